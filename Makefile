@@ -1,0 +1,29 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: install run test lint pins
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+run: install
+	exec $(BIN)/probeserve serve --port $(PORT)
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Records the versions in .venv. Torch pins its own CUDA libraries, and its CPU build has none.
+pins:
+	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip \
+		| grep -viE '^(nvidia|cuda|triton)' | sed 's/+.*//' > constraints.txt
