@@ -1,0 +1,1 @@
+"""Request and response bodies, probe specs, task messages and settings."""

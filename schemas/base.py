@@ -1,0 +1,48 @@
+"""Rules that hold for every body."""
+
+import re
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import PydanticCustomError
+
+Item = TypeVar("Item")
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def check_storable(text: str) -> str:
+    if found := _UNSTORABLE.search(text):
+        raise PydanticCustomError(
+            "invalid_character",
+            "character {index} is {point}; NUL and unpaired surrogates are not accepted",
+            {"index": found.start(), "point": f"U+{ord(found.group()):04X}"},
+        )
+    return text
+
+
+def _check_not_blank(text: str) -> str:
+    if not text.strip():
+        raise PydanticCustomError("text_empty", "the text is empty")
+    return text
+
+
+Storable = Annotated[str, AfterValidator(check_storable)]
+Text = Annotated[Storable, AfterValidator(_check_not_blank)]
+Name = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(check_storable)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Notice(BaseModel):
+    """A warning on a data set or a job."""
+
+    code: str
+    message: str
+
+
+class Page(BaseModel, Generic[Item]):
+    data: list[Item]
+    next: str | None = Field(description="Pass as `after` for the next page; null on the last.")

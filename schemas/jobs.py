@@ -1,0 +1,38 @@
+"""Jobs, as callers see them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from schemas.base import Notice
+from schemas.errors import ErrorDetail
+from schemas.training import TrainRequest, TrainResult
+
+JobKind = Literal["train"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
+
+
+class Progress(BaseModel):
+    stage: str = Field(description="queued, tokenizing, extracting, fitting or done.")
+    done: int = 0
+    total: int = 0
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    kind: JobKind
+    status: JobStatus
+    progress: Progress
+    attempts: int
+    request: TrainRequest
+    result: TrainResult | None
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

@@ -1,0 +1,65 @@
+"""Scoring requests and their replies."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from schemas.base import Name, Request, Text
+from schemas.texts import Conversation
+
+
+class ScoreRequest(Request):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"probes": ["tone"], "texts": ["What a lovely evening."]}]}
+    )
+
+    probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
+    texts: list[Text] | None = Field(default=None, min_length=1)
+    conversations: list[Conversation] | None = Field(default=None, min_length=1)
+    explain: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_content(self) -> Self:
+        if (self.texts is None) == (self.conversations is None):
+            raise PydanticCustomError("content_required", "give either texts or conversations")
+        return self
+
+
+class Span(BaseModel):
+    start: int = Field(description="In Unicode code points of the text, or of the message.")
+    end: int
+    contribution: float
+    message: int | None = Field(default=None, description="The index, in a conversation.")
+
+
+class Explanation(BaseModel):
+    label: str | None = Field(default=None, description="The predicted class, whose logit this is.")
+    output: float = Field(description="Equals `bias` plus the contributions.")
+    bias: float
+    spans: list[Span]
+    mean_term: float = Field(description="What the text's mean activation alone would add.")
+    within_text_term: float = Field(description="What the tokens add by differing from that mean.")
+
+
+class Prediction(BaseModel):
+    probe: str
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    value: float | None = None
+    explanation: Explanation | None = None
+
+
+class TextResult(BaseModel):
+    num_tokens: int
+    truncated: bool
+    predictions: dict[str, Prediction]
+
+
+class Usage(BaseModel):
+    num_tokens: int
+
+
+class ScoreReply(BaseModel):
+    results: list[TextResult]
+    usage: Usage

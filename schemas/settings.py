@@ -1,0 +1,71 @@
+"""Settings, read from environment variables that start with PROBESERVE_."""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from schemas.errors import InvalidInput, quote
+
+
+class ModelSource(NamedTuple):
+    name: str
+    revision: str | None
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PROBESERVE_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Path("probeserve-data")
+    database_url: str | None = None
+    broker_url: str | None = None
+    models: Annotated[list[str], NoDecode, Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-135M"]
+    device: str = "auto"
+
+    lease_seconds: PositiveFloat = 60
+    score_timeout_seconds: PositiveFloat = 120
+    model_load_seconds: PositiveFloat = 1800
+
+    batch_tokens: PositiveInt | None = None
+    score_batch_chars: PositiveInt = 32_768
+    fit_memory_mb: PositiveInt = 4096
+    cache_mb: PositiveInt = 20_480
+    loaded_probes_mb: PositiveInt = 512
+    jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    max_texts_per_request: PositiveInt = 2048
+    max_queued_texts: PositiveInt = 16_384
+    max_classes: PositiveInt = 256
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _split_on_commas(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [entry.strip() for entry in value.split(",") if entry.strip()]
+        return value
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.broker_url and not (self.database_url or "").startswith("postgres"):
+            raise ValueError("PROBESERVE_BROKER_URL needs a Postgres PROBESERVE_DATABASE_URL")
+        if len({source.name for source in self.sources}) < len(self.models):
+            raise ValueError("PROBESERVE_MODELS lists a model twice")
+        return self
+
+    @property
+    def sources(self) -> list[ModelSource]:
+        # A folder has no revision, and its path may hold an @.
+        parts = [(m, "", "") if Path(m).is_dir() else m.partition("@") for m in self.models]
+        return [ModelSource(name, revision or None) for name, _, revision in parts]
+
+    def source(self, name: str | None) -> ModelSource:
+        """The listed model of that name; the first if none is named."""
+        for entry, source in zip(self.models, self.sources, strict=True):
+            if name in (None, entry, source.name):
+                return source
+        served = ", ".join(source.name for source in self.sources)
+        reason = f"model {quote(name)} is not served here; the models are {served}"
+        raise InvalidInput("model_unknown", reason, "model")

@@ -1,0 +1,50 @@
+"""Messages between the API and the workers, and the names they travel under."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from schemas.errors import KIND_BY_STATUS, ErrorDetail, ServiceError
+from schemas.scoring import TextResult
+from schemas.texts import Content
+
+Queue = Literal["score", "jobs"]
+
+SCORE_TASK = "probeserve.score"
+JOBS_TASK = "probeserve.run_jobs"
+
+
+def queue_name(queue: Queue, model: str) -> str:
+    return f"probeserve.{queue}.{model}"
+
+
+class ScoreItem(BaseModel):
+    probes: list[str]  # ids, never aliases
+    content: Content
+    explain: bool = False
+
+
+class ScoreBatch(BaseModel):
+    items: list[ScoreItem]
+
+
+class Failure(BaseModel):
+    """A `ServiceError` that crosses a process boundary."""
+
+    status: int
+    error: ErrorDetail
+
+    @classmethod
+    def of(cls, error: ServiceError) -> Self:
+        return cls(status=error.status, error=error.detail)
+
+    def as_error(self) -> ServiceError:
+        return KIND_BY_STATUS[self.status](self.error.code, self.error.message, self.error.field)
+
+
+class BatchReply(BaseModel):
+    outcomes: list[TextResult | Failure]  # one per item; predictions are keyed by probe id
+
+    @classmethod
+    def failed(cls, batch: ScoreBatch, error: ServiceError) -> Self:
+        return cls(outcomes=[Failure.of(error)] * len(batch.items))

@@ -1,0 +1,81 @@
+"""What a training job is asked, and what it answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from schemas.base import Name, Request
+from schemas.datasets import Label
+from schemas.evaluations import Comparison, Evaluation, Verdict
+from schemas.probes import AliasName, Recipe, Task
+from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
+from schemas.texts import Overflow, Role
+
+ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
+RegressionMetric = Literal["rmse", "r2", "spearman"]
+
+
+class TrainRequest(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"dataset": "ds_0663a1c2f4b7d1e9a0c3b5f72", "alias": "tone"}]
+        }
+    )
+
+    dataset: Name
+    test_dataset: Name | None = None
+    task: Task | None = Field(default=None, description="Default: classification.")
+    model: Name | None = Field(default=None, description="Default: the first model served.")
+    layers: list[Annotated[int, Field(ge=0, strict=True)]] | None = Field(
+        default=None,
+        min_length=1,
+        description="Layer k is the residual stream after k blocks. Default: half the depth.",
+    )
+    max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
+    overflow: Overflow = "truncate"
+    roles: list[Role] | None = Field(
+        default=None, min_length=1, description="In conversations, pool only these roles' turns."
+    )
+    specs: list[Spec] = Field(default=[MeanSpec(), QuadraticSpec(), CovarianceSpec()], min_length=1)
+    recipe: Recipe = "tuned"
+    seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
+    num_seeds: int = Field(default=1, ge=1, le=100, strict=True)
+    select_by: ClassificationMetric | RegressionMetric | None = Field(
+        default=None, description="Default: `log_loss`, or `rmse` for regression."
+    )
+    positive_label: Label | None = Field(
+        default=None, description="Of two classes, the one that directions point to."
+    )
+    alias: AliasName | None = Field(default=None, description="Pointed at `best_probe` at the end.")
+
+
+class FittedProbe(BaseModel):
+    id: str
+    spec_index: int
+    method: str
+    layers: list[int]
+    validation: Evaluation | None
+    test: Evaluation | None
+    test_with_overlap: Evaluation | None
+    fit_seconds: float
+
+
+class Baseline(BaseModel):
+    name: Literal["majority_class", "mean_label", "text_length"]
+    test: Evaluation
+
+
+class ExtractionReport(BaseModel):
+    num_tokens: int
+    num_cached_tokens: int
+    num_truncated: int
+    seconds: float
+
+
+class TrainResult(BaseModel):
+    probes: list[FittedProbe]
+    best_probe: str
+    comparisons: list[Comparison]
+    verdicts: list[Verdict]
+    baselines: list[Baseline]
+    extraction: ExtractionReport
