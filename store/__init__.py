@@ -1,0 +1,1 @@
+"""The database: tables, sessions, the job state machine; and the Redis keys."""

@@ -1,0 +1,38 @@
+"""What the API and the workers agree on about Redis."""
+
+from typing import Any
+
+from schemas.tasks import Queue, queue_name
+
+SOCKET_TIMEOUT_SECONDS = 2
+PRESENCE_SECONDS = 10
+REPLY_SECONDS = 60
+
+CLIENT_OPTIONS: dict[str, Any] = {
+    "socket_timeout": SOCKET_TIMEOUT_SECONDS,
+    "socket_connect_timeout": SOCKET_TIMEOUT_SECONDS,
+}
+
+# A model's workers are a sorted set, scored by when each one's presence ends on Redis's clock.
+ANNOUNCE = """
+local now = redis.call('TIME')[1]
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
+redis.call('EXPIRE', KEYS[1], ARGV[2])
+"""
+COUNT_PRESENT = "return redis.call('ZCOUNT', KEYS[1], '(' .. redis.call('TIME')[1], '+inf')"
+
+
+def presence_key(queue: Queue, model: str) -> str:
+    return f"{queue_name(queue, model)}:workers"
+
+
+def celery_options(broker_url: str) -> dict[str, Any]:
+    return {
+        "broker_url": broker_url,
+        "broker_transport_options": CLIENT_OPTIONS,
+        "broker_connection_timeout": SOCKET_TIMEOUT_SECONDS,
+        "accept_content": ["json"],
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+    }

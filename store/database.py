@@ -1,0 +1,70 @@
+"""Connections. Writers use `with database.begin() as session`, which commits at the end."""
+
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session, sessionmaker
+
+from schemas.errors import Unavailable
+from schemas.settings import Settings
+from store.tables import Base
+
+Database = sessionmaker[Session]
+
+OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+
+
+def database_unavailable() -> Unavailable:
+    return Unavailable("database_unavailable", "the database does not answer, or cannot write")
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        settings.data_dir.mkdir(parents=True, exist_ok=True)
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "probeserve.db"))
+    url = make_url(settings.database_url)
+    bare_postgres = url.drivername in ("postgres", "postgresql")
+    return url.set(drivername="postgresql+psycopg") if bare_postgres else url
+
+
+def open_engine(settings: Settings) -> Engine:
+    url = database_url(settings)
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
+        # FULL: a job answered with 202 must outlive a power cut.
+        setup = ["PRAGMA journal_mode=WAL", "PRAGMA synchronous=FULL", "PRAGMA foreign_keys=ON"]
+    else:
+        engine = create_engine(
+            url,
+            connect_args={"connect_timeout": 3, "client_encoding": "utf8"},
+            pool_pre_ping=True,
+            pool_timeout=10,
+            hide_parameters=True,
+        )
+        # A worker frozen inside a transaction would keep its job's row locked for ever.
+        timeout_ms = int(max(settings.lease_seconds, 10) * 1000)
+        setup = [f"SET idle_in_transaction_session_timeout = {timeout_ms}"]
+
+    @event.listens_for(engine, "connect")
+    def _set_up(connection: Any, _: Any) -> None:
+        for statement in setup:
+            connection.execute(statement)
+        connection.commit()
+
+    return engine
+
+
+def open_database(settings: Settings) -> Database:
+    return sessionmaker(open_engine(settings), expire_on_commit=False)
+
+
+def upsert(session: Session, table: type[Base], **values: Any) -> None:
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    key = [column.name for column in inspect(table).primary_key]
+    statement = dialect.insert(table).values(values)
+    session.execute(statement.on_conflict_do_update(index_elements=key, set_=values))
+
+
+def engine_of(database: Database) -> Engine:
+    return database.kw["bind"]

@@ -1,0 +1,16 @@
+"""What is known of each model, for a process that has not loaded it."""
+
+from sqlalchemy.orm import Session
+
+from schemas.models import ModelInfo
+from store.database import upsert
+from store.tables import ModelRecord
+
+
+def record(session: Session, info: ModelInfo) -> None:
+    upsert(session, ModelRecord, name=info.name, info=info.model_dump())
+
+
+def find(session: Session, name: str) -> ModelInfo | None:
+    found = session.get(ModelRecord, name)
+    return ModelInfo.model_validate(found.info) if found else None
