@@ -1,0 +1,1 @@
+"""Everything that needs torch: the forward pass, the fits, and the tasks that run them."""

@@ -1,0 +1,1 @@
+"""Text to activations: load, tokenize, batch, stop early, cache."""

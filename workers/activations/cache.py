@@ -1,0 +1,107 @@
+"""Activations on disk: a job's working set, and the worker's cache across jobs."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from schemas.errors import InvalidInput
+
+_SPARE_DISK_BYTES = 64 << 20
+
+
+class ActivationCache:
+    """One memory-mapped file per key. Processes on one host may share the folder."""
+
+    def __init__(self, root: Path, max_bytes: int) -> None:
+        self._entries, self._pins = root / "entries", root / "pins"
+        self._max_bytes = max_bytes
+        self._lock_path = root / "lock"
+        for folder in (self._entries, self._pins):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def __contains__(self, key: str) -> bool:
+        return (self._entries / key).exists()
+
+    def read(self, key: str) -> Tensor | None:
+        """None if the file is missing or damaged."""
+        try:
+            return load_file(self._entries / key)["x"]
+        except (OSError, SafetensorError):
+            return None
+
+    def write(self, key: str, tensor: Tensor) -> None:
+        partial = self._entries / f"{key}.{uuid.uuid4().hex}"
+        try:
+            save_file({"x": tensor.contiguous()}, partial)
+            partial.replace(self._entries / key)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @contextmanager
+    def reserve(self, bytes_by_key: Mapping[str, int]) -> Iterator[None]:
+        """Makes room for these keys, and keeps them from eviction until the block ends.
+
+        A job larger than the cap runs if the disk allows, and is trimmed afterwards.
+        """
+        pin = self._pins / f"{uuid.uuid4().hex}.keys"
+        alive = FileLock(pin.with_suffix(".lock"))  # the system frees it if this process dies
+        try:
+            with FileLock(self._lock_path):
+                alive.acquire()
+                pin.write_text("\n".join(bytes_by_key))
+                self._make_room(sum(n for key, n in bytes_by_key.items() if key not in self))
+            yield
+        finally:
+            for key in bytes_by_key:
+                with suppress(FileNotFoundError):
+                    os.utime(self._entries / key)  # eviction takes the least recently used
+            alive.release()
+            with FileLock(self._lock_path):
+                self._evict(incoming=0, lacking=0)
+
+    def _make_room(self, incoming: int) -> None:
+        def free() -> int:
+            return max(shutil.disk_usage(self._entries).free - _SPARE_DISK_BYTES, 0)
+
+        self._evict(incoming, lacking=incoming - free())
+        if incoming > free():
+            raise InvalidInput(
+                "disk_too_small",
+                f"the activations need {incoming / 1e9:.2f} GB of disk and the worker has "
+                f"{free() / 1e9:.2f} GB; use fewer rows, layers or max_tokens",
+            )
+
+    def _evict(self, incoming: int, lacking: int) -> None:
+        pinned = self._pinned_keys()
+        files = []
+        for path in self._entries.iterdir():
+            with suppress(FileNotFoundError):  # another job has just renamed its partial file
+                status = path.stat()
+                files.append((status.st_mtime_ns, status.st_size, path))
+        excess = max(sum(size for _, size, _ in files) + incoming - self._max_bytes, lacking)
+        for _, size, path in sorted(files):
+            if excess <= 0:
+                break
+            # Dot files are safetensors' own temporaries, which a running job may be writing.
+            if path.stem not in pinned and not (pinned and path.name.startswith(".")):
+                path.unlink(missing_ok=True)
+                excess -= size
+
+    def _pinned_keys(self) -> set[str]:
+        keys: set[str] = set()
+        for pin in self._pins.glob("*.keys"):
+            try:
+                with FileLock(pin.with_suffix(".lock"), blocking=False):
+                    pin.unlink()
+                pin.with_suffix(".lock").unlink(missing_ok=True)
+            except Timeout:
+                keys.update(pin.read_text().split())
+        return keys

@@ -1,0 +1,79 @@
+"""A conversation through the model's chat template, keeping track of who said what."""
+
+import re
+import uuid
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from jinja2 import TemplateError
+
+from schemas.errors import InvalidInput
+from schemas.texts import Message
+from workers.activations.vocabulary import Token, Vocabulary
+
+
+class _Placement(NamedTuple):
+    """Where a message's content stands in the rendered string."""
+
+    start: int
+    end: int
+    message: int
+    shift: int  # rendered offset minus offset in the content
+
+
+def _render(tokenizer: Any, messages: Sequence[Message]) -> tuple[str, list[_Placement]]:
+    # The template sees markers, so content cannot steer it. Outer whitespace is left
+    # for the template to keep or trim.
+    marker = uuid.uuid4().hex
+    stand_ins = []
+    for index, message in enumerate(messages):
+        core = message.content.strip()
+        content = message.content.replace(core, f"{marker}{index};", 1) if core else message.content
+        stand_ins.append({"role": message.role, "content": content})
+    try:
+        skeleton = tokenizer.apply_chat_template(stand_ins, tokenize=False)
+    except TemplateError as error:
+        reason = f"the model's chat template refuses these messages: {error}"
+        raise InvalidInput("conversation_refused", reason) from error
+
+    rendered, *rest = re.split(rf"{marker}(\d+);", skeleton)
+    placements = []
+    for number, following in zip(rest[::2], rest[1::2], strict=True):
+        content = messages[int(number)].content
+        core, start = content.strip(), len(rendered)
+        indent = len(content) - len(content.lstrip())
+        placements.append(_Placement(start, start + len(core), int(number), start - indent))
+        rendered += core + following
+    return rendered, placements
+
+
+def split_conversation(
+    tokenizer: Any,
+    vocabulary: Vocabulary,
+    messages: Sequence[Message],
+    roles: Collection[str] | None,
+) -> list[Token]:
+    """The template's own tokens are read but not pooled, nor are messages outside `roles`."""
+    if not tokenizer.chat_template:
+        raise InvalidInput("no_chat_template", "the model has no chat template; send plain text")
+    rendered, placements = _render(tokenizer, messages)
+    ends = [placement.end for placement in placements]
+    tokens = []
+    for token in vocabulary.split_template(rendered):
+        index = bisect_right(ends, token.start)
+        if index == len(placements) or token.end <= placements[index].start:
+            tokens.append(token._replace(pooled=False))
+            continue
+        place = placements[index]
+        pieces = [token]
+        if token.id in vocabulary.control_ids:
+            typed = vocabulary.split_text(rendered[token.start : token.end])
+            pieces = [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
+        pooled = roles is None or messages[place.message].role in roles
+        for piece in pieces:
+            start, end = (min(max(at, place.start), place.end) for at in (piece.start, piece.end))
+            tokens.append(
+                Token(piece.id, start - place.shift, end - place.shift, place.message, pooled)
+            )
+    return tokens

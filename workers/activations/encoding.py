@@ -1,0 +1,102 @@
+"""Texts and conversations to the windows of token ids that the model reads."""
+
+from array import array
+from dataclasses import dataclass
+from typing import Any
+
+from schemas.errors import InvalidInput
+from schemas.texts import Content, TokenHandling
+from workers.activations.chat import split_conversation
+from workers.activations.vocabulary import Token, Vocabulary
+
+
+@dataclass(frozen=True)
+class Window:
+    """One input to the model. Arrays, since a job holds these for every row."""
+
+    ids: "array[int]"
+    pooled: "array[int]"  # the positions whose activations the probe sees; never 0
+
+
+@dataclass(frozen=True)
+class Encoded:
+    windows: list[Window]
+    num_tokens: int  # read by the model, without the start and end tokens
+    num_unknown: int
+    truncated: bool
+
+    @property
+    def num_pooled(self) -> int:
+        return sum(len(window.pooled) for window in self.windows)
+
+
+class Encoder:
+    def __init__(self, tokenizer: Any, max_positions: int) -> None:
+        self._tokenizer = tokenizer
+        self._vocabulary = Vocabulary(tokenizer)
+        self.prefix, self.suffix = _frame(tokenizer)
+        self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
+
+    def encode(self, content: Content, handling: TokenHandling) -> Encoded:
+        return self.encode_with_tokens(content, handling)[0]
+
+    def encode_with_tokens(
+        self, content: Content, handling: TokenHandling
+    ) -> tuple[Encoded, list[Token]]:
+        """Also gives the pooled tokens, one for each row of the activations."""
+        tokens = self._split(content, handling)
+        limit = min(handling.max_tokens, self.max_tokens)
+        if len(tokens) > limit and handling.overflow == "error":
+            reason = f"the text has {len(tokens)} tokens; the limit is {limit}"
+            raise InvalidInput("text_too_long", f'{reason} and overflow is "error"')
+        read = tokens if handling.overflow == "window" else tokens[:limit]
+        pooled = [token for token in read if token.pooled]
+        if not pooled:
+            raise _nothing_to_pool(tokens, handling, limit)
+
+        windows = [self._window(read[at : at + limit]) for at in range(0, len(read), limit)]
+        encoded = Encoded(
+            windows=[window for window in windows if window.pooled],
+            num_tokens=len(read),
+            num_unknown=sum(token.id == self._vocabulary.unknown_id for token in pooled),
+            truncated=any(token.pooled for token in tokens[len(read) :]),
+        )
+        return encoded, pooled
+
+    def _split(self, content: Content, handling: TokenHandling) -> list[Token]:
+        if isinstance(content, str):
+            return self._vocabulary.split_text(content)
+        tokens = split_conversation(self._tokenizer, self._vocabulary, content, handling.roles)
+        # Many templates write the start token themselves, and every window gets one anyway.
+        opening = [token.id for token in tokens[: len(self.prefix)] if not token.pooled]
+        return tokens[len(self.prefix) :] if opening == self.prefix else tokens
+
+    def _window(self, tokens: list[Token]) -> Window:
+        ids = [*self.prefix, *(token.id for token in tokens), *self.suffix]
+        pooled = [at for at, token in enumerate(tokens, len(self.prefix)) if token.pooled]
+        return Window(array("i", ids), array("i", pooled))
+
+
+def _frame(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """The ids that go before and after every text.
+
+    Position 0 is an attention sink with a huge norm, so it must never hold a token of the text.
+    """
+    framed = tokenizer("a", return_special_tokens_mask=True)
+    ids, special = framed["input_ids"], framed["special_tokens_mask"]
+    prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
+    if not prefix:
+        stand_ins = (tokenizer.bos_token_id, tokenizer.pad_token_id, tokenizer.eos_token_id)
+        newline = tokenizer("\n", add_special_tokens=False)["input_ids"]
+        prefix = [i for i in (*stand_ins, *newline) if i is not None][:1]
+    return prefix, suffix
+
+
+def _nothing_to_pool(tokens: list[Token], handling: TokenHandling, limit: int) -> InvalidInput:
+    if any(token.pooled for token in tokens):
+        reason = f"the first {limit} tokens hold nothing to pool"
+        return InvalidInput("no_tokens", f'{reason}; raise max_tokens or use overflow "window"')
+    if tokens and handling.roles:
+        reason = f"no message from {' or '.join(handling.roles)} has any tokens"
+        return InvalidInput("no_tokens", reason)
+    return InvalidInput("text_empty", "the text has no tokens in this model's vocabulary")

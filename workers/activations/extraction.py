@@ -1,0 +1,108 @@
+"""One forward pass over a job's texts, for all its layers, through the cache."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from schemas.errors import InvalidInput
+from workers.activations.cache import ActivationCache
+from workers.activations.encoding import Encoded
+from workers.activations.model import Transformer
+
+_FILE_OVERHEAD_BYTES = 4096
+
+
+def summarise(tokens: Tensor) -> Tensor:
+    """[T, D] to [2D + 1] in fp32: the mean, the last token, and the mean norm."""
+    x = tokens.float()
+    return torch.cat([x.mean(0), x[-1], x.norm(dim=1).mean()[None]])
+
+
+class Extraction:
+    """Keeps every token's activations if `keep_tokens`, and only their summary otherwise."""
+
+    def __init__(
+        self,
+        model: Transformer,
+        cache: ActivationCache,
+        texts: Sequence[Encoded],
+        layers: Sequence[int],
+        keep_tokens: bool,
+    ) -> None:
+        self._model, self._cache = model, cache
+        self._texts, self._layers, self._keep_tokens = texts, layers, keep_tokens
+        self._digests = [self._digest(text) for text in texts]
+        self.num_cached_tokens = 0
+
+    @contextmanager
+    def run(self, report: Callable[[int, int], None]) -> Iterator[None]:
+        """Activations can be read inside the block. `report` gets tokens done and in all."""
+        sizes = {
+            self._key(i, layer, kind): self._size(i, kind)
+            for i in range(len(self._texts))
+            for layer in self._layers
+            for kind in self._kinds
+        }
+        with self._cache.reserve(sizes):
+            missing = [i for i in range(len(self._texts)) if not self._is_cached(i)]
+            uncached = sum(self._texts[i].num_tokens for i in missing)
+            self.num_cached_tokens = sum(text.num_tokens for text in self._texts) - uncached
+            distinct = list({self._digests[i]: i for i in missing}.values())
+            done, total = 0, sum(self._texts[i].num_tokens for i in distinct)
+            report(done, total)
+            for index in self._compute(distinct):
+                done += self._texts[index].num_tokens
+                report(done, total)
+            yield
+
+    def tokens(self, index: int, layer: int) -> Tensor:
+        return self._read(index, layer, "tokens")  # [T, D]
+
+    def summary(self, index: int, layer: int) -> Tensor:
+        return self._read(index, layer, "summary")  # [2D + 1]
+
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        return ("summary", "tokens") if self._keep_tokens else ("summary",)
+
+    def _is_cached(self, index: int) -> bool:
+        keys = (self._key(index, layer, kind) for layer in self._layers for kind in self._kinds)
+        return all(key in self._cache for key in keys)
+
+    def _read(self, index: int, layer: int, kind: str) -> Tensor:
+        while (tensor := self._cache.read(self._key(index, layer, kind))) is None:
+            list(self._compute([index]))  # the file was damaged or removed
+        return tensor
+
+    def _compute(self, indices: list[int]) -> Iterator[int]:
+        for at, by_layer in self._model.stream([self._texts[i] for i in indices], self._layers):
+            index = indices[at]
+            for layer, on_device in by_layer.items():
+                tokens = on_device.cpu()
+                summary = summarise(tokens)
+                if not summary.isfinite().all():
+                    reason = f"the model's activations at layer {layer} are not finite"
+                    raise InvalidInput("activations_not_finite", reason)
+                self._cache.write(self._key(index, layer, "summary"), summary)
+                if self._keep_tokens:
+                    self._cache.write(self._key(index, layer, "tokens"), tokens)
+            yield index
+
+    def _digest(self, text: Encoded) -> str:
+        # Ids and pooled positions are all that token handling changes.
+        digest = hashlib.sha256(f"{self._model.info.revision} {self._model.info.dtype}".encode())
+        for window in text.windows:
+            digest.update(f" {len(window.ids)} {len(window.pooled)} ".encode())
+            digest.update(window.ids.tobytes() + window.pooled.tobytes())
+        return digest.hexdigest()[:40]
+
+    def _key(self, index: int, layer: int, kind: str) -> str:
+        return f"{self._digests[index]}-{layer}-{kind}"
+
+    def _size(self, index: int, kind: str) -> int:
+        per_column = self._texts[index].num_pooled * self._model.dtype.itemsize
+        payload = self._model.info.width * (per_column if kind == "tokens" else 2 * 4)
+        return payload + _FILE_OVERHEAD_BYTES

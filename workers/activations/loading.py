@@ -1,0 +1,58 @@
+"""Loading a transformer by hub name or from a folder, and pinning what was loaded."""
+
+import hashlib
+from pathlib import Path
+
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import cached_file, logging
+
+from workers.activations.model import Transformer
+
+_FINGERPRINTED = {".safetensors", ".json", ".txt", ".model", ".jinja"}
+
+
+def choose_device(setting: str) -> torch.device:
+    if setting != "auto":
+        return torch.device(setting)
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def choose_dtype(device: torch.device) -> torch.dtype:
+    """Never fp16: residual streams reach 1e5, past its range."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float32
+
+
+def fingerprint(folder: Path) -> str:
+    """Stands in for a commit: it changes with the weights, the configuration or the tokenizer."""
+    digest = hashlib.sha256()
+    for path in sorted(p for p in folder.iterdir() if p.suffix in _FINGERPRINTED):
+        with path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()[:40]}"
+
+
+def load_transformer(
+    name: str, revision: str | None = None, device: str = "auto", batch_tokens: int | None = None
+) -> Transformer:
+    logging.set_verbosity_error()  # dropping the language-model head is intended
+    logging.disable_progress_bar()
+    if Path(name).is_dir():
+        revision, pinned = None, fingerprint(Path(name))
+    else:
+        # The hub's cache keeps each snapshot in a folder named after its commit.
+        revision = pinned = Path(
+            str(cached_file(name, "config.json", revision=revision))
+        ).parent.name
+    target = choose_device(device)
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    network = AutoModel.from_pretrained(
+        name,
+        revision=revision,
+        dtype=choose_dtype(target),
+        trust_remote_code=False,
+        use_safetensors=True,
+    )
+    return Transformer(name, pinned, network.to(target), tokenizer, batch_tokens)

@@ -1,0 +1,70 @@
+"""Strings to token ids with character offsets. Holds no per-call state, so threads share it."""
+
+import re
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer
+
+
+class Token(NamedTuple):
+    id: int
+    start: int
+    end: int
+    message: int | None = None  # which message of a conversation the offsets index
+    pooled: bool = True
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.unknown_id: int | None = tokenizer.unk_token_id
+        added = tokenizer.added_tokens_decoder
+        self.control_ids = {*tokenizer.all_special_ids, *(i for i in added if added[i].special)}
+        if tokenizer.is_fast:
+            self._plain = self._private_copy(controls_are_text=True)
+            self._native = self._private_copy(controls_are_text=False)
+
+    def _private_copy(self, controls_are_text: bool) -> Tokenizer:
+        # transformers keeps each call's options on the shared backend, where threads mix them up.
+        backend = Tokenizer.from_str(self._tokenizer.backend_tokenizer.to_str())
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = controls_are_text
+        return backend
+
+    def split_template(self, text: str) -> list[Token]:
+        """Tokens of a string in which control tokens are meant as such."""
+        return self._split_fast(self._native, text) if self._is_fast else self._split_python(text)
+
+    def split_text(self, text: str) -> list[Token]:
+        """Tokens of a caller's string: what looks like a control token stays text."""
+        tokens = []
+        for token in self._split_plain(text):
+            if token.id in self.control_ids and token.id != self.unknown_id:
+                # Some vocabularies hold control tokens as ordinary pieces too: spell them out.
+                for at in range(token.start, token.end):
+                    tokens += [Token(t.id, at, at + 1) for t in self._split_plain(text[at])]
+            else:
+                tokens.append(token)
+        return tokens
+
+    @property
+    def _is_fast(self) -> bool:
+        return bool(self._tokenizer.is_fast)
+
+    def _split_plain(self, text: str) -> list[Token]:
+        return self._split_fast(self._plain, text) if self._is_fast else self._split_python(text)
+
+    @staticmethod
+    def _split_fast(backend: Tokenizer, text: str) -> list[Token]:
+        encoding = backend.encode(text, add_special_tokens=False)
+        return [Token(i, *span) for i, span in zip(encoding.ids, encoding.offsets, strict=True)]
+
+    def _split_python(self, text: str) -> list[Token]:
+        """Python tokenizers (ESM's) give no offsets, so each piece is looked up in the text."""
+        tokens, cursor = [], 0
+        for piece in self._tokenizer.tokenize(text):
+            found = re.compile(re.escape(piece), re.IGNORECASE).search(text, cursor)
+            start, cursor = found.span() if found else (cursor, cursor)
+            tokens.append(Token(self._tokenizer.convert_tokens_to_ids(piece), start, cursor))
+        return tokens
