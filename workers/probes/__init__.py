@@ -1,0 +1,1 @@
+"""One file per method: a spec and tensors in, a frozen probe out."""

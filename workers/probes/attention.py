@@ -1,0 +1,76 @@
+"""`attention`: b + Σ_h Σ_t softmax_t(q_h·x_t + p_h t) v_h·x_t."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from schemas.specs import AttentionSpec
+from workers.probes.base import Axis, Probe, linear_axes
+from workers.probes.fitting import descent
+from workers.probes.fitting.convex import search_linear
+from workers.probes.fitting.problem import Fit, Problem, Split
+
+
+@dataclass(frozen=True)
+class AttentionProbe(Probe):
+    form = "attention"
+    output_weights = ("value",)
+
+    query: Tensor  # [H, D]
+    position: Tensor  # [H]
+    value: Tensor  # [H, K, D]
+
+    def contributions(self, tokens: Tensor) -> Tensor:
+        x = tokens - self.center
+        t = torch.arange(len(x), device=x.device)[:, None]
+        weights = (x @ self.query.T + t * self.position).softmax(0)  # [T, H]
+        return torch.einsum("th,thk->tk", weights, torch.einsum("td,hkd->thk", x, self.value))
+
+    def axes(self, sample: Tensor) -> list[Axis]:
+        # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.
+        return linear_axes(self.value.sum(0), sample)
+
+
+def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
+    texts, heads, width = problem.texts, spec.heads, problem.texts.width
+    center, scale = problem.standardisation()
+    per_position = 1 if problem.recipe == "fixed" else 1 / max(texts.lengths)
+
+    def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+        for piece, tokens, mask in texts.padded(rows):
+            x = (tokens - center) * scale
+            t = torch.arange(x.shape[1], device=x.device) * per_position
+            scores = torch.einsum("btd,mhd->bmht", x, p["query"]) + p["position"][..., None] * t
+            weights = scores.masked_fill(~mask[:, None, None], -torch.inf).softmax(-1)
+            pooled = torch.einsum("bmht,btd->bmhd", weights, x)
+            yield (
+                piece,
+                torch.einsum("bmhd,mhkd->mbk", pooled, p["value"]) + p["bias"][:, None],
+                None,
+            )
+
+    def freeze(p: descent.Parameters) -> Probe:
+        position = p["position"] * per_position
+        return AttentionProbe(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
+
+    def fit_one(split: Split) -> Fit:
+        draw = descent.Initialiser(problem, split)
+        start = {
+            "query": draw.zeros(heads, width),
+            "position": draw.zeros(heads),
+            "value": draw(heads, problem.num_outputs, width),
+            "bias": draw.bias(width),
+        }
+        if problem.recipe == "fixed":
+            return problem.uncalibrated(
+                split, freeze(descent.run_fixed(problem, draw, start, forward))
+            )
+        # Start as the tuned mean probe. The noise cancels over heads, but lets them part ways.
+        weight, start["bias"] = search_linear(problem, split, texts.mean).about(center)
+        noise = start["value"] - start["value"].mean(1, keepdim=True)
+        start["value"] = weight[:, None] / (scale * heads) + noise
+        rates = dict.fromkeys(start, 0.3 / width**0.5) | {"position": 0.05}
+        return descent.run_tuned(problem, draw, start, forward, rates, freeze)
+
+    return problem.for_each_seed(fit_one)

@@ -1,0 +1,131 @@
+"""What a method is given to fit, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from schemas.errors import InvalidInput
+from schemas.probes import Recipe
+from workers.probes.base import Probe, as_logits
+from workers.probes.texts import Texts
+
+
+@dataclass(frozen=True)
+class Split:
+    """M models that are fitted side by side for one seed. The last one is kept."""
+
+    seed: int
+    trains_on: Tensor  # [M, N] 1 where a model learns from a row
+    held_out: list[Tensor]  # the rows that validate model 0, model 1, ...
+
+    @classmethod
+    def marked(cls, seed: int, num_train: int, num_rows: int, device: torch.device) -> Self:
+        """One model, validated on the rows after the first `num_train`, if there are any."""
+        rows = torch.arange(num_rows, device=device)
+        held_out = [rows[num_train:]] if num_rows > num_train else []
+        return cls(seed, (rows < num_train).float()[None], held_out)
+
+    @classmethod
+    def crossed(cls, seed: int, folds: Sequence[Sequence[int]], device: torch.device) -> Self:
+        """One model without each fold, and then one on every row."""
+        held_out = [torch.tensor(fold, device=device) for fold in folds]
+        trains_on = torch.ones(len(folds) + 1, sum(map(len, folds)), device=device)
+        for model, rows in enumerate(held_out):
+            trains_on[model, rows] = 0
+        return cls(seed, trains_on, held_out)
+
+    @property
+    def num_models(self) -> int:
+        return len(self.trains_on)
+
+    @cached_property
+    def validation_rows(self) -> Tensor:
+        return torch.cat(self.held_out).sort().values
+
+    def join(self, by_model: Sequence[Tensor]) -> Tensor:
+        """Each model's outputs on its held-out rows, as [V, K] in row order."""
+        return torch.cat(list(by_model))[torch.cat(self.held_out).argsort()]
+
+    def validation(self, outputs: Tensor) -> Tensor:
+        """[M, N, K] to [V, K]: each row's output from the model that did not learn from it."""
+        return self.join([outputs[model, rows] for model, rows in enumerate(self.held_out)])
+
+
+@dataclass(frozen=True)
+class Fit:
+    probe: Probe
+    validation: Tensor | None  # [V, K] in row order
+    hyperparameters: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Problem:
+    texts: Texts  # training rows, then any marked validation rows; never test rows
+    targets: Tensor  # [N] class indices, or standardised values
+    num_outputs: int
+    num_train: int
+    splits: Sequence[Split]  # one for each seed
+    recipe: Recipe
+    memory_bytes: int = 4 << 30
+    checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
+
+    @property
+    def is_regression(self) -> bool:
+        return self.targets.is_floating_point()
+
+    @cached_property
+    def train(self) -> Texts:
+        return self.texts.subset(range(self.num_train))
+
+    @property
+    def unit_scale(self) -> float:
+        """Brings the average training token to norm 1."""
+        lengths = torch.tensor(self.train.lengths).to(self.train.norm)
+        return inverse((self.train.norm * lengths).sum() / lengths.sum())
+
+    def standardisation(self) -> tuple[Tensor, float]:
+        """The centre and scale of the tokens under this recipe."""
+        center = self.train.mean.mean(0)
+        if self.recipe == "fixed":
+            return torch.zeros_like(center), self.unit_scale
+        return center, inverse((self.train.sample() - center).norm(dim=1).mean())
+
+    def losses(self, outputs: Tensor, rows: Tensor | slice) -> Tensor:
+        """[M, B, K] to [M, B]."""
+        targets = self.targets[rows].expand(len(outputs), -1)
+        if self.is_regression:
+            return (outputs[..., 0] - targets).square() / 2
+        return cross_entropy(as_logits(outputs).mT, targets, reduction="none")
+
+    def for_each_seed(self, fit: Callable[[Split], Fit]) -> list[Fit]:
+        return [fit(split) for split in self.splits]
+
+    def held_out_outputs(self, split: Split, probes: Sequence[Probe]) -> Tensor:
+        """[V, K], from one probe for each of the split's models."""
+        subsets = (self.texts.subset(rows.tolist()) for rows in split.held_out)
+        return split.join([probe.outputs(s) for s, probe in zip(subsets, probes, strict=False)])
+
+    def uncalibrated(self, split: Split, probe: Probe) -> Fit:
+        return Fit(probe, self.held_out_outputs(split, [probe]) if split.held_out else None)
+
+    def require_memory(self, num_values: float, what: str) -> None:
+        require_memory(num_values, self.memory_bytes, what)
+
+
+def require_memory(num_values: float, memory_bytes: int, what: str) -> None:
+    if 4 * num_values > memory_bytes:
+        raise InvalidInput(
+            "memory_too_small",
+            f"{what} would need {4 * num_values / 2**20:.0f} MB, and PROBESERVE_FIT_MEMORY_MB "
+            f"is {memory_bytes >> 20}",
+        )
+
+
+def inverse(size: Tensor) -> float:
+    """A scale that is safe when every input is the same."""
+    return 1 / float(size) if size > 1e-12 else 1.0

@@ -1,0 +1,87 @@
+"""One layer's activations for a list of texts, as the probes read them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from workers.activations.batching import plan_batches
+
+
+@dataclass(frozen=True)
+class Texts:
+    mean: Tensor  # [N, D]
+    last: Tensor  # [N, D]
+    norm: Tensor  # [N] the mean norm of a text's tokens
+    lengths: Sequence[int]
+    read: Callable[[int], Tensor]  # [T, D], perhaps from disk and in bf16
+
+    @classmethod
+    def of(cls, tokens: Sequence[Tensor]) -> Self:
+        return cls(
+            mean=torch.stack([x.float().mean(0) for x in tokens]),
+            last=torch.stack([x[-1].float() for x in tokens]),
+            norm=torch.stack([x.float().norm(dim=1).mean() for x in tokens]),
+            lengths=[len(x) for x in tokens],
+            read=tokens.__getitem__,
+        )
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def width(self) -> int:
+        return self.mean.shape[1]
+
+    @property
+    def device(self) -> torch.device:
+        return self.mean.device
+
+    def tokens(self, row: int) -> Tensor:
+        return self.read(row).to(self.device).float()
+
+    def subset(self, rows: Sequence[int]) -> Self:
+        index = list(rows)
+        return type(self)(
+            self.mean[index],
+            self.last[index],
+            self.norm[index],
+            [self.lengths[row] for row in index],
+            lambda row: self.read(index[row]),
+        )
+
+    def as_means(self) -> Self:
+        """Each text as one token: its mean."""
+        return replace(self, last=self.mean, lengths=[1] * len(self), read=self._mean_token)
+
+    def _mean_token(self, row: int) -> Tensor:
+        return self.mean[row : row + 1]
+
+    def padded(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Pieces of bounded size: rows [B], tokens [B, T, D] padded with zeros, a mask [B, T]."""
+        index = rows.tolist()
+        lengths = [self.lengths[row] for row in index]
+        if max(lengths) == 1:
+            yield rows, self.mean[rows, None], self.mean.new_ones(len(rows), 1, dtype=torch.bool)
+            return
+        max_values = 1 << (27 if self.device.type == "cuda" else 21)
+        for piece in plan_batches(lengths, max_values // self.width, max_padding=0.25):
+            tokens = pad_sequence([self.tokens(index[at]) for at in piece], batch_first=True)
+            sizes = torch.tensor([lengths[at] for at in piece], device=self.device)
+            yield rows[piece], tokens, torch.arange(tokens.shape[1]).to(sizes) < sizes[:, None]
+
+    def sample(self, max_texts: int = 512, per_text: int = 64) -> Tensor:
+        """[n, D] tokens spread evenly over the texts, and over each text."""
+        if max(self.lengths) == 1:
+            return self.mean[spread(len(self), max_texts * per_text)]
+        rows = spread(len(self), max_texts)
+        return torch.cat([self.tokens(row)[spread(self.lengths[row], per_text)] for row in rows])
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` evenly spaced indices below `count`."""
+    taken = min(count, most)
+    return [at * count // taken for at in range(taken)]
