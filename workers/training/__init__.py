@@ -1,0 +1,1 @@
+"""A training job, from stored rows to evaluated probes."""

@@ -1,0 +1,108 @@
+"""Metrics under many weightings of the rows at once, which is what a bootstrap needs.
+
+Each takes `counts` [B, N], how often each row was drawn, and gives [B]: NaN where undefined.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+ECE_BINS = 10
+
+
+@dataclass(frozen=True)
+class Predictions:
+    targets: NDArray[np.int64] | Array  # [N] class indices, or values
+    outputs: Array  # [N, C] log-probabilities, or [N] values
+
+    @property
+    def is_regression(self) -> bool:
+        return self.outputs.ndim == 1
+
+    @cached_property
+    def classes(self) -> NDArray[np.int64]:
+        return self.targets.astype(np.int64)
+
+    @cached_property
+    def chosen(self) -> NDArray[np.int64]:
+        return self.outputs.argmax(1)
+
+
+def _average(counts: Array, values: Array) -> Array:
+    return counts @ values / counts.sum(1)
+
+
+def _ranks(counts: Array, values: Array) -> Array:
+    """[B, N] each row's rank within each draw, from 1; ties share their mean rank."""
+    order = np.argsort(values, kind="stable")
+    _, level, size = np.unique(values, return_inverse=True, return_counts=True)
+    tied = np.add.reduceat(counts[:, order], np.cumsum(size) - size, axis=1)
+    return (np.cumsum(tied, 1) - (tied - 1) / 2)[:, level]
+
+
+def accuracy(counts: Array, p: Predictions) -> Array:
+    return _average(counts, (p.chosen == p.classes).astype(float))
+
+
+def log_loss(counts: Array, p: Predictions) -> Array:
+    return _average(counts, -p.outputs[np.arange(len(p.classes)), p.classes])
+
+
+def auroc(counts: Array, p: Predictions) -> Array:
+    """One class against the rest, averaged over the classes that were drawn."""
+    num_classes = p.outputs.shape[1]
+    areas = []
+    for label in [1] if num_classes == 2 else np.unique(p.classes).tolist():
+        # For two classes the log-odds, which do not round to a tie when the probe is sure.
+        scores = p.outputs[:, label] - (p.outputs[:, 0] if num_classes == 2 else 0)
+        positive = (p.classes == label).astype(float)
+        hits, misses = counts @ positive, counts @ (1 - positive)
+        rank_sum = (counts * _ranks(counts, scores)) @ positive
+        areas.append((rank_sum - hits * (hits + 1) / 2) / (hits * misses))
+    return _mean_of_defined(np.stack(areas, 1))
+
+
+def macro_f1(counts: Array, p: Predictions) -> Array:
+    labels = np.arange(p.outputs.shape[1])
+    actual, chosen = p.classes[:, None] == labels, p.chosen[:, None] == labels
+    return _mean_of_defined(2 * (counts @ (actual & chosen)) / (counts @ actual + counts @ chosen))
+
+
+def ece(counts: Array, p: Predictions) -> Array:
+    """The gap between confidence and accuracy, over equal-width bins of the confidence."""
+    confidence = np.exp(p.outputs.max(1))
+    bins = np.minimum((confidence * ECE_BINS).astype(int), ECE_BINS - 1)
+    gaps = np.eye(ECE_BINS)[bins] * ((p.chosen == p.classes) - confidence)[:, None]
+    return np.abs(counts @ gaps).sum(1) / counts.sum(1)
+
+
+def rmse(counts: Array, p: Predictions) -> Array:
+    return np.sqrt(_average(counts, (p.outputs - p.targets) ** 2))
+
+
+def r2(counts: Array, p: Predictions) -> Array:
+    centred = (p.targets - p.targets.mean()).astype(float)
+    squares = _average(counts, centred**2)
+    variance = squares - _average(counts, centred) ** 2
+    return np.where(variance > 1e-12 * squares, 1 - rmse(counts, p) ** 2 / variance, np.nan)
+
+
+def spearman(counts: Array, p: Predictions) -> Array:
+    middle = (counts.sum(1, keepdims=True) + 1) / 2
+    a, b = (_ranks(counts, values.astype(float)) - middle for values in (p.outputs, p.targets))
+    return (counts * a * b).sum(1) / np.sqrt((counts * a * a).sum(1) * (counts * b * b).sum(1))
+
+
+def _mean_of_defined(values: Array) -> Array:
+    return np.nansum(values, 1) / np.isfinite(values).sum(1)
+
+
+Metrics = dict[str, Callable[[Array, Predictions], Array]]
+
+CLASSIFICATION: Metrics = {f.__name__: f for f in (accuracy, auroc, macro_f1, log_loss, ece)}
+REGRESSION: Metrics = {f.__name__: f for f in (r2, rmse, spearman)}

@@ -1,0 +1,180 @@
+"""A training job: plan, tokenize, extract once, fit every spec at every layer, report."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from schemas.base import Notice
+from schemas.errors import InvalidInput
+from schemas.probes import Capabilities, ProbeCard
+from schemas.settings import Settings
+from schemas.texts import TokenHandling, plain_text
+from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
+from store import datasets, directions, plans
+from store.columns import new_id, utc_now
+from store.database import Database
+from store.probes import StoredProbe
+from workers.activations.cache import ActivationCache
+from workers.activations.encoding import Encoded
+from workers.activations.extraction import Extraction
+from workers.activations.model import Transformer
+from workers.probes.fitting.problem import require_memory
+from workers.probes.registry import METHODS
+from workers.training.layers import open_layer
+from workers.training.trials import Bench, Trial
+from workers.training.verdicts import Contender, deciding_metric, judge
+from workers.training.warnings import job_warnings
+
+Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
+
+
+@dataclass(frozen=True)
+class Trained:
+    result: TrainResult
+    warnings: list[Notice]
+    probes: list[StoredProbe]
+
+
+class _Entry(NamedTuple):
+    spec_index: int
+    trial: Trial
+    stored: StoredProbe
+
+
+class Training:
+    def __init__(
+        self,
+        job_id: str,
+        request: TrainRequest,
+        model: Transformer,
+        settings: Settings,
+        report: Report,
+    ) -> None:
+        self._job_id, self._request, self._model = job_id, request, model
+        self._settings, self._report = settings, report
+        self._memory_bytes = settings.fit_memory_mb << 20
+        self._layers = list(dict.fromkeys(request.layers or [model.info.depth // 2]))
+        self._handling = TokenHandling(
+            max_tokens=min(request.max_tokens, model.info.max_tokens),
+            overflow=request.overflow,
+            roles=tuple(request.roles) if request.roles else None,
+        )
+        self._num_fitted = 0
+
+    def run(self, database: Database, cache: ActivationCache) -> Trained:
+        request, model = self._request, self._model
+        with database() as session:
+            rows = plans.read_rows(session, request)
+        plans.check_model(request, model.info, *rows)
+        plan = plans.make_plan(request, *rows, self._settings.max_classes)
+        pooled_values = 2 * len(plan.rows) * model.info.width
+        require_memory(
+            pooled_values, self._memory_bytes, f"the pooled vectors of {len(plan.rows)} rows"
+        )
+        texts, lengths_in_chars = self._tokenize(database, plan)
+
+        bench = Bench(request, plan, self._memory_bytes, self._report_fitting)
+        keep_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
+        extraction = Extraction(model, cache, texts, self._layers, keep_tokens)
+        lengths, started = [text.num_pooled for text in texts], time.perf_counter()
+        entries = []
+        with extraction.run(partial(self._report, "extracting")):
+            seconds = time.perf_counter() - started
+            for layer in self._layers:
+                activations = open_layer(
+                    extraction, layer, lengths, model.device, self._memory_bytes
+                )
+                for index, spec in enumerate(request.specs):
+                    trial = bench.run(spec, activations)
+                    entries.append(_Entry(index, trial, self._store(plan, index, layer, trial)))
+                    self._num_fitted += 1
+
+        report = ExtractionReport(
+            num_tokens=sum(text.num_tokens for text in texts),
+            num_cached_tokens=extraction.num_cached_tokens,
+            num_truncated=sum(text.truncated for text in texts),
+            seconds=seconds,
+        )
+        result = self._conclude(plan, bench, entries, report, lengths_in_chars)
+        warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
+        return Trained(result, warnings, [entry.stored for entry in entries])
+
+    def _report_fitting(self) -> None:
+        self._report("fitting", self._num_fitted, len(self._layers) * len(self._request.specs))
+
+    def _tokenize(self, database: Database, plan: plans.Plan) -> tuple[list[Encoded], list[int]]:
+        with database() as session:
+            contents = datasets.read_contents(session, self._request.dataset, "dataset")
+            if self._request.test_dataset:
+                contents += datasets.read_contents(
+                    session, self._request.test_dataset, "test_dataset"
+                )
+        texts = []
+        for at, content in enumerate(contents):
+            self._report("tokenizing", at, len(contents))
+            try:
+                texts.append(self._model.encoder.encode(content, self._handling))
+            except InvalidInput as error:
+                part = "text" if isinstance(content, str) else "messages"
+                raise error.at(f"{plan.field(at)}.{part}") from None
+        return texts, [len(plain_text(content)) for content in contents]
+
+    def _store(self, plan: plans.Plan, spec_index: int, layer: int, trial: Trial) -> StoredProbe:
+        request, info, probe = self._request, self._model.info, trial.kept.probe
+        card = ProbeCard(
+            id=new_id("probe"),
+            method=request.specs[spec_index].method,
+            spec=request.specs[spec_index],
+            task=plan.task,
+            labels=plan.classes,
+            positive_label=request.positive_label,
+            model=info.name,
+            revision=info.revision,
+            dtype=info.dtype,
+            layers=[layer],
+            **self._handling.model_dump(),
+            recipe=request.recipe,
+            seed=request.seed,
+            hyperparameters=trial.kept.hyperparameters,
+            validation=trial.validation and trial.validation.evaluation,
+            test=trial.test and trial.test.evaluation,
+            test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
+            capabilities=Capabilities(explain=probe.explains, directions=bool(trial.directions)),
+            job=self._job_id,
+            dataset=request.dataset,
+            test_dataset=request.test_dataset,
+            created_at=utc_now(),
+        )
+        found = directions.to_bytes(trial.directions, plan.classes, trial.typical_norm)
+        return StoredProbe(card, probe.to_bytes(), found if trial.directions else None)
+
+    def _conclude(
+        self,
+        plan: plans.Plan,
+        bench: Bench,
+        entries: list[_Entry],
+        extraction: ExtractionReport,
+        lengths_in_chars: list[int],
+    ) -> TrainResult:
+        best = min(entries, key=lambda e: e.trial.validation_loss(plan.select_by)).stored.card.id
+        contenders = [
+            Contender(stored.card.id, stored.card.spec, stored.card.layers[0], trial.test)
+            for _, trial, stored in entries
+            if trial.test
+        ]
+        metric = deciding_metric(bench.targets.constant(plan.test or plan.train))
+        comparisons, verdicts = judge(contenders, best, metric)
+        probes = [
+            FittedProbe(**dict(stored.card), spec_index=index, fit_seconds=trial.fit_seconds)
+            for index, trial, stored in entries
+        ]
+        return TrainResult(
+            probes=probes,
+            best_probe=best,
+            comparisons=comparisons,
+            verdicts=verdicts,
+            baselines=bench.baselines(lengths_in_chars),
+            extraction=extraction,
+        )

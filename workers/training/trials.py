@@ -1,0 +1,124 @@
+"""Fitting one spec at one layer, and measuring it. Test rows are read only after the fit."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from schemas.evaluations import LOWER_IS_BETTER
+from schemas.probes import Direction, Recipe
+from schemas.specs import MeanSpec, Spec
+from schemas.training import Baseline, TrainRequest
+from store.plans import Plan
+from workers.probes.fitting.problem import Fit, Problem, Split
+from workers.probes.registry import METHODS
+from workers.probes.texts import Texts
+from workers.training.directions import find_directions
+from workers.training.evaluation import Measured, measure
+from workers.training.targets import Targets
+
+
+@dataclass(frozen=True)
+class Trial:
+    kept: Fit
+    validation: Measured | None
+    test: Measured | None
+    test_with_overlap: Measured | None
+    directions: list[Direction]
+    typical_norm: float
+    fit_seconds: float
+
+    def validation_loss(self, metric: str) -> float:
+        value = self.validation.value(metric) if self.validation else None
+        if value is None:
+            return float("inf")
+        return value if metric in LOWER_IS_BETTER else -value
+
+
+class Bench:
+    """What every trial of a job shares: the rows, the labels and the folds."""
+
+    def __init__(
+        self, request: TrainRequest, plan: Plan, memory_bytes: int, checkpoint: Callable[[], None]
+    ) -> None:
+        self._request, self._plan = request, plan
+        self._memory_bytes, self._checkpoint = memory_bytes, checkpoint
+        self.targets = Targets([str(row.label) for row in plan.rows], plan.classes, plan.train)
+        self._seeds = range(request.seed, request.seed + request.num_seeds)
+
+    def run(self, spec: Spec, texts: Texts) -> Trial:
+        plan, targets = self._plan, self.targets
+        problem = self._problem(texts, self._request.recipe, self._seeds)
+        started = time.perf_counter()
+        fits = [targets.restore(fit) for fit in METHODS[spec.method].fit(spec, problem)]
+        seconds = time.perf_counter() - started
+
+        validated = plan.validation or plan.train
+        held_out = [
+            targets.predictions(validated, f.validation) for f in fits if f.validation is not None
+        ]
+        test, test_with_overlap = self._test(fits, texts)
+        probe = fits[0].probe
+        return Trial(
+            kept=fits[0],
+            validation=measure(held_out) if held_out else None,
+            test=test,
+            test_with_overlap=test_with_overlap,
+            directions=find_directions(
+                probe, problem.train, plan.classes, self._request.positive_label
+            ),
+            typical_norm=1 / problem.unit_scale,
+            fit_seconds=seconds,
+        )
+
+    def baselines(self, lengths_in_chars: Sequence[int]) -> list[Baseline]:
+        """A probe that does not beat these has found nothing in the activations."""
+        if not self._plan.test:
+            return []
+        x = torch.tensor(lengths_in_chars).log()[:, None]
+        lengths = Texts(x, x, x[:, 0], [1] * len(x), lambda row: x[row : row + 1])
+        fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
+        by_length = self._test([self.targets.restore(fit)], lengths)[0]
+        assert by_length is not None
+        constant = measure([self.targets.constant(self._plan.test)]).evaluation
+        return [
+            Baseline(name="majority_class" if self._plan.classes else "mean_label", test=constant),
+            Baseline(name="text_length", test=by_length.evaluation),
+        ]
+
+    def _problem(self, texts: Texts, recipe: Recipe, seeds: Sequence[int]) -> Problem:
+        plan, device = self._plan, texts.device
+        rows = plan.train + plan.validation
+        place = {row: at for at, row in enumerate(rows)}
+
+        def split(seed: int) -> Split:
+            if plan.validation or recipe == "fixed":
+                return Split.marked(seed, len(plan.train), len(rows), device)
+            return Split.crossed(
+                seed, [[place[r] for r in fold] for fold in plan.folds(seed)], device
+            )
+
+        return Problem(
+            texts=texts.subset(rows),
+            targets=self.targets.for_fitting(rows, device),
+            num_outputs=self.targets.num_outputs,
+            num_train=len(plan.train),
+            splits=[split(seed) for seed in seeds],
+            recipe=recipe,
+            memory_bytes=self._memory_bytes,
+            checkpoint=self._checkpoint,
+        )
+
+    def _test(self, fits: list[Fit], texts: Texts) -> tuple[Measured | None, Measured | None]:
+        """On the unseen test rows, and on all of them if some are not unseen."""
+        unseen, rows = self._plan.test, self._plan.test + self._plan.overlap
+        outputs = []
+        for fit in fits if rows else []:
+            self._checkpoint()
+            outputs.append(fit.probe.outputs(texts.subset(rows)))
+
+        def on(chosen: list[int]) -> Measured:
+            return measure([self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs])
+
+        return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None

@@ -1,0 +1,93 @@
+"""Reasons to doubt a job's figures."""
+
+from collections.abc import Iterator, Sequence
+
+from schemas.base import Notice
+from schemas.training import TrainRequest
+from store.datasets import label_warnings
+from store.plans import Plan
+from workers.activations.encoding import Encoded
+
+_FEW_TEST_ROWS = 100
+_HEAVY_TRUNCATION = 0.25
+_MANY_UNKNOWN = 0.05
+
+
+def job_warnings(
+    request: TrainRequest, plan: Plan, texts: Sequence[Encoded], max_tokens: int
+) -> list[Notice]:
+    found = [
+        *_of_rows(plan),
+        *_of_tokens(texts, max_tokens),
+        *_of_request(request, plan, max_tokens),
+    ]
+    notices = [Notice(code=code, message=message) for code, message in found]
+    return [*notices, *label_warnings(plan.rows[: plan.num_dataset_rows])]
+
+
+def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
+    if plan.overlap:
+        yield (
+            "test_overlap",
+            (
+                f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows also "
+                "stand in the training rows; `test` leaves them out, `test_with_overlap` does not"
+            ),
+        )
+    if not plan.test:
+        yield "no_test_rows", "there is no unseen test row, so `test` is null"
+    elif len(plan.test) < _FEW_TEST_ROWS:
+        yield (
+            "tiny_test_set",
+            f"only {len(plan.test)} test rows: read the intervals, not the values",
+        )
+    trained = {plan.rows[at].fingerprint for at in plan.train}
+    if repeats := sum(plan.rows[at].fingerprint in trained for at in plan.validation):
+        yield (
+            "validation_overlap",
+            (
+                f"{repeats} validation rows also stand in the training rows, which favours probes "
+                "that memorise"
+            ),
+        )
+
+
+def _of_tokens(texts: Sequence[Encoded], max_tokens: int) -> Iterator[tuple[str, str]]:
+    truncated = sum(text.truncated for text in texts)
+    if truncated > _HEAVY_TRUNCATION * len(texts):
+        yield (
+            "heavy_truncation",
+            (
+                f"{truncated} of {len(texts)} texts were cut at {max_tokens} tokens; raise "
+                'max_tokens, or set overflow to "window" to read them whole'
+            ),
+        )
+    unknown = sum(text.num_unknown for text in texts) / sum(text.num_pooled for text in texts)
+    if unknown > _MANY_UNKNOWN:
+        yield (
+            "unknown_tokens",
+            (
+                f"{unknown:.0%} of the tokens are unknown to the model's tokenizer; is this the "
+                "right model, alphabet and letter case for these texts?"
+            ),
+        )
+
+
+def _of_request(request: TrainRequest, plan: Plan, max_tokens: int) -> Iterator[tuple[str, str]]:
+    if max_tokens < request.max_tokens:
+        yield (
+            "max_tokens_lowered",
+            (
+                f"the model reads {max_tokens} tokens at once, so that is used in place of "
+                f"{request.max_tokens}"
+            ),
+        )
+    several = len(request.specs) > 1 or len(request.layers or []) > 1
+    if several and request.recipe == "fixed" and not plan.validation:
+        yield "no_validation", "`fixed` holds no rows out, so `best_probe` is just the first probe"
+    ranks = {
+        method: {getattr(spec, "rank", None) for spec in request.specs if spec.method == method}
+        for method in ("mean", "quadratic", "covariance")
+    }
+    if all(ranks.values()) and not ranks["quadratic"] & ranks["covariance"]:
+        yield "ranks_differ", "there is no verdict, since quadratic and covariance share no rank"
