@@ -1,0 +1,41 @@
+"""Exact token contributions, at the caller's own character offsets."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from schemas.scoring import Explanation, Span
+from workers.activations.vocabulary import Token
+from workers.probes.base import Probe
+
+
+def explain(
+    probe: Probe, activations: Tensor, tokens: Sequence[Token], labels: list[str], label: str | None
+) -> Explanation:
+    index = labels.index(label) if label is not None else 0
+    # With two classes the one output is the log-odds of the second.
+    column, sign = (0, 2 * index - 1) if len(labels) == 2 else (index, 1)
+    contributions = (sign * probe.contributions(activations)[:, column]).tolist()
+    mean_term = sign * float(probe.contributions(activations.mean(0, keepdim=True))[0, column])
+    bias, total = sign * float(probe.bias[column]), sum(contributions)
+    return Explanation(
+        label=label,
+        output=bias + total,
+        bias=bias,
+        spans=_spans(tokens, contributions),
+        mean_term=mean_term,
+        within_text_term=total - mean_term,
+    )
+
+
+def _spans(tokens: Sequence[Token], contributions: Sequence[float]) -> list[Span]:
+    """Tokens that share a character, as the bytes of an emoji do, become one span."""
+    spans: list[Span] = []
+    for token, contribution in zip(tokens, contributions, strict=True):
+        if spans and spans[-1].message == token.message and token.start < spans[-1].end:
+            spans[-1].end = max(spans[-1].end, token.end)
+            spans[-1].contribution += contribution
+        else:
+            where = {"start": token.start, "end": token.end, "message": token.message}
+            spans.append(Span.model_validate({**where, "contribution": contribution}))
+    return spans
