@@ -1,0 +1,32 @@
+"""The embedded mode: the API hands its work to two threads in the same process."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from schemas.settings import Settings
+from schemas.tasks import BatchReply, Queue, ScoreBatch
+from store.database import Database
+from workers.threads import ThreadWorkers
+
+
+class EmbeddedDispatcher:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._workers = ThreadWorkers(settings, database)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._workers.start()
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(self._workers.stop)
+
+    async def count_workers(self, queue: Queue, model: str) -> int:
+        return 1
+
+    async def score(self, model: str, batch: ScoreBatch) -> BatchReply:
+        return await asyncio.wrap_future(self._workers.score(model, batch))
+
+    async def wake(self, model: str) -> None:
+        self._workers.wake()

@@ -1,0 +1,95 @@
+"""Every failure leaves in one shape, and this is the only place that chooses its status."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from schemas.errors import ErrorReply, InvalidInput, ServiceError, quote
+from store.database import OUTAGES, database_unavailable
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorReply, "description": "The request cannot be met; the error says why."},
+    "5XX": {"model": ErrorReply, "description": "A part of the service is down; try again."},
+}
+
+_CODE_BY_TYPE = {
+    "missing": "field_missing",
+    "extra_forbidden": "field_unknown",
+    "union_tag_invalid": "method_unknown",
+    "string_unicode": "invalid_character",
+    **{
+        own: own
+        for own in ("invalid_character", "text_empty", "content_required", "alias_reserved")
+    },
+}
+
+
+def reply(
+    error: ServiceError, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    status = status or error.status
+    if status in (429, 503):
+        headers = {"Retry-After": "1"}
+    return JSONResponse(ErrorReply(error=error.detail).model_dump(), status, headers)
+
+
+def describe_invalid(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:
+    """Only the first problem, since listing them all would echo the body."""
+    first = problems[0]
+    received, field = first.get("input"), _field(first["loc"][1:])
+    if first["type"] == "json_invalid":
+        where = f"{first['ctx']['error']} at character {first['loc'][-1]}"
+        return InvalidInput("invalid_json", f"the body is not valid JSON: {where}")
+    if not field and isinstance(received, bytes | None):
+        return InvalidInput("invalid_json", "send a JSON body, with Content-Type: application/json")
+
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "union_tag_invalid":
+        message = f"the methods are {first['ctx']['expected_tags']}"
+        received = first["ctx"]["tag"]
+    if isinstance(received, str | int | float) and first["type"] != "extra_forbidden":
+        message += f"; received {quote(received)}"
+    if len(problems) > 1:
+        message += f" (and {len(problems) - 1} more problems)"
+    error = InvalidInput(_CODE_BY_TYPE.get(first["type"], "invalid_request"), message)
+    return error.at(field) if field else error
+
+
+def _field(location: Sequence[int | str]) -> str:
+    if len(location) > 2 and location[0] == "specs":
+        location = [*location[:2], *location[3:]]  # pydantic puts the method's name in the path
+    parts = (f"[{p}]" if isinstance(p, int) else f".{ascii(p[:60])[1:-1]}" for p in location)
+    return "".join(parts).removeprefix(".")
+
+
+def install_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(ServiceError)
+    async def _named(_: Request, error: ServiceError) -> JSONResponse:
+        return reply(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return reply(describe_invalid(error.errors()))
+
+    @app.exception_handler(HTTPException)
+    async def _framework(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == HTTPStatus.BAD_REQUEST:
+            return reply(InvalidInput("invalid_json", "the body is not valid JSON in UTF-8"))
+        code = HTTPStatus(error.status_code).name.lower()
+        message = f"{error.detail}: {request.method} {quote(request.url.path)}"
+        return reply(ServiceError(code, message), error.status_code, error.headers)
+
+    async def _outage(_: Request, __: Exception) -> JSONResponse:
+        return reply(database_unavailable())
+
+    for outage in OUTAGES:
+        app.add_exception_handler(outage, _outage)
+
+    @app.exception_handler(Exception)
+    async def _unexpected(_: Request, __: Exception) -> JSONResponse:
+        return reply(ServiceError("internal_error", "an unexpected error; the server's log has it"))

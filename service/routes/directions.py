@@ -1,0 +1,68 @@
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from schemas.base import Name
+from schemas.errors import InvalidInput, quote
+from schemas.probes import Direction, Directions, Similarity
+from service import steering
+from service.context import Context, Deployment
+from store import directions, probes
+
+router = APIRouter(prefix="/probes", tags=["directions"])
+
+Count = Annotated[int, Query(ge=1, le=1024, description="How many directions, strongest first.")]
+
+_BINARY = "application/octet-stream"
+_WRITERS = {"safetensors": steering.as_safetensors, "gguf": steering.as_control_vector}
+
+
+@router.get(
+    "/{probe}/directions", response_model=Directions, responses={200: {"content": {_BINARY: {}}}}
+)
+def get_directions(
+    probe: Name,
+    context: Context,
+    k: Count = 8,
+    format: Literal["json", "safetensors", "gguf"] = "json",
+    label: Annotated[Name | None, Query(description="Only those that raise this class.")] = None,
+) -> Any:
+    """Unit vectors in the model's residual stream. `gguf` is a llama.cpp control vector."""
+    found = _read(context, probe, k, label)
+    if format == "json":
+        return found
+    headers = {"Content-Disposition": f'attachment; filename="directions.{format}"'}
+    return Response(_WRITERS[format](found), media_type=_BINARY, headers=headers)
+
+
+@router.get("/{probe}/similarity/{other}")
+def get_similarity(probe: Name, other: Name, context: Context, k: Count = 8) -> Similarity:
+    """Compare the directions of two probes on one model, at the same layer or not."""
+    return steering.similarity(_read(context, probe, k), _read(context, other, k))
+
+
+def _read(context: Deployment, name: str, k: int, label: str | None = None) -> Directions:
+    with context.database() as session:
+        stored = probes.load(session, name)
+    if stored.directions is None:
+        reason = f"this {stored.card.method} probe has no directions in the residual stream"
+        raise InvalidInput("directions_unsupported", reason)
+    found = directions.from_bytes(stored.directions, stored.card)
+    if label is not None:
+        if len(stored.card.labels) == 2 and label in stored.card.labels:
+            found.directions = [_towards(label, direction) for direction in found.directions]
+        found.directions = [d for d in found.directions if d.label == label]
+        if not found.directions:
+            reason = (
+                f"no direction raises {quote(label)}; the classes are {quote(stored.card.labels)}"
+            )
+            raise InvalidInput("label_unknown", reason).at("label")
+    found.directions = found.directions[:k]
+    return found
+
+
+def _towards(label: str, direction: Direction) -> Direction:
+    """Of two classes, a signed direction for one is the opposite of that for the other."""
+    if not direction.signed or direction.label == label:
+        return direction
+    return direction.model_copy(update={"label": label, "vector": [-x for x in direction.vector]})

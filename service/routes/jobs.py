@@ -1,0 +1,93 @@
+import asyncio
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
+
+from schemas.base import Name, Page
+from schemas.errors import Conflict, Unavailable
+from schemas.jobs import UNFINISHED, Job, JobKind, JobStatus
+from schemas.training import TrainRequest
+from service.context import Context
+from service.dispatch import Dispatcher
+from service.paging import Paging
+from store import jobs, models, plans
+from store.tables import JobRecord
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+_POLL_SECONDS = (0.02, 0.5)  # at first, and at most
+
+
+@router.post("/train", status_code=202)
+def submit_training(
+    body: TrainRequest, response: Response, afterwards: BackgroundTasks, context: Context
+) -> Job:
+    """Queue a job that fits every spec at every layer."""
+    model = context.settings.source(body.model).name
+    with context.database() as session:
+        rows = plans.read_rows(session, body)
+        info = models.find(session, model)
+    if info:  # unknown until a worker has loaded the model; then the worker checks
+        plans.check_model(body, info, *rows)
+    plans.make_plan(body, *rows, context.settings.max_classes)
+    with context.database.begin() as session:
+        record = jobs.submit(session, model, body.model_copy(update={"model": model}))
+    afterwards.add_task(_wake, context.dispatcher, model)
+    response.headers["Location"] = f"/v1/jobs/{record.id}"
+    return Job.model_validate(record)
+
+
+async def _wake(dispatcher: Dispatcher, model: str) -> None:
+    with suppress(Unavailable):  # the row is committed, and the sweeper will try again
+        await dispatcher.wake(model)
+
+
+@router.get("")
+def list_jobs(
+    page: Paging, context: Context, status: JobStatus | None = None, kind: JobKind | None = None
+) -> Page[Job]:
+    """Newest first."""
+    wanted = {name: value for name, value in {"status": status, "kind": kind}.items() if value}
+    query = select(JobRecord).filter_by(**wanted)
+    return page.read(context.database, query, JobRecord.id, Job.model_validate, descending=True)
+
+
+@router.get("/{job_id}")
+async def get_job(
+    job_id: Name,
+    context: Context,
+    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the end.")] = 0,
+) -> Job:
+    def read() -> Job:
+        with context.database() as session:
+            return Job.model_validate(jobs.get(session, job_id))
+
+    deadline, pause = time.monotonic() + wait, _POLL_SECONDS[0]
+    while True:
+        job = await run_in_threadpool(read)
+        left = deadline - time.monotonic()
+        if job.status not in UNFINISHED or left <= 0:
+            return job
+        await asyncio.sleep(min(pause, left))  # holds neither a thread nor a connection
+        pause = min(pause * 1.3, _POLL_SECONDS[1])
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: Name, context: Context) -> Job:
+    """The job ends at once and leaves no probe. Its worker stops at the next batch."""
+    with context.database.begin() as session:
+        return Job.model_validate(jobs.cancel(session, job_id))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: Name, context: Context) -> None:
+    """Remove an ended job. Its probes stay."""
+    with context.database.begin() as session:
+        record = jobs.get(session, job_id)
+        if record.status in UNFINISHED:
+            raise Conflict("job_not_ended", f"job {job_id} is {record.status}; cancel it first")
+        session.delete(record)

@@ -1,0 +1,29 @@
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+
+from schemas.base import Page
+from schemas.models import ServedModel, WorkerCounts
+from service.context import Context
+from store import models
+
+router = APIRouter(tags=["models"])
+
+
+@router.get("/models")
+async def list_models(context: Context) -> Page[ServedModel]:
+    """The models that this deployment lists, and how many workers have each loaded."""
+
+    def known_of(name: str) -> dict[str, object]:
+        with context.database() as session:
+            info = models.find(session, name)
+        return info.model_dump() if info else {"name": name}
+
+    served = []
+    for at, (name, _) in enumerate(context.settings.sources):
+        workers = WorkerCounts(
+            score=await context.dispatcher.count_workers("score", name),
+            jobs=await context.dispatcher.count_workers("jobs", name),
+        )
+        known = await run_in_threadpool(known_of, name)
+        served.append(ServedModel.model_validate({**known, "default": at == 0, "workers": workers}))
+    return Page(data=served, next=None)

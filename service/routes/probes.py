@@ -1,0 +1,46 @@
+from fastapi import APIRouter
+from sqlalchemy import delete, select
+from sqlalchemy.exc import IntegrityError
+
+from schemas.base import Name, Page
+from schemas.errors import Conflict, quote
+from schemas.probes import ProbeCard
+from service.context import Context
+from service.paging import Paging
+from store import probes
+from store.tables import AliasRecord, ProbeRecord
+
+router = APIRouter(prefix="/probes", tags=["probes"])
+
+
+@router.get("")
+def list_probes(page: Paging, context: Context) -> Page[ProbeCard]:
+    """Newest first."""
+    return page.read(
+        context.database,
+        select(ProbeRecord),
+        ProbeRecord.id,
+        lambda record: ProbeCard.model_validate(record.card),
+        descending=True,
+    )
+
+
+@router.get("/{probe}")
+def get_probe(probe: Name, context: Context) -> ProbeCard:
+    """The card of a probe, named by its id or an alias."""
+    with context.database() as session:
+        return probes.get_card(session, probe)
+
+
+@router.delete("/{probe}", status_code=204)
+def delete_probe(probe: Name, context: Context) -> None:
+    """Refused while an alias points at the probe."""
+    probe_id = get_probe(probe, context).id
+    try:
+        with context.database.begin() as session:
+            session.execute(delete(ProbeRecord).where(ProbeRecord.id == probe_id))
+    except IntegrityError:
+        with context.database() as session:
+            names = session.scalars(select(AliasRecord.name).filter_by(probe_id=probe_id)).all()
+        reason = f"the aliases {quote(names)} point at {probe_id}; move or delete them first"
+        raise Conflict("probe_has_alias", reason) from None

@@ -1,0 +1,49 @@
+"""Starting the API, in the mode that the settings choose."""
+
+from contextlib import ExitStack
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+import migrations
+from schemas.errors import Conflict
+from schemas.settings import Settings
+from service.app import create_app
+from service.context import Deployment
+from service.dispatch import Dispatcher
+from store import jobs
+from store.database import Database, engine_of, open_database
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    database = open_database(settings)
+    with ExitStack() as held:
+        if settings.broker_url:
+            dispatcher = _distributed(settings, settings.broker_url, database)
+        else:
+            dispatcher = _embedded(settings, database, held)
+        app = create_app(Deployment(settings, database, dispatcher))
+        uvicorn.run(app, host=host, port=port, timeout_graceful_shutdown=5)
+
+
+def _distributed(settings: Settings, broker_url: str, database: Database) -> Dispatcher:
+    from service.distributed import CeleryDispatcher
+
+    migrations.require_current(engine_of(database))
+    return CeleryDispatcher(broker_url, settings.score_timeout_seconds)
+
+
+def _embedded(settings: Settings, database: Database, held: ExitStack) -> Dispatcher:
+    try:
+        held.enter_context(FileLock(settings.data_dir / "server.lock", blocking=False))
+    except Timeout:
+        reason = f"another server is using {settings.data_dir}; stop it or set PROBESERVE_DATA_DIR"
+        raise Conflict("data_dir_locked", reason) from None
+    migrations.upgrade(engine_of(database))
+    if settings.database_url is None:
+        with database.begin() as session:
+            jobs.requeue_running(session)
+
+    from service.embedded import EmbeddedDispatcher  # brings in torch
+
+    return EmbeddedDispatcher(settings, database)
