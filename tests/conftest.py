@@ -1,0 +1,84 @@
+import shutil
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import settings
+
+import migrations
+from schemas.settings import Settings
+from store.database import engine_of, open_database
+from tests.support.deployments import Deployment
+from tests.support.models import PRETRAINED, save_tiny_model
+from tests.support.processes import Postgres
+from workers.activations.loading import load_transformer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tests
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    return cache(
+        lambda architecture: save_tiny_model(architecture, tmp_path_factory.mktemp("model"))
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    return cache(lambda architecture: load_transformer(tiny_folder(architecture), device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    return load_transformer(PRETRAINED, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.stop()
+    shutil.rmtree(server.folder)
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory, tiny_folder):
+    models = [tiny_folder(architecture) for architecture in ("llama", "bert", "esm")]
+    with Deployment(tmp_path_factory.mktemp("embedded"), models, lease_seconds=4) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="session")
+def distributed(tmp_path_factory, tiny_folder, postgres):
+    models = [tiny_folder("llama"), tiny_folder("bert")]  # no worker serves the second
+    folder = tmp_path_factory.mktemp("distributed")
+    with Deployment(folder, models, postgres, lease_seconds=4) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="session", params=["embedded", "distributed"])
+def deployment(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def api(deployment):
+    return deployment.api
+
+
+@pytest.fixture(scope="session")
+def probe(api):
+    return api.train_probe(specs=[{"method": "covariance", "rank": 4}])
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    url = (
+        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    )
+    opened = open_database(Settings(data_dir=tmp_path, database_url=url))
+    migrations.upgrade(engine_of(opened))
+    yield opened
+    engine_of(opened).dispose()

@@ -1,0 +1,80 @@
+"""A caller of the HTTP API."""
+
+import json
+import random
+
+import httpx
+
+_WORDS = {
+    "zebra": ["warm", "kind", "lovely", "superb"],
+    "apple": ["cold", "rude", "stale", "awful"],
+    "mango": ["table", "menu", "coffee", "lunch"],
+}
+
+
+def make_rows(count=60, labels=("zebra", "apple"), seed=0, length=6):
+    """Distinct texts whose words give the class away, even to a model with random weights."""
+    generator, rows = random.Random(seed), []
+    for at in range(count):
+        label = labels[at % len(labels)]
+        words = " ".join(generator.choices(_WORDS[label], k=length))
+        rows.append({"text": f"{seed} {at} {words}", "label": label})
+    return rows
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def error_of(response, status):
+    body = ok(response, status)
+    assert set(body) == {"error"}
+    assert set(body["error"]) == {"code", "message", "field"}
+    return body["error"]
+
+
+class Api(httpx.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, timeout=150, trust_env=False)
+
+    def post_json(self, path, body):
+        """Sends what httpx will not: NaN, and half a surrogate pair."""
+        return self.post(
+            path, content=json.dumps(body), headers={"content-type": "application/json"}
+        )
+
+    def upload(self, rows):
+        return ok(self.post("/v1/datasets", json={"rows": rows}), 201)["id"]
+
+    def submit(self, rows=None, **request):
+        if "dataset" not in request:
+            request["dataset"] = self.upload(rows or make_rows())
+        return self.post("/v1/jobs/train", json={"specs": [{"method": "mean"}], **request})
+
+    def start_job(self, rows=None, **request):
+        return ok(self.submit(rows, **request), 202)["id"]
+
+    def start_slow_job(self, num_seeds=100):
+        return self.start_job(specs=[{"method": "attention"}], recipe="fixed", num_seeds=num_seeds)
+
+    def job(self, job_id, wait=0):
+        return ok(self.get(f"/v1/jobs/{job_id}", params={"wait": wait}))
+
+    def train(self, rows=None, **request):
+        job = self.job(self.start_job(rows, **request), wait=140)
+        assert job["status"] == "succeeded", job
+        return job
+
+    def train_probe(self, rows=None, **request):
+        return self.train(rows, **request)["result"]["best_probe"]
+
+    def try_score(self, probe, texts, **more):
+        return self.post_json("/v1/score", {"probes": [probe], "texts": texts, **more})
+
+    def predict(self, probe, texts, **more):
+        results = ok(self.try_score(probe, texts, **more))["results"]
+        return [result["predictions"][probe] for result in results]
+
+    def chances(self, probe, texts, label="zebra"):
+        return [prediction["probabilities"][label] for prediction in self.predict(probe, texts)]

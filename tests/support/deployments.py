@@ -1,0 +1,87 @@
+"""A whole service as plain processes, started by the commands in docker-compose.yml."""
+
+import subprocess
+
+import httpx
+import yaml
+
+from tests.support.api import Api
+from tests.support.models import ROOT
+from tests.support.processes import (
+    PROBESERVE,
+    Process,
+    Redis,
+    clean_environment,
+    eventually,
+    free_port,
+)
+
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+class Deployment:
+    """Embedded, or distributed if given a Postgres."""
+
+    def __init__(self, folder, models, postgres=None, **settings):
+        self.folder, self.port = folder, free_port()
+        self.settings = {"data_dir": folder / "data", "models": ",".join(models), **settings}
+        self.models, self.processes, self.workers = models, [], {}
+        self.redis = Redis(folder) if postgres else None
+        if postgres:
+            self.settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
+        self.api = Api(f"http://127.0.0.1:{self.port}")
+
+    def __enter__(self):
+        try:
+            if self.redis:
+                assert self.run(*COMPOSE["migrate"]["command"]).returncode == 0
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.api.close()
+        for process in self.processes:
+            process.kill()
+        if self.redis:
+            self.redis.stop()
+
+    def run(self, *arguments, **settings):
+        environment = clean_environment(**self.settings | settings)
+        command = [PROBESERVE, *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=90)
+
+    def spawn(self, *arguments):
+        environment = clean_environment(**self.settings)
+        process = Process([PROBESERVE, *arguments], self.folder, env=environment, cwd=self.folder)
+        self.processes.append(process)
+        return process
+
+    def start_worker(self, queue):
+        self.workers[queue] = self.spawn(*COMPOSE[f"{queue}-worker"]["command"])
+
+    def start(self):
+        # The later --host wins, which keeps the tests on loopback.
+        address = ["--host", "127.0.0.1", "--port", str(self.port)]
+        self.server = self.spawn(*COMPOSE["api"]["command"], *address)
+        for queue in ("score", "jobs") if self.redis else ():
+            self.start_worker(queue)
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        def ready():
+            for process in (self.server, *self.workers.values()):
+                process.assert_alive()
+            reply = self.api.get("/v1/models")
+            return reply.is_success and all(reply.json()["data"][0]["workers"].values())
+
+        eventually(ready, ignoring=[httpx.TransportError])
+
+    def stop(self):
+        running = (self.server, *self.workers.values())
+        for process in running:
+            process.popen.terminate()
+        for process in running:
+            process.popen.wait(30)

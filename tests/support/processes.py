@@ -1,0 +1,130 @@
+"""Real Postgres, Redis, servers and workers, on free loopback ports."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import psycopg
+import pytest
+import redis
+
+PROBESERVE = str(Path(sys.executable).with_name("probeserve"))
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def eventually(check, seconds=90, ignoring=()):
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(*ignoring):
+            if found := check():
+                return found
+        assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
+        time.sleep(0.05)
+
+
+def find_program(name):
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    if found := shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"]])):
+        return found
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def clean_environment(**settings):
+    kept = {name: v for name, v in os.environ.items() if not name.startswith("PROBESERVE_")}
+    own = {f"PROBESERVE_{name.upper()}": str(value) for name, value in settings.items()}
+    return {"OMP_NUM_THREADS": "1", **kept, **own}
+
+
+class Process:
+    """A command in a process group of its own, with its output in a file."""
+
+    def __init__(self, command, folder, **options):
+        self.log_path = Path(folder) / f"{uuid.uuid4().hex[:8]}.log"
+        with self.log_path.open("w") as log:
+            self.popen = subprocess.Popen(
+                command, stdout=log, stderr=log, start_new_session=True, **options
+            )
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def child(self):
+        """A Celery worker's pool process."""
+        children = psutil.Process(self.popen.pid).children()
+        return next(child for child in children if "spawn_main" in " ".join(child.cmdline()))
+
+    def assert_alive(self):
+        assert self.popen.poll() is None, self.log
+
+    def signal_group(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def stop(self, number=signal.SIGTERM):
+        self.popen.send_signal(number)
+        try:
+            return self.popen.wait(30)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.signal_group(signal.SIGKILL)
+        self.popen.wait()
+
+
+class Postgres:
+    def __init__(self):
+        self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="probeserve-pg-"))
+        self._options = {"cwd": self.folder}
+        if os.geteuid() == 0:  # Postgres refuses to run as root
+            self._options["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
+        command = [find_program("initdb"), "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
+        subprocess.run(command, check=True, capture_output=True, **self._options)
+        self.start()
+
+    def start(self):
+        command = [find_program("postgres"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", ""]
+        self.process = Process([*command, "-p", str(self.port)], self.folder, **self._options)
+        eventually(self.new_database, ignoring=[psycopg.OperationalError])
+
+    def stop(self):
+        self.process.stop(signal.SIGINT)
+
+    def new_database(self):
+        server, name = f"postgresql://test@127.0.0.1:{self.port}", f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+
+class Redis:
+    def __init__(self, folder):
+        self.port, self._folder = free_port(), folder
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis.from_url(self.url)
+        self.start()
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = Process([find_program("redis-server"), *options], self._folder)
+        eventually(self.client.ping, ignoring=[redis.ConnectionError])
+
+    def stop(self):
+        self.process.kill()
