@@ -18,6 +18,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tests
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+
+
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
     return cache(

@@ -5,7 +5,7 @@ import random
 
 import httpx
 
-_WORDS = {
+WORDS = {
     "zebra": ["warm", "kind", "lovely", "superb"],
     "apple": ["cold", "rude", "stale", "awful"],
     "mango": ["table", "menu", "coffee", "lunch"],
@@ -17,7 +17,7 @@ def make_rows(count=60, labels=("zebra", "apple"), seed=0, length=6):
     generator, rows = random.Random(seed), []
     for at in range(count):
         label = labels[at % len(labels)]
-        words = " ".join(generator.choices(_WORDS[label], k=length))
+        words = " ".join(generator.choices(WORDS[label], k=length))
         rows.append({"text": f"{seed} {at} {words}", "label": label})
     return rows
 

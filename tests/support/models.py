@@ -7,6 +7,8 @@ import tokenizers
 import torch
 import transformers
 
+from tests.support.api import WORDS
+
 ROOT = Path(__file__).parents[2]
 REVIEWS = json.loads((ROOT / "examples/reviews.json").read_text())["rows"]
 PRETRAINED = "HuggingFaceTB/SmolLM2-135M"
@@ -29,6 +31,7 @@ ARCHITECTURES = {
     "llama": _ROTARY,
     "gemma3_text": _ROTARY
     | {"sliding_window": 8, "layer_types": ["sliding_attention", "full_attention"] * 2},
+    "qwen2": _ROTARY,
     "qwen3": _ROTARY,
     "gpt2": {},
     "gpt_neox": {"intermediate_size": 64},
@@ -49,7 +52,8 @@ def byte_tokenizer(frame=None, bos=True, chat=False):
         initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    backend.train_from_iterator([row["text"] for row in REVIEWS], trainer)
+    whole_words = [f" {word}" for words in WORDS.values() for word in words] * 50
+    backend.train_from_iterator([row["text"] for row in REVIEWS] + whole_words, trainer)
     if frame:
         backend.post_processor = tokenizers.processors.TemplateProcessing(
             single=frame, special_tokens=[("<s>", 1), ("<|endoftext|>", 2)]
@@ -81,6 +85,10 @@ def save_tiny_model(architecture, folder, seed=0):
     options = _SIZES | ARCHITECTURES[architecture] | ids
     config = transformers.AutoConfig.for_model(architecture, **options)
     torch.manual_seed(seed)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    network = transformers.AutoModel.from_config(config)
+    for parameter in network.parameters():
+        if parameter.dim() == 1:  # gains of one and biases of zero would hide a mistake
+            parameter.data += 0.1 * torch.randn_like(parameter)
+    network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)

@@ -6,20 +6,25 @@ from collections.abc import Sequence
 _FREE_PADDING_TOKENS = 32
 
 
-def plan_batches(lengths: Sequence[int], max_tokens: int, max_padding: float) -> list[list[int]]:
+def plan_batches(
+    lengths: Sequence[int], max_tokens: int, max_padding: float | None
+) -> list[list[int]]:
     """Indices grouped by length, longest first, so that running out of memory shows early.
 
-    Padded, a batch holds at most `max_tokens`, unless a single input is longer than that.
+    A batch holds at most `max_tokens`, padding included, unless one input is longer than that.
+    `max_padding` is a share of the batch, or None for a pass that pads nothing.
     """
     batches: list[list[int]] = []
     real = 0
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        real += lengths[index]
         if batches:
-            padded = lengths[batches[-1][0]] * (len(batches[-1]) + 1)
-            padding = padded - real - lengths[index]
-            if padded <= max_tokens and padding <= max_padding * padded + _FREE_PADDING_TOKENS:
+            size = real if max_padding is None else lengths[batches[-1][0]] * (len(batches[-1]) + 1)
+            if (
+                size <= max_tokens
+                and size - real <= (max_padding or 0) * size + _FREE_PADDING_TOKENS
+            ):
                 batches[-1].append(index)
-                real += lengths[index]
                 continue
         batches.append([index])
         real = lengths[index]

@@ -4,6 +4,9 @@ from array import array
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from schemas.errors import InvalidInput
 from schemas.texts import Content, TokenHandling
 from workers.activations.chat import split_conversation
@@ -16,6 +19,10 @@ class Window:
 
     ids: "array[int]"
     pooled: "array[int]"  # the positions whose activations the probe sees; never 0
+
+    def pooled_from(self, start: int) -> NDArray[np.int64]:
+        """Those positions in a batch where this window begins at `start`."""
+        return np.asarray(self.pooled, dtype=np.int64) + start
 
 
 @dataclass(frozen=True)

@@ -78,10 +78,10 @@ class Extraction:
         return tensor
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
-        for at, by_layer in self._model.stream([self._texts[i] for i in indices], self._layers):
+        texts = [self._texts[i] for i in indices]
+        for at, by_layer in self._model.stream(texts, self._layers, on_host=True):
             index = indices[at]
-            for layer, on_device in by_layer.items():
-                tokens = on_device.cpu()
+            for layer, tokens in by_layer.items():
                 summary = summarise(tokens)
                 if not summary.isfinite().all():
                     reason = f"the model's activations at layer {layer} are not finite"

@@ -35,7 +35,12 @@ def fingerprint(folder: Path) -> str:
 
 
 def load_transformer(
-    name: str, revision: str | None = None, device: str = "auto", batch_tokens: int | None = None
+    name: str,
+    revision: str | None = None,
+    device: str = "auto",
+    batch_tokens: int | None = None,
+    packed: bool = True,
+    int8: bool = False,
 ) -> Transformer:
     logging.set_verbosity_error()  # dropping the language-model head is intended
     logging.disable_progress_bar()
@@ -55,4 +60,4 @@ def load_transformer(
         trust_remote_code=False,
         use_safetensors=True,
     )
-    return Transformer(name, pinned, network.to(target), tokenizer, batch_tokens)
+    return Transformer(name, pinned, network.to(target), tokenizer, batch_tokens, packed, int8)

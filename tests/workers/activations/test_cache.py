@@ -1,0 +1,70 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from schemas.errors import InvalidInput
+from schemas.texts import TokenHandling
+from tests.support.models import save_tiny_model
+from workers.activations.cache import ActivationCache
+from workers.activations.extraction import Extraction
+from workers.activations.loading import load_transformer
+
+TEXTS = [" warm kind lovely", " cold rude stale"]
+
+
+def extract(model, folder, max_tokens=9, layers=(2,), keep_tokens=True):
+    texts = [model.encoder.encode(text, TokenHandling(max_tokens=max_tokens)) for text in TEXTS]
+    extraction = Extraction(model, ActivationCache(folder, 1 << 20), texts, layers, keep_tokens)
+    with extraction.run(lambda *_: None):
+        return extraction
+
+
+def test_only_the_same_weights_dtype_layer_and_tokens_hit(tiny, tmp_path, monkeypatch):
+    model, other = tiny("llama"), save_tiny_model("llama", tmp_path / "other", seed=1)
+    assert extract(model, tmp_path).num_cached_tokens == 0
+    assert extract(model, tmp_path, max_tokens=50).num_cached_tokens == 6
+    assert extract(model, tmp_path, max_tokens=2).num_cached_tokens == 0
+    assert extract(model, tmp_path, layers=[3]).num_cached_tokens == 0
+    assert extract(load_transformer(other, device="cpu"), tmp_path).num_cached_tokens == 0
+    monkeypatch.setattr(model.info, "dtype", "bfloat16")
+    assert extract(model, tmp_path).num_cached_tokens == 0
+
+
+def test_pooled_methods_keep_no_tokens(tiny, tmp_path):
+    extract(tiny("llama"), tmp_path, keep_tokens=False)
+    assert [path.name.split("-")[-1] for path in (tmp_path / "entries").iterdir()] == [
+        "summary"
+    ] * 2
+
+
+@pytest.mark.parametrize("keep", [None, 0, 20, -8])
+def test_a_file_deleted_or_cut_short_is_made_again(tiny, tmp_path, keep):
+    extraction = extract(tiny("llama"), tmp_path)
+    expected = extraction.tokens(0, 2).clone(), extraction.summary(1, 2).clone()
+    for path in (tmp_path / "entries").iterdir():
+        path.unlink() if keep is None else path.write_bytes(path.read_bytes()[:keep])
+    assert_close((extraction.tokens(0, 2), extraction.summary(1, 2)), expected)
+
+
+def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
+    cache = ActivationCache(tmp_path, max_bytes=10_000)
+
+    def job(key):
+        with cache.reserve({key: 4100}):
+            cache.write(key, torch.zeros(1000))
+
+    with cache.reserve({"running": 4100}):
+        cache.write("running", torch.zeros(1000))
+        job("older")
+        job("newer")
+        assert [key in cache for key in ("running", "older", "newer")] == [True, False, True]
+    job("newest")
+    assert sum(path.stat().st_size for path in (tmp_path / "entries").iterdir()) <= 10_000
+
+
+def test_a_job_larger_than_the_disk_is_refused_with_its_size(tmp_path):
+    with (
+        pytest.raises(InvalidInput, match=r"need 1000000\.00 GB"),
+        ActivationCache(tmp_path, 1).reserve({"a": 10**15}),
+    ):
+        pass

@@ -1,0 +1,100 @@
+"""The fast forward pass, for Llama, Qwen and Gemma 3: texts end to end, with no padding.
+
+It takes over the network's weights, so the network cannot run afterwards.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import rms_norm
+
+from workers.activations.encoding import Window
+from workers.activations.packed_attention import Layout
+from workers.activations.projections import Projection, fuse
+from workers.activations.transfer import to_device
+
+_FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
+
+
+def can_pack(config: Any) -> bool:
+    return (
+        config.model_type in _FAMILIES
+        and not getattr(config, "use_bidirectional_attention", False)
+        and not getattr(config, "attn_logit_softcapping", None)
+    )
+
+
+class _Block:
+    def __init__(self, block: Any, config: Any, int8: bool) -> None:
+        attention, mlp = block.self_attn, block.mlp
+        is_gemma = config.model_type == "gemma3_text"
+
+        def norm(owner: Any, name: str) -> Projection:
+            if not hasattr(owner, name):
+                return lambda x: x
+            gain = getattr(owner, name).weight + is_gemma  # Gemma stores the gain less one
+            return lambda x: rms_norm(x, gain.shape, gain, config.rms_norm_eps)
+
+        self.before_attention = norm(block, "input_layernorm")
+        self.qkv = fuse(attention.q_proj, attention.k_proj, attention.v_proj, int8=int8)
+        self.query_norm, self.key_norm = norm(attention, "q_norm"), norm(attention, "k_norm")
+        self.normalises_heads = hasattr(attention, "q_norm")
+        self.mix = fuse(attention.o_proj, int8=int8)
+        self.after_attention = norm(block if is_gemma else None, "post_attention_layernorm")
+        before = "pre_feedforward_layernorm" if is_gemma else "post_attention_layernorm"
+        self.before_mlp = norm(block, before)
+        self.gate_up = fuse(mlp.gate_proj, mlp.up_proj, int8=int8)
+        self.activation, self.down = mlp.act_fn, fuse(mlp.down_proj, int8=int8)
+        self.after_mlp = norm(block, "post_feedforward_layernorm")
+
+        self.heads, self.shared_heads = config.num_attention_heads, config.num_key_value_heads
+        self.head_dim, self.scaling = attention.head_dim, attention.scaling
+        self.window: int | None = getattr(attention, "sliding_window", None)
+        self.rotary_kind = (attention.layer_type,) if is_gemma else ()
+
+    def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Layout) -> Tensor:
+        qkv = self.qkv(self.before_attention(x)).view(len(x), -1, self.head_dim)
+        turned = qkv[:, : self.heads + self.shared_heads]  # queries and keys, changed in place
+        if self.normalises_heads:
+            turned[:, : self.heads] = self.query_norm(turned[:, : self.heads])
+            turned[:, self.heads :] = self.key_norm(turned[:, self.heads :])
+        swapped = turned.roll(self.head_dim // 2, -1)
+        turned.mul_(cos).addcmul_(swapped, sin)
+        attended = layout.attend(qkv, self.heads, self.scaling, self.window)
+        x = self.after_attention(self.mix(attended)).add_(x)
+        gate, up = self.gate_up(self.before_mlp(x)).chunk(2, -1)
+        return self.after_mlp(self.down(self.activation(gate).mul_(up))).add_(x)
+
+
+class PackedPass:
+    max_padding: float | None = None
+
+    def __init__(self, network: Any, int8: bool = False) -> None:
+        self._embed, self._rotary = network.embed_tokens, network.rotary_emb
+        self._device: torch.device = network.device
+        self._blocks = []
+        while network.layers:  # one at a time, so that memory never holds two copies
+            self._blocks.append(_Block(network.layers.pop(0), network.config, int8))
+
+    def __call__(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
+        """For each layer, the windows' pooled tokens end to end."""
+        layout = Layout([len(window.ids) for window in windows], self._device)
+        ids = to_device([window.ids for window in windows], self._device)
+        pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]
+        keep = to_device(pooled, self._device)
+        x, blocks = self._embed(ids), self._blocks[: max(layers)]
+        turns = {k: self._turn(x, layout, k) for k in {block.rotary_kind for block in blocks}}
+        seen = {0: x.index_select(0, keep)} if 0 in layers else {}
+        for layer, block in enumerate(blocks, 1):
+            x = block(x, *turns[block.rotary_kind], layout)
+            if layer in layers:
+                seen[layer] = x.index_select(0, keep)
+        return seen
+
+    def _turn(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> tuple[Tensor, Tensor]:
+        """The rotary cosines and sines, [tokens, 1, head_dim]; the sines carry the swap's sign."""
+        cos, sin = (part[0, :, None] for part in self._rotary(x, layout.positions[None], *kind))
+        sin[..., : sin.shape[-1] // 2] *= -1
+        return cos, sin
