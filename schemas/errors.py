@@ -61,4 +61,4 @@ class Unavailable(ServiceError):
     status = 503
 
 
-KIND_BY_STATUS = {kind.status: kind for kind in [ServiceError, *ServiceError.__subclasses__()]}
+KIND_BY_STATUS = {500: ServiceError} | {kind.status: kind for kind in ServiceError.__subclasses__()}

@@ -39,6 +39,9 @@ class Settings(BaseSettings):
     max_texts_per_request: PositiveInt = 2048
     max_queued_texts: PositiveInt = 16_384
     max_classes: PositiveInt = 256
+    max_fits: PositiveInt = 2000
+    max_rank: PositiveInt = 1024
+    max_probe_mb: PositiveInt = 256
 
     @field_validator("models", mode="before")
     @classmethod

@@ -68,6 +68,11 @@ def make_plan(
         reason = f"{quote(request.positive_label)} is not among the classes {quote(classes)}"
         raise InvalidInput("label_unknown", reason).at("positive_label")
 
+    for at, spec in enumerate(request.specs):
+        if spec.method == "mass_mean" and not classes:
+            reason = "mass_mean compares classes, and a regression has none; use mean"
+            raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
+
     learned = {rows[at].fingerprint for at in train + validation}
     return Plan(
         rows=rows,

@@ -14,7 +14,7 @@ from schemas.training import TrainRequest
 from service.context import Context
 from service.dispatch import Dispatcher
 from service.paging import Paging
-from store import jobs, models, plans
+from store import jobs, models, plans, sizes
 from store.tables import JobRecord
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
@@ -28,12 +28,14 @@ def submit_training(
 ) -> Job:
     """Queue a job that fits every spec at every layer."""
     model = context.settings.source(body.model).name
+    sizes.check_request(body, context.settings)
     with context.database() as session:
         rows = plans.read_rows(session, body)
         info = models.find(session, model)
+    plan = plans.make_plan(body, *rows, context.settings.max_classes)
     if info:  # unknown until a worker has loaded the model; then the worker checks
         plans.check_model(body, info, *rows)
-    plans.make_plan(body, *rows, context.settings.max_classes)
+        sizes.check_probes(body, plan, info.width, context.settings)
     with context.database.begin() as session:
         record = jobs.submit(session, model, body.model_copy(update={"model": model}))
     afterwards.add_task(_wake, context.dispatcher, model)

@@ -154,6 +154,13 @@ def test_regression_answers_in_the_labels_units(api):
         ({"positive_label": "kiwi"}, 422, "label_unknown", "positive_label"),
         ({"select_by": "r2"}, 422, "metric_unknown", "select_by"),
         ({"task": "regression"}, 422, "label_not_numeric", "rows[0].label"),
+        (
+            {"specs": [{"method": "covariance", "rank": 1025}]},
+            422,
+            "rank_too_large",
+            "specs[0].rank",
+        ),
+        ({"layers": [1] * 21, "num_seeds": 100}, 422, "too_many_fits", "specs"),
         ({"roles": ["assistant"]}, 422, "roles_unused", "roles"),
         ({"alias": "probe_1"}, 422, "alias_reserved", "alias"),
     ],
@@ -201,3 +208,19 @@ def test_jobs_show_progress_and_can_be_listed_cancelled_and_deleted(api):
     ok(api.delete(f"/v1/jobs/{following['id']}"), 204)
     error_of(api.get(f"/v1/jobs/{following['id']}"), 404)
     ok(api.get(f"/v1/probes/{following['result']['best_probe']}"))
+
+
+def test_a_spec_too_large_is_refused_at_the_start_with_its_size(api):
+    rows = [{"text": f"row {at}", "label": f"class {at % 100}"} for at in range(500)]
+    error = error_of(api.submit(rows, specs=[{"method": "covariance", "rank": 1024}]), 422)
+    assert (error["code"], "401 MB" in error["message"]) == ("probe_too_large", True)
+
+    job = api.job(api.start_job(rows, specs=[{"method": "covariance", "rank": 800}]), wait=60)
+    assert (job["error"]["code"], job["progress"]["stage"]) == ("memory_too_small", "queued")
+    assert "FIT_MEMORY_MB is 4096" in job["error"]["message"]
+
+
+def test_mass_mean_has_no_regression(api):
+    rows = [{**row, "label": at} for at, row in enumerate(make_rows())]
+    refused = api.submit(rows, task="regression", specs=[{"method": "mass_mean"}])
+    assert error_of(refused, 422)["code"] == "task_unsupported"

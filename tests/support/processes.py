@@ -38,9 +38,9 @@ def eventually(check, seconds=90, ignoring=()):
 
 def find_program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    if found := shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"]])):
-        return found
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    if not (found := shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"]]))):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
 
 
 def clean_environment(**settings):

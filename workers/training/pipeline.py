@@ -12,7 +12,7 @@ from schemas.probes import Capabilities, ProbeCard
 from schemas.settings import Settings
 from schemas.texts import TokenHandling, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
-from store import datasets, directions, plans
+from store import datasets, directions, plans, sizes
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.probes import StoredProbe
@@ -20,7 +20,6 @@ from workers.activations.cache import ActivationCache
 from workers.activations.encoding import Encoded
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
-from workers.probes.fitting.problem import require_memory
 from workers.probes.registry import METHODS
 from workers.training.layers import open_layer
 from workers.training.trials import Bench, Trial
@@ -69,10 +68,8 @@ class Training:
             rows = plans.read_rows(session, request)
         plans.check_model(request, model.info, *rows)
         plan = plans.make_plan(request, *rows, self._settings.max_classes)
-        pooled_values = 2 * len(plan.rows) * model.info.width
-        require_memory(
-            pooled_values, self._memory_bytes, f"the pooled vectors of {len(plan.rows)} rows"
-        )
+        sizes.check_probes(request, plan, model.info.width, self._settings)
+        sizes.check_memory(request, plan, model.info.width, self._settings)
         texts, lengths_in_chars = self._tokenize(database, plan)
 
         bench = Bench(request, plan, self._memory_bytes, self._report_fitting)

@@ -18,8 +18,8 @@ def job_warnings(
 ) -> list[Notice]:
     found = [
         *_of_rows(plan),
-        *_of_tokens(texts, max_tokens),
-        *_of_request(request, plan, max_tokens),
+        *_of_tokens(texts, max_tokens, request.max_tokens),
+        *_of_request(request, plan),
     ]
     notices = [Notice(code=code, message=message) for code, message in found]
     return [*notices, *label_warnings(plan.rows[: plan.num_dataset_rows])]
@@ -52,8 +52,10 @@ def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
         )
 
 
-def _of_tokens(texts: Sequence[Encoded], max_tokens: int) -> Iterator[tuple[str, str]]:
+def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterator[tuple[str, str]]:
     truncated = sum(text.truncated for text in texts)
+    if truncated and max_tokens < asked:
+        yield "max_tokens_lowered", f"the model reads {max_tokens} tokens at once, not {asked}"
     if truncated > _HEAVY_TRUNCATION * len(texts):
         yield (
             "heavy_truncation",
@@ -73,15 +75,7 @@ def _of_tokens(texts: Sequence[Encoded], max_tokens: int) -> Iterator[tuple[str,
         )
 
 
-def _of_request(request: TrainRequest, plan: Plan, max_tokens: int) -> Iterator[tuple[str, str]]:
-    if max_tokens < request.max_tokens:
-        yield (
-            "max_tokens_lowered",
-            (
-                f"the model reads {max_tokens} tokens at once, so that is used in place of "
-                f"{request.max_tokens}"
-            ),
-        )
+def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
     several = len(request.specs) > 1 or len(request.layers or []) > 1
     if several and request.recipe == "fixed" and not plan.validation:
         yield "no_validation", "`fixed` holds no rows out, so `best_probe` is just the first probe"

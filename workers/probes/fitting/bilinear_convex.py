@@ -8,12 +8,14 @@ from torch import Tensor
 
 from workers.probes.bilinear import BilinearProbe
 from workers.probes.fitting.calibration import calibrate
-from workers.probes.fitting.moment_search import MomentSearch, QuadraticForm
+from workers.probes.fitting.convex import search_linear
+from workers.probes.fitting.kernel_search import search_kernels
+from workers.probes.fitting.moment_search import MomentKernels, QuadraticForm
 from workers.probes.fitting.problem import Fit, Problem, Split
 
 
 def fit_convex(form: type[BilinearProbe], problem: Problem, rank: int) -> list[Fit]:
-    shared = MomentSearch(problem)
+    shared = MomentKernels(problem)
     ranks = sorted({rank, max(rank // 4, 1), max(rank // 16, 1)})
 
     def freeze(full: QuadraticForm, left: Tensor, right: Tensor, weight: Tensor) -> BilinearProbe:
@@ -23,11 +25,12 @@ def fit_convex(form: type[BilinearProbe], problem: Problem, rank: int) -> list[F
         )
 
     def fit_one(split: Split) -> Fit:
-        linear, solution = shared.search(split)
+        linear = search_linear(problem, split, problem.texts.mean)
+        found = search_kernels(problem, split, shared.by_whitening, linear)
         by_model = []
         for model in range(split.num_models):
             problem.checkpoint()
-            full = shared.fold(solution, model)
+            full = shared.fold(found, model)
             by_model.append([freeze(full, *factors) for factors in factorise(full.forms, ranks)])
 
         none = shared.center.new_zeros(1, len(shared.center))
@@ -37,7 +40,14 @@ def fit_convex(form: type[BilinearProbe], problem: Problem, rank: int) -> list[F
         for used, probes in zip(ranks, zip(*by_model, strict=True), strict=True):
             problem.checkpoint()
             calibration = calibrate(problem, split, problem.held_out_outputs(split, probes))
-            candidates.append((calibration, probes[-1], solution.hyperparameters | {"rank": used}))
+            chosen: dict[str, float] = {"whitening": found.setting, "rank": used}
+            candidates.append(
+                (
+                    calibration,
+                    probes[-1],
+                    found.hyperparameters | chosen,
+                )
+            )
         calibration, probe, chosen = min(candidates, key=lambda candidate: candidate[0].loss)
         return calibration.apply(probe, chosen)
 

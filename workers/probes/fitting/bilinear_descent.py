@@ -24,8 +24,6 @@ def fit_by_descent(
     root: Root | None = None,
 ) -> list[Fit]:
     """With a `root`, it is applied to the pooled matrix, and R is L."""
-    models, per_rank = problem.splits[0].num_models, problem.num_outputs + descent.BATCH_SIZE
-    problem.require_memory(4 * models * per_rank * rank**2, f"rank {rank}")
     fitter = _Fitter(form, problem, rank, reconstruction_weight, root)
     if problem.recipe == "tuned":
         return problem.for_each_seed(fitter.tuned)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from schemas.errors import InvalidInput
 from schemas.probes import Recipe
 from workers.probes.base import Probe, as_logits
 from workers.probes.texts import Texts
@@ -112,18 +111,6 @@ class Problem:
 
     def uncalibrated(self, split: Split, probe: Probe) -> Fit:
         return Fit(probe, self.held_out_outputs(split, [probe]) if split.held_out else None)
-
-    def require_memory(self, num_values: float, what: str) -> None:
-        require_memory(num_values, self.memory_bytes, what)
-
-
-def require_memory(num_values: float, memory_bytes: int, what: str) -> None:
-    if 4 * num_values > memory_bytes:
-        raise InvalidInput(
-            "memory_too_small",
-            f"{what} would need {4 * num_values / 2**20:.0f} MB, and PROBESERVE_FIT_MEMORY_MB "
-            f"is {memory_bytes >> 20}",
-        )
 
 
 def inverse(size: Tensor) -> float:

@@ -1,0 +1,104 @@
+"""Made-up activations, where the truth is known, and fits on them."""
+
+import torch
+from pydantic import TypeAdapter
+
+from schemas.specs import Spec
+from schemas.training import TrainRequest
+from store.datasets import RowFacts
+from store.plans import make_plan
+from workers.probes.base import as_logits
+from workers.probes.fitting.problem import Problem, Split
+from workers.probes.registry import METHODS
+from workers.probes.texts import Texts
+from workers.training.trials import Bench
+
+WIDTH = 8
+# Concepts are planted on the first axes. Like a real residual stream, the result is then turned,
+# stretched unevenly and far from the origin.
+TURN = torch.linalg.qr(torch.randn(WIDTH, WIDTH, generator=torch.Generator().manual_seed(0))).Q
+_STRETCH = 10 * torch.tensor([1, 1, 1, 2, 0.5, 1, 3, 1])
+
+
+def _linear(x, y):
+    x[:, y] += 1.5
+
+
+def _horseshoe(x, y):
+    """Both ends of one axis are class 1."""
+    x[:, 0] += 2.5 * y * (1 if x[0, 7] > 0 else -1)
+
+
+def _cooccurrence(x, y):
+    """Two features go together in class 1, and against each other in class 0. Means are equal."""
+    mean = x.mean(0)
+    x -= mean
+    x[:, 1] = 0.9 * (2 * y - 1) * x[:, 0] + 0.4 * x[:, 1]
+    x += mean
+
+
+def _order(x, y):
+    """The same tokens, of which those of one kind come first in class 1 and last in class 0."""
+    x[: len(x) // 2, 0] += 2
+    x[len(x) // 2 :, 1] += 2
+    x[:] = x if y else x.flip(0)
+
+
+CONCEPTS = {
+    "linear": _linear,
+    "horseshoe": _horseshoe,
+    "cooccurrence": _cooccurrence,
+    "order": _order,
+    "nothing": lambda x, y: None,
+}
+
+
+def make_up(concept, count, classes=2, seed=0, lengths=(8, 20)):
+    """Each text's tokens, and the labels."""
+    generator, tokens = torch.Generator().manual_seed(seed), []
+    labels = torch.arange(count) % classes
+    for label in labels.tolist():
+        length = int(torch.randint(lengths[0], lengths[1] + 1, (), generator=generator))
+        x = torch.randn(length, WIDTH, generator=generator)
+        CONCEPTS[concept](x, label)
+        tokens.append((x + 0.5) * _STRETCH @ TURN)
+    return tokens, labels
+
+
+def as_spec(spec):
+    return TypeAdapter(Spec).validate_python({"method": spec} if isinstance(spec, str) else spec)
+
+
+def pose(tokens, targets, recipe="tuned", seeds=(0,), device="cpu", **options):
+    """`tuned` cross-validates on three folds."""
+    count, device = len(tokens), torch.device(device)
+    folds = [[row for row in range(count) if row // 4 % 3 == k] for k in range(3)]
+    splits = [
+        Split.crossed(seed, folds, device)
+        if recipe == "tuned"
+        else Split.marked(seed, count, count, device)
+        for seed in seeds
+    ]
+    classes = 1 if targets.is_floating_point() else int(targets.max()) + 1
+    texts = Texts.of([x.to(device) for x in tokens])
+    outputs = classes if classes > 2 else 1
+    return Problem(texts, targets.to(device), outputs, count, splits, recipe, **options)
+
+
+def fit(spec, tokens, targets, recipe="tuned", **options):
+    spec = as_spec(spec)
+    return METHODS[spec.method].fit(spec, pose(tokens, targets, recipe, **options))[0]
+
+
+def accuracy(probe, tokens, labels):
+    chosen = as_logits(probe.outputs(Texts.of(tokens))).argmax(1)
+    return float((chosen.cpu() == labels).float().mean())
+
+
+def run_trials(tokens, labels, num_test, **request):
+    """The trials of a job whose last rows are the test rows."""
+    request = TrainRequest(dataset="made up", **request)
+    rows = [RowFacts(str(label), None, None, str(at)) for at, label in enumerate(labels.tolist())]
+    plan = make_plan(request, rows[:-num_test], rows[-num_test:], max_classes=10)
+    bench = Bench(request, plan, 1 << 30, lambda: None)
+    return [(spec, bench.run(spec, Texts.of(tokens))) for spec in request.specs]

@@ -1,0 +1,122 @@
+"""`bhattacharyya`: each text is a Gaussian, compared with landmark texts by ∫ √(p q)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from schemas.specs import BhattacharyyaSpec
+from workers.probes.base import Probe
+from workers.probes.fitting.basis import Basis
+from workers.probes.fitting.convex import search_linear
+from workers.probes.fitting.kernel_search import fit_fixed, search_kernels
+from workers.probes.fitting.landmarks import KernelFeatures, choose_landmarks
+from workers.probes.fitting.problem import Fit, Problem, Split
+
+# η, in units of the tokens' variance. It keeps Σ invertible for a text of one token, and is also
+# the kernel's bandwidth: a power of the kernel would not be positive semi-definite.
+_RIDGES = {"fixed": (1.0,), "tuned": (0.5, 4.0)}
+
+
+def gaussian(z: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and covariance of projected tokens [T, d]."""
+    mean = z.mean(0)
+    return mean, (z - mean).T @ (z - mean) / len(z)
+
+
+def half_log_det(covariances: Tensor) -> Tensor:
+    return torch.linalg.cholesky_ex(covariances).L.diagonal(dim1=-2, dim2=-1).log().sum(-1)
+
+
+def kernel(
+    mean: Tensor, covariance: Tensor, means: Tensor, covariances: Tensor, own: Tensor
+) -> Tensor:
+    """One Gaussian against L others, whose `half_log_det` is `own`: [L]."""
+    root = torch.linalg.cholesky_ex((covariances + covariance) / 2).L
+    gap = torch.linalg.solve_triangular(root, (means - mean)[..., None], upper=False)
+    shape = (own + half_log_det(covariance)) / 2 - root.diagonal(dim1=1, dim2=2).log().sum(1)
+    return (shape - gap.square().sum((1, 2)) / 8).exp()
+
+
+@dataclass(frozen=True)
+class BhattacharyyaProbe(Probe):
+    form = "bhattacharyya"
+    output_weights = ("weight", "linear")
+    explains = False
+
+    projection: Tensor  # [D, d]
+    ridge: Tensor  # ηI [d, d]
+    means: Tensor  # [L, d]
+    covariances: Tensor  # [L, d, d], with the ridge
+    half_log_dets: Tensor  # [L]
+    weight: Tensor  # [K, L]
+    linear: Tensor  # [K, D]
+
+    def output(self, tokens: Tensor) -> Tensor:
+        x = tokens - self.center
+        mean, covariance = gaussian(x @ self.projection)
+        values = kernel(
+            mean, covariance + self.ridge, self.means, self.covariances, self.half_log_dets
+        )
+        # Weights of both signs nearly cancel, which fp32 would not survive.
+        total = self.weight.double() @ values.double()
+        return total.float() + self.linear @ x.mean(0) + self.bias
+
+
+def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
+    texts, center = problem.texts, problem.train.mean.mean(0)
+    projection = _projection(problem, center, spec.dimensions)
+    size = projection.shape[1]
+    means, covariances = (
+        center.new_empty(len(texts), size),
+        center.new_empty(len(texts), size, size),
+    )
+    for row in range(len(texts)):
+        problem.checkpoint()
+        means[row], covariances[row] = gaussian((texts.tokens(row) - center) @ projection)
+    landmarks = choose_landmarks(problem, spec.landmarks)
+    identity = torch.eye(size, device=texts.device)
+
+    def landmarks_with(ridge: float) -> tuple[Tensor, Tensor, Tensor]:
+        widened = covariances[landmarks] + ridge * identity
+        return means[landmarks], widened, half_log_det(widened)
+
+    kernels = {}
+    for ridge in _RIDGES[problem.recipe]:
+        others, values = landmarks_with(ridge), center.new_empty(len(texts), len(landmarks))
+        for row in range(len(texts)):
+            problem.checkpoint()
+            values[row] = kernel(means[row], covariances[row] + ridge * identity, *others)
+        kernels[ridge] = KernelFeatures.of(values, landmarks, problem.num_train)
+
+    def fit_one(split: Split) -> Fit:
+        if problem.recipe == "fixed":
+            found = fit_fixed(problem, split, *next(iter(kernels.items())))
+        else:
+            linear = search_linear(problem, split, texts.mean)
+            found = search_kernels(problem, split, kernels, linear)
+        ridge, weight = found.setting, found.alpha[-1]
+        bias = found.bias[-1] - (weight.double() @ kernels[ridge].offset.double()).float()
+        probe = BhattacharyyaProbe(
+            center,
+            bias,
+            projection,
+            ridge * identity,
+            *landmarks_with(ridge),
+            weight,
+            found.linear[-1],
+        )
+        return found.finish(problem, split, probe, "ridge")
+
+    return problem.for_each_seed(fit_one)
+
+
+def _projection(problem: Problem, center: Tensor, dimensions: int) -> Tensor:
+    """Whitens the tokens along axes where texts' means, or tokens, vary most. No label is read."""
+    sample = problem.train.sample()
+    between, within = problem.train.mean - center, sample - center
+    both = torch.cat([x / x.norm().clamp(min=1e-20) for x in (between, within)])
+    axes = Basis.of(both, torch.zeros_like(center), dimensions).axes
+    inside = Basis.of(within @ axes, axes.new_zeros(axes.shape[1]))
+    # Axes with almost no variance hold rounding, and are left small.
+    return axes @ inside.axes * (inside.variances + 1e-4 * inside.variances.mean()).rsqrt()

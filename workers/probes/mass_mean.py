@@ -1,0 +1,53 @@
+"""`mass_mean`: the difference of class means, optionally over the within-class covariance."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from schemas.specs import MassMeanSpec
+from workers.probes.fitting.calibration import calibrate
+from workers.probes.fitting.problem import Fit, Problem, Split
+from workers.probes.mean import MeanProbe
+
+# Added to the covariance, in units of its mean variance. `fixed` takes the first.
+_SHRINKAGES = (1.0, 0.01, 0.1, 10.0, 100.0)
+
+
+def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
+    shrinkages = _SHRINKAGES if spec.corrected else (None,)
+
+    def fit_one(split: Split) -> Fit:
+        if problem.recipe == "fixed":
+            return problem.uncalibrated(split, _probe(problem, split.trains_on[0], shrinkages[0]))
+        candidates = []
+        for shrinkage in shrinkages:
+            probes = [_probe(problem, rows, shrinkage) for rows in split.trains_on]
+            found = calibrate(problem, split, problem.held_out_outputs(split, probes))
+            chosen = {"shrinkage": shrinkage} if shrinkage else {}
+            candidates.append((found.loss, found.apply(probes[-1], chosen)))
+        return min(candidates, key=lambda candidate: candidate[0])[1]
+
+    return problem.for_each_seed(fit_one)
+
+
+def _probe(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanProbe:
+    problem.checkpoint()
+    x = problem.texts.mean[trains_on > 0].double()
+    hot = one_hot(problem.targets[trains_on > 0], max(problem.num_outputs, 2)).double()
+    center, counts = x.mean(0), hot.sum(0).clamp(min=1)
+    means = hot.T @ (x - center) / counts[:, None]
+    residuals = x - center - hot @ means
+    # Keeps the probe finite where a class's texts are all the same.
+    floor = 1e-4 * means.square().mean() + 1e-10 * center.square().mean() + 1e-30
+    weight = means
+    if shrinkage:
+        within = residuals.T @ residuals / len(x)
+        within.diagonal().add_(shrinkage * within.diagonal().mean() + floor)
+        weight = torch.linalg.solve(within, means.T).T
+    # The scale at which, were the classes Gaussian, the outputs would be log-odds.
+    noise = (residuals @ weight.T).square().mean(0).sum() + floor * weight.square().sum()
+    weight = weight * (weight * means).sum() / (noise + 1e-300)
+    bias = counts.log() - (weight * means).sum(1) / 2
+    if problem.num_outputs == 1:
+        weight, bias = weight.diff(dim=0), bias.diff()
+    return MeanProbe(center.float(), bias.float(), weight.float())
