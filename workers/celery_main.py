@@ -1,6 +1,7 @@
 """The parent process of `probeserve worker`: python -m workers.celery_main QUEUE MODEL."""
 
 import os
+import signal
 import socket
 import sys
 import uuid
@@ -12,7 +13,7 @@ from celery import Celery, signals
 from schemas.settings import Settings
 from schemas.tasks import Queue, queue_name
 from store import broker
-from workers.celery_tasks import WIND_DOWN
+from workers.celery_tasks import CANNOT_START, WIND_DOWN
 
 
 def main(queue: Queue, model: str) -> int:
@@ -46,12 +47,20 @@ def main(queue: Queue, model: str) -> int:
         without_mingle=True,
     )
 
-    def wind_down(**_: Any) -> None:
+    def tell_child(number: int) -> None:
         with suppress(AttributeError, ProcessLookupError):  # no child yet, or not any more
             for pid in worker.pool.info["processes"]:
-                os.kill(pid, WIND_DOWN)
+                os.kill(pid, number)
+
+    def wind_down(**_: Any) -> None:
+        tell_child(WIND_DOWN)
+
+    def give_up(*_: Any) -> None:
+        tell_child(signal.SIGKILL)
+        os._exit(1)
 
     signals.worker_shutting_down.connect(wind_down)
+    signal.signal(CANNOT_START, give_up)
     worker.start()
     return int(worker.exitcode or 0)
 

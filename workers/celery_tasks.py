@@ -22,6 +22,7 @@ from workers.presence import Presence
 logger = logging.getLogger(__name__)
 
 WIND_DOWN = signal.SIGUSR2  # from the parent, which alone hears of a shutdown
+CANNOT_START = signal.SIGURG  # to the parent; Celery has a use for the usual signals
 
 _child = SimpleNamespace(scorer=None, runner=None, presence=None)
 
@@ -92,8 +93,8 @@ def _start_child(**_: Any) -> None:
     except Exception as error:
         # Celery would carry on with a child that can do nothing.
         logger.critical("probeserve: %s", error)
-        os.kill(os.getppid(), signal.SIGQUIT)
-        return
+        os.kill(os.getppid(), CANNOT_START)
+        os._exit(1)
     _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
 
 
