@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from schemas.errors import InvalidInput
+from schemas.errors import InvalidInput, Unavailable
 
 _SPARE_DISK_BYTES = 64 << 20
 
@@ -42,6 +42,9 @@ class ActivationCache:
         try:
             save_file({"x": tensor.contiguous()}, partial)
             partial.replace(self._entries / key)
+        except (OSError, SafetensorError) as error:
+            reason = f"the worker cannot write activations to its disk, which may be full: {error}"
+            raise Unavailable("disk_full", reason) from error
         finally:
             partial.unlink(missing_ok=True)
 

@@ -12,6 +12,8 @@ from schemas.texts import Content, TokenHandling
 from workers.activations.chat import split_conversation
 from workers.activations.vocabulary import Token, Vocabulary
 
+_TOKENS_CLEAR_OF_A_CUT = 128
+
 
 @dataclass(frozen=True)
 class Window:
@@ -51,8 +53,8 @@ class Encoder:
         self, content: Content, handling: TokenHandling
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
-        tokens = self._split(content, handling)
         limit = min(handling.max_tokens, self.max_tokens)
+        tokens = self._split(content, handling, limit)
         if len(tokens) > limit and handling.overflow == "error":
             reason = f"the text has {len(tokens)} tokens; the limit is {limit}"
             raise InvalidInput("text_too_long", f'{reason} and overflow is "error"')
@@ -70,8 +72,14 @@ class Encoder:
         )
         return encoded, pooled
 
-    def _split(self, content: Content, handling: TokenHandling) -> list[Token]:
+    def _split(self, content: Content, handling: TokenHandling, limit: int) -> list[Token]:
         if isinstance(content, str):
+            # A long text's opening is enough, if it goes on well past the last token to be read.
+            enough = limit + _TOKENS_CLEAR_OF_A_CUT
+            if handling.overflow == "truncate" and len(content) > 16 * enough:
+                tokens = self._vocabulary.split_text(content[: 8 * enough])
+                if len(tokens) > enough:
+                    return tokens
             return self._vocabulary.split_text(content)
         tokens = split_conversation(self._tokenizer, self._vocabulary, content, handling.roles)
         # Many templates write the start token themselves, and every window gets one anyway.

@@ -85,3 +85,10 @@ def test_batches_hold_every_input_once_within_the_budget(lengths, budget, max_pa
     for sizes in ([lengths[at] for at in batch] for batch in batches):
         held = sum(sizes) if max_padding is None else max(sizes) * len(sizes)
         assert held <= budget or len(sizes) == 1
+
+
+@pytest.mark.parametrize("unit", ["Unbelievably kind, 12345! ", " " * 200 + "a", "😀"])
+def test_a_long_text_is_cut_to_the_first_of_its_own_tokens(instruct, unit):
+    found = Encoder(instruct, 512).encode(unit * 3000, TokenHandling(max_tokens=40))
+    assert found.truncated
+    assert list(found.windows[0].ids[1:]) == instruct(unit * 3000)["input_ids"][:40]

@@ -10,6 +10,7 @@ from tests.support.activations import accuracy, fit, make_up, pose
 from workers.probes import bhattacharyya, rfm
 from workers.probes.fitting import moment_search
 from workers.probes.fitting.moment_grams import MomentGram, PairwiseGram, cheaper_gram
+from workers.probes.fitting.moments import Packing
 from workers.probes.signature import tuple_means
 from workers.probes.texts import Texts
 
@@ -132,3 +133,15 @@ def test_with_landmarks_a_probe_stops_growing_and_still_learns(method, concept):
     small, large = (fit(spec, *make_up(concept, count)).probe for count in (60, 300))
     assert len(large.to_bytes()) == len(small.to_bytes())
     assert accuracy(large, *make_up(concept, 200, seed=1)) > 0.9
+
+
+@pytest.mark.parametrize("width", [1, 64, 200, 333])
+def test_packing_keeps_matrices_inner_products_and_gradients(width):
+    generator, packing = torch.Generator().manual_seed(0), Packing(width, torch.device("cpu"))
+    x, y = torch.randn(2, 2, width, 5, generator=generator, dtype=torch.double)
+    a, b = (packing.weigh(packing.blocks(z, z)) for z in (x, y))
+    assert_close(packing.unpack(a), x @ x.mT)
+    assert_close((a * b).sum(1), (x.mT @ y).square().sum((1, 2)))
+    x.requires_grad_()
+    packing.blocks(x, x).backward(packing.weigh(b))
+    assert_close(x.grad, 2 * y @ y.mT @ x, atol=1e-4, rtol=1e-5)

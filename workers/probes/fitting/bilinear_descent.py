@@ -9,7 +9,7 @@ from workers.probes.bilinear import BilinearProbe
 from workers.probes.fitting import descent
 from workers.probes.fitting.basis import Basis
 from workers.probes.fitting.convex import search_linear
-from workers.probes.fitting.moments import MomentProducts, Packing, packed_size
+from workers.probes.fitting.moment_steps import MomentSteps, moments_are_cheaper
 from workers.probes.fitting.problem import Fit, Problem, Split, inverse
 from workers.probes.texts import spread
 
@@ -29,19 +29,8 @@ def fit_by_descent(
         return problem.for_each_seed(fitter.tuned)
     plain = not reconstruction_weight and root is None
     by_moments = plain and moments_are_cheaper(problem, rank)
-    forward = fitter.moment_forward() if by_moments else fitter.token_forward
+    forward = MomentSteps(problem, fitter.scale) if by_moments else fitter.token_forward
     return problem.for_each_seed(lambda split: fitter.fixed(split, forward))
-
-
-def moments_are_cheaper(problem: Problem, rank: int) -> bool:
-    width, outputs = problem.texts.width, problem.num_outputs
-    if 4 * problem.num_train * packed_size(width) > problem.memory_bytes / 2:
-        return False
-    # Multiplications for each text and step. A product with a moment is bound by memory, and
-    # costs about as much as 16 multiplications inside a matrix product.
-    by_tokens = 4 * rank * width * sum(problem.train.lengths) / problem.num_train
-    by_moments = outputs * (32 * packed_size(width) + 3 * rank * width**2 / descent.BATCH_SIZE)
-    return by_moments < by_tokens
 
 
 def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor) -> Tensor:
@@ -104,23 +93,6 @@ class _Fitter:
                 means = (self.problem.texts.mean[piece] - self.center) * self.scale
                 outputs = outputs + means @ p["linear"].mT
             yield piece, outputs + p["bias"][:, None], penalty
-
-    def moment_forward(self) -> descent.Forward:
-        """The same outputs and gradients, at a cost that does not depend on the texts' length."""
-        packing = Packing(len(self.center), self.center.device)
-        moments = packing.moments(
-            self.problem, range(self.problem.num_train), lambda x: x * self.scale
-        )
-
-        def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
-            forms = p["left"][0].T @ (p["weight"][0] @ p["right"][0])  # [K, D, D]
-            yield (
-                rows,
-                (MomentProducts.apply(forms, packing, moments, rows) + p["bias"])[None],
-                None,
-            )
-
-        return forward
 
     @property
     def _projections(self) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ class MomentGram:
         shared = self._moments.mean(0)
         self._moments -= shared
         total = shared * problem.num_train
-        weights = [(gain[packing.rows] * gain[packing.columns]).square() for gain in gains]
+        weights = [packing.blocks(*[gain.square()[None, :, None]] * 2)[0] for gain in gains]
         self.kernels = [shared.new_empty(len(problem.texts), len(landmarks)) for _ in gains]
 
         for at in range(0, len(landmarks), ROWS_AT_ONCE):  # one triangle; the other is its mirror
