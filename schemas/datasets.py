@@ -55,20 +55,6 @@ class Row(Request):
 
 
 class DatasetCreate(Request):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "name": "reviews",
-                    "rows": [
-                        {"text": "Warm bread and kind staff.", "label": "positive"},
-                        {"text": "The soup came cold.", "label": "negative"},
-                    ],
-                }
-            ]
-        }
-    )
-
     name: Name | None = None
     rows: list[Row] = Field(min_length=1, fail_fast=True)
 

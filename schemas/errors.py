@@ -41,12 +41,24 @@ class ServiceError(Exception):
         return type(self)(self.detail.code, f"{field}: {self.detail.message}", field)
 
 
+class Unauthorized(ServiceError):
+    status = 401
+
+
+class Forbidden(ServiceError):
+    status = 403
+
+
 class NotFound(ServiceError):
     status = 404
 
 
 class Conflict(ServiceError):
     status = 409
+
+
+class TooLarge(ServiceError):
+    status = 413
 
 
 class InvalidInput(ServiceError):

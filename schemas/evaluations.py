@@ -34,3 +34,25 @@ class Verdict(BaseModel):
     rank: int
     gain_from: GainFrom
     message: str
+
+
+Point = tuple[float, float]
+
+
+class CalibrationBin(BaseModel):
+    confidence: float
+    accuracy: float
+    num_rows: int
+
+
+class Plots(BaseModel):
+    roc: dict[str, list[Point]] = Field(
+        default={},
+        description="False- and true-positive rates, of up to 8 classes against the rest.",
+    )
+    calibration: list[CalibrationBin] = []
+    confusion: list[tuple[int, int, int]] = Field(
+        default=[],
+        description="Indices of the actual and the predicted class, and a count above 0.",
+    )
+    scatter: list[Point] = Field(default=[], description="Regression: actual and predicted values.")

@@ -6,17 +6,22 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from schemas.base import Notice
+from schemas.bulk import ScoreJobRequest, ScoreJobResult
 from schemas.errors import ErrorDetail
 from schemas.training import TrainRequest, TrainResult
 
-JobKind = Literal["train"]
+JobKind = Literal["train", "score"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+JobResult = TrainResult | ScoreJobResult
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
 
 
 class Progress(BaseModel):
-    stage: str = Field(description="queued, tokenizing, extracting, fitting or done.")
+    stage: str = Field(
+        description="queued; tokenizing, extracting and fitting, or scoring and evaluating; done."
+    )
     done: int = 0
     total: int = 0
 
@@ -28,9 +33,9 @@ class Job(BaseModel):
     kind: JobKind
     status: JobStatus
     progress: Progress
-    attempts: int
-    request: TrainRequest
-    result: TrainResult | None
+    attempts: int = Field(description="Of a scoring job, the most that any chunk took.")
+    request: TrainRequest | ScoreJobRequest
+    result: JobResult | None
     error: ErrorDetail | None
     warnings: list[Notice]
     created_at: datetime

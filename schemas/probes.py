@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import PydanticCustomError
 
 from schemas.base import Name, Request
@@ -36,6 +36,13 @@ class Capabilities(BaseModel):
     directions: bool
 
 
+class Threshold(BaseModel):
+    value: float = Field(description="A text is flagged if the label's probability is above this.")
+    label: str
+    target_fpr: float
+    num_negatives: int = Field(description="The validation rows of other labels that set it.")
+
+
 class ProbeCard(BaseModel):
     id: str
     method: str
@@ -46,8 +53,8 @@ class ProbeCard(BaseModel):
     model: str
     revision: str
     dtype: str = Field(description="What the model ran in when the probe was trained.")
-    layers: list[int]
-    max_tokens: int
+    layers: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=1)
+    max_tokens: int = Field(ge=1)
     overflow: Overflow
     roles: list[Role] | None
     recipe: Recipe
@@ -56,11 +63,17 @@ class ProbeCard(BaseModel):
     validation: Evaluation | None
     test: Evaluation | None
     test_with_overlap: Evaluation | None
+    threshold: Threshold | None = None
     capabilities: Capabilities
     job: str
     dataset: str
     test_dataset: str | None
+    imported_from: str | None = Field(default=None, description="Its id where it was exported.")
     created_at: datetime
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.labels) if len(self.labels) > 2 else 1
 
     @property
     def handling(self) -> TokenHandling:
@@ -69,16 +82,13 @@ class ProbeCard(BaseModel):
 
 
 class AliasUpdate(Request):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"probe": "probe_0663a1c9d02e47b1c8f5a6d30"}]}
-    )
-
     probe: Name
 
 
 class Alias(BaseModel):
     name: str
     probe: str
+    history: list[str] = Field(description="The probes it pointed at before, latest first.")
     updated_at: datetime
 
 

@@ -1,8 +1,8 @@
 """Scoring requests and their replies."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from schemas.base import Name, Request, Text
@@ -10,10 +10,6 @@ from schemas.texts import Conversation
 
 
 class ScoreRequest(Request):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"probes": ["tone"], "texts": ["What a lovely evening."]}]}
-    )
-
     probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
     texts: list[Text] | None = Field(default=None, min_length=1)
     conversations: list[Conversation] | None = Field(default=None, min_length=1)
@@ -46,6 +42,9 @@ class Prediction(BaseModel):
     probe: str
     label: str | None = None
     probabilities: dict[str, float] | None = None
+    flagged: bool | None = Field(
+        default=None, description="With a threshold: the decision to act on."
+    )
     value: float | None = None
     explanation: Explanation | None = None
 
@@ -63,3 +62,28 @@ class Usage(BaseModel):
 class ScoreReply(BaseModel):
     results: list[TextResult]
     usage: Usage
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+class PredictParameters(Request):
+    top_k: int | None = Field(default=None, ge=1, strict=True)
+    function_to_apply: Literal["softmax"] | None = None
+
+
+class PredictRequest(Request):
+    """Hugging Face's text-classification request."""
+
+    inputs: Annotated[
+        list[Text],
+        BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
+        Field(min_length=1),
+    ]
+    parameters: PredictParameters | None = None
+
+
+class LabelScore(BaseModel):
+    label: str = Field(description='A class, or "value" for regression.')
+    score: float

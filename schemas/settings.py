@@ -1,12 +1,13 @@
 """Settings, read from environment variables that start with PROBESERVE_."""
 
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from schemas.errors import InvalidInput, quote
+from schemas.texts import Content, plain_text
 
 
 class ModelSource(NamedTuple):
@@ -24,6 +25,12 @@ class Settings(BaseSettings):
     broker_url: str | None = None
     models: Annotated[list[str], NoDecode, Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-135M"]
     device: str = "auto"
+    packed: bool = True
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    api_keys: Annotated[list[SecretStr], NoDecode] = []
+    score_keys: Annotated[list[SecretStr], NoDecode] = []
+    allow_no_key: bool = False
 
     lease_seconds: PositiveFloat = 60
     score_timeout_seconds: PositiveFloat = 120
@@ -31,11 +38,17 @@ class Settings(BaseSettings):
 
     batch_tokens: PositiveInt | None = None
     score_batch_chars: PositiveInt = 32_768
+    chunk_rows: PositiveInt = 256
     fit_memory_mb: PositiveInt = 4096
     cache_mb: PositiveInt = 20_480
     loaded_probes_mb: PositiveInt = 512
     jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
+    max_body_mb: PositiveInt = 128
+    max_upload_mb: PositiveInt = 512
+    max_unpacked_mb: PositiveInt = 2048
+    max_text_chars: PositiveInt = 1_000_000
+    max_dataset_rows: PositiveInt = 5_000_000
     max_texts_per_request: PositiveInt = 2048
     max_queued_texts: PositiveInt = 16_384
     max_classes: PositiveInt = 256
@@ -43,7 +56,7 @@ class Settings(BaseSettings):
     max_rank: PositiveInt = 1024
     max_probe_mb: PositiveInt = 256
 
-    @field_validator("models", mode="before")
+    @field_validator("models", "api_keys", "score_keys", mode="before")
     @classmethod
     def _split_on_commas(cls, value: object) -> object:
         if isinstance(value, str):
@@ -63,6 +76,15 @@ class Settings(BaseSettings):
         # A folder has no revision, and its path may hold an @.
         parts = [(m, "", "") if Path(m).is_dir() else m.partition("@") for m in self.models]
         return [ModelSource(name, revision or None) for name, _, revision in parts]
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.score_keys)
+
+    def check_length(self, content: Content, field: str) -> None:
+        if (size := len(plain_text(content))) > self.max_text_chars:
+            reason = f"the text has {size} characters; the limit is {self.max_text_chars}"
+            raise InvalidInput("text_too_large", reason).at(field)
 
     def source(self, name: str | None) -> ModelSource:
         """The listed model of that name; the first if none is named."""

@@ -26,6 +26,7 @@ class ScoreItem(BaseModel):
 
 class ScoreBatch(BaseModel):
     items: list[ScoreItem]
+    request_ids: list[str] = []  # for the worker's log
 
 
 class Failure(BaseModel):
@@ -42,8 +43,15 @@ class Failure(BaseModel):
         return KIND_BY_STATUS[self.status](self.error.code, self.error.message, self.error.field)
 
 
+class Work(BaseModel):
+    num_tokens: int
+    tokenizer_seconds: float
+    model_seconds: float
+
+
 class BatchReply(BaseModel):
     outcomes: list[TextResult | Failure]  # one per item; predictions are keyed by probe id
+    work: Work | None = None
 
     @classmethod
     def failed(cls, batch: ScoreBatch, error: ServiceError) -> Self:

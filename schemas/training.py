@@ -1,13 +1,13 @@
 """What a training job is asked, and what it answers."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from schemas.base import Name, Request
 from schemas.datasets import Label
-from schemas.evaluations import Comparison, Evaluation, Verdict
-from schemas.probes import AliasName, Recipe, Task
+from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
+from schemas.probes import AliasName, Recipe, Task, Threshold
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from schemas.texts import Overflow, Role
 
@@ -16,11 +16,7 @@ RegressionMetric = Literal["rmse", "r2", "spearman"]
 
 
 class TrainRequest(Request):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"dataset": "ds_0663a1c2f4b7d1e9a0c3b5f72", "alias": "tone"}]
-        }
-    )
+    kind: ClassVar[str] = "train"
 
     dataset: Name
     test_dataset: Name | None = None
@@ -44,7 +40,14 @@ class TrainRequest(Request):
         default=None, description="Default: `log_loss`, or `rmse` for regression."
     )
     positive_label: Label | None = Field(
-        default=None, description="Of two classes, the one that directions point to."
+        default=None, description="The class that is flagged, and that directions point to."
+    )
+    target_fpr: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        strict=True,
+        description="Sets a threshold with this false-positive rate.",
     )
     alias: AliasName | None = Field(default=None, description="Pointed at `best_probe` at the end.")
 
@@ -57,6 +60,8 @@ class FittedProbe(BaseModel):
     validation: Evaluation | None
     test: Evaluation | None
     test_with_overlap: Evaluation | None
+    threshold: Threshold | None
+    plots: Plots | None = Field(description="Of the test rows.")
     fit_seconds: float
 
 
@@ -74,6 +79,7 @@ class ExtractionReport(BaseModel):
 
 class TrainResult(BaseModel):
     probes: list[FittedProbe]
+    labels: list[str] = Field(description="The classes, in the order that plots use.")
     best_probe: str
     comparisons: list[Comparison]
     verdicts: list[Verdict]

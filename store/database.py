@@ -14,6 +14,8 @@ Database = sessionmaker[Session]
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
+_NOTICE_DEAD_HOSTS = {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+
 
 def database_unavailable() -> Unavailable:
     return Unavailable("database_unavailable", "the database does not answer, or cannot write")
@@ -37,7 +39,7 @@ def open_engine(settings: Settings) -> Engine:
     else:
         engine = create_engine(
             url,
-            connect_args={"connect_timeout": 3, "client_encoding": "utf8"},
+            connect_args={"connect_timeout": 3, "client_encoding": "utf8", **_NOTICE_DEAD_HOSTS},
             pool_pre_ping=True,
             pool_timeout=10,
             hide_parameters=True,
@@ -59,11 +61,15 @@ def open_database(settings: Settings) -> Database:
     return sessionmaker(open_engine(settings), expire_on_commit=False)
 
 
-def upsert(session: Session, table: type[Base], **values: Any) -> None:
+def upsert(session: Session, table: type[Base], updating: list[str], **values: Any) -> None:
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
     key = [column.name for column in inspect(table).primary_key]
     statement = dialect.insert(table).values(values)
-    session.execute(statement.on_conflict_do_update(index_elements=key, set_=values))
+    session.execute(
+        statement.on_conflict_do_update(
+            index_elements=key, set_={name: values[name] for name in updating}
+        )
+    )
 
 
 def engine_of(database: Database) -> Engine:

@@ -1,21 +1,22 @@
-"""Writing and reading data sets."""
+"""Reading data sets, and what may be wrong with their labels."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from schemas.base import Notice
-from schemas.datasets import LabelSummary, Row, as_number
-from schemas.errors import InvalidInput, NotFound, quote
+from schemas.datasets import as_number
+from schemas.errors import NotFound, quote
 from schemas.texts import Content, Message, plain_text
-from store.columns import new_id
+from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
-_MAX_COUNTS = 100
+_LABELS_AT_ONCE = 20_000
 
 
 class RowFacts(NamedTuple):
@@ -28,46 +29,24 @@ class RowFacts(NamedTuple):
     is_conversation: bool = False
 
 
+def squeeze(text: str) -> str:
+    """The same for strings that differ only in case and spacing."""
+    return "".join(text.casefold().split())
+
+
 def fingerprint(content: Content) -> str:
-    squeezed = "".join(plain_text(content).casefold().split())
-    return hashlib.blake2b(squeezed.encode(), digest_size=12).hexdigest()
-
-
-def prepare(name: str | None, rows: Sequence[Row]) -> tuple[DatasetRecord, list[dict[str, object]]]:
-    """Checks and summarises rows. Apart from `save`, so that no transaction waits on it."""
-    facts = [RowFacts(row.label, row.split, row.group, fingerprint(row.content)) for row in rows]
-    _check_groups(facts)
-    counts = Counter(row.label for row in rows if row.label is not None)
-    labels = LabelSummary(num_distinct=len(counts), counts=dict(counts.most_common(_MAX_COUNTS)))
-    record = DatasetRecord(
-        id=new_id("ds"),
-        name=name,
-        num_rows=len(rows),
-        labels=labels.model_dump(),
-        warnings=[notice.model_dump() for notice in label_warnings(facts)],
-    )
-    values = [
-        {
-            **row.model_dump(),
-            "dataset_id": record.id,
-            "position": at,
-            "fingerprint": fact.fingerprint,
-        }
-        for at, (row, fact) in enumerate(zip(rows, facts, strict=True))
-    ]
-    return record, values
-
-
-def save(session: Session, record: DatasetRecord, rows: list[dict[str, object]]) -> None:
-    session.add(record)
-    session.flush()
-    session.execute(insert(RowRecord).execution_options(render_nulls=True), rows)
+    return hashlib.blake2b(squeeze(plain_text(content)).encode(), digest_size=12).hexdigest()
 
 
 def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
-    if record := session.get(DatasetRecord, dataset_id):
-        return record
-    raise NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
+    record = session.get(DatasetRecord, dataset_id, populate_existing=True)
+    if record is None or record.num_rows is None:
+        raise _not_found(dataset_id, field)
+    return record
+
+
+def _not_found(dataset_id: str, field: str | None = None) -> NotFound:
+    return NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
 
 
 def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
@@ -79,41 +58,69 @@ def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
 
 
 def read_contents(session: Session, dataset_id: str, field: str) -> list[Content]:
-    query = select(RowRecord.text, RowRecord.messages).where(RowRecord.dataset_id == dataset_id)
+    size = get(session, dataset_id, field).num_rows or 0
+    return [content for _, content in read_range(session, dataset_id, 0, size)]
+
+
+def read_range(
+    session: Session, dataset_id: str, position: int, size: int
+) -> list[tuple[str | None, Content]]:
+    """Each row's own id, and its content."""
+    query = select(RowRecord.id, RowRecord.text, RowRecord.messages).filter_by(
+        dataset_id=dataset_id
+    )
+    query = query.where(RowRecord.position.between(position, position + size - 1))
     rows = session.execute(query.order_by(RowRecord.position)).all()
-    get(session, dataset_id, field)
-    return [text or [Message(**message) for message in messages or []] for text, messages in rows]
+    if len(rows) < size:
+        raise _not_found(dataset_id)
+    return [(own, text or [Message(**m) for m in messages or []]) for own, text, messages in rows]
+
+
+def read_labels(database: Database, dataset_id: str) -> Iterator[str | None]:
+    query = select(RowRecord.label).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
+    for position in count(0, _LABELS_AT_ONCE):
+        with database() as session:
+            page = query.where(RowRecord.position >= position).limit(_LABELS_AT_ONCE)
+            labels = session.scalars(page).all()
+            get(session, dataset_id)
+        if not labels:
+            return
+        yield from labels
+
+
+def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str) -> int:
+    """How many rows of the data sets have a text that stands in the other."""
+    theirs = select(RowRecord.fingerprint).filter_by(dataset_id=other_id)
+    ours = select(func.count()).where(RowRecord.dataset_id.in_(dataset_ids))
+    return session.scalar(ours.where(RowRecord.fingerprint.in_(theirs))) or 0
 
 
 def label_warnings(rows: Sequence[RowFacts]) -> Iterator[Notice]:
-    labels_by_text: dict[str, set[str]] = defaultdict(set)
-    spellings: dict[object, set[str]] = defaultdict(set)
+    labels_by_text: dict[str, set[str | None]] = defaultdict(set)
     for row in rows:
-        if row.label is not None:
-            labels_by_text[row.fingerprint].add(row.label)
-    for label in {row.label for row in rows if row.label is not None}:
-        number = as_number(label)
-        spellings["".join(label.casefold().split()) if number is None else number].add(label)
+        labels_by_text[row.fingerprint].add(row.label)
+    yield from conflict_warning(
+        [at for at, r in enumerate(rows) if len(labels_by_text[r.fingerprint]) > 1]
+    )
+    yield from spelling_warnings({row.label for row in rows if row.label is not None})
 
-    conflicting = [at for at, row in enumerate(rows) if len(labels_by_text[row.fingerprint]) > 1]
-    if conflicting:
+
+def conflict_warning(positions: list[int]) -> Iterator[Notice]:
+    if positions:
         yield Notice(
             code="conflicting_labels",
-            message=f"{len(conflicting)} rows repeat a text under another label, so no probe "
-            f"can get them all right: rows {quote(conflicting)}",
+            message=f"{len(positions)} rows repeat a text under another label, so no probe "
+            f"can get them all right: rows {quote(positions)}",
         )
+
+
+def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
+    spellings: dict[object, set[str]] = defaultdict(set)
+    for label in labels:
+        number = as_number(label)
+        spellings[squeeze(label) if number is None else number].add(label)
     if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
         yield Notice(
             code="similar_labels",
             message=f"the labels {quote(alike[0])} look alike but are separate classes",
         )
-
-
-def _check_groups(rows: Sequence[RowFacts]) -> None:
-    split_by_group: dict[str, str] = {}
-    for at, row in enumerate(rows):
-        if row.group is not None and row.split is not None:
-            earlier = split_by_group.setdefault(row.group, row.split)
-            if earlier != row.split:
-                reason = f"group {quote(row.group)} has rows in both {earlier} and {row.split}"
-                raise InvalidInput("group_straddles_split", reason).at(f"rows[{at}].split")

@@ -1,52 +1,83 @@
-"""The job state machine. The row is the truth; messages only wake workers.
+"""Jobs as callers submit, cancel and delete them. What workers do to them is in `tasks`."""
 
-    queued -> running -> succeeded | failed        queued | running -> cancelled
-    running -> queued, when handed back, or on a failure that may pass
+from collections.abc import Mapping, Sequence
 
-Every change by a worker is guarded by its claim's token, so a job has one outcome.
-"""
-
-import secrets
-from dataclasses import dataclass
-from typing import Any
-
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from schemas.base import Notice
-from schemas.errors import Conflict, ErrorDetail, NotFound, quote
+from schemas.bulk import ScoreJobRequest
+from schemas.errors import Conflict, NotFound, quote
 from schemas.jobs import UNFINISHED, Progress
-from schemas.training import TrainRequest, TrainResult
-from store.columns import DatabaseClock, new_id, utc_now
-from store.tables import JobRecord
-
-MAX_FAILURES = 3
-
-_UNCLAIMED = {"claim_token": None, "lease_ends": None}
-_QUEUED = {"status": "queued", "progress": Progress(stage="queued").model_dump(), **_UNCLAIMED}
-_WORKER_LOST = ErrorDetail(
-    code="worker_lost",
-    message=f"the job's worker died or stopped answering in each of {MAX_FAILURES} tries; "
-    "running out of memory is the usual cause",
-)
+from schemas.training import TrainRequest
+from store.columns import new_id, utc_now
+from store.tables import DatasetRecord, InputRecord, JobRecord, TaskRecord
 
 
-@dataclass(frozen=True)
-class Claim:
-    job_id: str
-    token: str
-    request: dict[str, Any]
-
-    @property
-    def holds(self) -> ColumnElement[bool]:
-        return (JobRecord.id == self.job_id) & (JobRecord.claim_token == self.token)
+def submit_training(session: Session, request: TrainRequest, key: str | None = None) -> JobRecord:
+    inputs = {name: name for name in (request.dataset, request.test_dataset) if name}
+    job = _add(session, "train", str(request.model), request, inputs, key, 0)
+    session.add(TaskRecord(job_id=job.id, model=job.model))
+    return job
 
 
-def submit(session: Session, model: str, request: TrainRequest) -> JobRecord:
-    body = request.model_dump(mode="json")
-    record = JobRecord(id=new_id("job"), kind="train", model=model, request=body, **_QUEUED)
-    session.add(record)
-    return record
+def submit_scoring(
+    session: Session,
+    request: ScoreJobRequest,
+    model: str,
+    probe_ids: Mapping[str, str],
+    datasets: Sequence[DatasetRecord],
+    chunk_rows: int,
+    key: str | None = None,
+) -> JobRecord:
+    inputs = {**probe_ids, **{dataset.id: dataset.id for dataset in datasets}}
+    total = sum(dataset.num_rows or 0 for dataset in datasets)
+    job = _add(session, "score", model, request, inputs, key, total)
+    chunks: list[dict[str, object]] = []
+    before = 0
+    for dataset in datasets:
+        num_rows = dataset.num_rows or 0
+        for position in range(0, num_rows, chunk_rows):
+            rows = {"position": position, "size": min(chunk_rows, num_rows - position)}
+            place = {"dataset_id": dataset.id, "start": before + position, "turn": len(chunks)}
+            chunks.append({"job_id": job.id, "model": model, **rows, **place})
+        before += num_rows
+    session.execute(insert(TaskRecord), chunks)
+    return job
+
+
+def _add(
+    session: Session,
+    kind: str,
+    model: str,
+    request: TrainRequest | ScoreJobRequest,
+    inputs: Mapping[str, str],
+    key: str | None,
+    total: int,
+) -> JobRecord:
+    job = JobRecord(
+        id=new_id("job"),
+        kind=kind,
+        model=model,
+        status="queued",
+        progress=Progress(stage="queued", total=total).model_dump(),
+        request=request.model_dump(mode="json"),
+        idempotency_key=key,
+    )
+    session.add(job)
+    session.flush()
+    session.add_all(InputRecord(job_id=job.id, name=n, target=t) for n, t in inputs.items())
+    return job
+
+
+def find_repeated(
+    session: Session, key: str | None, request: TrainRequest | ScoreJobRequest
+) -> JobRecord | None:
+    """The job that was submitted with this idempotency key before."""
+    job = session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
+    if job and (job.kind != request.kind or type(request).model_validate(job.request) != request):
+        reason = f"this Idempotency-Key belongs to {job.id}, which was a different request"
+        raise Conflict("idempotency_key_reused", reason)
+    return job
 
 
 def get(session: Session, job_id: str) -> JobRecord:
@@ -55,99 +86,28 @@ def get(session: Session, job_id: str) -> JobRecord:
     raise NotFound("job_not_found", f"there is no job {quote(job_id)}")
 
 
-def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | None:
-    # SQLite drops the FOR UPDATE, and there the single statement is atomic by itself.
-    oldest = (
-        select(JobRecord.id)
-        .where(JobRecord.status == "queued", JobRecord.model.in_(models))
-        .order_by(JobRecord.id)
-        .limit(1)
-        .with_for_update(skip_locked=True)
-        .scalar_subquery()
-    )
-    token = secrets.token_hex(16)
-    row = session.execute(
-        update(JobRecord)
-        .where(JobRecord.id == oldest)
-        .values(
-            status="running",
-            claim_token=token,
-            lease_ends=DatabaseClock() + lease_seconds,
-            attempts=JobRecord.attempts + 1,
-            started_at=func.coalesce(JobRecord.started_at, utc_now()),
-        )
-        .returning(JobRecord.id, JobRecord.request)
-    ).first()
-    return Claim(row.id, token, row.request) if row else None
+def resolved(session: Session, job_id: str) -> dict[str, str]:
+    """What each name in the job's request meant when it was submitted."""
+    return {r.name: r.target for r in session.scalars(select(InputRecord).filter_by(job_id=job_id))}
 
 
-def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress) -> bool:
-    """False once the job is cancelled, or has passed to another worker."""
-    lease_ends = DatabaseClock() + lease_seconds
-    return _change(session, held.holds, lease_ends=lease_ends, progress=progress.model_dump())
-
-
-def succeed(session: Session, held: Claim, result: TrainResult, warnings: list[Notice]) -> bool:
-    """Call first in the transaction that saves the probes, and save them only on True."""
-    count = len(result.probes)
-    return _end(
-        session,
-        held.holds,
-        "succeeded",
-        result=result.model_dump(mode="json"),
-        warnings=[notice.model_dump() for notice in warnings],
-        progress=Progress(stage="done", done=count, total=count).model_dump(),
-    )
-
-
-def fail(session: Session, held: Claim, error: ErrorDetail) -> None:
-    """For an error in the input, which another try would only repeat."""
-    _end(session, held.holds, "failed", error=error.model_dump())
-
-
-def retry(session: Session, held: Claim, error: ErrorDetail) -> None:
-    _count_failure(session, held.holds, error)
-
-
-def hand_back(session: Session, held: Claim) -> None:
-    """For a worker that is shutting down, which is not the job's fault."""
-    _change(session, held.holds, **_QUEUED)
+def refuse_if_needed(session: Session, target: str, code: str) -> None:
+    users = select(JobRecord.id).join(InputRecord).filter_by(target=target)
+    if job_id := session.scalar(users.where(JobRecord.status.in_(UNFINISHED)).limit(1)):
+        raise Conflict(code, f"job {job_id} needs {target}; wait for it or cancel it")
 
 
 def cancel(session: Session, job_id: str) -> JobRecord:
-    _end(session, (JobRecord.id == job_id) & JobRecord.status.in_(UNFINISHED), "cancelled")
+    unfinished = update(JobRecord).filter_by(id=job_id).where(JobRecord.status.in_(UNFINISHED))
+    session.execute(unfinished.values(status="cancelled", finished_at=utc_now()))
     record = get(session, job_id)
     if record.status != "cancelled":
         raise Conflict("job_ended", f"job {job_id} has already {record.status}")
     return record
 
 
-def sweep(session: Session) -> list[str]:
-    """Requeues jobs whose lease has lapsed, and returns the models that have jobs waiting."""
-    is_lapsed = (JobRecord.status == "running") & (JobRecord.lease_ends < DatabaseClock())
-    lapsed = select(JobRecord.id).where(is_lapsed).with_for_update(skip_locked=True)
-    if ids := session.scalars(lapsed).all():
-        _count_failure(session, JobRecord.id.in_(ids) & is_lapsed, _WORKER_LOST)
-    waiting = select(JobRecord.model).where(JobRecord.status == "queued").distinct()
-    return list(session.scalars(waiting))
-
-
-def requeue_running(session: Session) -> None:
-    """For a server that knows it is the only one: whatever is running was its predecessor's."""
-    _count_failure(session, JobRecord.status == "running", _WORKER_LOST)
-
-
-def _count_failure(session: Session, which: ColumnElement[bool], error: ErrorDetail) -> None:
-    failures = JobRecord.failures + 1
-    last_try = which & (failures >= MAX_FAILURES)
-    _end(session, last_try, "failed", error=error.model_dump(), failures=failures)
-    _change(session, which, failures=failures, **_QUEUED)
-
-
-def _end(session: Session, which: ColumnElement[bool], status: str, **values: Any) -> bool:
-    return _change(session, which, status=status, finished_at=utc_now(), **_UNCLAIMED, **values)
-
-
-def _change(session: Session, which: ColumnElement[bool], **values: Any) -> bool:
-    statement = update(JobRecord).where(which).values(values).returning(JobRecord.id)
-    return bool(session.execute(statement, execution_options={"synchronize_session": False}).all())
+def remove(session: Session, job_id: str) -> None:
+    if (status := get(session, job_id).status) in UNFINISHED:
+        raise Conflict("job_not_ended", f"job {job_id} is {status}; cancel it first")
+    session.execute(delete(TaskRecord).filter_by(job_id=job_id))  # tasks are always locked first
+    session.execute(delete(JobRecord).filter_by(id=job_id))

@@ -8,7 +8,7 @@ from store.tables import ModelRecord
 
 
 def record(session: Session, info: ModelInfo) -> None:
-    upsert(session, ModelRecord, name=info.name, info=info.model_dump())
+    upsert(session, ModelRecord, ["info"], name=info.name, info=info.model_dump())
 
 
 def find(session: Session, name: str) -> ModelInfo | None:

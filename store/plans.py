@@ -29,6 +29,7 @@ class Plan:
     task: Task
     select_by: str
     classes: list[str]  # sorted; empty for regression
+    positive_label: str | None
     train: list[int]
     validation: list[int]  # only rows that the data set marks
     test: list[int]
@@ -64,10 +65,7 @@ def make_plan(
         reason = f"there are {len(classes)} distinct labels; the limit is {max_classes} classes"
         raise InvalidInput("too_many_classes", reason, "dataset")
     _check_enough(rows, train, classes, len(own))
-    if request.positive_label is not None and request.positive_label not in classes:
-        reason = f"{quote(request.positive_label)} is not among the classes {quote(classes)}"
-        raise InvalidInput("label_unknown", reason).at("positive_label")
-
+    positive_label = _positive_label(request, classes, [rows[at] for at in validation])
     for at, spec in enumerate(request.specs):
         if spec.method == "mass_mean" and not classes:
             reason = "mass_mean compares classes, and a regression has none; use mean"
@@ -80,6 +78,7 @@ def make_plan(
         task=task,
         select_by=_select_by(request, task),
         classes=classes,
+        positive_label=positive_label,
         train=train,
         validation=validation,
         test=[at for at in test if rows[at].fingerprint not in learned],
@@ -178,3 +177,29 @@ def _select_by(request: TrainRequest, task: Task) -> str:
         reason = f"{task} is judged by {', '.join(metrics)}; received {request.select_by}"
         raise InvalidInput("metric_unknown", reason).at("select_by")
     return request.select_by or str(metrics[0])
+
+
+def _positive_label(
+    request: TrainRequest, classes: list[str], validation: list[RowFacts]
+) -> str | None:
+    label = request.positive_label
+    if label is not None and label not in classes:
+        reason = f"{quote(label)} is not among the classes {quote(classes)}"
+        raise InvalidInput("label_unknown", reason).at("positive_label")
+    if request.target_fpr is None:
+        return label
+    if not classes:
+        raise InvalidInput("task_unsupported", "a regression has no false positives").at(
+            "target_fpr"
+        )
+    if label is None and [name.lower() for name in classes] in (["0", "1"], ["false", "true"]):
+        label = classes[1]
+    if label is None:
+        reason = f"target_fpr needs to know which of {quote(classes)} to flag"
+        raise InvalidInput("positive_label_required", reason).at("positive_label")
+    if (validation or request.recipe == "fixed") and all(row.label == label for row in validation):
+        reason = f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
+        raise InvalidInput("no_validation_negatives", f"{reason}use `tuned` and mark none").at(
+            "target_fpr"
+        )
+    return label

@@ -1,16 +1,20 @@
-"""Probes, their weights, and the aliases that name them."""
+"""Probes and their weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select, union_all
+from sqlalchemy import Text, bindparam, select, union_all
 from sqlalchemy.orm import Session
 
 from schemas.errors import NotFound, quote
-from schemas.probes import Alias, ProbeCard
-from store.columns import utc_now
-from store.database import upsert
+from schemas.probes import ProbeCard
 from store.tables import AliasRecord, ProbeRecord, WeightsRecord
+
+_NAMES = bindparam("names", type_=Text, expanding=True)
+_RESOLVE = union_all(
+    select(ProbeRecord.id, ProbeRecord.id.label("target")).where(ProbeRecord.id.in_(_NAMES)),
+    select(AliasRecord.name, AliasRecord.probe_id).where(AliasRecord.name.in_(_NAMES)),
+)
 
 
 @dataclass(frozen=True)
@@ -29,21 +33,13 @@ def save(session: Session, probe: StoredProbe) -> None:
     )
 
 
-def find_cards(session: Session, names: Sequence[str]) -> dict[str, ProbeCard]:
-    """Cards by id or alias, as spelled in `names`, from one query. Unknown names are left out."""
-    by_id = select(ProbeRecord.id, ProbeRecord.card).where(ProbeRecord.id.in_(names))
-    by_alias = select(AliasRecord.name, ProbeRecord.card).join(ProbeRecord)
-    rows = session.execute(union_all(by_id, by_alias.where(AliasRecord.name.in_(names))))
-    return {name: ProbeCard.model_validate(card) for name, card in rows}
-
-
 def not_found(name: str, field: str | None = None) -> NotFound:
     return NotFound("probe_not_found", f"there is no probe or alias {quote(name)}", field)
 
 
 def get_card(session: Session, name: str, field: str | None = None) -> ProbeCard:
-    if card := find_cards(session, [name]).get(name):
-        return card
+    if record := session.get(ProbeRecord, resolve(session, [name]).get(name, name)):
+        return ProbeCard.model_validate(record.card)
     raise not_found(name, field)
 
 
@@ -54,7 +50,6 @@ def load(session: Session, name: str) -> StoredProbe:
     raise not_found(name)
 
 
-def point_alias(session: Session, name: str, probe_id: str) -> Alias:
-    alias = Alias(name=name, probe=probe_id, updated_at=utc_now())
-    upsert(session, AliasRecord, name=name, probe_id=probe_id, updated_at=alias.updated_at)
-    return alias
+def resolve(session: Session, names: Sequence[str]) -> dict[str, str]:
+    """Ids, keyed by the id or alias as spelled, from one query. Unknown names are left out."""
+    return dict(session.connection().execute(_RESOLVE, {"names": names}).all())

@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, Text
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from store.columns import UtcDateTime, utc_now
 
 Object = dict[str, Any]
 Objects = list[dict[str, Any]]
+Serial = BigInteger().with_variant(Integer, "sqlite")  # only that type counts up there
 
 
 class Base(DeclarativeBase):
@@ -34,7 +35,7 @@ class DatasetRecord(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str | None]
-    num_rows: Mapped[int]
+    num_rows: Mapped[int | None]  # null while its rows are being written
     labels: Mapped[Object]
     warnings: Mapped[Objects]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
@@ -58,7 +59,7 @@ class RowRecord(Base):
 
 class JobRecord(Base):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "model", "id"),)
+    __table_args__ = (Index(None, "status", "id"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
@@ -70,12 +71,49 @@ class JobRecord(Base):
     error: Mapped[Object | None]
     warnings: Mapped[Objects] = mapped_column(default=list)
     attempts: Mapped[int] = mapped_column(default=0)
-    failures: Mapped[int] = mapped_column(default=0)
-    claim_token: Mapped[str | None]
-    lease_ends: Mapped[float | None]  # on the database's clock
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True, index=True)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class InputRecord(Base):
+    """A data set or probe that a job reads, under the name that its request used."""
+
+    __tablename__ = "job_inputs"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    target: Mapped[str] = mapped_column(index=True)
+
+
+class TaskRecord(Base):
+    """Work that is still to be done. A task with a data set is one chunk of a scoring job."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (Index(None, "model", "turn", "job_id"),)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    model: Mapped[str]
+    turn: Mapped[int] = mapped_column(default=0)
+    dataset_id: Mapped[str | None]
+    position: Mapped[int] = mapped_column(default=0)  # of its first row, in the data set
+    start: Mapped[int] = mapped_column(BigInteger, default=0)  # and in the job
+    size: Mapped[int] = mapped_column(default=0)
+    attempts: Mapped[int] = mapped_column(default=0)
+    failures: Mapped[int] = mapped_column(default=0)
+    claim_token: Mapped[str | None]
+    lease_ends: Mapped[float | None]  # on the database's clock
+
+
+class ChunkRecord(Base):
+    __tablename__ = "result_chunks"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    start: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    size: Mapped[int]
+    lines: Mapped[str]  # a `RowResult` in JSON on each
 
 
 class ProbeRecord(Base):
@@ -97,12 +135,23 @@ class WeightsRecord(Base):
     directions: Mapped[bytes | None]
 
 
+class HistoryRecord(Base):
+    __tablename__ = "alias_history"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    probe_id: Mapped[str] = mapped_column(ForeignKey("probes.id", ondelete="CASCADE"), index=True)
+
+
 class AliasRecord(Base):
     __tablename__ = "aliases"
 
     name: Mapped[str] = mapped_column(primary_key=True)
     probe_id: Mapped[str] = mapped_column(ForeignKey("probes.id"), index=True)
     updated_at: Mapped[datetime]
+    history: Mapped[list[HistoryRecord]] = relationship(
+        order_by=HistoryRecord.id.desc(), lazy="selectin", viewonly=True
+    )
 
 
 class ModelRecord(Base):

@@ -1,0 +1,40 @@
+"""Scoring jobs: whole data sets through some probes."""
+
+from typing import ClassVar
+
+from pydantic import BaseModel, Field
+
+from schemas.base import Name, Request
+from schemas.errors import ErrorDetail
+from schemas.evaluations import Comparison, Evaluation
+from schemas.scoring import Prediction
+
+
+class ScoreJobRequest(Request):
+    kind: ClassVar[str] = "score"
+
+    probes: list[Name] = Field(min_length=1, max_length=64, fail_fast=True)
+    datasets: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
+
+
+class RowResult(BaseModel):
+    """Either the fields of a `/v1/score` result, or `error`."""
+
+    index: int = Field(description="The row's place in the job, over all its data sets.")
+    id: str | None = Field(default=None, description="The row's own id, if it has one.")
+    num_tokens: int | None = None
+    truncated: bool | None = None
+    predictions: dict[str, Prediction] | None = None
+    error: ErrorDetail | None = None
+
+
+class CheckedProbe(BaseModel):
+    id: str
+    test: Evaluation | None = Field(description="Null if no row has a label that the probe knows.")
+
+
+class ScoreJobResult(BaseModel):
+    num_rows: int
+    num_errors: int
+    probes: list[CheckedProbe]
+    comparisons: list[Comparison]

@@ -1,0 +1,115 @@
+"""Writing a data set of any size, in bounded memory and without holding the database for long."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from itertools import islice
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from schemas.base import Notice
+from schemas.datasets import Dataset, LabelSummary, Row
+from schemas.errors import InvalidInput, quote
+from schemas.settings import Settings
+from store.columns import new_id, utc_now
+from store.database import OUTAGES, Database
+from store.datasets import conflict_warning, fingerprint, spelling_warnings
+from store.tables import DatasetRecord, RowRecord
+
+_ROWS_AT_ONCE = 2000
+_MAX_COUNTS = 100
+_MAX_SPELLINGS = 10_000
+_ABANDONED_AFTER = timedelta(days=1)
+
+
+class DatasetWriter:
+    """Rows are committed in batches, and nobody sees the data set until `finish`."""
+
+    def __init__(self, database: Database, dataset_id: str, max_rows: int) -> None:
+        self._database, self._id, self._max_rows = database, dataset_id, max_rows
+        self._is_ours = RowRecord.dataset_id == dataset_id
+        self.num_rows = 0
+
+    def add(self, rows: Iterable[Row]) -> None:
+        values = map(self._values, rows)
+        while batch := list(islice(values, _ROWS_AT_ONCE)):
+            with self._database.begin() as session:
+                session.connection().execute(insert(RowRecord), batch)
+
+    def relabel(self, replacements: Mapping[str, str]) -> None:
+        for old, new in replacements.items():
+            with self._database.begin() as session:
+                session.execute(
+                    update(RowRecord).where(self._is_ours, RowRecord.label == old).values(label=new)
+                )
+
+    def finish(self, warnings: Iterable[Notice] = ()) -> Dataset:
+        with self._database.begin() as session:
+            self._check_groups(session)
+            labels, spellings = self._count_labels(session)
+            notices = [*warnings, *conflict_warning(self._conflicting(session)), *spellings]
+            record = session.get_one(DatasetRecord, self._id)
+            record.num_rows, record.labels = self.num_rows, labels.model_dump()
+            record.warnings = [notice.model_dump() for notice in notices]
+        return Dataset.model_validate(record)
+
+    def _values(self, row: Row) -> dict[str, object]:
+        if self.num_rows == self._max_rows:
+            reason = f"a data set holds at most {self._max_rows} rows; received more"
+            raise InvalidInput("too_many_rows", reason)
+        place = {"dataset_id": self._id, "position": self.num_rows}
+        self.num_rows += 1
+        return {**row.model_dump(), **place, "fingerprint": fingerprint(row.content)}
+
+    def _count_labels(self, session: Session) -> tuple[LabelSummary, list[Notice]]:
+        labelled = select(RowRecord.label, func.count()).where(self._is_ours)
+        labelled = labelled.where(RowRecord.label.is_not(None)).group_by(RowRecord.label)
+        commonest = labelled.order_by(func.count().desc(), func.min(RowRecord.position))
+        counts = [(str(label), n) for label, n in session.execute(commonest.limit(_MAX_SPELLINGS))]
+        distinct = session.scalar(select(func.count()).select_from(labelled.subquery())) or 0
+        summary = LabelSummary(num_distinct=distinct, counts=dict(counts[:_MAX_COUNTS]))
+        return summary, list(spelling_warnings(label for label, _ in counts))
+
+    def _conflicting(self, session: Session) -> list[int]:
+        texts = select(RowRecord.fingerprint).where(self._is_ours).group_by(RowRecord.fingerprint)
+        texts = texts.having(func.min(RowRecord.label) != func.max(RowRecord.label))
+        if not session.scalar(texts.limit(1)):
+            return []
+        low, high = (f(RowRecord.label).over(partition_by=RowRecord.fingerprint) for f in (func.min, func.max))
+        differ = low != high
+        rows = select(RowRecord.position, differ.label("differ")).where(self._is_ours).subquery()
+        return sorted(session.scalars(select(rows.c.position).where(rows.c.differ)))
+
+    def _check_groups(self, session: Session) -> None:
+        first, last = func.min(RowRecord.split), func.max(RowRecord.split)
+        groups = select(RowRecord.group, first, last, func.max(RowRecord.position))
+        groups = groups.where(
+            self._is_ours, RowRecord.group.is_not(None), RowRecord.split.is_not(None)
+        )
+        for group, one, other, at in session.execute(
+            groups.group_by(RowRecord.group).having(first != last).limit(1)
+        ):
+            reason = f"group {quote(group)} has rows in both {one} and {other}"
+            raise InvalidInput("group_straddles_split", reason).at(f"rows[{at}].split")
+
+
+@contextmanager
+def writing(database: Database, settings: Settings, name: str | None) -> Iterator[DatasetWriter]:
+    """An error inside the block leaves nothing behind."""
+    record = DatasetRecord(id=new_id("ds"), name=name, labels={}, warnings=[])
+    with database.begin() as session:
+        session.add(record)
+    try:
+        yield DatasetWriter(database, record.id, settings.max_dataset_rows)
+    except BaseException:
+        with suppress(*OUTAGES), database.begin() as session:
+            session.execute(delete(DatasetRecord).filter_by(id=record.id))
+        raise
+
+
+def remove_abandoned(session: Session) -> None:
+    """Data sets whose server died while it wrote them."""
+    old = DatasetRecord.created_at < utc_now() - _ABANDONED_AFTER
+    for record in session.scalars(select(DatasetRecord).filter_by(num_rows=None).where(old)).all():
+        session.delete(record)

@@ -1,0 +1,77 @@
+"""A probe as one safetensors file: weights, directions, and the card in the metadata."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load, save
+
+from schemas.errors import InvalidInput, quote
+from schemas.probes import ProbeCard
+from store import directions
+from store.probes import StoredProbe
+
+FORMAT, FORMAT_VERSION = "probeserve-probe", 1
+
+_DIRECTIONS = "directions."
+
+Tensors = Mapping[str, np.ndarray]
+
+
+def write(probe: StoredProbe) -> bytes:
+    tensors = load(probe.weights)
+    if probe.directions:
+        tensors |= {_DIRECTIONS + name: x for name, x in load(probe.directions).items()}
+    card = probe.card.model_dump_json()
+    metadata = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "card": card}
+    return save(tensors, metadata | {"sha256": checksum(card, tensors)})
+
+
+def read(path: Path) -> StoredProbe:
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            _check_format(metadata)
+            tensors = file.get_tensors()
+        if checksum(metadata["card"], tensors) != metadata["sha256"]:
+            raise _damaged("its contents do not match its checksum")
+        card = ProbeCard.model_validate_json(metadata["card"])
+        axes = {
+            n.removeprefix(_DIRECTIONS): x for n, x in tensors.items() if n.startswith(_DIRECTIONS)
+        }
+        weights = {n: x for n, x in tensors.items() if not n.startswith(_DIRECTIONS)}
+        if not weights or not all(np.isfinite(x).all() for x in tensors.values()):
+            raise _damaged("its weights are missing or not finite")
+        if card.threshold and card.threshold.label not in card.labels:
+            raise _damaged("its threshold is for a label that it lacks")
+        if axes:
+            directions.from_bytes(save(axes), card)
+    except SafetensorError as error:
+        raise _damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
+    except (KeyError, IndexError, TypeError, ValueError, ValidationError):
+        raise _damaged("its card or its directions cannot be read") from None
+    return StoredProbe(card, save(weights), save(axes) if axes else None)
+
+
+def checksum(card: str, tensors: Tensors) -> str:
+    digest = hashlib.sha256(card.encode())
+    for name, x in sorted(tensors.items()):
+        digest.update(f"\n{name} {x.dtype.name} {list(x.shape)}\n".encode() + x.tobytes())
+    return digest.hexdigest()
+
+
+def _check_format(metadata: Mapping[str, str]) -> None:
+    if metadata.get("format") != FORMAT:
+        raise InvalidInput(
+            "not_a_probe_file", "this safetensors file is not an exported probe", "file"
+        )
+    if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+        reason = f"the format version is {quote(version)}, and the newest known is {FORMAT_VERSION}"
+        raise InvalidInput("probe_format_newer", f"{reason}; upgrade probeserve", "file")
+
+
+def _damaged(how: str) -> InvalidInput:
+    return InvalidInput("probe_file_damaged", f"the probe file is damaged: {how}", "file")

@@ -1,0 +1,162 @@
+"""A job's work, as tasks that workers claim. The rows are the truth; messages only wake workers.
+
+A training job is one task. A scoring job is one for each chunk of rows, then one that concludes.
+Every change by a worker is guarded by its claim's token, so a task has one outcome. Where both
+are locked, the task comes before its job.
+"""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.orm import Session
+
+from schemas.base import Notice
+from schemas.errors import ErrorDetail
+from schemas.jobs import UNFINISHED, JobResult, Progress
+from store.columns import DatabaseClock, utc_now
+from store.tables import ChunkRecord, JobRecord, Object, TaskRecord
+
+MAX_FAILURES = 3
+
+_UNCLAIMED = {"claim_token": None, "lease_ends": None}
+_WORKER_LOST = ErrorDetail(
+    code="worker_lost",
+    message=f"the job's worker died or stopped answering in each of {MAX_FAILURES} tries; "
+    "running out of memory is the usual cause",
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    task: TaskRecord
+    kind: str
+    request: Object
+
+    @property
+    def holds(self) -> ColumnElement[bool]:
+        return (TaskRecord.id == self.task.id) & (TaskRecord.claim_token == self.task.claim_token)
+
+
+def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | None:
+    """The lowest turn goes first, so a new job waits for one chunk of a back-fill and no more."""
+    # SQLite drops the FOR UPDATE, and there the single statement is atomic by itself.
+    following = (
+        select(TaskRecord.id)
+        .join(JobRecord)
+        .where(TaskRecord.model.in_(models), TaskRecord.claim_token.is_(None))
+        .where(JobRecord.status.in_(UNFINISHED))
+        .order_by(TaskRecord.turn, TaskRecord.job_id)
+        .limit(1)
+        .with_for_update(skip_locked=True, of=TaskRecord)
+        .correlate(None)
+        .scalar_subquery()
+    )
+    taken = _change(
+        session,
+        TaskRecord.id == following,
+        claim_token=secrets.token_hex(16),
+        lease_ends=DatabaseClock() + lease_seconds,
+        attempts=TaskRecord.attempts + 1,
+    )
+    if not (job := _job_of(session, taken)):
+        return None
+    job.status, job.started_at = "running", job.started_at or utc_now()
+    job.attempts = max(job.attempts, taken[0].attempts)
+    if taken[0].dataset_id:
+        job.progress = job.progress | {"stage": "scoring"}
+    return Claim(taken[0], job.kind, job.request)
+
+
+def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress | None) -> bool:
+    """False once the job has ended, or the task has passed to another worker."""
+    job = _job_of(session, _change(session, held.holds, lease_ends=DatabaseClock() + lease_seconds))
+    if job and progress:
+        job.progress = progress.model_dump()
+    return job is not None
+
+
+def succeed(session: Session, held: Claim, result: JobResult, warnings: list[Notice]) -> bool:
+    """Call first in the transaction that saves the job's probes, and save them only on True."""
+    if job := _job_of(session, _remove(session, held.holds)):
+        job.status, job.finished_at = "succeeded", utc_now()
+        job.result = result.model_dump(mode="json")
+        job.warnings = [notice.model_dump() for notice in warnings]
+        total = job.progress["total"] if job.kind == "score" else len(result.probes)
+        job.progress = Progress(stage="done", done=total, total=total).model_dump()
+    return job is not None
+
+
+def finish_chunk(session: Session, held: Claim, lines: str) -> None:
+    if job := _job_of(session, _remove(session, held.holds)):
+        task = held.task
+        session.add(ChunkRecord(job_id=job.id, start=task.start, size=task.size, lines=lines))
+        job.progress = job.progress | {"done": job.progress["done"] + task.size}
+        if job.progress["done"] == job.progress["total"]:
+            job.progress = job.progress | {"stage": "evaluating"}
+            session.add(TaskRecord(job_id=job.id, model=job.model))
+
+
+def fail(session: Session, held: Claim, error: ErrorDetail) -> None:
+    """For an error in the input, which another try would only repeat."""
+    if job := _job_of(session, _remove(session, held.holds)):
+        _fail(job, error)
+
+
+def retry(session: Session, held: Claim, error: ErrorDetail) -> None:
+    _release(session, held.holds, error)
+
+
+def hand_back(session: Session, held: Claim) -> None:
+    """For a worker that is shutting down, which is not the job's fault."""
+    _release(session, held.holds, None)
+
+
+def sweep(session: Session) -> list[str]:
+    """Frees tasks whose lease has lapsed, and returns the models that have tasks waiting."""
+    unlocked = select(TaskRecord.id).with_for_update(skip_locked=True, of=TaskRecord)
+    of_ended_jobs = unlocked.join(JobRecord).where(JobRecord.status.not_in(UNFINISHED))
+    if ids := session.scalars(of_ended_jobs.limit(5000)).all():
+        _remove(session, TaskRecord.id.in_(ids))
+    is_lapsed = TaskRecord.lease_ends < DatabaseClock()
+    if ids := session.scalars(unlocked.where(is_lapsed)).all():
+        _release(session, TaskRecord.id.in_(ids) & is_lapsed, _WORKER_LOST)
+    waiting = select(TaskRecord.model).where(TaskRecord.claim_token.is_(None)).distinct()
+    return list(session.scalars(waiting))
+
+
+def release_all(session: Session) -> None:
+    """For a server that knows it is the only one: whatever is claimed was its predecessor's."""
+    _release(session, TaskRecord.claim_token.is_not(None), _WORKER_LOST)
+
+
+def _release(session: Session, which: ColumnElement[bool], error: ErrorDetail | None) -> None:
+    failures = TaskRecord.failures + int(error is not None)
+    released = _change(session, which, failures=failures, **_UNCLAIMED)
+    for task in sorted(released, key=lambda task: task.job_id):  # one order, so no deadlock
+        if job := _job_of(session, [task]):
+            if error and task.failures >= MAX_FAILURES:
+                _fail(job, error)
+            elif job.kind == "train":
+                job.status, job.progress = "queued", Progress(stage="queued").model_dump()
+
+
+def _fail(job: JobRecord, error: ErrorDetail) -> None:
+    job.status, job.finished_at, job.error = "failed", utc_now(), error.model_dump()
+
+
+def _job_of(session: Session, found: Sequence[TaskRecord]) -> JobRecord | None:
+    """The task's job, locked; None if there is no task or the job has ended."""
+    query = select(JobRecord).where(JobRecord.status.in_(UNFINISHED)).with_for_update()
+    return session.scalar(query.filter_by(id=found[0].job_id)) if found else None
+
+
+def _change(session: Session, which: ColumnElement[bool], **values: object) -> Sequence[TaskRecord]:
+    statement = update(TaskRecord).where(which).values(values).returning(TaskRecord)
+    return session.scalars(statement, execution_options={"synchronize_session": False}).all()
+
+
+def _remove(session: Session, which: ColumnElement[bool]) -> Sequence[TaskRecord]:
+    statement = delete(TaskRecord).where(which).returning(TaskRecord)
+    return session.scalars(statement, execution_options={"synchronize_session": False}).all()
