@@ -31,6 +31,7 @@ def main(queue: Queue, model: str) -> int:
         task_time_limit=settings.score_timeout_seconds if queue == "score" else None,
         worker_enable_remote_control=False,
         worker_lost_wait=1,
+        worker_redirect_stdouts=False,
         worker_pool_start_method="spawn",  # CUDA does not survive a fork
         worker_prefetch_multiplier=1,
         worker_proc_alive_timeout=settings.model_load_seconds,
@@ -40,7 +41,6 @@ def main(queue: Queue, model: str) -> int:
         queues=[queue_name(queue, model)],
         pool_cls="prefork",  # the one pool that can kill a hung task
         concurrency=1,
-        loglevel="INFO" if queue == "jobs" else "WARNING",
         quiet=True,
         without_gossip=True,
         without_heartbeat=True,

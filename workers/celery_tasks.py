@@ -4,19 +4,22 @@ import logging
 import os
 import signal
 import time
+from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 from celery import current_app, shared_task, signals
 from celery.worker.request import Request
-from redis import Redis
+from kombu.exceptions import OperationalError
+from redis import Redis, RedisError
 
 from schemas.errors import Unavailable
 from schemas.settings import Settings
-from schemas.tasks import JOBS_TASK, SCORE_TASK, BatchReply, ScoreBatch
+from schemas.tasks import JOBS_TASK, SCORE_TASK, BatchReply, ScoreBatch, queue_name
 from store import broker
 from store.database import open_database
+from store.logs import configure_logging
 from workers.presence import Presence
 
 logger = logging.getLogger(__name__)
@@ -66,7 +69,15 @@ def score(batch: str, reply_key: str, deadline: float) -> None:
 
 @shared_task(name=JOBS_TASK)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
-    _child.runner.run_queued()
+    _child.runner.run_queued(after_claim=_wake_another)
+
+
+def _wake_another() -> None:
+    """There may be more tasks, and so a back-fill spreads to every free worker at once."""
+    queue = queue_name("jobs", current_app.conf.probeserve_worker[1])
+    with suppress(RedisError, OperationalError, OSError):  # the sweeper wakes them too
+        if not _redis().llen(queue):
+            current_app.send_task(JOBS_TASK, queue=queue)
 
 
 def _load(queue: str, name: str) -> None:
@@ -88,6 +99,7 @@ def _load(queue: str, name: str) -> None:
 def _start_child(**_: Any) -> None:
     queue, model, worker = current_app.conf.probeserve_worker
     signal.signal(WIND_DOWN, signal.SIG_IGN)
+    _set_up_logging()
     try:
         _load(queue, model)
     except Exception as error:
@@ -103,5 +115,10 @@ def _stop_child(**_: Any) -> None:
         _child.presence.withdraw()
 
 
+def _set_up_logging(**_: Any) -> None:
+    configure_logging(Settings().log_level)
+
+
+signals.setup_logging.connect(_set_up_logging)
 signals.worker_process_init.connect(_start_child)
 signals.worker_process_shutdown.connect(_stop_child)

@@ -10,16 +10,15 @@ from workers.probes.base import Probe
 
 
 def explain(
-    probe: Probe, activations: Tensor, tokens: Sequence[Token], labels: list[str], label: str | None
+    probe: Probe, activations: Tensor, tokens: Sequence[Token], labels: list[str], index: int
 ) -> Explanation:
-    index = labels.index(label) if label is not None else 0
     # With two classes the one output is the log-odds of the second.
     column, sign = (0, 2 * index - 1) if len(labels) == 2 else (index, 1)
     contributions = (sign * probe.contributions(activations)[:, column]).tolist()
     mean_term = sign * float(probe.contributions(activations.mean(0, keepdim=True))[0, column])
     bias, total = sign * float(probe.bias[column]), sum(contributions)
     return Explanation(
-        label=label,
+        label=labels[index] if labels else None,
         output=bias + total,
         bias=bias,
         spans=_spans(tokens, contributions),

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemas.evaluations import Comparison, Evaluation, Metric
-from workers.training.metrics import CLASSIFICATION, REGRESSION, Array, Predictions
+from workers.training.metrics import CLASSIFICATION, FLAGGING, REGRESSION, Array, Predictions
 
-NUM_DRAWS = 1000
 _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
 class Measured:
     evaluation: Evaluation
+    kept: Predictions
     draws: dict[str, Array]  # each metric under every resampling
 
     def value(self, metric: str) -> float | None:
@@ -27,6 +27,7 @@ def measure(by_seed: Sequence[Predictions]) -> Measured:
     kept = by_seed[0]
     num_rows = len(kept.targets)
     functions = REGRESSION if kept.is_regression else CLASSIFICATION
+    functions = functions | FLAGGING if kept.flags else functions
     once = np.ones((1, num_rows))
     metrics, draws = {}, {}
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -42,7 +43,7 @@ def measure(by_seed: Sequence[Predictions]) -> Measured:
                     seed_mean=values.mean(),
                     seed_std=values.std(ddof=1) if len(values) > 1 else 0.0,
                 )
-    return Measured(Evaluation(num_rows=num_rows, metrics=metrics), draws)
+    return Measured(Evaluation(num_rows=num_rows, metrics=metrics), kept, draws)
 
 
 def compare(a_id: str, a: Measured, b_id: str, b: Measured, metric: str) -> Comparison | None:
@@ -59,8 +60,9 @@ def _draw(num_rows: int) -> Iterator[Array]:
     """Blocks of row counts. They depend on the number of rows alone, which pairs them."""
     generator = np.random.default_rng(0)
     block = max(1, _CELLS_AT_ONCE // num_rows)
-    for start in range(0, NUM_DRAWS, block):
-        size = min(block, NUM_DRAWS - start)
+    num_draws = 1000 if num_rows <= 50_000 else 200  # by then the interval is a hair wide
+    for start in range(0, num_draws, block):
+        size = min(block, num_draws - start)
         picks = generator.integers(num_rows, size=(size, num_rows))
         cells = (picks + num_rows * np.arange(size)[:, None]).ravel()
         yield np.bincount(cells, minlength=size * num_rows).reshape(size, num_rows).astype(float)

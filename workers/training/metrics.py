@@ -6,6 +6,7 @@ Each takes `counts` [B, N], how often each row was drawn, and gives [B]: NaN whe
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,16 @@ Array = NDArray[np.float64]
 ECE_BINS = 10
 
 
+class Flags(NamedTuple):
+    positive: int  # the class that a threshold is for
+    flagged: NDArray[np.bool_]
+
+
 @dataclass(frozen=True)
 class Predictions:
     targets: NDArray[np.int64] | Array  # [N] class indices, or values
     outputs: Array  # [N, C] log-probabilities, or [N] values
+    flags: Flags | None = None
 
     @property
     def is_regression(self) -> bool:
@@ -31,6 +38,20 @@ class Predictions:
     @cached_property
     def chosen(self) -> NDArray[np.int64]:
         return self.outputs.argmax(1)
+
+    @cached_property
+    def confidence(self) -> Array:
+        return np.exp(self.outputs.max(1))
+
+    @cached_property
+    def confidence_bins(self) -> NDArray[np.int64]:
+        return np.minimum((self.confidence * ECE_BINS).astype(int), ECE_BINS - 1)
+
+    def scores(self, label: int) -> Array:
+        """For two classes the log-odds, which do not round to a tie when the probe is sure."""
+        return self.outputs[:, label] - (
+            self.outputs[:, 1 - label] if self.outputs.shape[1] == 2 else 0
+        )
 
 
 def _average(counts: Array, values: Array) -> Array:
@@ -58,11 +79,9 @@ def auroc(counts: Array, p: Predictions) -> Array:
     num_classes = p.outputs.shape[1]
     areas = []
     for label in [1] if num_classes == 2 else np.unique(p.classes).tolist():
-        # For two classes the log-odds, which do not round to a tie when the probe is sure.
-        scores = p.outputs[:, label] - (p.outputs[:, 0] if num_classes == 2 else 0)
         positive = (p.classes == label).astype(float)
         hits, misses = counts @ positive, counts @ (1 - positive)
-        rank_sum = (counts * _ranks(counts, scores)) @ positive
+        rank_sum = (counts * _ranks(counts, p.scores(label))) @ positive
         areas.append((rank_sum - hits * (hits + 1) / 2) / (hits * misses))
     return _mean_of_defined(np.stack(areas, 1))
 
@@ -75,10 +94,28 @@ def macro_f1(counts: Array, p: Predictions) -> Array:
 
 def ece(counts: Array, p: Predictions) -> Array:
     """The gap between confidence and accuracy, over equal-width bins of the confidence."""
-    confidence = np.exp(p.outputs.max(1))
-    bins = np.minimum((confidence * ECE_BINS).astype(int), ECE_BINS - 1)
-    gaps = np.eye(ECE_BINS)[bins] * ((p.chosen == p.classes) - confidence)[:, None]
+    gaps = np.eye(ECE_BINS)[p.confidence_bins] * ((p.chosen == p.classes) - p.confidence)[:, None]
     return np.abs(counts @ gaps).sum(1) / counts.sum(1)
+
+
+def fpr(counts: Array, p: Predictions) -> Array:
+    positive, flagged = _flags(p)
+    return counts @ (flagged & ~positive) / (counts @ ~positive)
+
+
+def recall(counts: Array, p: Predictions) -> Array:
+    positive, flagged = _flags(p)
+    return counts @ (flagged & positive) / (counts @ positive)
+
+
+def precision(counts: Array, p: Predictions) -> Array:
+    positive, flagged = _flags(p)
+    return counts @ (flagged & positive) / (counts @ flagged)
+
+
+def _flags(p: Predictions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    assert p.flags is not None
+    return p.classes == p.flags.positive, p.flags.flagged
 
 
 def rmse(counts: Array, p: Predictions) -> Array:
@@ -105,4 +142,5 @@ def _mean_of_defined(values: Array) -> Array:
 Metrics = dict[str, Callable[[Array, Predictions], Array]]
 
 CLASSIFICATION: Metrics = {f.__name__: f for f in (accuracy, auroc, macro_f1, log_loss, ece)}
+FLAGGING: Metrics = {f.__name__: f for f in (fpr, recall, precision)}
 REGRESSION: Metrics = {f.__name__: f for f in (r2, rmse, spearman)}

@@ -22,6 +22,7 @@ from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.probes.registry import METHODS
 from workers.training.layers import open_layer
+from workers.training.plots import make_plots
 from workers.training.trials import Bench, Trial
 from workers.training.verdicts import Contender, deciding_metric, judge
 from workers.training.warnings import job_warnings
@@ -126,7 +127,7 @@ class Training:
             spec=request.specs[spec_index],
             task=plan.task,
             labels=plan.classes,
-            positive_label=request.positive_label,
+            positive_label=plan.positive_label,
             model=info.name,
             revision=info.revision,
             dtype=info.dtype,
@@ -138,6 +139,7 @@ class Training:
             validation=trial.validation and trial.validation.evaluation,
             test=trial.test and trial.test.evaluation,
             test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
+            threshold=trial.threshold,
             capabilities=Capabilities(explain=probe.explains, directions=bool(trial.directions)),
             job=self._job_id,
             dataset=request.dataset,
@@ -164,11 +166,17 @@ class Training:
         metric = deciding_metric(bench.targets.constant(plan.test or plan.train))
         comparisons, verdicts = judge(contenders, best, metric)
         probes = [
-            FittedProbe(**dict(stored.card), spec_index=index, fit_seconds=trial.fit_seconds)
+            FittedProbe(
+                **dict(stored.card),
+                spec_index=index,
+                plots=trial.test and make_plots(trial.test.kept, plan.classes, plan.positive_label),
+                fit_seconds=trial.fit_seconds,
+            )
             for index, trial, stored in entries
         ]
         return TrainResult(
             probes=probes,
+            labels=plan.classes,
             best_probe=best,
             comparisons=comparisons,
             verdicts=verdicts,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from schemas.evaluations import LOWER_IS_BETTER
-from schemas.probes import Direction, Recipe
+from schemas.probes import Direction, Recipe, Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import Baseline, TrainRequest
 from store.plans import Plan
@@ -17,11 +17,13 @@ from workers.probes.texts import Texts
 from workers.training.directions import find_directions
 from workers.training.evaluation import Measured, measure
 from workers.training.targets import Targets
+from workers.training.thresholds import choose_threshold, with_flags
 
 
 @dataclass(frozen=True)
 class Trial:
     kept: Fit
+    threshold: Threshold | None
     validation: Measured | None
     test: Measured | None
     test_with_overlap: Measured | None
@@ -58,16 +60,23 @@ class Bench:
         held_out = [
             targets.predictions(validated, f.validation) for f in fits if f.validation is not None
         ]
-        test, test_with_overlap = self._test(fits, texts)
+        thresholds: list[Threshold | None] = [None] * len(fits)
+        if (rate := self._request.target_fpr) and plan.positive_label is not None:
+            thresholds = [
+                choose_threshold(p, plan.classes, plan.positive_label, rate) for p in held_out
+            ]
+            held_out = [
+                with_flags(p, plan.classes, t) for p, t in zip(held_out, thresholds, strict=True)
+            ]
+        test, test_with_overlap = self._test(fits, thresholds, texts)
         probe = fits[0].probe
         return Trial(
             kept=fits[0],
+            threshold=thresholds[0],
             validation=measure(held_out) if held_out else None,
             test=test,
             test_with_overlap=test_with_overlap,
-            directions=find_directions(
-                probe, problem.train, plan.classes, self._request.positive_label
-            ),
+            directions=find_directions(probe, problem.train, plan.classes, plan.positive_label),
             typical_norm=1 / problem.unit_scale,
             fit_seconds=seconds,
         )
@@ -79,7 +88,7 @@ class Bench:
         x = torch.tensor(lengths_in_chars).log()[:, None]
         lengths = Texts(x, x, x[:, 0], [1] * len(x), lambda row: x[row : row + 1])
         fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
-        by_length = self._test([self.targets.restore(fit)], lengths)[0]
+        by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
         assert by_length is not None
         constant = measure([self.targets.constant(self._plan.test)]).evaluation
         return [
@@ -110,7 +119,9 @@ class Bench:
             checkpoint=self._checkpoint,
         )
 
-    def _test(self, fits: list[Fit], texts: Texts) -> tuple[Measured | None, Measured | None]:
+    def _test(
+        self, fits: list[Fit], thresholds: list[Threshold | None], texts: Texts
+    ) -> tuple[Measured | None, Measured | None]:
         """On the unseen test rows, and on all of them if some are not unseen."""
         unseen, rows = self._plan.test, self._plan.test + self._plan.overlap
         outputs = []
@@ -119,6 +130,8 @@ class Bench:
             outputs.append(fit.probe.outputs(texts.subset(rows)))
 
         def on(chosen: list[int]) -> Measured:
-            return measure([self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs])
+            by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)
+            pairs = zip(by_seed, thresholds, strict=True)
+            return measure([with_flags(p, self._plan.classes, threshold) for p, threshold in pairs])
 
         return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None

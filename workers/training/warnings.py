@@ -7,6 +7,7 @@ from schemas.training import TrainRequest
 from store.datasets import label_warnings
 from store.plans import Plan
 from workers.activations.encoding import Encoded
+from workers.training.thresholds import negatives_needed
 
 _FEW_TEST_ROWS = 100
 _HEAVY_TRUNCATION = 0.25
@@ -76,6 +77,15 @@ def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterato
 
 
 def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
+    negatives = sum(
+        plan.rows[at].label != plan.positive_label for at in plan.validation or plan.train
+    )
+    if request.target_fpr and negatives < (needed := negatives_needed(request.target_fpr)):
+        yield (
+            "too_few_negatives",
+            f"the threshold rests on {negatives} validation negatives; a false-positive rate of "
+            f"{request.target_fpr:g} needs {needed} or more, or the true rate may be far higher",
+        )
     several = len(request.specs) > 1 or len(request.layers or []) > 1
     if several and request.recipe == "fixed" and not plan.validation:
         yield "no_validation", "`fixed` holds no rows out, so `best_probe` is just the first probe"
