@@ -4,8 +4,11 @@ x-probeserve: &probeserve
   build: .
   init: true
   restart: unless-stopped
+  env_file:
+    - path: .env
+      required: false
   environment: &environment
-    PROBESERVE_DATABASE_URL: postgresql://probeserve:${POSTGRES_PASSWORD:-probeserve}@postgres/probeserve
+    PROBESERVE_DATABASE_URL: postgresql://probeserve:${POSTGRES_PASSWORD:?set it in the environment or in .env}@postgres/probeserve
     PROBESERVE_BROKER_URL: redis://redis:6379/0
     PROBESERVE_MODELS: ${PROBESERVE_MODELS:-HuggingFaceTB/SmolLM2-135M}
   depends_on:
@@ -35,7 +38,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: probeserve
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-probeserve}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in the environment or in .env}
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:
@@ -64,6 +67,10 @@ services:
   api:
     <<: *probeserve
     command: [serve, --host, 0.0.0.0]
+    environment:
+      <<: *environment
+      PROBESERVE_API_KEYS: ${PROBESERVE_API_KEYS:?set it in the environment or in .env}
+      PROBESERVE_SCORE_KEYS: ${PROBESERVE_SCORE_KEYS:-}
     ports:
       - 127.0.0.1:${PORT:-8000}:8000
     healthcheck:

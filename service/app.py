@@ -6,11 +6,45 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
+from service.access import Access
 from service.context import Deployment
 from service.errors import RESPONSES, install_error_handlers
-from service.routes import aliases, datasets, directions, health, jobs, models, probes, score
+from service.openapi import describe
+from service.routes import (
+    aliases,
+    datasets,
+    directions,
+    health,
+    jobs,
+    metrics,
+    models,
+    page,
+    probe_files,
+    probes,
+    results,
+    score,
+    submissions,
+)
 from service.sweeper import sweep_forever
+from service.tracing import Tracing
+
+_RESOURCES = (
+    datasets,
+    submissions,
+    jobs,
+    results,
+    score,
+    probes,
+    probe_files,
+    directions,
+    aliases,
+    models,
+    health,
+    metrics,
+    page,
+)
 
 
 def create_app(deployment: Deployment) -> FastAPI:
@@ -28,11 +62,15 @@ def create_app(deployment: Deployment) -> FastAPI:
         lifespan=lifespan,
         responses=RESPONSES,
         redoc_url=None,
+        redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.deployment = deployment
     install_error_handlers(app)
-    for resource in (datasets, jobs, score, probes, directions, aliases, models):
-        app.include_router(resource.router, prefix="/v1")
-    app.include_router(health.router)
+    app.add_middleware(Access, settings=deployment.settings)
+    app.add_middleware(Tracing, metrics=deployment.metrics)  # added last, so it runs first
+    for resource in _RESOURCES:
+        app.include_router(resource.router)
+    app.mount("/static", StaticFiles(directory=page.FOLDER))
+    describe(app)
     return app

@@ -1,8 +1,11 @@
 """Joins concurrent scoring requests for one model into batches, and cuts large ones up."""
 
 import asyncio
+import time
 from collections import deque
 from dataclasses import dataclass, field
+
+from structlog.contextvars import get_contextvars
 
 from schemas.errors import InvalidInput, Overloaded, Unavailable
 from schemas.scoring import TextResult
@@ -10,12 +13,15 @@ from schemas.settings import Settings
 from schemas.tasks import Failure, ScoreBatch, ScoreItem
 from schemas.texts import plain_text
 from service.dispatch import Dispatcher
+from service.metrics import Metrics
 
 
 @dataclass
 class _Call:
     items: list[ScoreItem]
     field_name: str
+    request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
+    arrived: float = field(default_factory=time.perf_counter)
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
     results: dict[int, TextResult] = field(default_factory=dict)
     num_sent: int = 0
@@ -38,17 +44,21 @@ class _Call:
 class Batcher:
     """Sends at once while a worker is free, and gathers while all are busy."""
 
-    def __init__(self, dispatcher: Dispatcher, model: str, settings: Settings) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, model: str, settings: Settings, metrics: Metrics
+    ) -> None:
         self._dispatcher, self._model, self._settings = dispatcher, model, settings
         self._waiting: deque[_Call] = deque()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._num_workers = 0
+        self._metrics = metrics
+        metrics.queued_texts.labels(model).set_function(self._count_queued)
 
     async def score(self, items: list[ScoreItem], field_name: str) -> list[TextResult]:
         if not (num_workers := await self._dispatcher.count_workers("score", self._model)):
             raise Unavailable("no_worker", f"no scoring worker has loaded {self._model}")
         self._num_workers = num_workers
-        queued = sum(len(call.items) - call.num_sent for call in self._waiting)
+        queued = self._count_queued()
         if queued and queued + len(items) > (limit := self._settings.max_queued_texts):
             reason = (
                 f"{queued} texts are waiting and {len(items)} more would pass the limit, {limit}"
@@ -59,6 +69,9 @@ class Batcher:
         self._send()
         await call.done
         return [call.results[index] for index in range(len(items))]
+
+    def _count_queued(self) -> int:
+        return sum(len(call.items) - call.num_sent for call in self._waiting)
 
     def _send(self) -> None:
         while len(self._in_flight) < self._num_workers and (picked := self._gather()):
@@ -85,7 +98,10 @@ class Batcher:
         return picked
 
     async def _run(self, picked: list[tuple[_Call, int]]) -> None:
-        batch = ScoreBatch(items=[call.items[index] for call, index in picked])
+        batch = ScoreBatch(
+            items=[call.items[index] for call, index in picked],
+            request_ids=list({call.request_id for call, _ in picked}),
+        )
         try:
             reply = await self._dispatcher.score(self._model, batch)
         except Exception as error:
@@ -94,5 +110,7 @@ class Batcher:
                 call.fail(error)
             self._waiting.clear()
             return
+        now = time.perf_counter()
+        self._metrics.record_batch(self._model, reply, [now - call.arrived for call, _ in picked])
         for (call, index), outcome in zip(picked, reply.outcomes, strict=True):
             call.settle(index, outcome)

@@ -6,7 +6,9 @@ from fastapi import Depends, Request
 
 from schemas.settings import Settings
 from service.batcher import Batcher
+from service.cards import Cards
 from service.dispatch import Dispatcher
+from service.metrics import Metrics
 from store.database import Database
 
 
@@ -15,7 +17,10 @@ class Deployment:
 
     def __init__(self, settings: Settings, database: Database, dispatcher: Dispatcher) -> None:
         self.settings, self.database, self.dispatcher = settings, database, dispatcher
-        self.batchers = {name: Batcher(dispatcher, name, settings) for name, _ in settings.sources}
+        self.cards, self.metrics = Cards(database), Metrics()
+        self.batchers = {
+            name: Batcher(dispatcher, name, settings, self.metrics) for name, _ in settings.sources
+        }
 
 
 async def _deployment(request: Request) -> Deployment:

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from schemas.errors import ErrorReply, InvalidInput, ServiceError, quote
+from schemas.errors import ErrorReply, InvalidInput, ServiceError, TooLarge, quote
 from store.database import OUTAGES, database_unavailable
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -35,6 +35,8 @@ def reply(
     status = status or error.status
     if status in (429, 503):
         headers = {"Retry-After": "1"}
+    if status == 401:
+        headers = {"WWW-Authenticate": "Bearer"}
     return JSONResponse(ErrorReply(error=error.detail).model_dump(), status, headers)
 
 
@@ -78,7 +80,11 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def _framework(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == TooLarge.status:
+            return reply(TooLarge("body_too_large", error.detail))
         if error.status_code == HTTPStatus.BAD_REQUEST:
+            if request.headers.get("content-type", "").startswith("multipart/"):
+                return reply(InvalidInput("invalid_form", "the body is not a valid multipart form"))
             return reply(InvalidInput("invalid_json", "the body is not valid JSON in UTF-8"))
         code = HTTPStatus(error.status_code).name.lower()
         message = f"{error.detail}: {request.method} {quote(request.url.path)}"
@@ -89,7 +95,3 @@ def install_error_handlers(app: FastAPI) -> None:
 
     for outage in OUTAGES:
         app.add_exception_handler(outage, _outage)
-
-    @app.exception_handler(Exception)
-    async def _unexpected(_: Request, __: Exception) -> JSONResponse:
-        return reply(ServiceError("internal_error", "an unexpected error; the server's log has it"))

@@ -29,7 +29,7 @@ class PageQuery:
         descending: bool = False,
     ) -> Page[Item]:
         if self.after is not None:
-            cursor = self._position() if key.type.python_type is int else self.after
+            cursor = self.position() if key.type.python_type is int else self.after
             query = query.where(key < cursor if descending else key > cursor)
         query = query.order_by(key.desc() if descending else key).limit(self.limit + 1)
         with database() as session:
@@ -38,7 +38,7 @@ class PageQuery:
         following = str(getattr(shown[-1], key.key)) if len(records) > self.limit else None
         return Page(data=[convert(record) for record in shown], next=following)
 
-    def _position(self) -> int:
+    def position(self) -> int:
         if self.after and self.after.isdecimal() and len(self.after) < 10:
             return int(self.after)
         reason = f"{quote(self.after)} is not a cursor of this list"

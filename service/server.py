@@ -6,16 +6,25 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 import migrations
-from schemas.errors import Conflict
+from schemas.errors import Conflict, Forbidden
 from schemas.settings import Settings
+from service.access import is_loopback
 from service.app import create_app
 from service.context import Deployment
 from service.dispatch import Dispatcher
-from store import jobs
+from store import tasks
 from store.database import Database, engine_of, open_database
+from store.logs import configure_logging
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    if not (settings.has_keys or settings.allow_no_key or is_loopback(host)):
+        raise Forbidden(
+            "key_required",
+            f"anyone who can reach {host} could use the service; set PROBESERVE_API_KEYS, or "
+            "PROBESERVE_ALLOW_NO_KEY=true if something else guards it",
+        )
+    configure_logging(settings.log_level)
     database = open_database(settings)
     with ExitStack() as held:
         if settings.broker_url:
@@ -23,7 +32,14 @@ def serve(settings: Settings, host: str, port: int) -> None:
         else:
             dispatcher = _embedded(settings, database, held)
         app = create_app(Deployment(settings, database, dispatcher))
-        uvicorn.run(app, host=host, port=port, timeout_graceful_shutdown=5)
+        uvicorn.run(
+            app,
+            host=host,
+            port=port,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=5,
+        )
 
 
 def _distributed(settings: Settings, broker_url: str, database: Database) -> Dispatcher:
@@ -42,7 +58,7 @@ def _embedded(settings: Settings, database: Database, held: ExitStack) -> Dispat
     migrations.upgrade(engine_of(database))
     if settings.database_url is None:
         with database.begin() as session:
-            jobs.requeue_running(session)
+            tasks.release_all(session)
 
     from service.embedded import EmbeddedDispatcher  # brings in torch
 

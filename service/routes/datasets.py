@@ -1,33 +1,51 @@
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter
-from sqlalchemy import or_, select
+from fastapi import APIRouter, Form, UploadFile
+from sqlalchemy import delete, select
 
 from schemas.base import Name, Page
 from schemas.datasets import Dataset, DatasetCreate, Row
-from schemas.errors import Conflict
-from schemas.jobs import UNFINISHED
+from schemas.uploads import UploadOptions
 from service.context import Context
 from service.paging import Paging
-from store import datasets
-from store.tables import DatasetRecord, JobRecord, RowRecord
+from service.uploads.ingest import ingest
+from store import datasets, jobs
+from store.dataset_writer import writing
+from store.tables import DatasetRecord, RowRecord
 
-router = APIRouter(prefix="/datasets", tags=["data sets"])
+router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
+
+
+class UploadForm(UploadOptions):
+    file: UploadFile
 
 
 @router.post("", status_code=201)
 def create_dataset(body: DatasetCreate, context: Context) -> Dataset:
     """Store rows. A data set never changes afterwards."""
-    record, rows = datasets.prepare(body.name, body.rows)
-    with context.database.begin() as session:
-        datasets.save(session, record, rows)
-    return Dataset.model_validate(record)
+    for at, row in enumerate(body.rows):
+        context.settings.check_length(row.content, f"rows[{at}]")
+    with writing(context.database, context.settings, body.name) as writer:
+        writer.add(body.rows)
+        return writer.finish()
+
+
+@router.post("/upload", status_code=201)
+def upload_dataset(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")], context: Context
+) -> Dataset:
+    """Store the rows of a CSV, TSV, JSON, JSONL, XLSX or Parquet file."""
+    filename = form.file.filename or ""
+    name = form.name or "".join(filter(str.isprintable, filename))[:256] or None
+    with writing(context.database, context.settings, name) as writer:
+        return ingest(form.file.file, filename, form, context.settings, writer)
 
 
 @router.get("")
 def list_datasets(page: Paging, context: Context) -> Page[Dataset]:
     """Newest first."""
-    query, key = select(DatasetRecord), DatasetRecord.id
+    query, key = select(DatasetRecord).where(DatasetRecord.num_rows.is_not(None)), DatasetRecord.id
     return page.read(context.database, query, key, Dataset.model_validate, descending=True)
 
 
@@ -49,11 +67,6 @@ def list_rows(dataset_id: Name, page: Paging, context: Context) -> Page[Row]:
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: Name, context: Context) -> None:
     """Refused while a job needs it. Probes trained on it stay."""
-    uses = (JobRecord.request[key].as_string() == dataset_id for key in ("dataset", "test_dataset"))
-    needing = select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED), or_(*uses))
     with context.database.begin() as session:
-        record = datasets.get(session, dataset_id)
-        if job_id := session.scalar(needing.limit(1)):
-            reason = f"job {job_id} needs this data set; wait for it or cancel it"
-            raise Conflict("dataset_in_use", reason)
-        session.delete(record)
+        jobs.refuse_if_needed(session, datasets.get(session, dataset_id).id, "dataset_in_use")
+        session.execute(delete(DatasetRecord).filter_by(id=dataset_id))

@@ -9,7 +9,7 @@ from service import steering
 from service.context import Context, Deployment
 from store import directions, probes
 
-router = APIRouter(prefix="/probes", tags=["directions"])
+router = APIRouter(prefix="/v1/probes", tags=["directions"])
 
 Count = Annotated[int, Query(ge=1, le=1024, description="How many directions, strongest first.")]
 

@@ -1,51 +1,21 @@
 import asyncio
 import time
-from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Query, Response
+from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
 from schemas.base import Name, Page
-from schemas.errors import Conflict, Unavailable
 from schemas.jobs import UNFINISHED, Job, JobKind, JobStatus
-from schemas.training import TrainRequest
 from service.context import Context
-from service.dispatch import Dispatcher
 from service.paging import Paging
-from store import jobs, models, plans, sizes
+from store import jobs
 from store.tables import JobRecord
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _POLL_SECONDS = (0.02, 0.5)  # at first, and at most
-
-
-@router.post("/train", status_code=202)
-def submit_training(
-    body: TrainRequest, response: Response, afterwards: BackgroundTasks, context: Context
-) -> Job:
-    """Queue a job that fits every spec at every layer."""
-    model = context.settings.source(body.model).name
-    sizes.check_request(body, context.settings)
-    with context.database() as session:
-        rows = plans.read_rows(session, body)
-        info = models.find(session, model)
-    plan = plans.make_plan(body, *rows, context.settings.max_classes)
-    if info:  # unknown until a worker has loaded the model; then the worker checks
-        plans.check_model(body, info, *rows)
-        sizes.check_probes(body, plan, info.width, context.settings)
-    with context.database.begin() as session:
-        record = jobs.submit(session, model, body.model_copy(update={"model": model}))
-    afterwards.add_task(_wake, context.dispatcher, model)
-    response.headers["Location"] = f"/v1/jobs/{record.id}"
-    return Job.model_validate(record)
-
-
-async def _wake(dispatcher: Dispatcher, model: str) -> None:
-    with suppress(Unavailable):  # the row is committed, and the sweeper will try again
-        await dispatcher.wake(model)
 
 
 @router.get("")
@@ -87,9 +57,6 @@ def cancel_job(job_id: Name, context: Context) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(job_id: Name, context: Context) -> None:
-    """Remove an ended job. Its probes stay."""
+    """Remove an ended job and its results. Its probes stay."""
     with context.database.begin() as session:
-        record = jobs.get(session, job_id)
-        if record.status in UNFINISHED:
-            raise Conflict("job_not_ended", f"job {job_id} is {record.status}; cancel it first")
-        session.delete(record)
+        jobs.remove(session, job_id)

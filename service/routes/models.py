@@ -6,7 +6,7 @@ from schemas.models import ServedModel, WorkerCounts
 from service.context import Context
 from store import models
 
-router = APIRouter(tags=["models"])
+router = APIRouter(prefix="/v1", tags=["models"])
 
 
 @router.get("/models")

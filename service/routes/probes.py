@@ -7,10 +7,10 @@ from schemas.errors import Conflict, quote
 from schemas.probes import ProbeCard
 from service.context import Context
 from service.paging import Paging
-from store import probes
-from store.tables import AliasRecord, ProbeRecord
+from store import aliases, jobs, probes
+from store.tables import ProbeRecord
 
-router = APIRouter(prefix="/probes", tags=["probes"])
+router = APIRouter(prefix="/v1/probes", tags=["probes"])
 
 
 @router.get("")
@@ -34,13 +34,14 @@ def get_probe(probe: Name, context: Context) -> ProbeCard:
 
 @router.delete("/{probe}", status_code=204)
 def delete_probe(probe: Name, context: Context) -> None:
-    """Refused while an alias points at the probe."""
+    """Refused while an alias points at the probe, or a job needs it."""
     probe_id = get_probe(probe, context).id
     try:
         with context.database.begin() as session:
+            jobs.refuse_if_needed(session, probe_id, "probe_in_use")
             session.execute(delete(ProbeRecord).where(ProbeRecord.id == probe_id))
     except IntegrityError:
         with context.database() as session:
-            names = session.scalars(select(AliasRecord.name).filter_by(probe_id=probe_id)).all()
+            names = aliases.pointing_at(session, probe_id)
         reason = f"the aliases {quote(names)} point at {probe_id}; move or delete them first"
         raise Conflict("probe_has_alias", reason) from None

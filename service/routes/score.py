@@ -3,15 +3,14 @@ from collections.abc import Sequence
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
+from schemas.base import Name
 from schemas.errors import InvalidInput, Unavailable
-from schemas.probes import ProbeCard
-from schemas.scoring import ScoreReply, ScoreRequest, Usage
+from schemas.scoring import LabelScore, PredictRequest, ScoreReply, ScoreRequest, TextResult, Usage
 from schemas.tasks import ScoreItem
 from schemas.texts import Content
 from service.context import Context, Deployment
-from store import probes
 
-router = APIRouter(tags=["scoring"])
+router = APIRouter(prefix="/v1", tags=["scoring"])
 
 
 @router.post("/score", response_model_exclude_none=True)
@@ -19,35 +18,44 @@ async def score(body: ScoreRequest, context: Context) -> ScoreReply:
     """Score texts or conversations with probes of one model, in one forward pass."""
     field = "texts" if body.texts else "conversations"
     contents: Sequence[Content] = body.texts or body.conversations or []
+    results = await _score(context, body.probes, contents, field, body.explain)
+    return ScoreReply(results=results, usage=Usage(num_tokens=sum(r.num_tokens for r in results)))
+
+
+@router.post("/probes/{probe}/predict")
+async def predict(probe: Name, body: PredictRequest, context: Context) -> list[list[LabelScore]]:
+    """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
+    replies = []
+    for result in await _score(context, [probe], body.inputs, "inputs", explain=False):
+        found = result.predictions[probe]
+        scores = found.probabilities or {"value": found.value or 0.0}
+        ranked = sorted(scores.items(), key=lambda entry: -entry[1])
+        shown = ranked[: body.parameters.top_k] if body.parameters else ranked
+        replies.append([LabelScore(label=label, score=value) for label, value in shown])
+    return replies
+
+
+async def _score(
+    context: Deployment, names: list[str], contents: Sequence[Content], field: str, explain: bool
+) -> list[TextResult]:
     if len(contents) > (limit := context.settings.max_texts_per_request):
         reason = f"the limit is {limit} a request; received {len(contents)}"
         raise InvalidInput("too_many_texts", reason).at(field)
-    cards = await run_in_threadpool(_resolve, context, body)
-    model = cards[body.probes[0]].model
-    if model not in context.batchers:
+    for at, content in enumerate(contents):
+        context.settings.check_length(content, f"{field}[{at}]")
+    cards = await run_in_threadpool(context.cards.find, names)
+    for at, card in enumerate(cards[name] for name in names):
+        if explain and not card.capabilities.explain:
+            reason = f"this {card.method} probe's output is not a sum over tokens"
+            raise InvalidInput("explain_unsupported", reason).at(f"probes[{at}]")
+    if (model := cards[names[0]].model) not in context.batchers:
         raise Unavailable(
             "no_worker", f"the probes read {model}, which is not in PROBESERVE_MODELS"
         )
 
     ids = list({card.id: None for card in cards.values()})
-    items = [ScoreItem(probes=ids, content=content, explain=body.explain) for content in contents]
+    items = [ScoreItem(probes=ids, content=content, explain=explain) for content in contents]
     results = await context.batchers[model].score(items, field)
     for result in results:
-        result.predictions = {name: result.predictions[cards[name].id] for name in body.probes}
-    return ScoreReply(results=results, usage=Usage(num_tokens=sum(r.num_tokens for r in results)))
-
-
-def _resolve(context: Deployment, body: ScoreRequest) -> dict[str, ProbeCard]:
-    with context.database() as session:
-        cards = probes.find_cards(session, body.probes)
-    for at, name in enumerate(body.probes):
-        if name not in cards:
-            raise probes.not_found(name, f"probes[{at}]")
-        card, first = cards[name], cards[body.probes[0]]
-        if card.model != first.model:
-            reason = f"one request reads one model; received {first.model} and {card.model}"
-            raise InvalidInput("models_differ", reason).at(f"probes[{at}]")
-        if body.explain and not card.capabilities.explain:
-            reason = f"this {card.method} probe's output is not a sum over tokens"
-            raise InvalidInput("explain_unsupported", reason).at(f"probes[{at}]")
-    return cards
+        result.predictions = {name: result.predictions[cards[name].id] for name in names}
+    return results

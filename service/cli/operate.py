@@ -1,25 +1,19 @@
-"""The `probeserve` command. Imports are inside the commands, so that --help is quick."""
+"""`probeserve serve`, `worker` and `migrate`."""
 
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from service.cli.client import stop
 
 if TYPE_CHECKING:
     from schemas.settings import Settings
 
-app = typer.Typer(
-    help="Train probes on a transformer's activations, and score texts with them.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
 
-
-@app.command()
 def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     """Start the API. Without PROBESERVE_BROKER_URL it also does the work itself."""
     with _starting() as settings:
@@ -28,7 +22,6 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
         server.serve(settings, host, port)
 
 
-@app.command()
 def worker(
     queue: Annotated[Literal["score", "jobs"], typer.Option(help="The work to take.")],
     model: Annotated[str | None, typer.Option(help="Default: the first model listed.")] = None,
@@ -39,14 +32,13 @@ def worker(
         from store.database import open_engine
 
         if not settings.broker_url:
-            _stop("a worker needs PROBESERVE_BROKER_URL; without one, `serve` does the work itself")
+            stop("a worker needs PROBESERVE_BROKER_URL; without one, `serve` does the work itself")
         name = settings.source(model).name
         migrations.require_current(open_engine(settings))
     # -P: folders named `workers` or `store` in the current directory are not ours.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "workers.celery_main", queue, name])
 
 
-@app.command()
 def migrate() -> None:
     """Create or upgrade the database's schema."""
     with _starting() as settings:
@@ -72,19 +64,14 @@ def _starting() -> Iterator["Settings"]:
     except ValidationError as error:
         first = error.errors()[0]
         name = f"PROBESERVE_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
-        _stop(name + first["msg"].removeprefix("Value error, "))
+        stop(name + first["msg"].removeprefix("Value error, "))
     try:
         yield settings
     except (ServiceError, OSError) as error:
-        _stop(str(error))
+        stop(str(error))
     except ArgumentError:
-        _stop("PROBESERVE_DATABASE_URL is not a URL like postgresql://user:password@host/name")
+        stop("PROBESERVE_DATABASE_URL is not a URL like postgresql://user:password@host/name")
     except DBAPIError as error:
-        _stop(f"cannot use the database: {str(error.orig).splitlines()[0]}")
+        stop(f"cannot use the database: {str(error.orig).splitlines()[0]}")
     except CommandError as error:
-        _stop(f"cannot migrate the database, which a newer version may have written: {error}")
-
-
-def _stop(reason: str) -> NoReturn:
-    typer.echo(f"probeserve: {reason}", err=True)
-    raise typer.Exit(1)
+        stop(f"cannot migrate the database, which a newer version may have written: {error}")

@@ -1,0 +1,18 @@
+"""The `probeserve` command. What is slow to import is imported inside the commands."""
+
+import typer
+
+from service.cli import browse, operate, score, train
+
+app = typer.Typer(
+    help="Train probes on a transformer's activations, and score texts with them.",
+    epilog="Exit status: 0 done; 1 refused, or a failed job; 2 wrong usage; 3 service down.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (train.train, score.score, browse.jobs, browse.probes, browse.export):
+    app.command(rich_help_panel="Use a running service")(command)
+for operation in (operate.serve, operate.worker, operate.migrate):
+    app.command(rich_help_panel="Run the service")(operation)

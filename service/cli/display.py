@@ -1,0 +1,89 @@
+"""Tables and shaded text for a terminal. A user's text is never markup or an escape sequence."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_FOR, _AGAINST = (110, 220, 140), (255, 140, 130)
+
+
+def printable(text: str) -> str:
+    """Keeps the length, so offsets still hold."""
+    return _CONTROL.sub(" ", text)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold", no_wrap=name == "id")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    out.print(table)
+
+
+def print_warnings(warnings: Iterable[Any]) -> None:
+    for warning in warnings:
+        err.print(printable(f"warning: {warning['message']}"), style="yellow", soft_wrap=True)
+
+
+def figure(evaluation: Any, name: str, interval: bool = False) -> str:
+    if not evaluation or not (metric := evaluation["metrics"].get(name)):
+        return "-"
+    low, high = metric["interval"]
+    return f"{metric['value']:.3f}" + (f" ({low:.3f}–{high:.3f})" if interval else "")
+
+
+def print_report(job: Any) -> None:
+    result = job["result"]
+    names = ["accuracy", "auroc", "log_loss"]
+    if job["kind"] == "train" and not result["labels"]:
+        names = ["r2", "rmse", "spearman"]
+    elif job["request"].get("target_fpr"):
+        names = ["accuracy", "fpr", "recall"]
+
+    def figures(test: Any) -> list[str]:
+        return [figure(test, name, interval=name == names[0]) for name in names]
+
+    if job["kind"] == "score":
+        print_table(["id", *names], ([p["id"], *figures(p["test"])] for p in result["probes"]))
+    else:
+        rows = [
+            [
+                p["method"] + " *" * (p["id"] == result["best_probe"]),
+                p["layers"][0],
+                *figures(p["test"]),
+            ]
+            for p in result["probes"]
+        ]
+        rows += [
+            [b["name"].replace("_", " "), "", *figures(b["test"])] for b in result["baselines"]
+        ]
+        print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
+        for verdict in result["verdicts"]:
+            out.print(f"Layer {verdict['layer']}, {verdict['gain_from']}: {verdict['message']}\n")
+        name = job["request"]["alias"] or result["best_probe"]
+        out.print(
+            f'* Best on validation data. Try: probeserve score {name} "Some text" --explain',
+            soft_wrap=True,
+        )
+    print_warnings(job["warnings"])
+
+
+def shaded(text: str, spans: Sequence[Any], largest: float) -> Text:
+    """Green raises the predicted class, and red lowers it."""
+    shown = Text(printable(text))
+    for span in spans:
+        if (share := abs(span["contribution"]) / largest) > 0.1:
+            hue = _FOR if span["contribution"] > 0 else _AGAINST
+            red, green, blue = (round(255 - share * (255 - part)) for part in hue)
+            shown.stylize(f"black on rgb({red},{green},{blue})", span["start"], span["end"])
+    return shown

@@ -1,0 +1,50 @@
+from itertools import chain, islice
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from schemas.base import Name, Page
+from schemas.bulk import RowResult
+from schemas.errors import Conflict
+from service import spreadsheets
+from service.context import Context
+from service.paging import Paging
+from store import jobs, results
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
+
+
+@router.get(
+    "/{job_id}/results",
+    response_model=Page[RowResult],
+    response_model_exclude_unset=True,
+    responses={200: {"content": {media_type: {} for media_type in _TYPES.values()}}},
+)
+def get_results(
+    job_id: Name, page: Paging, context: Context, format: Literal["json", "jsonl", "csv"] = "json"
+) -> Any:
+    """A scoring job's rows so far, in input order. A row's `index` also serves as `after`."""
+    with context.database() as session:
+        if jobs.get(session, job_id).kind != "score":
+            raise Conflict("not_a_scoring_job", f"{job_id} is a training job; read its `result`")
+    start = 0 if page.after is None else page.position() + 1
+
+    def lines() -> Any:
+        return results.read_lines(context.database, job_id, start)
+
+    if format == "json":
+        rows = list(
+            map(RowResult.model_validate_json, islice(chain.from_iterable(lines()), page.limit + 1))
+        )
+        following = str(rows[-2].index) if len(rows) > page.limit else None
+        return Page[RowResult](data=rows[: page.limit], next=following)
+    body = (
+        spreadsheets.as_csv(lines)
+        if format == "csv"
+        else ("\n".join(chunk) + "\n" for chunk in lines())
+    )
+    headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
+    return StreamingResponse(body, media_type=_TYPES[format], headers=headers)

@@ -1,0 +1,103 @@
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
+from sqlalchemy.exc import IntegrityError
+
+from schemas.base import Name
+from schemas.bulk import ScoreJobRequest
+from schemas.errors import Unavailable
+from schemas.jobs import Job
+from schemas.training import TrainRequest
+from service.context import Context
+from store import datasets, jobs, models, plans, sizes
+from store.tables import JobRecord
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+Submit = Callable[..., JobRecord]
+
+
+class Submission:
+    """Commit, then wake a worker. Once the row is committed, the answer is 202."""
+
+    def __init__(
+        self,
+        response: Response,
+        afterwards: BackgroundTasks,
+        context: Context,
+        idempotency_key: Annotated[
+            Name | None, Header(description="A retry with the same key returns the same job.")
+        ] = None,
+    ) -> None:
+        self._response, self._afterwards, self._context = response, afterwards, context
+        self._key = idempotency_key
+
+    def make(self, body: TrainRequest | ScoreJobRequest, check: Callable[[], Submit]) -> Job:
+        """`check` runs outside any transaction, since planning a million rows takes a while."""
+
+        def find_repeated() -> JobRecord | None:
+            with self._context.database() as session:
+                return jobs.find_repeated(session, self._key, body)
+
+        if not (record := find_repeated()):
+            submit = check()
+            try:
+                with self._context.database.begin() as session:
+                    record = submit(session, key=self._key)
+            except IntegrityError:  # two tries with one key arrived together
+                if not (record := find_repeated()):
+                    raise
+        self._afterwards.add_task(self._wake, record.model)
+        self._response.headers["Location"] = f"/v1/jobs/{record.id}"
+        return Job.model_validate(record)
+
+    async def _wake(self, model: str) -> None:
+        with suppress(Unavailable):  # the sweeper will try again
+            await self._context.dispatcher.wake(model)
+
+
+Submitting = Annotated[Submission, Depends()]
+
+
+@router.post("/train", status_code=202)
+def submit_training(body: TrainRequest, submission: Submitting, context: Context) -> Job:
+    """Queue a job that fits every spec at every layer."""
+    settings = context.settings
+    body.model = model = settings.source(body.model).name
+    sizes.check_request(body, settings)
+
+    def check() -> Submit:
+        with context.database() as session:
+            rows, info = plans.read_rows(session, body), models.find(session, model)
+        plan = plans.make_plan(body, *rows, settings.max_classes)
+        if info:  # unknown until a worker has loaded the model; then the worker checks
+            plans.check_model(body, info, *rows)
+            sizes.check_probes(body, plan, info.width, settings)
+        return partial(jobs.submit_training, request=body)
+
+    return submission.make(body, check)
+
+
+@router.post("/score", status_code=202)
+def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Context) -> Job:
+    """Queue a job that scores whole data sets. With labels, it also compares the probes."""
+
+    def check() -> Submit:
+        cards = context.cards.find(body.probes)
+        with context.database() as session:
+            found = [
+                datasets.get(session, d, f"datasets[{at}]") for at, d in enumerate(body.datasets)
+            ]
+        return partial(
+            jobs.submit_scoring,
+            request=body,
+            model=context.settings.source(cards[body.probes[0]].model).name,
+            probe_ids={name: card.id for name, card in cards.items()},
+            datasets=found,
+            chunk_rows=context.settings.chunk_rows,
+        )
+
+    return submission.make(body, check)

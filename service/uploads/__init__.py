@@ -1,0 +1,1 @@
+"""Files as people save them, to the rows of a data set."""

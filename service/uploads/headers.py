@@ -1,0 +1,75 @@
+"""Finding the header among a sheet's first rows, under any title, if there is one at all."""
+
+from collections import Counter
+from itertools import chain, islice
+
+from schemas.base import Notice
+from schemas.datasets import as_number
+from schemas.errors import quote
+from schemas.uploads import UploadOptions
+from service.uploads.columns import is_usual, names_text, position_of, simplify
+from service.uploads.table import Record, Table, is_blank
+
+_SAMPLE_RECORDS = 1000
+_MAX_TITLE_ROWS = 20
+
+
+def find_header(table: Table, options: UploadOptions) -> tuple[Table, list[Notice]]:
+    records = (record for record in table.records if record.num_filled or record.problem)
+    top = list(islice(records, _SAMPLE_RECORDS))
+    if table.header is not None or not top:
+        return Table(chain(top, records), table.header), []
+
+    usual_width = Counter(record.num_filled for record in top).most_common(1)[0][0]
+    titles = top[:_MAX_TITLE_ROWS]
+    named = [
+        at
+        for at, r in enumerate(titles)
+        if r.num_filled >= min(usual_width, 2) and names_text(r.cells, options)
+    ]
+    wide = [at for at, record in enumerate(titles) if record.num_filled >= min(usual_width, 2)]
+    by_position = position_of(options.text_column) is not None
+    at = (wide if by_position or not named else named or [0])[0] if wide else 0
+    has_header = options.header
+    if has_header is None:
+        has_header = not by_position or _stands_out(top[at], top[at + 1 :], options)
+    if not has_header:
+        return Table(chain(top, records), [""] * max(len(record.cells) for record in top)), []
+
+    header = ["" if is_blank(cell) else str(cell).strip() for cell in top[at].cells]
+    below = top[at + 1 :]
+    if below and all(len(r.cells) == len(header) + 1 and str(r.cells[0]).isdigit() for r in below):
+        header.insert(0, "")  # R writes no name for its row numbers
+    notices = []
+    if at:
+        message = f"the header is on {top[at].place}; the {at} rows above it were not read"
+        notices.append(Notice(code="rows_above_header", message=message))
+    if by_position and options.header is None and not names_text(header, options):
+        message = (
+            f"{top[at].place} was taken as the header, {quote(header)}; if not, set header=false"
+        )
+        notices.append(Notice(code="header_guessed", message=message))
+    return Table(chain(below, records), header), notices
+
+
+def _stands_out(first: Record, rest: list[Record], options: UploadOptions) -> bool:
+    """With columns given by position: whether the first row names them, or is a row like any."""
+
+    def cell(record: Record, option: str | None) -> str:
+        at = position_of(option)
+        return str(record.cells[at]) if at is not None and at < len(record.cells) else ""
+
+    if is_usual(cell(first, options.text_column), "text") or list(map(str, first.cells)) == [
+        str(n) for n in range(len(first.cells))
+    ]:
+        return True
+    if options.label_column and position_of(options.label_column) is None:
+        return True
+    label, others = (
+        cell(first, options.label_column),
+        {simplify(cell(r, options.label_column)) for r in rest},
+    )
+    if not label or as_number(label) is not None or simplify(label) in others:
+        return False
+    numbers_below = all(as_number(cell(r, options.label_column)) is not None for r in rest)
+    return is_usual(label, "label") or numbers_below or len(others) < len(rest) / 5

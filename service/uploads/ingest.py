@@ -1,0 +1,153 @@
+"""A table's records to rows. Each is stored, or named in an error or a warning."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import IO
+
+from pydantic import ValidationError
+
+from schemas.base import Notice
+from schemas.datasets import Dataset, Row, as_number
+from schemas.errors import InvalidInput, quote
+from schemas.settings import Settings
+from schemas.uploads import UploadOptions
+from service.uploads.columns import assign
+from service.uploads.formats import open_table
+from service.uploads.headers import find_header
+from service.uploads.table import Record, check_unpacked, is_blank
+from store.dataset_writer import DatasetWriter
+from store.datasets import squeeze
+
+_SPLITS = {
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "dev": "validation",
+    "testing": "test",
+}
+_WHOLE_NUMBER = re.compile(r"[+]?(-?\d+)(?:[.,]0{1,2}|\.0*)?")
+_MAX_SPELLINGS, _MAX_NAMED = 10_000, 20
+
+
+def ingest(
+    file: IO[bytes],
+    filename: str,
+    options: UploadOptions,
+    settings: Settings,
+    writer: DatasetWriter,
+) -> Dataset:
+    with open_table(file, filename, options, settings.max_unpacked_mb) as table:
+        table, notices = find_header(table, options)
+        if not table.header:
+            raise InvalidInput("no_rows", "the file has no rows", "file")
+        columns, guesses = assign(table.header, options)
+        reader = _RowReader(table.header, columns, options, settings)
+        writer.add(reader.rows(table.records))
+    if not writer.num_rows:
+        raise InvalidInput(
+            "no_rows", "; ".join(["the file has no usable rows", *reader.skipped[:1]]), "file"
+        )
+    merged = _merge(reader.spellings)
+    writer.relabel(merged)
+    if merged:
+        pairs = ", ".join(
+            f"{quote(old)} as {quote(new)}" for old, new in list(merged.items())[:_MAX_NAMED]
+        )
+        notices.append(
+            Notice(
+                code="labels_merged",
+                message=f"labels that differ only in case or spacing were read as one: {pairs}",
+            )
+        )
+    if reader.num_skipped:
+        message = f"{reader.num_skipped} rows were skipped: {'; '.join(reader.skipped)}"
+        notices.append(Notice(code="rows_skipped", message=message))
+    return writer.finish(notices + guesses)
+
+
+class _RowReader:
+    def __init__(
+        self, header: list[str], columns: dict[str, int], options: UploadOptions, settings: Settings
+    ) -> None:
+        self._header, self._columns = header, columns
+        self._options, self._settings = options, settings
+        # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
+        self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
+        self._width = max(self._width, max(columns.values()) + 1)
+        self._num_chars = self.num_skipped = 0
+        self.skipped: list[str] = []
+        self.spellings: Counter[str] = Counter()
+
+    def rows(self, records: Iterator[Record]) -> Iterator[Row]:
+        for record in records:
+            try:
+                row = self._row(record)
+            except InvalidInput as error:
+                reason = f"{record.place}: {error}"
+                if self._options.on_invalid == "error":
+                    raise InvalidInput(
+                        "row_invalid", f"{reason}; mend it, or set on_invalid=skip", "file"
+                    ) from None
+                self.num_skipped += 1
+                self.skipped += [reason][: _MAX_NAMED - len(self.skipped)]
+                continue
+            self._num_chars += len(row.text or "")  # a workbook stores a repeated text only once
+            check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
+            if row.label and (row.label in self.spellings or len(self.spellings) < _MAX_SPELLINGS):
+                self.spellings[row.label] += 1
+            yield row
+
+    def _row(self, record: Record) -> Row:
+        if record.problem:
+            raise _invalid(record.problem)
+        if not all(map(is_blank, record.cells[self._width :])):
+            raise _invalid(
+                f"it has {len(record.cells)} cells, not {self._width}; is a quote missing?"
+            )
+        if list(record.cells) == self._header:
+            raise _invalid("it repeats the header")
+        cells = {
+            role: record.cells[at] for role, at in self._columns.items() if at < len(record.cells)
+        }
+        values = {role: _tidy(role, cell) for role, cell in cells.items() if not is_blank(cell)}
+        for role in ("text", "label"):
+            if role in self._columns and role not in values:
+                raise _invalid(f"the {role} is empty")
+        if isinstance(values["text"], list):
+            values["messages"] = values.pop("text")
+        try:
+            row = Row.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise _invalid(f"{first['loc'][0]}: {first['msg']}") from None
+        self._settings.check_length(row.content, "text")
+        return row
+
+
+def _tidy(role: str, cell: object) -> object:
+    if isinstance(cell, list | dict | bytes):
+        return cell
+    typed = str(cell).lower() if isinstance(cell, bool) else str(cell)
+    if isinstance(cell, float):
+        typed = typed.removesuffix(".0")
+    if role == "text":
+        return typed
+    typed = " ".join(typed.split())
+    if role == "split":
+        return _SPLITS.get(typed.lower(), typed.lower())
+    whole = _WHOLE_NUMBER.fullmatch(typed) if role == "label" else None
+    return whole[1] if whole else typed
+
+
+def _merge(spellings: Counter[str]) -> dict[str, str]:
+    """Maps each rarer spelling of a label to its commonest."""
+    groups = defaultdict(list)
+    for label, _ in spellings.most_common():
+        if as_number(label) is None:
+            groups[squeeze(label)].append(label)
+    return {label: group[0] for group in groups.values() for label in group[1:]}
+
+
+def _invalid(reason: str) -> InvalidInput:
+    return InvalidInput("row_invalid", reason)

@@ -1,0 +1,67 @@
+"""XLSX, read a row at a time."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any
+
+from openpyxl import load_workbook
+from openpyxl.utils.escape import unescape
+
+from schemas.errors import InvalidInput, quote
+from schemas.uploads import UploadOptions
+from service.uploads.columns import names_text
+from service.uploads.table import Record, Table, check_unpacked, unreadable
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        ValueError,
+        TypeError,
+        SyntaxError,
+        OSError,
+        EOFError,
+    ):
+        raise unreadable("this zip archive is not a whole XLSX workbook") from None
+
+
+def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Table:
+    with _reading():
+        check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), limit_mb)
+        sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+    return Table(_records(_choose(sheets, options)))
+
+
+def _choose(sheets: list[Any], options: UploadOptions) -> Any:
+    if options.sheet is not None:
+        by_position = {str(at): sheet for at, sheet in enumerate(sheets)}
+        by_name = {sheet.title.strip().casefold(): sheet for sheet in sheets}
+        if found := (by_position | by_name).get(options.sheet.strip().casefold()):
+            return found
+        reason = f"there is no sheet {quote(options.sheet)}"
+    else:
+        tops = {sheet: [r for r in islice(_records(sheet), 50) if r.num_filled] for sheet in sheets}
+        filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
+        named = [
+            sheet for sheet in filled if any(names_text(r.cells, options) for r in tops[sheet])
+        ]
+        if len(candidates := named or filled or sheets[:1]) == 1:
+            return candidates[0]
+        reason = "several sheets hold rows; set sheet"
+    titles = [sheet.title for sheet in sheets]
+    raise InvalidInput("sheet_required", f"{reason}. The sheets are {quote(titles)}", "sheet")
+
+
+def _records(sheet: Any) -> Iterator[Record]:
+    sheet.reset_dimensions()  # some writers state a wrong size, and rows past it would be lost
+    with _reading():
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            yield Record(f"row {number}", [unescape(c) if isinstance(c, str) else c for c in row])
