@@ -1,0 +1,132 @@
+"""The tables of docs/results.md, through a running service.
+
+python -m benchmarks.accuracy DATA_FOLDER --url http://127.0.0.1:8000
+"""
+
+import argparse
+import json
+import os
+from pathlib import Path
+from statistics import mean
+
+import httpx
+
+from benchmarks.data import read_rows, table
+
+POST_SETS = ["imdb", "medical_abstracts", "civil_comments", "hyperpartisan"]
+LEAK = ["hyperpartisan_longformer", "hyperpartisan_longformer:test_disjoint"]
+OTHER_SETS = ["ag_news", "high_stakes_chat", "dna_splice"]
+POST_METHODS = ["mean", "quadratic", "covariance"]
+OTHER_METHODS = [
+    "last",
+    "mass_mean",
+    "attention",
+    "moment_kernel",
+    "bhattacharyya",
+    "signature",
+    "rfm",
+]
+CHAT = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 512}
+
+
+class Jobs:
+    """Keeps each finished job in a file, so that a run can be resumed."""
+
+    def __init__(self, client: httpx.Client, data: Path, kept: Path) -> None:
+        self._client, self._data, self._kept = client, data, kept
+        kept.mkdir(parents=True, exist_ok=True)
+
+    def run(self, name: str, methods: list[str], recipe: str, num_seeds: int) -> dict:
+        path = self._kept / f"{name.replace(':', '-')}-{methods[0]}-{recipe}-{num_seeds}.json"
+        if not path.exists():
+            folder, _, test_part = name.partition(":")
+            request = {
+                "dataset": self._upload(folder, "train", 1000),
+                "test_dataset": self._upload(folder, test_part or "test", 500),
+                "specs": [{"method": method} for method in methods],
+                "layers": [15],
+                "max_tokens": 256,
+                "recipe": recipe,
+                "num_seeds": num_seeds,
+                **(CHAT if folder == "high_stakes_chat" else {}),
+            }
+            job = self._client.post("/v1/jobs/train", json=request).raise_for_status().json()
+            while job["status"] in ("queued", "running"):
+                job = self._client.get(f"/v1/jobs/{job['id']}?wait=30").raise_for_status().json()
+            if job["status"] != "succeeded":
+                raise SystemExit(f"{name}: {job['error']}")
+            path.write_text(json.dumps(job))
+        return json.loads(path.read_text())
+
+    def _upload(self, folder: str, part: str, count: int) -> str:
+        rows = read_rows(self._data, folder, part, count)
+        for row in rows:
+            if "messages" in row:  # the system turn is a long catalogue of tools
+                row["messages"] = [turn for turn in row["messages"] if turn["role"] != "system"]
+        return (
+            self._client.post("/v1/datasets", json={"rows": rows}).raise_for_status().json()["id"]
+        )
+
+
+def metric(probe: dict, name: str = "accuracy") -> dict:
+    return (probe["test_with_overlap"] or probe["test"])["metrics"][name]
+
+
+def best(job: dict) -> dict:
+    return next(p for p in job["result"]["probes"] if p["id"] == job["result"]["best_probe"])
+
+
+def post_table(jobs: Jobs) -> str:
+    rows = []
+    for name in POST_SETS + LEAK:
+        fixed, tuned = (jobs.run(name, POST_METHODS, recipe, 5) for recipe in ("fixed", "tuned"))
+        found = [metric(p) for job in (fixed, tuned) for p in job["result"]["probes"]]
+        rows.append([name, *(f"{m['seed_mean']:.3f} ±{m['seed_std']:.3f}" for m in found)])
+    return table(["data", *(f"{r} {m}" for r in ("fixed", "tuned") for m in POST_METHODS)], rows)
+
+
+def default_job_table(jobs: Jobs) -> str:
+    """The first seed of a job is what the job with one seed gives."""
+    rows, figures = [], []
+    for name in POST_SETS:
+        job = jobs.run(name, POST_METHODS, "tuned", 5)
+        figures.append([metric(best(job), key)["value"] for key in ("accuracy", "ece")])
+        verdict = job["result"]["verdicts"][0]["gain_from"]
+        rows.append([name, best(job)["method"], *(f"{x:.3f}" for x in figures[-1]), verdict])
+    rows.append(["average", "", *(f"{mean(x):.3f}" for x in zip(*figures, strict=True)), ""])
+    return table(["data", "best_probe", "accuracy", "ece", "verdict"], rows)
+
+
+def method_table(jobs: Jobs) -> str:
+    found = {}
+    for name in POST_SETS + OTHER_SETS:
+        first = jobs.run(name, POST_METHODS, "tuned", 5 if name in POST_SETS else 1)
+        second = jobs.run(name, OTHER_METHODS, "tuned", 1)
+        found[name] = [
+            metric(p)["value"] for job in (first, second) for p in job["result"]["probes"]
+        ]
+    found["average of the first four"] = list(
+        map(mean, zip(*map(found.get, POST_SETS), strict=True))
+    )
+    rows = [[name, *(f"{x:.3f}" for x in values)] for name, values in found.items()]
+    return table(["data", *POST_METHODS, *OTHER_METHODS], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--url", default="http://127.0.0.1:8000")
+    parser.add_argument("--jobs", type=Path, default=Path("build/accuracy"), help="to resume from")
+    options = parser.parse_args()
+    key = os.environ.get("PROBESERVE_API_KEY")
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    with httpx.Client(base_url=options.url, headers=headers, timeout=120) as client:
+        jobs = Jobs(client, options.data, options.jobs)
+        for make_table in (default_job_table, post_table, method_table):
+            print(make_table(jobs), end="\n\n", flush=True)
+        for warning in jobs.run(LEAK[0], POST_METHODS, "fixed", 5)["warnings"]:
+            print(f"{LEAK[0]}: {warning['code']}: {warning['message']}")
+
+
+if __name__ == "__main__":
+    main()
