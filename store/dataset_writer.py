@@ -76,7 +76,10 @@ class DatasetWriter:
         texts = texts.having(func.min(RowRecord.label) != func.max(RowRecord.label))
         if not session.scalar(texts.limit(1)):
             return []
-        low, high = (f(RowRecord.label).over(partition_by=RowRecord.fingerprint) for f in (func.min, func.max))
+        low, high = (
+            f(RowRecord.label).over(partition_by=RowRecord.fingerprint)
+            for f in (func.min, func.max)
+        )
         differ = low != high
         rows = select(RowRecord.position, differ.label("differ")).where(self._is_ours).subquery()
         return sorted(session.scalars(select(rows.c.position).where(rows.c.differ)))
