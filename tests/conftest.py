@@ -1,4 +1,3 @@
-import shutil
 from functools import cache
 
 import pytest
@@ -42,10 +41,8 @@ def pretrained():
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = Postgres()
-    yield server
-    server.stop()
-    shutil.rmtree(server.folder)
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +57,17 @@ def distributed(tmp_path_factory, tiny_folder, postgres):
     models = [tiny_folder("llama"), tiny_folder("bert")]  # no worker serves the second
     folder = tmp_path_factory.mktemp("distributed")
     with Deployment(folder, models, postgres, lease_seconds=4) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory, tiny_folder):
+    """With keys, and limits low enough to reach."""
+    limits = {"max_body_mb": 1, "max_upload_mb": 2, "max_unpacked_mb": 4, "max_text_chars": 1000}
+    limits |= {"max_dataset_rows": 100, "max_texts_per_request": 10, "max_fits": 20, "max_rank": 64}
+    keys = {"api_keys": "full-key", "score_keys": "spare-key, score-key"}
+    folder = tmp_path_factory.mktemp("guarded")
+    with Deployment(folder, [tiny_folder("llama")], **keys, **limits) as deployment:
         yield deployment
 
 

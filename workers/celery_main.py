@@ -29,6 +29,7 @@ def main(queue: Queue, model: str) -> int:
         # however long the job takes. The lease in the database recovers lost work.
         task_acks_late=False,
         task_time_limit=settings.score_timeout_seconds if queue == "score" else None,
+        worker_disable_prefetch=True,  # a busy worker must not hold what an idle one could take
         worker_enable_remote_control=False,
         worker_lost_wait=1,
         worker_redirect_stdouts=False,

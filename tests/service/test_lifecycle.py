@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -69,43 +68,6 @@ def test_a_job_that_outlasts_its_lease_and_is_announced_again_runs_once(distribu
     assert redis.llen(queue_name("jobs", distributed.models[0])) <= 1
     ok(api.post(f"/v1/jobs/{job_id}/cancel"))
     assert api.job(waiting, wait=60)["attempts"] == 1
-
-
-def test_killed_children_are_replaced_and_their_work_is_not_lost(distributed):
-    api = distributed.api
-    probe, job_id = api.train_probe(), api.start_slow_job(num_seeds=6)
-    wait_until_fitting(api, job_id)
-    distributed.workers["jobs"].child.kill()
-
-    scorer = distributed.workers["score"].child
-    with ThreadPoolExecutor() as pool:
-        idle = scorer.cpu_times().user
-        reply = pool.submit(api.try_score, probe, ["warm " * 150_000] * 4)
-        eventually(lambda: scorer.cpu_times().user > idle + 0.1)
-        scorer.kill()
-        assert error_of(reply.result(), 503)["code"] == "worker_lost"
-
-    job = api.job(job_id, wait=90)
-    assert (job["status"], job["attempts"]) == ("succeeded", 2)
-    assert [card["job"] for card in ok(api.get("/v1/probes"))["data"]].count(job_id) == 1
-    eventually(lambda: api.try_score(probe, TEXTS).is_success)
-
-
-def test_with_the_broker_down_jobs_are_accepted_and_scoring_says_why(distributed):
-    api = distributed.api
-    probe = api.train_probe()
-    distributed.redis.stop()
-    try:
-        job_id = api.start_job()
-        refused = api.try_score(probe, TEXTS)
-        assert error_of(refused, 503)["code"] == "broker_unavailable"
-        assert refused.headers["retry-after"]
-        error_of(api.get("/readyz"), 503)
-        ok(api.get("/healthz"))
-    finally:
-        distributed.redis.start()
-    assert api.job(job_id, wait=90)["status"] == "succeeded"
-    eventually(lambda: api.try_score(probe, TEXTS).is_success)
 
 
 def test_a_model_with_no_worker_is_listed_and_its_jobs_wait(distributed):

@@ -35,8 +35,9 @@ def error_of(response, status):
 
 
 class Api(httpx.Client):
-    def __init__(self, url):
-        super().__init__(base_url=url, timeout=150, trust_env=False)
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=150, trust_env=False)
 
     def post_json(self, path, body):
         """Sends what httpx will not: NaN, and half a surrogate pair."""
@@ -46,6 +47,18 @@ class Api(httpx.Client):
 
     def upload(self, rows):
         return ok(self.post("/v1/datasets", json={"rows": rows}), 201)["id"]
+
+    def upload_file(self, content, filename="rows.csv", **options):
+        content = content.encode() if isinstance(content, str) else content
+        return self.post("/v1/datasets/upload", files={"file": (filename, content)}, data=options)
+
+    def all_of(self, path, limit=1000):
+        page = ok(self.get(path, params={"limit": limit}))
+        items = page["data"]
+        while page["next"]:
+            page = ok(self.get(path, params={"limit": limit, "after": page["next"]}))
+            items += page["data"]
+        return items
 
     def submit(self, rows=None, **request):
         if "dataset" not in request:
@@ -61,10 +74,20 @@ class Api(httpx.Client):
     def job(self, job_id, wait=0):
         return ok(self.get(f"/v1/jobs/{job_id}", params={"wait": wait}))
 
-    def train(self, rows=None, **request):
-        job = self.job(self.start_job(rows, **request), wait=140)
+    def finished(self, job_id):
+        job = self.job(job_id, wait=140)
         assert job["status"] == "succeeded", job
         return job
+
+    def train(self, rows=None, **request):
+        return self.finished(self.start_job(rows, **request))
+
+    def start_bulk(self, probes, *rows_by_dataset):
+        request = {"probes": probes, "datasets": [self.upload(rows) for rows in rows_by_dataset]}
+        return ok(self.post("/v1/jobs/score", json=request), 202)["id"]
+
+    def probes_of(self, job_id):
+        return [card for card in self.all_of("/v1/probes") if card["job"] == job_id]
 
     def train_probe(self, rows=None, **request):
         return self.train(rows, **request)["result"]["best_probe"]

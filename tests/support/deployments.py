@@ -29,7 +29,8 @@ class Deployment:
         self.redis = Redis(folder) if postgres else None
         if postgres:
             self.settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
-        self.api = Api(f"http://127.0.0.1:{self.port}")
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.api = Api(self.url, settings.get("api_keys"))
 
     def __enter__(self):
         try:
@@ -48,10 +49,10 @@ class Deployment:
         if self.redis:
             self.redis.stop()
 
-    def run(self, *arguments, **settings):
-        environment = clean_environment(**self.settings | settings)
-        command = [PROBESERVE, *arguments]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=90)
+    def run(self, *arguments, input="", **settings):
+        environment = clean_environment(**self.settings | {"url": self.url} | settings)
+        options = {"cwd": self.folder, "env": environment, "input": input, "timeout": 90}
+        return subprocess.run([PROBESERVE, *arguments], capture_output=True, text=True, **options)
 
     def spawn(self, *arguments):
         environment = clean_environment(**self.settings)
@@ -62,10 +63,12 @@ class Deployment:
     def start_worker(self, queue):
         self.workers[queue] = self.spawn(*COMPOSE[f"{queue}-worker"]["command"])
 
-    def start(self):
+    def start_api(self, port):
         # The later --host wins, which keeps the tests on loopback.
-        address = ["--host", "127.0.0.1", "--port", str(self.port)]
-        self.server = self.spawn(*COMPOSE["api"]["command"], *address)
+        return self.spawn(*COMPOSE["api"]["command"], "--host", "127.0.0.1", "--port", str(port))
+
+    def start(self):
+        self.server = self.start_api(self.port)
         for queue in ("score", "jobs") if self.redis else ():
             self.start_worker(queue)
         self.wait_until_ready()

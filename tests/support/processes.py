@@ -26,14 +26,14 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(check, seconds=90, ignoring=()):
+def eventually(check, seconds=90, ignoring=(), pause=0.05):
     deadline = time.monotonic() + seconds
     while True:
         with suppress(*ignoring):
             if found := check():
                 return found
         assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def find_program(name):
@@ -98,6 +98,13 @@ class Postgres:
         command = [find_program("initdb"), "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
         subprocess.run(command, check=True, capture_output=True, **self._options)
         self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
 
     def start(self):
         command = [find_program("postgres"), "-D", "data", "-F", "-h", "127.0.0.1", "-k", ""]

@@ -1,0 +1,101 @@
+"""Redis, Postgres, a scorer or an API replica is away, and nothing is restarted by hand."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from tests.support.api import Api, error_of, make_rows, ok
+from tests.support.faults import assert_done_once, start_long_bulk, start_long_training
+from tests.support.processes import eventually, free_port
+
+SCORE = {"probes": ["standing"], "texts": ["warm"]}
+
+
+@contextmanager
+def paused(process):
+    process.signal_group(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.signal_group(signal.SIGCONT)
+
+
+@contextmanager
+def restarted(server):
+    server.stop()
+    try:
+        yield
+    finally:
+        server.start()
+
+
+@pytest.mark.parametrize("outage", ["redis restarted", "redis paused", "postgres restarted"])
+def test_scoring_says_why_and_every_job_ends_once(cluster, own_postgres, outage):
+    api = cluster.api
+    away, code = {
+        "redis restarted": (restarted(cluster.redis), "broker_unavailable"),
+        "redis paused": (paused(cluster.redis.process), "broker_unavailable"),
+        "postgres restarted": (restarted(own_postgres), "database_unavailable"),
+    }[outage]
+    accepted = [start_long_bulk(api), start_long_training(api)]
+    eventually(lambda: api.job(accepted[1])["started_at"])
+    with away:
+        refused = api.post("/v1/score", json=SCORE, timeout=20)
+        assert (error_of(refused, 503)["code"], refused.headers["retry-after"]) == (code, "1")
+        error_of(api.get("/readyz"), 503)
+        ok(api.get("/healthz"))
+        assert "probeserve_requests_total" in api.get("/metrics").text
+        if code == "broker_unavailable":
+            accepted.append(api.start_job())
+    eventually(lambda: api.post("/v1/score", json=SCORE).is_success)
+    for job_id in [*accepted, api.start_job()]:
+        assert_done_once(api, job_id)
+
+
+def test_sixty_calls_on_a_stalled_worker_block_nothing_else(cluster):
+    api, texts = cluster.api, [row["text"] for row in make_rows(60)]
+    expected, job_id = api.chances("standing", texts), ok(api.get("/v1/probes/standing"))["job"]
+
+    def depth():
+        lines = api.get("/metrics").text.splitlines()
+        return next(float(n.split()[-1]) for n in lines if n.startswith("probeserve_queue_depth"))
+
+    with ThreadPoolExecutor(60) as pool:
+        with paused(cluster.workers["score"]):
+            calls = [pool.submit(api.chances, "standing", [text]) for text in texts]
+            eventually(lambda: depth() == 59)
+            ok(api.get("/healthz"))
+            assert api.job(job_id)["status"] == "succeeded"
+            refused = api.try_score("standing", texts)
+            assert error_of(refused, 429)["code"] == "queue_full"
+            assert refused.headers["retry-after"]
+            assert not any(call.done() for call in calls)
+        assert [call.result()[0] for call in calls] == pytest.approx(expected, abs=1e-4)
+
+
+def test_two_replicas_agree_and_one_finishes_what_the_other_accepted(cluster):
+    port = free_port()
+    replica, api = cluster.start_api(port), cluster.api
+    with Api(f"http://127.0.0.1:{port}") as other, ThreadPoolExecutor(8) as pool:
+        eventually(lambda: other.get("/readyz").is_success, ignoring=[httpx.TransportError])
+        for _ in range(2):
+            probe = api.train_probe(alias="shared")
+            assert other.predict("shared", ["warm"])[0]["probe"] == probe
+        texts = [row["text"] for row in make_rows(40)]
+        mixed = pool.map(lambda at: (api, other)[at % 2].chances(probe, [texts[at]])[0], range(40))
+        assert list(mixed) == pytest.approx(api.chances(probe, texts), abs=1e-4)
+        job_id = start_long_bulk(other)
+    replica.kill()
+    assert assert_done_once(api, job_id)["attempts"] == 1
+
+
+def test_a_data_set_that_vanishes_under_a_job_fails_it_by_name(cluster, sql):
+    """The API refuses the deletion, but one may slip in as the job is submitted."""
+    with paused(cluster.workers["jobs"]):
+        job = cluster.api.job(start_long_bulk(cluster.api))
+        sql.execute("DELETE FROM datasets WHERE id = %s", job["request"]["datasets"])
+    job = cluster.api.job(job["id"], wait=60)
+    assert (job["status"], job["error"]["code"]) == ("failed", "dataset_not_found")

@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from service.cli.display import shaded
+from tests.support.api import make_rows, ok
+from tests.support.processes import free_port
+
+TEXTS = ["1 warm kind lovely superb", "2 cold rude stale awful"]
+
+
+@pytest.fixture(scope="module")
+def run(guarded):
+    def run(*arguments, status=0, **options):
+        ended = guarded.run(*arguments, **{"api_key": "full-key"} | options)
+        assert ended.returncode == status, ended.stderr
+        return ended
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def trained(guarded, run):
+    lines = [f"{row['text']};{row['label']}" for row in make_rows()]
+    (guarded.folder / "rows.csv").write_text("\n".join(["Review;Liked", *lines]))
+    return run("train", "rows.csv", "--alias", "typed", "--layer", "0")
+
+
+def test_training_prints_the_comparison_and_the_verdict(guarded, trained):
+    job = guarded.api.job(ok(guarded.api.get("/v1/probes/typed"))["job"])
+    rows = {line.split()[0]: line for line in trained.stdout.splitlines() if line.strip()}
+    for probe in job["result"]["probes"]:
+        assert f"{probe['test']['metrics']['log_loss']['value']:.3f}" in rows[probe["method"]]
+    assert job["result"]["verdicts"][0]["gain_from"] in rows["Layer"]
+    assert "60 rows" in trained.stderr
+
+
+@pytest.mark.usefixtures("trained")
+def test_texts_a_file_and_standard_input_score_alike(guarded, run):
+    (guarded.folder / "new.csv").write_text("\n".join(["text", *TEXTS]))
+    printed = run("score", "typed", *TEXTS).stdout
+    assert [line.split("\t")[::2] for line in printed.splitlines()] == [
+        ["zebra", TEXTS[0]],
+        ["apple", TEXTS[1]],
+    ]
+    assert run("score", "typed", "--file", "new.csv").stdout == printed
+    assert run("score", "typed", input="\n\n".join(TEXTS)).stdout == printed
+    as_json = json.loads(run("score", "typed", *TEXTS, "--json", "--explain").stdout)
+    assert as_json == ok(guarded.api.try_score("typed", TEXTS, explain=True))
+
+
+@pytest.mark.usefixtures("trained")
+def test_an_explanation_is_coloured_and_a_text_is_no_markup(run):
+    printed = run("score", "typed", "[bold]warm \x1b[2J", "--explain").stdout
+    assert ("[bold]warm" in printed, "\x1b" in printed) == (True, False)
+    spans = [{"start": at, "end": at + 1, "contribution": c} for at, c in enumerate([2, 0, -2])]
+    colours = {span.start: span.style for span in shaded("😀bc", spans, largest=2).spans}
+    assert colours == {0: "black on rgb(110,220,140)", 2: "black on rgb(255,140,130)"}
+
+
+@pytest.mark.usefixtures("trained")
+def test_listing_cancelling_and_exporting(guarded, run):
+    api = guarded.api
+    card, job_id = ok(api.get("/v1/probes/typed")), api.start_slow_job(num_seeds=20)
+    assert "cancelled" in run("jobs", job_id, "--cancel").stdout
+    assert "cancelled" in run("jobs", job_id, status=1).stderr
+    assert card["job"] in run("jobs").stdout
+    assert card["id"] in run("probes").stdout
+    assert json.loads(run("probes", "typed", "--json").stdout) == card
+    with (guarded.folder / run("export", "typed").stdout.strip()).open("rb") as file:
+        assert (
+            ok(api.post("/v1/probes/import", files={"file": file}), 201)["imported_from"]
+            == card["id"]
+        )
+
+
+def test_a_failure_is_one_line_and_a_status(guarded, run):
+    (guarded.folder / "unclear.csv").write_text("review,comment\na,b\n")
+    for ended, advice in [
+        (run("probes", status=3, url=f"127.0.0.1:{free_port()}"), "probeserve serve"),
+        (run("probes", status=1, api_key=""), "PROBESERVE_API_KEY"),
+        (run("score", "nobody", "hello", status=1), "nobody"),
+        (run("train", "unclear.csv", status=1), "--text-column"),
+    ]:
+        assert (ended.stderr.count("\n"), advice in ended.stderr) == (1, True)
+    run("train", "missing.csv", status=2)
+
+
+def test_the_command_imports_nothing_heavy_until_it_serves():
+    code = "import sys, service.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"torch", "fastapi", "sqlalchemy", "numpy", "pydantic", "typer"} & {*loaded} == {"typer"}

@@ -1,0 +1,93 @@
+"""The job state machine, on SQLite and on Postgres."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from schemas.bulk import ScoreJobRequest, ScoreJobResult
+from schemas.errors import ErrorDetail
+from schemas.training import TrainRequest
+from store import jobs, results, tasks
+from store.tables import DatasetRecord
+
+LAPSED = -1
+RESULT = ScoreJobResult(num_rows=0, num_errors=0, probes=[], comparisons=[])
+ERROR = ErrorDetail(code="broken", message="it broke")
+
+
+def do(database, action, *arguments):
+    with database.begin() as session:
+        return action(session, *arguments)
+
+
+def submit(database, model="m"):
+    return do(database, jobs.submit_training, TrainRequest(dataset="ds", model=model)).id
+
+
+def submit_chunks(database, count):
+    request = ScoreJobRequest(probes=["p"], datasets=["ds"])
+    rows = [DatasetRecord(id="ds", num_rows=count)]
+    return do(database, jobs.submit_scoring, request, "m", {"p": "p"}, rows, 1).id
+
+
+def claim(database, seconds=60):
+    return do(database, tasks.claim, ["m"], seconds)
+
+
+def test_racing_workers_claim_each_task_of_their_model_once(database):
+    submitted = [submit(database) for _ in range(20)]
+    submit(database, model="other")
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda _: claim(database), range(30)))
+    assert sorted(held.task.job_id for held in claims if held) == submitted
+
+
+def test_a_worker_whose_lease_lapsed_can_change_nothing(database):
+    job_id, stale = submit(database), claim(database, LAPSED)
+    assert do(database, tasks.sweep) == ["m"]
+    fresh = claim(database)
+    assert not do(database, tasks.renew, stale, 60, None)
+    assert not do(database, tasks.succeed, stale, RESULT, [])
+    do(database, tasks.fail, stale, ERROR)
+    do(database, tasks.hand_back, stale)
+    assert do(database, tasks.sweep) == []
+    assert do(database, tasks.succeed, fresh, RESULT, [])
+    job = do(database, jobs.get, job_id)
+    assert (job.status, job.attempts, job.error) == ("succeeded", 2, None)
+
+
+def test_the_third_failure_ends_a_job_and_shutdowns_do_not_count(database):
+    job_id = submit(database)
+    for _ in range(4):
+        do(database, tasks.hand_back, claim(database))
+    for _ in range(2):
+        do(database, tasks.retry, claim(database), ERROR)
+    assert do(database, jobs.get, job_id).status == "queued"
+    do(database, tasks.retry, claim(database), ERROR)
+    job = do(database, jobs.get, job_id)
+    assert (job.status, job.attempts, job.error["code"]) == ("failed", 7, "broken")
+    assert claim(database) is None
+
+
+def test_a_cancelled_job_stays_cancelled(database):
+    job_id, held = submit(database), claim(database)
+    do(database, jobs.cancel, job_id)
+    assert not do(database, tasks.succeed, held, RESULT, [])
+    assert do(database, jobs.get, job_id).status == "cancelled"
+
+
+def test_a_new_job_waits_for_one_chunk_and_not_the_whole_back_fill(database):
+    submit_chunks(database, 50)
+    claim(database)
+    training = submit(database)
+    assert claim(database).task.job_id == training
+
+
+def test_results_stop_at_a_gap_and_a_chunk_counts_once(database):
+    job_id = submit_chunks(database, 3)
+    first, second, third = (claim(database) for _ in range(3))
+    for held, line in ((third, "c"), (first, "a"), (first, "again")):
+        do(database, tasks.finish_chunk, held, line)
+    assert list(results.read_lines(database, job_id)) == [["a"]]
+    assert claim(database) is None
+    do(database, tasks.finish_chunk, second, "b")
+    assert list(results.read_lines(database, job_id)) == [["a"], ["b"], ["c"]]
+    assert claim(database).task.dataset_id is None  # the one that concludes
