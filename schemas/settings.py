@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     broker_url: str | None = None
     models: Annotated[list[str], NoDecode, Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-135M"]
     device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     packed: bool = True
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 

@@ -13,7 +13,9 @@ from workers.activations.model import Transformer
 def load_model(settings: Settings, database: Database, name: str) -> Transformer:
     source = settings.source(name)
     try:
-        model = load_transformer(*source, settings.device, settings.batch_tokens, settings.packed)
+        model = load_transformer(
+            *source, settings.device, settings.batch_tokens, settings.packed, settings.precision
+        )
     except Exception as error:
         raise Unavailable("model_not_loaded", f"cannot load {name}: {error}") from error
     with database.begin() as session:

@@ -18,8 +18,10 @@ def choose_device(setting: str) -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def choose_dtype(device: torch.device) -> torch.dtype:
+def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
     """Never fp16: residual streams reach 1e5, past its range."""
+    if precision != "auto":
+        return torch.bfloat16 if precision == "bfloat16" else torch.float32
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.bfloat16
     return torch.float32
@@ -40,7 +42,7 @@ def load_transformer(
     device: str = "auto",
     batch_tokens: int | None = None,
     packed: bool = True,
-    int8: bool = False,
+    precision: str = "auto",
 ) -> Transformer:
     logging.set_verbosity_error()  # dropping the language-model head is intended
     logging.disable_progress_bar()
@@ -56,8 +58,9 @@ def load_transformer(
     network = AutoModel.from_pretrained(
         name,
         revision=revision,
-        dtype=choose_dtype(target),
+        dtype=choose_dtype(target, precision),
         trust_remote_code=False,
         use_safetensors=True,
     )
+    int8 = precision == "int8"
     return Transformer(name, pinned, network.to(target), tokenizer, batch_tokens, packed, int8)

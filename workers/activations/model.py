@@ -46,7 +46,7 @@ class Transformer:
             depth=config.num_hidden_layers,
             width=config.hidden_size,
             max_tokens=self.encoder.max_tokens,
-            dtype=str(self.dtype).removeprefix("torch."),
+            dtype="int8" if int8 else str(self.dtype).removeprefix("torch."),
             chat_template=bool(tokenizer.chat_template),
         )
         self.forward = (
