@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install run test lint pins
+.PHONY: install run test lint bench pins
 
 install: .venv/installed
 
@@ -22,6 +22,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# DATA is optional: a folder that holds imdb/train.jsonl and imdb/test.jsonl.
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
 
 # Records the versions in .venv. Torch pins its own CUDA libraries, and its CPU build has none.
 pins:

@@ -11,7 +11,8 @@ from statistics import mean
 
 import httpx
 
-from benchmarks.data import read_rows, table
+from benchmarks.data import read_rows
+from benchmarks.report import table
 
 POST_SETS = ["imdb", "medical_abstracts", "civil_comments", "hyperpartisan"]
 LEAK = ["hyperpartisan_longformer", "hyperpartisan_longformer:test_disjoint"]

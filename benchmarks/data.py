@@ -1,8 +1,11 @@
-"""Reading a folder of labelled sets: NAME/train.jsonl and NAME/test.jsonl."""
+"""What benchmarks read: a folder of NAME/train.jsonl and NAME/test.jsonl, or stand-ins."""
 
 import json
+import random
 from itertools import islice
 from pathlib import Path
+
+EXAMPLES = json.loads((Path(__file__).parents[1] / "examples/reviews.json").read_bytes())["rows"]
 
 
 def read_rows(folder: Path, name: str, part: str, count: int) -> list[dict]:
@@ -10,6 +13,14 @@ def read_rows(folder: Path, name: str, part: str, count: int) -> list[dict]:
         return [json.loads(line) for line in islice(lines, count)]
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def reviews(folder: Path | None, part: str, count: int) -> list[dict]:
+    """IMDB reviews; with no folder, example sentences strung out to about the same lengths."""
+    if folder:
+        return read_rows(folder, "imdb", part, count)
+    generator, rows = random.Random(part), []
+    for at in range(count):
+        label = ("positive", "negative")[at % 2]
+        sentences = [row["text"] for row in EXAMPLES if row["label"] == label]
+        chosen = generator.choices(sentences, k=generator.randint(16, 44))
+        rows.append({"text": " ".join(chosen), "label": label})
+    return rows

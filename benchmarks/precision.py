@@ -1,0 +1,76 @@
+"""What PROBESERVE_PRECISION gains and costs on this CPU: python -m benchmarks.precision DATA_FOLDER
+
+A covariance probe is trained in float32, and scores the same unseen rows in each precision.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from statistics import mean
+
+import torch
+
+from benchmarks.accuracy import POST_SETS
+from benchmarks.data import read_rows
+from benchmarks.report import seconds, table
+from schemas.specs import CovarianceSpec
+from schemas.texts import TokenHandling
+from tests.support.models import PRETRAINED
+from workers.activations.cache import ActivationCache
+from workers.activations.extraction import Extraction
+from workers.activations.loading import load_transformer
+from workers.activations.model import Transformer
+from workers.probes import covariance
+from workers.probes.fitting.problem import Problem, Split
+from workers.probes.texts import Texts
+
+LAYER, HANDLING = 15, TokenHandling(max_tokens=256)
+
+
+def read(
+    model: Transformer, cache: ActivationCache, rows: list[dict]
+) -> tuple[Texts, torch.Tensor]:
+    encoded = [model.encoder.encode(row["text"], HANDLING) for row in rows]
+    extraction = Extraction(model, cache, encoded, [LAYER], keep_tokens=True)
+    with extraction.run(lambda *_: None):
+        texts = Texts.of([extraction.tokens(at, LAYER) for at in range(len(rows))])
+    first = min(row["label"] for row in rows)
+    return texts, torch.tensor([int(row["label"] != first) for row in rows])
+
+
+def forward(model: Transformer, rows: list[dict]) -> None:
+    list(model.stream([model.encoder.encode(row["text"], HANDLING) for row in rows], [LAYER]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", type=Path, default=Path("build/activations"))
+    options = parser.parse_args()
+    cache = ActivationCache(options.cache, 30 << 30)
+    names = ("float32", "bfloat16", "int8")
+    models = {name: load_transformer(PRETRAINED, device="cpu", precision=name) for name in names}
+    right: dict[str, list[torch.Tensor]] = {name: [] for name in names}
+    for data in POST_SETS:
+        texts, labels = read(models["float32"], cache, read_rows(options.data, data, "train", 1000))
+        split = Split.crossed(0, [list(range(k, len(texts), 5)) for k in range(5)], texts.device)
+        (fit,) = covariance.fit(
+            CovarianceSpec(), Problem(texts, labels, 1, len(texts), [split], "tuned")
+        )
+        for name, model in models.items():
+            texts, labels = read(model, cache, read_rows(options.data, data, "test", 500))
+            right[name].append(((fit.probe.outputs(texts)[:, 0] > 0) == labels).float())
+
+    sample = read_rows(options.data, "imdb", "test", 16)
+    times = {name: seconds(partial(forward, model, sample), 3) for name, model in models.items()}
+    rows = []
+    for name in names:
+        changed = (torch.cat(right[name]) != torch.cat(right["float32"])).float().mean()
+        accuracies = [float(x.mean()) for x in right[name]]
+        figures = [f"{x:.3f}" for x in (*accuracies, mean(accuracies))]
+        rows.append([name, f"{times['float32'] / times[name]:.1f}×", *figures, f"{changed:.1%}"])
+    print(table(["precision", "speed", *POST_SETS, "average", "labels changed"], rows))
+
+
+if __name__ == "__main__":
+    main()

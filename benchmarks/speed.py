@@ -1,0 +1,71 @@
+"""The table of docs/speed.md, on the CPU. Each row times us and its baseline in the same run."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from benchmarks import fitting, serving, training
+from benchmarks.data import reviews
+from benchmarks.report import Row, table
+from tests.support.deployments import Deployment
+from tests.support.models import PRETRAINED, save_tiny_model
+from tests.support.processes import Postgres
+
+PARTS = ("throughput", "latency", "fits", "cache", "scaling")
+
+
+def measure(
+    parts: list[str], data: Path | None, scratch: Path, postgres: Postgres
+) -> Iterator[Row]:
+    def deploy(model: str, on: Postgres | None, **settings: object) -> Deployment:
+        return Deployment(
+            Path(tempfile.mkdtemp(dir=scratch)), [model], on, device="cpu", **settings
+        )
+
+    pretrained = partial(deploy, PRETRAINED)
+    if "throughput" in parts:
+        with pretrained(postgres) as service:
+            probes = serving.train_probes(service.api, 16)
+            texts = [row["text"] for row in reviews(data, "test", 48)]
+            yield serving.throughput(service.api, probes[0], texts)
+            yield serving.many_probes(service.api, probes, texts[:8])
+    for on in (postgres, None) if "latency" in parts else ():
+        with pretrained(on) as service:
+            (probe,) = serving.train_probes(service.api, 1)
+            if on:
+                yield serving.many_callers(service.port, probe)
+            yield serving.overhead(service, probe)
+    if "fits" in parts:
+        yield fitting.fixed_fit(576, torch.device("cpu"))
+        yield fitting.gram_matrix(576, torch.device("cpu"))
+    if "cache" in parts:
+        with pretrained(postgres) as service:
+            yield training.cached_job(service.api, data)
+    if "scaling" in parts:
+        with deploy(
+            save_tiny_model("llama", scratch / "tiny"), postgres, fit_memory_mb=1024
+        ) as service:
+            yield training.ten_times_the_rows(service, data)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="holds imdb/train.jsonl and imdb/test.jsonl")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options, rows = parser.parse_args(), []
+    os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())  # the same for both sides
+    with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres:
+        for row in measure(options.only, options.data, Path(scratch), postgres):
+            print(f"{row.benchmark}: {row.result}", file=sys.stderr, flush=True)
+            rows.append(row)
+    print(table(Row._fields, rows))
+
+
+if __name__ == "__main__":
+    main()
