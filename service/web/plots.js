@@ -13,8 +13,8 @@ const short = (value) => `${Number(value.toPrecision(3))}`;
 function padded(values) {
   const [low, high] = extent(values);
   const step = 10 ** Math.floor(Math.log10((high - low || 0.1) / 2));
-  const start = Math.floor(low / step) * step;
-  return [start, start + Math.max(Math.ceil((high - start) / (4 * step)), 1) * 4 * step];
+  const end = Math.ceil(high / step) * step; // from the top, so that no accuracy above 1 is drawn
+  return [end - Math.max(Math.ceil((end - low) / (4 * step)), 1) * 4 * step, end];
 }
 
 export function whisker({ value, interval }, bounds) {

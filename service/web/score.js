@@ -13,6 +13,11 @@ export function chooseProbe(id) {
   if (byId("text").value.trim()) reporting("score-error", score);
 }
 
+byId("score").addEventListener("submit", (event) => {
+  event.preventDefault();
+  reporting("score-error", score);
+});
+
 async function score() {
   const [turn, id, text] = [++latest, probe, byId("text").value];
   const { explain } = (await call(`v1/probes/${id}`)).capabilities;
