@@ -13,11 +13,13 @@ from celery import Celery, signals
 from schemas.settings import Settings
 from schemas.tasks import Queue, queue_name
 from store import broker
+from store.logs import configure_logging
 from workers.celery_tasks import CANNOT_START, WIND_DOWN
 
 
 def main(queue: Queue, model: str) -> int:
     settings = Settings()
+    configure_logging(settings.log_level)  # Celery warns before it sets up its own
     name = f"{queue}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
     app = Celery("probeserve", include=["workers.celery_tasks"])
     app.conf.update(
