@@ -36,6 +36,9 @@ class Transformer:
         config = network.config
         if getattr(config, "is_encoder_decoder", False):
             raise ValueError(f"{name} is an encoder-decoder; only decoders and encoders are read")
+        packed = packed and can_pack(config)
+        if int8 and not (packed and network.device.type == "cpu"):
+            raise ValueError("int8 needs the packed pass (Llama, Qwen or Gemma 3) on a CPU")
         config.use_cache = False
         self.device: torch.device = network.device
         self.dtype: torch.dtype = network.dtype
@@ -49,9 +52,7 @@ class Transformer:
             dtype="int8" if int8 else str(self.dtype).removeprefix("torch."),
             chat_template=bool(tokenizer.chat_template),
         )
-        self.forward = (
-            PackedPass(network, int8) if packed and can_pack(config) else HookedPass(network)
-        )
+        self.forward = PackedPass(network, int8) if packed else HookedPass(network)
         self._batch_tokens = batch_tokens or (32_768 if self.device.type == "cuda" else 1024)
         self._turns = Turns()
 

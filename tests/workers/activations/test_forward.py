@@ -130,10 +130,16 @@ def test_the_gpu_agrees_with_the_cpu(tiny, tiny_folder, architecture):
         assert (found[DEPTH].cpu() - expected[DEPTH]).norm() < 0.05 * expected[DEPTH].norm()
 
 
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
 @pytest.mark.parametrize("architecture", PACKED)
-def test_the_packed_pass_in_bfloat16(tiny, tiny_folder, monkeypatch, architecture):
-    monkeypatch.setattr("workers.activations.loading.choose_dtype", lambda _: torch.bfloat16)
-    model, texts = load_transformer(tiny_folder(architecture), device="cpu"), mixed_lengths("llama")
+def test_a_lower_precision_is_close_and_is_recorded(tiny, tiny_folder, architecture, precision):
+    model = load_transformer(tiny_folder(architecture), device="cpu", precision=precision)
+    assert model.info.dtype == precision
+    texts = mixed_lengths(architecture)
     for found, expected in zip(read(model, texts), read(tiny(architecture), texts), strict=True):
-        assert found[DEPTH].dtype == torch.bfloat16
-        assert (found[DEPTH] - expected[DEPTH]).norm() < 0.05 * expected[DEPTH].norm()
+        assert 1e-4 < (found[DEPTH] - expected[DEPTH]).norm() / expected[DEPTH].norm() < 0.05
+
+
+def test_int8_is_refused_where_it_would_do_nothing(tiny_folder):
+    with pytest.raises(ValueError, match="int8 needs the packed pass"):
+        load_transformer(tiny_folder("bert"), device="cpu", precision="int8")
