@@ -116,9 +116,8 @@ def main() -> None:
             upload(deployment.api, 1_000_000)
             status = Path(f"/proc/{deployment.server.popen.pid}/status").read_text()
             peak = int(status.partition("VmHWM:")[2].split()[0]) >> 10
-            print(
-                f"A million rows uploaded in {time.perf_counter() - started:.0f} s; API peak {peak} MB"
-            )
+            took = time.perf_counter() - started
+            print(f"A million rows uploaded in {took:.0f} s; API peak {peak} MB")
 
 
 if __name__ == "__main__":
