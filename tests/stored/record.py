@@ -1,0 +1,89 @@
+"""Records what this version stores, for every later one to open: python -m tests.stored.record
+
+Run it when a release changes the schema or the probe file. Never change an existing folder.
+"""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.support.api import make_rows, ok
+from tests.support.deployments import Deployment
+from tests.support.models import save_tiny_model
+from tests.support.processes import Postgres, find_program
+
+TEXTS = ["warm", "cold coffee but a lovely table 😀", "kind " * 40 + "awful"]
+SPECS = [
+    *({"method": name} for name in ("last", "mean", "mass_mean", "attention", "moment_kernel")),
+    *({"method": name, "rank": 4} for name in ("quadratic", "covariance", "signature")),
+    {"method": "covariance", "rank": 4, "normalize": "sqrt"},
+    {"method": "bhattacharyya", "dimensions": 4, "landmarks": 16},
+    {"method": "rfm", "landmarks": 16},
+]
+
+
+def fill(api):
+    rows = make_rows(30)
+    first = api.train(rows, specs=SPECS, alias="tone", positive_label="zebra", target_fpr=0.2)
+    three = make_rows(30, labels=("zebra", "apple", "mango"))
+    api.train(three, specs=[SPECS[6]], recipe="fixed", max_tokens=16, overflow="window")
+    api.train([row | {"label": at / 7} for at, row in enumerate(rows)], task="regression")
+    chats = [{"messages": [{"role": "user", "content": r.pop("text")}], **r} for r in make_rows(30)]
+    api.train(chats, roles=["user"])
+    ok(api.put("/v1/aliases/tone", json={"probe": first["result"]["probes"][6]["id"]}))
+    api.finished(api.start_bulk(["tone"], [*rows[:4], {"text": "\x04", "id": "no tokens"}]))
+
+
+def observe(api):
+    """Every stored thing as the API shows it, and every probe's scores."""
+    lists = {
+        f"/v1/{name}": api.all_of(f"/v1/{name}")
+        for name in ("datasets", "jobs", "probes", "aliases")
+    }
+    paths = [f"/v1/datasets/{d['id']}/rows" for d in lists["/v1/datasets"]]
+    paths += [f"/v1/jobs/{j['id']}/results" for j in lists["/v1/jobs"] if j["kind"] == "score"]
+    lists |= {path: api.all_of(path) for path in paths}
+    probes = {card["id"]: behaviour(api, card) for card in lists["/v1/probes"]}
+    return {"lists": lists, "probes": probes}
+
+
+def behaviour(api, card):
+    can, probe = card["capabilities"], card["id"]
+    predictions = api.predict(probe, TEXTS[:2], explain=can["explain"])
+    predictions += api.predict(probe, TEXTS[2:])
+    for prediction in predictions:
+        del prediction["probe"]  # an imported probe has a new id
+    directions = can["directions"] and ok(api.get(f"/v1/probes/{probe}/directions?k=1"))
+    return {"predictions": predictions, "directions": directions}
+
+
+def record(target, postgres):
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(target / "model", Path(scratch) / "model")
+        with Deployment(Path(scratch), ["model"], postgres) as deployment:
+            fill(deployment.api)
+            seen = observe(deployment.api)
+            for probe in () if postgres else seen["probes"]:
+                exported = deployment.api.get(f"/v1/probes/{probe}/export").content
+                (target / "probes" / f"{probe}.safetensors").write_bytes(exported)
+        (target / f"{'postgres' if postgres else 'sqlite'}.json").write_text(json.dumps(seen))
+        if postgres:
+            dump = [find_program("pg_dump"), "--no-owner", "--file", target / "postgres.sql"]
+            subprocess.run([*dump, deployment.settings["database_url"]], check=True)
+        else:
+            with closing(sqlite3.connect(Path(scratch) / "data/probeserve.db")) as database:
+                database.execute("VACUUM INTO ?", [str(target / "probeserve.db")])
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).with_name(version("probeserve"))
+    (folder / "probes").mkdir(parents=True)
+    save_tiny_model("llama", folder / "model")
+    record(folder, None)
+    with Postgres() as server:
+        record(folder, server)
