@@ -1,6 +1,7 @@
 """Reading data sets, and what may be wrong with their labels."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -118,7 +119,8 @@ def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
     spellings: dict[object, set[str]] = defaultdict(set)
     for label in labels:
         number = as_number(label)
-        spellings[squeeze(label) if number is None else number].add(label)
+        word = squeeze(unicodedata.normalize("NFKC", label)).strip(".,;:'\"")
+        spellings[word if number is None else number].add(label)
     if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
         yield Notice(
             code="similar_labels",

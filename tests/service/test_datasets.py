@@ -52,6 +52,8 @@ def test_label_counts_are_capped(api):
     [
         ([("Same text", "a"), ("same  TEXT", "b")], "conflicting_labels"),
         ([("one", "Toxic"), ("two", "toxic ")], "similar_labels"),
+        ([("one", "toxic"), ("two", "toxic.")], "similar_labels"),
+        ([("one", "toxic"), ("two", "ｔｏｘｉｃ")], "similar_labels"),
         ([("one", "1.0"), ("two", 1)], "similar_labels"),
     ],
 )
