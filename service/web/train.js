@@ -15,7 +15,8 @@ export async function fillOptions() {
     const input = html("input", { type: "checkbox", name: "method", value: method, checked });
     return html("label", { class: "check" }, input, ` ${method}`);
   };
-  const boxes = Object.keys(specs.items.discriminator.mapping).map(box);
+  const methodOf = ({ $ref }) => schema.components.schemas[$ref.split("/").pop()].properties.method.const;
+  const boxes = specs.items.oneOf.map(methodOf).map(box);
   show(byId("methods"), html("legend", {}, "Methods"), boxes);
   show(fields.model, models.data.map(({ name }) => html("option", { value: name }, name)));
 }
