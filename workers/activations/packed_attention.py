@@ -10,6 +10,8 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from workers.activations.transfer import to_device
 
+_STRIP = 64  # queries
+
 
 class Layout:
     """Neighbours of like length attend as one padded batch: the only place where any is padded."""
@@ -49,14 +51,47 @@ class _Run:
         padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv
         batch = padded.unflatten(0, (-1, self._longest)).transpose(1, 2)
         query, (key, value) = batch[:, :heads], batch[:, heads:].chunk(2, 1)
-        mask = None
-        if window and window < self._longest:
-            every = torch.ones(self._longest, self._longest, dtype=torch.bool, device=qkv.device)
-            mask = every.tril_().triu_(1 - window)
-            # CUDA's fused kernels take a mask or shared heads, but not both.
-            key, value = (x.repeat_interleave(heads // x.shape[1], 1) for x in (key, value))
-        attended = scaled_dot_product_attention(
-            query, key, value, mask, is_causal=mask is None, scale=scaling, enable_gqa=mask is None
-        )
-        flat = attended.transpose(1, 2).reshape(len(padded), -1)
+        if qkv.is_cpu and self._longest > _STRIP:
+            attended = _attend_in_strips(query, key, value, scaling, window)
+        else:
+            attended = _attend_at_once(query, key, value, scaling, window)
+        flat = attended.reshape(len(padded), -1)
         return flat.index_select(0, self._unpad) if self._is_ragged else flat
+
+
+def _attend_at_once(
+    query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
+) -> Tensor:
+    """[B, heads, T, head_dim] each, to [B, T, heads, head_dim]."""
+    heads, length, mask = query.shape[1], query.shape[2], None
+    if window and window < length:
+        mask = query.new_ones(length, length, dtype=torch.bool).tril_().triu_(1 - window)
+        # CUDA's fused kernels take a mask or shared heads, but not both.
+        key, value = (x.repeat_interleave(heads // x.shape[1], 1) for x in (key, value))
+    return scaled_dot_product_attention(
+        query, key, value, mask, is_causal=mask is None, scale=scaling, enable_gqa=mask is None
+    ).transpose(1, 2)
+
+
+def _attend_in_strips(
+    query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
+) -> Tensor:
+    """The CPU kernel skips hidden keys only in blocks of 512, so each strip gets just its own."""
+    length = query.shape[2]
+    reach = min(window or length, length)
+    span = reach + _STRIP - 1  # the last key is the strip's last query
+    visible = query.new_ones(_STRIP, span, dtype=torch.bool).tril_(reach - 1).triu_()
+    mask = query.new_zeros(_STRIP, span).masked_fill_(~visible, -torch.inf)
+    strips = []
+    for start in range(0, length, _STRIP):
+        first, end = max(start - reach + 1, 0), min(start + _STRIP, length)
+        strip = scaled_dot_product_attention(
+            query[:, :, start:end],
+            key[:, :, first:end],
+            value[:, :, first:end],
+            mask[start - end :, first - end :],
+            scale=scaling,
+            enable_gqa=True,
+        )
+        strips.append(strip.transpose(1, 2))
+    return torch.cat(strips, dim=1)

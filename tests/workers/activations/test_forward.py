@@ -9,6 +9,7 @@ from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, RE
 from workers.activations.hooked import HookedPass
 from workers.activations.loading import load_transformer
 from workers.activations.packed import PackedPass
+from workers.activations.packed_attention import Layout
 
 LAYERS = range(DEPTH + 1)
 PACKED = ["llama", "gemma3_text", "qwen2", "qwen3"]
@@ -47,6 +48,17 @@ def test_a_batch_equals_the_whole_model_on_each_text_alone(tiny_folder, architec
             states = whole(torch.tensor([window.ids]), output_hidden_states=True).hidden_states
         for layer in LAYERS:
             assert_close(found[layer], states[layer][0, list(window.pooled)], atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("window", [None, 1, 8, 64, 65, 150, 1000])
+@pytest.mark.parametrize("length", [64, 65, 128, 200])
+def test_packed_attention_equals_a_plain_masked_softmax(length, window):
+    qkv = torch.randn(length, 4, 8, generator=torch.Generator().manual_seed(0))
+    found = Layout([length], qkv.device).attend(qkv, 2, 0.3, window)
+    behind = torch.arange(length)[:, None] - torch.arange(length)
+    hidden = (behind < 0) | (behind >= (window or length))
+    scores = (0.3 * qkv[:, :2].transpose(0, 1) @ qkv[:, 2].T).masked_fill(hidden, -torch.inf)
+    assert_close(found, (scores.softmax(-1) @ qkv[:, 3]).transpose(0, 1).flatten(1))
 
 
 def test_the_two_passes_agree_on_a_pretrained_model(pretrained):
