@@ -74,16 +74,11 @@ def many_callers(port: int, probe: str) -> Row:
     def load(callers: int) -> tuple[float, str]:
         with ThreadPoolExecutor(callers) as pool:
             started = time.perf_counter()
-            times = [
-                t
-                for own in pool.map(lambda _: _call_for(12, port, probe), range(callers))
-                for t in own
-            ]
+            by_caller = pool.map(lambda _: _call_for(12, port, probe), range(callers))
+            times = [latency for own in by_caller for latency in own]
         rate, cuts = len(times) / (time.perf_counter() - started), quantiles(times, n=100)
-        return (
-            rate,
-            f"{rate:.0f} requests/s, p50 {cuts[49] * 1e3:.0f} ms, p99 {cuts[98] * 1e3:.0f} ms",
-        )
+        p50, p99 = cuts[49] * 1e3, cuts[98] * 1e3
+        return rate, f"{rate:.0f} requests/s, p50 {p50:.0f} ms, p99 {p99:.0f} ms"
 
     (one, alone), (many, together) = load(1), load(32)
     name = "32 callers, one short text each"

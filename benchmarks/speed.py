@@ -48,9 +48,8 @@ def measure(
         with pretrained(postgres) as service:
             yield training.cached_job(service.api, data)
     if "scaling" in parts:
-        with deploy(
-            save_tiny_model("llama", scratch / "tiny"), postgres, fit_memory_mb=1024
-        ) as service:
+        tiny = save_tiny_model("llama", scratch / "tiny")
+        with deploy(tiny, postgres, fit_memory_mb=1024) as service:
             yield training.ten_times_the_rows(service, data)
 
 

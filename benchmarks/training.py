@@ -36,11 +36,8 @@ def cached_job(api: Api, data: Path | None) -> Row:
 
 def ten_times_the_rows(deployment: Deployment, data: Path | None) -> Row:
     """Texts are numbered, so that none is a duplicate or in the cache."""
-    api, worker, source = (
-        deployment.api,
-        deployment.workers["jobs"].child,
-        reviews(data, "train", 1000),
-    )
+    api, worker = deployment.api, deployment.workers["jobs"].child
+    source = reviews(data, "train", 1000)
     api.train(specs=DEFAULT_SPECS)
     idle, peaks, times = worker.memory_info().rss, [], []
     for count in (1000, 10_000):

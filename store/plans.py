@@ -189,17 +189,17 @@ def _positive_label(
     if request.target_fpr is None:
         return label
     if not classes:
-        raise InvalidInput("task_unsupported", "a regression has no false positives").at(
-            "target_fpr"
-        )
+        reason = "a regression has no false positives"
+        raise InvalidInput("task_unsupported", reason).at("target_fpr")
     if label is None and [name.lower() for name in classes] in (["0", "1"], ["false", "true"]):
         label = classes[1]
     if label is None:
         reason = f"target_fpr needs to know which of {quote(classes)} to flag"
         raise InvalidInput("positive_label_required", reason).at("positive_label")
     if (validation or request.recipe == "fixed") and all(row.label == label for row in validation):
-        reason = f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
-        raise InvalidInput("no_validation_negatives", f"{reason}use `tuned` and mark none").at(
-            "target_fpr"
+        reason = (
+            f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
+            "use `tuned` and mark none"
         )
+        raise InvalidInput("no_validation_negatives", reason).at("target_fpr")
     return label

@@ -50,9 +50,8 @@ def open_table(
 def _decode(file: IO[bytes], encoding: str | None, into: IO[str]) -> None:
     if encoding is None:
         raw = file.read()  # all of it: the one accent in a file may be on its last line
-        encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)[
-            "encoding"
-        ]
+        guess = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
+        encoding = guess["encoding"]
         del raw
         file.seek(0)
     try:
@@ -60,9 +59,8 @@ def _decode(file: IO[bytes], encoding: str | None, into: IO[str]) -> None:
         into.write(text.read(1).removeprefix("\ufeff"))
         shutil.copyfileobj(text, into)
     except LookupError:
-        raise InvalidInput("encoding_unknown", f"there is no encoding {quote(encoding)}").at(
-            "encoding"
-        ) from None
+        reason = f"there is no encoding {quote(encoding)}"
+        raise InvalidInput("encoding_unknown", reason).at("encoding") from None
     except UnicodeError:
         raise unreadable(
             f"the file is not text in {encoding or 'any usual encoding'}; set encoding"

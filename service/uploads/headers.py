@@ -29,7 +29,7 @@ def find_header(table: Table, options: UploadOptions) -> tuple[Table, list[Notic
     ]
     wide = [at for at, record in enumerate(titles) if record.num_filled >= min(usual_width, 2)]
     by_position = position_of(options.text_column) is not None
-    at = (wide if by_position or not named else named or [0])[0] if wide else 0
+    at = next(iter(named if named and not by_position else wide), 0)
     has_header = options.header
     if has_header is None:
         has_header = not by_position or _stands_out(top[at], top[at + 1 :], options)
@@ -59,16 +59,13 @@ def _stands_out(first: Record, rest: list[Record], options: UploadOptions) -> bo
         at = position_of(option)
         return str(record.cells[at]) if at is not None and at < len(record.cells) else ""
 
-    if is_usual(cell(first, options.text_column), "text") or list(map(str, first.cells)) == [
-        str(n) for n in range(len(first.cells))
-    ]:
+    is_numbering = all(str(value) == str(at) for at, value in enumerate(first.cells))
+    if is_numbering or is_usual(cell(first, options.text_column), "text"):
         return True
     if options.label_column and position_of(options.label_column) is None:
         return True
-    label, others = (
-        cell(first, options.label_column),
-        {simplify(cell(r, options.label_column)) for r in rest},
-    )
+    label = cell(first, options.label_column)
+    others = {simplify(cell(r, options.label_column)) for r in rest}
     if not label or as_number(label) is not None or simplify(label) in others:
         return False
     numbers_below = all(as_number(cell(r, options.label_column)) is not None for r in rest)

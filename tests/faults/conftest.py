@@ -14,10 +14,8 @@ def own_postgres():
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory, tiny_folder, own_postgres):
     """A deployment to break, apart from the one that other tests share."""
-    folder, settings = (
-        tmp_path_factory.mktemp("faults"),
-        {"lease_seconds": 4, "max_queued_texts": 99},
-    )
+    folder = tmp_path_factory.mktemp("faults")
+    settings = {"lease_seconds": 4, "max_queued_texts": 99}
     with Deployment(folder, [tiny_folder("llama")], own_postgres, **settings) as deployment:
         deployment.api.train(alias="standing", specs=[{"method": "covariance", "rank": 4}])
         yield deployment

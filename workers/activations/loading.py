@@ -50,9 +50,8 @@ def load_transformer(
         revision, pinned = None, fingerprint(Path(name))
     else:
         # The hub's cache keeps each snapshot in a folder named after its commit.
-        revision = pinned = Path(
-            str(cached_file(name, "config.json", revision=revision))
-        ).parent.name
+        config = Path(str(cached_file(name, "config.json", revision=revision)))
+        revision = pinned = config.parent.name
     target = choose_device(device)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
     network = AutoModel.from_pretrained(

@@ -67,10 +67,8 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
     texts, center = problem.texts, problem.train.mean.mean(0)
     projection = _projection(problem, center, spec.dimensions)
     size = projection.shape[1]
-    means, covariances = (
-        center.new_empty(len(texts), size),
-        center.new_empty(len(texts), size, size),
-    )
+    means = center.new_empty(len(texts), size)
+    covariances = center.new_empty(len(texts), size, size)
     for row in range(len(texts)):
         problem.checkpoint()
         means[row], covariances[row] = gaussian((texts.tokens(row) - center) @ projection)

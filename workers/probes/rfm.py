@@ -91,11 +91,8 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
 
     def rounds(trains_on: Tensor, root: Tensor, ridge: float) -> Iterator[RfmProbe]:
         """The probe after 0, 1, ... updates of M."""
-        x, y, chosen = (
-            means[trains_on > 0] - basis.center,
-            targets[trains_on > 0],
-            is_landmark[trains_on > 0],
-        )
+        rows = trains_on > 0
+        x, y, chosen = means[rows] - basis.center, targets[rows], is_landmark[rows]
         while True:
             problem.checkpoint()
             root = root * inverse((x @ root).square().sum(1).mean().sqrt()) / _BANDWIDTH

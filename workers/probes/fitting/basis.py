@@ -32,7 +32,6 @@ class Basis:
         """[k] factors for the axes, after which a projected vector has norm about 1."""
         # Many models have a few axes with huge variance, which would drown the rest.
         capped = self.variances.clamp(max=100 * self.variances.median())
-        gains = (capped / self.variances).sqrt() * (capped + capped.mean() / 100) ** (
-            -whitening / 2
-        )
+        floored = capped + capped.mean() / 100
+        gains = (capped / self.variances).sqrt() * floored ** (-whitening / 2)
         return gains / (gains.square() * self.variances).sum().sqrt()

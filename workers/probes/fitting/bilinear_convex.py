@@ -41,13 +41,7 @@ def fit_convex(form: type[BilinearProbe], problem: Problem, rank: int) -> list[F
             problem.checkpoint()
             calibration = calibrate(problem, split, problem.held_out_outputs(split, probes))
             chosen: dict[str, float] = {"whitening": found.setting, "rank": used}
-            candidates.append(
-                (
-                    calibration,
-                    probes[-1],
-                    found.hyperparameters | chosen,
-                )
-            )
+            candidates.append((calibration, probes[-1], found.hyperparameters | chosen))
         calibration, probe, chosen = min(candidates, key=lambda candidate: candidate[0].loss)
         return calibration.apply(probe, chosen)
 

@@ -34,10 +34,8 @@ class Initialiser:
 
     def __call__(self, *shape: int, fan_in: int | None = None) -> Tensor:
         """As `torch.nn.Linear` starts, the same for every model."""
-        values = (2 * torch.rand(shape, generator=self._generator) - 1) / (
-            fan_in or shape[-1]
-        ) ** 0.5
-        return self.repeat(values)
+        values = 2 * torch.rand(shape, generator=self._generator) - 1
+        return self.repeat(values / (fan_in or shape[-1]) ** 0.5)
 
     def bias(self, fan_in: int) -> Tensor:
         return self(self._problem.num_outputs, fan_in=fan_in)
