@@ -2,7 +2,10 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
 
 from schemas.settings import Settings
 from schemas.tasks import BatchReply, ScoreBatch
@@ -13,10 +16,30 @@ from workers.startup import load_model
 
 logger = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
+
+def _on_passing_thread(work: Callable[[], Result]) -> Result:
+    """A thread that has used torch keeps its OpenMP helpers until it ends. With more helpers than
+    cores they all sleep between operations, which slows the scoring of a short text."""
+    done: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return done.result()
+
 
 class ThreadWorkers:
     def __init__(self, settings: Settings, database: Database) -> None:
-        models = [load_model(settings, database, name) for name, _ in settings.sources]
+        models = [
+            _on_passing_thread(partial(load_model, settings, database, name))
+            for name, _ in settings.sources
+        ]
         self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
         self._scoring = ThreadPoolExecutor(1, thread_name_prefix="score")
         self._runner = JobRunner(settings, database, models)
@@ -43,6 +66,6 @@ class ThreadWorkers:
             self._woken.wait()
             self._woken.clear()
             try:
-                self._runner.run_queued()
+                _on_passing_thread(self._runner.run_queued)
             except Exception:
                 logger.exception("could not reach the jobs; the sweeper will wake this thread")
