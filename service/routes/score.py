@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 
 from fastapi import APIRouter
-from fastapi.concurrency import run_in_threadpool
 
 from schemas.base import Name
 from schemas.errors import InvalidInput, Unavailable
@@ -43,7 +42,7 @@ async def _score(
         raise InvalidInput("too_many_texts", reason).at(field)
     for at, content in enumerate(contents):
         context.settings.check_length(content, f"{field}[{at}]")
-    cards = await run_in_threadpool(context.cards.find, names)
+    cards = await context.cards.find_together(tuple(names))
     for at, card in enumerate(cards[name] for name in names):
         if explain and not card.capabilities.explain:
             reason = f"this {card.method} probe's output is not a sum over tokens"
