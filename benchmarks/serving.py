@@ -45,7 +45,7 @@ def throughput(api: Api, probe: str, texts: list[str]) -> Row:
     times, limits = [*times, seconds(run)], [*limits, baselines.matmul_limit(network, LAYER)]
     peer = count / baselines.lmprobe_seconds(PRETRAINED, LAYER, texts)
     ours = count / median([*times, seconds(run)])
-    limit = median([*limits, baselines.matmul_limit(network, LAYER)])
+    limit = max(*limits, baselines.matmul_limit(network, LAYER))  # noise only ever lowers it
     return Row(
         f"Scoring {len(texts)} whole reviews through HTTP and Celery",
         f"{ours:,.0f} tokens/s",
@@ -71,18 +71,22 @@ def _call_for(duration: float, port: int, probe: str, pause: float = 0) -> list[
 
 
 def many_callers(port: int, probe: str) -> Row:
-    def load(callers: int) -> tuple[float, str]:
+    times: dict[int, list[float]] = {1: [], 32: []}
+    elapsed = dict.fromkeys(times, 0.0)
+    for callers in [*times] * 4:  # in turns, so that both meet the same noise
         with ThreadPoolExecutor(callers) as pool:
             started = time.perf_counter()
-            by_caller = pool.map(lambda _: _call_for(12, port, probe), range(callers))
-            times = [latency for own in by_caller for latency in own]
-        rate, cuts = len(times) / (time.perf_counter() - started), quantiles(times, n=100)
-        p50, p99 = cuts[49] * 1e3, cuts[98] * 1e3
-        return rate, f"{rate:.0f} requests/s, p50 {p50:.0f} ms, p99 {p99:.0f} ms"
+            for own in pool.map(lambda _: _call_for(6, port, probe), range(callers)):
+                times[callers] += own
+        elapsed[callers] += time.perf_counter() - started
+    rates = {callers: len(times[callers]) / elapsed[callers] for callers in times}
 
-    (one, alone), (many, together) = load(1), load(32)
-    name = "32 callers, one short text each"
-    return Row(name, together, f"one caller, {alone}", f"{many / one:.1f}×", "2.5×")
+    def describe(callers: int) -> str:
+        cuts = [1e3 * cut for cut in quantiles(times[callers], n=100)]
+        return f"{rates[callers]:.0f} requests/s, p50 {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms"
+
+    name, ratio = "32 callers, one short text each", rates[32] / rates[1]
+    return Row(name, describe(32), f"one caller, {describe(1)}", f"{ratio:.1f}×", "2.5×")
 
 
 def overhead(deployment: Deployment, probe: str) -> Row:
