@@ -61,7 +61,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())  # the same for both sides
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres:
         for row in measure(options.only, options.data, Path(scratch), postgres):
-            print(f"{row.benchmark}: {row.result}", file=sys.stderr, flush=True)
+            print(*row, sep=" | ", file=sys.stderr, flush=True)
             rows.append(row)
     print(table(Row._fields, rows))
 
