@@ -28,7 +28,9 @@ class MomentKernels:
     """What the seeds share: the landmarks, and the kernel under each whitening."""
 
     def __init__(self, problem: Problem, max_landmarks: int = MAX_LANDMARKS) -> None:
-        landmarks = choose_landmarks(problem, max_landmarks)
+        # D(D + 1)/2 texts can span every moment, so with twice that many nothing is left to gain.
+        width = problem.texts.width
+        landmarks = choose_landmarks(problem, min(max_landmarks, width * (width + 1)))
         self.center, scale = problem.standardisation()
         # Where the moments would outgrow half the memory, only the leading axes are kept.
         affordable = int((problem.memory_bytes / 4 / (len(landmarks) + ROWS_AT_ONCE)) ** 0.5)
