@@ -14,8 +14,9 @@ install: .venv/installed
 run: install
 	exec $(BIN)/probeserve serve --port $(PORT)
 
+# Three at a time even on two cores, since the tests often wait for a server.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
