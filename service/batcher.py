@@ -15,6 +15,8 @@ from schemas.texts import plain_text
 from service.dispatch import Dispatcher
 from service.metrics import Metrics
 
+_OUTAGES = {"broker_unavailable", "no_worker"}  # callers who still wait would only meet the same
+
 
 @dataclass
 class _Call:
@@ -105,10 +107,11 @@ class Batcher:
         try:
             reply = await self._dispatcher.score(self._model, batch)
         except Exception as error:
-            # The way to the workers is down: those still waiting would only meet the same.
-            for call in [*(call for call, _ in picked), *self._waiting]:
+            for call, _ in picked:
                 call.fail(error)
-            self._waiting.clear()
+            if isinstance(error, Unavailable) and error.detail.code in _OUTAGES:
+                while self._waiting:
+                    self._waiting.popleft().fail(error)
             return
         now = time.perf_counter()
         self._metrics.record_batch(self._model, reply, [now - call.arrived for call, _ in picked])

@@ -58,20 +58,31 @@ class CeleryDispatcher:
         with _reaching_broker():
             arguments = [batch.model_dump_json(), reply_key, deadline]
             await self._publish(SCORE_TASK, queue_name("score", model), arguments)
-            # Short waits, so that a stalled broker or a vanished worker is noticed in seconds.
-            while not (reply := await self._redis.blpop([reply_key], timeout=1)):
-                if not await self.count_workers("score", model):
-                    raise Unavailable("worker_lost", f"the scoring workers for {model} are gone")
-                if time.time() > deadline:
-                    reason = f"no worker answered within {self._timeout_seconds:g} seconds"
-                    raise Unavailable("score_timeout", reason)
-        return BatchReply.model_validate_json(reply[1])
+            return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
 
     async def wake(self, model: str) -> None:
         queue = queue_name("jobs", model)
         with _reaching_broker():
             if not await self._redis.llen(queue):  # wake-ups are all alike: one waiting is enough
                 await self._publish(JOBS_TASK, queue, [])
+
+    async def _reply(self, model: str, key: str, deadline: float) -> bytes:
+        """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
+        places = broker.presence_key("score", model), queue_name("score", model)
+        seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
+        while not (reply := await self._redis.blpop([key], timeout=1)):
+            if not await self.count_workers("score", model):
+                raise Unavailable("no_worker", f"the scoring workers for {model} are gone")
+            if time.time() > deadline:
+                reason = f"no worker answered within {self._timeout_seconds:g} seconds"
+                raise Unavailable("score_timeout", reason)
+            state = await self._redis.eval(
+                broker.FIND_BATCH, 4, *places, key, broker.taker_key(key)
+            )
+            seconds_unseen += state == b"unseen"
+            if state == b"lost" or seconds_unseen > broker.PRESENCE_SECONDS:
+                raise Unavailable("worker_lost", "the worker died while scoring; try again")
+        return reply[1]
 
     async def _publish(self, task: str, queue: str, arguments: list[object]) -> None:
         # argsrepr: Celery would otherwise copy callers' texts into its logs.

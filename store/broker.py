@@ -21,6 +21,18 @@ redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
 redis.call('EXPIRE', KEYS[1], ARGV[2])
 """
 COUNT_PRESENT = "return redis.call('ZCOUNT', KEYS[1], '(' .. redis.call('TIME')[1], '+inf')"
+# KEYS: the presence set, the queue, the reply, and the name of the worker that took the batch.
+FIND_BATCH = """
+if redis.call('EXISTS', KEYS[3]) == 1 then return 'held' end
+local taker = redis.call('GET', KEYS[4])
+if not taker then return redis.call('LLEN', KEYS[2]) > 0 and 'held' or 'unseen' end
+local ends = tonumber(redis.call('ZSCORE', KEYS[1], taker) or 0)
+return ends > tonumber(redis.call('TIME')[1]) and 'held' or 'lost'
+"""
+
+
+def taker_key(reply_key: str) -> str:
+    return f"{reply_key}:taker"
 
 
 def presence_key(queue: Queue, model: str) -> str:

@@ -1,6 +1,7 @@
 """The Celery tasks, and the child process that runs them. The parent never imports torch."""
 
 import logging
+import math
 import os
 import signal
 import time
@@ -39,6 +40,7 @@ def _send_reply(key: str, reply: BatchReply) -> None:
     pipeline = _redis().pipeline()
     pipeline.rpush(key, reply.model_dump_json())
     pipeline.expire(key, broker.REPLY_SECONDS)
+    pipeline.delete(broker.taker_key(key))
     pipeline.execute()
 
 
@@ -63,7 +65,9 @@ class AnsweredRequest(Request):  # type: ignore[misc]
 
 @shared_task(name=SCORE_TASK, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
 def score(batch: str, reply_key: str, deadline: float) -> None:
-    if time.time() < deadline:  # otherwise nobody is waiting any more
+    if (seconds_left := deadline - time.time()) > 0:  # otherwise nobody is waiting any more
+        worker = current_app.conf.probeserve_worker[2]
+        _redis().set(broker.taker_key(reply_key), worker, ex=math.ceil(seconds_left))
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+from store import broker
 from tests.support.api import Api, error_of, make_rows, ok
 from tests.support.faults import assert_done_once, start_long_bulk, start_long_training
 from tests.support.processes import eventually, free_port
@@ -99,3 +100,25 @@ def test_a_data_set_that_vanishes_under_a_job_fails_it_by_name(cluster, sql):
         sql.execute("DELETE FROM datasets WHERE id = %s", job["request"]["datasets"])
     job = cluster.api.job(job["id"], wait=60)
     assert (job["status"], job["error"]["code"]) == ("failed", "dataset_not_found")
+
+
+def test_a_whole_scorer_killed_beside_another_fails_only_its_own_batch(cluster):
+    api, redis, first = cluster.api, cluster.redis.client, cluster.workers["score"]
+    probe = api.train_probe(overflow="window")
+
+    def busy_seconds(worker):
+        return worker.child.cpu_times().user - idle[worker]
+
+    with ThreadPoolExecutor() as pool:
+        cluster.start_worker("score")
+        eventually(lambda: ok(api.get("/v1/models"))["data"][0]["workers"]["score"] == 2)
+        pair = [first, cluster.workers["score"]]
+        idle = {worker: worker.child.cpu_times().user for worker in pair}
+        doomed = pool.submit(api.try_score, probe, ["\x01" * 65_000])
+        eventually(lambda: redis.keys(broker.taker_key("*")), pause=0.005)
+        eventually(lambda: any(busy_seconds(worker) > 0.05 for worker in pair), pause=0.005)
+        pair.sort(key=busy_seconds, reverse=True)
+        victim, cluster.workers["score"] = pair
+        victim.kill()
+        assert error_of(doomed.result(timeout=40), 503)["code"] == "worker_lost"
+    ok(api.post("/v1/score", json=SCORE, timeout=20))
