@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     max_upload_mb: PositiveInt = 512
     max_unpacked_mb: PositiveInt = 2048
     max_text_chars: PositiveInt = 1_000_000
+    max_text_tokens: PositiveInt = 65_536
+    max_explained_chars: PositiveInt = 1_000_000
     max_dataset_rows: PositiveInt = 5_000_000
     max_texts_per_request: PositiveInt = 2048
     max_queued_texts: PositiveInt = 16_384
@@ -86,6 +88,14 @@ class Settings(BaseSettings):
         if (size := len(plain_text(content))) > self.max_text_chars:
             reason = f"the text has {size} characters; the limit is {self.max_text_chars}"
             raise InvalidInput("text_too_large", reason).at(field)
+
+    def check_tokens(self, num_tokens: int) -> None:
+        """A text's activations are held whole, so this bounds a worker's memory."""
+        if num_tokens > self.max_text_tokens:
+            reason = (
+                f"the model would read {num_tokens} tokens; the limit is {self.max_text_tokens}"
+            )
+            raise InvalidInput("text_too_large", f"{reason} (PROBESERVE_MAX_TEXT_TOKENS)")
 
     def source(self, name: str | None) -> ModelSource:
         """The listed model of that name; the first if none is named."""

@@ -42,7 +42,7 @@ class _Reading:
 
 class Scorer:
     def __init__(self, settings: Settings, database: Database, model: Transformer) -> None:
-        self._model = model
+        self._settings, self._model = settings, model
         self._probes = LoadedProbes(database, model, settings.loaded_probes_mb << 20)
 
     def score(self, batch: ScoreBatch) -> BatchReply:
@@ -113,6 +113,7 @@ class Scorer:
                 encoded, tokens = self._model.encoder.encode_with_tokens(
                     item.content, loaded.handling
                 )
+                self._settings.check_tokens(encoded.num_tokens)
                 # Different limits often give the same tokens, and then share the forward pass.
                 if not (same := [r for r in readings if r.encoded == encoded]):
                     readings.append(_Reading(at, encoded, tokens if item.explain else None))

@@ -3,11 +3,12 @@ from collections.abc import Sequence
 from fastapi import APIRouter
 
 from schemas.base import Name
-from schemas.errors import InvalidInput, Unavailable
+from schemas.errors import InvalidInput, NotFound, Unavailable
 from schemas.scoring import LabelScore, PredictRequest, ScoreReply, ScoreRequest, TextResult, Usage
 from schemas.tasks import ScoreItem
-from schemas.texts import Content
+from schemas.texts import Content, plain_text
 from service.context import Context, Deployment
+from store import probes
 
 router = APIRouter(prefix="/v1", tags=["scoring"])
 
@@ -24,8 +25,12 @@ async def score(body: ScoreRequest, context: Context) -> ScoreReply:
 @router.post("/probes/{probe}/predict")
 async def predict(probe: Name, body: PredictRequest, context: Context) -> list[list[LabelScore]]:
     """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
+    try:
+        results = await _score(context, [probe], body.inputs, "inputs", explain=False)
+    except NotFound:
+        raise probes.not_found(probe) from None  # named in the path, so no field is to blame
     replies = []
-    for result in await _score(context, [probe], body.inputs, "inputs", explain=False):
+    for result in results:
         found = result.predictions[probe]
         scores = found.probabilities or {"value": found.value or 0.0}
         ranked = sorted(scores.items(), key=lambda entry: -entry[1])
@@ -42,6 +47,8 @@ async def _score(
         raise InvalidInput("too_many_texts", reason).at(field)
     for at, content in enumerate(contents):
         context.settings.check_length(content, f"{field}[{at}]")
+    if explain:
+        _check_explainable(contents, len(names), context.settings.max_explained_chars)
     cards = await context.cards.find_together(tuple(names))
     for at, card in enumerate(cards[name] for name in names):
         if explain and not card.capabilities.explain:
@@ -58,3 +65,9 @@ async def _score(
     for result in results:
         result.predictions = {name: result.predictions[cards[name].id] for name in names}
     return results
+
+
+def _check_explainable(contents: Sequence[Content], num_probes: int, limit: int) -> None:
+    if (size := num_probes * sum(len(plain_text(content)) for content in contents)) > limit:
+        reason = f"characters × probes is {size}; the limit is {limit}, so send fewer at once"
+        raise InvalidInput("too_much_to_explain", reason).at("explain")

@@ -111,7 +111,7 @@ def test_a_killed_scorer_is_a_503_and_is_replaced(cluster):
     probe = api.train_probe(overflow="window")
     with ThreadPoolExecutor() as pool:
         idle = scorer.cpu_times().user
-        reply = pool.submit(api.try_score, probe, ["warm " * 150_000] * 4)
+        reply = pool.submit(api.try_score, probe, ["warm " * 50_000] * 12)
         eventually(lambda: scorer.cpu_times().user > idle + 0.2)
         scorer.kill()
         assert error_of(reply.result(), 503)["code"] == "worker_lost"

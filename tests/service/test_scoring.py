@@ -78,6 +78,7 @@ def test_one_token_and_more_tokens_than_the_model_has_positions(api, probe):
         ({"texts": ["a\ud83d"]}, 422, "invalid_character", "texts[0]"),
         ({"texts": []}, 422, "invalid_request", "texts"),
         ({"texts": ["a"] * 2049}, 422, "too_many_texts", "texts"),
+        ({"texts": ["a" * 600_000] * 2, "explain": True}, 422, "too_much_to_explain", "explain"),
         ({"texts": None}, 422, "content_required", None),
         ({"probes": ["nobody"]}, 404, "probe_not_found", "probes[0]"),
     ],
@@ -110,6 +111,11 @@ def test_an_explanation_among_many_classes_is_of_the_predicted_one(api):
     assert explanation["label"] == "mango"
     assert by_word["menu"] > 0 > by_word["cold"]
     assert explanation["within_text_term"] == pytest.approx(0, abs=1e-4)
+
+
+def test_predict_blames_no_field_for_a_probe_in_its_path(api):
+    error = error_of(api.post("/v1/probes/nobody/predict", json={"inputs": "a"}), 404)
+    assert (error["code"], error["field"]) == ("probe_not_found", None)
 
 
 def test_a_probe_that_cannot_explain_says_so(api):

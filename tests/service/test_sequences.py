@@ -73,3 +73,14 @@ def test_dna_trains_on_esm_and_the_wrong_alphabet_is_noticed(embedded):
 
     job = api.train([{**row, "text": row["text"].lower()} for row in rows], model=esm)
     assert "unknown_tokens" in {warning["code"] for warning in job["warnings"]}
+
+
+def test_a_document_past_the_token_limit_fails_alone_wherever_it_is_sent(api):
+    probe, long = api.train_probe(overflow="window"), {"text": "\x01" * 65_537, "label": "zebra"}
+    error = error_of(api.try_score(probe, ["warm", long["text"]]), 422)
+    assert (error["code"], error["field"]) == ("text_too_large", "texts[1]")
+    job = api.finished(api.start_bulk([probe], [long, {"text": "warm"}]))
+    first, second = api.all_of(f"/v1/jobs/{job['id']}/results")
+    assert (first["error"]["code"], second["num_tokens"] > 0) == ("text_too_large", True)
+    error = api.job(api.start_job([*make_rows(20), long], overflow="window"), wait=60)["error"]
+    assert (error["code"], error["field"]) == ("text_too_large", "rows[20].text")

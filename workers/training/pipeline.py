@@ -114,6 +114,7 @@ class Training:
             self._report("tokenizing", at, len(contents))
             try:
                 texts.append(self._model.encoder.encode(content, self._handling))
+                self._settings.check_tokens(texts[-1].num_tokens)
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{plan.field(at)}.{part}") from None
