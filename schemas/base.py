@@ -1,13 +1,15 @@
 """Rules that hold for every body."""
 
 import re
+from itertools import chain, islice
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 Item = TypeVar("Item")
 
+_MAX_FIELDS = 32
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -34,6 +36,17 @@ Name = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(check_
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bound_the_errors(cls, sent: object) -> object:
+        """Each unknown field costs an error. No body has this many, so one of them is kept."""
+        if isinstance(sent, dict) and len(sent) > _MAX_FIELDS:
+            return {
+                name: sent[name]
+                for name in chain(islice(sent, _MAX_FIELDS), sent.keys() & cls.model_fields)
+            }
+        return sent
 
 
 class Notice(BaseModel):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, FailFast, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from schemas.base import Name, Request, Text
@@ -11,8 +11,8 @@ from schemas.texts import Conversation
 
 class ScoreRequest(Request):
     probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
-    texts: list[Text] | None = Field(default=None, min_length=1)
-    conversations: list[Conversation] | None = Field(default=None, min_length=1)
+    texts: list[Text] | None = Field(default=None, min_length=1, fail_fast=True)
+    conversations: list[Conversation] | None = Field(default=None, min_length=1, fail_fast=True)
     explain: bool = False
 
     @model_validator(mode="after")
@@ -77,7 +77,7 @@ class PredictRequest(Request):
     """Hugging Face's text-classification request."""
 
     inputs: Annotated[
-        list[Text],
+        Annotated[list[Text], FailFast()],
         BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
         Field(min_length=1),
     ]

@@ -15,7 +15,7 @@ class Message(Request):
     content: Storable
 
 
-Conversation = Annotated[list[Message], Field(min_length=1)]
+Conversation = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
 Content = str | list[Message]
 
 

@@ -25,14 +25,20 @@ class TrainRequest(Request):
     layers: list[Annotated[int, Field(ge=0, strict=True)]] | None = Field(
         default=None,
         min_length=1,
+        fail_fast=True,
         description="Layer k is the residual stream after k blocks. Default: half the depth.",
     )
     max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
     overflow: Overflow = "truncate"
     roles: list[Role] | None = Field(
-        default=None, min_length=1, description="In conversations, pool only these roles' turns."
+        default=None,
+        min_length=1,
+        fail_fast=True,
+        description="In conversations, pool only these roles' turns.",
     )
-    specs: list[Spec] = Field(default=[MeanSpec(), QuadraticSpec(), CovarianceSpec()], min_length=1)
+    specs: list[Spec] = Field(
+        default=[MeanSpec(), QuadraticSpec(), CovarianceSpec()], min_length=1, fail_fast=True
+    )
     recipe: Recipe = "tuned"
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
     num_seeds: int = Field(default=1, ge=1, le=100, strict=True)

@@ -5,13 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from service.access import Access
 from service.context import Deployment
 from service.errors import RESPONSES, install_error_handlers
 from service.openapi import describe
+from service.queries import refuse_unknown_parameters
 from service.routes import (
     aliases,
     datasets,
@@ -60,6 +61,7 @@ def create_app(deployment: Deployment) -> FastAPI:
         summary="Train probes on a transformer's activations, and score texts with them.",
         version=version("probeserve"),
         lifespan=lifespan,
+        dependencies=[Depends(refuse_unknown_parameters)],
         responses=RESPONSES,
         redoc_url=None,
         redirect_slashes=False,

@@ -1,17 +1,39 @@
 import pytest
+from pydantic import ValidationError
 from sqlalchemy import text
 
+from schemas.datasets import DatasetCreate
+from schemas.errors import ServiceError
+from schemas.scoring import PredictRequest, ScoreRequest
 from schemas.settings import Settings
+from schemas.training import TrainRequest
 from store.database import open_engine
 from tests.support.api import error_of, make_rows, ok
 
 JSON = {"content-type": "application/json"}
+WRONG = [-1] * 1000
 
 
 def test_a_thousand_wrong_items_get_a_short_reply(api):
     reply = api.post("/v1/score", json={"probes": ["p"], "texts": [1] * 1000})
     assert error_of(reply, 422)["field"] == "texts[0]"
     assert len(reply.content) < 300
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (ScoreRequest, {"probes": WRONG, "texts": WRONG, "conversations": [WRONG] * 99}),
+        (ScoreRequest, {"probes": ["p"], "texts": ["a"]} | {str(at): 1 for at in range(1000)}),
+        (PredictRequest, {"inputs": WRONG}),
+        (TrainRequest, {"dataset": "d", "layers": WRONG, "roles": WRONG, "specs": WRONG}),
+        (DatasetCreate, {"rows": [{"messages": WRONG}] * 99}),
+    ],
+)
+def test_errors_take_no_memory_in_proportion_to_the_body(kind, body):
+    with pytest.raises(ValidationError) as raised:
+        kind.model_validate(body)
+    assert raised.value.error_count() < 50
 
 
 @pytest.mark.parametrize(
@@ -82,6 +104,17 @@ def test_a_write_that_fails_at_commit_is_not_answered_as_done(distributed):
         error_of(distributed.api.post("/v1/datasets", json=body), 500)["code"] == "internal_error"
     )
     engine.dispose()
+
+
+def test_a_misspelt_query_parameter_is_refused_with_the_right_ones(api):
+    error = error_of(api.get("/v1/jobs?stauts=failed"), 422)
+    assert (error["code"], "'status'" in error["message"]) == ("field_unknown", True)
+    assert error_of(api.get("/v1/jobs/job_1?wiat=1"), 422)["code"] == "field_unknown"
+    assert api.get("/?from=a-link").is_success
+
+
+def test_a_message_holds_nothing_that_postgres_refuses():
+    assert ServiceError("code", "a\0\ud83d").detail.message == r"a\x00\ud83d"
 
 
 def test_health_and_models(api, deployment):
