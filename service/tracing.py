@@ -1,5 +1,6 @@
 """Gives every request an id, a line in the log and a place in the metrics."""
 
+import asyncio
 import logging
 import re
 import time
@@ -10,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
-from schemas.errors import ServiceError
+from schemas.errors import ServiceError, Unavailable
 from service.errors import reply
 from service.metrics import Metrics
 
@@ -43,6 +44,11 @@ class Tracing:
         with bound_contextvars(request_id=request_id):
             try:
                 await self._app(scope, receive, send_with_id)
+            except asyncio.CancelledError:
+                if status:
+                    raise
+                stopping = Unavailable("shutting_down", "this server is stopping; try again")
+                await reply(stopping)(scope, receive, send_with_id)
             except Exception:
                 logger.exception("unexpected error")
                 if status:  # a stream: only breaking it tells the caller that it is not whole

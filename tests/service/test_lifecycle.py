@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -26,7 +27,11 @@ def wait_until_fitting(api, job_id, attempt=1):
 def test_a_restart_keeps_scores_and_hands_the_running_job_back(deployment, api, probe):
     before, job_id = api.chances(probe, TEXTS), api.start_slow_job()
     wait_until_fitting(api, job_id)
-    deployment.stop()
+    with ThreadPoolExecutor() as pool:
+        polling = pool.submit(api.get, f"/v1/jobs/{job_id}?wait=100")
+        api.job(job_id, wait=1)  # by when that poll has arrived
+        deployment.stop()
+    assert error_of(polling.result(), 503)["code"] == "shutting_down"
     deployment.start()
     assert api.chances(probe, TEXTS) == before
     wait_until_fitting(api, job_id, attempt=2)
