@@ -71,13 +71,13 @@ class _Tally:
         self._outputs.extend([chances[c] for c in self._classes] or [prediction.value or 0])
         self._flagged.append(bool(prediction.flagged))
 
-    def measure(self) -> Measured:
+    def measure(self, checkpoint: Checkpoint) -> Measured:
         targets, outputs, flags = np.array(self._targets), np.array(self._outputs), None
         if self._classes:
             outputs = np.log(outputs.clip(min=1e-300)).reshape(len(targets), -1)
         if threshold := self.card.threshold:
             flags = Flags(self._classes[threshold.label], np.array(self._flagged, dtype=bool))
-        return measure([Predictions(targets, outputs, flags)])
+        return measure([Predictions(targets, outputs, flags)], checkpoint)
 
 
 def conclude(
@@ -98,10 +98,7 @@ def conclude(
             for tally in tallies:
                 tally.add(row.index, label, row.predictions[names[tally.card.id]])
 
-    measured = {}
-    for tally in (tally for tally in tallies if tally.rows):
-        checkpoint()
-        measured[tally] = tally.measure()
+    measured = {tally: tally.measure(checkpoint) for tally in tallies if tally.rows}
     comparisons = [
         found
         for a, b in combinations(measured, 2)

@@ -1,6 +1,6 @@
 """Evaluations and paired comparisons, with bootstrap intervals over rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,9 @@ class Measured:
         return found.value if found else None
 
 
-def measure(by_seed: Sequence[Predictions]) -> Measured:
+def measure(
+    by_seed: Sequence[Predictions], checkpoint: Callable[[], None] = lambda: None
+) -> Measured:
     """The first seed gives the values and intervals; all give the mean and the spread."""
     kept = by_seed[0]
     num_rows = len(kept.targets)
@@ -31,7 +33,10 @@ def measure(by_seed: Sequence[Predictions]) -> Measured:
     once = np.ones((1, num_rows))
     metrics, draws = {}, {}
     with np.errstate(divide="ignore", invalid="ignore"):
-        blocks = [{n: f(counts, kept) for n, f in functions.items()} for counts in _draw(num_rows)]
+        blocks = []
+        for counts in _draw(num_rows):
+            checkpoint()
+            blocks.append({name: function(counts, kept) for name, function in functions.items()})
         for name, function in functions.items():
             values = np.concatenate([function(once, predictions) for predictions in by_seed])
             if np.isfinite(values[0]):

@@ -73,7 +73,7 @@ class Bench:
         return Trial(
             kept=fits[0],
             threshold=thresholds[0],
-            validation=measure(held_out) if held_out else None,
+            validation=measure(held_out, self._checkpoint) if held_out else None,
             test=test,
             test_with_overlap=test_with_overlap,
             directions=find_directions(probe, problem.train, plan.classes, plan.positive_label),
@@ -90,7 +90,7 @@ class Bench:
         fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
         by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
         assert by_length is not None
-        constant = measure([self.targets.constant(self._plan.test)]).evaluation
+        constant = measure([self.targets.constant(self._plan.test)], self._checkpoint).evaluation
         return [
             Baseline(name="majority_class" if self._plan.classes else "mean_label", test=constant),
             Baseline(name="text_length", test=by_length.evaluation),
@@ -132,6 +132,7 @@ class Bench:
         def on(chosen: list[int]) -> Measured:
             by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)
             pairs = zip(by_seed, thresholds, strict=True)
-            return measure([with_flags(p, self._plan.classes, threshold) for p, threshold in pairs])
+            flagged = [with_flags(p, self._plan.classes, threshold) for p, threshold in pairs]
+            return measure(flagged, self._checkpoint)
 
         return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None
