@@ -47,6 +47,9 @@ def read_rows(session: Session, request: TrainRequest) -> tuple[list[RowFacts], 
     rows = datasets.read_facts(session, request.dataset, "dataset")
     if request.test_dataset is None:
         return rows, []
+    if request.test_dataset == request.dataset:
+        reason = "it is the training data set; leave it out, and test rows are taken from that"
+        raise InvalidInput("same_dataset", reason).at("test_dataset")
     return rows, datasets.read_facts(session, request.test_dataset, "test_dataset")
 
 

@@ -108,6 +108,25 @@ def test_test_rows_seen_in_training_are_left_out(api):
     assert {"test_overlap", "no_test_rows"} <= codes(job)
 
 
+def test_a_data_set_is_not_its_own_test_set(api):
+    dataset = api.upload(make_rows())
+    error = error_of(api.submit(dataset=dataset, test_dataset=dataset), 422)
+    assert (error["code"], error["field"]) == ("same_dataset", "test_dataset")
+
+
+def test_a_job_says_what_it_could_not_do_as_asked(api):
+    specs = [
+        {"method": "mean"},
+        {"method": "quadratic", "rank": 2},
+        {"method": "covariance", "rank": 3},
+    ]
+    job = api.train(make_rows(30, length=200), specs=specs, recipe="fixed", max_tokens=500)
+    assert {"max_tokens_lowered", "no_validation", "ranks_differ"} <= codes(job)
+    rows = make_rows(30)
+    again = [row | {"split": "validation"} for row in rows[:4] + make_rows(8, seed=4)]
+    assert "validation_overlap" in codes(api.train([r | {"split": "train"} for r in rows] + again))
+
+
 def test_truncation_and_conflicts_are_reported(api):
     rows = make_rows(length=20)
     job = api.train([*rows, {**rows[0], "label": "apple"}], max_tokens=8)
@@ -144,6 +163,12 @@ def test_regression_answers_in_the_labels_units(api):
         ({"rows": make_rows(4)}, 422, "too_few_rows", "dataset"),
         ({"rows": [*make_rows(), {"text": "x", "label": "rare"}]}, 422, "too_few_rows", "dataset"),
         ({"rows": [*make_rows(17), {"text": "x"}]}, 422, "label_missing", "rows[17].label"),
+        (
+            {"rows": [{"text": "x", "label": f"c{at}"} for at in range(257)] * 5},
+            422,
+            "too_many_classes",
+            "dataset",
+        ),
         ({"dataset": "ds_none"}, 404, "dataset_not_found", "dataset"),
         ({"test_dataset": "ds_none"}, 404, "dataset_not_found", "test_dataset"),
         ({"model": "someone/else"}, 422, "model_unknown", "model"),
