@@ -68,35 +68,39 @@ class ActivationCache:
                     os.utime(self._entries / key)  # eviction takes the least recently used
             alive.release()
             with FileLock(self._lock_path):
-                self._evict(incoming=0, lacking=0)
+                self._evict()
 
     def _make_room(self, incoming: int) -> None:
-        def free() -> int:
-            return max(shutil.disk_usage(self._entries).free - _SPARE_DISK_BYTES, 0)
-
-        self._evict(incoming, lacking=incoming - free())
-        if incoming > free():
+        free = max(shutil.disk_usage(self._entries).free - _SPARE_DISK_BYTES, 0)
+        if (at_most := self._evict(incoming, free)) < incoming:
             raise InvalidInput(
                 "disk_too_small",
                 f"the activations need {incoming / 1e9:.2f} GB of disk and the worker has "
-                f"{free() / 1e9:.2f} GB; use fewer rows, layers or max_tokens",
+                f"{at_most / 1e9:.2f} GB; use fewer rows, layers or max_tokens",
             )
 
-    def _evict(self, incoming: int, lacking: int) -> None:
+    def _evict(self, incoming: int = 0, free: int = 0) -> int:
+        """Gives the most room that the disk could have. If that is too little, nothing goes."""
         pinned = self._pinned_keys()
         files = []
         for path in self._entries.iterdir():
             with suppress(FileNotFoundError):  # another job has just renamed its partial file
                 status = path.stat()
                 files.append((status.st_mtime_ns, status.st_size, path))
-        excess = max(sum(size for _, size, _ in files) + incoming - self._max_bytes, lacking)
-        for _, size, path in sorted(files):
-            if excess <= 0:
+        excess = incoming + max(sum(size for _, size, _ in files) - self._max_bytes, -free)
+        # Dot files are safetensors' own temporaries, which a running job may be writing.
+        spare = [
+            (size, path)
+            for _, size, path in sorted(files)
+            if path.stem not in pinned and not (pinned and path.name.startswith("."))
+        ]
+        at_most = free + sum(size for size, _ in spare)
+        for size, path in spare:
+            if excess <= 0 or at_most < incoming:
                 break
-            # Dot files are safetensors' own temporaries, which a running job may be writing.
-            if path.stem not in pinned and not (pinned and path.name.startswith(".")):
-                path.unlink(missing_ok=True)
-                excess -= size
+            path.unlink(missing_ok=True)
+            excess -= size
+        return at_most
 
     def _pinned_keys(self) -> set[str]:
         keys: set[str] = set()

@@ -7,7 +7,7 @@ from schemas.texts import TokenHandling
 from tests.support.models import save_tiny_model
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
-from workers.activations.loading import load_transformer
+from workers.activations.loading import fingerprint, load_transformer
 
 TEXTS = [" warm kind lovely", " cold rude stale"]
 
@@ -62,9 +62,21 @@ def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
     assert sum(path.stat().st_size for path in (tmp_path / "entries").iterdir()) <= 10_000
 
 
-def test_a_job_larger_than_the_disk_is_refused_with_its_size(tmp_path):
-    with (
-        pytest.raises(InvalidInput, match=r"need 1000000\.00 GB"),
-        ActivationCache(tmp_path, 1).reserve({"a": 10**15}),
-    ):
+def test_a_job_larger_than_the_disk_is_refused_with_its_size_and_evicts_nothing(tmp_path):
+    cache = ActivationCache(tmp_path, 10_000)
+    cache.write("kept", torch.zeros(9))
+    with pytest.raises(InvalidInput, match=r"need 1000000\.00 GB"), cache.reserve({"a": 10**15}):
         pass
+    assert "kept" in cache
+
+
+def test_a_folders_revision_follows_only_what_the_model_reads(tmp_path):
+    save_tiny_model("llama", tmp_path)
+    first = fingerprint(tmp_path)
+    for name in ("LICENSE.txt", "results.json", "generation_config.json"):
+        (tmp_path / name).write_text("{}")
+    assert fingerprint(tmp_path) == first
+    for name in ("config.json", "tokenizer.json", "chat_template.jinja", "model.safetensors"):
+        before = fingerprint(tmp_path)
+        (tmp_path / name).write_text("{}")
+        assert fingerprint(tmp_path) != before
