@@ -4,6 +4,7 @@ import re
 import uuid
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
@@ -11,6 +12,14 @@ from jinja2 import TemplateError
 from schemas.errors import InvalidInput
 from schemas.texts import Message
 from workers.activations.vocabulary import Token, Vocabulary
+
+# Some templates write today's date, which would move a conversation's score from day to day.
+# Only plain data can be passed to a template, so the stopped clock is a macro.
+_DATE_PARTS = "".join(
+    f" | replace('%{code}', '{datetime(2025, 1, 1):%{code}}')"
+    for code in [*"aAbBdeFHIjmMpSTyYzZ", "-d", "-m"]
+)
+_STOP_THE_CLOCK = "{% macro strftime_now(f) %}{{ f" + _DATE_PARTS + " }}{% endmacro %}\n"
 
 
 class _Placement(NamedTuple):
@@ -32,7 +41,8 @@ def _render(tokenizer: Any, messages: Sequence[Message]) -> tuple[str, list[_Pla
         content = message.content.replace(core, f"{marker}{index};", 1) if core else message.content
         stand_ins.append({"role": message.role, "content": content})
     try:
-        skeleton = tokenizer.apply_chat_template(stand_ins, tokenize=False)
+        template = _STOP_THE_CLOCK + tokenizer.get_chat_template()
+        skeleton = tokenizer.apply_chat_template(stand_ins, chat_template=template, tokenize=False)
     except TemplateError as error:
         reason = f"the model's chat template refuses these messages: {error}"
         raise InvalidInput("conversation_refused", reason) from error
