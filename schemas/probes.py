@@ -36,6 +36,11 @@ class Capabilities(BaseModel):
     directions: bool
 
 
+def count_outputs(classes: list[str]) -> int:
+    """Two classes need one output, their log-odds, and so does a regression."""
+    return len(classes) if len(classes) > 2 else 1
+
+
 class Threshold(BaseModel):
     value: float = Field(description="A text is flagged if the label's probability is above this.")
     label: str
@@ -73,7 +78,7 @@ class ProbeCard(BaseModel):
 
     @property
     def num_outputs(self) -> int:
-        return len(self.labels) if len(self.labels) > 2 else 1
+        return count_outputs(self.labels)
 
     @property
     def handling(self) -> TokenHandling:

@@ -1,6 +1,7 @@
 """Refusing a training job that is too large, before any work is done, with the size it needs."""
 
 from schemas.errors import InvalidInput
+from schemas.probes import count_outputs
 from schemas.settings import Settings
 from schemas.specs import Shape
 from schemas.training import TrainRequest
@@ -43,7 +44,7 @@ def check_memory(request: TrainRequest, plan: Plan, width: int, settings: Settin
 
 
 def _shape(plan: Plan, width: int) -> Shape:
-    return Shape(len(plan.rows), width, len(plan.classes) if len(plan.classes) > 2 else 1)
+    return Shape(len(plan.rows), width, count_outputs(plan.classes))
 
 
 def _megabytes(num_values: int) -> int:

@@ -15,7 +15,9 @@ def explain(
     # With two classes the one output is the log-odds of the second.
     column, sign = (0, 2 * index - 1) if len(labels) == 2 else (index, 1)
     contributions = (sign * probe.contributions(activations)[:, column]).tolist()
-    mean_term = sign * float(probe.contributions(activations.mean(0, keepdim=True))[0, column])
+    # Every token replaced by the mean: a single token would lack the signature's longer tuples.
+    flattened = activations.mean(0).expand_as(activations)
+    mean_term = sign * float(probe.contributions(flattened)[:, column].sum())
     bias, total = sign * float(probe.bias[column]), sum(contributions)
     return Explanation(
         label=labels[index] if labels else None,

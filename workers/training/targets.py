@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from schemas.errors import InvalidInput
+from schemas.probes import count_outputs
 from workers.probes.base import as_logits
 from workers.probes.fitting.problem import Fit
 from workers.training.metrics import Predictions
@@ -16,7 +17,7 @@ from workers.training.metrics import Predictions
 class Targets:
     def __init__(self, labels: Sequence[str], classes: list[str], train: Sequence[int]) -> None:
         self.classes = classes
-        self.num_outputs = len(classes) if len(classes) > 2 else 1
+        self.num_outputs = count_outputs(classes)
         index = {label: at for at, label in enumerate(classes)}
         self.values = np.array([index[label] if classes else float(label) for label in labels])
         self._train = self.values[list(train)]

@@ -7,6 +7,8 @@ import torch
 
 from schemas.specs import Shape
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
+from workers.activations.vocabulary import Token
+from workers.explanations import explain
 from workers.probes.registry import METHODS, load_probe
 from workers.probes.texts import Texts
 
@@ -75,6 +77,9 @@ def test_contributions_and_the_bias_give_the_output(name, recipe):
     assert contributions.shape == (len(x), 1)
     output = probe.outputs(Texts.of([x]))[0]
     torch.testing.assert_close(contributions.sum(0) + probe.bias, output, atol=1e-3, rtol=0)
+    tokens = [Token(0, at, at + 1) for at in range(8)]
+    alike = explain(probe, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
+    assert alike.within_text_term == pytest.approx(0, abs=1e-3)
 
 
 @both_recipes
