@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import IO
 
 from pydantic import ValidationError
@@ -128,6 +129,7 @@ class _RowReader:
 def _tidy(role: str, cell: object) -> object:
     if isinstance(cell, list | dict | bytes):
         return cell
+    cell = float(cell) if isinstance(cell, Decimal) and role == "label" else cell
     typed = str(cell).lower() if isinstance(cell, bool) else str(cell)
     if isinstance(cell, float):
         typed = typed.removesuffix(".0")

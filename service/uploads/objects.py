@@ -1,7 +1,7 @@
 """Formats whose rows name their own fields: JSON, JSONL and Parquet."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ from service.uploads.table import Record, Table, check_unpacked, unreadable
 
 Placed = Iterator[tuple[str, Any]]
 
-_ROWS_FOR_FIELDS = 1000
+_MAX_FIELDS = 1000  # some files use keys as data, and have new ones in every row
 _NOT_JSON = object()
 
 
@@ -22,15 +22,18 @@ def read_json(text: IO[Any]) -> Table:
         islice((line for line in iter(lambda: text.readline(1 << 24), "") if line.strip()), 20)
     )
     whole_lines = sum(line[0] == "{" and isinstance(_parse(line), dict) for line in opening)
-    text.seek(0)
     is_jsonl = (
         len(opening) > 1 and whole_lines > len(opening) / 2 - 1 and opening[0].strip() not in "[{"
     )
-    if is_jsonl and whole_lines:
-        return _as_table(
-            (f"line {n}", _parse(line)) for n, line in enumerate(text, 1) if line.strip()
-        )
-    return _as_table((f"item {n}", item) for n, item in enumerate(_items(text.buffer), 1))  # type: ignore[attr-defined]
+
+    def lines() -> Placed:
+        text.seek(0)
+        return ((f"line {n}", _parse(line)) for n, line in enumerate(text, 1) if line.strip())
+
+    def items() -> Placed:
+        return ((f"item {n}", item) for n, item in enumerate(_items(text.buffer), 1))  # type: ignore[attr-defined]
+
+    return _as_table(lines if is_jsonl and whole_lines else items)
 
 
 def read_parquet(file: IO[bytes], limit_mb: int) -> Table:
@@ -47,7 +50,7 @@ def read_parquet(file: IO[bytes], limit_mb: int) -> Table:
         except (pa.ArrowException, OSError, ValueError):
             raise unreadable("this is not a whole Parquet file") from None
 
-    return _as_table((f"row {n}", row) for n, row in enumerate(rows(), 1))
+    return _as_table(lambda: ((f"row {n}", row) for n, row in enumerate(rows(), 1)))
 
 
 def _parse(line: str) -> object:
@@ -60,6 +63,7 @@ def _parse(line: str) -> object:
 def _items(file: IO[bytes]) -> Iterator[object]:
     """Of a list; of the list of objects that an object wraps; or of an object of columns."""
     try:
+        file.seek(0)
         path = None
         for prefix, event, _ in islice(ijson.parse(file), 10_000):
             top, _, rest = prefix.rpartition(".")
@@ -70,7 +74,7 @@ def _items(file: IO[bytes]) -> Iterator[object]:
                 break
         file.seek(0)
         if path:
-            yield from ijson.items(file, path, use_float=True)
+            yield from ijson.items(file, path)
             return
         whole = json.load(file)
     except (ijson.JSONError, ValueError, RecursionError) as error:
@@ -96,13 +100,17 @@ def _items(file: IO[bytes]) -> Iterator[object]:
             yield {name: column.get(key) for name, column in columns.items()}
 
 
-def _as_table(items: Placed) -> Table:
-    rows = ((place, _fields(item), item) for place, item in items)
-    first = list(islice(rows, _ROWS_FOR_FIELDS))
-    header = list(dict.fromkeys(name for _, fields, _ in first for name in fields))
+def _as_table(read: Callable[[], Placed]) -> Table:
+    """Reads twice, since a field such as `split` may first stand in the last row."""
+    named: dict[str, object] = {}
+    for _, item in read():
+        if len(named) < _MAX_FIELDS:
+            named |= _fields(item)
+    header = list(named)
 
     def records() -> Iterator[Record]:
-        for place, fields, item in chain(first, rows):
+        for place, item in read():
+            fields = _fields(item)
             problem = (
                 "it is not valid JSON" if item is _NOT_JSON else "it is not an object with fields"
             )

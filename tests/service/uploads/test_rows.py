@@ -73,3 +73,12 @@ def test_a_stated_encoding_is_used(embedded, upload):
     assert embedded.api.all_of(f"/v1/datasets/{dataset['id']}/rows")[0]["text"] == "привет"
     for wrong in ("utf-8", "morse", "hex"):
         assert "encoding" in error_of(upload(content, encoding=wrong), 422)["message"]
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))])
+def test_a_field_of_the_last_row_alone_is_read_and_so_is_any_number(embedded, upload, write):
+    rows = [{"text": f"t{at}", "label": at % 2, "hash": 2**70} for at in range(1500)]
+    rows[-1] |= {"split": "test", "group": "g", "label": 1.0}
+    dataset = ok(upload(write(rows), "rows.json"), 201)
+    last = embedded.api.all_of(f"/v1/datasets/{dataset['id']}/rows")[-1]
+    assert (last["split"], last["group"], last["label"]) == ("test", "g", "1")
