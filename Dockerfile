@@ -1,6 +1,8 @@
 FROM python:3.11-slim-bookworm
 
-ENV PIP_DISABLE_PIP_VERSION_CHECK=1 \
+# Torch would compile a few CUDA operations as it runs, and this image has no compiler.
+ENV TORCH_DISABLE_NATIVE_JIT=1 \
+    PIP_DISABLE_PIP_VERSION_CHECK=1 \
     PYTHONUNBUFFERED=1 \
     PROBESERVE_DATA_DIR=/data \
     HF_HOME=/models
