@@ -1,5 +1,6 @@
 """The Celery tasks, and the child process that runs them. The parent never imports torch."""
 
+import gc
 import logging
 import math
 import os
@@ -104,6 +105,7 @@ def _start_child(**_: Any) -> None:
     queue, model, worker = current_app.conf.probeserve_worker
     signal.signal(WIND_DOWN, signal.SIG_IGN)
     _set_up_logging()
+    gc.disable()  # each collection would walk all of the lasting objects that loading makes
     try:
         _load(queue, model)
     except Exception as error:
@@ -111,6 +113,9 @@ def _start_child(**_: Any) -> None:
         logger.critical("probeserve: %s", error)
         os.kill(os.getppid(), CANNOT_START)
         os._exit(1)
+    gc.collect()
+    gc.freeze()
+    gc.enable()
     _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
 
 
