@@ -8,6 +8,7 @@ from functools import partial
 from http.client import HTTPConnection
 from statistics import median, quantiles
 
+import psutil
 import torch
 from prometheus_client.parser import text_string_to_metric_families
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -70,15 +71,17 @@ def _call_for(duration: float, port: int, probe: str, pause: float = 0) -> list[
     return latencies
 
 
-def many_callers(port: int, probe: str) -> Row:
+def many_callers(deployment: Deployment, probe: str) -> Row:
+    port, api = deployment.port, psutil.Process(deployment.server.popen.pid)
     times: dict[int, list[float]] = {1: [], 32: []}
-    elapsed = dict.fromkeys(times, 0.0)
+    elapsed, api_cpu = dict.fromkeys(times, 0.0), dict.fromkeys(times, 0.0)
     for callers in [*times] * 4:  # in turns, so that both meet the same noise
         with ThreadPoolExecutor(callers) as pool:
-            started = time.perf_counter()
+            started, used = time.perf_counter(), sum(api.cpu_times()[:2])
             for own in pool.map(lambda _: _call_for(6, port, probe), range(callers)):
                 times[callers] += own
         elapsed[callers] += time.perf_counter() - started
+        api_cpu[callers] += sum(api.cpu_times()[:2]) - used
     rates = {callers: len(times[callers]) / elapsed[callers] for callers in times}
 
     def describe(callers: int) -> str:
@@ -86,7 +89,8 @@ def many_callers(port: int, probe: str) -> Row:
         return f"{rates[callers]:.0f} requests/s, p50 {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms"
 
     name, ratio = "32 callers, one short text each", rates[32] / rates[1]
-    return Row(name, describe(32), f"one caller, {describe(1)}", f"{ratio:.1f}×", "2.5×")
+    ours = f"{describe(32)}; {1e3 * api_cpu[32] / len(times[32]):.1f} ms of the API's CPU for each"
+    return Row(name, ours, f"one caller, {describe(1)}", f"{ratio:.1f}×", "2.5×")
 
 
 def overhead(deployment: Deployment, probe: str) -> Row:

@@ -39,7 +39,7 @@ def measure(
         with pretrained(on) as service:
             (probe,) = serving.train_probes(service.api, 1)
             if on:
-                yield serving.many_callers(service.port, probe)
+                yield serving.many_callers(service, probe)
             yield serving.overhead(service, probe)
     if "fits" in parts:
         yield fitting.fixed_fit(576, torch.device("cpu"))
