@@ -11,6 +11,7 @@ from torch import Tensor
 from workers.probes.fitting.basis import WHITENINGS, Basis
 from workers.probes.fitting.calibration import Calibration, calibrate
 from workers.probes.fitting.problem import Problem, Split
+from workers.probes.fitting.products import weigh_rows
 
 # For features of norm about 1; strongest first, so that each solve starts near its answer.
 STRENGTHS = tuple(10 ** (-half / 2) for half in range(3, 14))
@@ -94,5 +95,5 @@ def search_linear(problem: Problem, split: Split, vectors: Tensor) -> Solution:
 
 
 def _outputs(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    flat = weight.flatten(0, 1) @ features.T  # [M·K, N]
+    flat = weigh_rows(weight.flatten(0, 1), features)  # [M·K, N]
     return flat.unflatten(0, weight.shape[:2]).mT + bias[:, None]
