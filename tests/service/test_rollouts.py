@@ -2,11 +2,13 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
+from store import probe_files
 from tests.support.api import WORDS, error_of, ok
 
 
@@ -40,6 +42,11 @@ def test_a_threshold_needs_a_positive_label_and_enough_negatives(api):
     assert error_of(api.submit(target_fpr=0.01), 422)["field"] == "positive_label"
     job = api.train(target_fpr=0.01, positive_label="zebra")
     assert "too_few_negatives" in [warning["code"] for warning in job["warnings"]]
+
+
+def test_a_threshold_with_no_validation_rows_is_refused(api):
+    refused = api.submit(target_fpr=0.01, positive_label="zebra", recipe="fixed")
+    assert error_of(refused, 422)["code"] == "no_validation_negatives"
 
 
 def test_each_rollback_goes_one_further_back(api):
@@ -90,6 +97,16 @@ def with_metadata(content, **changes):
 )
 def test_a_spoiled_file_is_refused_by_name(api, probe, spoil, code):
     assert error_of(send(api, spoil(export(api, probe))), 422)["code"] == code
+
+
+def test_weights_that_do_not_match_their_card_are_named_when_scored(api, probe, tmp_path):
+    (path := tmp_path / "probe").write_bytes(export(api, probe))
+    stored = probe_files.read(path)
+    card = stored.card.model_copy(update={"labels": [*stored.card.labels, "mango"]})
+    forged = probe_files.write(replace(stored, card=card, directions=None))
+    imported = ok(send(api, forged), 201)["id"]
+    assert error_of(api.try_score(imported, ["warm"]), 409)["code"] == "probe_damaged"
+    assert api.predict(probe, ["warm"])[0]["probe"] == probe
 
 
 def test_a_probe_of_another_model_is_refused_with_both_named(embedded, guarded):
