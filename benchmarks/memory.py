@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from benchmarks.report import seconds, table
 from schemas.specs import Spec
 from workers.activations.extraction import summarise
-from workers.probes.fitting.problem import Problem, Split
+from workers.fitting.problem import Problem, Split
 from workers.probes.registry import METHODS
 from workers.probes.texts import Texts
 

@@ -20,8 +20,8 @@ from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
+from workers.fitting.problem import Problem, Split
 from workers.probes import covariance
-from workers.probes.fitting.problem import Problem, Split
 from workers.probes.texts import Texts
 
 LAYER, HANDLING = 15, TokenHandling(max_tokens=256)

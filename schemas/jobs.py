@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from schemas.base import Notice
-from schemas.bulk import ScoreJobRequest, ScoreJobResult
 from schemas.errors import ErrorDetail
+from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 
 JobKind = Literal["train", "score"]

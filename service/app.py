@@ -8,11 +8,12 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from service.access import Access
-from service.context import Deployment
-from service.errors import RESPONSES, install_error_handlers
-from service.openapi import describe
-from service.queries import refuse_unknown_parameters
+from service.dispatch.sweeper import sweep_forever
+from service.http.access import Access
+from service.http.errors import RESPONSES, install_error_handlers
+from service.http.openapi import describe
+from service.http.parameters import refuse_unknown_parameters
+from service.http.tracing import Tracing
 from service.routes import (
     aliases,
     datasets,
@@ -28,8 +29,7 @@ from service.routes import (
     score,
     submissions,
 )
-from service.sweeper import sweep_forever
-from service.tracing import Tracing
+from service.routes.context import Deployment
 
 _RESOURCES = (
     datasets,

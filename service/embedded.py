@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from schemas.batches import BatchReply, Queue, ScoreBatch
 from schemas.settings import Settings
-from schemas.tasks import BatchReply, Queue, ScoreBatch
 from store.database import Database
-from workers.threads import ThreadWorkers
+from workers.hosting.threads import ThreadWorkers
 
 
 class EmbeddedDispatcher:

@@ -8,10 +8,10 @@ from filelock import FileLock, Timeout
 import migrations
 from schemas.errors import Conflict, Forbidden
 from schemas.settings import Settings
-from service.access import is_loopback
 from service.app import create_app
-from service.context import Deployment
-from service.dispatch import Dispatcher
+from service.dispatch.dispatcher import Dispatcher
+from service.http.access import is_loopback
+from service.routes.context import Deployment
 from store import tasks
 from store.database import Database, engine_of, open_database
 from store.logs import configure_logging
@@ -43,7 +43,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
 
 
 def _distributed(settings: Settings, broker_url: str, database: Database) -> Dispatcher:
-    from service.distributed import CeleryDispatcher
+    from service.dispatch.distributed import CeleryDispatcher
 
     migrations.require_current(engine_of(database))
     return CeleryDispatcher(broker_url, settings.score_timeout_seconds)

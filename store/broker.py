@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schemas.tasks import Queue, queue_name
+from schemas.batches import Queue, queue_name
 
 SOCKET_TIMEOUT_SECONDS = 2
 PRESENCE_SECONDS = 10

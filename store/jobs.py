@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from schemas.bulk import ScoreJobRequest
 from schemas.errors import Conflict, NotFound, quote
 from schemas.jobs import UNFINISHED, Progress
+from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from store.columns import new_id, utc_now
 from store.tables import DatasetRecord, InputRecord, JobRecord, TaskRecord

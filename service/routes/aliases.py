@@ -4,8 +4,8 @@ from sqlalchemy.exc import IntegrityError
 
 from schemas.base import Name, Page
 from schemas.probes import Alias, AliasName, AliasUpdate
-from service.context import Context
-from service.paging import Paging
+from service.http.paging import Paging
+from service.routes.context import Context
 from store import aliases, probes
 from store.tables import AliasRecord
 

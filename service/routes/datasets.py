@@ -7,8 +7,8 @@ from sqlalchemy import delete, select
 from schemas.base import Name, Page
 from schemas.datasets import Dataset, DatasetCreate, Row
 from schemas.uploads import UploadOptions
-from service.context import Context
-from service.paging import Paging
+from service.http.paging import Paging
+from service.routes.context import Context
 from service.uploads.ingest import ingest
 from store import datasets, jobs
 from store.dataset_writer import writing

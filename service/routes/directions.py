@@ -5,8 +5,8 @@ from fastapi import APIRouter, Query, Response
 from schemas.base import Name
 from schemas.errors import InvalidInput, quote
 from schemas.probes import Direction, Directions, Similarity
-from service import steering
-from service.context import Context, Deployment
+from service.exports.directions import as_control_vector, as_safetensors, similarity
+from service.routes.context import Context, Deployment
 from store import directions, probes
 
 router = APIRouter(prefix="/v1/probes", tags=["directions"])
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/v1/probes", tags=["directions"])
 Count = Annotated[int, Query(ge=1, le=1024, description="How many directions, strongest first.")]
 
 _BINARY = "application/octet-stream"
-_WRITERS = {"safetensors": steering.as_safetensors, "gguf": steering.as_control_vector}
+_WRITERS = {"safetensors": as_safetensors, "gguf": as_control_vector}
 
 
 @router.get(
@@ -38,7 +38,7 @@ def get_directions(
 @router.get("/{probe}/similarity/{other}")
 def get_similarity(probe: Name, other: Name, context: Context, k: Count = 8) -> Similarity:
     """Compare the directions of two probes on one model, at the same layer or not."""
-    return steering.similarity(_read(context, probe, k), _read(context, other, k))
+    return similarity(_read(context, probe, k), _read(context, other, k))
 
 
 def _read(context: Deployment, name: str, k: int, label: str | None = None) -> Directions:

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from schemas.errors import Unavailable
-from service.context import Context
+from service.routes.context import Context
 
 router = APIRouter(tags=["health"])
 

@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from schemas.base import Name, Page
 from schemas.jobs import UNFINISHED, Job, JobKind, JobStatus
-from service.context import Context
-from service.paging import Paging
+from service.http.paging import Paging
+from service.routes.context import Context
 from store import jobs
 from store.tables import JobRecord
 

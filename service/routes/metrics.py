@@ -8,10 +8,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import func, select
 
+from schemas.batches import Queue
 from schemas.errors import Unavailable
 from schemas.jobs import JobKind, JobStatus
-from schemas.tasks import Queue
-from service.context import Context, Deployment
+from service.routes.context import Context, Deployment
 from store.database import OUTAGES
 from store.tables import JobRecord, TaskRecord
 

@@ -3,7 +3,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from schemas.base import Page
 from schemas.models import ServedModel, WorkerCounts
-from service.context import Context
+from service.routes.context import Context
 from store import models
 
 router = APIRouter(prefix="/v1", tags=["models"])

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response, UploadFile
 from schemas.base import Name
 from schemas.errors import InvalidInput, quote
 from schemas.probes import ProbeCard
-from service.context import Context, Deployment
+from service.routes.context import Context, Deployment
 from store import models, probe_files, probes
 from store.columns import new_id
 

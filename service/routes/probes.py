@@ -5,8 +5,8 @@ from sqlalchemy.exc import IntegrityError
 from schemas.base import Name, Page
 from schemas.errors import Conflict, quote
 from schemas.probes import ProbeCard
-from service.context import Context
-from service.paging import Paging
+from service.http.paging import Paging
+from service.routes.context import Context
 from store import aliases, jobs, probes
 from store.tables import ProbeRecord
 

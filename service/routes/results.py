@@ -5,11 +5,11 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from schemas.base import Name, Page
-from schemas.bulk import RowResult
 from schemas.errors import Conflict
-from service import spreadsheets
-from service.context import Context
-from service.paging import Paging
+from schemas.scoring_jobs import RowResult
+from service.exports import spreadsheets
+from service.http.paging import Paging
+from service.routes.context import Context
 from store import jobs, results
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

@@ -3,11 +3,11 @@ from collections.abc import Sequence
 from fastapi import APIRouter
 
 from schemas.base import Name
+from schemas.batches import ScoreItem
 from schemas.errors import InvalidInput, NotFound, Unavailable
 from schemas.scoring import LabelScore, PredictRequest, ScoreReply, ScoreRequest, TextResult, Usage
-from schemas.tasks import ScoreItem
 from schemas.texts import Content, plain_text
-from service.context import Context, Deployment
+from service.routes.context import Context, Deployment
 from store import probes
 
 router = APIRouter(prefix="/v1", tags=["scoring"])

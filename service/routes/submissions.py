@@ -7,12 +7,13 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
 
 from schemas.base import Name
-from schemas.bulk import ScoreJobRequest
 from schemas.errors import Unavailable
 from schemas.jobs import Job
+from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
-from service.context import Context
-from store import datasets, jobs, models, plans, sizes
+from service.routes.context import Context
+from store import datasets, jobs, models
+from store.planning import plans, sizes
 from store.tables import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from huggingface_hub import InferenceClient
 
-from schemas.bulk import ScoreJobRequest
 from schemas.datasets import Dataset, DatasetCreate
 from schemas.jobs import Job
 from schemas.probes import Alias, Directions, ProbeCard
 from schemas.scoring import PredictRequest, ScoreReply, ScoreRequest
+from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from tests.support.api import ok
 from tests.support.deployments import Deployment

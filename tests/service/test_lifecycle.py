@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from schemas.tasks import queue_name
+from schemas.batches import queue_name
 from tests.support.api import error_of, ok
 from tests.support.deployments import COMPOSE, Deployment
 from tests.support.models import save_tiny_model

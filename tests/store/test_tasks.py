@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from schemas.bulk import ScoreJobRequest, ScoreJobResult
 from schemas.errors import ErrorDetail
+from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest
 from store import jobs, results, tasks
 from store.tables import DatasetRecord

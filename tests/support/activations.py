@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 from schemas.specs import Spec
 from schemas.training import TrainRequest
 from store.datasets import RowFacts
-from store.plans import make_plan
+from store.planning.plans import make_plan
+from workers.fitting.problem import Problem, Split
 from workers.probes.base import as_logits
-from workers.probes.fitting.problem import Problem, Split
 from workers.probes.registry import METHODS
 from workers.probes.texts import Texts
 from workers.training.trials import Bench

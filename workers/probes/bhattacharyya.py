@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from schemas.specs import BhattacharyyaSpec
+from workers.fitting.basis import Basis
+from workers.fitting.landmarks import KernelFeatures, choose_landmarks
+from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.kernel_search import fit_fixed, search_kernels
 from workers.probes.base import Probe
-from workers.probes.fitting.basis import Basis
-from workers.probes.fitting.convex import search_linear
-from workers.probes.fitting.kernel_search import fit_fixed, search_kernels
-from workers.probes.fitting.landmarks import KernelFeatures, choose_landmarks
-from workers.probes.fitting.problem import Fit, Problem, Split
 
 # η, in units of the tokens' variance. It keeps Σ invertible for a text of one token, and is also
 # the kernel's bandwidth: a power of the kernel would not be positive semi-definite.

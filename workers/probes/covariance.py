@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 
 from schemas.specs import CovarianceSpec
+from workers.fitting.methods.bilinear_convex import fit_convex
+from workers.fitting.methods.bilinear_descent import fit_by_descent
+from workers.fitting.problem import Fit, Problem
 from workers.probes.base import Axis
 from workers.probes.bilinear import BilinearProbe
-from workers.probes.fitting.bilinear_convex import fit_convex
-from workers.probes.fitting.bilinear_descent import fit_by_descent
-from workers.probes.fitting.problem import Fit, Problem
 
 _NEWTON_SCHULZ_STEPS = 7
 

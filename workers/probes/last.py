@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from schemas.specs import LastSpec
-from workers.probes.fitting.problem import Fit, Problem
+from workers.fitting.problem import Fit, Problem
 from workers.probes.linear import LinearProbe, fit_linear
 
 

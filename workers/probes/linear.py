@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.solvers import descent
+from workers.fitting.solvers.convex import search_linear
 from workers.probes.base import Axis, Probe, linear_axes
-from workers.probes.fitting import descent
-from workers.probes.fitting.convex import search_linear
-from workers.probes.fitting.problem import Fit, Problem, Split
 from workers.probes.texts import Texts
 
 

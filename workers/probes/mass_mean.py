@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from schemas.specs import MassMeanSpec
-from workers.probes.fitting.calibration import calibrate
-from workers.probes.fitting.problem import Fit, Problem, Split
+from workers.fitting.calibration import calibrate
+from workers.fitting.problem import Fit, Problem, Split
 from workers.probes.mean import MeanProbe
 
 # Added to the covariance, in units of its mean variance. `fixed` takes the first.

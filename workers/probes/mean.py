@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from schemas.specs import MeanSpec
-from workers.probes.fitting.problem import Fit, Problem
+from workers.fitting.problem import Fit, Problem
 from workers.probes.linear import LinearProbe, fit_linear
 
 

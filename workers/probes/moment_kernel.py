@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from schemas.specs import MomentKernelSpec
+from workers.fitting.moments.search import MomentKernels
+from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.kernel_search import fit_fixed, search_kernels
 from workers.probes.base import Axis, Probe, linear_axes
 from workers.probes.bilinear import eigen_axes
-from workers.probes.fitting.convex import search_linear
-from workers.probes.fitting.kernel_search import fit_fixed, search_kernels
-from workers.probes.fitting.moment_search import MomentKernels
-from workers.probes.fitting.problem import Fit, Problem, Split
 
 
 @dataclass(frozen=True)

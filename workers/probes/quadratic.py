@@ -5,10 +5,10 @@ from dataclasses import replace
 from torch import Tensor
 
 from schemas.specs import QuadraticSpec
+from workers.fitting.methods.bilinear_convex import fit_convex
+from workers.fitting.methods.bilinear_descent import fit_by_descent
+from workers.fitting.problem import Fit, Problem
 from workers.probes.bilinear import BilinearProbe
-from workers.probes.fitting.bilinear_convex import fit_convex
-from workers.probes.fitting.bilinear_descent import fit_by_descent
-from workers.probes.fitting.problem import Fit, Problem
 from workers.probes.texts import Texts
 
 

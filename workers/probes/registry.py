@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from workers.fitting.problem import Fit, Problem
 from workers.probes import (
     attention,
     bhattacharyya,
@@ -16,7 +17,6 @@ from workers.probes import (
     signature,
 )
 from workers.probes.base import Probe
-from workers.probes.fitting.problem import Fit, Problem
 
 
 class Method(NamedTuple):

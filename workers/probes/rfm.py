@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from schemas.specs import RfmSpec
+from workers.fitting.basis import WHITENINGS, Basis
+from workers.fitting.calibration import calibrate
+from workers.fitting.landmarks import choose_landmarks
+from workers.fitting.problem import Fit, Problem, Split, inverse
 from workers.probes.base import Axis, Probe
-from workers.probes.fitting.basis import WHITENINGS, Basis
-from workers.probes.fitting.calibration import calibrate
-from workers.probes.fitting.landmarks import choose_landmarks
-from workers.probes.fitting.problem import Fit, Problem, Split, inverse
 from workers.probes.texts import Texts, spread
 
 _BANDWIDTH = 4.0  # h, in root mean square distances from the centre

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from schemas.specs import SignatureSpec
+from workers.fitting.basis import Basis
+from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.solvers import descent
+from workers.fitting.solvers.convex import search_linear
 from workers.probes.base import Probe
-from workers.probes.fitting import descent
-from workers.probes.fitting.basis import Basis
-from workers.probes.fitting.convex import search_linear
-from workers.probes.fitting.problem import Fit, Problem, Split
 from workers.probes.texts import spread
 
 

@@ -12,19 +12,20 @@ from schemas.probes import Capabilities, ProbeCard
 from schemas.settings import Settings
 from schemas.texts import TokenHandling, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
-from store import datasets, directions, plans, sizes
+from store import datasets, directions
 from store.columns import new_id, utc_now
 from store.database import Database
+from store.planning import plans, sizes
 from store.probes import StoredProbe
 from workers.activations.cache import ActivationCache
 from workers.activations.encoding import Encoded
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
+from workers.evaluation.plots import make_plots
+from workers.evaluation.verdicts import Contender, deciding_metric, judge
 from workers.probes.registry import METHODS
 from workers.training.layers import open_layer
-from workers.training.plots import make_plots
 from workers.training.trials import Bench, Trial
-from workers.training.verdicts import Contender, deciding_metric, judge
 from workers.training.warnings import job_warnings
 
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from schemas.errors import InvalidInput
 from schemas.probes import count_outputs
+from workers.evaluation.metrics import Predictions
+from workers.fitting.problem import Fit
 from workers.probes.base import as_logits
-from workers.probes.fitting.problem import Fit
-from workers.training.metrics import Predictions
 
 
 class Targets:

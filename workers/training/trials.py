@@ -10,14 +10,14 @@ from schemas.evaluations import LOWER_IS_BETTER
 from schemas.probes import Direction, Recipe, Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import Baseline, TrainRequest
-from store.plans import Plan
-from workers.probes.fitting.problem import Fit, Problem, Split
+from store.planning.plans import Plan
+from workers.evaluation.bootstrap import Measured, measure
+from workers.evaluation.thresholds import choose_threshold, with_flags
+from workers.fitting.problem import Fit, Problem, Split
 from workers.probes.registry import METHODS
 from workers.probes.texts import Texts
 from workers.training.directions import find_directions
-from workers.training.evaluation import Measured, measure
 from workers.training.targets import Targets
-from workers.training.thresholds import choose_threshold, with_flags
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from schemas.base import Notice
 from schemas.training import TrainRequest
 from store.datasets import label_warnings
-from store.plans import Plan
+from store.planning.plans import Plan
 from workers.activations.encoding import Encoded
-from workers.training.thresholds import negatives_needed
+from workers.evaluation.thresholds import negatives_needed
 
 _FEW_TEST_ROWS = 100
 _HEAVY_TRUNCATION = 0.25

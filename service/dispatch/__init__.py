@@ -1,0 +1,1 @@
+"""Getting work to the workers, and their answers back."""

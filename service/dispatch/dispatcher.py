@@ -1,0 +1,19 @@
+"""The seam between the API and whatever does the work: two threads, or Celery workers."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from schemas.batches import BatchReply, Queue, ScoreBatch
+
+
+class Dispatcher(Protocol):
+    """Any method raises `Unavailable` when the workers cannot be reached."""
+
+    def running(self) -> AbstractAsyncContextManager[None]: ...
+
+    async def count_workers(self, queue: Queue, model: str) -> int: ...
+
+    async def score(self, model: str, batch: ScoreBatch) -> BatchReply: ...
+
+    async def wake(self, model: str) -> None:
+        """Tells a jobs worker to look for a queued job."""

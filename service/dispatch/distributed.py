@@ -1,0 +1,91 @@
+"""The distributed mode: work goes out as Celery tasks, and replies come back on Redis lists."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from cachetools import TTLCache
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+from redis.asyncio import BlockingConnectionPool, Redis
+
+from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, Queue, ScoreBatch, queue_name
+from schemas.errors import Unavailable
+from store import broker
+
+
+@contextmanager
+def _reaching_broker() -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, OperationalError, OSError) as error:
+        raise Unavailable("broker_unavailable", "the broker (Redis) does not answer") from error
+
+
+class CeleryDispatcher:
+    def __init__(self, broker_url: str, timeout_seconds: float) -> None:
+        self._timeout_seconds = timeout_seconds
+        self._celery = Celery(set_as_current=False)
+        self._celery.conf.update(broker.celery_options(broker_url))
+        pool = BlockingConnectionPool.from_url(
+            broker_url,
+            max_connections=1024,
+            timeout=broker.SOCKET_TIMEOUT_SECONDS,
+            **broker.CLIENT_OPTIONS,
+        )
+        self._redis: Any = Redis.from_pool(pool)
+        self._counts: TTLCache[str, int] = TTLCache(maxsize=1024, ttl=0.5)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._redis:
+            yield
+
+    async def count_workers(self, queue: Queue, model: str) -> int:
+        key = broker.presence_key(queue, model)
+        if not (count := self._counts.get(key)):  # a worker that has just come up counts at once
+            with _reaching_broker():
+                count = self._counts[key] = await self._redis.eval(broker.COUNT_PRESENT, 1, key)
+        return count
+
+    async def score(self, model: str, batch: ScoreBatch) -> BatchReply:
+        reply_key = f"probeserve.reply.{uuid.uuid4().hex}"
+        deadline = time.time() + self._timeout_seconds
+        with _reaching_broker():
+            arguments = [batch.model_dump_json(), reply_key, deadline]
+            await self._publish(SCORE_TASK, queue_name("score", model), arguments)
+            return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
+
+    async def wake(self, model: str) -> None:
+        queue = queue_name("jobs", model)
+        with _reaching_broker():
+            if not await self._redis.llen(queue):  # wake-ups are all alike: one waiting is enough
+                await self._publish(JOBS_TASK, queue, [])
+
+    async def _reply(self, model: str, key: str, deadline: float) -> bytes:
+        """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
+        places = broker.presence_key("score", model), queue_name("score", model)
+        seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
+        while not (reply := await self._redis.blpop([key], timeout=1)):
+            if not await self.count_workers("score", model):
+                raise Unavailable("no_worker", f"the scoring workers for {model} are gone")
+            if time.time() > deadline:
+                reason = f"no worker answered within {self._timeout_seconds:g} seconds"
+                raise Unavailable("score_timeout", reason)
+            state = await self._redis.eval(
+                broker.FIND_BATCH, 4, *places, key, broker.taker_key(key)
+            )
+            seconds_unseen += state == b"unseen"
+            if state == b"lost" or seconds_unseen > broker.PRESENCE_SECONDS:
+                raise Unavailable("worker_lost", "the worker died while scoring; try again")
+        return reply[1]
+
+    async def _publish(self, task: str, queue: str, arguments: list[object]) -> None:
+        # argsrepr: Celery would otherwise copy callers' texts into its logs.
+        await asyncio.to_thread(
+            self._celery.send_task, task, arguments, queue=queue, argsrepr="", ignore_result=True
+        )

@@ -1,0 +1,1 @@
+"""Stored things in other programs' formats."""

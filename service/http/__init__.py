@@ -1,0 +1,1 @@
+"""What holds for every route: access, errors, paging, tracing and the schema."""

@@ -1,0 +1,56 @@
+"""The Prometheus metrics of one API process."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from schemas.batches import BatchReply, Failure
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"probeserve_{name}", meaning, labels, registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"probeserve_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, label: str) -> Histogram:
+            buckets = _SECONDS if name.endswith("seconds") else [4**n for n in range(1, 10)]
+            return Histogram(
+                f"probeserve_{name}", meaning, [label], registry=registry, buckets=buckets
+            )
+
+        self.requests = counter("requests", "Requests answered.", "method", "route", "status")
+        self.request_seconds = histogram("request_seconds", "Time to answer a request.", "route")
+        self.queued_texts = gauge("queue_depth", "Texts waiting to be sent to a worker.", "model")
+        self.queue_seconds = histogram(
+            "queue_seconds", "A text's wait before its batch ran.", "model"
+        )
+        self._batch_tokens = histogram("batch_tokens", "Tokens in a scoring batch.", "model")
+        self._tokenizer_seconds = histogram("tokenizer_seconds", "A batch's tokenizing.", "model")
+        self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
+        self._predictions = counter("predictions", "Predictions for requests.", "probe", "label")
+        self._flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        self.jobs = gauge("jobs", "Jobs in the database.", "kind", "status")
+        self.queued_tasks = gauge(
+            "queued_tasks", "Fits and chunks that wait for a worker.", "model"
+        )
+        self.workers = gauge("workers", "Workers with the model loaded.", "model", "queue")
+
+    def record_batch(self, model: str, reply: BatchReply, seconds_by_text: list[float]) -> None:
+        if not (work := reply.work):
+            return
+        self._batch_tokens.labels(model).observe(work.num_tokens)
+        self._tokenizer_seconds.labels(model).observe(work.tokenizer_seconds)
+        self._model_seconds.labels(model).observe(work.model_seconds)
+        for seconds, outcome in zip(seconds_by_text, reply.outcomes, strict=True):
+            waited = seconds - work.tokenizer_seconds - work.model_seconds
+            self.queue_seconds.labels(model).observe(max(waited, 0))
+            for found in () if isinstance(outcome, Failure) else outcome.predictions.values():
+                self._predictions.labels(found.probe, found.label or "").inc()
+                if found.flagged:
+                    self._flags.labels(found.probe).inc()

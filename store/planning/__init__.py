@@ -1,0 +1,1 @@
+"""What a training job will do and need. The API plans it too, to refuse early."""

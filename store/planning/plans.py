@@ -1,0 +1,209 @@
+"""What a training job will train and test on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from sqlalchemy.orm import Session
+
+from schemas.datasets import as_number
+from schemas.errors import InvalidInput, quote
+from schemas.models import ModelInfo
+from schemas.probes import Task
+from schemas.training import ClassificationMetric, RegressionMetric, TrainRequest
+from store import datasets
+from store.datasets import RowFacts
+from store.planning.folds import clusters, deal
+
+MIN_TRAINING_ROWS = 8
+MIN_TEXTS_PER_CLASS = 2
+_MAX_REGRESSION_LABEL = 1e15
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Indices run over the rows of `dataset`, then those of `test_dataset`."""
+
+    rows: list[RowFacts]
+    num_dataset_rows: int
+    task: Task
+    select_by: str
+    classes: list[str]  # sorted; empty for regression
+    positive_label: str | None
+    train: list[int]
+    validation: list[int]  # only rows that the data set marks
+    test: list[int]
+    overlap: list[int]  # test rows left out of `test`, since their text is also learned from
+
+    def folds(self, seed: int) -> list[list[int]]:
+        groups = clusters(self.rows, self.train)
+        return deal(groups, _strata(self.rows, self.task), seed)
+
+    def field(self, at: int) -> str:
+        return _field(at, self.num_dataset_rows)
+
+
+def read_rows(session: Session, request: TrainRequest) -> tuple[list[RowFacts], list[RowFacts]]:
+    rows = datasets.read_facts(session, request.dataset, "dataset")
+    if request.test_dataset is None:
+        return rows, []
+    if request.test_dataset == request.dataset:
+        reason = "it is the training data set; leave it out, and test rows are taken from that"
+        raise InvalidInput("same_dataset", reason).at("test_dataset")
+    return rows, datasets.read_facts(session, request.test_dataset, "test_dataset")
+
+
+def make_plan(
+    request: TrainRequest, own: list[RowFacts], extra: list[RowFacts], max_classes: int
+) -> Plan:
+    rows = own + [row._replace(split="test", group=None) for row in extra]
+    task = _check_labels(request, rows, len(own))
+    marks = _assign_splits(rows, _strata(rows, task), request.seed)
+    train, validation, test = (
+        [at for at, mark in enumerate(marks) if mark == split]
+        for split in ("train", "validation", "test")
+    )
+    classes = [] if task == "regression" else sorted({str(row.label) for row in rows})
+    if len(classes) > max_classes:
+        reason = f"there are {len(classes)} distinct labels; the limit is {max_classes} classes"
+        raise InvalidInput("too_many_classes", reason, "dataset")
+    _check_enough(rows, train, classes, len(own))
+    positive_label = _positive_label(request, classes, [rows[at] for at in validation])
+    for at, spec in enumerate(request.specs):
+        if spec.method == "mass_mean" and not classes:
+            reason = "mass_mean compares classes, and a regression has none; use mean"
+            raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
+
+    learned = {rows[at].fingerprint for at in train + validation}
+    return Plan(
+        rows=rows,
+        num_dataset_rows=len(own),
+        task=task,
+        select_by=_select_by(request, task),
+        classes=classes,
+        positive_label=positive_label,
+        train=train,
+        validation=validation,
+        test=[at for at in test if rows[at].fingerprint not in learned],
+        overlap=[at for at in test if rows[at].fingerprint in learned],
+    )
+
+
+def check_model(
+    request: TrainRequest, model: ModelInfo, own: list[RowFacts], extra: list[RowFacts]
+) -> None:
+    for at, layer in enumerate(request.layers or []):
+        if layer > model.depth:
+            reason = f"{model.name} has layers 0 to {model.depth}; received {quote(layer)}"
+            raise InvalidInput("layer_unknown", reason).at(f"layers[{at}]")
+    chats = [at for at, row in enumerate(own + extra) if row.is_conversation]
+    if chats and not model.chat_template:
+        reason = f"{model.name} has no chat template; send plain text, or use a chat model"
+        raise InvalidInput("no_chat_template", reason).at(f"{_field(chats[0], len(own))}.messages")
+    if request.roles and not chats:
+        raise InvalidInput("roles_unused", "no row is a conversation").at("roles")
+
+
+def _field(at: int, num_own: int) -> str:
+    return f"rows[{at}]" if at < num_own else f"test_dataset.rows[{at - num_own}]"
+
+
+def _strata(rows: Sequence[RowFacts], task: Task) -> list[str]:
+    return [str(row.label) if task == "classification" else "" for row in rows]
+
+
+def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> Task:
+    if unlabelled := [at for at, row in enumerate(rows) if row.label is None]:
+        reason = f"training needs a label on every row, and {len(unlabelled)} have none"
+        raise InvalidInput("label_missing", reason).at(f"{_field(unlabelled[0], num_own)}.label")
+    numbers = {str(row.label): as_number(str(row.label)) for row in rows}
+    if request.task == "regression":
+        for at, row in enumerate(rows):
+            number = numbers[str(row.label)]
+            if number is None or abs(number) > _MAX_REGRESSION_LABEL:
+                reason = f"regression needs numbers within ±1e15; received {quote(row.label)}"
+                raise InvalidInput("label_not_numeric", reason).at(f"{_field(at, num_own)}.label")
+    elif request.task is None and None not in numbers.values():
+        fractional = any(number % 1 for number in numbers.values() if number)
+        if len(numbers) > 10 and (fractional or len(numbers) > len(rows) / 5):
+            raise InvalidInput(
+                "labels_look_continuous",
+                f"the labels are {len(numbers)} distinct numbers and look continuous; "
+                'set task to "regression", or to "classification" if they are classes',
+                "task",
+            )
+    return request.task or "classification"
+
+
+def _assign_splits(rows: list[RowFacts], strata: list[str], seed: int) -> list[str]:
+    by_group = {row.group: row.split for row in rows if row.group is not None and row.split}
+    marks = [row.split or by_group.get(row.group or "") for row in rows]
+    if "test" not in marks:
+        groups = clusters(rows, range(len(rows)))
+        free = [group for group in groups if not any(marks[at] for at in group)]
+        for at in deal(free, strata, seed)[0] if free else []:
+            marks[at] = "test"
+    return [mark or "train" for mark in marks]
+
+
+def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], num_own: int) -> None:
+    own_labels = {row.label for row in rows[:num_own]}
+    if len(own_labels) == 1:
+        reason = f"every row has the label {quote(rows[0].label)}; training needs two or more"
+        raise InvalidInput("one_class", reason, "dataset")
+    for at in range(num_own, len(rows)) if classes else []:
+        if rows[at].label not in own_labels:
+            reason = f"the label {quote(rows[at].label)} is on no training row"
+            raise InvalidInput("label_unknown", reason).at(f"{_field(at, num_own)}.label")
+
+    left = "once test and validation rows are set aside"
+    if len(train) < MIN_TRAINING_ROWS:
+        reason = (
+            f"{len(train)} rows are left to train on {left}; the minimum is {MIN_TRAINING_ROWS}"
+        )
+        raise InvalidInput("too_few_rows", reason, "dataset")
+    groups = clusters(rows, train)
+    spread = Counter(label for group in groups for label in {rows[at].label for at in group})
+    for name, count in [(f"class {quote(c)}", spread[c]) for c in classes] + [("it", len(groups))]:
+        if count < MIN_TEXTS_PER_CLASS:
+            raise InvalidInput(
+                "too_few_rows",
+                f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups for each class "
+                f"{left}; {name} has {count}",
+                "dataset",
+            )
+
+
+def _select_by(request: TrainRequest, task: Task) -> str:
+    metrics = get_args(ClassificationMetric if task == "classification" else RegressionMetric)
+    if request.select_by not in (None, *metrics):
+        reason = f"{task} is judged by {', '.join(metrics)}; received {request.select_by}"
+        raise InvalidInput("metric_unknown", reason).at("select_by")
+    return request.select_by or str(metrics[0])
+
+
+def _positive_label(
+    request: TrainRequest, classes: list[str], validation: list[RowFacts]
+) -> str | None:
+    label = request.positive_label
+    if label is not None and label not in classes:
+        reason = f"{quote(label)} is not among the classes {quote(classes)}"
+        raise InvalidInput("label_unknown", reason).at("positive_label")
+    if request.target_fpr is None:
+        return label
+    if not classes:
+        reason = "a regression has no false positives"
+        raise InvalidInput("task_unsupported", reason).at("target_fpr")
+    if label is None and [name.lower() for name in classes] in (["0", "1"], ["false", "true"]):
+        label = classes[1]
+    if label is None:
+        reason = f"target_fpr needs to know which of {quote(classes)} to flag"
+        raise InvalidInput("positive_label_required", reason).at("positive_label")
+    if (validation or request.recipe == "fixed") and all(row.label == label for row in validation):
+        reason = (
+            f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
+            "use `tuned` and mark none"
+        )
+        raise InvalidInput("no_validation_negatives", reason).at("target_fpr")
+    return label

@@ -1,0 +1,51 @@
+"""Refusing a training job that is too large, before any work is done, with the size it needs."""
+
+from schemas.errors import InvalidInput
+from schemas.probes import count_outputs
+from schemas.settings import Settings
+from schemas.specs import Shape
+from schemas.training import TrainRequest
+from store.planning.plans import Plan
+
+
+def check_request(request: TrainRequest, settings: Settings) -> None:
+    num_fits = len(request.specs) * len(request.layers or [0]) * request.num_seeds
+    if num_fits > settings.max_fits:
+        reason = f"specs × layers × num_seeds is {num_fits}; the limit is {settings.max_fits}"
+        raise InvalidInput("too_many_fits", reason).at("specs")
+    for at, spec in enumerate(request.specs):
+        if (rank := getattr(spec, "rank", 0)) > settings.max_rank:
+            reason = f"the limit is {settings.max_rank}; received {rank}"
+            raise InvalidInput("rank_too_large", reason).at(f"specs[{at}].rank")
+
+
+def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
+    for at, spec in enumerate(request.specs):
+        if (size := _megabytes(spec.probe_size(_shape(plan, width)))) > settings.max_probe_mb:
+            reason = (
+                f"this {spec.method} probe would take {size} MB to store, and "
+                f"PROBESERVE_MAX_PROBE_MB is {settings.max_probe_mb}"
+            )
+            raise InvalidInput("probe_too_large", reason).at(f"specs[{at}]")
+
+
+def check_memory(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
+    """For the worker, since the budget is its own."""
+    shape = _shape(plan, width)
+    kept = len(request.layers or [0]) * sum(spec.probe_size(shape) for spec in request.specs)
+    for at, spec in enumerate(request.specs):
+        seeds = request.num_seeds * spec.probe_size(shape)
+        if (size := _megabytes(spec.fit_size(shape) + seeds + kept)) > settings.fit_memory_mb:
+            reason = (
+                f"fitting {spec.method} on {shape.rows} rows would need {size} MB, and "
+                f"PROBESERVE_FIT_MEMORY_MB is {settings.fit_memory_mb}"
+            )
+            raise InvalidInput("memory_too_small", reason).at(f"specs[{at}]")
+
+
+def _shape(plan: Plan, width: int) -> Shape:
+    return Shape(len(plan.rows), width, count_outputs(plan.classes))
+
+
+def _megabytes(num_values: int) -> int:
+    return -(-4 * num_values // 2**20)

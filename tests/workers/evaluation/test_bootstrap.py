@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import log_softmax
+from scipy.stats import spearmanr
+from sklearn import metrics as reference
+
+from workers.evaluation import metrics
+from workers.evaluation.bootstrap import compare, measure
+from workers.evaluation.metrics import Predictions
+
+
+def classified(count, classes, seed, skill=1.0):
+    generator = np.random.default_rng(seed)
+    targets = np.arange(count) % classes
+    logits = (generator.normal(size=(count, classes)) + skill * np.eye(classes)[targets]).round()
+    return Predictions(targets, log_softmax(logits, axis=1))  # rounding makes ties
+
+
+def plain_ece(targets, chances):
+    confidence, right, total = chances.max(1), chances.argmax(1) == targets, 0
+    for low in range(10):
+        inside = np.minimum((confidence * 10).astype(int), 9) == low
+        total += abs(right[inside].sum() - confidence[inside].sum())
+    return total / len(targets)
+
+
+@given(classes=st.integers(2, 4), seed=st.integers(0, 1000))
+def test_a_metric_on_counts_is_the_usual_one_on_repeated_rows(classes, seed):
+    p = classified(24, classes, seed)
+    counts = np.random.default_rng(seed).integers(1, 4, 24)
+    y, logs = p.targets.repeat(counts), p.outputs.repeat(counts, 0)
+    chances, hot = np.exp(logs), np.eye(classes)[y]
+    areas = (y, logs[:, 1] - logs[:, 0]) if classes == 2 else (hot, logs)
+    expected = {
+        "accuracy": reference.accuracy_score(y, chances.argmax(1)),
+        "auroc": reference.roc_auc_score(*areas),
+        "macro_f1": reference.f1_score(y, chances.argmax(1), average="macro"),
+        "log_loss": reference.log_loss(y, chances),
+        "ece": plain_ece(y, chances),
+    }
+    found = {n: f(counts[None].astype(float), p)[0] for n, f in metrics.CLASSIFICATION.items()}
+    assert found == pytest.approx(expected)
+
+
+@given(seed=st.integers(0, 1000))
+def test_regression_metrics(seed):
+    generator = np.random.default_rng(seed)
+    targets, counts = generator.normal(size=20).round(1) + 100, generator.integers(1, 4, 20)
+    p = Predictions(targets, targets + generator.normal(size=20))
+    y, guess = p.targets.repeat(counts), p.outputs.repeat(counts)
+    expected = {
+        "r2": reference.r2_score(y, guess),
+        "rmse": reference.root_mean_squared_error(y, guess),
+        "spearman": spearmanr(y, guess).statistic,
+    }
+    found = {n: f(counts[None].astype(float), p)[0] for n, f in metrics.REGRESSION.items()}
+    assert found == pytest.approx(expected)
+
+
+def test_an_accuracy_interval_is_the_binomial_one():
+    found = measure([classified(1000, 2, seed) for seed in range(3)]).evaluation.metrics["accuracy"]
+    half = 1.96 * (found.value * (1 - found.value) / 1000) ** 0.5
+    assert found.interval == pytest.approx((found.value - half, found.value + half), abs=0.005)
+    assert 0 < found.seed_std < 0.05
+
+
+def test_a_paired_interval_sees_a_gain_that_separate_ones_miss():
+    a, b = (measure([classified(400, 2, 0, skill)]) for skill in (1.2, 1.0))
+    assert (
+        a.evaluation.metrics["accuracy"].interval[0] < b.evaluation.metrics["accuracy"].interval[1]
+    )
+    assert compare("a", a, "b", b, "accuracy").interval[0] > 0
+
+
+def test_a_metric_that_is_undefined_is_left_out():
+    one_class = Predictions(np.zeros(5, dtype=int), np.log(np.full((5, 2), 0.5)))
+    assert "auroc" not in measure([one_class]).evaluation.metrics

@@ -1,0 +1,140 @@
+"""What every method promises, under both recipes."""
+
+from functools import cache
+
+import pytest
+import torch
+
+from schemas.specs import Shape
+from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
+from workers.activations.vocabulary import Token
+from workers.probes.registry import METHODS, load_probe
+from workers.probes.texts import Texts
+from workers.scoring.explanations import explain
+
+SPECS = {method: {"method": method} for method in METHODS} | {
+    "corrected": {"method": "mass_mean", "corrected": True},
+    "sqrt": {"method": "covariance", "normalize": "sqrt", "rank": 8},
+    "reconstruction": {"method": "covariance", "reconstruction_weight": 0.1, "rank": 8},
+}
+TRAIN, TEST = make_up("linear", 200), make_up("linear", 100, seed=1)
+
+pytestmark = pytest.mark.parametrize("name", SPECS)
+both_recipes = pytest.mark.parametrize("recipe", ["fixed", "tuned"])
+
+
+@cache
+def fitted(name, recipe):
+    return fit(SPECS[name], *TRAIN, recipe).probe
+
+
+def needed(name):
+    return 0.7 if name == "last" else 0.9  # one token is far noisier than the mean of a dozen
+
+
+@both_recipes
+def test_two_classes_are_learned(name, recipe):
+    assert accuracy(fitted(name, recipe), *TEST) >= needed(name)
+
+
+@both_recipes
+def test_many_classes_are_learned(name, recipe):
+    probe = fit(SPECS[name], *make_up("linear", 72, classes=3), recipe).probe
+    assert accuracy(probe, *make_up("linear", 90, classes=3, seed=1)) >= needed(name) - 0.1
+
+
+@both_recipes
+def test_regression_is_learned(name, recipe):
+    if SPECS[name]["method"] == "mass_mean":
+        pytest.skip("it compares classes")
+    probe = fit(SPECS[name], TRAIN[0], 2.0 * TRAIN[1] - 1, recipe).probe
+    error = (probe.outputs(Texts.of(TEST[0]))[:, 0] - (2.0 * TEST[1] - 1)).square().mean()
+    assert error < (0.75 if name == "last" else 0.4)  # a constant would give 1
+
+
+@both_recipes
+def test_a_text_scores_the_same_alone_in_any_order_and_after_loading(name, recipe):
+    probe, tokens = fitted(name, recipe), [*TEST[0][:9], TEST[0][9][:1]]  # the last has one token
+    together = probe.outputs(Texts.of(tokens))
+    assert together.isfinite().all()
+    alone = torch.stack([probe.output(x) for x in tokens])
+    torch.testing.assert_close(alone, together, atol=1e-3, rtol=1e-4)
+    backwards = probe.outputs(Texts.of(tokens[::-1])).flip(0)
+    torch.testing.assert_close(backwards, together, atol=1e-3, rtol=1e-4)
+    loaded = load_probe(probe.to_bytes())
+    assert type(loaded) is type(probe)
+    torch.testing.assert_close(loaded.outputs(Texts.of(tokens)), together, atol=1e-4, rtol=1e-5)
+
+
+@both_recipes
+def test_contributions_and_the_bias_give_the_output(name, recipe):
+    probe, x = fitted(name, recipe), TEST[0][0]
+    if not probe.explains:
+        with pytest.raises(TypeError, match="not a sum over tokens"):
+            probe.contributions(x)
+        return
+    contributions = probe.contributions(x)
+    assert contributions.shape == (len(x), 1)
+    output = probe.outputs(Texts.of([x]))[0]
+    torch.testing.assert_close(contributions.sum(0) + probe.bias, output, atol=1e-3, rtol=0)
+    tokens = [Token(0, at, at + 1) for at in range(8)]
+    alike = explain(probe, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
+    assert alike.within_text_term == pytest.approx(0, abs=1e-3)
+
+
+@both_recipes
+def test_a_fit_repeats_and_leaves_the_global_generator_alone(name, recipe):
+    before = torch.get_rng_state()
+    again = fit(SPECS[name], *TRAIN, recipe).probe
+    assert torch.equal(before, torch.get_rng_state())
+    torch.testing.assert_close(again.tensors, fitted(name, recipe).tensors)
+
+
+def test_the_stated_size_bounds_the_probe(name):
+    stated = as_spec(SPECS[name]).probe_size(Shape(200, WIDTH, 1))
+    for recipe in ("fixed", "tuned"):
+        assert sum(x.numel() for x in fitted(name, recipe).tensors.values()) <= 1.1 * stated + 64
+
+
+def test_huge_activations_are_learned(name):
+    probe = fit(SPECS[name], [x * 1e4 for x in TRAIN[0]], TRAIN[1]).probe
+    assert accuracy(probe, [x * 1e4 for x in TEST[0]], TEST[1]) >= needed(name)
+
+
+def test_texts_that_are_all_the_same_give_even_odds(name):
+    probe = fit(SPECS[name], [TRAIN[0][0]] * 24, TRAIN[1][:24]).probe
+    assert abs(float(probe.output(TRAIN[0][0]))) < 0.5
+
+
+def test_texts_of_one_token_are_learned(name):
+    train, test = (make_up("linear", 96, seed=seed, lengths=(1, 1)) for seed in (0, 1))
+    assert accuracy(fit(SPECS[name], *train).probe, *test) >= 0.7
+
+
+def test_nan_is_never_turned_into_a_score(name):
+    x = TEST[0][0].clone()
+    x[-1, 0] = torch.nan
+    assert not fitted(name, "tuned").outputs(Texts.of([x])).isfinite().any()
+
+
+def test_validation_outputs_come_from_models_that_never_saw_the_row(name):
+    tokens, labels = make_up("nothing", 96)
+    found = fit(SPECS[name], tokens, labels)
+    assert ((found.validation[:, 0] > 0) == labels).float().mean() < 0.7
+
+
+@both_recipes
+def test_a_fit_can_be_stopped(name, recipe):
+    def stop():
+        raise InterruptedError
+
+    spec = as_spec(SPECS[name])
+    with pytest.raises(InterruptedError):
+        METHODS[spec.method].fit(spec, pose(*TRAIN, recipe, checkpoint=stop))
+
+
+@pytest.mark.gpu
+@both_recipes
+def test_a_fit_on_the_gpu_scores_on_the_cpu(name, recipe):
+    probe = fit(SPECS[name], *TRAIN, recipe, device="cuda").probe
+    assert accuracy(load_probe(probe.to_bytes()), *TEST) >= needed(name)

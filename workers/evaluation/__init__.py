@@ -1,0 +1,1 @@
+"""Predictions and labels to figures, for training jobs and scoring jobs alike."""

@@ -1,0 +1,49 @@
+"""What a report draws for one probe, thinned to a size that does not grow with the test set."""
+
+import numpy as np
+
+from schemas.evaluations import CalibrationBin, Plots, Point
+from workers.evaluation.metrics import Array, Predictions
+from workers.probes.texts import spread
+
+_MAX_CURVES, _MAX_POINTS = 8, 100
+
+
+def make_plots(p: Predictions, labels: list[str], positive_label: str | None) -> Plots:
+    if p.is_regression:
+        rows = spread(len(p.targets), 2 * _MAX_POINTS)
+        return Plots(scatter=[(p.targets[row], p.outputs[row]) for row in rows])
+    commonest = np.argsort(-np.bincount(p.classes), kind="stable")[:_MAX_CURVES].tolist()
+    drawn = (
+        [labels.index(positive_label or labels[1])]
+        if positive_label or len(labels) == 2
+        else commonest
+    )
+    cells, counts = np.unique(np.stack([p.classes, p.chosen], 1), axis=0, return_counts=True)
+    bins = [p.confidence_bins == at for at in np.unique(p.confidence_bins)]
+    return Plots(
+        roc={
+            labels[k]: _roc(p.scores(k), p.classes == k)
+            for k in drawn
+            if 0 < (p.classes == k).mean() < 1
+        },
+        calibration=[
+            CalibrationBin(
+                confidence=p.confidence[rows].mean(),
+                accuracy=(p.chosen == p.classes)[rows].mean(),
+                num_rows=rows.sum(),
+            )
+            for rows in bins
+        ],
+        confusion=[
+            (*cell, count) for cell, count in zip(cells.tolist(), counts.tolist(), strict=True)
+        ],
+    )
+
+
+def _roc(scores: Array, positive: np.ndarray) -> list[Point]:
+    order = np.argsort(-scores)
+    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))  # ties move together
+    ends = ends[[*spread(len(ends) - 1, _MAX_POINTS), -1]]
+    rates = [np.cumsum(side[order])[ends] / side.sum() for side in (~positive, positive)]
+    return [(0, 0), *zip(*np.round(rates, 4).tolist(), strict=True)]

@@ -1,0 +1,114 @@
+"""Is the gain from nonlinearity, or from co-occurrence? Paired comparisons, and plain words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.evaluations import Comparison, GainFrom, Verdict
+from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
+from workers.evaluation.bootstrap import Measured, compare
+from workers.evaluation.metrics import Predictions
+
+_MIN_ROWS_FOR_GAIN = 30
+_GAIN_WORTH_FINDING = 0.05
+# If two probes agree on every row, the interval is [0, 0]; it takes 3 / 0.05 rows to trust that.
+_MIN_ROWS_FOR_NONE = 60
+
+
+@dataclass(frozen=True)
+class Contender:
+    id: str
+    spec: Spec
+    layer: int
+    test: Measured
+
+
+def deciding_metric(test: Predictions) -> str:
+    """Not the log loss, which would credit a probe for its calibration."""
+    if test.is_regression:
+        return "r2"
+    lopsided = np.bincount(test.classes).max() > 0.75 * len(test.classes)
+    return "macro_f1" if lopsided else "accuracy"
+
+
+def judge(
+    contenders: Sequence[Contender], best_id: str, metric: str
+) -> tuple[list[Comparison], list[Verdict]]:
+    """Each layer's three probes in pairs on every metric, and the best probe against the rest."""
+    comparisons: dict[tuple[frozenset[str], str], Comparison] = {}
+
+    def pair(a: Contender, b: Contender, name: str) -> Comparison | None:
+        if found := compare(a.id, a.test, b.id, b.test, name):
+            comparisons.setdefault((frozenset((a.id, b.id)), name), found)
+        return found
+
+    verdicts = []
+    for (layer, rank), (mean, quadratic, covariance) in _triples(contenders).items():
+        pairs = [(quadratic, mean), (covariance, mean), (covariance, quadratic)]
+        by_metric = {n: [pair(a, b, n) for a, b in pairs] for n in (metric, *mean.test.draws)}
+        gains = [found for found in by_metric[metric] if found]
+        gain_from, message = _decide(gains, mean.test.evaluation.num_rows)
+        verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
+    for best in (contender for contender in contenders if contender.id == best_id):
+        for other in contenders:
+            if other is not best:
+                pair(best, other, metric)
+    return list(comparisons.values()), verdicts
+
+
+def _triples(contenders: Sequence[Contender]) -> dict[tuple[int, int], list[Contender]]:
+    triples: dict[tuple[int, int], list[Contender]] = {}
+    covariances = [(c, c.spec) for c in contenders if isinstance(c.spec, CovarianceSpec)]
+    # A square root is a nonlinearity of its own, so a plain covariance probe goes first.
+    covariances.sort(key=lambda c: (c[1].normalize != "none", c[1].reconstruction_weight))
+    for covariance, spec in covariances:
+        here = [c for c in contenders if c.layer == covariance.layer]
+        means = [c for c in here if c.spec == MeanSpec()]
+        quadratics = [c for c in here if c.spec == QuadraticSpec(rank=spec.rank)]
+        if means and quadratics:
+            triples.setdefault((covariance.layer, spec.rank), [means[0], quadratics[0], covariance])
+    return triples
+
+
+def _decide(gains: list[Comparison], num_rows: int) -> tuple[GainFrom, str]:
+    if num_rows < _MIN_ROWS_FOR_GAIN or len(gains) < 3:
+        return "inconclusive", f"{num_rows} test rows are too few, or too alike, to compare probes."
+    names = ("quadratic minus mean", "covariance minus mean", "covariance minus quadratic")
+    figures = "; ".join(
+        f"{name} {gain.difference:+.3f} ({gain.interval[0]:+.3f} to {gain.interval[1]:+.3f})"
+        for name, gain in zip(names, gains, strict=True)
+    )
+    gain_from, advice = _interpret(gains, num_rows)
+    return gain_from, f"{advice} In {gains[0].metric} on {num_rows} test rows: {figures}."
+
+
+def _interpret(gains: list[Comparison], num_rows: int) -> tuple[GainFrom, str]:
+    nonlinear, over_mean, over_quadratic = (gain.interval[0] > 0 for gain in gains)
+    if over_mean and over_quadratic:
+        if nonlinear:
+            return "both", (
+                "Use covariance. The concept is not linear in the mean activation, and what "
+                "occurs together within tokens adds more still."
+            )
+        return "cooccurrence", (
+            "Use covariance. It beats both other probes, so the signal lies in what occurs "
+            "together within tokens, which averaging loses."
+        )
+    if nonlinear:
+        return "nonlinearity", (
+            "Quadratic is enough. The concept is not linear in the mean activation, and "
+            "covariance shows no gain beyond that."
+        )
+    if over_mean:
+        return "inconclusive", (
+            "Covariance beats mean, but the test set is too small to tell whether nonlinearity "
+            "or co-occurrence is the reason."
+        )
+    largest = max(gain.interval[1] for gain in gains[:2])
+    if num_rows < _MIN_ROWS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
+        return "inconclusive", (
+            "Neither probe clearly beats mean, but the test set is too small to rule out a gain "
+            f"of {_GAIN_WORTH_FINDING}."
+        )
+    return "none", "Mean is enough. Neither second-order probe clearly beats it."

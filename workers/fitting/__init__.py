@@ -1,0 +1,1 @@
+"""Activations and labels to a frozen form. Scoring needs none of it."""

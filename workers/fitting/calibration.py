@@ -1,0 +1,94 @@
+"""One scale and a shift for each output, fitted on held-out rows.
+
+The loss after calibration is also how the `tuned` recipe chooses between candidates: a strongly
+regularised probe is then not blamed for being shy.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from workers.fitting.problem import Fit, Problem, Split
+from workers.probes.base import Probe, as_logits
+
+_MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
+_PRIOR = 1e-3
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: float
+    shift: Tensor  # [K]
+    loss: float
+    outputs: Tensor  # [V, K], calibrated
+
+    def apply(self, probe: Probe, hyperparameters: dict[str, float]) -> Fit:
+        chosen = hyperparameters | {"calibration_scale": self.scale}
+        return Fit(probe.rescaled(self.scale, self.shift), self.outputs, chosen)
+
+
+def calibrate(problem: Problem, split: Split, outputs: Tensor) -> Calibration:
+    """`outputs` [V, K] belong to the split's validation rows."""
+    targets = problem.targets[split.validation_rows].cpu()
+    solve = _least_squares if problem.is_regression else _platt
+    scale, shift, loss = solve(outputs.detach().cpu().double().nan_to_num(0, 0, 0), targets)
+    shift = shift.to(outputs)
+    finite = bool(outputs.isfinite().all())
+    return Calibration(
+        scale, shift, loss if finite else torch.inf, outputs.detach() * scale + shift
+    )
+
+
+def _least_squares(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
+    x, y = outputs[:, 0], targets.double()
+    dx = x - x.mean()
+    scale = max(float((dx @ y + _PRIOR) / (dx @ dx + _PRIOR)), _MIN_SCALE)
+    shift = (y - scale * x).mean()
+    return scale, shift[None], float((scale * x + shift - y).square().mean())
+
+
+def _platt(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
+    logits = as_logits(outputs)
+    num_classes = logits.shape[1]
+    hot = one_hot(targets, num_classes).double()
+    # Platt's softened targets keep the scale finite when the held-out rows are all correct.
+    doubt = 1 / (hot.sum(0)[targets, None] + 2)
+    soft = hot * (1 - doubt) + (1 - hot) * doubt / (num_classes - 1)
+    # A class missing from the validation rows says nothing of how common it is.
+    free = torch.ones(1 + num_classes, dtype=torch.bool)
+    free[1:] = hot.sum(0).min() > 0
+
+    start = torch.zeros(1 + num_classes, dtype=torch.double)
+    start[0] = 1
+    theta, loss = _newton(logits, soft, start, free)
+    if theta[0] < _MIN_SCALE:
+        start[0], free[0] = _MIN_SCALE, False
+        theta, loss = _newton(logits, soft, start, free)
+    shift = theta[2:] - theta[1] if outputs.shape[1] == 1 else theta[1:]
+    return float(theta[0]), shift, loss / len(targets)
+
+
+def _newton(logits: Tensor, soft: Tensor, start: Tensor, free: Tensor) -> tuple[Tensor, float]:
+    """Minimises the cross-entropy of θ₀·logits + θ₁.. over the free parts of θ."""
+
+    def loss_at(theta: Tensor) -> float:
+        fit = -(soft * (theta[0] * logits + theta[1:]).log_softmax(1)).sum()
+        return float(fit + _PRIOR * (theta - start).square().sum() / 2)
+
+    theta, loss = start, loss_at(start)
+    for _ in range(50):
+        p = (theta[0] * logits + theta[1:]).softmax(1)
+        deviation = p * (logits - (p * logits).sum(1, keepdim=True))
+        gradient = torch.cat([((p - soft) * logits).sum()[None], (p - soft).sum(0)])
+        hessian = torch.block_diag((deviation * logits).sum(), p.sum(0).diag() - p.T @ p)
+        hessian[0, 1:] = hessian[1:, 0] = deviation.sum(0)
+        hessian = hessian * (free & free[:, None]) + _PRIOR * torch.eye(len(theta))
+        step = torch.linalg.solve(hessian, (gradient + _PRIOR * (theta - start)) * free)
+        while (trial := loss_at(theta - step)) > loss + 1e-9:
+            step = step / 2
+        theta, gain, loss = theta - step, loss - trial, trial
+        if gain < 1e-6:
+            break
+    return theta, loss

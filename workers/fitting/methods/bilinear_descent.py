@@ -1,0 +1,125 @@
+"""Learning L, R and W by gradient descent, from tokens or from second moments."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from workers.fitting.basis import Basis
+from workers.fitting.moments.steps import MomentSteps, moments_are_cheaper
+from workers.fitting.problem import Fit, Problem, Split, inverse
+from workers.fitting.solvers import descent
+from workers.fitting.solvers.convex import search_linear
+from workers.probes.bilinear import BilinearProbe
+from workers.probes.texts import spread
+
+Root = Callable[[Tensor], Tensor]
+
+
+def fit_by_descent(
+    form: type[BilinearProbe],
+    problem: Problem,
+    rank: int,
+    reconstruction_weight: float = 0,
+    root: Root | None = None,
+) -> list[Fit]:
+    """With a `root`, it is applied to the pooled matrix, and R is L."""
+    fitter = _Fitter(form, problem, rank, reconstruction_weight, root)
+    if problem.recipe == "tuned":
+        return problem.for_each_seed(fitter.tuned)
+    plain = not reconstruction_weight and root is None
+    by_moments = plain and moments_are_cheaper(problem, rank)
+    forward = MomentSteps(problem, fitter.scale) if by_moments else fitter.token_forward
+    return problem.for_each_seed(lambda split: fitter.fixed(split, forward))
+
+
+def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """‖S − LᵀPR‖² as [M, B], without forming S. S = xᵀx for x [B, T, D]; P is `pooled`."""
+    gram = x @ x.mT if x.shape[1] < x.shape[2] else x.mT @ x
+    rebuilt = (left @ left.mT)[:, None] @ pooled @ (right @ right.mT)[:, None]
+    return gram.square().sum((1, 2)) + (pooled * (rebuilt - 2 * pooled)).sum((2, 3))
+
+
+class _Fitter:
+    def __init__(
+        self,
+        form: type[BilinearProbe],
+        problem: Problem,
+        rank: int,
+        weight: float,
+        root: Root | None,
+    ) -> None:
+        self.form, self.problem, self.rank, self.root = form, problem, rank, root
+        self.reconstruction_weight = weight
+        self.center, self.scale = problem.standardisation()
+        # `tuned` standardises the pooled matrix, so that one learning rate suits any model.
+        self.typical, self.gain = self.center.new_zeros(rank, rank), 1.0
+
+    def fixed(self, split: Split, forward: descent.Forward) -> Fit:
+        draw, rank, width = descent.Initialiser(self.problem, split), self.rank, len(self.center)
+        start = {name: draw(rank, width) for name in self._projections}
+        start["weight"] = draw(self.problem.num_outputs, rank, rank, fan_in=rank**2)
+        start["bias"] = draw.bias(rank**2)
+        learned = descent.run_fixed(self.problem, draw, start, forward)
+        return self.problem.uncalibrated(split, self._freeze(learned))
+
+    def tuned(self, split: Split) -> Fit:
+        """Starts as the tuned mean probe, with L and R on the principal axes."""
+        problem, rank, width = self.problem, self.rank, len(self.center)
+        draw = descent.Initialiser(problem, split)
+        axes = Basis.of(problem.train.sample(), self.center, rank).axes.T
+        projection = draw(rank, width)
+        projection[:, : len(axes)] = axes
+        start = dict.fromkeys(self._projections, projection)
+        rows = torch.tensor(spread(problem.num_train, 128), device=self.center.device)
+        first = {name: tensor[:1] for name, tensor in start.items()}
+        pooled = torch.cat(
+            [self._pool(first, x, m)[0][0] for _, x, m in problem.texts.padded(rows)]
+        )
+        self.typical = pooled.mean(0)
+        self.gain = inverse(torch.linalg.matrix_norm(pooled - self.typical).mean())
+
+        linear, start["bias"] = search_linear(problem, split, problem.texts.mean).about(self.center)
+        start["linear"] = linear / self.scale
+        start["weight"] = draw.zeros(problem.num_outputs, rank, rank)
+        rates = dict.fromkeys(start, 0.02 / width**0.5) | {"weight": 0.3 / rank, "bias": 0.02}
+        return descent.run_tuned(problem, draw, start, self.token_forward, rates, self._freeze)
+
+    def token_forward(self, p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+        for piece, tokens, mask in self.problem.texts.padded(rows):
+            pooled, penalty = self._pool(p, tokens, mask)
+            outputs = ((pooled - self.typical) * self.gain).flatten(2) @ p["weight"].flatten(2).mT
+            if "linear" in p:
+                means = (self.problem.texts.mean[piece] - self.center) * self.scale
+                outputs = outputs + means @ p["linear"].mT
+            yield piece, outputs + p["bias"][:, None], penalty
+
+    @property
+    def _projections(self) -> tuple[str, ...]:
+        return ("left",) if self.root else ("left", "right")
+
+    def _pool(
+        self, p: descent.Parameters, tokens: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """L S Rᵀ, or its root, as [M, B, r, r]; and the reconstruction loss."""
+        share = mask * self.scale * mask.sum(1, keepdim=True).rsqrt()
+        x = (tokens - self.center) * share[..., None]  # so that S = xᵀx
+        left, right = p["left"], p.get("right", p["left"])
+        on_left = torch.einsum("btd,mrd->mbtr", x, left)
+        on_right = on_left if self.root else torch.einsum("btd,mrd->mbtr", x, right)
+        pooled, penalty = on_left.mT @ on_right, None
+        if self.reconstruction_weight:
+            penalty = self.reconstruction_weight * reconstruction_error(x, pooled, left, right)
+        return self.root(pooled) if self.root else pooled, penalty
+
+    def _freeze(self, p: descent.Parameters) -> BilinearProbe:
+        weight = p["weight"] * self.gain
+        linear = p.get("linear", self.center.new_zeros(len(weight), len(self.center)))
+        return self.form(
+            center=self.center,
+            bias=p["bias"] - (weight * self.typical).sum((1, 2)),
+            left=p["left"] * self.scale,
+            right=p.get("right", p["left"]) * self.scale,
+            weight=weight,
+            linear=linear * self.scale,
+        )

@@ -1,0 +1,1 @@
+"""Fitting through each text's second moment in place of its tokens."""

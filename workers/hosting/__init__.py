@@ -1,0 +1,1 @@
+"""Where the work runs: Celery or threads, claims and leases, presence."""

@@ -1,0 +1,133 @@
+"""The Celery tasks, and the child process that runs them. The parent never imports torch."""
+
+import gc
+import logging
+import math
+import os
+import signal
+import time
+from contextlib import suppress
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from celery import current_app, shared_task, signals
+from celery.worker.request import Request
+from kombu.exceptions import OperationalError
+from redis import Redis, RedisError
+
+from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, ScoreBatch, queue_name
+from schemas.errors import Unavailable
+from schemas.settings import Settings
+from store import broker
+from store.database import open_database
+from store.logs import configure_logging
+from workers.hosting.presence import Presence
+
+logger = logging.getLogger(__name__)
+
+WIND_DOWN = signal.SIGUSR2  # from the parent, which alone hears of a shutdown
+CANNOT_START = signal.SIGURG  # to the parent; Celery has a use for the usual signals
+
+_child = SimpleNamespace(scorer=None, runner=None, presence=None)
+
+
+@cache
+def _redis() -> Redis:
+    return Redis.from_url(current_app.conf.broker_url, **broker.CLIENT_OPTIONS)
+
+
+def _send_reply(key: str, reply: BatchReply) -> None:
+    pipeline = _redis().pipeline()
+    pipeline.rpush(key, reply.model_dump_json())
+    pipeline.expire(key, broker.REPLY_SECONDS)
+    pipeline.delete(broker.taker_key(key))
+    pipeline.execute()
+
+
+class AnsweredRequest(Request):  # type: ignore[misc]
+    """Runs in the parent. A child that is killed sends no reply, so the parent sends one."""
+
+    def on_failure(self, *args: Any, **kwargs: Any) -> None:
+        super().on_failure(*args, **kwargs)
+        self._answer(Unavailable("worker_lost", "the worker died while scoring; try again"))
+
+    def on_timeout(self, soft: bool, timeout: float) -> None:
+        super().on_timeout(soft, timeout)
+        self._answer(Unavailable("score_timeout", f"scoring took more than {timeout:g} seconds"))
+
+    def _answer(self, error: Unavailable) -> None:
+        batch, reply_key, _ = self.args
+        try:
+            _send_reply(reply_key, BatchReply.failed(ScoreBatch.model_validate_json(batch), error))
+        except Exception:
+            logger.exception("could not tell the API of a lost batch")
+
+
+@shared_task(name=SCORE_TASK, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
+def score(batch: str, reply_key: str, deadline: float) -> None:
+    if (seconds_left := deadline - time.time()) > 0:  # otherwise nobody is waiting any more
+        worker = current_app.conf.probeserve_worker[2]
+        _redis().set(broker.taker_key(reply_key), worker, ex=math.ceil(seconds_left))
+        _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
+
+
+@shared_task(name=JOBS_TASK)  # type: ignore[untyped-decorator]
+def run_jobs() -> None:
+    _child.runner.run_queued(after_claim=_wake_another)
+
+
+def _wake_another() -> None:
+    """There may be more tasks, and so a back-fill spreads to every free worker at once."""
+    queue = queue_name("jobs", current_app.conf.probeserve_worker[1])
+    with suppress(RedisError, OperationalError, OSError):  # the sweeper wakes them too
+        if not _redis().llen(queue):
+            current_app.send_task(JOBS_TASK, queue=queue)
+
+
+def _load(queue: str, name: str) -> None:
+    from workers.hosting.runner import JobRunner
+    from workers.hosting.startup import cap_gpu_memory, load_model
+    from workers.scoring.scorer import Scorer
+
+    settings = Settings()
+    database = open_database(settings)
+    model = load_model(settings, database, name)
+    if queue == "score":
+        _child.scorer = Scorer(settings, database, model)
+    else:
+        cap_gpu_memory(model, settings.jobs_gpu_fraction)
+        _child.runner = JobRunner(settings, database, [model])
+        signal.signal(WIND_DOWN, lambda *_: _child.runner.stopping.set())
+
+
+def _start_child(**_: Any) -> None:
+    queue, model, worker = current_app.conf.probeserve_worker
+    signal.signal(WIND_DOWN, signal.SIG_IGN)
+    _set_up_logging()
+    gc.disable()  # each collection would walk all of the lasting objects that loading makes
+    try:
+        _load(queue, model)
+    except Exception as error:
+        # Celery would carry on with a child that can do nothing.
+        logger.critical("probeserve: %s", error)
+        os.kill(os.getppid(), CANNOT_START)
+        os._exit(1)
+    gc.collect()
+    gc.freeze()
+    gc.enable()
+    _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
+
+
+def _stop_child(**_: Any) -> None:
+    if _child.presence:
+        _child.presence.withdraw()
+
+
+def _set_up_logging(**_: Any) -> None:
+    configure_logging(Settings().log_level)
+
+
+signals.setup_logging.connect(_set_up_logging)
+signals.worker_process_init.connect(_start_child)
+signals.worker_process_shutdown.connect(_stop_child)

@@ -1,0 +1,29 @@
+"""Telling the API, through Redis, that this worker has its model loaded."""
+
+import threading
+from contextlib import suppress
+
+from redis import Redis, RedisError
+
+from store import broker
+
+
+class Presence:
+    def __init__(self, redis: Redis, key: str, worker: str) -> None:
+        self._redis, self._key, self._worker = redis, key, worker
+        self._leaving = threading.Event()
+        self._thread = threading.Thread(target=self._announce, name="presence", daemon=True)
+        self._thread.start()
+
+    def withdraw(self) -> None:
+        self._leaving.set()
+        self._thread.join()
+        with suppress(RedisError):
+            self._redis.zrem(self._key, self._worker)
+
+    def _announce(self) -> None:
+        while not self._leaving.is_set():
+            with suppress(RedisError):  # said again in a second, which also covers a restart
+                lasts = str(broker.PRESENCE_SECONDS)
+                self._redis.eval(broker.ANNOUNCE, 1, self._key, self._worker, lasts)
+            self._leaving.wait(1)

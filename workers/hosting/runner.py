@@ -1,0 +1,96 @@
+"""Claiming tasks and seeing each to one outcome. Both modes run this."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlalchemy.orm import Session
+from structlog.contextvars import bound_contextvars
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from schemas.scoring_jobs import ScoreJobRequest
+from schemas.settings import Settings
+from schemas.training import TrainRequest
+from store import aliases, probes, tasks
+from store.database import OUTAGES, Database
+from workers.activations.cache import ActivationCache
+from workers.activations.model import Transformer
+from workers.faults import name_error
+from workers.hosting.lease import Interrupted, Lease
+from workers.scoring.jobs import conclude, score_chunk
+from workers.scoring.scorer import Scorer
+from workers.training.pipeline import Trained, Training
+
+logger = logging.getLogger(__name__)
+
+Outcome = Callable[[Session], object]  # writes how a task ended; does nothing if the claim is lost
+
+
+class JobRunner:
+    def __init__(self, settings: Settings, database: Database, models: Sequence[Transformer]):
+        self._settings, self._database = settings, database
+        self._models = {model.info.name: model for model in models}
+        self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
+        self._cache = ActivationCache(settings.data_dir / "cache", settings.cache_mb << 20)
+        self.stopping = threading.Event()
+
+    def run_queued(self, after_claim: Callable[[], None] = lambda: None) -> None:
+        while not self.stopping.is_set():
+            with self._database.begin() as session:
+                claim = tasks.claim(session, list(self._models), self._settings.lease_seconds)
+            if claim is None:
+                return
+            after_claim()
+            with bound_contextvars(job=claim.task.job_id, turn=claim.task.turn):
+                logger.info("claimed")
+                self._run(claim)
+
+    def _run(self, claim: tasks.Claim) -> None:
+        try:
+            with Lease(self._database, claim, self._settings.lease_seconds, self.stopping) as lease:
+                work = self._train if claim.kind == "train" else self._score
+                self._commit(work(claim, lease))
+        except (Interrupted, SystemExit) as interruption:
+            logger.info("interrupted")
+            self._commit(partial(tasks.hand_back, held=claim))
+            if isinstance(interruption, SystemExit):
+                raise
+        except Exception as unnamed:
+            error = name_error(unnamed)
+            logger.warning("failed: %s", error.detail.code)
+            end = tasks.fail if error.status < 500 else tasks.retry
+            self._commit(partial(end, held=claim, error=error.detail))
+
+    def _train(self, claim: tasks.Claim, lease: Lease) -> Outcome:
+        request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]
+        training = Training(claim.task.job_id, request, model, self._settings, lease.report)
+        return partial(_save, claim, training.run(self._database, self._cache), request.alias)
+
+    def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
+        request, task = ScoreJobRequest.model_validate(claim.request), claim.task
+        if task.dataset_id:
+            scorer = self._scorers[task.model]
+            lines = score_chunk(self._database, scorer, task, request, lease.check)
+            return partial(tasks.finish_chunk, held=claim, lines=lines)
+        result, warnings = conclude(self._database, task.job_id, request, lease.check)
+        return partial(tasks.succeed, held=claim, result=result, warnings=warnings)
+
+    def _commit(self, outcome: Outcome) -> None:
+        """Waits out a restart of the database, which should not cost an hour's fit."""
+        for attempt in Retrying(
+            retry=retry_if_exception_type(OUTAGES),
+            stop=stop_after_delay(self._settings.lease_seconds),
+            wait=wait_fixed(0.5),
+            reraise=True,
+        ):
+            with attempt, self._database.begin() as session:
+                outcome(session)
+
+
+def _save(claim: tasks.Claim, trained: Trained, alias: str | None, session: Session) -> None:
+    if tasks.succeed(session, claim, trained.result, trained.warnings):
+        for probe in trained.probes:
+            probes.save(session, probe)
+        if alias:
+            aliases.point(session, alias, trained.result.best_probe)

@@ -1,0 +1,1 @@
+"""Stored probes on texts: for callers who wait, and for scoring jobs."""

@@ -1,0 +1,139 @@
+"""A scoring job: chunks of rows through the scorer, and then an evaluation against their labels."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, combinations
+
+import numpy as np
+
+from schemas.base import Notice
+from schemas.batches import Failure, ScoreItem
+from schemas.datasets import as_number
+from schemas.errors import quote
+from schemas.probes import ProbeCard
+from schemas.scoring import Prediction
+from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
+from store import datasets, jobs, probes, results
+from store.database import Database
+from store.tables import TaskRecord
+from workers.evaluation.bootstrap import Measured, compare, measure
+from workers.evaluation.metrics import Flags, Predictions
+from workers.scoring.scorer import Scorer
+
+Checkpoint = Callable[[], None]
+
+
+def score_chunk(
+    database: Database,
+    scorer: Scorer,
+    task: TaskRecord,
+    request: ScoreJobRequest,
+    checkpoint: Checkpoint,
+) -> str:
+    """One line of JSON for each row."""
+    with database() as session:
+        targets = jobs.resolved(session, task.job_id)
+        rows = datasets.read_range(session, str(task.dataset_id), task.position, task.size)
+    ids = list(dict.fromkeys(targets[name] for name in request.probes))
+    outcomes = scorer.score_rows([ScoreItem(probes=ids, content=c) for _, c in rows], checkpoint)
+    lines = []
+    for index, ((row_id, _), outcome) in enumerate(zip(rows, outcomes, strict=True), task.start):
+        result = RowResult(index=index, id=row_id)
+        if isinstance(outcome, Failure):
+            result.error = outcome.error
+        else:
+            result.num_tokens, result.truncated = outcome.num_tokens, outcome.truncated
+            result.predictions = {
+                name: outcome.predictions[targets[name]] for name in request.probes
+            }
+        lines.append(result.model_dump_json(exclude_none=True))
+    return "\n".join(lines)
+
+
+class _Tally:
+    """One probe's predictions on the rows whose label it knows. Arrays, for millions of rows."""
+
+    def __init__(self, card: ProbeCard) -> None:
+        self.card, self.unknown = card, Counter[str]()
+        self._classes = {label: at for at, label in enumerate(card.labels)}
+        self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
+        self._flagged = array("b")
+
+    def add(self, index: int, label: str, prediction: Prediction) -> None:
+        target = self._classes.get(label) if self._classes else as_number(label)
+        if target is None:
+            self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
+            return
+        self.rows.append(index)
+        self._targets.append(target)
+        chances = prediction.probabilities or {}
+        self._outputs.extend([chances[c] for c in self._classes] or [prediction.value or 0])
+        self._flagged.append(bool(prediction.flagged))
+
+    def measure(self, checkpoint: Checkpoint) -> Measured:
+        targets, outputs, flags = np.array(self._targets), np.array(self._outputs), None
+        if self._classes:
+            outputs = np.log(outputs.clip(min=1e-300)).reshape(len(targets), -1)
+        if threshold := self.card.threshold:
+            flags = Flags(self._classes[threshold.label], np.array(self._flagged, dtype=bool))
+        return measure([Predictions(targets, outputs, flags)], checkpoint)
+
+
+def conclude(
+    database: Database, job_id: str, request: ScoreJobRequest, checkpoint: Checkpoint
+) -> tuple[ScoreJobResult, list[Notice]]:
+    with database() as session:
+        targets = jobs.resolved(session, job_id)
+        names = {targets[name]: name for name in request.probes}
+        tallies = [_Tally(probes.get_card(session, probe_id)) for probe_id in names]
+    lines = chain.from_iterable(results.read_lines(database, job_id))
+    labels = chain.from_iterable(datasets.read_labels(database, d) for d in request.datasets)
+    num_rows = num_errors = 0
+    for line, label in zip(lines, labels, strict=True):
+        checkpoint()
+        row = RowResult.model_validate_json(line)
+        num_rows, num_errors = num_rows + 1, num_errors + (row.error is not None)
+        if row.predictions and label is not None:
+            for tally in tallies:
+                tally.add(row.index, label, row.predictions[names[tally.card.id]])
+
+    measured = {tally: tally.measure(checkpoint) for tally in tallies if tally.rows}
+    comparisons = [
+        found
+        for a, b in combinations(measured, 2)
+        if a.rows == b.rows and a.card.labels == b.card.labels
+        for metric in measured[a].draws
+        if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
+    ]
+    checked = [
+        CheckedProbe(id=t.card.id, test=measured[t].evaluation if t.rows else None) for t in tallies
+    ]
+    result = ScoreJobResult(
+        num_rows=num_rows, num_errors=num_errors, probes=checked, comparisons=comparisons
+    )
+    return result, list(_warnings(database, request, tallies, num_errors))
+
+
+def _warnings(
+    database: Database, request: ScoreJobRequest, tallies: list[_Tally], num_errors: int
+) -> Iterator[Notice]:
+    if num_errors:
+        yield Notice(code="row_errors", message=f"{num_errors} rows have an error and no score")
+    for tally in tallies:
+        if tally.unknown:
+            yield Notice(
+                code="unknown_labels",
+                message=f"{tally.unknown.total()} rows have labels that {tally.card.id} does not "
+                f"know, such as {quote(list(tally.unknown))}, and are left out of its `test`",
+            )
+        with database() as session:
+            seen = tally.rows and datasets.count_shared(
+                session, request.datasets, tally.card.dataset
+            )
+        if seen:
+            yield Notice(
+                code="training_overlap",
+                message=f"{seen} rows also stand in {tally.card.dataset}, which {tally.card.id} "
+                "was trained on, so its `test` may flatter it",
+            )
