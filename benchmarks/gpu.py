@@ -11,7 +11,7 @@ import transformers
 
 from benchmarks import baselines, fitting
 from benchmarks.report import Row, seconds, table
-from schemas.texts import TokenHandling
+from probeserve.tokens.encoding import TokenHandling
 from workers.activations.loading import choose_dtype
 from workers.activations.model import Transformer
 from workers.probes.covariance import CovarianceProbe

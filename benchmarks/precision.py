@@ -13,8 +13,8 @@ import torch
 from benchmarks.accuracy import POST_SETS
 from benchmarks.data import read_rows
 from benchmarks.report import seconds, table
+from probeserve.tokens.encoding import TokenHandling
 from schemas.specs import CovarianceSpec
-from schemas.texts import TokenHandling
 from tests.support.models import PRETRAINED
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction

@@ -8,7 +8,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Engine
 
-from schemas.errors import Conflict
+from probeserve.errors import Conflict
 
 
 def _config() -> Config:

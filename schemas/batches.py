@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from schemas.errors import KIND_BY_STATUS, ErrorDetail, ServiceError
+from probeserve.errors import KIND_BY_STATUS, ProbeserveError
+from schemas.errors import ErrorDetail
 from schemas.scoring import TextResult
 from schemas.texts import Content
 
@@ -30,17 +31,17 @@ class ScoreBatch(BaseModel):
 
 
 class Failure(BaseModel):
-    """A `ServiceError` that crosses a process boundary."""
+    """A `ProbeserveError` that crosses a process boundary."""
 
     status: int
     error: ErrorDetail
 
     @classmethod
-    def of(cls, error: ServiceError) -> Self:
-        return cls(status=error.status, error=error.detail)
+    def of(cls, error: ProbeserveError) -> Self:
+        return cls(status=error.status, error=ErrorDetail.of(error))
 
-    def as_error(self) -> ServiceError:
-        return KIND_BY_STATUS[self.status](self.error.code, self.error.message, self.error.field)
+    def as_error(self) -> ProbeserveError:
+        return KIND_BY_STATUS.get(self.status, ProbeserveError)(**self.error.model_dump())
 
 
 class Work(BaseModel):
@@ -54,5 +55,5 @@ class BatchReply(BaseModel):
     work: Work | None = None
 
     @classmethod
-    def failed(cls, batch: ScoreBatch, error: ServiceError) -> Self:
+    def failed(cls, batch: ScoreBatch, error: ProbeserveError) -> Self:
         return cls(outcomes=[Failure.of(error)] * len(batch.items))

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import PydanticCustomError
 
+from probeserve.tokens.encoding import TokenHandling
+from probeserve.types import Overflow, Role
 from schemas.base import Name, Request
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
-from schemas.texts import Overflow, Role, TokenHandling
 
 Task = Literal["classification", "regression"]
 Recipe = Literal["fixed", "tuned"]

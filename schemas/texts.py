@@ -1,17 +1,15 @@
-"""What a model reads, and how it is turned into tokens."""
+"""What a model reads."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from probeserve import types
 from schemas.base import Request, Storable
-
-Role = Literal["system", "developer", "user", "assistant", "tool"]
-Overflow = Literal["truncate", "error", "window"]
 
 
 class Message(Request):
-    role: Role
+    role: types.Role
     content: Storable
 
 
@@ -25,11 +23,7 @@ def plain_text(content: Content) -> str:
     return "\n".join(f"{message.role}: {message.content}" for message in content)
 
 
-class TokenHandling(BaseModel):
-    """Fixed when a probe is trained, and repeated whenever it scores."""
-
-    model_config = ConfigDict(frozen=True)
-
-    max_tokens: int
-    overflow: Overflow = "truncate"
-    roles: tuple[Role, ...] | None = None
+def for_encoder(content: Content) -> types.Content:
+    if isinstance(content, str):
+        return content
+    return [{"role": message.role, "content": message.content} for message in content]

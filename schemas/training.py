@@ -4,12 +4,12 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
+from probeserve.types import Overflow, Role
 from schemas.base import Name, Request
 from schemas.datasets import Label
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
 from schemas.probes import AliasName, Recipe, Task, Threshold
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
-from schemas.texts import Overflow, Role
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]

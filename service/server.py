@@ -6,7 +6,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 import migrations
-from schemas.errors import Conflict, Forbidden
+from probeserve.errors import Conflict, Forbidden
 from schemas.settings import Settings
 from service.app import create_app
 from service.dispatch.dispatcher import Dispatcher

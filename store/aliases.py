@@ -3,7 +3,7 @@
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from schemas.errors import Conflict, NotFound, quote
+from probeserve.errors import Conflict, NotFound, quote
 from schemas.probes import Alias
 from store.columns import utc_now
 from store.database import upsert

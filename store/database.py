@@ -6,7 +6,7 @@ from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
-from schemas.errors import Unavailable
+from probeserve.errors import Unavailable
 from schemas.settings import Settings
 from store.tables import Base
 

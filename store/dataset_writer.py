@@ -8,9 +8,9 @@ from itertools import islice
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice
 from schemas.datasets import Dataset, LabelSummary, Row
-from schemas.errors import InvalidInput, quote
 from schemas.settings import Settings
 from store.columns import new_id, utc_now
 from store.database import OUTAGES, Database

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from probeserve.errors import NotFound, quote
 from schemas.base import Notice
 from schemas.datasets import as_number
-from schemas.errors import NotFound, quote
 from schemas.texts import Content, Message, plain_text
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from schemas.errors import Conflict, NotFound, quote
+from probeserve.errors import Conflict, NotFound, quote
 from schemas.jobs import UNFINISHED, Progress
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest

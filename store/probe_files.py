@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
-from schemas.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, quote
 from schemas.probes import ProbeCard
 from store import directions
 from store.probes import StoredProbe

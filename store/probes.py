@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Text, bindparam, select, union_all
 from sqlalchemy.orm import Session
 
-from schemas.errors import NotFound, quote
+from probeserve.errors import NotFound, quote
 from schemas.probes import ProbeCard
 from store.tables import AliasRecord, ProbeRecord, WeightsRecord
 

@@ -5,15 +5,15 @@ import os
 
 import torch
 
-from schemas.errors import ServiceError, Unavailable
+from probeserve.errors import ProbeserveError, Unavailable
 from store.database import OUTAGES, database_unavailable
 from workers.activations.model import is_out_of_memory
 
 logger = logging.getLogger(__name__)
 
 
-def name_error(error: Exception) -> ServiceError:
-    if isinstance(error, ServiceError):
+def name_error(error: Exception) -> ProbeserveError:
+    if isinstance(error, ProbeserveError):
         return error
     logger.error("unexpected error in a worker", exc_info=error)
     if isinstance(error, torch.AcceleratorError):
@@ -26,4 +26,4 @@ def name_error(error: Exception) -> ServiceError:
         return Unavailable("out_of_memory", "the worker ran out of memory")
     # Only the kind: an exception's text can hold another caller's input.
     kind = error.strerror if isinstance(error, OSError) else type(error).__name__
-    return ServiceError("internal_error", f"the worker met an unexpected error: {kind}")
+    return ProbeserveError("internal_error", f"the worker met an unexpected error: {kind}")

@@ -58,7 +58,7 @@ def _starting() -> Iterator["Settings"]:
     from pydantic import ValidationError
     from sqlalchemy.exc import ArgumentError, DBAPIError
 
-    from schemas.errors import ServiceError
+    from probeserve.errors import ProbeserveError
     from schemas.settings import Settings
 
     try:
@@ -69,7 +69,7 @@ def _starting() -> Iterator["Settings"]:
         stop(name + first["msg"].removeprefix("Value error, "))
     try:
         yield settings
-    except (ServiceError, OSError) as error:
+    except (ProbeserveError, OSError) as error:
         stop(str(error))
     except ArgumentError:
         stop("PROBESERVE_DATABASE_URL is not a URL like postgresql://user:password@host/name")

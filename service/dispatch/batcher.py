@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from structlog.contextvars import get_contextvars
 
+from probeserve.errors import InvalidInput, Overloaded, Unavailable
 from schemas.batches import Failure, ScoreBatch, ScoreItem
-from schemas.errors import InvalidInput, Overloaded, Unavailable
 from schemas.scoring import TextResult
 from schemas.settings import Settings
 from schemas.texts import plain_text
@@ -31,7 +31,7 @@ class _Call:
     def settle(self, index: int, outcome: TextResult | Failure) -> None:
         if isinstance(outcome, Failure):
             error = outcome.as_error()
-            blames_text = isinstance(error, InvalidInput) and error.detail.field is None
+            blames_text = isinstance(error, InvalidInput) and error.field is None
             self.fail(error.at(f"{self.field_name}[{index}]") if blames_text else error)
             return
         self.results[index] = outcome
@@ -109,7 +109,7 @@ class Batcher:
         except Exception as error:
             for call, _ in picked:
                 call.fail(error)
-            if isinstance(error, Unavailable) and error.detail.code in _OUTAGES:
+            if isinstance(error, Unavailable) and error.code in _OUTAGES:
                 while self._waiting:
                     self._waiting.popleft().fail(error)
             return

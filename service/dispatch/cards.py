@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cachetools import LRUCache, cached
 from fastapi.concurrency import run_in_threadpool
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.probes import ProbeCard
 from store import probes
 from store.database import Database

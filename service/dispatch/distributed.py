@@ -13,8 +13,8 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
+from probeserve.errors import Unavailable
 from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, Queue, ScoreBatch, queue_name
-from schemas.errors import Unavailable
 from store import broker
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gguf import GGUFWriter
 from safetensors.numpy import save
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.probes import Directions, Similarity
 
 

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from schemas.errors import Forbidden, ServiceError, TooLarge, Unauthorized, quote
+from probeserve.errors import Forbidden, ProbeserveError, TooLarge, Unauthorized, quote
 from schemas.settings import Settings
 from service.http.errors import reply
 
@@ -39,7 +39,7 @@ class Access:
                 else:
                     self._check_origin(headers)
                 receive = self._limit_body(scope["path"], headers, receive)
-            except ServiceError as error:
+            except ProbeserveError as error:
                 await reply(error)(scope, receive, send)
                 return
         await self._app(scope, receive, send)

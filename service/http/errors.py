@@ -9,7 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from schemas.errors import ErrorReply, InvalidInput, ServiceError, TooLarge, quote
+from probeserve.errors import InvalidInput, ProbeserveError, TooLarge, quote
+from schemas.errors import ErrorDetail, ErrorReply
 from store.database import OUTAGES, database_unavailable
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -30,14 +31,14 @@ _CODE_BY_TYPE = {
 
 
 def reply(
-    error: ServiceError, status: int | None = None, headers: Mapping[str, str] | None = None
+    error: ProbeserveError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     status = status or error.status
     if status in (429, 503):
         headers = {"Retry-After": "1"}
     if status == 401:
         headers = {"WWW-Authenticate": "Bearer"}
-    return JSONResponse(ErrorReply(error=error.detail).model_dump(), status, headers)
+    return JSONResponse(ErrorReply(error=ErrorDetail.of(error)).model_dump(), status, headers)
 
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:
@@ -70,8 +71,8 @@ def _field(location: Sequence[int | str]) -> str:
 
 
 def install_error_handlers(app: FastAPI) -> None:
-    @app.exception_handler(ServiceError)
-    async def _named(_: Request, error: ServiceError) -> JSONResponse:
+    @app.exception_handler(ProbeserveError)
+    async def _named(_: Request, error: ProbeserveError) -> JSONResponse:
         return reply(error)
 
     @app.exception_handler(RequestValidationError)
@@ -88,7 +89,7 @@ def install_error_handlers(app: FastAPI) -> None:
             return reply(InvalidInput("invalid_json", "the body is not valid JSON in UTF-8"))
         code = HTTPStatus(error.status_code).name.lower()
         message = f"{error.detail}: {request.method} {quote(request.url.path)}"
-        return reply(ServiceError(code, message), error.status_code, error.headers)
+        return reply(ProbeserveError(code, message), error.status_code, error.headers)
 
     async def _outage(_: Request, __: Exception) -> JSONResponse:
         return reply(database_unavailable())

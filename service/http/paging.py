@@ -8,8 +8,8 @@ from fastapi import Depends, Query
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Name, Page
-from schemas.errors import InvalidInput, quote
 from store.database import Database
 
 Item = TypeVar("Item")

@@ -2,7 +2,7 @@
 
 from fastapi import Request
 
-from schemas.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, quote
 
 
 async def refuse_unknown_parameters(request: Request) -> None:

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
-from schemas.errors import ServiceError, Unavailable
+from probeserve.errors import ProbeserveError, Unavailable
 from service.http.errors import reply
 from service.http.metrics import Metrics
 
@@ -53,7 +53,7 @@ class Tracing:
                 logger.exception("unexpected error")
                 if status:  # a stream: only breaking it tells the caller that it is not whole
                     raise
-                error = ServiceError(
+                error = ProbeserveError(
                     "internal_error", f"an unexpected error, logged as {request_id}"
                 )
                 await reply(error)(scope, receive, send_with_id)

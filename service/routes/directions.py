@@ -2,8 +2,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Name
-from schemas.errors import InvalidInput, quote
 from schemas.probes import Direction, Directions, Similarity
 from service.exports.directions import as_control_vector, as_safetensors, similarity
 from service.routes.context import Context, Deployment

@@ -5,7 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from schemas.errors import Unavailable
+from probeserve.errors import Unavailable
 from service.routes.context import Context
 
 router = APIRouter(tags=["health"])

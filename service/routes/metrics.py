@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import func, select
 
+from probeserve.errors import Unavailable
 from schemas.batches import Queue
-from schemas.errors import Unavailable
 from schemas.jobs import JobKind, JobStatus
 from service.routes.context import Context, Deployment
 from store.database import OUTAGES

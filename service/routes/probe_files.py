@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response, UploadFile
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Name
-from schemas.errors import InvalidInput, quote
 from schemas.probes import ProbeCard
 from service.routes.context import Context, Deployment
 from store import models, probe_files, probes

@@ -2,8 +2,8 @@ from fastapi import APIRouter
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 
+from probeserve.errors import Conflict, quote
 from schemas.base import Name, Page
-from schemas.errors import Conflict, quote
 from schemas.probes import ProbeCard
 from service.http.paging import Paging
 from service.routes.context import Context

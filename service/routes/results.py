@@ -4,8 +4,8 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
+from probeserve.errors import Conflict
 from schemas.base import Name, Page
-from schemas.errors import Conflict
 from schemas.scoring_jobs import RowResult
 from service.exports import spreadsheets
 from service.http.paging import Paging

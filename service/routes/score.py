@@ -2,9 +2,9 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
+from probeserve.errors import InvalidInput, NotFound, Unavailable
 from schemas.base import Name
 from schemas.batches import ScoreItem
-from schemas.errors import InvalidInput, NotFound, Unavailable
 from schemas.scoring import LabelScore, PredictRequest, ScoreReply, ScoreRequest, TextResult, Usage
 from schemas.texts import Content, plain_text
 from service.routes.context import Context, Deployment

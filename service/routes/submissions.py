@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
 
+from probeserve.errors import Unavailable
 from schemas.base import Name
-from schemas.errors import Unavailable
 from schemas.jobs import Job
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest

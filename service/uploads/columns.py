@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice
-from schemas.errors import InvalidInput, quote
 from schemas.uploads import UploadOptions
 
 # For each role, groups of names from the surest down. Two matches in one group are ambiguous.

@@ -10,7 +10,7 @@ from typing import IO
 
 import chardet
 
-from schemas.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, quote
 from schemas.uploads import UploadOptions
 from service.uploads.delimited import read_delimited
 from service.uploads.objects import read_json, read_parquet

@@ -3,9 +3,9 @@
 from collections import Counter
 from itertools import chain, islice
 
+from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.datasets import as_number
-from schemas.errors import quote
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, names_text, position_of, simplify
 from service.uploads.table import Record, Table, is_blank

@@ -8,9 +8,9 @@ from typing import IO
 
 from pydantic import ValidationError
 
+from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice
 from schemas.datasets import Dataset, Row, as_number
-from schemas.errors import InvalidInput, quote
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.columns import assign

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from schemas.errors import InvalidInput, TooLarge
+from probeserve.errors import InvalidInput, TooLarge
 
 
 class Record(NamedTuple):

@@ -10,7 +10,7 @@ from typing import IO, Any
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from schemas.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, quote
 from schemas.uploads import UploadOptions
 from service.uploads.columns import names_text
 from service.uploads.table import Record, Table, check_unpacked, unreadable

@@ -7,8 +7,8 @@ from typing import get_args
 
 from sqlalchemy.orm import Session
 
+from probeserve.errors import InvalidInput, quote
 from schemas.datasets import as_number
-from schemas.errors import InvalidInput, quote
 from schemas.models import ModelInfo
 from schemas.probes import Task
 from schemas.training import ClassificationMetric, RegressionMetric, TrainRequest

@@ -1,6 +1,6 @@
 """Refusing a training job that is too large, before any work is done, with the size it needs."""
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.probes import count_outputs
 from schemas.settings import Settings
 from schemas.specs import Shape

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from schemas.errors import InvalidInput, Unavailable
+from probeserve.errors import InvalidInput, Unavailable
 
 _SPARE_DISK_BYTES = 64 << 20
 

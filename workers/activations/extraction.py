@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
+from probeserve.tokens.encoding import Encoded
 from workers.activations.cache import ActivationCache
-from workers.activations.encoding import Encoded
 from workers.activations.model import Transformer
 
 _FILE_OVERHEAD_BYTES = 4096

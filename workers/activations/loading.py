@@ -1,26 +1,13 @@
 """Loading a transformer by hub name or from a folder, and pinning what was loaded."""
 
-import hashlib
 from pathlib import Path
 
 import torch
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import cached_file, logging
 
+from probeserve.models.revisions import fingerprint
 from workers.activations.model import Transformer
-
-# Cards store the fingerprint, so a change to this list would make their probes unusable.
-_FINGERPRINTED = (
-    "*.safetensors",
-    "config.json",
-    "tokenizer*.json",
-    "*.model",
-    "vocab.*",
-    "merges.txt",
-    "added_tokens.json",
-    "special_tokens_map.json",
-    "chat_template.*",
-)
 
 
 def choose_device(setting: str) -> torch.device:
@@ -36,15 +23,6 @@ def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.bfloat16
     return torch.float32
-
-
-def fingerprint(folder: Path) -> str:
-    """Stands in for a commit: it changes with the weights, the configuration or the tokenizer."""
-    digest = hashlib.sha256()
-    for path in sorted({path for pattern in _FINGERPRINTED for path in folder.glob(pattern)}):
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()[:40]}"
 
 
 def load_transformer(

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import rms_norm
 
-from workers.activations.encoding import Window
+from probeserve.models.transfer import to_device
+from probeserve.tokens.encoding import Window
 from workers.activations.packed_attention import Layout
 from workers.activations.projections import Projection, fuse
-from workers.activations.transfer import to_device
 
 _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from workers.activations.transfer import to_device
+from probeserve.models.transfer import to_device
 
 _STRIP = 64  # queries
 

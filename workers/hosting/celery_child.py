@@ -16,8 +16,8 @@ from celery.worker.request import Request
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
+from probeserve.errors import Unavailable
 from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, ScoreBatch, queue_name
-from schemas.errors import Unavailable
 from schemas.settings import Settings
 from store import broker
 from store.database import open_database

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from schemas.errors import ErrorDetail
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.settings import Settings
 from schemas.training import TrainRequest
@@ -58,9 +59,9 @@ class JobRunner:
                 raise
         except Exception as unnamed:
             error = name_error(unnamed)
-            logger.warning("failed: %s", error.detail.code)
+            logger.warning("failed: %s", error.code)
             end = tasks.fail if error.status < 500 else tasks.retry
-            self._commit(partial(end, held=claim, error=error.detail))
+            self._commit(partial(end, held=claim, error=ErrorDetail.of(error)))
 
     def _train(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]

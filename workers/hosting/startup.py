@@ -2,7 +2,7 @@
 
 import torch
 
-from schemas.errors import Unavailable
+from probeserve.errors import Unavailable
 from schemas.settings import Settings
 from store import models
 from store.database import Database

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from workers.activations.batching import plan_batches
+from probeserve.models.batching import plan_batches
 
 
 @dataclass(frozen=True)

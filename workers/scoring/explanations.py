@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from probeserve.tokens.vocabulary import Token
 from schemas.scoring import Explanation, Span
-from workers.activations.vocabulary import Token
 from workers.probes.base import Probe
 
 

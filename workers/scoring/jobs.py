@@ -7,10 +7,10 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.datasets import as_number
-from schemas.errors import quote
 from schemas.probes import ProbeCard
 from schemas.scoring import Prediction
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult

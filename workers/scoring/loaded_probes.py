@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from cachetools import LRUCache
 
-from schemas.errors import Conflict
+from probeserve.errors import Conflict
+from probeserve.tokens.encoding import TokenHandling
 from schemas.probes import ProbeCard
-from schemas.texts import TokenHandling
 from store import probes
 from store.database import Database
 from workers.activations.model import Transformer, is_out_of_memory

@@ -2,7 +2,7 @@
 
 import math
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.probes import ProbeCard
 from schemas.scoring import Explanation, Prediction
 

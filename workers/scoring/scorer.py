@@ -9,15 +9,16 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from probeserve.errors import InvalidInput, ProbeserveError
+from probeserve.models.stream import ByLayer
+from probeserve.tokens.encoding import Encoded, TokenHandling
+from probeserve.tokens.vocabulary import Token
 from schemas.batches import BatchReply, Failure, ScoreBatch, ScoreItem, Work
-from schemas.errors import InvalidInput, ServiceError
 from schemas.scoring import Explanation, TextResult
 from schemas.settings import Settings
-from schemas.texts import TokenHandling
+from schemas.texts import for_encoder
 from store.database import Database
-from workers.activations.encoding import Encoded
-from workers.activations.model import ByLayer, Transformer
-from workers.activations.vocabulary import Token
+from workers.activations.model import Transformer
 from workers.faults import name_error
 from workers.probes.base import as_logits
 from workers.probes.texts import Texts
@@ -51,12 +52,10 @@ class Scorer:
             return self._score(batch.items, urgent=True, checkpoint=lambda: None)
         except Exception as unnamed:
             error = name_error(unnamed)
-        if error.detail.code == "out_of_memory" and len(batch.items) > 1:
+        if error.code == "out_of_memory" and len(batch.items) > 1:
             alone = (self.score(batch.model_copy(update={"items": [item]})) for item in batch.items)
             return BatchReply(outcomes=[reply.outcomes[0] for reply in alone])
-        logger.warning(
-            "a batch failed: %s", error.detail.code, extra={"request_ids": batch.request_ids}
-        )
+        logger.warning("a batch failed: %s", error.code, extra={"request_ids": batch.request_ids})
         return BatchReply.failed(batch, error)
 
     def score_rows(self, items: list[ScoreItem], checkpoint: Callable[[], None]) -> Outcomes:
@@ -78,7 +77,7 @@ class Scorer:
             checkpoint()
             try:
                 readings += self._read(at, item)
-            except ServiceError as error:
+            except ProbeserveError as error:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
 
@@ -96,7 +95,7 @@ class Scorer:
             try:
                 values = list(islice(flat, len(output)))
                 result.predictions[loaded.card.id] = predict(loaded.card, values, explanation)
-            except ServiceError as error:
+            except ProbeserveError as error:
                 failures[reading.item] = Failure.of(error)
         work = Work(
             num_tokens=sum(reading.encoded.num_tokens for reading in readings),
@@ -111,7 +110,7 @@ class Scorer:
         for loaded in map(self._probes.get, item.probes):
             if loaded.handling not in by_handling:
                 encoded, tokens = self._model.encoder.encode_with_tokens(
-                    item.content, loaded.handling
+                    for_encoder(item.content), loaded.handling
                 )
                 self._settings.check_tokens(encoded.num_tokens)
                 # Different limits often give the same tokens, and then share the forward pass.

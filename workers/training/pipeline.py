@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from probeserve.errors import InvalidInput
+from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
-from schemas.errors import InvalidInput
 from schemas.probes import Capabilities, ProbeCard
 from schemas.settings import Settings
-from schemas.texts import TokenHandling, plain_text
+from schemas.texts import for_encoder, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
 from store import datasets, directions
 from store.columns import new_id, utc_now
@@ -18,7 +19,6 @@ from store.database import Database
 from store.planning import plans, sizes
 from store.probes import StoredProbe
 from workers.activations.cache import ActivationCache
-from workers.activations.encoding import Encoded
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.evaluation.plots import make_plots
@@ -114,7 +114,7 @@ class Training:
         for at, content in enumerate(contents):
             self._report("tokenizing", at, len(contents))
             try:
-                texts.append(self._model.encoder.encode(content, self._handling))
+                texts.append(self._model.encoder.encode(for_encoder(content), self._handling))
                 self._settings.check_tokens(texts[-1].num_tokens)
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
@@ -134,7 +134,7 @@ class Training:
             revision=info.revision,
             dtype=info.dtype,
             layers=[layer],
-            **self._handling.model_dump(),
+            **self._handling._asdict(),
             recipe=request.recipe,
             seed=request.seed,
             hyperparameters=trial.kept.hyperparameters,

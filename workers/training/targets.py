@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.probes import count_outputs
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit

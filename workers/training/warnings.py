@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from probeserve.tokens.encoding import Encoded
 from schemas.base import Notice
 from schemas.training import TrainRequest
 from store.datasets import label_warnings
 from store.planning.plans import Plan
-from workers.activations.encoding import Encoded
 from workers.evaluation.thresholds import negatives_needed
 
 _FEW_TEST_ROWS = 100

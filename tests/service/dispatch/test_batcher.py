@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from probeserve.errors import Unavailable
 from schemas.batches import BatchReply, ScoreItem
-from schemas.errors import Unavailable
 from schemas.scoring import TextResult
 from schemas.settings import Settings
 from service.dispatch.batcher import Batcher

@@ -2,8 +2,8 @@ import pytest
 from pydantic import ValidationError
 from sqlalchemy import text
 
+from probeserve.errors import ProbeserveError
 from schemas.datasets import DatasetCreate
-from schemas.errors import ServiceError
 from schemas.scoring import PredictRequest, ScoreRequest
 from schemas.settings import Settings
 from schemas.training import TrainRequest
@@ -114,7 +114,7 @@ def test_a_misspelt_query_parameter_is_refused_with_the_right_ones(api):
 
 
 def test_a_message_holds_nothing_that_postgres_refuses():
-    assert ServiceError("code", "a\0\ud83d").detail.message == r"a\x00\ud83d"
+    assert ProbeserveError("code", "a\0\ud83d").message == r"a\x00\ud83d"
 
 
 def test_health_and_models(api, deployment):

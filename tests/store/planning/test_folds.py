@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from schemas.errors import InvalidInput
+from probeserve.errors import InvalidInput
 from schemas.training import TrainRequest
 from store.datasets import RowFacts, fingerprint
 from store.planning.plans import make_plan

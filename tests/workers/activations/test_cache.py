@@ -2,12 +2,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from schemas.errors import InvalidInput
-from schemas.texts import TokenHandling
+from probeserve.errors import InvalidInput
+from probeserve.models.revisions import fingerprint
+from probeserve.tokens.encoding import TokenHandling
 from tests.support.models import save_tiny_model
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
-from workers.activations.loading import fingerprint, load_transformer
+from workers.activations.loading import load_transformer
 
 TEXTS = [" warm kind lovely", " cold rude stale"]
 

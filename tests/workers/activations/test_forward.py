@@ -3,10 +3,10 @@ import torch
 import transformers
 from torch.testing import assert_close
 
-from schemas.errors import Unavailable
-from schemas.texts import TokenHandling
+from probeserve.errors import Unavailable
+from probeserve.models.hooked import HookedPass
+from probeserve.tokens.encoding import TokenHandling
 from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, REVIEWS
-from workers.activations.hooked import HookedPass
 from workers.activations.loading import load_transformer
 from workers.activations.packed import PackedPass
 from workers.activations.packed_attention import Layout

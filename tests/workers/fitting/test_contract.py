@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 import torch
 
+from probeserve.tokens.vocabulary import Token
 from schemas.specs import Shape
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
-from workers.activations.vocabulary import Token
 from workers.probes.registry import METHODS, load_probe
 from workers.probes.texts import Texts
 from workers.scoring.explanations import explain

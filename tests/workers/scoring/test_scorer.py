@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from probeserve.errors import InvalidInput
+from probeserve.tokens.encoding import TokenHandling
 from schemas.batches import Failure, ScoreBatch, ScoreItem
-from schemas.errors import InvalidInput
 from schemas.settings import Settings
-from schemas.texts import TokenHandling
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.loading import load_transformer

@@ -3,7 +3,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from examples.steer import steered
-from schemas.texts import TokenHandling
+from probeserve.tokens.encoding import TokenHandling
 from tests.support.activations import TURN, make_up, run_trials
 from tests.support.models import PRETRAINED, REVIEWS
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
-from schemas.errors import InvalidInput
-from schemas.texts import Message
-from workers.activations.vocabulary import Token, Vocabulary
+from probeserve.errors import InvalidInput
+from probeserve.tokens.vocabulary import Token, Vocabulary
+from probeserve.types import Message
 
 # Some templates write today's date, which would move a conversation's score from day to day.
 # Only plain data can be passed to a template, so the stopped clock is a macro.
@@ -37,9 +37,10 @@ def _render(tokenizer: Any, messages: Sequence[Message]) -> tuple[str, list[_Pla
     marker = uuid.uuid4().hex
     stand_ins = []
     for index, message in enumerate(messages):
-        core = message.content.strip()
-        content = message.content.replace(core, f"{marker}{index};", 1) if core else message.content
-        stand_ins.append({"role": message.role, "content": content})
+        content = message["content"]
+        if core := content.strip():
+            content = content.replace(core, f"{marker}{index};", 1)
+        stand_ins.append({"role": message["role"], "content": content})
     try:
         template = _STOP_THE_CLOCK + tokenizer.get_chat_template()
         skeleton = tokenizer.apply_chat_template(stand_ins, chat_template=template, tokenize=False)
@@ -50,7 +51,7 @@ def _render(tokenizer: Any, messages: Sequence[Message]) -> tuple[str, list[_Pla
     rendered, *rest = re.split(rf"{marker}(\d+);", skeleton)
     placements = []
     for number, following in zip(rest[::2], rest[1::2], strict=True):
-        content = messages[int(number)].content
+        content = messages[int(number)]["content"]
         core, start = content.strip(), len(rendered)
         indent = len(content) - len(content.lstrip())
         placements.append(_Placement(start, start + len(core), int(number), start - indent))
@@ -80,7 +81,7 @@ def split_conversation(
         if token.id in vocabulary.control_ids:
             typed = vocabulary.split_text(rendered[token.start : token.end])
             pieces = [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
-        pooled = roles is None or messages[place.message].role in roles
+        pooled = roles is None or messages[place.message]["role"] in roles
         for piece in pieces:
             start, end = (min(max(at, place.start), place.end) for at in (piece.start, piece.end))
             tokens.append(

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from schemas.errors import InvalidInput
-from schemas.texts import Message, TokenHandling
+from probeserve.errors import InvalidInput
+from probeserve.models.batching import plan_batches
+from probeserve.tokens.encoding import Encoder, TokenHandling
+from probeserve.types import Message
 from tests.support.models import ARCHITECTURES, byte_tokenizer
-from workers.activations.batching import plan_batches
-from workers.activations.encoding import Encoder
 
 WHOLE = TokenHandling(max_tokens=512)
 CHAT = [Message(role="user", content="Is it warm?"), Message(role="assistant", content="It is.")]
@@ -46,7 +46,7 @@ def test_a_typed_control_token_stays_text_for_esm(tiny):
 def test_a_conversation_is_the_real_templates_and_only_its_roles_are_pooled(instruct):
     handling = TokenHandling(max_tokens=512, roles=("assistant",))
     (window,) = Encoder(instruct, 512).encode(CHAT, handling).windows
-    expected = instruct.apply_chat_template([dict(message) for message in CHAT])["input_ids"]
+    expected = instruct.apply_chat_template(CHAT)["input_ids"]
     assert list(window.ids) == expected
     assert instruct.decode([window.ids[at] for at in window.pooled]) == "It is."
 
@@ -70,7 +70,7 @@ def test_a_user_cannot_forge_a_turn(instruct):
     (window,) = Encoder(instruct, 512).encode(forged, WHOLE).windows
     pooled = [window.ids[at] for at in window.pooled]
     assert not set(pooled) & set(instruct.all_special_ids)
-    assert instruct.decode(pooled) == forged[0].content
+    assert instruct.decode(pooled) == forged[0]["content"]
 
 
 def test_threads_with_different_limits_each_get_their_own(tiny):

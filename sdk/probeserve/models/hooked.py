@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from workers.activations.encoding import Window
-from workers.activations.transfer import to_device
+from probeserve.models.network import find_blocks, hook_layer
+from probeserve.models.transfer import to_device
+from probeserve.tokens.encoding import Window
 
 
 class _DeepEnough(Exception):
@@ -19,7 +20,7 @@ class _DeepEnough(Exception):
 class HookedPass:
     def __init__(self, network: Any) -> None:
         self._network = network
-        self._blocks = _find_blocks(network, network.config.num_hidden_layers)
+        self._blocks = find_blocks(network)
         self.max_padding: float | None = 0.3 if network.device.type == "cuda" else 0.05
 
     def __call__(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
@@ -40,23 +41,6 @@ class HookedPass:
 
         with ExitStack() as hooks, suppress(_DeepEnough):
             for layer in layers:
-                hooks.enter_context(self._hook(layer, partial(keep, layer)))
-            self._network(input_ids=ids.view(-1, longest), attention_mask=mask)
+                hooks.enter_context(hook_layer(self._blocks, layer, partial(keep, layer)))
+            self._network(input_ids=ids.view(-1, longest), attention_mask=mask, use_cache=False)
         return seen
-
-    def _hook(self, layer: int, keep: Any) -> Any:
-        if layer == 0:
-            return self._blocks[0].register_forward_pre_hook(
-                lambda _, args, kwargs: keep(args[0] if args else kwargs["hidden_states"]),
-                with_kwargs=True,
-            )
-        return self._blocks[layer - 1].register_forward_hook(
-            lambda _, __, output: keep(output[0] if isinstance(output, tuple) else output)
-        )
-
-
-def _find_blocks(network: nn.Module, depth: int) -> nn.ModuleList:
-    for module in network.modules():
-        if isinstance(module, nn.ModuleList) and len(module) == depth:
-            return module
-    raise ValueError(f"{type(network).__name__} has no list of {depth} blocks to read from")

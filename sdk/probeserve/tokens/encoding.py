@@ -2,17 +2,25 @@
 
 from array import array
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.errors import InvalidInput
-from schemas.texts import Content, TokenHandling
-from workers.activations.chat import split_conversation
-from workers.activations.vocabulary import Token, Vocabulary
+from probeserve.errors import InvalidInput
+from probeserve.tokens.chat import split_conversation
+from probeserve.tokens.vocabulary import Token, Vocabulary
+from probeserve.types import Content, Overflow, Role
 
 _TOKENS_CLEAR_OF_A_CUT = 128
+
+
+class TokenHandling(NamedTuple):
+    """Fixed when a probe is trained, and repeated whenever it scores."""
+
+    max_tokens: int
+    overflow: Overflow = "truncate"
+    roles: tuple[Role, ...] | None = None
 
 
 @dataclass(frozen=True)

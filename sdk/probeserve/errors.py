@@ -1,0 +1,66 @@
+"""The kinds of error that a caller can meet: raised by the service, and again by its client."""
+
+import reprlib
+from typing import Self
+
+_MAX_MESSAGE_CHARS = 1000
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+_short.maxlevel = 1
+_short.maxlist = 10
+
+
+def quote(value: object) -> str:
+    """A caller's value, short and escaped, so that a message can name it."""
+    return _short.repr(value)
+
+
+class ProbeserveError(Exception):
+    status = 500
+
+    def __init__(self, code: str, message: str, field: str | None = None) -> None:
+        # Messages are stored, and Postgres takes neither NUL nor half a surrogate pair.
+        message = message.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+        self.code, self.message, self.field = code, message[:_MAX_MESSAGE_CHARS], field
+
+    def __str__(self) -> str:
+        return self.message
+
+    def at(self, field: str) -> Self:
+        """The same error, blamed on a field of the request."""
+        return type(self)(self.code, f"{field}: {self.message}", field)
+
+
+class Unauthorized(ProbeserveError):
+    status = 401
+
+
+class Forbidden(ProbeserveError):
+    status = 403
+
+
+class NotFound(ProbeserveError):
+    status = 404
+
+
+class Conflict(ProbeserveError):
+    status = 409
+
+
+class TooLarge(ProbeserveError):
+    status = 413
+
+
+class InvalidInput(ProbeserveError):
+    status = 422
+
+
+class Overloaded(ProbeserveError):
+    status = 429
+
+
+class Unavailable(ProbeserveError):
+    status = 503
+
+
+KIND_BY_STATUS = {kind.status: kind for kind in ProbeserveError.__subclasses__()}

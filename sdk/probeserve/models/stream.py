@@ -1,0 +1,39 @@
+"""Texts through a forward pass, in batches of windows."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from probeserve.models.batching import plan_batches
+from probeserve.tokens.encoding import Encoded, Window
+
+ByLayer = dict[int, Tensor]  # each [pooled tokens, width]
+
+
+def stream(
+    forward: Callable[[list[Window]], ByLayer],
+    texts: Sequence[Encoded],
+    batch_tokens: int,
+    max_padding: float | None,
+) -> Iterator[tuple[int, ByLayer]]:
+    """Yields each text's index and activations as they are ready, not in input order."""
+    # A long text's windows all have one length but the last. Sorting that one with the
+    # others finishes the text in one stretch, so few texts are half done at a time.
+    owners = [index for index, text in enumerate(texts) for _ in text.windows]
+    windows = [window for text in texts for window in text.windows]
+    longest = [max(len(window.ids) for window in text.windows) for text in texts]
+    lengths = [longest[owner] for owner in owners]
+    parts: dict[int, list[ByLayer]] = {}
+    for batch in plan_batches(lengths, batch_tokens, max_padding):
+        joined = forward([windows[i] for i in batch])
+        counts = [len(windows[i].pooled) for i in batch]
+        outputs = {k: x.split(counts) for k, x in joined.items()}
+        for row, owner in enumerate(owners[i] for i in batch):
+            parts.setdefault(owner, []).append({k: outputs[k][row] for k in outputs})
+            if len(parts[owner]) == len(texts[owner].windows):
+                yield owner, join(parts.pop(owner))
+
+
+def join(parts: list[ByLayer]) -> ByLayer:
+    return parts[0] if len(parts) == 1 else {k: torch.cat([p[k] for p in parts]) for k in parts[0]}

@@ -1,0 +1,1 @@
+"""A text or a conversation to token ids, pooled positions and offsets."""
