@@ -8,11 +8,11 @@ from torch import Tensor
 from benchmarks.baselines import pair_by_pair, token_loop_epoch_seconds
 from benchmarks.report import Row, seconds
 from schemas.specs import CovarianceSpec
+from workers.activations.layer import Texts
+from workers.fitting.methods import covariance
 from workers.fitting.moments.grams import cheaper_gram
 from workers.fitting.problem import Problem, Split
 from workers.fitting.solvers.descent import FIXED_EPOCHS
-from workers.probes import covariance
-from workers.probes.texts import Texts
 
 TEXTS, TOKENS, SEEDS = 1000, 300, 5
 

@@ -11,10 +11,10 @@ import transformers
 
 from benchmarks import baselines, fitting
 from benchmarks.report import Row, seconds, table
+from probeserve.probes.forms.covariance import CovarianceForm
 from probeserve.tokens.encoding import TokenHandling
 from workers.activations.loading import choose_dtype
 from workers.activations.model import Transformer
-from workers.probes.covariance import CovarianceProbe
 
 WIDTH, DEPTH, WORDS = 640, 18, 1000
 GEMMA_3_270M = {
@@ -47,7 +47,7 @@ def scoring(device: torch.device, count: int) -> Row:
         " ".join(generator.choices(words, k=generator.randint(180, 520))) for _ in range(count)
     ]
     shapes = (WIDTH,), (1,), (64, WIDTH), (64, WIDTH), (1, 64, 64), (1, WIDTH)
-    probe = CovarianceProbe(*(torch.randn(shape, device=device) for shape in shapes))
+    probe = CovarianceForm(*(torch.randn(shape, device=device) for shape in shapes))
 
     def score() -> None:
         encoded = [model.encoder.encode(text, TokenHandling(max_tokens=1024)) for text in texts]

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 from benchmarks.report import seconds, table
 from schemas.specs import Spec
 from workers.activations.extraction import summarise
+from workers.activations.layer import Texts
+from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Problem, Split
-from workers.probes.registry import METHODS
-from workers.probes.texts import Texts
 
 TEXTS, TOKENS, WIDTH = 20_000, 24, 576
 

@@ -18,11 +18,11 @@ from schemas.specs import CovarianceSpec
 from tests.support.models import PRETRAINED
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
+from workers.activations.layer import Texts
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
+from workers.fitting.methods import covariance
 from workers.fitting.problem import Problem, Split
-from workers.probes import covariance
-from workers.probes.texts import Texts
 
 LAYER, HANDLING = 15, TokenHandling(max_tokens=256)
 
@@ -59,7 +59,7 @@ def main() -> None:
         )
         for name, model in models.items():
             texts, labels = read(model, cache, read_rows(options.data, data, "test", 500))
-            right[name].append(((fit.probe.outputs(texts)[:, 0] > 0) == labels).float())
+            right[name].append(((texts.outputs(fit.probe)[:, 0] > 0) == labels).float())
 
     sample = read_rows(options.data, "imdb", "test", 16)
     times = {name: seconds(partial(forward, model, sample), 3) for name, model in models.items()}

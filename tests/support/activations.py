@@ -3,14 +3,14 @@
 import torch
 from pydantic import TypeAdapter
 
+from probeserve.probes.forms.base import as_logits
 from schemas.specs import Spec
 from schemas.training import TrainRequest
 from store.datasets import RowFacts
 from store.planning.plans import make_plan
+from workers.activations.layer import Texts
+from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Problem, Split
-from workers.probes.base import as_logits
-from workers.probes.registry import METHODS
-from workers.probes.texts import Texts
 from workers.training.trials import Bench
 
 WIDTH = 8
@@ -91,7 +91,7 @@ def fit(spec, tokens, targets, recipe="tuned", **options):
 
 
 def accuracy(probe, tokens, labels):
-    chosen = as_logits(probe.outputs(Texts.of(tokens))).argmax(1)
+    chosen = as_logits(Texts.of(tokens).outputs(probe)).argmax(1)
     return float((chosen.cpu() == labels).float().mean())
 
 

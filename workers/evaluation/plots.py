@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from probeserve.probes.sampling import spread
 from schemas.evaluations import CalibrationBin, Plots, Point
 from workers.evaluation.metrics import Array, Predictions
-from workers.probes.texts import spread
 
 _MAX_CURVES, _MAX_POINTS = 8, 100
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from probeserve.probes.forms.base import Form, as_logits
 from workers.fitting.problem import Fit, Problem, Split
-from workers.probes.base import Probe, as_logits
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
 _PRIOR = 1e-3
@@ -24,7 +24,7 @@ class Calibration:
     loss: float
     outputs: Tensor  # [V, K], calibrated
 
-    def apply(self, probe: Probe, hyperparameters: dict[str, float]) -> Fit:
+    def apply(self, probe: Form, hyperparameters: dict[str, float]) -> Fit:
         chosen = hyperparameters | {"calibration_scale": self.scale}
         return Fit(probe.rescaled(self.scale, self.shift), self.outputs, chosen)
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from probeserve.probes.forms.base import Form, as_logits
 from schemas.probes import Recipe
-from workers.probes.base import Probe, as_logits
-from workers.probes.texts import Texts
+from workers.activations.layer import Texts
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Fit:
-    probe: Probe
+    probe: Form
     validation: Tensor | None  # [V, K] in row order
     hyperparameters: dict[str, float] = field(default_factory=dict)
 
@@ -104,12 +104,12 @@ class Problem:
     def for_each_seed(self, fit: Callable[[Split], Fit]) -> list[Fit]:
         return [fit(split) for split in self.splits]
 
-    def held_out_outputs(self, split: Split, probes: Sequence[Probe]) -> Tensor:
+    def held_out_outputs(self, split: Split, probes: Sequence[Form]) -> Tensor:
         """[V, K], from one probe for each of the split's models."""
         subsets = (self.texts.subset(rows.tolist()) for rows in split.held_out)
-        return split.join([probe.outputs(s) for s, probe in zip(subsets, probes, strict=False)])
+        return split.join([s.outputs(probe) for s, probe in zip(subsets, probes, strict=False)])
 
-    def uncalibrated(self, split: Split, probe: Probe) -> Fit:
+    def uncalibrated(self, split: Split, probe: Form) -> Fit:
         return Fit(probe, self.held_out_outputs(split, [probe]) if split.held_out else None)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from schemas.scoring import Explanation, Span
-from workers.probes.base import Probe
 
 
 def explain(
-    probe: Probe, activations: Tensor, tokens: Sequence[Token], labels: list[str], index: int
+    probe: Form, activations: Tensor, tokens: Sequence[Token], labels: list[str], index: int
 ) -> Explanation:
     # With two classes the one output is the log-odds of the second.
     column, sign = (0, 2 * index - 1) if len(labels) == 2 else (index, 1)

@@ -6,21 +6,19 @@ import torch
 from cachetools import LRUCache
 
 from probeserve.errors import Conflict
+from probeserve.probes.forms.base import Form
 from probeserve.tokens.encoding import TokenHandling
 from schemas.probes import ProbeCard
 from store import probes
 from store.database import Database
 from workers.activations.model import Transformer, is_out_of_memory
-from workers.probes.base import Probe
-from workers.probes.registry import load_probe
-from workers.probes.texts import Texts
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
     card: ProbeCard
     handling: TokenHandling
-    probe: Probe
+    probe: Form
     num_bytes: int
 
 
@@ -47,12 +45,12 @@ class LoadedProbes:
         loaded = self._kept[probe_id] = Loaded(card, card.handling, probe, len(stored.weights))
         return loaded
 
-    def _tried_out(self, card: ProbeCard, weights: bytes) -> Probe:
+    def _tried_out(self, card: ProbeCard, weights: bytes) -> Form:
         """An imported probe may not be what its card says, and must not fail others' texts."""
         tokens = torch.zeros(3, self._model.info.width, device=self._model.device)
         try:
-            probe = load_probe(weights, self._model.device)
-            shapes = {probe.outputs(Texts.of([tokens] * 3)).shape}
+            probe = Form.from_bytes(weights, self._model.device)
+            shapes = {probe.output(tokens).expand(3, -1).shape}
             if card.capabilities.explain:
                 shapes.add(probe.contributions(tokens).shape)
         except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.models.stream import ByLayer
+from probeserve.probes.forms.base import as_logits
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.tokens.vocabulary import Token
 from schemas.batches import BatchReply, Failure, ScoreBatch, ScoreItem, Work
@@ -20,8 +21,6 @@ from schemas.texts import for_encoder
 from store.database import Database
 from workers.activations.model import Transformer
 from workers.faults import name_error
-from workers.probes.base import as_logits
-from workers.probes.texts import Texts
 from workers.scoring.explanations import explain
 from workers.scoring.loaded_probes import Loaded, LoadedProbes
 from workers.scoring.predictions import predict
@@ -125,13 +124,11 @@ def _apply_probes(
     reading: _Reading, by_layer: ByLayer
 ) -> Iterator[tuple[_Reading, Loaded, Tensor, Explanation | None]]:
     wanted = {loaded.card.layers[0] for loaded in reading.probes}
-    texts = {layer: Texts.of([by_layer[layer].float()]) for layer in wanted}
+    texts = {layer: by_layer[layer].float() for layer in wanted}
     for loaded in reading.probes:
         text, explanation = texts[loaded.card.layers[0]], None
-        output = loaded.probe.outputs(text)[0]
+        output = loaded.probe.output(text)
         if reading.tokens:
             chosen = int(as_logits(output).argmax()) if loaded.card.labels else 0
-            explanation = explain(
-                loaded.probe, text.tokens(0), reading.tokens, loaded.card.labels, chosen
-            )
+            explanation = explain(loaded.probe, text, reading.tokens, loaded.card.labels, chosen)
         yield reading, loaded, output, explanation

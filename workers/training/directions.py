@@ -1,14 +1,14 @@
 """A fitted probe's axes, as labelled directions."""
 
+from probeserve.probes.forms.base import Form
 from schemas.probes import Direction
-from workers.probes.base import Probe
-from workers.probes.texts import Texts
+from workers.activations.layer import Texts
 
 _MAX_UNSIGNED = 128
 
 
 def find_directions(
-    probe: Probe, train: Texts, labels: list[str], positive_label: str | None
+    probe: Form, train: Texts, labels: list[str], positive_label: str | None
 ) -> list[Direction]:
     sample = train.sample() if probe.reads == "tokens" else getattr(train, probe.reads)
     axes = sorted(probe.axes(sample), key=lambda axis: -abs(axis.effect))

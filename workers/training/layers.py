@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from workers.activations.extraction import Extraction
-from workers.probes.texts import Texts
+from workers.activations.layer import Texts
 
 
 def open_layer(

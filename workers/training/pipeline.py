@@ -23,7 +23,7 @@ from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.evaluation.plots import make_plots
 from workers.evaluation.verdicts import Contender, deciding_metric, judge
-from workers.probes.registry import METHODS
+from workers.fitting.methods.registry import METHODS
 from workers.training.layers import open_layer
 from workers.training.trials import Bench, Trial
 from workers.training.warnings import job_warnings

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput
+from probeserve.probes.forms.base import as_logits
 from schemas.probes import count_outputs
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit
-from workers.probes.base import as_logits
 
 
 class Targets:

@@ -11,11 +11,11 @@ from schemas.probes import Direction, Recipe, Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import Baseline, TrainRequest
 from store.planning.plans import Plan
+from workers.activations.layer import Texts
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.thresholds import choose_threshold, with_flags
+from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Problem, Split
-from workers.probes.registry import METHODS
-from workers.probes.texts import Texts
 from workers.training.directions import find_directions
 from workers.training.targets import Targets
 
@@ -127,7 +127,7 @@ class Bench:
         outputs = []
         for fit in fits if rows else []:
             self._checkpoint()
-            outputs.append(fit.probe.outputs(texts.subset(rows)))
+            outputs.append(texts.subset(rows).outputs(fit.probe))
 
         def on(chosen: list[int]) -> Measured:
             by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)

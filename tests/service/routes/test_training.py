@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.api import error_of, make_rows, ok
 from tests.support.processes import eventually
-from workers.probes.registry import METHODS
+from workers.fitting.methods.registry import METHODS
 
 
 def codes(job):

@@ -5,11 +5,12 @@ from functools import cache
 import pytest
 import torch
 
+from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from schemas.specs import Shape
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
-from workers.probes.registry import METHODS, load_probe
-from workers.probes.texts import Texts
+from workers.activations.layer import Texts
+from workers.fitting.methods.registry import METHODS
 from workers.scoring.explanations import explain
 
 SPECS = {method: {"method": method} for method in METHODS} | {
@@ -48,22 +49,22 @@ def test_regression_is_learned(name, recipe):
     if SPECS[name]["method"] == "mass_mean":
         pytest.skip("it compares classes")
     probe = fit(SPECS[name], TRAIN[0], 2.0 * TRAIN[1] - 1, recipe).probe
-    error = (probe.outputs(Texts.of(TEST[0]))[:, 0] - (2.0 * TEST[1] - 1)).square().mean()
+    error = (Texts.of(TEST[0]).outputs(probe)[:, 0] - (2.0 * TEST[1] - 1)).square().mean()
     assert error < (0.75 if name == "last" else 0.4)  # a constant would give 1
 
 
 @both_recipes
 def test_a_text_scores_the_same_alone_in_any_order_and_after_loading(name, recipe):
     probe, tokens = fitted(name, recipe), [*TEST[0][:9], TEST[0][9][:1]]  # the last has one token
-    together = probe.outputs(Texts.of(tokens))
+    together = Texts.of(tokens).outputs(probe)
     assert together.isfinite().all()
     alone = torch.stack([probe.output(x) for x in tokens])
     torch.testing.assert_close(alone, together, atol=1e-3, rtol=1e-4)
-    backwards = probe.outputs(Texts.of(tokens[::-1])).flip(0)
+    backwards = Texts.of(tokens[::-1]).outputs(probe).flip(0)
     torch.testing.assert_close(backwards, together, atol=1e-3, rtol=1e-4)
-    loaded = load_probe(probe.to_bytes())
+    loaded = Form.from_bytes(probe.to_bytes())
     assert type(loaded) is type(probe)
-    torch.testing.assert_close(loaded.outputs(Texts.of(tokens)), together, atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(Texts.of(tokens).outputs(loaded), together, atol=1e-4, rtol=1e-5)
 
 
 @both_recipes
@@ -75,7 +76,7 @@ def test_contributions_and_the_bias_give_the_output(name, recipe):
         return
     contributions = probe.contributions(x)
     assert contributions.shape == (len(x), 1)
-    output = probe.outputs(Texts.of([x]))[0]
+    output = Texts.of([x]).outputs(probe)[0]
     torch.testing.assert_close(contributions.sum(0) + probe.bias, output, atol=1e-3, rtol=0)
     tokens = [Token(0, at, at + 1) for at in range(8)]
     alike = explain(probe, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
@@ -114,7 +115,7 @@ def test_texts_of_one_token_are_learned(name):
 def test_nan_is_never_turned_into_a_score(name):
     x = TEST[0][0].clone()
     x[-1, 0] = torch.nan
-    assert not fitted(name, "tuned").outputs(Texts.of([x])).isfinite().any()
+    assert not Texts.of([x]).outputs(fitted(name, "tuned")).isfinite().any()
 
 
 def test_validation_outputs_come_from_models_that_never_saw_the_row(name):
@@ -137,4 +138,4 @@ def test_a_fit_can_be_stopped(name, recipe):
 @both_recipes
 def test_a_fit_on_the_gpu_scores_on_the_cpu(name, recipe):
     probe = fit(SPECS[name], *TRAIN, recipe, device="cuda").probe
-    assert accuracy(load_probe(probe.to_bytes()), *TEST) >= needed(name)
+    assert accuracy(Form.from_bytes(probe.to_bytes()), *TEST) >= needed(name)

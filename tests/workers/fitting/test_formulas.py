@@ -10,17 +10,16 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from torch.testing import assert_close
 
+from probeserve.probes.forms.attention import AttentionForm
+from probeserve.probes.forms.covariance import CovarianceForm, matrix_root
+from probeserve.probes.forms.linear import LastForm
+from probeserve.probes.forms.quadratic import QuadraticForm
+from probeserve.probes.forms.signature import SignatureForm
 from tests.support.activations import accuracy, fit, make_up, pose
-from workers.fitting.methods import bilinear_descent
+from workers.activations.layer import Texts
+from workers.fitting.methods import bilinear_descent, mass_mean, rfm
 from workers.fitting.methods.bilinear_convex import factorise
 from workers.fitting.solvers import convex
-from workers.probes import mass_mean, rfm
-from workers.probes.attention import AttentionProbe
-from workers.probes.covariance import CovarianceProbe, matrix_root
-from workers.probes.last import LastProbe
-from workers.probes.quadratic import QuadraticProbe
-from workers.probes.signature import SignatureProbe
-from workers.probes.texts import Texts
 
 
 @pytest.fixture
@@ -30,10 +29,10 @@ def draw():
 
 
 def test_last_reads_the_last_token_of_each_text(draw):
-    probe = LastProbe(torch.zeros(3), torch.zeros(1), draw(1, 3).float())
+    probe = LastForm(torch.zeros(3), torch.zeros(1), draw(1, 3).float())
     short, long = draw(2, 3).float(), draw(4, 3).float()
     expected = torch.stack([probe.weight @ short[1], probe.weight @ long[3]])
-    assert_close(probe.outputs(Texts.of([short, long])), expected)
+    assert_close(Texts.of([short, long]).outputs(probe), expected)
 
 
 def test_covariance_and_quadratic(draw):
@@ -43,8 +42,8 @@ def test_covariance_and_quadratic(draw):
     moment, mean = sum(torch.outer(token, token) for token in x) / 7, x.mean(0)
     covariance = bias + (weight * (left @ moment @ right.T)).sum()
     quadratic = bias + (weight * torch.outer(left @ mean, right @ mean)).sum()
-    assert_close(CovarianceProbe(*tensors).output(x), covariance)
-    assert_close(QuadraticProbe(*tensors).output(x), quadratic)
+    assert_close(CovarianceForm(*tensors).output(x), covariance)
+    assert_close(QuadraticForm(*tensors).output(x), quadratic)
     assert abs(covariance - quadratic) > 0.1
 
 
@@ -54,7 +53,7 @@ def test_attention(draw):
     for h in range(2):
         weights = [math.exp(query[h] @ x[t] + position[h] * t) for t in range(6)]
         expected += sum(w * float(value[h, 0] @ x[t]) for t, w in enumerate(weights)) / sum(weights)
-    probe = AttentionProbe(torch.zeros(4), torch.tensor([0.5]), query, position, value)
+    probe = AttentionForm(torch.zeros(4), torch.tensor([0.5]), query, position, value)
     assert float(probe.output(x)) == pytest.approx(expected)
 
 
@@ -67,7 +66,7 @@ def test_signature_by_brute_force_over_index_tuples(draw, length):
             product = math.prod(functionals[k] @ x[t] + offsets[k] for k, t in enumerate(positions))
             shares[list(positions)] += weight[:, m - 1] @ product / math.comb(length, m) / m
     zero = torch.zeros(2, 4).double()
-    probe = SignatureProbe(zero[0], zero[:, 0], functionals, offsets, weight, zero)
+    probe = SignatureForm(zero[0], zero[:, 0], functionals, offsets, weight, zero)
     assert_close(probe.output(x), shares.sum(0))
     assert_close(probe.contributions(x), shares)
 
@@ -99,7 +98,7 @@ def test_mass_mean_is_the_difference_of_means_and_when_corrected_the_discriminan
     assert_close(plain / plain.norm(), difference / difference.norm())
     corrected = mass_mean._probe(problem, torch.ones(200), shrinkage=1e-9)
     expected = LinearDiscriminantAnalysis(solver="lsqr").fit(x, labels).decision_function(x)
-    assert corrected.outputs(problem.texts)[:, 0].numpy() == pytest.approx(expected, abs=0.02)
+    assert problem.texts.outputs(corrected)[:, 0].numpy() == pytest.approx(expected, abs=0.02)
 
 
 def test_rfm_against_autograd_and_a_plain_solve(draw):
@@ -114,7 +113,7 @@ def test_rfm_against_autograd_and_a_plain_solve(draw):
     expected = np.linalg.solve(few.T @ few + 0.1 * few[:5], few.T @ y.numpy())
     assert rfm._solve(z, z[:5], y, 0.1).T.numpy() == pytest.approx(expected, abs=1e-3)
 
-    probe, at = rfm.RfmProbe(torch.zeros(3), torch.zeros(1), root, z, weight), draw(9, 3).float()
+    probe, at = rfm.RfmForm(torch.zeros(3), torch.zeros(1), root, z, weight), draw(9, 3).float()
     at.requires_grad_()
     ((-((at @ root)[:, None] - z).norm(dim=2)).exp() @ weight.T).sum().backward()
     assert_close(
@@ -164,7 +163,7 @@ def test_the_fixed_covariance_fit_is_the_plain_token_loop(monkeypatch, by_moment
     monkeypatch.setattr(bilinear_descent, "moments_are_cheaper", lambda *_: by_moments)
     tokens, labels = make_up("linear", 70, classes)
     spec = {"method": "covariance", "rank": 4}
-    found = fit(spec, tokens, labels, "fixed").probe.outputs(Texts.of(tokens))
+    found = Texts.of(tokens).outputs(fit(spec, tokens, labels, "fixed").probe)
 
     generator, outputs = torch.Generator().manual_seed(0), found.shape[1]
     starts = [((4, 8), 8), ((4, 8), 8), ((outputs, 4, 4), 16), ((outputs,), 16)]

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from torch.testing import assert_close
 
+from probeserve.probes.forms import bhattacharyya, rfm
+from probeserve.probes.forms.signature import tuple_means
 from tests.support.activations import accuracy, fit, make_up, pose
+from workers.activations.layer import Texts
 from workers.fitting.moments import search
 from workers.fitting.moments.grams import MomentGram, PairwiseGram, cheaper_gram
 from workers.fitting.moments.packing import Packing
-from workers.probes import bhattacharyya, rfm
-from workers.probes.signature import tuple_means
-from workers.probes.texts import Texts
 
 
 def centred(gram):
@@ -68,7 +68,7 @@ def test_both_ways_give_the_same_probe(monkeypatch, recipe):
     outputs = []
     for way in (PairwiseGram, MomentGram):
         monkeypatch.setattr(search, "cheaper_gram", lambda *_, way=way: way)
-        outputs.append(fit("moment_kernel", tokens, labels, recipe).probe.outputs(Texts.of(tokens)))
+        outputs.append(Texts.of(tokens).outputs(fit("moment_kernel", tokens, labels, recipe).probe))
     assert_close(*outputs, atol=0.1, rtol=0.05)
 
 

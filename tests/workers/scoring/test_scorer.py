@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from probeserve.errors import InvalidInput
+from probeserve.probes.forms.linear import MeanForm
 from probeserve.tokens.encoding import TokenHandling
 from schemas.batches import Failure, ScoreBatch, ScoreItem
 from schemas.settings import Settings
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.loading import load_transformer
-from workers.probes.mean import MeanProbe
 from workers.scoring.loaded_probes import Loaded
 from workers.scoring.scorer import Scorer
 
@@ -26,7 +26,7 @@ def model(tiny_folder):
 
 def score(model, *texts):
     card = SimpleNamespace(id="p", layers=[2], labels=["a", "b"], threshold=None)
-    probe = MeanProbe(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
+    probe = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
     scorer = Scorer(Settings(), None, model)
     scorer._probes = {"p": Loaded(card, HANDLING, probe, 1)}
     reply = scorer.score(ScoreBatch(items=[ScoreItem(probes=["p"], content=t) for t in texts]))

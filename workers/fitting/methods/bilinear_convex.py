@@ -6,19 +6,19 @@ The held-out rows judge the probe as it will be stored, after that cut.
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.bilinear import BilinearForm
 from workers.fitting.calibration import calibrate
-from workers.fitting.moments.search import MomentKernels, QuadraticForm
+from workers.fitting.moments.search import FullRank, MomentKernels
 from workers.fitting.problem import Fit, Problem, Split
 from workers.fitting.solvers.convex import search_linear
 from workers.fitting.solvers.kernel_search import search_kernels
-from workers.probes.bilinear import BilinearProbe
 
 
-def fit_convex(form: type[BilinearProbe], problem: Problem, rank: int) -> list[Fit]:
+def fit_convex(form: type[BilinearForm], problem: Problem, rank: int) -> list[Fit]:
     shared = MomentKernels(problem)
     ranks = sorted({rank, max(rank // 4, 1), max(rank // 16, 1)})
 
-    def freeze(full: QuadraticForm, left: Tensor, right: Tensor, weight: Tensor) -> BilinearProbe:
+    def freeze(full: FullRank, left: Tensor, right: Tensor, weight: Tensor) -> BilinearForm:
         bias = full.bias - (weight * (left @ full.typical @ right.T)).sum((1, 2))
         return form(
             shared.center, bias, left @ full.axes.T, right @ full.axes.T, weight, full.linear

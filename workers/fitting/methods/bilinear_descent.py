@@ -5,19 +5,19 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.bilinear import BilinearForm
+from probeserve.probes.sampling import spread
 from workers.fitting.basis import Basis
 from workers.fitting.moments.steps import MomentSteps, moments_are_cheaper
 from workers.fitting.problem import Fit, Problem, Split, inverse
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
-from workers.probes.bilinear import BilinearProbe
-from workers.probes.texts import spread
 
 Root = Callable[[Tensor], Tensor]
 
 
 def fit_by_descent(
-    form: type[BilinearProbe],
+    form: type[BilinearForm],
     problem: Problem,
     rank: int,
     reconstruction_weight: float = 0,
@@ -43,7 +43,7 @@ def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor)
 class _Fitter:
     def __init__(
         self,
-        form: type[BilinearProbe],
+        form: type[BilinearForm],
         problem: Problem,
         rank: int,
         weight: float,
@@ -112,7 +112,7 @@ class _Fitter:
             penalty = self.reconstruction_weight * reconstruction_error(x, pooled, left, right)
         return self.root(pooled) if self.root else pooled, penalty
 
-    def _freeze(self, p: descent.Parameters) -> BilinearProbe:
+    def _freeze(self, p: descent.Parameters) -> BilinearForm:
         weight = p["weight"] * self.gain
         linear = p.get("linear", self.center.new_zeros(len(weight), len(self.center)))
         return self.form(

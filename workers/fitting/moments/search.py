@@ -14,7 +14,7 @@ from workers.fitting.solvers.kernel_search import KernelFit
 
 
 @dataclass(frozen=True)
-class QuadraticForm:
+class FullRank:
     """One model: bias + linear·(μ − c) + ⟨Q, S − typical⟩, for the moment S of (x − c)·axes."""
 
     axes: Tensor  # [D, k], whitening included
@@ -46,13 +46,13 @@ class MomentKernels:
             for whitening in self._gains
         }
 
-    def fold(self, found: KernelFit, model: int) -> QuadraticForm:
+    def fold(self, found: KernelFit, model: int) -> FullRank:
         """Σ α_i S_i: one of the models as a matrix, which needs no training text."""
         alpha = found.alpha[model]
         alpha = alpha - alpha.mean(1, keepdim=True)  # they sum to zero, but for rounding
         gains = self._gains[found.setting]
         both = gains * gains[:, None]
-        return QuadraticForm(
+        return FullRank(
             axes=self._basis.axes * gains,
             forms=self._gram.combine(alpha) * both,
             typical=self._gram.typical * both,

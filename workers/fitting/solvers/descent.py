@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.base import Form
 from workers.fitting.calibration import Calibration, calibrate
 from workers.fitting.problem import Fit, Problem, Split
-from workers.probes.base import Probe
 
 Parameters = dict[str, Tensor]
 # A minibatch in pieces that fit in memory: rows [B], outputs [M, B, K], extra loss [M, B].
@@ -68,7 +68,7 @@ def run_tuned(
     start: Parameters,
     forward: Forward,
     rates: dict[str, float],
-    freeze: Callable[[Parameters], Probe],
+    freeze: Callable[[Parameters], Form],
 ) -> Fit:
     parameters = _trainable(start)
     groups = [{"params": [tensor], "lr": rates[name]} for name, tensor in parameters.items()]

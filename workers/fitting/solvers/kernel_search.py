@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.base import Form
 from workers.fitting.basis import Basis
 from workers.fitting.calibration import Calibration
 from workers.fitting.landmarks import KernelFeatures
 from workers.fitting.problem import Fit, Problem, Split
 from workers.fitting.solvers import convex
-from workers.probes.base import Probe
 
 _KERNEL_SHARES = (0.5, 0.9)  # of the features' variance; the rest is the linear term's
 
@@ -27,7 +27,7 @@ class KernelFit:
     calibration: Calibration | None
     hyperparameters: dict[str, float]
 
-    def finish(self, problem: Problem, split: Split, probe: Probe, setting_name: str) -> Fit:
+    def finish(self, problem: Problem, split: Split, probe: Form, setting_name: str) -> Fit:
         chosen = self.hyperparameters | {setting_name: self.setting}
         if self.calibration:
             return self.calibration.apply(probe, chosen)

@@ -3,27 +3,23 @@
 import torch
 from torch import Tensor
 
-from schemas.specs import CovarianceSpec
-from workers.fitting.methods.bilinear_convex import fit_convex
-from workers.fitting.methods.bilinear_descent import fit_by_descent
-from workers.fitting.problem import Fit, Problem
-from workers.probes.base import Axis
-from workers.probes.bilinear import BilinearProbe
+from probeserve.probes.forms.base import Axis
+from probeserve.probes.forms.bilinear import BilinearForm
 
 _NEWTON_SCHULZ_STEPS = 7
 
 
-class CovarianceProbe(BilinearProbe):
-    form = "covariance"
+class CovarianceForm(BilinearForm):
+    name = "covariance"
 
     def contributions(self, tokens: Tensor) -> Tensor:
         return self.terms(tokens) / len(tokens)
 
 
-class RootCovarianceProbe(BilinearProbe):
+class RootCovarianceForm(BilinearForm):
     """⟨W, (L S Lᵀ)^½⟩. R is L, since only then is the pooled matrix sure to have a root."""
 
-    form = "root_covariance"
+    name = "root_covariance"
     explains = False
 
     def output(self, tokens: Tensor) -> Tensor:
@@ -45,12 +41,3 @@ def matrix_root(pooled: Tensor) -> Tensor:
         step = (3 * identity - inverse_root @ root) / 2
         root, inverse_root = root @ step, step @ inverse_root
     return root * norm.sqrt()
-
-
-def fit(spec: CovarianceSpec, problem: Problem) -> list[Fit]:
-    rank, reconstruction = spec.rank, spec.reconstruction_weight
-    if spec.normalize == "sqrt":
-        return fit_by_descent(RootCovarianceProbe, problem, rank, reconstruction, matrix_root)
-    if problem.recipe == "fixed" or reconstruction:
-        return fit_by_descent(CovarianceProbe, problem, rank, reconstruction)
-    return fit_convex(CovarianceProbe, problem, rank)

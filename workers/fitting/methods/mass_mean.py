@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from probeserve.probes.forms.linear import MeanForm
 from schemas.specs import MassMeanSpec
 from workers.fitting.calibration import calibrate
 from workers.fitting.problem import Fit, Problem, Split
-from workers.probes.mean import MeanProbe
 
 # Added to the covariance, in units of its mean variance. `fixed` takes the first.
 _SHRINKAGES = (1.0, 0.01, 0.1, 10.0, 100.0)
@@ -30,7 +30,7 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
     return problem.for_each_seed(fit_one)
 
 
-def _probe(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanProbe:
+def _probe(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
     problem.checkpoint()
     x = problem.texts.mean[trains_on > 0].double()
     hot = one_hot(problem.targets[trains_on > 0], max(problem.num_outputs, 2)).double()
@@ -50,4 +50,4 @@ def _probe(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> Mean
     bias = counts.log() - (weight * means).sum(1) / 2
     if problem.num_outputs == 1:
         weight, bias = weight.diff(dim=0), bias.diff()
-    return MeanProbe(center.float(), bias.float(), weight.float())
+    return MeanForm(center.float(), bias.float(), weight.float())

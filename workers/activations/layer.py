@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from probeserve.models.batching import plan_batches
+from probeserve.probes.forms.base import Form
+from probeserve.probes.sampling import spread
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Texts:
 
     def tokens(self, row: int) -> Tensor:
         return self.read(row).to(self.device).float()
+
+    def outputs(self, form: Form) -> Tensor:
+        """[N, K]."""
+        if form.reads == "tokens":
+            return torch.stack([form.output(self.tokens(row)) for row in range(len(self))])
+        return form.terms(getattr(self, form.reads)) + form.bias
 
     def subset(self, rows: Sequence[int]) -> Self:
         index = list(rows)
@@ -79,9 +87,3 @@ class Texts:
             return self.mean[spread(len(self), max_texts * per_text)]
         rows = spread(len(self), max_texts)
         return torch.cat([self.tokens(row)[spread(self.lengths[row], per_text)] for row in rows])
-
-
-def spread(count: int, most: int) -> list[int]:
-    """Up to `most` evenly spaced indices below `count`."""
-    taken = min(count, most)
-    return [at * count // taken for at in range(taken)]

@@ -1,35 +1,14 @@
-"""`attention`: b + Σ_h Σ_t softmax_t(q_h·x_t + p_h t) v_h·x_t."""
-
-from dataclasses import dataclass
+"""Fitting `attention` by descent."""
 
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.attention import AttentionForm
+from probeserve.probes.forms.base import Form
 from schemas.specs import AttentionSpec
 from workers.fitting.problem import Fit, Problem, Split
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
-from workers.probes.base import Axis, Probe, linear_axes
-
-
-@dataclass(frozen=True)
-class AttentionProbe(Probe):
-    form = "attention"
-    output_weights = ("value",)
-
-    query: Tensor  # [H, D]
-    position: Tensor  # [H]
-    value: Tensor  # [H, K, D]
-
-    def contributions(self, tokens: Tensor) -> Tensor:
-        x = tokens - self.center
-        t = torch.arange(len(x), device=x.device)[:, None]
-        weights = (x @ self.query.T + t * self.position).softmax(0)  # [T, H]
-        return torch.einsum("th,thk->tk", weights, torch.einsum("td,hkd->thk", x, self.value))
-
-    def axes(self, sample: Tensor) -> list[Axis]:
-        # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.
-        return linear_axes(self.value.sum(0), sample)
 
 
 def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
@@ -50,9 +29,9 @@ def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
                 None,
             )
 
-    def freeze(p: descent.Parameters) -> Probe:
+    def freeze(p: descent.Parameters) -> Form:
         position = p["position"] * per_position
-        return AttentionProbe(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
+        return AttentionForm(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
 
     def fit_one(split: Split) -> Fit:
         draw = descent.Initialiser(problem, split)

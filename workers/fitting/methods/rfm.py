@@ -1,85 +1,20 @@
-"""`rfm`: kernel ridge on exp(−‖μ − z‖_M / h), alternating with M ← the gradients' outer product."""
+"""Fitting `rfm`: kernel ridge, alternating with M ← the gradients' outer product."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from probeserve.probes.forms.rfm import RfmForm, laplace
 from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import calibrate
 from workers.fitting.landmarks import choose_landmarks
 from workers.fitting.problem import Fit, Problem, Split, inverse
-from workers.probes.base import Axis, Probe
-from workers.probes.texts import Texts, spread
 
 _BANDWIDTH = 4.0  # h, in root mean square distances from the centre
 _RIDGES = (0.01, 0.3)
-_MAX_DIRECTIONS = 16
-
-
-def distances(a: Tensor, b: Tensor) -> Tensor:
-    """In fp64: the square root magnifies rounding where a text meets itself."""
-    return torch.cdist(a.double(), b.double())
-
-
-def laplace(a: Tensor, b: Tensor) -> Tensor:
-    return distances(a, b).neg_().exp_()
-
-
-@dataclass(frozen=True)
-class RfmProbe(Probe):
-    form = "rfm"
-    reads = "mean"
-    output_weights = ("weight",)
-    explains = False
-
-    root: Tensor  # [D, k]: M / h² = root rootᵀ
-    points: Tensor  # [L, k] the landmarks, centred and multiplied by the root
-    weight: Tensor  # [K, L]
-
-    def on(self, means: Tensor) -> Tensor:
-        parts = ((means - self.center) @ self.root).split(2048)
-        sums = [laplace(z, self.points) @ self.weight.T.double() for z in parts]
-        return torch.cat(sums).float() + self.bias
-
-    def output(self, tokens: Tensor) -> Tensor:
-        return self.on(tokens.mean(0, keepdim=True))[0]
-
-    def outputs(self, texts: Texts) -> Tensor:
-        return self.on(texts.mean)
-
-    def gradients(self, z: Tensor) -> Iterator[Tensor]:
-        """Of each output in turn, [n, k], at points [n, k] in the root's space."""
-        apart = distances(z, self.points)
-        pulls = torch.where(apart > 1e-5, apart.neg().exp() / apart, 0).float()  # the cusp has none
-        for alpha in self.weight:
-            yield (pulls * alpha) @ self.points - (pulls @ alpha)[:, None] * z
-
-    def outer_product(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        """The average gradient outer product [D, D], and each output's mean gradient [K, D]."""
-        total, means = z.new_zeros(z.shape[1], z.shape[1]), []
-        for gradient in self.gradients(z):
-            total += gradient.T @ gradient / len(z)
-            means.append(gradient.mean(0))
-        return self.root @ total @ self.root.T, torch.stack(means) @ self.root.T
-
-    def axes(self, sample: Tensor) -> list[Axis]:
-        """Each eigenvector points the way in which, on average, it raises an output most."""
-        x = sample[spread(len(sample), 2048)] - self.center
-        product, slopes = self.outer_product(x @ self.root)
-        values, vectors = torch.linalg.eigh(product)
-        axes = []
-        for value, vector in list(zip(values, vectors.T, strict=True))[-_MAX_DIRECTIONS:]:
-            output = int((slopes @ vector).abs().argmax())
-            effect = float(value.clamp(min=0).sqrt() * (x @ vector).std(correction=0))
-            if value > 1e-6 * values[-1] and effect > 0:
-                axes.append(
-                    Axis(output, effect, True, vector if slopes[output] @ vector > 0 else -vector)
-                )
-        return axes
 
 
 def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
@@ -89,7 +24,7 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
     is_landmark[landmarks] = True
     targets = _targets(problem)
 
-    def rounds(trains_on: Tensor, root: Tensor, ridge: float) -> Iterator[RfmProbe]:
+    def rounds(trains_on: Tensor, root: Tensor, ridge: float) -> Iterator[RfmForm]:
         """The probe after 0, 1, ... updates of M."""
         rows = trains_on > 0
         x, y, chosen = means[rows] - basis.center, targets[rows], is_landmark[rows]
@@ -98,7 +33,7 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
             root = root * inverse((x @ root).square().sum(1).mean().sqrt()) / _BANDWIDTH
             z = x @ root
             weight = _solve(z, z[chosen], y - y.mean(0), ridge)
-            probe = RfmProbe(basis.center, y.mean(0), root, z[chosen], weight)
+            probe = RfmForm(basis.center, y.mean(0), root, z[chosen], weight)
             yield probe
             values, vectors = torch.linalg.eigh(probe.outer_product(probe.points)[0])
             root = (vectors * values.clamp(min=0).sqrt())[:, -root.shape[1] :]

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from workers.probes.base import Axis, Probe, linear_axes
+from probeserve.probes.forms.base import Axis, Form, linear_axes
 
 _MAX_AXES_PER_OUTPUT = 64
 
 
 @dataclass(frozen=True)
-class BilinearProbe(Probe):
+class BilinearForm(Form):
     output_weights = ("weight", "linear")
 
     left: Tensor  # L [r, D]

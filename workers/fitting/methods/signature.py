@@ -1,71 +1,16 @@
-"""`signature`: for each m up to `depth`, the mean over t₁ < … < t_m of Π_k z_k(t_k).
-
-z_k(t) = w_k·(x_t − c) + o_k, for `rank` such products. Under `fixed`, c and o are zero.
-"""
-
-from dataclasses import dataclass
+"""Fitting `signature` by descent."""
 
 import torch
 from torch import Tensor
 
+from probeserve.probes.forms.base import Form
+from probeserve.probes.forms.signature import SignatureForm, tuple_means
+from probeserve.probes.sampling import spread
 from schemas.specs import SignatureSpec
 from workers.fitting.basis import Basis
 from workers.fitting.problem import Fit, Problem, Split
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
-from workers.probes.base import Probe
-from workers.probes.texts import spread
-
-
-def _steps(z: Tensor, lengths: Tensor) -> list[Tensor]:
-    """Each z_m times C(T, m − 1) / C(T, m), so that no sum grows with the text."""
-    return [z_m * (m / (lengths - m + 1).clamp(min=1)) for m, z_m in enumerate(z.unbind(-3), 1)]
-
-
-def _before(x: Tensor) -> Tensor:
-    """The exclusive cumulative sum over positions, which come last."""
-    return torch.nn.functional.pad(x[..., :-1].cumsum(-1), (1, 0))
-
-
-def tuple_means(z: Tensor, lengths: Tensor) -> list[Tensor]:
-    """z [..., depth, rank, T], zero where padded. For each m, the tuples that end at each t."""
-    first, *rest = _steps(z, lengths)
-    levels = [first]
-    for step in rest:
-        levels.append(step * _before(levels[-1]))
-    return levels
-
-
-@dataclass(frozen=True)
-class SignatureProbe(Probe):
-    form = "signature"
-    output_weights = ("weight", "linear")
-
-    functionals: Tensor  # w [depth, rank, D]
-    offsets: Tensor  # o [depth, rank]
-    weight: Tensor  # [K, depth, rank]
-    linear: Tensor  # [K, D]
-
-    def _z(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return self.functionals @ x.T + self.offsets[..., None], x.new_full((), len(x))
-
-    def output(self, tokens: Tensor) -> Tensor:
-        x = tokens - self.center
-        features = torch.stack([level.sum(-1) for level in tuple_means(*self._z(x))])
-        return (self.weight * features).sum((1, 2)) + self.linear @ x.mean(0) + self.bias
-
-    def contributions(self, tokens: Tensor) -> Tensor:
-        """Each tuple's term is shared equally among its tokens."""
-        x = tokens - self.center
-        steps, levels = _steps(*self._z(x)), tuple_means(*self._z(x))
-        shares = x @ self.linear.T / len(x)
-        for k, weight in enumerate(self.weight):
-            onward = torch.zeros_like(levels[0])  # the worth of every way to go on from t
-            for m in reversed(range(len(levels))):
-                worth = weight[m, :, None] / (m + 1) + onward
-                shares[:, k] += (levels[m] * worth).sum(0)
-                onward = _before((steps[m] * worth).flip(-1)).flip(-1)
-        return shares
 
 
 def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
@@ -92,9 +37,9 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
                     outputs = outputs + ((texts.mean[piece] - center) * scale) @ p["linear"].mT
                 yield piece, outputs, None
 
-        def freeze(p: descent.Parameters) -> Probe:
+        def freeze(p: descent.Parameters) -> Form:
             weight = p["weight"] * gain
-            return SignatureProbe(
+            return SignatureForm(
                 center=center,
                 bias=p["bias"] - (weight * typical).sum((1, 2)),
                 functionals=p["functionals"] * scale,

@@ -1,22 +1,19 @@
-"""The methods. A new one is a file here, a spec class, and a line below."""
+"""The methods. A new one is a fit here, a form, a spec class, and a line below."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from workers.fitting.problem import Fit, Problem
-from workers.probes import (
+from workers.fitting.methods import (
     attention,
     bhattacharyya,
     covariance,
-    last,
+    linear,
     mass_mean,
-    mean,
     moment_kernel,
-    quadratic,
     rfm,
     signature,
 )
-from workers.probes.base import Probe
+from workers.fitting.problem import Fit, Problem
 
 
 class Method(NamedTuple):
@@ -25,16 +22,14 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "last": Method(last.fit, needs_tokens=False),
-    "mean": Method(mean.fit, needs_tokens=False),
+    "last": Method(linear.fit, needs_tokens=False),
+    "mean": Method(linear.fit, needs_tokens=False),
     "mass_mean": Method(mass_mean.fit, needs_tokens=False),
     "attention": Method(attention.fit, needs_tokens=True),
-    "quadratic": Method(quadratic.fit, needs_tokens=False),
+    "quadratic": Method(covariance.fit_quadratic, needs_tokens=False),
     "covariance": Method(covariance.fit, needs_tokens=True),
     "moment_kernel": Method(moment_kernel.fit, needs_tokens=True),
     "bhattacharyya": Method(bhattacharyya.fit, needs_tokens=True),
     "signature": Method(signature.fit, needs_tokens=True),
     "rfm": Method(rfm.fit, needs_tokens=False),
 }
-
-load_probe = Probe.from_bytes  # here, because importing the methods registers their forms

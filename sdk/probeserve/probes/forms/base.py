@@ -1,7 +1,4 @@
-"""A frozen probe: tensors, and how they turn a text's activations into K outputs.
-
-K is 1 for regression and for two classes (the log-odds of the second), else one per class.
-"""
+"""A form: frozen tensors, and how they turn a text's activations into its head's K outputs."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -9,8 +6,6 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import torch
 from safetensors.torch import load, save
 from torch import Tensor
-
-from workers.probes.texts import Texts
 
 
 class Axis(NamedTuple):
@@ -23,10 +18,10 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Probe:
+class Form:
     # Stored with the tensors, so a released form's name and fields never change.
-    forms: ClassVar[dict[str, type["Probe"]]] = {}
-    form: ClassVar[str]
+    by_name: ClassVar[dict[str, type["Form"]]] = {}
+    name: ClassVar[str]
     reads: ClassVar[Literal["mean", "last", "tokens"]] = "tokens"
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
     explains: ClassVar[bool] = True
@@ -35,20 +30,23 @@ class Probe:
     bias: Tensor  # [K]
 
     def __init_subclass__(cls) -> None:
-        if "form" in vars(cls):
-            Probe.forms[cls.form] = cls
+        if "name" in vars(cls):
+            Form.by_name[cls.name] = cls
+
+    def terms(self, vectors: Tensor) -> Tensor:
+        """[n, D] to [n, K]: what each vector alone would add to the bias."""
+        raise TypeError(f"a {self.name} probe reads all of a text's tokens together")
 
     def contributions(self, tokens: Tensor) -> Tensor:
         """[T, D] to [T, K]; with the bias they sum to the output."""
-        raise TypeError(f"a {self.form} probe's output is not a sum over tokens")
+        raise TypeError(f"a {self.name} probe's output is not a sum over tokens")
 
     def output(self, tokens: Tensor) -> Tensor:
         """[T, D] to [K]."""
-        return self.contributions(tokens).sum(0) + self.bias
-
-    def outputs(self, texts: Texts) -> Tensor:
-        """[N, K]."""
-        return torch.stack([self.output(texts.tokens(row)) for row in range(len(texts))])
+        if self.reads == "tokens":
+            return self.contributions(tokens).sum(0) + self.bias
+        vector = tokens.mean(0) if self.reads == "mean" else tokens[-1]
+        return self.terms(vector[None])[0] + self.bias
 
     def axes(self, sample: Tensor) -> list[Axis]:
         """`sample` [n, D] holds training vectors of the kind that the probe reads."""
@@ -64,14 +62,14 @@ class Probe:
 
     def to_bytes(self) -> bytes:
         copies = {k: v.detach().cpu().contiguous().clone() for k, v in self.tensors.items()}
-        return save({f"{self.form}.{name}": tensor for name, tensor in copies.items()})
+        return save({f"{self.name}.{field}": tensor for field, tensor in copies.items()})
 
     @staticmethod
-    def from_bytes(data: bytes, device: torch.device | str = "cpu") -> "Probe":
+    def from_bytes(data: bytes, device: torch.device | str = "cpu") -> "Form":
         stored = load(data)
-        form = next(iter(stored)).partition(".")[0]
+        name = next(iter(stored)).partition(".")[0]
         tensors: dict[str, Any] = {k.partition(".")[2]: v.to(device) for k, v in stored.items()}
-        return Probe.forms[form](**tensors)
+        return Form.by_name[name](**tensors)
 
 
 def as_logits(outputs: Tensor) -> Tensor:

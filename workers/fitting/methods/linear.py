@@ -1,33 +1,16 @@
-"""b + w·(x − c) on one vector per text: what `last` and `mean` share."""
-
-from dataclasses import dataclass
+"""Fitting `last` and `mean`."""
 
 from torch import Tensor
 
+from probeserve.probes.forms.linear import LastForm, MeanForm
+from schemas.specs import LastSpec, MeanSpec
 from workers.fitting.problem import Fit, Problem, Split
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
-from workers.probes.base import Axis, Probe, linear_axes
-from workers.probes.texts import Texts
 
 
-@dataclass(frozen=True)
-class LinearProbe(Probe):
-    output_weights = ("weight",)
-
-    weight: Tensor  # [K, D]
-
-    def terms(self, vectors: Tensor) -> Tensor:
-        return (vectors - self.center) @ self.weight.T
-
-    def outputs(self, texts: Texts) -> Tensor:
-        return self.terms(getattr(texts, self.reads)) + self.bias
-
-    def axes(self, sample: Tensor) -> list[Axis]:
-        return linear_axes(self.weight, sample)
-
-
-def fit_linear(form: type[LinearProbe], problem: Problem) -> list[Fit]:
+def fit(spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
+    form = LastForm if spec.method == "last" else MeanForm
     vectors: Tensor = getattr(problem.texts, form.reads)
 
     def fixed(split: Split) -> Fit:

@@ -1,0 +1,1 @@
+"""Frozen probes: their forms, their heads and their file."""

@@ -1,1 +1,0 @@
-"""One file per method: a spec and tensors in, a frozen probe out."""
