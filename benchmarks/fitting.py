@@ -8,10 +8,10 @@ from torch import Tensor
 from benchmarks.baselines import pair_by_pair, token_loop_epoch_seconds
 from benchmarks.report import Row, seconds
 from schemas.specs import CovarianceSpec
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.methods import covariance
 from workers.fitting.moments.grams import cheaper_gram
-from workers.fitting.problem import Problem, Split
+from workers.fitting.problem import Holdout, Problem
 from workers.fitting.solvers.descent import FIXED_EPOCHS
 
 TEXTS, TOKENS, SEEDS = 1000, 300, 5
@@ -26,8 +26,8 @@ def _make_up(width: int, device: torch.device) -> tuple[Tensor, Tensor]:
 
 
 def _pose(tokens: Tensor, labels: Tensor) -> Problem:
-    splits = [Split.marked(seed, TEXTS, TEXTS, tokens.device) for seed in range(SEEDS)]
-    return Problem(Texts.of(tokens.unbind()), labels, 1, TEXTS, splits, "fixed")
+    holdouts = [Holdout.marked(seed, TEXTS, TEXTS, tokens.device) for seed in range(SEEDS)]
+    return Problem(Activations.of(tokens.unbind()), labels, 1, TEXTS, holdouts, "fixed")
 
 
 def fixed_fit(width: int, device: torch.device) -> Row:
@@ -42,7 +42,7 @@ def fixed_fit(width: int, device: torch.device) -> Row:
 def gram_matrix(width: int, device: torch.device) -> Row:
     tokens, labels = _make_up(width, device)
     problem, rows, made = _pose(tokens, labels), list(range(TEXTS)), []
-    way, gains = cheaper_gram(problem.texts.lengths, rows, width), [tokens.new_ones(width)]
+    way, gains = cheaper_gram(problem.activations.lengths, rows, width), [tokens.new_ones(width)]
     ours = seconds(lambda: made.append(way(problem, rows, lambda x: x, gains).kernels[0]), 3)
 
     generator = random.Random(0)

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 from benchmarks.report import seconds, table
 from schemas.specs import Spec
 from workers.activations.extraction import summarise
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
-from workers.fitting.problem import Problem, Split
+from workers.fitting.problem import Holdout, Problem
 
 TEXTS, TOKENS, WIDTH = 20_000, 24, 576
 
@@ -25,13 +25,13 @@ def _read(row: int) -> torch.Tensor:
 
 def measure(method: str) -> list[str]:
     mean, last, norm = torch.stack([summarise(_read(row)) for row in range(TEXTS)]).split(WIDTH, 1)
-    texts = Texts(mean, last, norm[:, 0], [TOKENS] * TEXTS, _read)
-    split = Split.crossed(0, [list(range(k, TEXTS, 5)) for k in range(5)], texts.device)
-    problem, fits = Problem(texts, torch.arange(TEXTS) % 2, 1, TEXTS, [split], "tuned"), []
+    texts = Activations(mean, last, norm[:, 0], [TOKENS] * TEXTS, _read)
+    holdout = Holdout.crossed(0, [list(range(k, TEXTS, 5)) for k in range(5)], texts.device)
+    problem, fits = Problem(texts, torch.arange(TEXTS) % 2, 1, TEXTS, [holdout], "tuned"), []
     spec = TypeAdapter(Spec).validate_python({"method": method})
     took = seconds(lambda: fits.extend(METHODS[method].fit(spec, problem)))
     peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    stored = len(fits[0].probe.to_bytes())
+    stored = len(fits[0].form.to_bytes())
     return [f"`{method}`", f"{peak_kb / 2**20:.1f} GB", f"{stored / 2**20:.1f} MB", f"{took:.0f} s"]
 
 

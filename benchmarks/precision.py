@@ -18,22 +18,22 @@ from schemas.specs import CovarianceSpec
 from tests.support.models import PRETRAINED
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
 from workers.fitting.methods import covariance
-from workers.fitting.problem import Problem, Split
+from workers.fitting.problem import Holdout, Problem
 
 LAYER, HANDLING = 15, TokenHandling(max_tokens=256)
 
 
 def read(
     model: Transformer, cache: ActivationCache, rows: list[dict]
-) -> tuple[Texts, torch.Tensor]:
+) -> tuple[Activations, torch.Tensor]:
     encoded = [model.encoder.encode(row["text"], HANDLING) for row in rows]
     extraction = Extraction(model, cache, encoded, [LAYER], keep_tokens=True)
     with extraction.run(lambda *_: None):
-        texts = Texts.of([extraction.tokens(at, LAYER) for at in range(len(rows))])
+        texts = Activations.of([extraction.tokens(at, LAYER) for at in range(len(rows))])
     first = min(row["label"] for row in rows)
     return texts, torch.tensor([int(row["label"] != first) for row in rows])
 
@@ -53,13 +53,15 @@ def main() -> None:
     right: dict[str, list[torch.Tensor]] = {name: [] for name in names}
     for data in POST_SETS:
         texts, labels = read(models["float32"], cache, read_rows(options.data, data, "train", 1000))
-        split = Split.crossed(0, [list(range(k, len(texts), 5)) for k in range(5)], texts.device)
+        holdout = Holdout.crossed(
+            0, [list(range(k, len(texts), 5)) for k in range(5)], texts.device
+        )
         (fit,) = covariance.fit(
-            CovarianceSpec(), Problem(texts, labels, 1, len(texts), [split], "tuned")
+            CovarianceSpec(), Problem(texts, labels, 1, len(texts), [holdout], "tuned")
         )
         for name, model in models.items():
             texts, labels = read(model, cache, read_rows(options.data, data, "test", 500))
-            right[name].append(((texts.outputs(fit.probe)[:, 0] > 0) == labels).float())
+            right[name].append(((texts.outputs(fit.form)[:, 0] > 0) == labels).float())
 
     sample = read_rows(options.data, "imdb", "test", 16)
     times = {name: seconds(partial(forward, model, sample), 3) for name, model in models.items()}

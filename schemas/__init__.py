@@ -1,1 +1,1 @@
-"""Request and response bodies, probe specs, task messages and settings."""
+"""Request and response bodies, specs, scoring batches and settings."""

@@ -1,4 +1,4 @@
-"""Messages between the API and the workers, and the names they travel under."""
+"""What passes between the API and the workers: batches to score, and wake-ups."""
 
 from typing import Literal, Self
 
@@ -11,8 +11,8 @@ from schemas.texts import Content
 
 Queue = Literal["score", "jobs"]
 
-SCORE_TASK = "probeserve.score"
-JOBS_TASK = "probeserve.run_jobs"
+SCORE_BATCH = "probeserve.score"
+WAKE_UP = "probeserve.run_jobs"
 
 
 def queue_name(queue: Queue, model: str) -> str:

@@ -1,4 +1,4 @@
-"""A job's work, as tasks that workers claim. The rows are the truth; messages only wake workers.
+"""A job's work, as tasks that workers claim. The rows are the truth; the broker only wakes workers.
 
 A training job is one task. A scoring job is one for each chunk of rows, then one that concludes.
 Every change by a worker is guarded by its claim's token, so a task has one outcome. Where both

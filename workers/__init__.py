@@ -1,1 +1,1 @@
-"""Everything that needs torch: the forward pass, the fits, and the tasks that run them."""
+"""The forward pass, the fits, scoring, and the processes that run them."""

@@ -51,7 +51,7 @@ class Batcher:
     ) -> None:
         self._dispatcher, self._model, self._settings = dispatcher, model, settings
         self._waiting: deque[_Call] = deque()
-        self._in_flight: set[asyncio.Task[None]] = set()
+        self._in_flight: set[asyncio.Future[None]] = set()
         self._num_workers = 0
         self._metrics = metrics
         metrics.queued_texts.labels(model).set_function(self._count_queued)
@@ -77,12 +77,12 @@ class Batcher:
 
     def _send(self) -> None:
         while len(self._in_flight) < self._num_workers and (picked := self._gather()):
-            task = asyncio.create_task(self._run(picked))
-            self._in_flight.add(task)
-            task.add_done_callback(self._finished)
+            sent = asyncio.create_task(self._run(picked))
+            self._in_flight.add(sent)
+            sent.add_done_callback(self._finished)
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self._in_flight.remove(task)
+    def _finished(self, sent: asyncio.Future[None]) -> None:
+        self._in_flight.remove(sent)
         self._send()
 
     def _gather(self) -> list[tuple[_Call, int]]:

@@ -41,10 +41,10 @@ class Cards:
     async def find_together(self, names: Names) -> dict[str, ProbeCard]:
         """Concurrent callers share a look-up, but never one that began before they asked."""
         if names not in self._waiting:
-            self._waiting[names] = asyncio.create_task(self._find_in_turn(names))
+            self._waiting[names] = asyncio.create_task(self._find_next(names))
         return await asyncio.shield(self._waiting[names])
 
-    async def _find_in_turn(self, names: Names) -> dict[str, ProbeCard]:
+    async def _find_next(self, names: Names) -> dict[str, ProbeCard]:
         if earlier := self._running.get(names):
             await asyncio.wait([earlier])
         self._running[names] = self._waiting.pop(names)

@@ -1,4 +1,4 @@
-"""The distributed mode: work goes out as Celery tasks, and replies come back on Redis lists."""
+"""The distributed mode: work goes out through Celery, and replies come back on Redis lists."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from probeserve.errors import Unavailable
-from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, Queue, ScoreBatch, queue_name
+from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, Queue, ScoreBatch, queue_name
 from store import broker
 
 
@@ -57,14 +57,14 @@ class CeleryDispatcher:
         deadline = time.time() + self._timeout_seconds
         with _reaching_broker():
             arguments = [batch.model_dump_json(), reply_key, deadline]
-            await self._publish(SCORE_TASK, queue_name("score", model), arguments)
+            await self._publish(SCORE_BATCH, queue_name("score", model), arguments)
             return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
 
     async def wake(self, model: str) -> None:
         queue = queue_name("jobs", model)
         with _reaching_broker():
             if not await self._redis.llen(queue):  # wake-ups are all alike: one waiting is enough
-                await self._publish(JOBS_TASK, queue, [])
+                await self._publish(WAKE_UP, queue, [])
 
     async def _reply(self, model: str, key: str, deadline: float) -> bytes:
         """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
@@ -84,8 +84,8 @@ class CeleryDispatcher:
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")
         return reply[1]
 
-    async def _publish(self, task: str, queue: str, arguments: list[object]) -> None:
+    async def _publish(self, name: str, queue: str, arguments: list[object]) -> None:
         # argsrepr: Celery would otherwise copy callers' texts into its logs.
         await asyncio.to_thread(
-            self._celery.send_task, task, arguments, queue=queue, argsrepr="", ignore_result=True
+            self._celery.send_task, name, arguments, queue=queue, argsrepr="", ignore_result=True
         )

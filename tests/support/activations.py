@@ -8,15 +8,15 @@ from schemas.specs import Spec
 from schemas.training import TrainRequest
 from store.datasets import RowFacts
 from store.planning.plans import make_plan
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
-from workers.fitting.problem import Problem, Split
-from workers.training.trials import Bench
+from workers.fitting.problem import Holdout, Problem
+from workers.training.trials import Trials
 
 WIDTH = 8
 # Concepts are planted on the first axes. Like a real residual stream, the result is then turned,
 # stretched unevenly and far from the origin.
-TURN = torch.linalg.qr(torch.randn(WIDTH, WIDTH, generator=torch.Generator().manual_seed(0))).Q
+ROTATION = torch.linalg.qr(torch.randn(WIDTH, WIDTH, generator=torch.Generator().manual_seed(0))).Q
 _STRETCH = 10 * torch.tensor([1, 1, 1, 2, 0.5, 1, 3, 1])
 
 
@@ -61,7 +61,7 @@ def make_up(concept, count, classes=2, seed=0, lengths=(8, 20)):
         length = int(torch.randint(lengths[0], lengths[1] + 1, (), generator=generator))
         x = torch.randn(length, WIDTH, generator=generator)
         CONCEPTS[concept](x, label)
-        tokens.append((x + 0.5) * _STRETCH @ TURN)
+        tokens.append((x + 0.5) * _STRETCH @ ROTATION)
     return tokens, labels
 
 
@@ -73,16 +73,16 @@ def pose(tokens, targets, recipe="tuned", seeds=(0,), device="cpu", **options):
     """`tuned` cross-validates on three folds."""
     count, device = len(tokens), torch.device(device)
     folds = [[row for row in range(count) if row // 4 % 3 == k] for k in range(3)]
-    splits = [
-        Split.crossed(seed, folds, device)
+    holdouts = [
+        Holdout.crossed(seed, folds, device)
         if recipe == "tuned"
-        else Split.marked(seed, count, count, device)
+        else Holdout.marked(seed, count, count, device)
         for seed in seeds
     ]
     classes = 1 if targets.is_floating_point() else int(targets.max()) + 1
-    texts = Texts.of([x.to(device) for x in tokens])
+    texts = Activations.of([x.to(device) for x in tokens])
     outputs = classes if classes > 2 else 1
-    return Problem(texts, targets.to(device), outputs, count, splits, recipe, **options)
+    return Problem(texts, targets.to(device), outputs, count, holdouts, recipe, **options)
 
 
 def fit(spec, tokens, targets, recipe="tuned", **options):
@@ -90,8 +90,8 @@ def fit(spec, tokens, targets, recipe="tuned", **options):
     return METHODS[spec.method].fit(spec, pose(tokens, targets, recipe, **options))[0]
 
 
-def accuracy(probe, tokens, labels):
-    chosen = as_logits(Texts.of(tokens).outputs(probe)).argmax(1)
+def accuracy(form, tokens, labels):
+    chosen = as_logits(Activations.of(tokens).outputs(form)).argmax(1)
     return float((chosen.cpu() == labels).float().mean())
 
 
@@ -100,5 +100,5 @@ def run_trials(tokens, labels, num_test, **request):
     request = TrainRequest(dataset="made up", **request)
     rows = [RowFacts(str(label), None, None, str(at)) for at, label in enumerate(labels.tolist())]
     plan = make_plan(request, rows[:-num_test], rows[-num_test:], max_classes=10)
-    bench = Bench(request, plan, 1 << 30, lambda: None)
-    return [(spec, bench.run(spec, Texts.of(tokens))) for spec in request.specs]
+    trials = Trials(request, plan, 1 << 30, lambda: None)
+    return [(spec, trials.run(spec, Activations.of(tokens))) for spec in request.specs]

@@ -1,4 +1,4 @@
-"""One layer's activations for a list of texts, as the probes read them."""
+"""One layer's activations for a list of texts, as the fits read them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from probeserve.probes.sampling import spread
 
 
 @dataclass(frozen=True)
-class Texts:
+class Activations:
     mean: Tensor  # [N, D]
     last: Tensor  # [N, D]
     norm: Tensor  # [N] the mean norm of a text's tokens

@@ -12,8 +12,8 @@ from probeserve.models.stream import ByLayer, join, stream
 from probeserve.models.transfer import to_host
 from probeserve.tokens.encoding import Encoded, Encoder, Window
 from schemas.models import ModelInfo
+from workers.activations.lock import PriorityLock
 from workers.activations.packed import PackedPass, can_pack
-from workers.activations.turns import Turns
 
 
 class Transformer:
@@ -46,7 +46,7 @@ class Transformer:
         )
         self.forward = PackedPass(network, int8) if packed else HookedPass(network)
         self._batch_tokens = batch_tokens or (32_768 if self.device.type == "cuda" else 1024)
-        self._turns = Turns()
+        self._lock = PriorityLock()
 
     def stream(
         self,
@@ -56,16 +56,16 @@ class Transformer:
         on_host: bool = False,
     ) -> Iterator[tuple[int, ByLayer]]:
         def forward(windows: list[Window]) -> ByLayer:
-            by_layer = self._forward_or_split(windows, layers, urgent)
+            by_layer = self._forward_or_halve(windows, layers, urgent)
             return {k: to_host(x) for k, x in by_layer.items()} if on_host else by_layer
 
         return stream(forward, texts, self._batch_tokens, self.forward.max_padding)
 
-    def _forward_or_split(
+    def _forward_or_halve(
         self, windows: list[Window], layers: Collection[int], urgent: bool
     ) -> ByLayer:
         try:
-            with self._turns.take(urgent), torch.no_grad():
+            with self._lock.take(urgent), torch.no_grad():
                 return self.forward(windows, layers)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
@@ -76,7 +76,7 @@ class Transformer:
             reason = f"one text of {len(windows[0].ids)} tokens does not fit in the worker's memory"
             raise Unavailable("out_of_memory", reason)
         halves = windows[: len(windows) // 2], windows[len(windows) // 2 :]
-        return join([self._forward_or_split(half, layers, urgent) for half in halves])
+        return join([self._forward_or_halve(half, layers, urgent) for half in halves])
 
 
 def is_out_of_memory(error: BaseException) -> bool:

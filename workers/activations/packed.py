@@ -56,12 +56,12 @@ class _Block:
 
     def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Layout) -> Tensor:
         qkv = self.qkv(self.before_attention(x)).view(len(x), -1, self.head_dim)
-        turned = qkv[:, : self.heads + self.shared_heads]  # queries and keys, changed in place
+        rotated = qkv[:, : self.heads + self.shared_heads]  # queries and keys, changed in place
         if self.normalises_heads:
-            turned[:, : self.heads] = self.query_norm(turned[:, : self.heads])
-            turned[:, self.heads :] = self.key_norm(turned[:, self.heads :])
-        swapped = turned.roll(self.head_dim // 2, -1)
-        turned.mul_(cos).addcmul_(swapped, sin)
+            rotated[:, : self.heads] = self.query_norm(rotated[:, : self.heads])
+            rotated[:, self.heads :] = self.key_norm(rotated[:, self.heads :])
+        swapped = rotated.roll(self.head_dim // 2, -1)
+        rotated.mul_(cos).addcmul_(swapped, sin)
         attended = layout.attend(qkv, self.heads, self.scaling, self.window)
         x = self.after_attention(self.mix(attended)).add_(x)
         gate, up = self.gate_up(self.before_mlp(x)).chunk(2, -1)
@@ -85,15 +85,17 @@ class PackedPass:
         pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]
         keep = to_device(pooled, self._device)
         x, blocks = self._embed(ids), self._blocks[: max(layers)]
-        turns = {k: self._turn(x, layout, k) for k in {block.rotary_kind for block in blocks}}
+        rotations = {
+            k: self._rotation(x, layout, k) for k in {block.rotary_kind for block in blocks}
+        }
         seen = {0: x.index_select(0, keep)} if 0 in layers else {}
         for layer, block in enumerate(blocks, 1):
-            x = block(x, *turns[block.rotary_kind], layout)
+            x = block(x, *rotations[block.rotary_kind], layout)
             if layer in layers:
                 seen[layer] = x.index_select(0, keep)
         return seen
 
-    def _turn(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> tuple[Tensor, Tensor]:
+    def _rotation(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> tuple[Tensor, Tensor]:
         """The rotary cosines and sines, [tokens, 1, head_dim]; the sines carry the swap's sign."""
         cos, sin = (part[0, :, None] for part in self._rotary(x, layout.positions[None], *kind))
         sin[..., : sin.shape[-1] // 2] *= -1

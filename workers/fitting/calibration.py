@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.base import Form, as_logits
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
 _PRIOR = 1e-3
@@ -24,14 +24,14 @@ class Calibration:
     loss: float
     outputs: Tensor  # [V, K], calibrated
 
-    def apply(self, probe: Form, hyperparameters: dict[str, float]) -> Fit:
+    def apply(self, form: Form, hyperparameters: dict[str, float]) -> Fit:
         chosen = hyperparameters | {"calibration_scale": self.scale}
-        return Fit(probe.rescaled(self.scale, self.shift), self.outputs, chosen)
+        return Fit(form.rescaled(self.scale, self.shift), self.outputs, chosen)
 
 
-def calibrate(problem: Problem, split: Split, outputs: Tensor) -> Calibration:
-    """`outputs` [V, K] belong to the split's validation rows."""
-    targets = problem.targets[split.validation_rows].cpu()
+def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibration:
+    """`outputs` [V, K] belong to the holdout's validation rows."""
+    targets = problem.targets[holdout.validation_rows].cpu()
     solve = _least_squares if problem.is_regression else _platt
     scale, shift, loss = solve(outputs.detach().cpu().double().nan_to_num(0, 0, 0), targets)
     shift = shift.to(outputs)

@@ -11,11 +11,11 @@ from torch.nn.functional import cross_entropy
 
 from probeserve.probes.forms.base import Form, as_logits
 from schemas.probes import Recipe
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 
 
 @dataclass(frozen=True)
-class Split:
+class Holdout:
     """M models that are fitted side by side for one seed. The last one is kept."""
 
     seed: int
@@ -57,18 +57,18 @@ class Split:
 
 @dataclass(frozen=True)
 class Fit:
-    probe: Form
+    form: Form
     validation: Tensor | None  # [V, K] in row order
     hyperparameters: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Problem:
-    texts: Texts  # training rows, then any marked validation rows; never test rows
+    activations: Activations  # training rows, then any marked validation rows; never test rows
     targets: Tensor  # [N] class indices, or standardised values
     num_outputs: int
     num_train: int
-    splits: Sequence[Split]  # one for each seed
+    holdouts: Sequence[Holdout]  # one for each seed
     recipe: Recipe
     memory_bytes: int = 4 << 30
     checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
@@ -78,8 +78,8 @@ class Problem:
         return self.targets.is_floating_point()
 
     @cached_property
-    def train(self) -> Texts:
-        return self.texts.subset(range(self.num_train))
+    def train(self) -> Activations:
+        return self.activations.subset(range(self.num_train))
 
     @property
     def unit_scale(self) -> float:
@@ -101,16 +101,16 @@ class Problem:
             return (outputs[..., 0] - targets).square() / 2
         return cross_entropy(as_logits(outputs).mT, targets, reduction="none")
 
-    def for_each_seed(self, fit: Callable[[Split], Fit]) -> list[Fit]:
-        return [fit(split) for split in self.splits]
+    def for_each_seed(self, fit: Callable[[Holdout], Fit]) -> list[Fit]:
+        return [fit(holdout) for holdout in self.holdouts]
 
-    def held_out_outputs(self, split: Split, probes: Sequence[Form]) -> Tensor:
-        """[V, K], from one probe for each of the split's models."""
-        subsets = (self.texts.subset(rows.tolist()) for rows in split.held_out)
-        return split.join([s.outputs(probe) for s, probe in zip(subsets, probes, strict=False)])
+    def held_out_outputs(self, holdout: Holdout, forms: Sequence[Form]) -> Tensor:
+        """[V, K], from one form for each of the holdout's models."""
+        subsets = (self.activations.subset(rows.tolist()) for rows in holdout.held_out)
+        return holdout.join([s.outputs(form) for s, form in zip(subsets, forms, strict=False)])
 
-    def uncalibrated(self, split: Split, probe: Form) -> Fit:
-        return Fit(probe, self.held_out_outputs(split, [probe]) if split.held_out else None)
+    def uncalibrated(self, holdout: Holdout, form: Form) -> Fit:
+        return Fit(form, self.held_out_outputs(holdout, [form]) if holdout.held_out else None)
 
 
 def inverse(size: Tensor) -> float:

@@ -1,4 +1,4 @@
-"""The Celery tasks, and the child process that runs them. The parent never imports torch."""
+"""A Celery worker's child, which scores or runs jobs. The parent never imports torch."""
 
 import gc
 import logging
@@ -17,7 +17,7 @@ from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
 from probeserve.errors import Unavailable
-from schemas.batches import JOBS_TASK, SCORE_TASK, BatchReply, ScoreBatch, queue_name
+from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, ScoreBatch, queue_name
 from schemas.settings import Settings
 from store import broker
 from store.database import open_database
@@ -64,7 +64,7 @@ class AnsweredRequest(Request):  # type: ignore[misc]
             logger.exception("could not tell the API of a lost batch")
 
 
-@shared_task(name=SCORE_TASK, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
+@shared_task(name=SCORE_BATCH, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
 def score(batch: str, reply_key: str, deadline: float) -> None:
     if (seconds_left := deadline - time.time()) > 0:  # otherwise nobody is waiting any more
         worker = current_app.conf.probeserve_worker[2]
@@ -72,7 +72,7 @@ def score(batch: str, reply_key: str, deadline: float) -> None:
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
 
 
-@shared_task(name=JOBS_TASK)  # type: ignore[untyped-decorator]
+@shared_task(name=WAKE_UP)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
     _child.runner.run_queued(after_claim=_wake_another)
 
@@ -82,7 +82,7 @@ def _wake_another() -> None:
     queue = queue_name("jobs", current_app.conf.probeserve_worker[1])
     with suppress(RedisError, OperationalError, OSError):  # the sweeper wakes them too
         if not _redis().llen(queue):
-            current_app.send_task(JOBS_TASK, queue=queue)
+            current_app.send_task(WAKE_UP, queue=queue)
 
 
 def _load(queue: str, name: str) -> None:

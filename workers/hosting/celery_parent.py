@@ -27,7 +27,7 @@ def main(queue: Queue, model: str) -> int:
         probeserve_worker=(queue, model, name),
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        # A job's message is acknowledged before it runs, so Redis never delivers it again
+        # A wake-up is acknowledged before it runs, so Redis never delivers it again
         # however long the job takes. The lease in the database recovers lost work.
         task_acks_late=False,
         task_time_limit=settings.score_timeout_seconds if queue == "score" else None,
@@ -42,7 +42,7 @@ def main(queue: Queue, model: str) -> int:
     worker = app.Worker(
         hostname=name,
         queues=[queue_name(queue, model)],
-        pool_cls="prefork",  # the one pool that can kill a hung task
+        pool_cls="prefork",  # the one pool that can kill a hung child
         concurrency=1,
         quiet=True,
         without_gossip=True,

@@ -2,16 +2,16 @@
 
 from probeserve.probes.forms.base import Form
 from schemas.probes import Direction
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 
 _MAX_UNSIGNED = 128
 
 
 def find_directions(
-    probe: Form, train: Texts, labels: list[str], positive_label: str | None
+    form: Form, train: Activations, labels: list[str], positive_label: str | None
 ) -> list[Direction]:
-    sample = train.sample() if probe.reads == "tokens" else getattr(train, probe.reads)
-    axes = sorted(probe.axes(sample), key=lambda axis: -abs(axis.effect))
+    sample = train.sample() if form.reads == "tokens" else getattr(train, form.reads)
+    axes = sorted(form.axes(sample), key=lambda axis: -abs(axis.effect))
     directions, num_unsigned = [], 0
     for output, effect, signed, vector in axes:
         # Among many classes, an axis that lowers one is listed under those that it raises.

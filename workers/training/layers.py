@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from workers.activations.extraction import Extraction
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 
 
 def open_layer(
     extraction: Extraction, layer: int, lengths: list[int], device: torch.device, memory_bytes: int
-) -> Texts:
+) -> Activations:
     """Tokens stay on the device if they take under a quarter of the memory, and stream if not."""
     summaries = torch.empty(len(lengths), len(extraction.summary(0, layer)))
     for row in range(len(lengths)):
@@ -27,4 +27,4 @@ def open_layer(
         return stream(row).to(device, copy=True)
 
     fits = 4 * sum(lengths) * width <= memory_bytes / 4
-    return Texts(mean, last, norm[:, 0], lengths, keep if fits else stream)
+    return Activations(mean, last, norm[:, 0], lengths, keep if fits else stream)

@@ -25,7 +25,7 @@ from workers.evaluation.plots import make_plots
 from workers.evaluation.verdicts import Contender, deciding_metric, judge
 from workers.fitting.methods.registry import METHODS
 from workers.training.layers import open_layer
-from workers.training.trials import Bench, Trial
+from workers.training.trials import Trial, Trials
 from workers.training.warnings import job_warnings
 
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
@@ -74,7 +74,7 @@ class Training:
         sizes.check_memory(request, plan, model.info.width, self._settings)
         texts, lengths_in_chars = self._tokenize(database, plan)
 
-        bench = Bench(request, plan, self._memory_bytes, self._report_fitting)
+        trials = Trials(request, plan, self._memory_bytes, self._report_fitting)
         keep_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
         extraction = Extraction(model, cache, texts, self._layers, keep_tokens)
         lengths, started = [text.num_pooled for text in texts], time.perf_counter()
@@ -86,7 +86,7 @@ class Training:
                     extraction, layer, lengths, model.device, self._memory_bytes
                 )
                 for index, spec in enumerate(request.specs):
-                    trial = bench.run(spec, activations)
+                    trial = trials.run(spec, activations)
                     entries.append(_Entry(index, trial, self._store(plan, index, layer, trial)))
                     self._num_fitted += 1
 
@@ -96,7 +96,7 @@ class Training:
             num_truncated=sum(text.truncated for text in texts),
             seconds=seconds,
         )
-        result = self._conclude(plan, bench, entries, report, lengths_in_chars)
+        result = self._conclude(plan, trials, entries, report, lengths_in_chars)
         warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
         return Trained(result, warnings, [entry.stored for entry in entries])
 
@@ -122,7 +122,7 @@ class Training:
         return texts, [len(plain_text(content)) for content in contents]
 
     def _store(self, plan: plans.Plan, spec_index: int, layer: int, trial: Trial) -> StoredProbe:
-        request, info, probe = self._request, self._model.info, trial.kept.probe
+        request, info, form = self._request, self._model.info, trial.kept.form
         card = ProbeCard(
             id=new_id("probe"),
             method=request.specs[spec_index].method,
@@ -142,19 +142,19 @@ class Training:
             test=trial.test and trial.test.evaluation,
             test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
             threshold=trial.threshold,
-            capabilities=Capabilities(explain=probe.explains, directions=bool(trial.directions)),
+            capabilities=Capabilities(explain=form.explains, directions=bool(trial.directions)),
             job=self._job_id,
             dataset=request.dataset,
             test_dataset=request.test_dataset,
             created_at=utc_now(),
         )
         found = directions.to_bytes(trial.directions, plan.classes, trial.typical_norm)
-        return StoredProbe(card, probe.to_bytes(), found if trial.directions else None)
+        return StoredProbe(card, form.to_bytes(), found if trial.directions else None)
 
     def _conclude(
         self,
         plan: plans.Plan,
-        bench: Bench,
+        trials: Trials,
         entries: list[_Entry],
         extraction: ExtractionReport,
         lengths_in_chars: list[int],
@@ -165,7 +165,7 @@ class Training:
             for _, trial, stored in entries
             if trial.test
         ]
-        metric = deciding_metric(bench.targets.constant(plan.test or plan.train))
+        metric = deciding_metric(trials.targets.constant(plan.test or plan.train))
         comparisons, verdicts = judge(contenders, best, metric)
         probes = [
             FittedProbe(
@@ -182,6 +182,6 @@ class Training:
             best_probe=best,
             comparisons=comparisons,
             verdicts=verdicts,
-            baselines=bench.baselines(lengths_in_chars),
+            baselines=trials.baselines(lengths_in_chars),
             extraction=extraction,
         )

@@ -35,7 +35,7 @@ class Targets:
             return fit
         scale, shift = self._deviation, self._mean
         validation = None if fit.validation is None else fit.validation * scale + shift
-        return replace(fit, probe=fit.probe.rescaled(scale, shift), validation=validation)
+        return replace(fit, form=fit.form.rescaled(scale, shift), validation=validation)
 
     def predictions(self, rows: Sequence[int], outputs: Tensor) -> Predictions:
         if not outputs.isfinite().all():

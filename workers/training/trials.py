@@ -11,11 +11,11 @@ from schemas.probes import Direction, Recipe, Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import Baseline, TrainRequest
 from store.planning.plans import Plan
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.thresholds import choose_threshold, with_flags
 from workers.fitting.methods.registry import METHODS
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 from workers.training.directions import find_directions
 from workers.training.targets import Targets
 
@@ -38,7 +38,7 @@ class Trial:
         return value if metric in LOWER_IS_BETTER else -value
 
 
-class Bench:
+class Trials:
     """What every trial of a job shares: the rows, the labels and the folds."""
 
     def __init__(
@@ -49,9 +49,9 @@ class Bench:
         self.targets = Targets([str(row.label) for row in plan.rows], plan.classes, plan.train)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
-    def run(self, spec: Spec, texts: Texts) -> Trial:
+    def run(self, spec: Spec, activations: Activations) -> Trial:
         plan, targets = self._plan, self.targets
-        problem = self._problem(texts, self._request.recipe, self._seeds)
+        problem = self._problem(activations, self._request.recipe, self._seeds)
         started = time.perf_counter()
         fits = [targets.restore(fit) for fit in METHODS[spec.method].fit(spec, problem)]
         seconds = time.perf_counter() - started
@@ -68,15 +68,15 @@ class Bench:
             held_out = [
                 with_flags(p, plan.classes, t) for p, t in zip(held_out, thresholds, strict=True)
             ]
-        test, test_with_overlap = self._test(fits, thresholds, texts)
-        probe = fits[0].probe
+        test, test_with_overlap = self._test(fits, thresholds, activations)
+        form = fits[0].form
         return Trial(
             kept=fits[0],
             threshold=thresholds[0],
             validation=measure(held_out, self._checkpoint) if held_out else None,
             test=test,
             test_with_overlap=test_with_overlap,
-            directions=find_directions(probe, problem.train, plan.classes, plan.positive_label),
+            directions=find_directions(form, problem.train, plan.classes, plan.positive_label),
             typical_norm=1 / problem.unit_scale,
             fit_seconds=seconds,
         )
@@ -86,7 +86,7 @@ class Bench:
         if not self._plan.test:
             return []
         x = torch.tensor(lengths_in_chars).log()[:, None]
-        lengths = Texts(x, x, x[:, 0], [1] * len(x), lambda row: x[row : row + 1])
+        lengths = Activations(x, x, x[:, 0], [1] * len(x), lambda row: x[row : row + 1])
         fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
         by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
         assert by_length is not None
@@ -96,38 +96,38 @@ class Bench:
             Baseline(name="text_length", test=by_length.evaluation),
         ]
 
-    def _problem(self, texts: Texts, recipe: Recipe, seeds: Sequence[int]) -> Problem:
-        plan, device = self._plan, texts.device
+    def _problem(self, activations: Activations, recipe: Recipe, seeds: Sequence[int]) -> Problem:
+        plan, device = self._plan, activations.device
         rows = plan.train + plan.validation
         place = {row: at for at, row in enumerate(rows)}
 
-        def split(seed: int) -> Split:
+        def holdout(seed: int) -> Holdout:
             if plan.validation or recipe == "fixed":
-                return Split.marked(seed, len(plan.train), len(rows), device)
-            return Split.crossed(
+                return Holdout.marked(seed, len(plan.train), len(rows), device)
+            return Holdout.crossed(
                 seed, [[place[r] for r in fold] for fold in plan.folds(seed)], device
             )
 
         return Problem(
-            texts=texts.subset(rows),
+            activations=activations.subset(rows),
             targets=self.targets.for_fitting(rows, device),
             num_outputs=self.targets.num_outputs,
             num_train=len(plan.train),
-            splits=[split(seed) for seed in seeds],
+            holdouts=[holdout(seed) for seed in seeds],
             recipe=recipe,
             memory_bytes=self._memory_bytes,
             checkpoint=self._checkpoint,
         )
 
     def _test(
-        self, fits: list[Fit], thresholds: list[Threshold | None], texts: Texts
+        self, fits: list[Fit], thresholds: list[Threshold | None], activations: Activations
     ) -> tuple[Measured | None, Measured | None]:
         """On the unseen test rows, and on all of them if some are not unseen."""
         unseen, rows = self._plan.test, self._plan.test + self._plan.overlap
         outputs = []
         for fit in fits if rows else []:
             self._checkpoint()
-            outputs.append(texts.subset(rows).outputs(fit.probe))
+            outputs.append(activations.subset(rows).outputs(fit.form))
 
         def on(chosen: list[int]) -> Measured:
             by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)

@@ -59,7 +59,7 @@ def _render(tokenizer: Any, messages: Sequence[Message]) -> tuple[str, list[_Pla
     return rendered, placements
 
 
-def split_conversation(
+def tokenize_conversation(
     tokenizer: Any,
     vocabulary: Vocabulary,
     messages: Sequence[Message],
@@ -71,7 +71,7 @@ def split_conversation(
     rendered, placements = _render(tokenizer, messages)
     ends = [placement.end for placement in placements]
     tokens = []
-    for token in vocabulary.split_template(rendered):
+    for token in vocabulary.tokenize_template(rendered):
         index = bisect_right(ends, token.start)
         if index == len(placements) or token.end <= placements[index].start:
             tokens.append(token._replace(pooled=False))
@@ -79,7 +79,7 @@ def split_conversation(
         place = placements[index]
         pieces = [token]
         if token.id in vocabulary.control_ids:
-            typed = vocabulary.split_text(rendered[token.start : token.end])
+            typed = vocabulary.tokenize_text(rendered[token.start : token.end])
             pieces = [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
         pooled = roles is None or messages[place.message]["role"] in roles
         for piece in pieces:

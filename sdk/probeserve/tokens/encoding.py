@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeserve.errors import InvalidInput
-from probeserve.tokens.chat import split_conversation
+from probeserve.tokens.chat import tokenize_conversation
 from probeserve.tokens.vocabulary import Token, Vocabulary
 from probeserve.types import Content, Overflow, Role
 
@@ -62,7 +62,7 @@ class Encoder:
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
         limit = min(handling.max_tokens, self.max_tokens)
-        tokens = self._split(content, handling, limit)
+        tokens = self._tokenize(content, handling, limit)
         if len(tokens) > limit and handling.overflow == "error":
             reason = f"the text has {len(tokens)} tokens; the limit is {limit}"
             raise InvalidInput("text_too_long", f'{reason} and overflow is "error"')
@@ -80,16 +80,16 @@ class Encoder:
         )
         return encoded, pooled
 
-    def _split(self, content: Content, handling: TokenHandling, limit: int) -> list[Token]:
+    def _tokenize(self, content: Content, handling: TokenHandling, limit: int) -> list[Token]:
         if isinstance(content, str):
             # A long text's opening is enough, if it goes on well past the last token to be read.
             enough = limit + _TOKENS_CLEAR_OF_A_CUT
             if handling.overflow == "truncate" and len(content) > 16 * enough:
-                tokens = self._vocabulary.split_text(content[: 8 * enough])
+                tokens = self._vocabulary.tokenize_text(content[: 8 * enough])
                 if len(tokens) > enough:
                     return tokens
-            return self._vocabulary.split_text(content)
-        tokens = split_conversation(self._tokenizer, self._vocabulary, content, handling.roles)
+            return self._vocabulary.tokenize_text(content)
+        tokens = tokenize_conversation(self._tokenizer, self._vocabulary, content, handling.roles)
         # Many templates write the start token themselves, and every window gets one anyway.
         opening = [token.id for token in tokens[: len(self.prefix)] if not token.pooled]
         return tokens[len(self.prefix) :] if opening == self.prefix else tokens

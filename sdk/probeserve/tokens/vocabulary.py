@@ -32,18 +32,22 @@ class Vocabulary:
         backend.encode_special_tokens = controls_are_text
         return backend
 
-    def split_template(self, text: str) -> list[Token]:
+    def tokenize_template(self, text: str) -> list[Token]:
         """Tokens of a string in which control tokens are meant as such."""
-        return self._split_fast(self._native, text) if self._is_fast else self._split_python(text)
+        return (
+            self._tokenize_fast(self._native, text)
+            if self._is_fast
+            else self._tokenize_python(text)
+        )
 
-    def split_text(self, text: str) -> list[Token]:
+    def tokenize_text(self, text: str) -> list[Token]:
         """Tokens of a caller's string: what looks like a control token stays text."""
         tokens = []
-        for token in self._split_plain(text):
+        for token in self._tokenize_plain(text):
             if token.id in self.control_ids and token.id != self.unknown_id:
                 # Some vocabularies hold control tokens as ordinary pieces too: spell them out.
                 for at in range(token.start, token.end):
-                    tokens += [Token(t.id, at, at + 1) for t in self._split_plain(text[at])]
+                    tokens += [Token(t.id, at, at + 1) for t in self._tokenize_plain(text[at])]
             else:
                 tokens.append(token)
         return tokens
@@ -52,15 +56,17 @@ class Vocabulary:
     def _is_fast(self) -> bool:
         return bool(self._tokenizer.is_fast)
 
-    def _split_plain(self, text: str) -> list[Token]:
-        return self._split_fast(self._plain, text) if self._is_fast else self._split_python(text)
+    def _tokenize_plain(self, text: str) -> list[Token]:
+        return (
+            self._tokenize_fast(self._plain, text) if self._is_fast else self._tokenize_python(text)
+        )
 
     @staticmethod
-    def _split_fast(backend: Tokenizer, text: str) -> list[Token]:
+    def _tokenize_fast(backend: Tokenizer, text: str) -> list[Token]:
         encoding = backend.encode(text, add_special_tokens=False)
         return [Token(i, *span) for i, span in zip(encoding.ids, encoding.offsets, strict=True)]
 
-    def _split_python(self, text: str) -> list[Token]:
+    def _tokenize_python(self, text: str) -> list[Token]:
         """Python tokenizers (ESM's) give no offsets, so each piece is looked up in the text."""
         tokens, cursor = [], 0
         for piece in self._tokenizer.tokenize(text):

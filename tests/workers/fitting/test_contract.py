@@ -9,7 +9,7 @@ from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from schemas.specs import Shape
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
 from workers.scoring.explanations import explain
 
@@ -26,7 +26,7 @@ both_recipes = pytest.mark.parametrize("recipe", ["fixed", "tuned"])
 
 @cache
 def fitted(name, recipe):
-    return fit(SPECS[name], *TRAIN, recipe).probe
+    return fit(SPECS[name], *TRAIN, recipe).form
 
 
 def needed(name):
@@ -40,53 +40,55 @@ def test_two_classes_are_learned(name, recipe):
 
 @both_recipes
 def test_many_classes_are_learned(name, recipe):
-    probe = fit(SPECS[name], *make_up("linear", 72, classes=3), recipe).probe
-    assert accuracy(probe, *make_up("linear", 90, classes=3, seed=1)) >= needed(name) - 0.1
+    form = fit(SPECS[name], *make_up("linear", 72, classes=3), recipe).form
+    assert accuracy(form, *make_up("linear", 90, classes=3, seed=1)) >= needed(name) - 0.1
 
 
 @both_recipes
 def test_regression_is_learned(name, recipe):
     if SPECS[name]["method"] == "mass_mean":
         pytest.skip("it compares classes")
-    probe = fit(SPECS[name], TRAIN[0], 2.0 * TRAIN[1] - 1, recipe).probe
-    error = (Texts.of(TEST[0]).outputs(probe)[:, 0] - (2.0 * TEST[1] - 1)).square().mean()
+    form = fit(SPECS[name], TRAIN[0], 2.0 * TRAIN[1] - 1, recipe).form
+    error = (Activations.of(TEST[0]).outputs(form)[:, 0] - (2.0 * TEST[1] - 1)).square().mean()
     assert error < (0.75 if name == "last" else 0.4)  # a constant would give 1
 
 
 @both_recipes
 def test_a_text_scores_the_same_alone_in_any_order_and_after_loading(name, recipe):
-    probe, tokens = fitted(name, recipe), [*TEST[0][:9], TEST[0][9][:1]]  # the last has one token
-    together = Texts.of(tokens).outputs(probe)
+    form, tokens = fitted(name, recipe), [*TEST[0][:9], TEST[0][9][:1]]  # the last has one token
+    together = Activations.of(tokens).outputs(form)
     assert together.isfinite().all()
-    alone = torch.stack([probe.output(x) for x in tokens])
+    alone = torch.stack([form.output(x) for x in tokens])
     torch.testing.assert_close(alone, together, atol=1e-3, rtol=1e-4)
-    backwards = Texts.of(tokens[::-1]).outputs(probe).flip(0)
+    backwards = Activations.of(tokens[::-1]).outputs(form).flip(0)
     torch.testing.assert_close(backwards, together, atol=1e-3, rtol=1e-4)
-    loaded = Form.from_bytes(probe.to_bytes())
-    assert type(loaded) is type(probe)
-    torch.testing.assert_close(Texts.of(tokens).outputs(loaded), together, atol=1e-4, rtol=1e-5)
+    loaded = Form.from_bytes(form.to_bytes())
+    assert type(loaded) is type(form)
+    torch.testing.assert_close(
+        Activations.of(tokens).outputs(loaded), together, atol=1e-4, rtol=1e-5
+    )
 
 
 @both_recipes
 def test_contributions_and_the_bias_give_the_output(name, recipe):
-    probe, x = fitted(name, recipe), TEST[0][0]
-    if not probe.explains:
+    form, x = fitted(name, recipe), TEST[0][0]
+    if not form.explains:
         with pytest.raises(TypeError, match="not a sum over tokens"):
-            probe.contributions(x)
+            form.contributions(x)
         return
-    contributions = probe.contributions(x)
+    contributions = form.contributions(x)
     assert contributions.shape == (len(x), 1)
-    output = Texts.of([x]).outputs(probe)[0]
-    torch.testing.assert_close(contributions.sum(0) + probe.bias, output, atol=1e-3, rtol=0)
+    output = Activations.of([x]).outputs(form)[0]
+    torch.testing.assert_close(contributions.sum(0) + form.bias, output, atol=1e-3, rtol=0)
     tokens = [Token(0, at, at + 1) for at in range(8)]
-    alike = explain(probe, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
+    alike = explain(form, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
     assert alike.within_text_term == pytest.approx(0, abs=1e-3)
 
 
 @both_recipes
 def test_a_fit_repeats_and_leaves_the_global_generator_alone(name, recipe):
     before = torch.get_rng_state()
-    again = fit(SPECS[name], *TRAIN, recipe).probe
+    again = fit(SPECS[name], *TRAIN, recipe).form
     assert torch.equal(before, torch.get_rng_state())
     torch.testing.assert_close(again.tensors, fitted(name, recipe).tensors)
 
@@ -98,24 +100,24 @@ def test_the_stated_size_bounds_the_probe(name):
 
 
 def test_huge_activations_are_learned(name):
-    probe = fit(SPECS[name], [x * 1e4 for x in TRAIN[0]], TRAIN[1]).probe
-    assert accuracy(probe, [x * 1e4 for x in TEST[0]], TEST[1]) >= needed(name)
+    form = fit(SPECS[name], [x * 1e4 for x in TRAIN[0]], TRAIN[1]).form
+    assert accuracy(form, [x * 1e4 for x in TEST[0]], TEST[1]) >= needed(name)
 
 
 def test_texts_that_are_all_the_same_give_even_odds(name):
-    probe = fit(SPECS[name], [TRAIN[0][0]] * 24, TRAIN[1][:24]).probe
-    assert abs(float(probe.output(TRAIN[0][0]))) < 0.5
+    form = fit(SPECS[name], [TRAIN[0][0]] * 24, TRAIN[1][:24]).form
+    assert abs(float(form.output(TRAIN[0][0]))) < 0.5
 
 
 def test_texts_of_one_token_are_learned(name):
     train, test = (make_up("linear", 96, seed=seed, lengths=(1, 1)) for seed in (0, 1))
-    assert accuracy(fit(SPECS[name], *train).probe, *test) >= 0.7
+    assert accuracy(fit(SPECS[name], *train).form, *test) >= 0.7
 
 
 def test_nan_is_never_turned_into_a_score(name):
     x = TEST[0][0].clone()
     x[-1, 0] = torch.nan
-    assert not Texts.of([x]).outputs(fitted(name, "tuned")).isfinite().any()
+    assert not Activations.of([x]).outputs(fitted(name, "tuned")).isfinite().any()
 
 
 def test_validation_outputs_come_from_models_that_never_saw_the_row(name):
@@ -137,5 +139,5 @@ def test_a_fit_can_be_stopped(name, recipe):
 @pytest.mark.gpu
 @both_recipes
 def test_a_fit_on_the_gpu_scores_on_the_cpu(name, recipe):
-    probe = fit(SPECS[name], *TRAIN, recipe, device="cuda").probe
-    assert accuracy(Form.from_bytes(probe.to_bytes()), *TEST) >= needed(name)
+    form = fit(SPECS[name], *TRAIN, recipe, device="cuda").form
+    assert accuracy(Form.from_bytes(form.to_bytes()), *TEST) >= needed(name)

@@ -16,7 +16,7 @@ from probeserve.probes.forms.linear import LastForm
 from probeserve.probes.forms.quadratic import QuadraticForm
 from probeserve.probes.forms.signature import SignatureForm
 from tests.support.activations import accuracy, fit, make_up, pose
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.methods import bilinear_descent, mass_mean, rfm
 from workers.fitting.methods.bilinear_convex import factorise
 from workers.fitting.solvers import convex
@@ -29,10 +29,10 @@ def draw():
 
 
 def test_last_reads_the_last_token_of_each_text(draw):
-    probe = LastForm(torch.zeros(3), torch.zeros(1), draw(1, 3).float())
+    form = LastForm(torch.zeros(3), torch.zeros(1), draw(1, 3).float())
     short, long = draw(2, 3).float(), draw(4, 3).float()
-    expected = torch.stack([probe.weight @ short[1], probe.weight @ long[3]])
-    assert_close(Texts.of([short, long]).outputs(probe), expected)
+    expected = torch.stack([form.weight @ short[1], form.weight @ long[3]])
+    assert_close(Activations.of([short, long]).outputs(form), expected)
 
 
 def test_covariance_and_quadratic(draw):
@@ -53,8 +53,8 @@ def test_attention(draw):
     for h in range(2):
         weights = [math.exp(query[h] @ x[t] + position[h] * t) for t in range(6)]
         expected += sum(w * float(value[h, 0] @ x[t]) for t, w in enumerate(weights)) / sum(weights)
-    probe = AttentionForm(torch.zeros(4), torch.tensor([0.5]), query, position, value)
-    assert float(probe.output(x)) == pytest.approx(expected)
+    form = AttentionForm(torch.zeros(4), torch.tensor([0.5]), query, position, value)
+    assert float(form.output(x)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 7])
@@ -66,25 +66,25 @@ def test_signature_by_brute_force_over_index_tuples(draw, length):
             product = math.prod(functionals[k] @ x[t] + offsets[k] for k, t in enumerate(positions))
             shares[list(positions)] += weight[:, m - 1] @ product / math.comb(length, m) / m
     zero = torch.zeros(2, 4).double()
-    probe = SignatureForm(zero[0], zero[:, 0], functionals, offsets, weight, zero)
-    assert_close(probe.output(x), shares.sum(0))
-    assert_close(probe.contributions(x), shares)
+    form = SignatureForm(zero[0], zero[:, 0], functionals, offsets, weight, zero)
+    assert_close(form.output(x), shares.sum(0))
+    assert_close(form.contributions(x), shares)
 
 
 def test_only_the_signature_sees_order():
     train, test = make_up("order", 200), make_up("order", 300, seed=1)
     for recipe in ("fixed", "tuned"):
-        assert accuracy(fit("signature", *train, recipe).probe, *test) > 0.95
+        assert accuracy(fit("signature", *train, recipe).form, *test) > 0.95
     for blind in ("mean", "covariance", "bhattacharyya"):
-        assert accuracy(fit(blind, *train).probe, *test) < 0.6
+        assert accuracy(fit(blind, *train).form, *test) < 0.6
 
 
 def test_the_convex_solver_reaches_scikit_learns_optimum():
     tokens, labels = make_up("linear", 90, classes=3, lengths=(1, 2))
     problem = pose(tokens, labels, "fixed")
-    x = (problem.texts.mean - problem.texts.mean.mean(0)) / 40
+    x = (problem.activations.mean - problem.activations.mean.mean(0)) / 40
     start = torch.zeros(1, 3, 8), torch.zeros(1, 3)
-    weight, _ = convex.solve(problem, problem.splits[0], x, 0.01, *start)
+    weight, _ = convex.solve(problem, problem.holdouts[0], x, 0.01, *start)
     expected = LogisticRegression(C=1 / (0.01 * 90), tol=1e-8).fit(x.double(), labels).coef_
     assert weight[0].numpy() == pytest.approx(expected, abs=0.02)
 
@@ -92,13 +92,13 @@ def test_the_convex_solver_reaches_scikit_learns_optimum():
 def test_mass_mean_is_the_difference_of_means_and_when_corrected_the_discriminant():
     tokens, labels = make_up("linear", 200, lengths=(1, 2))
     problem = pose(tokens, labels, "fixed")
-    x = problem.texts.mean
+    x = problem.activations.mean
     difference = x[labels == 1].mean(0) - x[labels == 0].mean(0)
-    plain = fit("mass_mean", tokens, labels, "fixed").probe.weight[0]
+    plain = fit("mass_mean", tokens, labels, "fixed").form.weight[0]
     assert_close(plain / plain.norm(), difference / difference.norm())
-    corrected = mass_mean._probe(problem, torch.ones(200), shrinkage=1e-9)
+    corrected = mass_mean._solve(problem, torch.ones(200), shrinkage=1e-9)
     expected = LinearDiscriminantAnalysis(solver="lsqr").fit(x, labels).decision_function(x)
-    assert problem.texts.outputs(corrected)[:, 0].numpy() == pytest.approx(expected, abs=0.02)
+    assert problem.activations.outputs(corrected)[:, 0].numpy() == pytest.approx(expected, abs=0.02)
 
 
 def test_rfm_against_autograd_and_a_plain_solve(draw):
@@ -113,11 +113,11 @@ def test_rfm_against_autograd_and_a_plain_solve(draw):
     expected = np.linalg.solve(few.T @ few + 0.1 * few[:5], few.T @ y.numpy())
     assert rfm._solve(z, z[:5], y, 0.1).T.numpy() == pytest.approx(expected, abs=1e-3)
 
-    probe, at = rfm.RfmForm(torch.zeros(3), torch.zeros(1), root, z, weight), draw(9, 3).float()
+    form, at = rfm.RfmForm(torch.zeros(3), torch.zeros(1), root, z, weight), draw(9, 3).float()
     at.requires_grad_()
     ((-((at @ root)[:, None] - z).norm(dim=2)).exp() @ weight.T).sum().backward()
     assert_close(
-        probe.outer_product(at.detach() @ root)[0], at.grad.T @ at.grad / 9, atol=1e-4, rtol=1e-3
+        form.outer_product(at.detach() @ root)[0], at.grad.T @ at.grad / 9, atol=1e-4, rtol=1e-3
     )
 
 
@@ -142,8 +142,8 @@ def test_the_reconstruction_weight_keeps_more_of_the_moment():
 
     def error(weight):
         spec = {"method": "covariance", "rank": 4, "reconstruction_weight": weight}
-        probe, scale = fit(spec, tokens, labels, "fixed").probe, pose(tokens, labels).unit_scale
-        left, right, moment = probe.left / scale, probe.right / scale, tokens[0].T @ tokens[0]
+        form, scale = fit(spec, tokens, labels, "fixed").form, pose(tokens, labels).unit_scale
+        left, right, moment = form.left / scale, form.right / scale, tokens[0].T @ tokens[0]
         return (moment - left.T @ left @ moment @ right.T @ right).norm()
 
     assert error(100) < 0.8 * error(0)
@@ -163,7 +163,7 @@ def test_the_fixed_covariance_fit_is_the_plain_token_loop(monkeypatch, by_moment
     monkeypatch.setattr(bilinear_descent, "moments_are_cheaper", lambda *_: by_moments)
     tokens, labels = make_up("linear", 70, classes)
     spec = {"method": "covariance", "rank": 4}
-    found = Texts.of(tokens).outputs(fit(spec, tokens, labels, "fixed").probe)
+    found = Activations.of(tokens).outputs(fit(spec, tokens, labels, "fixed").form)
 
     generator, outputs = torch.Generator().manual_seed(0), found.shape[1]
     starts = [((4, 8), 8), ((4, 8), 8), ((outputs, 4, 4), 16), ((outputs,), 16)]

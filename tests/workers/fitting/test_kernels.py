@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from probeserve.probes.forms import bhattacharyya, rfm
 from probeserve.probes.forms.signature import tuple_means
 from tests.support.activations import accuracy, fit, make_up, pose
-from workers.activations.layer import Texts
+from workers.activations.layer import Activations
 from workers.fitting.moments import search
 from workers.fitting.moments.grams import MomentGram, PairwiseGram, cheaper_gram
 from workers.fitting.moments.packing import Packing
@@ -68,7 +68,9 @@ def test_both_ways_give_the_same_probe(monkeypatch, recipe):
     outputs = []
     for way in (PairwiseGram, MomentGram):
         monkeypatch.setattr(search, "cheaper_gram", lambda *_, way=way: way)
-        outputs.append(Texts.of(tokens).outputs(fit("moment_kernel", tokens, labels, recipe).probe))
+        outputs.append(
+            Activations.of(tokens).outputs(fit("moment_kernel", tokens, labels, recipe).form)
+        )
     assert_close(*outputs, atol=0.1, rtol=0.05)
 
 
@@ -95,7 +97,7 @@ def signature_gram(tokens):
 
 
 def laplace_gram(tokens):
-    means = Texts.of(tokens).mean
+    means = Activations.of(tokens).mean
     return rfm.laplace(means, means)
 
 
@@ -130,7 +132,7 @@ def test_a_gram_matrix_is_positive_semi_definite(name, lengths, width, size, see
 )
 def test_with_landmarks_a_probe_stops_growing_and_still_learns(method, concept):
     spec = {"method": method, "landmarks": 48}
-    small, large = (fit(spec, *make_up(concept, count)).probe for count in (60, 300))
+    small, large = (fit(spec, *make_up(concept, count)).form for count in (60, 300))
     assert len(large.to_bytes()) == len(small.to_bytes())
     assert accuracy(large, *make_up(concept, 200, seed=1)) > 0.9
 

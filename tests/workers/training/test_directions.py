@@ -4,7 +4,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from examples.steer import steered
 from probeserve.tokens.encoding import TokenHandling
-from tests.support.activations import TURN, make_up, run_trials
+from tests.support.activations import ROTATION, make_up, run_trials
 from tests.support.models import PRETRAINED, REVIEWS
 
 
@@ -21,7 +21,7 @@ def strongest(concept, method, recipe="tuned", signed=None):
 def test_a_planted_linear_direction_is_recovered_with_its_sign(method):
     found, vector = strongest("linear", method)
     assert (found.label, found.signed) == ("1", True)
-    assert vector @ (TURN[1] - TURN[0]) / 2**0.5 > 0.9
+    assert vector @ (ROTATION[1] - ROTATION[0]) / 2**0.5 > 0.9
 
 
 @pytest.mark.parametrize("recipe", ["fixed", "tuned"])
@@ -29,11 +29,11 @@ def test_a_planted_linear_direction_is_recovered_with_its_sign(method):
 def test_a_horseshoe_is_the_dominant_eigenvector(method, recipe):
     found, vector = strongest("horseshoe", method, recipe)
     assert (found.label, found.signed) == ("1", False)
-    assert abs(vector @ TURN[0]) > 0.9
+    assert abs(vector @ ROTATION[0]) > 0.9
 
 
 def test_rfm_finds_the_horseshoes_axis():
-    assert abs(strongest("horseshoe", "rfm")[1] @ TURN[0]) > 0.9
+    assert abs(strongest("horseshoe", "rfm")[1] @ ROTATION[0]) > 0.9
 
 
 def test_a_sentiment_direction_steers_a_real_model(pretrained):

@@ -6,18 +6,18 @@ from torch import Tensor
 from probeserve.probes.forms.attention import AttentionForm
 from probeserve.probes.forms.base import Form
 from schemas.specs import AttentionSpec
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
 
 
 def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
-    texts, heads, width = problem.texts, spec.heads, problem.texts.width
+    activations, heads, width = problem.activations, spec.heads, problem.activations.width
     center, scale = problem.standardisation()
-    per_position = 1 if problem.recipe == "fixed" else 1 / max(texts.lengths)
+    per_position = 1 if problem.recipe == "fixed" else 1 / max(activations.lengths)
 
     def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
-        for piece, tokens, mask in texts.padded(rows):
+        for piece, tokens, mask in activations.padded(rows):
             x = (tokens - center) * scale
             t = torch.arange(x.shape[1], device=x.device) * per_position
             scores = torch.einsum("btd,mhd->bmht", x, p["query"]) + p["position"][..., None] * t
@@ -33,8 +33,8 @@ def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
         position = p["position"] * per_position
         return AttentionForm(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
 
-    def fit_one(split: Split) -> Fit:
-        draw = descent.Initialiser(problem, split)
+    def fit_one(holdout: Holdout) -> Fit:
+        draw = descent.Initialiser(problem, holdout)
         start = {
             "query": draw.zeros(heads, width),
             "position": draw.zeros(heads),
@@ -43,10 +43,10 @@ def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
         }
         if problem.recipe == "fixed":
             return problem.uncalibrated(
-                split, freeze(descent.run_fixed(problem, draw, start, forward))
+                holdout, freeze(descent.run_fixed(problem, draw, start, forward))
             )
         # Start as the tuned mean probe. The noise cancels over heads, but lets them part ways.
-        weight, start["bias"] = search_linear(problem, split, texts.mean).about(center)
+        weight, start["bias"] = search_linear(problem, holdout, activations.mean).about(center)
         noise = start["value"] - start["value"].mean(1, keepdim=True)
         start["value"] = weight[:, None] / (scale * heads) + noise
         rates = dict.fromkeys(start, 0.3 / width**0.5) | {"position": 0.05}

@@ -7,7 +7,7 @@ from probeserve.probes.forms.bhattacharyya import BhattacharyyaForm, gaussian, h
 from schemas.specs import BhattacharyyaSpec
 from workers.fitting.basis import Basis
 from workers.fitting.landmarks import KernelFeatures, choose_landmarks
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers.convex import search_linear
 from workers.fitting.solvers.kernel_search import fit_fixed, search_kernels
 
@@ -17,16 +17,16 @@ _RIDGES = {"fixed": (1.0,), "tuned": (0.5, 4.0)}
 
 
 def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
-    texts, center = problem.texts, problem.train.mean.mean(0)
+    activations, center = problem.activations, problem.train.mean.mean(0)
     projection = _projection(problem, center, spec.dimensions)
     size = projection.shape[1]
-    means = center.new_empty(len(texts), size)
-    covariances = center.new_empty(len(texts), size, size)
-    for row in range(len(texts)):
+    means = center.new_empty(len(activations), size)
+    covariances = center.new_empty(len(activations), size, size)
+    for row in range(len(activations)):
         problem.checkpoint()
-        means[row], covariances[row] = gaussian((texts.tokens(row) - center) @ projection)
+        means[row], covariances[row] = gaussian((activations.tokens(row) - center) @ projection)
     landmarks = choose_landmarks(problem, spec.landmarks)
-    identity = torch.eye(size, device=texts.device)
+    identity = torch.eye(size, device=activations.device)
 
     def landmarks_with(ridge: float) -> tuple[Tensor, Tensor, Tensor]:
         widened = covariances[landmarks] + ridge * identity
@@ -34,21 +34,21 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
 
     kernels = {}
     for ridge in _RIDGES[problem.recipe]:
-        others, values = landmarks_with(ridge), center.new_empty(len(texts), len(landmarks))
-        for row in range(len(texts)):
+        others, values = landmarks_with(ridge), center.new_empty(len(activations), len(landmarks))
+        for row in range(len(activations)):
             problem.checkpoint()
             values[row] = kernel(means[row], covariances[row] + ridge * identity, *others)
         kernels[ridge] = KernelFeatures.of(values, landmarks, problem.num_train)
 
-    def fit_one(split: Split) -> Fit:
+    def fit_one(holdout: Holdout) -> Fit:
         if problem.recipe == "fixed":
-            found = fit_fixed(problem, split, *next(iter(kernels.items())))
+            found = fit_fixed(problem, holdout, *next(iter(kernels.items())))
         else:
-            linear = search_linear(problem, split, texts.mean)
-            found = search_kernels(problem, split, kernels, linear)
+            linear = search_linear(problem, holdout, activations.mean)
+            found = search_kernels(problem, holdout, kernels, linear)
         ridge, weight = found.setting, found.alpha[-1]
         bias = found.bias[-1] - (weight.double() @ kernels[ridge].offset.double()).float()
-        probe = BhattacharyyaForm(
+        form = BhattacharyyaForm(
             center,
             bias,
             projection,
@@ -57,7 +57,7 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
             weight,
             found.linear[-1],
         )
-        return found.finish(problem, split, probe, "ridge")
+        return found.finish(problem, holdout, form, "ridge")
 
     return problem.for_each_seed(fit_one)
 

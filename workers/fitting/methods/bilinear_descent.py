@@ -9,7 +9,7 @@ from probeserve.probes.forms.bilinear import BilinearForm
 from probeserve.probes.sampling import spread
 from workers.fitting.basis import Basis
 from workers.fitting.moments.steps import MomentSteps, moments_are_cheaper
-from workers.fitting.problem import Fit, Problem, Split, inverse
+from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
 
@@ -17,20 +17,20 @@ Root = Callable[[Tensor], Tensor]
 
 
 def fit_by_descent(
-    form: type[BilinearForm],
+    form_class: type[BilinearForm],
     problem: Problem,
     rank: int,
     reconstruction_weight: float = 0,
     root: Root | None = None,
 ) -> list[Fit]:
     """With a `root`, it is applied to the pooled matrix, and R is L."""
-    fitter = _Fitter(form, problem, rank, reconstruction_weight, root)
+    fitter = _Fitter(form_class, problem, rank, reconstruction_weight, root)
     if problem.recipe == "tuned":
         return problem.for_each_seed(fitter.tuned)
     plain = not reconstruction_weight and root is None
     by_moments = plain and moments_are_cheaper(problem, rank)
     forward = MomentSteps(problem, fitter.scale) if by_moments else fitter.token_forward
-    return problem.for_each_seed(lambda split: fitter.fixed(split, forward))
+    return problem.for_each_seed(lambda holdout: fitter.fixed(holdout, forward))
 
 
 def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor) -> Tensor:
@@ -43,30 +43,30 @@ def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor)
 class _Fitter:
     def __init__(
         self,
-        form: type[BilinearForm],
+        form_class: type[BilinearForm],
         problem: Problem,
         rank: int,
         weight: float,
         root: Root | None,
     ) -> None:
-        self.form, self.problem, self.rank, self.root = form, problem, rank, root
+        self.form_class, self.problem, self.rank, self.root = form_class, problem, rank, root
         self.reconstruction_weight = weight
         self.center, self.scale = problem.standardisation()
         # `tuned` standardises the pooled matrix, so that one learning rate suits any model.
         self.typical, self.gain = self.center.new_zeros(rank, rank), 1.0
 
-    def fixed(self, split: Split, forward: descent.Forward) -> Fit:
-        draw, rank, width = descent.Initialiser(self.problem, split), self.rank, len(self.center)
+    def fixed(self, holdout: Holdout, forward: descent.Forward) -> Fit:
+        draw, rank, width = descent.Initialiser(self.problem, holdout), self.rank, len(self.center)
         start = {name: draw(rank, width) for name in self._projections}
         start["weight"] = draw(self.problem.num_outputs, rank, rank, fan_in=rank**2)
         start["bias"] = draw.bias(rank**2)
         learned = descent.run_fixed(self.problem, draw, start, forward)
-        return self.problem.uncalibrated(split, self._freeze(learned))
+        return self.problem.uncalibrated(holdout, self._freeze(learned))
 
-    def tuned(self, split: Split) -> Fit:
+    def tuned(self, holdout: Holdout) -> Fit:
         """Starts as the tuned mean probe, with L and R on the principal axes."""
         problem, rank, width = self.problem, self.rank, len(self.center)
-        draw = descent.Initialiser(problem, split)
+        draw = descent.Initialiser(problem, holdout)
         axes = Basis.of(problem.train.sample(), self.center, rank).axes.T
         projection = draw(rank, width)
         projection[:, : len(axes)] = axes
@@ -74,23 +74,25 @@ class _Fitter:
         rows = torch.tensor(spread(problem.num_train, 128), device=self.center.device)
         first = {name: tensor[:1] for name, tensor in start.items()}
         pooled = torch.cat(
-            [self._pool(first, x, m)[0][0] for _, x, m in problem.texts.padded(rows)]
+            [self._pool(first, x, m)[0][0] for _, x, m in problem.activations.padded(rows)]
         )
         self.typical = pooled.mean(0)
         self.gain = inverse(torch.linalg.matrix_norm(pooled - self.typical).mean())
 
-        linear, start["bias"] = search_linear(problem, split, problem.texts.mean).about(self.center)
+        linear, start["bias"] = search_linear(problem, holdout, problem.activations.mean).about(
+            self.center
+        )
         start["linear"] = linear / self.scale
         start["weight"] = draw.zeros(problem.num_outputs, rank, rank)
         rates = dict.fromkeys(start, 0.02 / width**0.5) | {"weight": 0.3 / rank, "bias": 0.02}
         return descent.run_tuned(problem, draw, start, self.token_forward, rates, self._freeze)
 
     def token_forward(self, p: descent.Parameters, rows: Tensor) -> descent.Pieces:
-        for piece, tokens, mask in self.problem.texts.padded(rows):
+        for piece, tokens, mask in self.problem.activations.padded(rows):
             pooled, penalty = self._pool(p, tokens, mask)
             outputs = ((pooled - self.typical) * self.gain).flatten(2) @ p["weight"].flatten(2).mT
             if "linear" in p:
-                means = (self.problem.texts.mean[piece] - self.center) * self.scale
+                means = (self.problem.activations.mean[piece] - self.center) * self.scale
                 outputs = outputs + means @ p["linear"].mT
             yield piece, outputs + p["bias"][:, None], penalty
 
@@ -115,7 +117,7 @@ class _Fitter:
     def _freeze(self, p: descent.Parameters) -> BilinearForm:
         weight = p["weight"] * self.gain
         linear = p.get("linear", self.center.new_zeros(len(weight), len(self.center)))
-        return self.form(
+        return self.form_class(
             center=self.center,
             bias=p["bias"] - (weight * self.typical).sum((1, 2)),
             left=p["left"] * self.scale,

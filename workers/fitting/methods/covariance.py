@@ -20,6 +20,6 @@ def fit(spec: CovarianceSpec, problem: Problem) -> list[Fit]:
 
 
 def fit_quadratic(spec: QuadraticSpec, problem: Problem) -> list[Fit]:
-    on_means = replace(problem, texts=problem.texts.as_means())
+    on_means = replace(problem, activations=problem.activations.as_means())
     solve = fit_by_descent if problem.recipe == "fixed" else fit_convex
     return solve(QuadraticForm, on_means, spec.rank)

@@ -7,7 +7,7 @@ from torch.nn.functional import one_hot
 from probeserve.probes.forms.linear import MeanForm
 from schemas.specs import MassMeanSpec
 from workers.fitting.calibration import calibrate
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 
 # Added to the covariance, in units of its mean variance. `fixed` takes the first.
 _SHRINKAGES = (1.0, 0.01, 0.1, 10.0, 100.0)
@@ -16,23 +16,25 @@ _SHRINKAGES = (1.0, 0.01, 0.1, 10.0, 100.0)
 def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
     shrinkages = _SHRINKAGES if spec.corrected else (None,)
 
-    def fit_one(split: Split) -> Fit:
+    def fit_one(holdout: Holdout) -> Fit:
         if problem.recipe == "fixed":
-            return problem.uncalibrated(split, _probe(problem, split.trains_on[0], shrinkages[0]))
+            return problem.uncalibrated(
+                holdout, _solve(problem, holdout.trains_on[0], shrinkages[0])
+            )
         candidates = []
         for shrinkage in shrinkages:
-            probes = [_probe(problem, rows, shrinkage) for rows in split.trains_on]
-            found = calibrate(problem, split, problem.held_out_outputs(split, probes))
+            forms = [_solve(problem, rows, shrinkage) for rows in holdout.trains_on]
+            found = calibrate(problem, holdout, problem.held_out_outputs(holdout, forms))
             chosen = {"shrinkage": shrinkage} if shrinkage else {}
-            candidates.append((found.loss, found.apply(probes[-1], chosen)))
+            candidates.append((found.loss, found.apply(forms[-1], chosen)))
         return min(candidates, key=lambda candidate: candidate[0])[1]
 
     return problem.for_each_seed(fit_one)
 
 
-def _probe(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
+def _solve(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
     problem.checkpoint()
-    x = problem.texts.mean[trains_on > 0].double()
+    x = problem.activations.mean[trains_on > 0].double()
     hot = one_hot(problem.targets[trains_on > 0], max(problem.num_outputs, 2)).double()
     center, counts = x.mean(0), hot.sum(0).clamp(min=1)
     means = hot.T @ (x - center) / counts[:, None]

@@ -11,14 +11,14 @@ from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import calibrate
 from workers.fitting.landmarks import choose_landmarks
-from workers.fitting.problem import Fit, Problem, Split, inverse
+from workers.fitting.problem import Fit, Holdout, Problem, inverse
 
 _BANDWIDTH = 4.0  # h, in root mean square distances from the centre
 _RIDGES = (0.01, 0.3)
 
 
 def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
-    means, landmarks = problem.texts.mean, choose_landmarks(problem, spec.landmarks)
+    means, landmarks = problem.activations.mean, choose_landmarks(problem, spec.landmarks)
     basis = Basis.of(problem.train.mean, problem.train.mean.mean(0))
     is_landmark = torch.zeros(len(means), dtype=torch.bool, device=means.device)
     is_landmark[landmarks] = True
@@ -33,28 +33,28 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
             root = root * inverse((x @ root).square().sum(1).mean().sqrt()) / _BANDWIDTH
             z = x @ root
             weight = _solve(z, z[chosen], y - y.mean(0), ridge)
-            probe = RfmForm(basis.center, y.mean(0), root, z[chosen], weight)
-            yield probe
-            values, vectors = torch.linalg.eigh(probe.outer_product(probe.points)[0])
+            form = RfmForm(basis.center, y.mean(0), root, z[chosen], weight)
+            yield form
+            values, vectors = torch.linalg.eigh(form.outer_product(form.points)[0])
             root = (vectors * values.clamp(min=0).sqrt())[:, -root.shape[1] :]
 
-    def fixed(split: Split) -> Fit:
-        probes = rounds(split.trains_on[0], basis.axes, _RIDGES[0])
-        *_, probe = (next(probes) for _ in range(spec.iterations + 1))
-        return problem.uncalibrated(split, probe)
+    def fixed(holdout: Holdout) -> Fit:
+        forms = rounds(holdout.trains_on[0], basis.axes, _RIDGES[0])
+        *_, form = (next(forms) for _ in range(spec.iterations + 1))
+        return problem.uncalibrated(holdout, form)
 
-    def tuned(split: Split) -> Fit:
+    def tuned(holdout: Holdout) -> Fit:
         candidates = []
         for whitening, ridge in ((w, ridge) for w in WHITENINGS for ridge in _RIDGES):
             start = basis.axes * basis.gains(whitening)
-            by_model, least = [rounds(rows, start, ridge) for rows in split.trains_on], torch.inf
+            by_model, least = [rounds(rows, start, ridge) for rows in holdout.trains_on], torch.inf
             for iterations in range(spec.iterations + 1):
-                probes = [next(model) for model in by_model]
-                found = calibrate(problem, split, problem.held_out_outputs(split, probes))
+                forms = [next(model) for model in by_model]
+                found = calibrate(problem, holdout, problem.held_out_outputs(holdout, forms))
                 if iterations and found.loss >= least:
                     break
                 chosen = {"whitening": whitening, "ridge": ridge, "iterations": iterations}
-                candidates.append((least := found.loss, found.apply(probes[-1], chosen)))
+                candidates.append((least := found.loss, found.apply(forms[-1], chosen)))
                 candidates = [min(candidates, key=lambda candidate: candidate[0])]
         return candidates[0][1]
 

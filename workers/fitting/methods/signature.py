@@ -8,13 +8,18 @@ from probeserve.probes.forms.signature import SignatureForm, tuple_means
 from probeserve.probes.sampling import spread
 from schemas.specs import SignatureSpec
 from workers.fitting.basis import Basis
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
 
 
 def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
-    texts, depth, rank, width = problem.texts, spec.depth, spec.rank, problem.texts.width
+    activations, depth, rank, width = (
+        problem.activations,
+        spec.depth,
+        spec.rank,
+        problem.activations.width,
+    )
     center, scale = problem.standardisation()
 
     def features(p: descent.Parameters, tokens: Tensor, mask: Tensor) -> Tensor:
@@ -25,16 +30,18 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
         levels = tuple_means(z * mask[:, None, None], mask.sum(1)[:, None, None])
         return torch.stack([level.sum(-1) for level in levels], dim=2)
 
-    def fit_one(split: Split) -> Fit:
-        draw = descent.Initialiser(problem, split)
+    def fit_one(holdout: Holdout) -> Fit:
+        draw = descent.Initialiser(problem, holdout)
         typical, gain = center.new_zeros(depth, rank), center.new_ones(depth, rank)
 
         def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
-            for piece, tokens, mask in texts.padded(rows):
+            for piece, tokens, mask in activations.padded(rows):
                 standard = (features(p, tokens, mask) - typical) * gain
                 outputs = standard.flatten(2) @ p["weight"].flatten(2).mT + p["bias"][:, None]
                 if "linear" in p:
-                    outputs = outputs + ((texts.mean[piece] - center) * scale) @ p["linear"].mT
+                    outputs = (
+                        outputs + ((activations.mean[piece] - center) * scale) @ p["linear"].mT
+                    )
                 yield piece, outputs, None
 
         def freeze(p: descent.Parameters) -> Form:
@@ -56,18 +63,18 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
                 "bias": draw.bias(depth * rank),
             }
             learned = descent.run_fixed(problem, draw, start, forward)
-            return problem.uncalibrated(split, freeze(learned))
+            return problem.uncalibrated(holdout, freeze(learned))
 
         # Start as the tuned mean probe, with each z a mix of the principal axes, of variance 1.
         basis = Basis.of(problem.train.sample(), center, 4 * rank)
         mixes = draw(depth, rank, len(basis.variances)) * 3**0.5
         start = {"functionals": mixes * basis.variances.rsqrt() @ basis.axes.T / scale}
         start["offsets"] = draw(depth, rank, fan_in=4)
-        rows = torch.tensor(spread(problem.num_train, 128), device=texts.device)
+        rows = torch.tensor(spread(problem.num_train, 128), device=activations.device)
         first = {name: tensor[:1] for name, tensor in start.items()}
-        seen = torch.cat([features(first, x, mask)[0] for _, x, mask in texts.padded(rows)])
+        seen = torch.cat([features(first, x, mask)[0] for _, x, mask in activations.padded(rows)])
         typical, gain = seen.mean(0), 1 / (seen.std(0, correction=0) + 1e-3)
-        linear, start["bias"] = search_linear(problem, split, texts.mean).about(center)
+        linear, start["bias"] = search_linear(problem, holdout, activations.mean).about(center)
         start["linear"] = linear / scale
         start["weight"] = draw.zeros(problem.num_outputs, depth, rank)
         size = float(start["functionals"].square().mean().sqrt())

@@ -25,7 +25,9 @@ class PairwiseGram:
     ) -> None:
         self._problem, self._project = problem, project
         self._tokens, self._owners = self._gather(landmarks)
-        self.kernels = [self._tokens.new_zeros(len(problem.texts), len(landmarks)) for _ in gains]
+        self.kernels = [
+            self._tokens.new_zeros(len(problem.activations), len(landmarks)) for _ in gains
+        ]
         self.typical = self._tokens.new_zeros(len(gains[0]), len(gains[0]))
         for rows in self._chunks(_PRODUCTS_AT_ONCE // len(self._tokens)):
             problem.checkpoint()
@@ -45,14 +47,16 @@ class PairwiseGram:
 
     def _gather(self, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
         """Tokens end to end, scaled so that a text's S is xᵀx; and whose each one is."""
-        texts = self._problem.texts
-        lengths = torch.tensor([texts.lengths[row] for row in rows], device=texts.device)
+        activations = self._problem.activations
+        lengths = torch.tensor(
+            [activations.lengths[row] for row in rows], device=activations.device
+        )
         owners = torch.repeat_interleave(lengths)
-        tokens = self._project(torch.cat([texts.tokens(row) for row in rows]))
+        tokens = self._project(torch.cat([activations.tokens(row) for row in rows]))
         return tokens * lengths[owners, None].rsqrt(), owners
 
     def _chunks(self, max_tokens: int) -> Iterator[range]:
-        lengths, start, size = self._problem.texts.lengths, 0, 0
+        lengths, start, size = self._problem.activations.lengths, 0, 0
         for row, length in enumerate(lengths, 1):
             size += length
             if size >= max_tokens or row == len(lengths):
@@ -70,13 +74,13 @@ class MomentGram:
     def __init__(
         self, problem: Problem, landmarks: list[int], project: Project, gains: Sequence[Tensor]
     ) -> None:
-        self._packing = packing = Packing(len(gains[0]), problem.texts.device)
+        self._packing = packing = Packing(len(gains[0]), problem.activations.device)
         self._moments = packing.moments(problem, landmarks, project)
         shared = self._moments.mean(0)
         self._moments -= shared
         total = shared * problem.num_train
         weights = [packing.blocks(*[gain.square()[None, :, None]] * 2)[0] for gain in gains]
-        self.kernels = [shared.new_empty(len(problem.texts), len(landmarks)) for _ in gains]
+        self.kernels = [shared.new_empty(len(problem.activations), len(landmarks)) for _ in gains]
 
         for at in range(0, len(landmarks), ROWS_AT_ONCE):  # one triangle; the other is its mirror
             end = min(at + ROWS_AT_ONCE, len(landmarks))
@@ -85,7 +89,7 @@ class MomentGram:
                 block = (self._moments[at:end] * weight) @ self._moments[:end].T
                 kernel[landmarks[at:end], :end] = block
                 kernel[landmarks[:end], at:end] = block.T
-        others = sorted(set(range(len(problem.texts))) - set(landmarks))
+        others = sorted(set(range(len(problem.activations))) - set(landmarks))
         for at in range(0, len(others), ROWS_AT_ONCE):
             rows = others[at : at + ROWS_AT_ONCE]
             moments = packing.moments(problem, rows, project).sub_(shared)

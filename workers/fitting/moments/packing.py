@@ -63,10 +63,10 @@ class Packing:
         self, problem: Problem, rows: Sequence[int], transform: Callable[[Tensor], Tensor]
     ) -> Tensor:
         """[len(rows), P]: the second moment of each text's transformed tokens."""
-        packed = problem.texts.mean.new_empty(len(rows), packed_size(self.width))
+        packed = problem.activations.mean.new_empty(len(rows), packed_size(self.width))
         for at, row in enumerate(rows):
             problem.checkpoint()
-            x = transform(problem.texts.tokens(row)).T.contiguous()[None]
+            x = transform(problem.activations.tokens(row)).T.contiguous()[None]
             packed[at] = self.weigh(self.blocks(x, x), 1 / x.shape[2])[0]
         return packed
 

@@ -18,7 +18,7 @@ class FullRank:
     """One model: bias + linear·(μ − c) + ⟨Q, S − typical⟩, for the moment S of (x − c)·axes."""
 
     axes: Tensor  # [D, k], whitening included
-    forms: Tensor  # Q [K, k, k]
+    matrices: Tensor  # Q [K, k, k]
     typical: Tensor  # [k, k]
     linear: Tensor  # [K, D]
     bias: Tensor  # [K]
@@ -29,7 +29,7 @@ class MomentKernels:
 
     def __init__(self, problem: Problem, max_landmarks: int = MAX_LANDMARKS) -> None:
         # D(D + 1)/2 texts can span every moment, so with twice that many nothing is left to gain.
-        width = problem.texts.width
+        width = problem.activations.width
         landmarks = choose_landmarks(problem, min(max_landmarks, width * (width + 1)))
         self.center, scale = problem.standardisation()
         # Where the moments would outgrow half the memory, only the leading axes are kept.
@@ -39,14 +39,14 @@ class MomentKernels:
         self._gains = {0.0: torch.full_like(basis.variances, scale)}
         if problem.recipe == "tuned":
             self._gains = {whitening: basis.gains(whitening) for whitening in WHITENINGS}
-        way = cheaper_gram(problem.texts.lengths, landmarks, len(basis.variances))
+        way = cheaper_gram(problem.activations.lengths, landmarks, len(basis.variances))
         self._gram = way(problem, landmarks, basis.project, list(self._gains.values()))
         self.by_whitening = {
             whitening: KernelFeatures.of(self._gram.kernels.pop(0), landmarks, problem.num_train)
             for whitening in self._gains
         }
 
-    def fold(self, found: KernelFit, model: int) -> FullRank:
+    def full_rank(self, found: KernelFit, model: int) -> FullRank:
         """Σ α_i S_i: one of the models as a matrix, which needs no training text."""
         alpha = found.alpha[model]
         alpha = alpha - alpha.mean(1, keepdim=True)  # they sum to zero, but for rounding
@@ -54,7 +54,7 @@ class MomentKernels:
         both = gains * gains[:, None]
         return FullRank(
             axes=self._basis.axes * gains,
-            forms=self._gram.combine(alpha) * both,
+            matrices=self._gram.combine(alpha) * both,
             typical=self._gram.typical * both,
             linear=found.linear[model],
             bias=found.bias[model],

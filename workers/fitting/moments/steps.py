@@ -12,7 +12,7 @@ from workers.fitting.solvers import descent
 
 
 def moments_are_cheaper(problem: Problem, rank: int) -> bool:
-    width, outputs = problem.texts.width, problem.num_outputs
+    width, outputs = problem.activations.width, problem.num_outputs
     if 4 * problem.num_train * packed_size(width) > problem.memory_bytes / 2:
         return False
     # Multiplications for each text and step. Reading a moment is bound by memory, and an entry
@@ -25,31 +25,31 @@ def moments_are_cheaper(problem: Problem, rank: int) -> bool:
 class MomentSteps:
     def __init__(self, problem: Problem, scale: float) -> None:
         self._problem = problem
-        self._packing = packing = Packing(problem.texts.width, problem.texts.device)
+        self._packing = packing = Packing(problem.activations.width, problem.activations.device)
         self._moments = packing.moments(problem, range(problem.num_train), lambda x: x)
-        # The form is packed without its factors, and as LᵀWR plus its transpose.
+        # Q is packed without its factors, and as LᵀWR plus its transpose.
         packing.weigh(self._moments, scale**2 / 2)
         self._rows, self._targets = list(self._moments), problem.targets.tolist()
 
     def __call__(self, p: descent.Parameters, rows: Tensor) -> descent.Pieces:
         mixed = p["right"].mT @ p["weight"][0].mT  # (WR)ᵀ [K, D, r]
         left = p["left"].mT.expand_as(mixed)
-        forms = self._packing.blocks(torch.cat([left, mixed], 2), torch.cat([mixed, left], 2))
+        matrices = self._packing.blocks(torch.cat([left, mixed], 2), torch.cat([mixed, left], 2))
         if rows.is_cuda:
-            outputs = self._moments[rows] @ forms.T
+            outputs = self._moments[rows] @ matrices.T
         else:
             outputs, gradient = self._read_once(
-                forms.detach(), p["bias"][0].tolist(), rows.tolist()
+                matrices.detach(), p["bias"][0].tolist(), rows.tolist()
             )
-            forms.backward(gradient)
+            matrices.backward(gradient)
         yield rows, (outputs + p["bias"])[None], None
 
     def _read_once(
-        self, forms: Tensor, bias: list[float], rows: list[int]
+        self, matrices: Tensor, bias: list[float], rows: list[int]
     ) -> tuple[Tensor, Tensor]:
         """A row's gradient needs only its own output, so it is added while the row is in cache."""
-        gradient, outputs = torch.zeros_like(forms), []
-        each_form, each_gradient = forms.unbind(), gradient.unbind()
+        gradient, outputs = torch.zeros_like(matrices), []
+        each_form, each_gradient = matrices.unbind(), gradient.unbind()
         for row in rows:
             moment = self._rows[row]
             outputs.append([torch.dot(form, moment).item() for form in each_form])

@@ -1,6 +1,6 @@
 """L2-regularised logistic or least-squares regression, with its strength chosen on held-out rows.
 
-All of a split's models are one batch, since reading the features is most of the cost.
+All of a holdout's models are one batch, since reading the features is most of the cost.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import Calibration, calibrate
-from workers.fitting.problem import Problem, Split
+from workers.fitting.problem import Holdout, Problem
 from workers.fitting.solvers.products import weigh_rows
 
 # For features of norm about 1; strongest first, so that each solve starts near its answer.
@@ -31,10 +31,15 @@ class Solution:
 
 
 def solve(
-    problem: Problem, split: Split, features: Tensor, strength: float, weight: Tensor, bias: Tensor
+    problem: Problem,
+    holdout: Holdout,
+    features: Tensor,
+    strength: float,
+    weight: Tensor,
+    bias: Tensor,
 ) -> tuple[Tensor, Tensor]:
     """Minimises mean loss + strength·‖w‖²/2 by L-BFGS, from the given weight and bias."""
-    shares = split.trains_on / split.trains_on.sum(1, keepdim=True)
+    shares = holdout.trains_on / holdout.trains_on.sum(1, keepdim=True)
     # Features come in principal axes, where this diagonal is close to the whole Hessian.
     variance = torch.linalg.vector_norm(features, dim=0).square() / len(features)
     step = (0.1 * variance + strength).rsqrt()
@@ -60,14 +65,14 @@ def solve(
     return scaled.detach() * step, 3 * bias.detach()
 
 
-def search(problem: Problem, split: Split, features: Tensor) -> Solution:
+def search(problem: Problem, holdout: Holdout, features: Tensor) -> Solution:
     """Weakens the penalty until held-out rows stop gaining. `features` [N, F] are centred."""
-    weight = features.new_zeros(split.num_models, problem.num_outputs, features.shape[1])
+    weight = features.new_zeros(holdout.num_models, problem.num_outputs, features.shape[1])
     bias = features.new_zeros(weight.shape[:2])
     best, misses = None, 0
     for strength in STRENGTHS:
-        weight, bias = solve(problem, split, features, strength, weight, bias)
-        found = calibrate(problem, split, split.validation(_outputs(features, weight, bias)))
+        weight, bias = solve(problem, holdout, features, strength, weight, bias)
+        found = calibrate(problem, holdout, holdout.validation(_outputs(features, weight, bias)))
         misses = 0 if best is None or found.loss < best.calibration.loss * 0.999 else misses + 1
         if best is None or not misses:
             best = Solution(weight, bias, features.new_zeros(()), found, {"l2": strength})
@@ -78,14 +83,14 @@ def search(problem: Problem, split: Split, features: Tensor) -> Solution:
     return best
 
 
-def search_linear(problem: Problem, split: Split, vectors: Tensor) -> Solution:
+def search_linear(problem: Problem, holdout: Holdout, vectors: Tensor) -> Solution:
     """The best linear probe on `vectors` [N, D], with its weights in their own space."""
     train = vectors[: problem.num_train]
     basis = Basis.of(train, train.mean(0))
     projected, candidates = basis.project(vectors), []
     for whitening in WHITENINGS:
         gains = basis.gains(whitening)
-        found = search(problem, split, projected * gains)
+        found = search(problem, holdout, projected * gains)
         weight = (found.weight * gains) @ basis.axes.T
         chosen = found.hyperparameters | {"whitening": whitening}
         candidates.append(

@@ -1,6 +1,6 @@
 """Minibatch AdamW: 100 epochs for `fixed`, and stopped on held-out rows for `tuned`.
 
-Parameters have a leading dimension for the split's M models, which share every minibatch.
+Parameters have a leading dimension for the holdout's M models, which share every minibatch.
 """
 
 import math
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Form
 from workers.fitting.calibration import Calibration, calibrate
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 
 Parameters = dict[str, Tensor]
 # A minibatch in pieces that fit in memory: rows [B], outputs [M, B, K], extra loss [M, B].
@@ -28,9 +28,9 @@ _MIN_CHECKS, _MAX_CHECKS, _PATIENCE = 6, 40, 4
 class Initialiser:
     """One fit's own random numbers. They are drawn on the CPU, so devices agree."""
 
-    def __init__(self, problem: Problem, split: Split) -> None:
-        self.split, self._problem = split, problem
-        self._generator = torch.Generator().manual_seed(split.seed)
+    def __init__(self, problem: Problem, holdout: Holdout) -> None:
+        self.holdout, self._problem = holdout, problem
+        self._generator = torch.Generator().manual_seed(holdout.seed)
 
     def __call__(self, *shape: int, fan_in: int | None = None) -> Tensor:
         """As `torch.nn.Linear` starts, the same for every model."""
@@ -44,11 +44,11 @@ class Initialiser:
         return self.repeat(torch.zeros(shape))
 
     def repeat(self, values: Tensor) -> Tensor:
-        return torch.stack([values.to(self._problem.texts.device)] * self.split.num_models)
+        return torch.stack([values.to(self._problem.activations.device)] * self.holdout.num_models)
 
     def minibatches(self) -> tuple[Tensor, ...]:
         order = torch.randperm(self._problem.num_train, generator=self._generator)
-        return order.to(self._problem.texts.device).split(BATCH_SIZE)
+        return order.to(self._problem.activations.device).split(BATCH_SIZE)
 
 
 def run_fixed(
@@ -74,11 +74,11 @@ def run_tuned(
     groups = [{"params": [tensor], "lr": rates[name]} for name, tensor in parameters.items()]
     optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     stride = math.ceil(_STEPS_PER_CHECK / math.ceil(problem.num_train / BATCH_SIZE))
-    best, kept, best_check = _validate(problem, draw.split, parameters, forward), _kept(start), 0
+    best, kept, best_check = _validate(problem, draw.holdout, parameters, forward), _kept(start), 0
     for check in range(1, _MAX_CHECKS + 1):
         for _ in range(stride):
             _epoch(problem, draw, parameters, forward, optimiser)
-        found = _validate(problem, draw.split, parameters, forward)
+        found = _validate(problem, draw.holdout, parameters, forward)
         if found.loss < best.loss * 0.999:
             best, kept, best_check = found, _kept(parameters), check
         if check >= max(_MIN_CHECKS, best_check + _PATIENCE):
@@ -99,20 +99,20 @@ def _epoch(
         for rows, outputs, extra in forward(parameters, batch):
             losses = problem.losses(outputs, rows)
             losses = losses if extra is None else losses + extra
-            ((losses * draw.split.trains_on[:, rows]).sum() / len(batch)).backward()
+            ((losses * draw.holdout.trains_on[:, rows]).sum() / len(batch)).backward()
         optimiser.step()
 
 
 @torch.no_grad()
 def _validate(
-    problem: Problem, split: Split, parameters: Parameters, forward: Forward
+    problem: Problem, holdout: Holdout, parameters: Parameters, forward: Forward
 ) -> Calibration:
-    outputs = split.trains_on.new_zeros(*split.trains_on.shape, problem.num_outputs)
-    for batch in split.validation_rows.split(4 * BATCH_SIZE):
+    outputs = holdout.trains_on.new_zeros(*holdout.trains_on.shape, problem.num_outputs)
+    for batch in holdout.validation_rows.split(4 * BATCH_SIZE):
         problem.checkpoint()
         for rows, piece, _ in forward(parameters, batch):
             outputs[:, rows] = piece
-    return calibrate(problem, split, split.validation(outputs))
+    return calibrate(problem, holdout, holdout.validation(outputs))
 
 
 def _trainable(start: Parameters) -> Parameters:

@@ -10,7 +10,7 @@ from probeserve.probes.forms.base import Form
 from workers.fitting.basis import Basis
 from workers.fitting.calibration import Calibration
 from workers.fitting.landmarks import KernelFeatures
-from workers.fitting.problem import Fit, Problem, Split
+from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers import convex
 
 _KERNEL_SHARES = (0.5, 0.9)  # of the features' variance; the rest is the linear term's
@@ -27,34 +27,39 @@ class KernelFit:
     calibration: Calibration | None
     hyperparameters: dict[str, float]
 
-    def finish(self, problem: Problem, split: Split, probe: Form, setting_name: str) -> Fit:
+    def finish(self, problem: Problem, holdout: Holdout, form: Form, setting_name: str) -> Fit:
         chosen = self.hyperparameters | {setting_name: self.setting}
         if self.calibration:
-            return self.calibration.apply(probe, chosen)
-        return replace(problem.uncalibrated(split, probe), hyperparameters=chosen)
+            return self.calibration.apply(form, chosen)
+        return replace(problem.uncalibrated(holdout, form), hyperparameters=chosen)
 
 
-def fit_fixed(problem: Problem, split: Split, setting: float, kernel: KernelFeatures) -> KernelFit:
+def fit_fixed(
+    problem: Problem, holdout: Holdout, setting: float, kernel: KernelFeatures
+) -> KernelFit:
     """The kernel alone, with the penalty that is usual for features of norm 1."""
     strength = 1 / problem.num_train
     weight = kernel.features.new_zeros(1, problem.num_outputs, kernel.features.shape[1])
     bias = weight.new_zeros(weight.shape[:2])
-    weight, bias = convex.solve(problem, split, kernel.features, strength, weight, bias)
-    linear = weight.new_zeros(1, problem.num_outputs, problem.texts.width)
+    weight, bias = convex.solve(problem, holdout, kernel.features, strength, weight, bias)
+    linear = weight.new_zeros(1, problem.num_outputs, problem.activations.width)
     return KernelFit(setting, kernel.coefficients(weight), linear, bias, None, {"l2": strength})
 
 
 def search_kernels(
-    problem: Problem, split: Split, kernels: Mapping[float, KernelFeatures], linear: convex.Solution
+    problem: Problem,
+    holdout: Holdout,
+    kernels: Mapping[float, KernelFeatures],
+    linear: convex.Solution,
 ) -> KernelFit:
     """`linear` is the best fit without a kernel, whose whitening the linear term keeps."""
     basis = Basis.of(problem.train.mean, linear.center)
     gains = basis.gains(mean_whitening := linear.hyperparameters["whitening"])
-    means, candidates = basis.project(problem.texts.mean) * gains, []
+    means, candidates = basis.project(problem.activations.mean) * gains, []
     for setting, kernel in kernels.items():
         for share in _KERNEL_SHARES:
             features = torch.cat([means * (1 - share) ** 0.5, kernel.features * share**0.5], dim=1)
-            candidates.append((convex.search(problem, split, features), setting, share))
+            candidates.append((convex.search(problem, holdout, features), setting, share))
     best, setting, share = min(candidates, key=lambda candidate: candidate[0].calibration.loss)
     on_means, on_kernel = best.weight.tensor_split([len(gains)], dim=2)
     return KernelFit(

@@ -1,11 +1,11 @@
-"""Taking turns at a model that two threads share."""
+"""The lock on a model that two threads share."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Turns:
+class PriorityLock:
     """A lock on which urgent callers (scoring) go before patient ones (jobs)."""
 
     def __init__(self) -> None:
