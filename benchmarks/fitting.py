@@ -7,6 +7,7 @@ from torch import Tensor
 
 from benchmarks.baselines import pair_by_pair, token_loop_epoch_seconds
 from benchmarks.report import Row, seconds
+from probeserve.probes.heads import TwoClasses
 from schemas.specs import CovarianceSpec
 from workers.activations.layer import Activations
 from workers.fitting.methods import covariance
@@ -27,7 +28,9 @@ def _make_up(width: int, device: torch.device) -> tuple[Tensor, Tensor]:
 
 def _pose(tokens: Tensor, labels: Tensor) -> Problem:
     holdouts = [Holdout.marked(seed, TEXTS, TEXTS, tokens.device) for seed in range(SEEDS)]
-    return Problem(Activations.of(tokens.unbind()), labels, 1, TEXTS, holdouts, "fixed")
+    return Problem(
+        Activations.of(tokens.unbind()), labels, TwoClasses(["0", "1"]), TEXTS, holdouts, "fixed"
+    )
 
 
 def fixed_fit(width: int, device: torch.device) -> Row:

@@ -8,6 +8,7 @@ import torch
 from pydantic import TypeAdapter
 
 from benchmarks.report import seconds, table
+from probeserve.probes.heads import TwoClasses
 from schemas.specs import Spec
 from workers.activations.extraction import summarise
 from workers.activations.layer import Activations
@@ -27,7 +28,10 @@ def measure(method: str) -> list[str]:
     mean, last, norm = torch.stack([summarise(_read(row)) for row in range(TEXTS)]).split(WIDTH, 1)
     texts = Activations(mean, last, norm[:, 0], [TOKENS] * TEXTS, _read)
     holdout = Holdout.crossed(0, [list(range(k, TEXTS, 5)) for k in range(5)], texts.device)
-    problem, fits = Problem(texts, torch.arange(TEXTS) % 2, 1, TEXTS, [holdout], "tuned"), []
+    problem, fits = (
+        Problem(texts, torch.arange(TEXTS) % 2, TwoClasses(["0", "1"]), TEXTS, [holdout], "tuned"),
+        [],
+    )
     spec = TypeAdapter(Spec).validate_python({"method": method})
     took = seconds(lambda: fits.extend(METHODS[method].fit(spec, problem)))
     peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -13,6 +13,7 @@ import torch
 from benchmarks.accuracy import POST_SETS
 from benchmarks.data import read_rows
 from benchmarks.report import seconds, table
+from probeserve.probes.heads import TwoClasses
 from probeserve.tokens.encoding import TokenHandling
 from schemas.specs import CovarianceSpec
 from tests.support.models import PRETRAINED
@@ -57,7 +58,8 @@ def main() -> None:
             0, [list(range(k, len(texts), 5)) for k in range(5)], texts.device
         )
         (fit,) = covariance.fit(
-            CovarianceSpec(), Problem(texts, labels, 1, len(texts), [holdout], "tuned")
+            CovarianceSpec(),
+            Problem(texts, labels, TwoClasses(["0", "1"]), len(texts), [holdout], "tuned"),
         )
         for name, model in models.items():
             texts, labels = read(model, cache, read_rows(options.data, data, "test", 500))

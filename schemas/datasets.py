@@ -24,14 +24,6 @@ def spell(value: object) -> object:
     return value
 
 
-def as_number(label: str) -> float | None:
-    try:
-        number = float(label)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
-
-
 Label = Annotated[Name, BeforeValidator(spell, json_schema_input_type=Name | float | bool)]
 
 

@@ -2,19 +2,17 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, cast
 
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import PydanticCustomError
 
-from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import Overflow, Role
+from probeserve import types
+from probeserve.probes.heads import Head, make_head
+from probeserve.types import HeadName, Overflow, Recipe, Role
 from schemas.base import Name, Request
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
-
-Task = Literal["classification", "regression"]
-Recipe = Literal["fixed", "tuned"]
 
 _ID_OR_ROUTE = re.compile(r"(ds|job|probe)_.*|import|export|upload", re.IGNORECASE)
 
@@ -37,11 +35,6 @@ class Capabilities(BaseModel):
     directions: bool
 
 
-def count_outputs(classes: list[str]) -> int:
-    """Two classes need one output, their log-odds, and so does a regression."""
-    return len(classes) if len(classes) > 2 else 1
-
-
 class Threshold(BaseModel):
     value: float = Field(description="A text is flagged if the label's probability is above this.")
     label: str
@@ -53,7 +46,7 @@ class ProbeCard(BaseModel):
     id: str
     method: str
     spec: Spec
-    task: Task
+    task: HeadName
     labels: list[str] = Field(description="Empty for regression.")
     positive_label: str | None
     model: str
@@ -78,13 +71,11 @@ class ProbeCard(BaseModel):
     created_at: datetime
 
     @property
-    def num_outputs(self) -> int:
-        return count_outputs(self.labels)
+    def head(self) -> Head:
+        return make_head(self.task, self.labels)
 
-    @property
-    def handling(self) -> TokenHandling:
-        roles = tuple(self.roles) if self.roles else None
-        return TokenHandling(max_tokens=self.max_tokens, overflow=self.overflow, roles=roles)
+    def as_dict(self) -> types.ProbeCard:
+        return cast(types.ProbeCard, self.model_dump(mode="json"))
 
 
 class AliasUpdate(Request):

@@ -4,11 +4,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
-from probeserve.types import Overflow, Role
+from probeserve.types import HeadName, Overflow, Recipe, Role
 from schemas.base import Name, Request
 from schemas.datasets import Label
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
-from schemas.probes import AliasName, Recipe, Task, Threshold
+from schemas.probes import AliasName, Threshold
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
@@ -20,7 +20,7 @@ class TrainRequest(Request):
 
     dataset: Name
     test_dataset: Name | None = None
-    task: Task | None = Field(default=None, description="Default: classification.")
+    task: HeadName | None = Field(default=None, description="Default: classification.")
     model: Name | None = Field(default=None, description="Default: the first model served.")
     layers: list[Annotated[int, Field(ge=0, strict=True)]] | None = Field(
         default=None,

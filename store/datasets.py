@@ -11,8 +11,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import NotFound, quote
+from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.datasets import as_number
 from schemas.texts import Content, Message, plain_text
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord

@@ -1,12 +1,12 @@
 """Probes and their weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Text, bindparam, select, union_all
 from sqlalchemy.orm import Session
 
 from probeserve.errors import NotFound, quote
+from probeserve.probes.file import StoredProbe
 from schemas.probes import ProbeCard
 from store.tables import AliasRecord, ProbeRecord, WeightsRecord
 
@@ -17,20 +17,11 @@ _RESOLVE = union_all(
 )
 
 
-@dataclass(frozen=True)
-class StoredProbe:
-    card: ProbeCard
-    weights: bytes
-    directions: bytes | None
-
-
 def save(session: Session, probe: StoredProbe) -> None:
-    probe_id = probe.card.id
-    session.add(ProbeRecord(id=probe_id, card=probe.card.model_dump(mode="json")))
+    card, weights, directions = probe
+    session.add(ProbeRecord(id=card["id"], card=card))
     session.flush()
-    session.add(
-        WeightsRecord(probe_id=probe_id, weights=probe.weights, directions=probe.directions)
-    )
+    session.add(WeightsRecord(probe_id=card["id"], weights=weights, directions=directions))
 
 
 def not_found(name: str, field: str | None = None) -> NotFound:
@@ -46,7 +37,7 @@ def get_card(session: Session, name: str, field: str | None = None) -> ProbeCard
 def load(session: Session, name: str) -> StoredProbe:
     card = get_card(session, name)
     if files := session.get(WeightsRecord, card.id):
-        return StoredProbe(card, files.weights, files.directions)
+        return StoredProbe(card.as_dict(), files.weights, files.directions)
     raise not_found(name)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from probeserve.probes.heads import make_head
 from service.cli.client import DEFAULT_URL, AsJson, Client, Key, Url, print_json, segment, stop
 from service.cli.display import figure, out, print_table
 from service.cli.train import follow, show_outcome
@@ -67,7 +68,7 @@ def probes(
                 " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"]),
                 card["method"],
                 card["layers"][0],
-                figure(card["test"], "accuracy" if card["labels"] else "r2"),
+                figure(card["test"], make_head(card["task"], card["labels"]).metrics[0]),
             ]
             for card in reply["data"]
         )

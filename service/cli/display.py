@@ -45,7 +45,7 @@ def figure(evaluation: Any, name: str, interval: bool = False) -> str:
 def print_report(job: Any) -> None:
     result = job["result"]
     names = ["accuracy", "auroc", "log_loss"]
-    if job["kind"] == "train" and not result["labels"]:
+    if job["request"].get("task") == "regression":
         names = ["r2", "rmse", "spearman"]
     elif job["request"].get("target_fpr"):
         names = ["accuracy", "fpr", "recall"]

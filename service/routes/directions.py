@@ -2,12 +2,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.probes import directions
 from schemas.base import Name
-from schemas.probes import Direction, Directions, Similarity
+from schemas.probes import Directions, Similarity
 from service.exports.directions import as_control_vector, as_safetensors, similarity
 from service.routes.context import Context, Deployment
-from store import directions, probes
+from store import probes
 
 router = APIRouter(prefix="/v1/probes", tags=["directions"])
 
@@ -44,25 +44,5 @@ def get_similarity(probe: Name, other: Name, context: Context, k: Count = 8) -> 
 def _read(context: Deployment, name: str, k: int, label: str | None = None) -> Directions:
     with context.database() as session:
         stored = probes.load(session, name)
-    if stored.directions is None:
-        reason = f"this {stored.card.method} probe has no directions in the residual stream"
-        raise InvalidInput("directions_unsupported", reason)
-    found = directions.from_bytes(stored.directions, stored.card)
-    if label is not None:
-        if len(stored.card.labels) == 2 and label in stored.card.labels:
-            found.directions = [_towards(label, direction) for direction in found.directions]
-        found.directions = [d for d in found.directions if d.label == label]
-        if not found.directions:
-            reason = (
-                f"no direction raises {quote(label)}; the classes are {quote(stored.card.labels)}"
-            )
-            raise InvalidInput("label_unknown", reason).at("label")
-    found.directions = found.directions[:k]
-    return found
-
-
-def _towards(label: str, direction: Direction) -> Direction:
-    """Of two classes, a signed direction for one is the opposite of that for the other."""
-    if not direction.signed or direction.label == label:
-        return direction
-    return direction.model_copy(update={"label": label, "vector": [-x for x in direction.vector]})
+    found = directions.from_bytes(stored.directions, stored.card, label)
+    return Directions.model_validate({**found, "directions": found["directions"][:k]})

@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import chain, islice
 
 from probeserve.errors import quote
+from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.datasets import as_number
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, names_text, position_of, simplify
 from service.uploads.table import Record, Table, is_blank

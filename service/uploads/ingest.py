@@ -9,8 +9,9 @@ from typing import IO
 from pydantic import ValidationError
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.datasets import Dataset, Row, as_number
+from schemas.datasets import Dataset, Row
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.columns import assign

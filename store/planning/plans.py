@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
-from schemas.datasets import as_number
+from probeserve.probes.heads import Head, Regression, as_number, make_head
 from schemas.models import ModelInfo
-from schemas.probes import Task
-from schemas.training import ClassificationMetric, RegressionMetric, TrainRequest
+from schemas.training import TrainRequest
 from store import datasets
 from store.datasets import RowFacts
 from store.planning.folds import clusters, deal
@@ -27,9 +25,8 @@ class Plan:
 
     rows: list[RowFacts]
     num_dataset_rows: int
-    task: Task
+    head: Head
     select_by: str
-    classes: list[str]  # sorted; empty for regression
     positive_label: str | None
     train: list[int]
     validation: list[int]  # only rows that the data set marks
@@ -38,7 +35,7 @@ class Plan:
 
     def folds(self, seed: int) -> list[list[int]]:
         groups = clusters(self.rows, self.train)
-        return deal(groups, _strata(self.rows, self.task), seed)
+        return deal(groups, _strata(self.rows, self.head), seed)
 
     def field(self, at: int) -> str:
         return _field(at, self.num_dataset_rows)
@@ -58,20 +55,20 @@ def make_plan(
     request: TrainRequest, own: list[RowFacts], extra: list[RowFacts], max_classes: int
 ) -> Plan:
     rows = own + [row._replace(split="test", group=None) for row in extra]
-    task = _check_labels(request, rows, len(own))
-    marks = _assign_splits(rows, _strata(rows, task), request.seed)
+    _check_labels(request, rows, len(own))
+    head = make_head(request.task or "classification", sorted({str(row.label) for row in rows}))
+    marks = _assign_splits(rows, _strata(rows, head), request.seed)
     train, validation, test = (
         [at for at, mark in enumerate(marks) if mark == split]
         for split in ("train", "validation", "test")
     )
-    classes = [] if task == "regression" else sorted({str(row.label) for row in rows})
-    if len(classes) > max_classes:
+    if len(classes := head.labels) > max_classes:
         reason = f"there are {len(classes)} distinct labels; the limit is {max_classes} classes"
         raise InvalidInput("too_many_classes", reason, "dataset")
     _check_enough(rows, train, classes, len(own))
-    positive_label = _positive_label(request, classes, [rows[at] for at in validation])
+    positive_label = _positive_label(request, head, [rows[at] for at in validation])
     for at, spec in enumerate(request.specs):
-        if spec.method == "mass_mean" and not classes:
+        if spec.method == "mass_mean" and isinstance(head, Regression):
             reason = "mass_mean compares classes, and a regression has none; use mean"
             raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
 
@@ -79,9 +76,8 @@ def make_plan(
     return Plan(
         rows=rows,
         num_dataset_rows=len(own),
-        task=task,
-        select_by=_select_by(request, task),
-        classes=classes,
+        head=head,
+        select_by=_select_by(request, head),
         positive_label=positive_label,
         train=train,
         validation=validation,
@@ -109,11 +105,11 @@ def _field(at: int, num_own: int) -> str:
     return f"rows[{at}]" if at < num_own else f"test_dataset.rows[{at - num_own}]"
 
 
-def _strata(rows: Sequence[RowFacts], task: Task) -> list[str]:
-    return [str(row.label) if task == "classification" else "" for row in rows]
+def _strata(rows: Sequence[RowFacts], head: Head) -> list[str]:
+    return ["" if isinstance(head, Regression) else str(row.label) for row in rows]
 
 
-def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> Task:
+def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> None:
     if unlabelled := [at for at, row in enumerate(rows) if row.label is None]:
         reason = f"training needs a label on every row, and {len(unlabelled)} have none"
         raise InvalidInput("label_missing", reason).at(f"{_field(unlabelled[0], num_own)}.label")
@@ -133,7 +129,6 @@ def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> 
                 'set task to "regression", or to "classification" if they are classes',
                 "task",
             )
-    return request.task or "classification"
 
 
 def _assign_splits(rows: list[RowFacts], strata: list[str], seed: int) -> list[str]:
@@ -175,24 +170,21 @@ def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], nu
             )
 
 
-def _select_by(request: TrainRequest, task: Task) -> str:
-    metrics = get_args(ClassificationMetric if task == "classification" else RegressionMetric)
-    if request.select_by not in (None, *metrics):
-        reason = f"{task} is judged by {', '.join(metrics)}; received {request.select_by}"
+def _select_by(request: TrainRequest, head: Head) -> str:
+    if request.select_by not in (None, *head.metrics):
+        reason = f"{head.name} is judged by {', '.join(head.metrics)}; received {request.select_by}"
         raise InvalidInput("metric_unknown", reason).at("select_by")
-    return request.select_by or str(metrics[0])
+    return request.select_by or head.selects_by
 
 
-def _positive_label(
-    request: TrainRequest, classes: list[str], validation: list[RowFacts]
-) -> str | None:
-    label = request.positive_label
+def _positive_label(request: TrainRequest, head: Head, validation: list[RowFacts]) -> str | None:
+    label, classes = request.positive_label, head.labels
     if label is not None and label not in classes:
         reason = f"{quote(label)} is not among the classes {quote(classes)}"
         raise InvalidInput("label_unknown", reason).at("positive_label")
     if request.target_fpr is None:
         return label
-    if not classes:
+    if isinstance(head, Regression):
         reason = "a regression has no false positives"
         raise InvalidInput("task_unsupported", reason).at("target_fpr")
     if label is None and [name.lower() for name in classes] in (["0", "1"], ["false", "true"]):

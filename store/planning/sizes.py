@@ -1,7 +1,6 @@
 """Refusing a training job that is too large, before any work is done, with the size it needs."""
 
 from probeserve.errors import InvalidInput
-from schemas.probes import count_outputs
 from schemas.settings import Settings
 from schemas.specs import Shape
 from schemas.training import TrainRequest
@@ -44,7 +43,7 @@ def check_memory(request: TrainRequest, plan: Plan, width: int, settings: Settin
 
 
 def _shape(plan: Plan, width: int) -> Shape:
-    return Shape(len(plan.rows), width, count_outputs(plan.classes))
+    return Shape(len(plan.rows), width, plan.head.num_outputs)
 
 
 def _megabytes(num_values: int) -> int:

@@ -3,7 +3,7 @@
 import torch
 from pydantic import TypeAdapter
 
-from probeserve.probes.forms.base import as_logits
+from probeserve.probes.heads import make_head
 from schemas.specs import Spec
 from schemas.training import TrainRequest
 from store.datasets import RowFacts
@@ -69,6 +69,12 @@ def as_spec(spec):
     return TypeAdapter(Spec).validate_python({"method": spec} if isinstance(spec, str) else spec)
 
 
+def head_of(targets):
+    if targets.is_floating_point():
+        return make_head("regression", [])
+    return make_head("classification", [str(k) for k in range(int(targets.max()) + 1)])
+
+
 def pose(tokens, targets, recipe="tuned", seeds=(0,), device="cpu", **options):
     """`tuned` cross-validates on three folds."""
     count, device = len(tokens), torch.device(device)
@@ -79,10 +85,8 @@ def pose(tokens, targets, recipe="tuned", seeds=(0,), device="cpu", **options):
         else Holdout.marked(seed, count, count, device)
         for seed in seeds
     ]
-    classes = 1 if targets.is_floating_point() else int(targets.max()) + 1
     texts = Activations.of([x.to(device) for x in tokens])
-    outputs = classes if classes > 2 else 1
-    return Problem(texts, targets.to(device), outputs, count, holdouts, recipe, **options)
+    return Problem(texts, targets.to(device), head_of(targets), count, holdouts, recipe, **options)
 
 
 def fit(spec, tokens, targets, recipe="tuned", **options):
@@ -91,7 +95,7 @@ def fit(spec, tokens, targets, recipe="tuned", **options):
 
 
 def accuracy(form, tokens, labels):
-    chosen = as_logits(Activations.of(tokens).outputs(form)).argmax(1)
+    chosen = head_of(labels).logits(Activations.of(tokens).outputs(form)).argmax(1)
     return float((chosen.cpu() == labels).float().mean())
 
 

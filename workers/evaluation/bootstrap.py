@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemas.evaluations import Comparison, Evaluation, Metric
-from workers.evaluation.metrics import CLASSIFICATION, FLAGGING, REGRESSION, Array, Predictions
+from workers.evaluation.metrics import METRICS, Array, Predictions
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -28,8 +28,7 @@ def measure(
     """The first seed gives the values and intervals; all give the mean and the spread."""
     kept = by_seed[0]
     num_rows = len(kept.targets)
-    functions = REGRESSION if kept.is_regression else CLASSIFICATION
-    functions = functions | FLAGGING if kept.flags else functions
+    functions = {name: METRICS[name] for name in kept.metrics}
     once = np.ones((1, num_rows))
     metrics, draws = {}, {}
     with np.errstate(divide="ignore", invalid="ignore"):

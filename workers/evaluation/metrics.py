@@ -3,13 +3,14 @@
 Each takes `counts` [B, N], how often each row was drawn, and gives [B]: NaN where undefined.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from probeserve.probes.heads import Head, TwoClasses
 
 Array = NDArray[np.float64]
 
@@ -23,13 +24,14 @@ class Flags(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictions:
+    head: Head
     targets: NDArray[np.int64] | Array  # [N] class indices, or values
-    outputs: Array  # [N, C] log-probabilities, or [N] values
+    outputs: Array  # [N, C] log-probabilities, or [N, 1] values
     flags: Flags | None = None
 
     @property
-    def is_regression(self) -> bool:
-        return self.outputs.ndim == 1
+    def metrics(self) -> tuple[str, ...]:
+        return self.head.metrics + (("fpr", "recall", "precision") if self.flags else ())
 
     @cached_property
     def classes(self) -> NDArray[np.int64]:
@@ -49,9 +51,8 @@ class Predictions:
 
     def scores(self, label: int) -> Array:
         """For two classes the log-odds, which do not round to a tie when the probe is sure."""
-        return self.outputs[:, label] - (
-            self.outputs[:, 1 - label] if self.outputs.shape[1] == 2 else 0
-        )
+        other = self.outputs[:, 1 - label] if isinstance(self.head, TwoClasses) else 0
+        return self.outputs[:, label] - other
 
 
 def _average(counts: Array, values: Array) -> Array:
@@ -76,9 +77,8 @@ def log_loss(counts: Array, p: Predictions) -> Array:
 
 def auroc(counts: Array, p: Predictions) -> Array:
     """One class against the rest, averaged over the classes that were drawn."""
-    num_classes = p.outputs.shape[1]
     areas = []
-    for label in [1] if num_classes == 2 else np.unique(p.classes).tolist():
+    for label in [1] if isinstance(p.head, TwoClasses) else np.unique(p.classes).tolist():
         positive = (p.classes == label).astype(float)
         hits, misses = counts @ positive, counts @ (1 - positive)
         rank_sum = (counts * _ranks(counts, p.scores(label))) @ positive
@@ -119,7 +119,7 @@ def _flags(p: Predictions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
 
 
 def rmse(counts: Array, p: Predictions) -> Array:
-    return np.sqrt(_average(counts, (p.outputs - p.targets) ** 2))
+    return np.sqrt(_average(counts, (p.outputs[:, 0] - p.targets) ** 2))
 
 
 def r2(counts: Array, p: Predictions) -> Array:
@@ -131,7 +131,7 @@ def r2(counts: Array, p: Predictions) -> Array:
 
 def spearman(counts: Array, p: Predictions) -> Array:
     middle = (counts.sum(1, keepdims=True) + 1) / 2
-    a, b = (_ranks(counts, values.astype(float)) - middle for values in (p.outputs, p.targets))
+    a, b = (_ranks(counts, x.astype(float)) - middle for x in (p.outputs[:, 0], p.targets))
     return (counts * a * b).sum(1) / np.sqrt((counts * a * a).sum(1) * (counts * b * b).sum(1))
 
 
@@ -139,8 +139,5 @@ def _mean_of_defined(values: Array) -> Array:
     return np.nansum(values, 1) / np.isfinite(values).sum(1)
 
 
-Metrics = dict[str, Callable[[Array, Predictions], Array]]
-
-CLASSIFICATION: Metrics = {f.__name__: f for f in (accuracy, auroc, macro_f1, log_loss, ece)}
-FLAGGING: Metrics = {f.__name__: f for f in (fpr, recall, precision)}
-REGRESSION: Metrics = {f.__name__: f for f in (r2, rmse, spearman)}
+_ALL = (accuracy, auroc, macro_f1, log_loss, ece, fpr, recall, precision, r2, rmse, spearman)
+METRICS = {metric.__name__: metric for metric in _ALL}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from probeserve.probes.heads import Regression, TwoClasses
 from probeserve.probes.sampling import spread
 from schemas.evaluations import CalibrationBin, Plots, Point
 from workers.evaluation.metrics import Array, Predictions
@@ -9,16 +10,14 @@ from workers.evaluation.metrics import Array, Predictions
 _MAX_CURVES, _MAX_POINTS = 8, 100
 
 
-def make_plots(p: Predictions, labels: list[str], positive_label: str | None) -> Plots:
-    if p.is_regression:
+def make_plots(p: Predictions, positive_label: str | None) -> Plots:
+    if isinstance(p.head, Regression):
         rows = spread(len(p.targets), 2 * _MAX_POINTS)
-        return Plots(scatter=[(p.targets[row], p.outputs[row]) for row in rows])
-    commonest = np.argsort(-np.bincount(p.classes), kind="stable")[:_MAX_CURVES].tolist()
-    drawn = (
-        [labels.index(positive_label or labels[1])]
-        if positive_label or len(labels) == 2
-        else commonest
-    )
+        return Plots(scatter=[(p.targets[row], p.outputs[row, 0]) for row in rows])
+    labels = p.head.labels
+    drawn = np.argsort(-np.bincount(p.classes), kind="stable")[:_MAX_CURVES].tolist()
+    if positive_label or isinstance(p.head, TwoClasses):
+        drawn = [labels.index(positive_label or labels[1])]
     cells, counts = np.unique(np.stack([p.classes, p.chosen], 1), axis=0, return_counts=True)
     bins = [p.confidence_bins == at for at in np.unique(p.confidence_bins)]
     return Plots(

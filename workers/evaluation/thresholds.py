@@ -12,11 +12,9 @@ from workers.evaluation.metrics import Flags, Predictions
 _MIN_FALSE_POSITIVES = 3
 
 
-def choose_threshold(
-    validation: Predictions, labels: list[str], label: str, target_fpr: float
-) -> Threshold:
+def choose_threshold(validation: Predictions, label: str, target_fpr: float) -> Threshold:
     """A new negative passes the k-th highest of n with probability k / (n + 1)."""
-    index = labels.index(label)
+    index = validation.head.labels.index(label)
     negatives = np.sort(np.exp(validation.outputs[validation.classes != index, index]))
     k = max(math.floor((len(negatives) + 1) * target_fpr), 1)
     return Threshold(
@@ -24,10 +22,10 @@ def choose_threshold(
     )
 
 
-def with_flags(p: Predictions, labels: list[str], threshold: Threshold | None) -> Predictions:
+def with_flags(p: Predictions, threshold: Threshold | None) -> Predictions:
     if threshold is None:
         return p
-    index = labels.index(threshold.label)
+    index = p.head.labels.index(threshold.label)
     return replace(p, flags=Flags(index, np.exp(p.outputs[:, index]) > threshold.value))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probeserve.probes.heads import Regression
 from schemas.evaluations import Comparison, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from workers.evaluation.bootstrap import Measured, compare
@@ -26,7 +27,7 @@ class Contender:
 
 def deciding_metric(test: Predictions) -> str:
     """Not the log loss, which would credit a probe for its calibration."""
-    if test.is_regression:
+    if isinstance(test.head, Regression):
         return "r2"
     lopsided = np.bincount(test.classes).max() > 0.75 * len(test.classes)
     return "macro_f1" if lopsided else "accuracy"

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from probeserve.probes.forms.base import Form, as_logits
+from probeserve.probes.forms.base import Form
+from probeserve.probes.heads import Classes, Head
 from workers.fitting.problem import Fit, Holdout, Problem
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
@@ -32,8 +33,9 @@ class Calibration:
 def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibration:
     """`outputs` [V, K] belong to the holdout's validation rows."""
     targets = problem.targets[holdout.validation_rows].cpu()
-    solve = _least_squares if problem.is_regression else _platt
-    scale, shift, loss = solve(outputs.detach().cpu().double().nan_to_num(0, 0, 0), targets)
+    solve = {"platt": _platt, "least_squares": _least_squares}[problem.head.calibration]
+    usable = outputs.detach().cpu().double().nan_to_num(0, 0, 0)
+    scale, shift, loss = solve(problem.head, usable, targets)
     shift = shift.to(outputs)
     finite = bool(outputs.isfinite().all())
     return Calibration(
@@ -41,7 +43,7 @@ def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibratio
     )
 
 
-def _least_squares(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
+def _least_squares(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
     x, y = outputs[:, 0], targets.double()
     dx = x - x.mean()
     scale = max(float((dx @ y + _PRIOR) / (dx @ dx + _PRIOR)), _MIN_SCALE)
@@ -49,9 +51,9 @@ def _least_squares(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, flo
     return scale, shift[None], float((scale * x + shift - y).square().mean())
 
 
-def _platt(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
-    logits = as_logits(outputs)
-    num_classes = logits.shape[1]
+def _platt(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
+    assert isinstance(head, Classes)
+    logits, num_classes = head.logits(outputs), len(head.labels)
     hot = one_hot(targets, num_classes).double()
     # Platt's softened targets keep the scale finite when the held-out rows are all correct.
     doubt = 1 / (hot.sum(0)[targets, None] + 2)
@@ -66,7 +68,7 @@ def _platt(outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
     if theta[0] < _MIN_SCALE:
         start[0], free[0] = _MIN_SCALE, False
         theta, loss = _newton(logits, soft, start, free)
-    shift = theta[2:] - theta[1] if outputs.shape[1] == 1 else theta[1:]
+    shift = theta[1:] if head.is_relative else theta[2:] - theta[1]
     return float(theta[0]), shift, loss / len(targets)
 
 

@@ -7,10 +7,10 @@ from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from probeserve.probes.forms.base import Form, as_logits
-from schemas.probes import Recipe
+from probeserve.probes.forms.base import Form
+from probeserve.probes.heads import Head
+from probeserve.types import Recipe
 from workers.activations.layer import Activations
 
 
@@ -66,7 +66,7 @@ class Fit:
 class Problem:
     activations: Activations  # training rows, then any marked validation rows; never test rows
     targets: Tensor  # [N] class indices, or standardised values
-    num_outputs: int
+    head: Head
     num_train: int
     holdouts: Sequence[Holdout]  # one for each seed
     recipe: Recipe
@@ -74,8 +74,8 @@ class Problem:
     checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
 
     @property
-    def is_regression(self) -> bool:
-        return self.targets.is_floating_point()
+    def num_outputs(self) -> int:
+        return self.head.num_outputs
 
     @cached_property
     def train(self) -> Activations:
@@ -93,13 +93,6 @@ class Problem:
         if self.recipe == "fixed":
             return torch.zeros_like(center), self.unit_scale
         return center, inverse((self.train.sample() - center).norm(dim=1).mean())
-
-    def losses(self, outputs: Tensor, rows: Tensor | slice) -> Tensor:
-        """[M, B, K] to [M, B]."""
-        targets = self.targets[rows].expand(len(outputs), -1)
-        if self.is_regression:
-            return (outputs[..., 0] - targets).square() / 2
-        return cross_entropy(as_logits(outputs).mT, targets, reduction="none")
 
     def for_each_seed(self, fit: Callable[[Holdout], Fit]) -> list[Fit]:
         return [fit(holdout) for holdout in self.holdouts]

@@ -4,13 +4,14 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, combinations
+from typing import cast
 
 import numpy as np
 
+from probeserve import types
 from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
-from schemas.datasets import as_number
 from schemas.probes import ProbeCard
 from schemas.scoring import Prediction
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
@@ -56,28 +57,26 @@ class _Tally:
 
     def __init__(self, card: ProbeCard) -> None:
         self.card, self.unknown = card, Counter[str]()
-        self._classes = {label: at for at, label in enumerate(card.labels)}
+        self._head = card.head
         self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
         self._flagged = array("b")
 
     def add(self, index: int, label: str, prediction: Prediction) -> None:
-        target = self._classes.get(label) if self._classes else as_number(label)
+        target = self._head.target(label)
         if target is None:
             self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
             return
         self.rows.append(index)
         self._targets.append(target)
-        chances = prediction.probabilities or {}
-        self._outputs.extend([chances[c] for c in self._classes] or [prediction.value or 0])
+        self._outputs.extend(self._head.read(cast(types.Prediction, dict(prediction))))
         self._flagged.append(bool(prediction.flagged))
 
     def measure(self, checkpoint: Checkpoint) -> Measured:
-        targets, outputs, flags = np.array(self._targets), np.array(self._outputs), None
-        if self._classes:
-            outputs = np.log(outputs.clip(min=1e-300)).reshape(len(targets), -1)
+        head, flags = self._head, None
+        outputs = np.array(self._outputs).reshape(len(self.rows), -1)
         if threshold := self.card.threshold:
-            flags = Flags(self._classes[threshold.label], np.array(self._flagged, dtype=bool))
-        return measure([Predictions(targets, outputs, flags)], checkpoint)
+            flags = Flags(head.labels.index(threshold.label), np.array(self._flagged, dtype=bool))
+        return measure([Predictions(head, np.array(self._targets), outputs, flags)], checkpoint)
 
 
 def conclude(
@@ -102,7 +101,7 @@ def conclude(
     comparisons = [
         found
         for a, b in combinations(measured, 2)
-        if a.rows == b.rows and a.card.labels == b.card.labels
+        if a.rows == b.rows and a.card.head == b.card.head
         for metric in measured[a].draws
         if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
     ]

@@ -1,62 +1,47 @@
 """The probes that a worker keeps on its device, most recently used first."""
 
-from dataclasses import dataclass
-
 import torch
 from cachetools import LRUCache
 
 from probeserve.errors import Conflict
-from probeserve.probes.forms.base import Form
-from probeserve.tokens.encoding import TokenHandling
-from schemas.probes import ProbeCard
+from probeserve.probes.probe import Probe
 from store import probes
 from store.database import Database
 from workers.activations.model import Transformer, is_out_of_memory
 
 
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    card: ProbeCard
-    handling: TokenHandling
-    probe: Form
-    num_bytes: int
-
-
 class LoadedProbes:
     def __init__(self, database: Database, model: Transformer, max_bytes: int) -> None:
         self._database, self._model = database, model
-        self._kept: LRUCache[str, Loaded] = LRUCache(
-            max_bytes, lambda p: min(p.num_bytes, max_bytes)
+        self._kept: LRUCache[str, Probe] = LRUCache(
+            max_bytes, lambda probe: min(probe.form.num_bytes, max_bytes)
         )
 
-    def get(self, probe_id: str) -> Loaded:
-        if loaded := self._kept.get(probe_id):
-            return loaded
+    def get(self, probe_id: str) -> Probe:
+        if probe := self._kept.get(probe_id):
+            return probe
         with self._database() as session:
             stored = probes.load(session, probe_id)
         card, serving = stored.card, self._model.info
-        if card.revision != serving.revision:
+        if card["revision"] != serving.revision:
             raise Conflict(
                 "revision_mismatch",
-                f"{probe_id} was trained on {card.model} at {card.revision}, and the worker "
+                f"{probe_id} was trained on {card['model']} at {card['revision']}, and the worker "
                 f"has {serving.revision}; serve the first or train the probe again",
             )
-        probe = self._tried_out(card, stored.weights)
-        loaded = self._kept[probe_id] = Loaded(card, card.handling, probe, len(stored.weights))
-        return loaded
-
-    def _tried_out(self, card: ProbeCard, weights: bytes) -> Form:
-        """An imported probe may not be what its card says, and must not fail others' texts."""
-        tokens = torch.zeros(3, self._model.info.width, device=self._model.device)
+        # An imported probe may not be what its card says, and must not fail others' texts.
         try:
-            probe = Form.from_bytes(weights, self._model.device)
-            shapes = {probe.output(tokens).expand(3, -1).shape}
-            if card.capabilities.explain:
-                shapes.add(probe.contributions(tokens).shape)
+            probe = Probe(card, stored.weights, self._model.device)
+            if self._matches_its_card(probe):
+                return self._kept.setdefault(probe_id, probe)
         except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
             if is_out_of_memory(error) or isinstance(error, torch.AcceleratorError):
                 raise
-            shapes = set()
-        if shapes != {(3, card.num_outputs)} or card.layers[0] > self._model.info.depth:
-            raise Conflict("probe_damaged", f"the weights of {card.id} do not match its card")
-        return probe
+        raise Conflict("probe_damaged", f"the weights of {probe_id} do not match its card")
+
+    def _matches_its_card(self, probe: Probe) -> bool:
+        tokens = torch.zeros(3, self._model.info.width, device=self._model.device)
+        shapes = {probe.form.output(tokens).expand(3, -1).shape}
+        if probe.card["capabilities"]["explain"]:
+            shapes.add(probe.form.contributions(tokens).shape)
+        return shapes == {(3, probe.head.num_outputs)} and probe.layer <= self._model.info.depth

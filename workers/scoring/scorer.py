@@ -5,29 +5,37 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.models.stream import ByLayer
-from probeserve.probes.forms.base import as_logits
+from probeserve.probes.explanations import explain
+from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.tokens.vocabulary import Token
+from probeserve.types import Explanation
 from schemas.batches import BatchReply, Failure, ScoreBatch, ScoreItem, Work
-from schemas.scoring import Explanation, TextResult
+from schemas.scoring import Prediction, TextResult
 from schemas.settings import Settings
 from schemas.texts import for_encoder
 from store.database import Database
 from workers.activations.model import Transformer
 from workers.faults import name_error
-from workers.scoring.explanations import explain
-from workers.scoring.loaded_probes import Loaded, LoadedProbes
-from workers.scoring.predictions import predict
+from workers.scoring.loaded_probes import LoadedProbes
 
 logger = logging.getLogger(__name__)
 
 Outcomes = list[TextResult | Failure]
+
+
+class _Applied(NamedTuple):
+    item: int
+    probe: Probe
+    outputs: Tensor  # [K], still on the device
+    explanation: Explanation | None
 
 
 @dataclass
@@ -37,7 +45,15 @@ class _Reading:
     item: int
     encoded: Encoded
     tokens: list[Token] | None  # kept only to explain
-    probes: list[Loaded] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
+
+    def apply(self, by_layer: ByLayer) -> Iterator[_Applied]:
+        wanted = {layer: by_layer[layer].float() for layer in {p.layer for p in self.probes}}
+        for probe in self.probes:
+            x = wanted[probe.layer]
+            outputs = probe.form.output(x)
+            explanation = explain(probe, x, outputs, self.tokens) if self.tokens else None
+            yield _Applied(self.item, probe, outputs, explanation)
 
 
 class Scorer:
@@ -80,22 +96,22 @@ class Scorer:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
 
-        layers = {p.card.layers[0] for reading in readings for p in reading.probes}
-        scored: list[tuple[_Reading, Loaded, Tensor, Explanation | None]] = []
+        layers = {probe.layer for reading in readings for probe in reading.probes}
+        applied: list[_Applied] = []
         for index, by_layer in self._model.stream([r.encoded for r in readings], layers, urgent):
             checkpoint()
-            scored += _apply_probes(readings[index], by_layer)
-        # One copy from the device for the whole batch, so that a GPU is waited for once.
-        flat = iter(torch.cat([output for _, _, output, _ in scored]).tolist() if scored else [])
-        for reading, loaded, output, explanation in scored:
-            result = results[reading.item]
+            reading, result = readings[index], results[readings[index].item]
             result.num_tokens = max(result.num_tokens, reading.encoded.num_tokens)
             result.truncated |= reading.encoded.truncated
+            applied += reading.apply(by_layer)
+        # One copy from the device for the whole batch, so that a GPU is waited for once.
+        flat = iter(torch.cat([one.outputs for one in applied]).tolist() if applied else [])
+        for one in applied:
             try:
-                values = list(islice(flat, len(output)))
-                result.predictions[loaded.card.id] = predict(loaded.card, values, explanation)
+                found = one.probe.predict(list(islice(flat, len(one.outputs))), one.explanation)
+                results[one.item].predictions[found["probe"]] = Prediction.model_validate(found)
             except ProbeserveError as error:
-                failures[reading.item] = Failure.of(error)
+                failures[one.item] = Failure.of(error)
         work = Work(
             num_tokens=sum(reading.encoded.num_tokens for reading in readings),
             tokenizer_seconds=tokenized - started,
@@ -106,29 +122,15 @@ class Scorer:
     def _read(self, at: int, item: ScoreItem) -> list[_Reading]:
         by_handling: dict[TokenHandling, _Reading] = {}
         readings: list[_Reading] = []
-        for loaded in map(self._probes.get, item.probes):
-            if loaded.handling not in by_handling:
+        for probe in map(self._probes.get, item.probes):
+            if probe.handling not in by_handling:
                 encoded, tokens = self._model.encoder.encode_with_tokens(
-                    for_encoder(item.content), loaded.handling
+                    for_encoder(item.content), probe.handling
                 )
                 self._settings.check_tokens(encoded.num_tokens)
                 # Different limits often give the same tokens, and then share the forward pass.
                 if not (same := [r for r in readings if r.encoded == encoded]):
                     readings.append(_Reading(at, encoded, tokens if item.explain else None))
-                by_handling[loaded.handling] = (same or readings)[-1]
-            by_handling[loaded.handling].probes.append(loaded)
+                by_handling[probe.handling] = (same or readings)[-1]
+            by_handling[probe.handling].probes.append(probe)
         return readings
-
-
-def _apply_probes(
-    reading: _Reading, by_layer: ByLayer
-) -> Iterator[tuple[_Reading, Loaded, Tensor, Explanation | None]]:
-    wanted = {loaded.card.layers[0] for loaded in reading.probes}
-    texts = {layer: by_layer[layer].float() for layer in wanted}
-    for loaded in reading.probes:
-        text, explanation = texts[loaded.card.layers[0]], None
-        output = loaded.probe.output(text)
-        if reading.tokens:
-            chosen = int(as_logits(output).argmax()) if loaded.card.labels else 0
-            explanation = explain(loaded.probe, text, reading.tokens, loaded.card.labels, chosen)
-        yield reading, loaded, output, explanation

@@ -7,17 +7,18 @@ from functools import partial
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput
+from probeserve.probes import directions
+from probeserve.probes.file import StoredProbe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
 from schemas.probes import Capabilities, ProbeCard
 from schemas.settings import Settings
 from schemas.texts import for_encoder, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
-from store import datasets, directions
+from store import datasets
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.planning import plans, sizes
-from store.probes import StoredProbe
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
@@ -41,7 +42,12 @@ class Trained:
 class _Entry(NamedTuple):
     spec_index: int
     trial: Trial
-    stored: StoredProbe
+    card: ProbeCard
+
+    def as_stored(self) -> StoredProbe:
+        found, norm = self.trial.directions, self.trial.typical_norm
+        packed = directions.to_bytes(found, self.card.labels, norm) if found else None
+        return StoredProbe(self.card.as_dict(), self.trial.kept.form.to_bytes(), packed)
 
 
 class Training:
@@ -87,7 +93,7 @@ class Training:
                 )
                 for index, spec in enumerate(request.specs):
                     trial = trials.run(spec, activations)
-                    entries.append(_Entry(index, trial, self._store(plan, index, layer, trial)))
+                    entries.append(_Entry(index, trial, self._card(plan, index, layer, trial)))
                     self._num_fitted += 1
 
         report = ExtractionReport(
@@ -98,7 +104,7 @@ class Training:
         )
         result = self._conclude(plan, trials, entries, report, lengths_in_chars)
         warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
-        return Trained(result, warnings, [entry.stored for entry in entries])
+        return Trained(result, warnings, [entry.as_stored() for entry in entries])
 
     def _report_fitting(self) -> None:
         self._report("fitting", self._num_fitted, len(self._layers) * len(self._request.specs))
@@ -121,14 +127,14 @@ class Training:
                 raise error.at(f"{plan.field(at)}.{part}") from None
         return texts, [len(plain_text(content)) for content in contents]
 
-    def _store(self, plan: plans.Plan, spec_index: int, layer: int, trial: Trial) -> StoredProbe:
+    def _card(self, plan: plans.Plan, spec_index: int, layer: int, trial: Trial) -> ProbeCard:
         request, info, form = self._request, self._model.info, trial.kept.form
-        card = ProbeCard(
+        return ProbeCard(
             id=new_id("probe"),
             method=request.specs[spec_index].method,
             spec=request.specs[spec_index],
-            task=plan.task,
-            labels=plan.classes,
+            task=plan.head.name,
+            labels=plan.head.labels,
             positive_label=plan.positive_label,
             model=info.name,
             revision=info.revision,
@@ -148,8 +154,6 @@ class Training:
             test_dataset=request.test_dataset,
             created_at=utc_now(),
         )
-        found = directions.to_bytes(trial.directions, plan.classes, trial.typical_norm)
-        return StoredProbe(card, form.to_bytes(), found if trial.directions else None)
 
     def _conclude(
         self,
@@ -159,26 +163,26 @@ class Training:
         extraction: ExtractionReport,
         lengths_in_chars: list[int],
     ) -> TrainResult:
-        best = min(entries, key=lambda e: e.trial.validation_loss(plan.select_by)).stored.card.id
+        best = min(entries, key=lambda e: e.trial.validation_loss(plan.select_by)).card.id
         contenders = [
-            Contender(stored.card.id, stored.card.spec, stored.card.layers[0], trial.test)
-            for _, trial, stored in entries
+            Contender(card.id, card.spec, card.layers[0], trial.test)
+            for _, trial, card in entries
             if trial.test
         ]
         metric = deciding_metric(trials.targets.constant(plan.test or plan.train))
         comparisons, verdicts = judge(contenders, best, metric)
         probes = [
             FittedProbe(
-                **dict(stored.card),
+                **dict(card),
                 spec_index=index,
-                plots=trial.test and make_plots(trial.test.kept, plan.classes, plan.positive_label),
+                plots=trial.test and make_plots(trial.test.kept, plan.positive_label),
                 fit_seconds=trial.fit_seconds,
             )
-            for index, trial, stored in entries
+            for index, trial, card in entries
         ]
         return TrainResult(
             probes=probes,
-            labels=plan.classes,
+            labels=plan.head.labels,
             best_probe=best,
             comparisons=comparisons,
             verdicts=verdicts,

@@ -8,30 +8,29 @@ import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput
-from probeserve.probes.forms.base import as_logits
-from schemas.probes import count_outputs
+from probeserve.probes.heads import Head, Regression
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit
 
 
 class Targets:
-    def __init__(self, labels: Sequence[str], classes: list[str], train: Sequence[int]) -> None:
-        self.classes = classes
-        self.num_outputs = count_outputs(classes)
-        index = {label: at for at, label in enumerate(classes)}
-        self.values = np.array([index[label] if classes else float(label) for label in labels])
-        self._train = self.values[list(train)]
+    """A regression is fitted on standardised values."""
+
+    def __init__(self, labels: Sequence[str], head: Head, train: Sequence[int]) -> None:
+        self._head, self._is_scaled = head, isinstance(head, Regression)
+        self._values = np.array([head.target(label) for label in labels])
+        self._train = self._values[list(train)]
         self._mean, self._deviation = float(self._train.mean()), float(self._train.std()) or 1.0
 
     def for_fitting(self, rows: Sequence[int], device: torch.device) -> Tensor:
-        values = torch.from_numpy(self.values[list(rows)])
-        if not self.classes:
+        values = torch.from_numpy(self._values[list(rows)])
+        if self._is_scaled:
             values = ((values - self._mean) / self._deviation).float()
         return values.to(device)
 
     def restore(self, fit: Fit) -> Fit:
-        """A regression is fitted on standardised values; this puts the labels' units back."""
-        if self.classes:
+        """Puts the labels' units back."""
+        if not self._is_scaled:
             return fit
         scale, shift = self._deviation, self._mean
         validation = None if fit.validation is None else fit.validation * scale + shift
@@ -40,13 +39,11 @@ class Targets:
     def predictions(self, rows: Sequence[int], outputs: Tensor) -> Predictions:
         if not outputs.isfinite().all():
             raise InvalidInput("fit_diverged", "a fit gave scores that are not finite")
-        outputs = outputs.cpu().double()
-        outputs = as_logits(outputs).log_softmax(1) if self.classes else outputs[:, 0]
-        return Predictions(self.values[list(rows)], outputs.numpy())
+        linked = self._head.link(outputs.cpu().double()).numpy()
+        return Predictions(self._head, self._values[list(rows)], linked)
 
     def constant(self, rows: Sequence[int]) -> Predictions:
-        """What can be said without reading the text: class frequencies, or the mean."""
-        if not self.classes:
-            return Predictions(self.values[list(rows)], np.full(len(rows), self._mean))
-        shares = np.bincount(self._train, minlength=len(self.classes)) / len(self._train)
-        return Predictions(self.values[list(rows)], np.tile(np.log(shares), (len(rows), 1)))
+        """What can be said without reading the text: the mean, or class frequencies."""
+        train = self._train
+        guess = self._mean if self._is_scaled else np.log(np.bincount(train) / len(train))
+        return Predictions(self._head, self._values[list(rows)], np.tile(guess, (len(rows), 1)))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import torch
 
+from probeserve.types import Direction, Recipe
 from schemas.evaluations import LOWER_IS_BETTER
-from schemas.probes import Direction, Recipe, Threshold
+from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import Baseline, TrainRequest
 from store.planning.plans import Plan
@@ -46,7 +47,7 @@ class Trials:
     ) -> None:
         self._request, self._plan = request, plan
         self._memory_bytes, self._checkpoint = memory_bytes, checkpoint
-        self.targets = Targets([str(row.label) for row in plan.rows], plan.classes, plan.train)
+        self.targets = Targets([str(row.label) for row in plan.rows], plan.head, plan.train)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
     def run(self, spec: Spec, activations: Activations) -> Trial:
@@ -62,12 +63,8 @@ class Trials:
         ]
         thresholds: list[Threshold | None] = [None] * len(fits)
         if (rate := self._request.target_fpr) and plan.positive_label is not None:
-            thresholds = [
-                choose_threshold(p, plan.classes, plan.positive_label, rate) for p in held_out
-            ]
-            held_out = [
-                with_flags(p, plan.classes, t) for p, t in zip(held_out, thresholds, strict=True)
-            ]
+            thresholds = [choose_threshold(p, plan.positive_label, rate) for p in held_out]
+            held_out = list(map(with_flags, held_out, thresholds))
         test, test_with_overlap = self._test(fits, thresholds, activations)
         form = fits[0].form
         return Trial(
@@ -76,7 +73,7 @@ class Trials:
             validation=measure(held_out, self._checkpoint) if held_out else None,
             test=test,
             test_with_overlap=test_with_overlap,
-            directions=find_directions(form, problem.train, plan.classes, plan.positive_label),
+            directions=find_directions(form, problem.train, plan.head, plan.positive_label),
             typical_norm=1 / problem.unit_scale,
             fit_seconds=seconds,
         )
@@ -92,7 +89,7 @@ class Trials:
         assert by_length is not None
         constant = measure([self.targets.constant(self._plan.test)], self._checkpoint).evaluation
         return [
-            Baseline(name="majority_class" if self._plan.classes else "mean_label", test=constant),
+            Baseline(name=self._plan.head.baseline, test=constant),
             Baseline(name="text_length", test=by_length.evaluation),
         ]
 
@@ -111,7 +108,7 @@ class Trials:
         return Problem(
             activations=activations.subset(rows),
             targets=self.targets.for_fitting(rows, device),
-            num_outputs=self.targets.num_outputs,
+            head=plan.head,
             num_train=len(plan.train),
             holdouts=[holdout(seed) for seed in seeds],
             recipe=recipe,
@@ -131,8 +128,6 @@ class Trials:
 
         def on(chosen: list[int]) -> Measured:
             by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)
-            pairs = zip(by_seed, thresholds, strict=True)
-            flagged = [with_flags(p, self._plan.classes, threshold) for p, threshold in pairs]
-            return measure(flagged, self._checkpoint)
+            return measure(list(map(with_flags, by_seed, thresholds)), self._checkpoint)
 
         return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None

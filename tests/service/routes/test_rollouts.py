@@ -2,13 +2,12 @@
 
 import json
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
-from store import probe_files
+from probeserve.probes import file as probe_file
 from tests.support.api import WORDS, error_of, ok
 
 
@@ -101,9 +100,9 @@ def test_a_spoiled_file_is_refused_by_name(api, probe, spoil, code):
 
 def test_weights_that_do_not_match_their_card_are_named_when_scored(api, probe, tmp_path):
     (path := tmp_path / "probe").write_bytes(export(api, probe))
-    stored = probe_files.read(path)
-    card = stored.card.model_copy(update={"labels": [*stored.card.labels, "mango"]})
-    forged = probe_files.write(replace(stored, card=card, directions=None))
+    stored = probe_file.read(path)
+    card = stored.card | {"labels": [*stored.card["labels"], "mango"]}
+    forged = probe_file.write(stored._replace(card=card, directions=None))
     imported = ok(send(api, forged), 201)["id"]
     assert error_of(api.try_score(imported, ["warm"]), 409)["code"] == "probe_damaged"
     assert api.predict(probe, ["warm"])[0]["probe"] == probe

@@ -6,6 +6,7 @@ from scipy.special import log_softmax
 from scipy.stats import spearmanr
 from sklearn import metrics as reference
 
+from probeserve.probes.heads import Regression, TwoClasses, make_head
 from workers.evaluation import metrics
 from workers.evaluation.bootstrap import compare, measure
 from workers.evaluation.metrics import Predictions
@@ -15,7 +16,8 @@ def classified(count, classes, seed, skill=1.0):
     generator = np.random.default_rng(seed)
     targets = np.arange(count) % classes
     logits = (generator.normal(size=(count, classes)) + skill * np.eye(classes)[targets]).round()
-    return Predictions(targets, log_softmax(logits, axis=1))  # rounding makes ties
+    head = make_head("classification", list("abcd"[:classes]))
+    return Predictions(head, targets, log_softmax(logits, axis=1))  # rounding makes ties
 
 
 def plain_ece(targets, chances):
@@ -40,7 +42,7 @@ def test_a_metric_on_counts_is_the_usual_one_on_repeated_rows(classes, seed):
         "log_loss": reference.log_loss(y, chances),
         "ece": plain_ece(y, chances),
     }
-    found = {n: f(counts[None].astype(float), p)[0] for n, f in metrics.CLASSIFICATION.items()}
+    found = {n: metrics.METRICS[n](counts[None].astype(float), p)[0] for n in p.metrics}
     assert found == pytest.approx(expected)
 
 
@@ -48,14 +50,14 @@ def test_a_metric_on_counts_is_the_usual_one_on_repeated_rows(classes, seed):
 def test_regression_metrics(seed):
     generator = np.random.default_rng(seed)
     targets, counts = generator.normal(size=20).round(1) + 100, generator.integers(1, 4, 20)
-    p = Predictions(targets, targets + generator.normal(size=20))
-    y, guess = p.targets.repeat(counts), p.outputs.repeat(counts)
+    p = Predictions(Regression([]), targets, (targets + generator.normal(size=20))[:, None])
+    y, guess = p.targets.repeat(counts), p.outputs[:, 0].repeat(counts)
     expected = {
         "r2": reference.r2_score(y, guess),
         "rmse": reference.root_mean_squared_error(y, guess),
         "spearman": spearmanr(y, guess).statistic,
     }
-    found = {n: f(counts[None].astype(float), p)[0] for n, f in metrics.REGRESSION.items()}
+    found = {n: metrics.METRICS[n](counts[None].astype(float), p)[0] for n in p.metrics}
     assert found == pytest.approx(expected)
 
 
@@ -75,5 +77,7 @@ def test_a_paired_interval_sees_a_gain_that_separate_ones_miss():
 
 
 def test_a_metric_that_is_undefined_is_left_out():
-    one_class = Predictions(np.zeros(5, dtype=int), np.log(np.full((5, 2), 0.5)))
+    one_class = Predictions(
+        TwoClasses(["a", "b"]), np.zeros(5, dtype=int), np.log(np.full((5, 2), 0.5))
+    )
     assert "auroc" not in measure([one_class]).evaluation.metrics

@@ -1,17 +1,18 @@
 """What every method promises, under both recipes."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from schemas.specs import Shape
-from tests.support.activations import WIDTH, accuracy, as_spec, fit, make_up, pose
+from tests.support.activations import WIDTH, accuracy, as_spec, fit, head_of, make_up, pose
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
-from workers.scoring.explanations import explain
 
 SPECS = {method: {"method": method} for method in METHODS} | {
     "corrected": {"method": "mass_mean", "corrected": True},
@@ -81,8 +82,9 @@ def test_contributions_and_the_bias_give_the_output(name, recipe):
     output = Activations.of([x]).outputs(form)[0]
     torch.testing.assert_close(contributions.sum(0) + form.bias, output, atol=1e-3, rtol=0)
     tokens = [Token(0, at, at + 1) for at in range(8)]
-    alike = explain(form, x[:1].repeat(8, 1), tokens, ["a", "b"], 1)
-    assert alike.within_text_term == pytest.approx(0, abs=1e-3)
+    probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
+    found = explain(probe, alike, form.output(alike), tokens)
+    assert found["within_text_term"] == pytest.approx(0, abs=1e-3)
 
 
 @both_recipes

@@ -1,19 +1,17 @@
 """The scorer when the model itself goes wrong."""
 
-from types import SimpleNamespace
-
 import pytest
 import torch
 
 from probeserve.errors import InvalidInput
 from probeserve.probes.forms.linear import MeanForm
+from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import TokenHandling
 from schemas.batches import Failure, ScoreBatch, ScoreItem
 from schemas.settings import Settings
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.loading import load_transformer
-from workers.scoring.loaded_probes import Loaded
 from workers.scoring.scorer import Scorer
 
 HANDLING = TokenHandling(max_tokens=20)
@@ -25,10 +23,10 @@ def model(tiny_folder):
 
 
 def score(model, *texts):
-    card = SimpleNamespace(id="p", layers=[2], labels=["a", "b"], threshold=None)
-    probe = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
+    card = {"id": "p", "layers": [2], "task": "regression", "labels": [], "threshold": None}
+    form = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
     scorer = Scorer(Settings(), None, model)
-    scorer._probes = {"p": Loaded(card, HANDLING, probe, 1)}
+    scorer._probes = {"p": Probe(card | HANDLING._asdict(), form.to_bytes(), "cpu")}
     reply = scorer.score(ScoreBatch(items=[ScoreItem(probes=["p"], content=t) for t in texts]))
     return [o.error.code if isinstance(o, Failure) else "scored" for o in reply.outcomes]
 

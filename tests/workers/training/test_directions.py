@@ -12,15 +12,15 @@ def strongest(concept, method, recipe="tuned", signed=None):
     ((_, trial),) = run_trials(
         *make_up(concept, 500), 100, specs=[{"method": method}], recipe=recipe
     )
-    found = next(d for d in trial.directions if signed in (None, d.signed))
-    assert torch.tensor(found.vector).norm() == pytest.approx(1, abs=1e-4)
-    return found, torch.tensor(found.vector)
+    found = next(d for d in trial.directions if signed in (None, d["signed"]))
+    assert torch.tensor(found["vector"]).norm() == pytest.approx(1, abs=1e-4)
+    return found, torch.tensor(found["vector"])
 
 
 @pytest.mark.parametrize("method", ["last", "mean", "mass_mean", "attention", "rfm"])
 def test_a_planted_linear_direction_is_recovered_with_its_sign(method):
     found, vector = strongest("linear", method)
-    assert (found.label, found.signed) == ("1", True)
+    assert (found["label"], found["signed"]) == ("1", True)
     assert vector @ (ROTATION[1] - ROTATION[0]) / 2**0.5 > 0.9
 
 
@@ -28,7 +28,7 @@ def test_a_planted_linear_direction_is_recovered_with_its_sign(method):
 @pytest.mark.parametrize("method", ["quadratic", "covariance", "moment_kernel"])
 def test_a_horseshoe_is_the_dominant_eigenvector(method, recipe):
     found, vector = strongest("horseshoe", method, recipe)
-    assert (found.label, found.signed) == ("1", False)
+    assert (found["label"], found["signed"]) == ("1", False)
     assert abs(vector @ ROTATION[0]) > 0.9
 
 
@@ -44,7 +44,7 @@ def test_a_sentiment_direction_steers_a_real_model(pretrained):
     labels = torch.tensor([int(row["label"] == "positive") for row in REVIEWS])
     tokens = [by_row[row][15] for row in range(len(texts))]
     ((_, trial),) = run_trials(tokens, labels, 10, specs=[{"method": "mean"}])
-    push = 0.3 * trial.typical_norm * torch.tensor(trial.directions[0].vector)
+    push = 0.3 * trial.typical_norm * torch.tensor(trial.directions[0]["vector"])
 
     tokenizer = AutoTokenizer.from_pretrained(PRETRAINED)
     model = AutoModelForCausalLM.from_pretrained(PRETRAINED, dtype=torch.float32)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.linear import MeanForm
+from probeserve.probes.heads import TwoClasses
 from schemas.specs import MassMeanSpec
 from workers.fitting.calibration import calibrate
 from workers.fitting.problem import Fit, Holdout, Problem
@@ -18,9 +19,8 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
 
     def fit_one(holdout: Holdout) -> Fit:
         if problem.recipe == "fixed":
-            return problem.uncalibrated(
-                holdout, _solve(problem, holdout.trains_on[0], shrinkages[0])
-            )
+            form = _solve(problem, holdout.trains_on[0], shrinkages[0])
+            return problem.uncalibrated(holdout, form)
         candidates = []
         for shrinkage in shrinkages:
             forms = [_solve(problem, rows, shrinkage) for rows in holdout.trains_on]
@@ -35,7 +35,7 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
 def _solve(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
     problem.checkpoint()
     x = problem.activations.mean[trains_on > 0].double()
-    hot = one_hot(problem.targets[trains_on > 0], max(problem.num_outputs, 2)).double()
+    hot = one_hot(problem.targets[trains_on > 0], len(problem.head.labels)).double()
     center, counts = x.mean(0), hot.sum(0).clamp(min=1)
     means = hot.T @ (x - center) / counts[:, None]
     residuals = x - center - hot @ means
@@ -50,6 +50,6 @@ def _solve(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> Mean
     noise = (residuals @ weight.T).square().mean(0).sum() + floor * weight.square().sum()
     weight = weight * (weight * means).sum() / (noise + 1e-300)
     bias = counts.log() - (weight * means).sum(1) / 2
-    if problem.num_outputs == 1:
+    if isinstance(problem.head, TwoClasses):
         weight, bias = weight.diff(dim=0), bias.diff()
     return MeanForm(center.float(), bias.float(), weight.float())

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.rfm import RfmForm, laplace
+from probeserve.probes.heads import Regression
 from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import calibrate
@@ -63,9 +64,9 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
 
 def _targets(problem: Problem) -> Tensor:
     """[N, K]. Classes become ±2, on which least squares is near the scale of logits."""
-    if problem.is_regression:
+    if isinstance(problem.head, Regression):
         return problem.targets[:, None]
-    hot = one_hot(problem.targets, max(problem.num_outputs, 2))
+    hot = one_hot(problem.targets, len(problem.head.labels))
     return 4.0 * hot[:, -problem.num_outputs :] - 2
 
 

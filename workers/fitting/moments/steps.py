@@ -1,8 +1,6 @@
 """The `fixed` covariance fit's steps from second moments: the token loop's outputs and gradients,
 at a cost that does not depend on the texts' length."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -53,7 +51,7 @@ class MomentSteps:
         for row in rows:
             moment = self._rows[row]
             outputs.append([torch.dot(form, moment).item() for form in each_form])
-            slopes = self._slopes(
+            slopes = self._problem.head.slopes(
                 [z + b for z, b in zip(outputs[-1], bias, strict=True)], self._targets[row]
             )
             for total, slope in zip(each_gradient, slopes, strict=True):
@@ -61,13 +59,3 @@ class MomentSteps:
                 if abs(slope) > 1e-20:
                     total.add_(moment, alpha=slope / len(rows))
         return torch.tensor(outputs), gradient
-
-    def _slopes(self, outputs: list[float], target: float) -> list[float]:
-        """Of `Problem.losses`, for one row."""
-        if self._problem.is_regression:
-            return [outputs[0] - target]
-        logits = outputs if len(outputs) > 1 else [0, *outputs]
-        top = max(logits)
-        odds = [math.exp(logit - top) for logit in logits]
-        total = sum(odds)
-        return [odd / total - (k == target) for k, odd in enumerate(odds)][-len(outputs) :]

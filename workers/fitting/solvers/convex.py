@@ -56,7 +56,7 @@ def solve(
         problem.checkpoint()
         optimiser.zero_grad()
         w = scaled * step
-        fit = (problem.losses(_outputs(features, w, 3 * bias), slice(None)) * shares).sum()
+        fit = (problem.head.losses(_outputs(features, w, 3 * bias), problem.targets) * shares).sum()
         total = fit + strength * w.square().sum() / 2
         total.backward()
         return total.detach()

@@ -97,7 +97,7 @@ def _epoch(
         problem.checkpoint()
         optimiser.zero_grad()
         for rows, outputs, extra in forward(parameters, batch):
-            losses = problem.losses(outputs, rows)
+            losses = problem.head.losses(outputs, problem.targets[rows])
             losses = losses if extra is None else losses + extra
             ((losses * draw.holdout.trains_on[:, rows]).sum() / len(batch)).backward()
         optimiser.step()

@@ -23,6 +23,6 @@ class AttentionForm(Form):
         weights = (x @ self.query.T + t * self.position).softmax(0)  # [T, H]
         return torch.einsum("th,thk->tk", weights, torch.einsum("td,hkd->thk", x, self.value))
 
-    def axes(self, sample: Tensor) -> list[Axis]:
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.
-        return linear_axes(self.value.sum(0), sample)
+        return linear_axes(self.value.sum(0), sample, relative)

@@ -48,8 +48,8 @@ class Form:
         vector = tokens.mean(0) if self.reads == "mean" else tokens[-1]
         return self.terms(vector[None])[0] + self.bias
 
-    def axes(self, sample: Tensor) -> list[Axis]:
-        """`sample` [n, D] holds training vectors of the kind that the probe reads."""
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
+        """`sample` [n, D] holds training vectors of the kind it reads; `relative` is its head's."""
         return []
 
     def rescaled(self, scale: float, shift: Tensor | float) -> Self:
@@ -59,6 +59,10 @@ class Form:
     @property
     def tensors(self) -> dict[str, Tensor]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def num_bytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.tensors.values())
 
     def to_bytes(self) -> bytes:
         copies = {k: v.detach().cpu().contiguous().clone() for k, v in self.tensors.items()}
@@ -72,13 +76,8 @@ class Form:
         return Form.by_name[name](**tensors)
 
 
-def as_logits(outputs: Tensor) -> Tensor:
-    """[..., K] to one logit per class."""
-    return torch.nn.functional.pad(outputs, (1, 0)) if outputs.shape[-1] == 1 else outputs
-
-
-def linear_axes(weight: Tensor, sample: Tensor) -> list[Axis]:
+def linear_axes(weight: Tensor, sample: Tensor, relative: bool) -> list[Axis]:
     """Of `weight` [K, D]. Softmax ignores what the classes share, so that is removed."""
-    weight = weight - weight.mean(0) if len(weight) > 1 else weight
+    weight = weight - weight.mean(0) if relative else weight
     effects = (sample @ weight.T).std(0, correction=0).tolist()
     return [Axis(k, effects[k], True, w / w.norm()) for k, w in enumerate(weight) if w.norm() > 0]

@@ -32,16 +32,17 @@ class BilinearForm(Form):
         x = vectors - self.center
         return self.pair(x, x) + x @ self.linear.T
 
-    def axes(self, sample: Tensor) -> list[Axis]:
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         # Q lives in the span of L and R, so its eigenvectors come from a small matrix.
         span = torch.linalg.qr(torch.cat([self.left, self.right]).T).Q  # [D, ≤ 2r]
         cores = (self.left @ span).T @ self.weight @ (self.right @ span)
-        return linear_axes(self.linear, sample) + eigen_axes(cores, span, sample - self.center)
+        unsigned = eigen_axes(cores, span, sample - self.center, relative)
+        return linear_axes(self.linear, sample, relative) + unsigned
 
 
-def eigen_axes(cores: Tensor, span: Tensor, sample: Tensor) -> list[Axis]:
+def eigen_axes(cores: Tensor, span: Tensor, sample: Tensor, relative: bool) -> list[Axis]:
     """Of Q = span · sym(core) · spanᵀ, for each output. `span` has orthonormal columns."""
-    cores = cores - cores.mean(0) if len(cores) > 1 else cores
+    cores = cores - cores.mean(0) if relative else cores
     inside, axes = sample @ span, []
     for k, core in enumerate(cores):
         values, vectors = torch.linalg.eigh((core + core.T) / 2)

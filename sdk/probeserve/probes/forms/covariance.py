@@ -28,7 +28,7 @@ class RootCovarianceForm(BilinearForm):
         root = matrix_root(projected.T @ projected / len(x))
         return (self.weight * root).sum((1, 2)) + self.linear @ x.mean(0) + self.bias
 
-    def axes(self, sample: Tensor) -> list[Axis]:
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         return []
 
 

@@ -17,8 +17,8 @@ class LinearForm(Form):
     def terms(self, vectors: Tensor) -> Tensor:
         return (vectors - self.center) @ self.weight.T
 
-    def axes(self, sample: Tensor) -> list[Axis]:
-        return linear_axes(self.weight, sample)
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
+        return linear_axes(self.weight, sample, relative)
 
 
 class MeanForm(LinearForm):

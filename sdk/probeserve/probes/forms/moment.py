@@ -24,7 +24,8 @@ class MomentForm(Form):
         second_order = torch.stack([((z @ q) * z).sum(1) for q in self.weight], dim=1)
         return (second_order + x @ self.linear.T) / len(x)
 
-    def axes(self, sample: Tensor) -> list[Axis]:
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         lengths = self.basis.norm(dim=0)
         cores, span = self.weight * lengths * lengths[:, None], self.basis / lengths
-        return linear_axes(self.linear, sample) + eigen_axes(cores, span, sample - self.center)
+        unsigned = eigen_axes(cores, span, sample - self.center, relative)
+        return linear_axes(self.linear, sample, relative) + unsigned

@@ -52,7 +52,7 @@ class RfmForm(Form):
             means.append(gradient.mean(0))
         return self.root @ total @ self.root.T, torch.stack(means) @ self.root.T
 
-    def axes(self, sample: Tensor) -> list[Axis]:
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         """Each eigenvector points the way in which, on average, it raises an output most."""
         x = sample[spread(len(sample), 2048)] - self.center
         product, slopes = self.outer_product(x @ self.root)

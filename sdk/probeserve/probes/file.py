@@ -1,18 +1,17 @@
 """A probe as one safetensors file: weights, directions, and the card in the metadata."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
 from probeserve.errors import InvalidInput, quote
-from schemas.probes import ProbeCard
-from store import directions
-from store.probes import StoredProbe
+from probeserve.types import ProbeCard
 
 FORMAT, FORMAT_VERSION = "probeserve-probe", 1
 
@@ -21,11 +20,17 @@ _DIRECTIONS = "directions."
 Tensors = Mapping[str, np.ndarray]
 
 
+class StoredProbe(NamedTuple):
+    card: ProbeCard
+    weights: bytes
+    directions: bytes | None
+
+
 def write(probe: StoredProbe) -> bytes:
     tensors = load(probe.weights)
     if probe.directions:
         tensors |= {_DIRECTIONS + name: x for name, x in load(probe.directions).items()}
-    card = probe.card.model_dump_json()
+    card = json.dumps(probe.card)
     metadata = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "card": card}
     return save(tensors, metadata | {"sha256": checksum(card, tensors)})
 
@@ -37,22 +42,20 @@ def read(path: Path) -> StoredProbe:
             _check_format(metadata)
             tensors = file.get_tensors()
         if checksum(metadata["card"], tensors) != metadata["sha256"]:
-            raise _damaged("its contents do not match its checksum")
-        card = ProbeCard.model_validate_json(metadata["card"])
+            raise damaged("its contents do not match its checksum")
+        card = json.loads(metadata["card"])
         axes = {
             n.removeprefix(_DIRECTIONS): x for n, x in tensors.items() if n.startswith(_DIRECTIONS)
         }
         weights = {n: x for n, x in tensors.items() if not n.startswith(_DIRECTIONS)}
         if not weights or not all(np.isfinite(x).all() for x in tensors.values()):
-            raise _damaged("its weights are missing or not finite")
-        if card.threshold and card.threshold.label not in card.labels:
-            raise _damaged("its threshold is for a label that it lacks")
-        if axes:
-            directions.from_bytes(save(axes), card)
+            raise damaged("its weights are missing or not finite")
+        if card["threshold"] and card["threshold"]["label"] not in card["labels"]:
+            raise damaged("its threshold is for a label that it lacks")
     except SafetensorError as error:
-        raise _damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
-    except (KeyError, IndexError, TypeError, ValueError, ValidationError):
-        raise _damaged("its card or its directions cannot be read") from None
+        raise damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
+    except (KeyError, IndexError, TypeError, ValueError, RecursionError):
+        raise damaged("its card cannot be read") from None
     return StoredProbe(card, save(weights), save(axes) if axes else None)
 
 
@@ -73,5 +76,5 @@ def _check_format(metadata: Mapping[str, str]) -> None:
         raise InvalidInput("probe_format_newer", f"{reason}; upgrade probeserve", "file")
 
 
-def _damaged(how: str) -> InvalidInput:
+def damaged(how: str) -> InvalidInput:
     return InvalidInput("probe_file_damaged", f"the probe file is damaged: {how}", "file")

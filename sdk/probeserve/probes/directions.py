@@ -1,0 +1,57 @@
+"""A probe's directions. They are computed at fit time and stored, so the API needs no torch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from probeserve.errors import InvalidInput, quote
+from probeserve.probes.heads import Head, TwoClasses, make_head
+from probeserve.types import Direction, Directions, ProbeCard
+
+
+def to_bytes(directions: Sequence[Direction], labels: list[str], typical_norm: float) -> bytes:
+    classes = [-1 if d["label"] is None else labels.index(d["label"]) for d in directions]
+    return save(
+        {
+            "vectors": np.array([d["vector"] for d in directions], dtype=np.float32),
+            "weights": np.array([d["weight"] for d in directions], dtype=np.float64),
+            "signed": np.array([d["signed"] for d in directions], dtype=bool),
+            "classes": np.array(classes, dtype=np.int32),
+            "typical_norm": np.array([typical_norm]),
+        }
+    )
+
+
+def from_bytes(data: bytes | None, card: ProbeCard, label: str | None = None) -> Directions:
+    """With a label, only those that raise it."""
+    if data is None:
+        reason = f"this {card['method']} probe has no directions in the residual stream"
+        raise InvalidInput("directions_unsupported", reason)
+    stored, labels = load(data), card["labels"]
+    columns = (stored[name].tolist() for name in ("classes", "weights", "signed", "vectors"))
+    found = [
+        Direction(label=None if at < 0 else labels[at], weight=w, signed=s, vector=v)
+        for at, w, s, v in zip(*columns, strict=True)
+    ]
+    if label is not None:
+        head = make_head(card["task"], labels)
+        found = [d for d in (towards(label, d, head) for d in found) if d["label"] == label]
+        if not found:
+            reason = f"no direction raises {quote(label)}; the classes are {quote(labels)}"
+            raise InvalidInput("label_unknown", reason).at("label")
+    return Directions(
+        model=card["model"],
+        revision=card["revision"],
+        layer=card["layers"][0],
+        typical_norm=float(stored["typical_norm"][0]),
+        directions=found,
+    )
+
+
+def towards(label: str | None, direction: Direction, head: Head) -> Direction:
+    """Of two classes, a signed direction for one is the opposite of that for the other."""
+    is_for_the_other = label in head.labels and label != direction["label"]
+    if isinstance(head, TwoClasses) and direction["signed"] and is_for_the_other:
+        return {**direction, "label": label, "vector": [-x for x in direction["vector"]]}
+    return direction

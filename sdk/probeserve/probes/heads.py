@@ -1,0 +1,179 @@
+"""Heads: the link, loss, calibration and metrics of each kind of target.
+
+The API reads them too, so they reach torch only through the tensors that they are given.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+from probeserve.types import HeadName, Prediction
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Side(NamedTuple):
+    """One of a form's outputs, read upwards or downwards."""
+
+    output: int
+    sign: int = 1
+
+
+@dataclass(frozen=True)
+class Head(ABC):
+    name: ClassVar[HeadName]
+    calibration: ClassVar[Literal["platt", "least_squares"]]
+    metrics: ClassVar[tuple[str, ...]]
+    selects_by: ClassVar[str]
+    baseline: ClassVar[Literal["majority_class", "mean_label"]]
+    is_relative: ClassVar[bool] = False  # adding the same to every output changes nothing
+
+    labels: list[str]
+
+    @property
+    def num_outputs(self) -> int:
+        return 1
+
+    @abstractmethod
+    def predict(self, probe: str, outputs: list[float]) -> Prediction: ...
+
+    @abstractmethod
+    def link(self, outputs: "Tensor") -> "Tensor":
+        """[..., K] to what the metrics read: log-probabilities [..., C], or values [..., 1]."""
+
+    @abstractmethod
+    def read(self, prediction: Prediction) -> list[float]:
+        """What `link` gave, from a stored prediction."""
+
+    @abstractmethod
+    def target(self, label: str) -> float | None:
+        """A row's label as the loss takes it; None if it means nothing to this head."""
+
+    @abstractmethod
+    def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
+        """[M, B, K] and [B] to [M, B]."""
+
+    @abstractmethod
+    def slopes(self, outputs: list[float], target: float) -> list[float]:
+        """Of one row's loss, along each output."""
+
+    def winner(self, outputs: list[float]) -> Side:
+        """What stands behind the prediction, and so what an explanation is of."""
+        return Side(0)
+
+    def label_of(self, side: Side) -> str | None:
+        return None
+
+
+class Regression(Head):
+    name = "regression"
+    calibration = "least_squares"
+    metrics = ("r2", "rmse", "spearman")
+    selects_by = "rmse"
+    baseline = "mean_label"
+
+    def predict(self, probe: str, outputs: list[float]) -> Prediction:
+        return {"probe": probe, "value": outputs[0]}
+
+    def link(self, outputs: "Tensor") -> "Tensor":
+        return outputs
+
+    def read(self, prediction: Prediction) -> list[float]:
+        return [prediction["value"]]
+
+    def target(self, label: str) -> float | None:
+        return as_number(label)
+
+    def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
+        return (outputs[..., 0] - targets).square() / 2
+
+    def slopes(self, outputs: list[float], target: float) -> list[float]:
+        return [outputs[0] - target]
+
+
+class Classes(Head):
+    """One logit for each class."""
+
+    name = "classification"
+    calibration = "platt"
+    metrics = ("accuracy", "auroc", "macro_f1", "log_loss", "ece")
+    selects_by = "log_loss"
+    baseline = "majority_class"
+    is_relative = True
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.labels)
+
+    def logits(self, outputs: "Tensor") -> "Tensor":
+        """[..., K] to [..., C]. A class with no output of its own comes first, at zero."""
+        logits = outputs.new_zeros(*outputs.shape[:-1], len(self.labels))
+        logits[..., -self.num_outputs :] = outputs
+        return logits
+
+    def predict(self, probe: str, outputs: list[float]) -> Prediction:
+        chances = dict(zip(self.labels, self._chances(outputs), strict=True))
+        label = self.label_of(self.winner(outputs))
+        return {"probe": probe, "label": label, "probabilities": chances}
+
+    def link(self, outputs: "Tensor") -> "Tensor":
+        return self.logits(outputs).log_softmax(-1)
+
+    def read(self, prediction: Prediction) -> list[float]:
+        return [math.log(max(prediction["probabilities"][c], 1e-300)) for c in self.labels]
+
+    def target(self, label: str) -> float | None:
+        return self.labels.index(label) if label in self.labels else None
+
+    def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
+        logs = self.logits(outputs).mT.log_softmax(1)  # a softmax over a short last axis is slow
+        return -logs.gather(1, targets.expand(len(logs), 1, -1))[:, 0]
+
+    def slopes(self, outputs: list[float], target: float) -> list[float]:
+        by_class = [chance - (k == target) for k, chance in enumerate(self._chances(outputs))]
+        return by_class[-self.num_outputs :]
+
+    def winner(self, outputs: list[float]) -> Side:
+        return Side(outputs.index(max(outputs)))
+
+    def label_of(self, side: Side) -> str:
+        return self.labels[side.output]
+
+    def _chances(self, outputs: list[float]) -> list[float]:
+        logits = [0.0] * (len(self.labels) - self.num_outputs) + outputs
+        top = max(logits)
+        odds = [math.exp(logit - top) for logit in logits]
+        total = sum(odds)
+        return [odd / total for odd in odds]
+
+
+class TwoClasses(Classes):
+    """One output: the log-odds of the second class."""
+
+    is_relative = False
+
+    @property
+    def num_outputs(self) -> int:
+        return 1
+
+    def winner(self, outputs: list[float]) -> Side:
+        return Side(0, 1 if outputs[0] > 0 else -1)
+
+    def label_of(self, side: Side) -> str:
+        return self.labels[side.sign > 0]
+
+
+def as_number(label: str) -> float | None:
+    try:
+        number = float(label)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def make_head(name: HeadName, labels: list[str]) -> Head:
+    if name == "regression":
+        return Regression([])
+    return TwoClasses(labels) if len(labels) == 2 else Classes(labels)
