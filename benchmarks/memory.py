@@ -10,8 +10,7 @@ from pydantic import TypeAdapter
 from benchmarks.report import seconds, table
 from probeserve.probes.heads import TwoClasses
 from schemas.specs import Spec
-from workers.activations.extraction import summarise
-from workers.activations.layer import Activations
+from workers.activations.layer import Activations, summarise
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Holdout, Problem
 
@@ -25,8 +24,9 @@ def _read(row: int) -> torch.Tensor:
 
 
 def measure(method: str) -> list[str]:
-    mean, last, norm = torch.stack([summarise(_read(row)) for row in range(TEXTS)]).split(WIDTH, 1)
-    texts = Activations(mean, last, norm[:, 0], [TOKENS] * TEXTS, _read)
+    summaries = [summarise(_read(row)) for row in range(TEXTS)]
+    parts = {name: torch.stack([one[name] for one in summaries]) for name in summaries[0]}
+    texts = Activations(**parts, lengths=[TOKENS] * TEXTS, read=_read)
     holdout = Holdout.crossed(0, [list(range(k, TEXTS, 5)) for k in range(5)], texts.device)
     problem, fits = (
         Problem(texts, torch.arange(TEXTS) % 2, TwoClasses(["0", "1"]), TEXTS, [holdout], "tuned"),

@@ -34,7 +34,7 @@ def read(
     encoded = [model.encoder.encode(row["text"], HANDLING) for row in rows]
     extraction = Extraction(model, cache, encoded, [LAYER], keep_tokens=True)
     with extraction.run(lambda *_: None):
-        texts = Activations.of([extraction.tokens(at, LAYER) for at in range(len(rows))])
+        texts = extraction.open_layer(LAYER, 16 << 30)
     first = min(row["label"] for row in rows)
     return texts, torch.tensor([int(row["label"] != first) for row in rows])
 

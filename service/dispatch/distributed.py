@@ -56,15 +56,15 @@ class CeleryDispatcher:
         reply_key = f"probeserve.reply.{uuid.uuid4().hex}"
         deadline = time.time() + self._timeout_seconds
         with _reaching_broker():
-            arguments = [batch.model_dump_json(), reply_key, deadline]
-            await self._publish(SCORE_BATCH, queue_name("score", model), arguments)
+            named = {"batch": batch.model_dump_json(), "reply_key": reply_key, "deadline": deadline}
+            await self._publish(SCORE_BATCH, queue_name("score", model), named)
             return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
 
     async def wake(self, model: str) -> None:
         queue = queue_name("jobs", model)
         with _reaching_broker():
             if not await self._redis.llen(queue):  # wake-ups are all alike: one waiting is enough
-                await self._publish(WAKE_UP, queue, [])
+                await self._publish(WAKE_UP, queue, {})
 
     async def _reply(self, model: str, key: str, deadline: float) -> bytes:
         """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
@@ -84,8 +84,7 @@ class CeleryDispatcher:
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")
         return reply[1]
 
-    async def _publish(self, name: str, queue: str, arguments: list[object]) -> None:
-        # argsrepr: Celery would otherwise copy callers' texts into its logs.
-        await asyncio.to_thread(
-            self._celery.send_task, name, arguments, queue=queue, argsrepr="", ignore_result=True
-        )
+    async def _publish(self, name: str, queue: str, named: dict[str, object]) -> None:
+        # kwargsrepr: Celery would otherwise copy callers' texts into its logs.
+        options = {"queue": queue, "kwargsrepr": "", "ignore_result": True}
+        await asyncio.to_thread(self._celery.send_task, name, kwargs=named, **options)

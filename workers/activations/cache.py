@@ -30,17 +30,17 @@ class ActivationCache:
     def __contains__(self, key: str) -> bool:
         return (self._entries / key).exists()
 
-    def read(self, key: str) -> Tensor | None:
+    def read(self, key: str) -> dict[str, Tensor] | None:
         """None if the file is missing or damaged."""
         try:
-            return load_file(self._entries / key)["x"]
+            return load_file(self._entries / key)
         except (OSError, SafetensorError):
             return None
 
-    def write(self, key: str, tensor: Tensor) -> None:
+    def write(self, key: str, tensors: dict[str, Tensor]) -> None:
         partial = self._entries / f"{key}.{uuid.uuid4().hex}"
         try:
-            save_file({"x": tensor.contiguous()}, partial)
+            save_file(tensors, partial)
             partial.replace(self._entries / key)
         except (OSError, SafetensorError) as error:
             reason = f"the worker cannot write activations to its disk, which may be full: {error}"

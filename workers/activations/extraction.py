@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -10,15 +11,11 @@ from torch import Tensor
 from probeserve.errors import InvalidInput
 from probeserve.tokens.encoding import Encoded
 from workers.activations.cache import ActivationCache
+from workers.activations.layer import Activations, summarise
 from workers.activations.model import Transformer
 
 _FILE_OVERHEAD_BYTES = 4096
-
-
-def summarise(tokens: Tensor) -> Tensor:
-    """[T, D] to [2D + 1] in fp32: the mean, the last token, and the mean norm."""
-    x = tokens.float()
-    return torch.cat([x.mean(0), x[-1], x.norm(dim=1).mean()[None]])
+_FILE_LAYOUT = 2  # in every key, so that a file of another layout is never read
 
 
 class Extraction:
@@ -33,7 +30,8 @@ class Extraction:
         keep_tokens: bool,
     ) -> None:
         self._model, self._cache = model, cache
-        self._texts, self._layers, self._keep_tokens = texts, layers, keep_tokens
+        self._texts, self._layers = texts, layers
+        self._kinds = ("summary", "tokens") if keep_tokens else ("summary",)
         self._digests = [self._digest(text) for text in texts]
         self.num_cached_tokens = 0
 
@@ -58,24 +56,31 @@ class Extraction:
                 report(done, total)
             yield
 
-    def tokens(self, index: int, layer: int) -> Tensor:
-        return self._read(index, layer, "tokens")  # [T, D]
+    def open_layer(self, layer: int, memory_bytes: int) -> Activations:
+        """Tokens stay on the device if they take under a quarter of the memory, or else stream."""
+        device, lengths = self._model.device, [text.num_pooled for text in self._texts]
+        first = self._read(0, layer, "summary")
+        parts = {name: torch.empty(len(lengths), *x.shape) for name, x in first.items()}
+        for row in range(len(lengths)):
+            for name, x in self._read(row, layer, "summary").items():
+                parts[name][row] = x  # a copy: each read maps a file
 
-    def summary(self, index: int, layer: int) -> Tensor:
-        return self._read(index, layer, "summary")  # [2D + 1]
+        def stream(row: int) -> Tensor:
+            return self._read(row, layer, "tokens")["tokens"]
 
-    @property
-    def _kinds(self) -> tuple[str, ...]:
-        return ("summary", "tokens") if self._keep_tokens else ("summary",)
+        keep = cache(lambda row: stream(row).to(device, copy=True))
+        fits = 4 * sum(lengths) * self._model.info.width <= memory_bytes / 4
+        on_device = {name: part.to(device) for name, part in parts.items()}
+        return Activations(**on_device, lengths=lengths, read=keep if fits else stream)
 
     def _is_cached(self, index: int) -> bool:
         keys = (self._key(index, layer, kind) for layer in self._layers for kind in self._kinds)
         return all(key in self._cache for key in keys)
 
-    def _read(self, index: int, layer: int, kind: str) -> Tensor:
-        while (tensor := self._cache.read(self._key(index, layer, kind))) is None:
+    def _read(self, index: int, layer: int, kind: str) -> dict[str, Tensor]:
+        while (tensors := self._cache.read(self._key(index, layer, kind))) is None:
             list(self._compute([index]))  # the file was damaged or removed
-        return tensor
+        return tensors
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
         texts = [self._texts[i] for i in indices]
@@ -83,12 +88,12 @@ class Extraction:
             index = indices[at]
             for layer, tokens in by_layer.items():
                 summary = summarise(tokens)
-                if not summary.isfinite().all():
+                if not all(x.isfinite().all() for x in summary.values()):
                     reason = f"the model's activations at layer {layer} are not finite"
                     raise InvalidInput("activations_not_finite", reason)
                 self._cache.write(self._key(index, layer, "summary"), summary)
-                if self._keep_tokens:
-                    self._cache.write(self._key(index, layer, "tokens"), tokens)
+                if "tokens" in self._kinds:
+                    self._cache.write(self._key(index, layer, "tokens"), {"tokens": tokens})
             yield index
 
     def _digest(self, text: Encoded) -> str:
@@ -100,7 +105,7 @@ class Extraction:
         return digest.hexdigest()[:40]
 
     def _key(self, index: int, layer: int, kind: str) -> str:
-        return f"{self._digests[index]}-{layer}-{kind}"
+        return f"{self._digests[index]}-{layer}-{kind}-{_FILE_LAYOUT}"
 
     def _size(self, index: int, kind: str) -> int:
         per_column = self._texts[index].num_pooled * self._model.dtype.itemsize

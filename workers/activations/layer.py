@@ -13,6 +13,12 @@ from probeserve.probes.forms.base import Form
 from probeserve.probes.sampling import spread
 
 
+def summarise(tokens: Tensor) -> dict[str, Tensor]:
+    """Of [T, D]: the text's row in each tensor of `Activations`, in fp32."""
+    x = tokens.float()
+    return {"mean": x.mean(0), "last": x[-1].clone(), "norm": x.norm(dim=1).mean()}
+
+
 @dataclass(frozen=True)
 class Activations:
     mean: Tensor  # [N, D]
@@ -23,13 +29,9 @@ class Activations:
 
     @classmethod
     def of(cls, tokens: Sequence[Tensor]) -> Self:
-        return cls(
-            mean=torch.stack([x.float().mean(0) for x in tokens]),
-            last=torch.stack([x[-1].float() for x in tokens]),
-            norm=torch.stack([x.float().norm(dim=1).mean() for x in tokens]),
-            lengths=[len(x) for x in tokens],
-            read=tokens.__getitem__,
-        )
+        summaries = [summarise(x) for x in tokens]
+        parts = {name: torch.stack([one[name] for one in summaries]) for name in summaries[0]}
+        return cls(**parts, lengths=[len(x) for x in tokens], read=tokens.__getitem__)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -63,10 +65,8 @@ class Activations:
 
     def as_means(self) -> Self:
         """Each text as one token: its mean."""
-        return replace(self, last=self.mean, lengths=[1] * len(self), read=self._mean_token)
-
-    def _mean_token(self, row: int) -> Tensor:
-        return self.mean[row : row + 1]
+        tokens = self.mean[:, None]
+        return replace(self, last=self.mean, lengths=[1] * len(self), read=tokens.__getitem__)
 
     def padded(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Pieces of bounded size: rows [B], tokens [B, T, D] padded with zeros, a mask [B, T]."""

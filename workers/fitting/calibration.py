@@ -4,6 +4,7 @@ The loss after calibration is also how the `tuned` recipe chooses between candid
 regularised probe is then not blamed for being shy.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -27,7 +28,16 @@ class Calibration:
 
     def apply(self, form: Form, hyperparameters: dict[str, float]) -> Fit:
         chosen = hyperparameters | {"calibration_scale": self.scale}
-        return Fit(form.rescaled(self.scale, self.shift), self.outputs, chosen)
+        return Fit(form.rescaled(self.scale, self.shift), self.outputs, chosen, self.loss)
+
+
+def calibrated(
+    problem: Problem, holdout: Holdout, forms: Sequence[Form], chosen: dict[str, float]
+) -> Fit:
+    """`forms` has one for each of the holdout's models."""
+    problem.checkpoint()
+    outputs = problem.held_out_outputs(holdout, forms)
+    return calibrate(problem, holdout, outputs).apply(forms[-1], chosen)
 
 
 def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibration:

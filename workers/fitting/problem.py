@@ -60,6 +60,7 @@ class Fit:
     form: Form
     validation: Tensor | None  # [V, K] in row order
     hyperparameters: dict[str, float] = field(default_factory=dict)
+    loss: float = torch.inf  # on the held-out rows, after calibration
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,9 @@ class AnsweredRequest(Request):  # type: ignore[misc]
         self._answer(Unavailable("score_timeout", f"scoring took more than {timeout:g} seconds"))
 
     def _answer(self, error: Unavailable) -> None:
-        batch, reply_key, _ = self.args
+        batch = ScoreBatch.model_validate_json(self.kwargs["batch"])
         try:
-            _send_reply(reply_key, BatchReply.failed(ScoreBatch.model_validate_json(batch), error))
+            _send_reply(self.kwargs["reply_key"], BatchReply.failed(batch, error))
         except Exception:
             logger.exception("could not tell the API of a lost batch")
 
@@ -67,7 +67,7 @@ class AnsweredRequest(Request):  # type: ignore[misc]
 @shared_task(name=SCORE_BATCH, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
 def score(batch: str, reply_key: str, deadline: float) -> None:
     if (seconds_left := deadline - time.time()) > 0:  # otherwise nobody is waiting any more
-        worker = current_app.conf.probeserve_worker[2]
+        worker = current_app.conf.probeserve_worker
         _redis().set(broker.taker_key(reply_key), worker, ex=math.ceil(seconds_left))
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
 
@@ -79,7 +79,7 @@ def run_jobs() -> None:
 
 def _wake_another() -> None:
     """There may be more tasks, and so a back-fill spreads to every free worker at once."""
-    queue = queue_name("jobs", current_app.conf.probeserve_worker[1])
+    queue = queue_name("jobs", current_app.conf.probeserve_model)
     with suppress(RedisError, OperationalError, OSError):  # the sweeper wakes them too
         if not _redis().llen(queue):
             current_app.send_task(WAKE_UP, queue=queue)
@@ -102,7 +102,7 @@ def _load(queue: str, name: str) -> None:
 
 
 def _start_child(**_: Any) -> None:
-    queue, model, worker = current_app.conf.probeserve_worker
+    queue, model = current_app.conf.probeserve_queue, current_app.conf.probeserve_model
     signal.signal(WIND_DOWN, signal.SIG_IGN)
     _set_up_logging()
     gc.disable()  # each collection would walk all of the lasting objects that loading makes
@@ -116,6 +116,7 @@ def _start_child(**_: Any) -> None:
     gc.collect()
     gc.freeze()
     gc.enable()
+    worker = current_app.conf.probeserve_worker
     _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
 
 

@@ -24,7 +24,9 @@ def main(queue: Queue, model: str) -> int:
     app = Celery("probeserve", include=["workers.hosting.celery_child"])
     app.conf.update(
         broker.celery_options(str(settings.broker_url)),
-        probeserve_worker=(queue, model, name),
+        probeserve_queue=queue,
+        probeserve_model=model,
+        probeserve_worker=name,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A wake-up is acknowledged before it runs, so Redis never delivers it again

@@ -25,7 +25,6 @@ from workers.activations.model import Transformer
 from workers.evaluation.plots import make_plots
 from workers.evaluation.verdicts import Contender, deciding_metric, judge
 from workers.fitting.methods.registry import METHODS
-from workers.training.layers import open_layer
 from workers.training.trials import Trial, Trials
 from workers.training.warnings import job_warnings
 
@@ -83,14 +82,11 @@ class Training:
         trials = Trials(request, plan, self._memory_bytes, self._report_fitting)
         keep_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
         extraction = Extraction(model, cache, texts, self._layers, keep_tokens)
-        lengths, started = [text.num_pooled for text in texts], time.perf_counter()
-        entries = []
+        started, entries = time.perf_counter(), []
         with extraction.run(partial(self._report, "extracting")):
             seconds = time.perf_counter() - started
             for layer in self._layers:
-                activations = open_layer(
-                    extraction, layer, lengths, model.device, self._memory_bytes
-                )
+                activations = extraction.open_layer(layer, self._memory_bytes)
                 for index, spec in enumerate(request.specs):
                     trial = trials.run(spec, activations)
                     entries.append(_Entry(index, trial, self._card(plan, index, layer, trial)))

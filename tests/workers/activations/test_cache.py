@@ -33,7 +33,7 @@ def test_only_the_same_weights_dtype_layer_and_tokens_hit(tiny, tmp_path, monkey
 
 def test_pooled_methods_keep_no_tokens(tiny, tmp_path):
     extract(tiny("llama"), tmp_path, keep_tokens=False)
-    assert [path.name.split("-")[-1] for path in (tmp_path / "entries").iterdir()] == [
+    assert [path.name.split("-")[-2] for path in (tmp_path / "entries").iterdir()] == [
         "summary"
     ] * 2
 
@@ -41,10 +41,15 @@ def test_pooled_methods_keep_no_tokens(tiny, tmp_path):
 @pytest.mark.parametrize("keep", [None, 0, 20, -8])
 def test_a_file_deleted_or_cut_short_is_made_again(tiny, tmp_path, keep):
     extraction = extract(tiny("llama"), tmp_path)
-    expected = extraction.tokens(0, 2).clone(), extraction.summary(1, 2).clone()
+
+    def read():
+        activations = extraction.open_layer(2, 1 << 20)
+        return activations.tokens(0), activations.mean, activations.last, activations.norm
+
+    expected = read()
     for path in (tmp_path / "entries").iterdir():
         path.unlink() if keep is None else path.write_bytes(path.read_bytes()[:keep])
-    assert_close((extraction.tokens(0, 2), extraction.summary(1, 2)), expected)
+    assert_close(read(), expected)
 
 
 def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
@@ -52,10 +57,10 @@ def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
 
     def job(key):
         with cache.reserve({key: 4100}):
-            cache.write(key, torch.zeros(1000))
+            cache.write(key, {"x": torch.zeros(1000)})
 
     with cache.reserve({"running": 4100}):
-        cache.write("running", torch.zeros(1000))
+        cache.write("running", {"x": torch.zeros(1000)})
         job("older")
         job("newer")
         assert [key in cache for key in ("running", "older", "newer")] == [True, False, True]
@@ -65,7 +70,7 @@ def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
 
 def test_a_job_larger_than_the_disk_is_refused_with_its_size_and_evicts_nothing(tmp_path):
     cache = ActivationCache(tmp_path, 10_000)
-    cache.write("kept", torch.zeros(9))
+    cache.write("kept", {"x": torch.zeros(9)})
     with pytest.raises(InvalidInput, match=r"need 1000000\.00 GB"), cache.reserve({"a": 10**15}):
         pass
     assert "kept" in cache

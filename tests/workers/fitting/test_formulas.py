@@ -19,6 +19,7 @@ from tests.support.activations import accuracy, fit, make_up, pose
 from workers.activations.layer import Activations
 from workers.fitting.methods import bilinear_descent, mass_mean, rfm
 from workers.fitting.methods.bilinear_convex import factorise
+from workers.fitting.moments.steps import MomentSteps
 from workers.fitting.solvers import convex
 
 
@@ -158,9 +159,11 @@ def test_half_the_width_in_rank_holds_a_form_with_as_many_signs_of_each_kind(dra
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("by_moments", [False, True])
-def test_the_fixed_covariance_fit_is_the_plain_token_loop(monkeypatch, by_moments, classes):
-    monkeypatch.setattr(bilinear_descent, "moments_are_cheaper", lambda *_: by_moments)
+@pytest.mark.parametrize("way", ["tokens", "moments", "moments as on a GPU"])
+def test_the_fixed_covariance_fit_is_the_plain_token_loop(monkeypatch, way, classes):
+    monkeypatch.setattr(bilinear_descent, "moments_are_cheaper", lambda *_: way != "tokens")
+    if way == "moments as on a GPU":
+        monkeypatch.setattr(MomentSteps, "_row_by_row", MomentSteps._at_once)
     tokens, labels = make_up("linear", 70, classes)
     spec = {"method": "covariance", "rank": 4}
     found = Activations.of(tokens).outputs(fit(spec, tokens, labels, "fixed").form)

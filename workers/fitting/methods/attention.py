@@ -7,8 +7,8 @@ from probeserve.probes.forms.attention import AttentionForm
 from probeserve.probes.forms.base import Form
 from schemas.specs import AttentionSpec
 from workers.fitting.problem import Fit, Holdout, Problem
-from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
 
 def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
@@ -16,40 +16,35 @@ def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
     center, scale = problem.standardisation()
     per_position = 1 if problem.recipe == "fixed" else 1 / max(activations.lengths)
 
-    def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+    def forward(p: Parameters, rows: Tensor) -> Pieces:
         for piece, tokens, mask in activations.padded(rows):
             x = (tokens - center) * scale
             t = torch.arange(x.shape[1], device=x.device) * per_position
             scores = torch.einsum("btd,mhd->bmht", x, p["query"]) + p["position"][..., None] * t
             weights = scores.masked_fill(~mask[:, None, None], -torch.inf).softmax(-1)
             pooled = torch.einsum("bmht,btd->bmhd", weights, x)
-            yield (
-                piece,
-                torch.einsum("bmhd,mhkd->mbk", pooled, p["value"]) + p["bias"][:, None],
-                None,
-            )
+            outputs = torch.einsum("bmhd,mhkd->mbk", pooled, p["value"])
+            yield piece, outputs + p["bias"][:, None], None
 
-    def freeze(p: descent.Parameters) -> Form:
+    def freeze(p: Parameters) -> Form:
         position = p["position"] * per_position
         return AttentionForm(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
 
     def fit_one(holdout: Holdout) -> Fit:
-        draw = descent.Initialiser(problem, holdout)
+        descent = Descent(problem, holdout)
         start = {
-            "query": draw.zeros(heads, width),
-            "position": draw.zeros(heads),
-            "value": draw(heads, problem.num_outputs, width),
-            "bias": draw.bias(width),
+            "query": descent.zeros(heads, width),
+            "position": descent.zeros(heads),
+            "value": descent.draw(heads, problem.num_outputs, width),
+            "bias": descent.bias(width),
         }
         if problem.recipe == "fixed":
-            return problem.uncalibrated(
-                holdout, freeze(descent.run_fixed(problem, draw, start, forward))
-            )
+            return descent.fixed(start, descent.by_autograd(forward), freeze)
         # Start as the tuned mean probe. The noise cancels over heads, but lets them part ways.
         weight, start["bias"] = search_linear(problem, holdout, activations.mean).about(center)
         noise = start["value"] - start["value"].mean(1, keepdim=True)
         start["value"] = weight[:, None] / (scale * heads) + noise
         rates = dict.fromkeys(start, 0.3 / width**0.5) | {"position": 0.05}
-        return descent.run_tuned(problem, draw, start, forward, rates, freeze)
+        return descent.tuned(start, forward, freeze, rates)
 
     return problem.for_each_seed(fit_one)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from probeserve.probes.forms.bilinear import BilinearForm
-from workers.fitting.calibration import calibrate
+from workers.fitting.calibration import calibrated
 from workers.fitting.moments.search import FullRank, MomentKernels
 from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers.convex import search_linear
@@ -36,14 +36,11 @@ def fit_convex(form_class: type[BilinearForm], problem: Problem, rank: int) -> l
         none = shared.center.new_zeros(1, len(shared.center))
         no_weight = none.new_zeros(problem.num_outputs, 1, 1)
         plain = form_class(linear.center, linear.bias[-1], none, none, no_weight, linear.weight[-1])
-        candidates = [(linear.calibration, plain, linear.hyperparameters | {"rank": 0})]
+        fits = [linear.calibration.apply(plain, linear.hyperparameters | {"rank": 0})]
         for used, forms in zip(ranks, zip(*by_model, strict=True), strict=True):
-            problem.checkpoint()
-            calibration = calibrate(problem, holdout, problem.held_out_outputs(holdout, forms))
-            chosen: dict[str, float] = {"whitening": found.setting, "rank": used}
-            candidates.append((calibration, forms[-1], found.hyperparameters | chosen))
-        calibration, form, chosen = min(candidates, key=lambda candidate: candidate[0].loss)
-        return calibration.apply(form, chosen)
+            chosen = found.hyperparameters | {"whitening": found.setting, "rank": used}
+            fits.append(calibrated(problem, holdout, forms, chosen))
+        return min(fits, key=lambda fit: fit.loss)
 
     return problem.for_each_seed(fit_one)
 

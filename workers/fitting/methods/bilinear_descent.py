@@ -1,6 +1,7 @@
 """Learning L, R and W by gradient descent, from tokens or from second moments."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -10,8 +11,8 @@ from probeserve.probes.sampling import spread
 from workers.fitting.basis import Basis
 from workers.fitting.moments.steps import MomentSteps, moments_are_cheaper
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
-from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.descent import Backward, Descent, Parameters, Pieces
 
 Root = Callable[[Tensor], Tensor]
 
@@ -29,8 +30,8 @@ def fit_by_descent(
         return problem.for_each_seed(fitter.tuned)
     plain = not reconstruction_weight and root is None
     by_moments = plain and moments_are_cheaper(problem, rank)
-    forward = MomentSteps(problem, fitter.scale) if by_moments else fitter.token_forward
-    return problem.for_each_seed(lambda holdout: fitter.fixed(holdout, forward))
+    backward = MomentSteps(problem, fitter.scale).backward if by_moments else None
+    return problem.for_each_seed(lambda holdout: fitter.fixed(holdout, backward))
 
 
 def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor) -> Tensor:
@@ -40,35 +41,33 @@ def reconstruction_error(x: Tensor, pooled: Tensor, left: Tensor, right: Tensor)
     return gram.square().sum((1, 2)) + (pooled * (rebuilt - 2 * pooled)).sum((2, 3))
 
 
+@dataclass
 class _Fitter:
-    def __init__(
-        self,
-        form_class: type[BilinearForm],
-        problem: Problem,
-        rank: int,
-        weight: float,
-        root: Root | None,
-    ) -> None:
-        self.form_class, self.problem, self.rank, self.root = form_class, problem, rank, root
-        self.reconstruction_weight = weight
-        self.center, self.scale = problem.standardisation()
-        # `tuned` standardises the pooled matrix, so that one learning rate suits any model.
-        self.typical, self.gain = self.center.new_zeros(rank, rank), 1.0
+    form_class: type[BilinearForm]
+    problem: Problem
+    rank: int
+    reconstruction_weight: float
+    root: Root | None
 
-    def fixed(self, holdout: Holdout, forward: descent.Forward) -> Fit:
-        draw, rank, width = descent.Initialiser(self.problem, holdout), self.rank, len(self.center)
-        start = {name: draw(rank, width) for name in self._projections}
-        start["weight"] = draw(self.problem.num_outputs, rank, rank, fan_in=rank**2)
-        start["bias"] = draw.bias(rank**2)
-        learned = descent.run_fixed(self.problem, draw, start, forward)
-        return self.problem.uncalibrated(holdout, self._freeze(learned))
+    def __post_init__(self) -> None:
+        self.center, self.scale = self.problem.standardisation()
+        # `tuned` standardises the pooled matrix, so that one learning rate suits any model.
+        self.typical, self.gain = self.center.new_zeros(self.rank, self.rank), 1.0
+
+    def fixed(self, holdout: Holdout, backward: Backward | None) -> Fit:
+        descent, rank, width = Descent(self.problem, holdout), self.rank, len(self.center)
+        start = {name: descent.draw(rank, width) for name in self._projections}
+        start["weight"] = descent.draw(self.problem.num_outputs, rank, rank, fan_in=rank**2)
+        start["bias"] = descent.bias(rank**2)
+        backward = backward or descent.by_autograd(self.token_forward)
+        return descent.fixed(start, backward, self._freeze)
 
     def tuned(self, holdout: Holdout) -> Fit:
         """Starts as the tuned mean probe, with L and R on the principal axes."""
         problem, rank, width = self.problem, self.rank, len(self.center)
-        draw = descent.Initialiser(problem, holdout)
+        descent = Descent(problem, holdout)
         axes = Basis.of(problem.train.sample(), self.center, rank).axes.T
-        projection = draw(rank, width)
+        projection = descent.draw(rank, width)
         projection[:, : len(axes)] = axes
         start = dict.fromkeys(self._projections, projection)
         rows = torch.tensor(spread(problem.num_train, 128), device=self.center.device)
@@ -83,11 +82,11 @@ class _Fitter:
             self.center
         )
         start["linear"] = linear / self.scale
-        start["weight"] = draw.zeros(problem.num_outputs, rank, rank)
+        start["weight"] = descent.zeros(problem.num_outputs, rank, rank)
         rates = dict.fromkeys(start, 0.02 / width**0.5) | {"weight": 0.3 / rank, "bias": 0.02}
-        return descent.run_tuned(problem, draw, start, self.token_forward, rates, self._freeze)
+        return descent.tuned(start, self.token_forward, self._freeze, rates)
 
-    def token_forward(self, p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+    def token_forward(self, p: Parameters, rows: Tensor) -> Pieces:
         for piece, tokens, mask in self.problem.activations.padded(rows):
             pooled, penalty = self._pool(p, tokens, mask)
             outputs = ((pooled - self.typical) * self.gain).flatten(2) @ p["weight"].flatten(2).mT
@@ -100,9 +99,7 @@ class _Fitter:
     def _projections(self) -> tuple[str, ...]:
         return ("left",) if self.root else ("left", "right")
 
-    def _pool(
-        self, p: descent.Parameters, tokens: Tensor, mask: Tensor
-    ) -> tuple[Tensor, Tensor | None]:
+    def _pool(self, p: Parameters, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
         """L S Rᵀ, or its root, as [M, B, r, r]; and the reconstruction loss."""
         share = mask * self.scale * mask.sum(1, keepdim=True).rsqrt()
         x = (tokens - self.center) * share[..., None]  # so that S = xᵀx
@@ -114,7 +111,7 @@ class _Fitter:
             penalty = self.reconstruction_weight * reconstruction_error(x, pooled, left, right)
         return self.root(pooled) if self.root else pooled, penalty
 
-    def _freeze(self, p: descent.Parameters) -> BilinearForm:
+    def _freeze(self, p: Parameters) -> BilinearForm:
         weight = p["weight"] * self.gain
         linear = p.get("linear", self.center.new_zeros(len(weight), len(self.center)))
         return self.form_class(

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from probeserve.probes.forms.linear import LastForm, MeanForm
+from probeserve.probes.forms.linear import LastForm, LinearForm, MeanForm
 from schemas.specs import LastSpec, MeanSpec
 from workers.fitting.problem import Fit, Holdout, Problem
-from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
 
 def fit(spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
@@ -15,15 +15,16 @@ def fit(spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
 
     def fixed(holdout: Holdout) -> Fit:
         scale, width = problem.unit_scale, problem.activations.width
-        draw = descent.Initialiser(problem, holdout)
-        start = {"weight": draw(problem.num_outputs, width), "bias": draw.bias(width)}
+        descent = Descent(problem, holdout)
+        start = {"weight": descent.draw(problem.num_outputs, width), "bias": descent.bias(width)}
 
-        def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+        def forward(p: Parameters, rows: Tensor) -> Pieces:
             yield rows, (vectors[rows] * scale) @ p["weight"].mT + p["bias"][:, None], None
 
-        p = descent.run_fixed(problem, draw, start, forward, linear=True)
-        form = form_class(vectors.new_zeros(width), p["bias"], p["weight"] * scale)
-        return problem.uncalibrated(holdout, form)
+        def freeze(p: Parameters) -> LinearForm:
+            return form_class(vectors.new_zeros(width), p["bias"], p["weight"] * scale)
+
+        return descent.fixed(start, descent.by_autograd(forward), freeze, linear=True)
 
     def tuned(holdout: Holdout) -> Fit:
         best = search_linear(problem, holdout, vectors)

@@ -7,7 +7,7 @@ from torch.nn.functional import one_hot
 from probeserve.probes.forms.linear import MeanForm
 from probeserve.probes.heads import TwoClasses
 from schemas.specs import MassMeanSpec
-from workers.fitting.calibration import calibrate
+from workers.fitting.calibration import calibrated
 from workers.fitting.problem import Fit, Holdout, Problem
 
 # Added to the covariance, in units of its mean variance. `fixed` takes the first.
@@ -21,13 +21,12 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
         if problem.recipe == "fixed":
             form = _solve(problem, holdout.trains_on[0], shrinkages[0])
             return problem.uncalibrated(holdout, form)
-        candidates = []
+        fits = []
         for shrinkage in shrinkages:
             forms = [_solve(problem, rows, shrinkage) for rows in holdout.trains_on]
-            found = calibrate(problem, holdout, problem.held_out_outputs(holdout, forms))
             chosen = {"shrinkage": shrinkage} if shrinkage else {}
-            candidates.append((found.loss, found.apply(forms[-1], chosen)))
-        return min(candidates, key=lambda candidate: candidate[0])[1]
+            fits.append(calibrated(problem, holdout, forms, chosen))
+        return min(fits, key=lambda found: found.loss)
 
     return problem.for_each_seed(fit_one)
 

@@ -10,7 +10,7 @@ from probeserve.probes.forms.rfm import RfmForm, laplace
 from probeserve.probes.heads import Regression
 from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
-from workers.fitting.calibration import calibrate
+from workers.fitting.calibration import calibrated
 from workers.fitting.landmarks import choose_landmarks
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 
@@ -44,20 +44,24 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
         *_, form = (next(forms) for _ in range(spec.iterations + 1))
         return problem.uncalibrated(holdout, form)
 
+    def until_no_gain(holdout: Holdout, whitening: float, ridge: float) -> Fit:
+        start = basis.axes * basis.gains(whitening)
+        by_model = [rounds(rows, start, ridge) for rows in holdout.trains_on]
+
+        def advance(iterations: int) -> Fit:
+            chosen = {"whitening": whitening, "ridge": ridge, "iterations": iterations}
+            return calibrated(problem, holdout, [next(model) for model in by_model], chosen)
+
+        best = advance(0)
+        for found in map(advance, range(1, spec.iterations + 1)):
+            if found.loss >= best.loss:
+                break
+            best = found
+        return best
+
     def tuned(holdout: Holdout) -> Fit:
-        candidates = []
-        for whitening, ridge in ((w, ridge) for w in WHITENINGS for ridge in _RIDGES):
-            start = basis.axes * basis.gains(whitening)
-            by_model, least = [rounds(rows, start, ridge) for rows in holdout.trains_on], torch.inf
-            for iterations in range(spec.iterations + 1):
-                forms = [next(model) for model in by_model]
-                found = calibrate(problem, holdout, problem.held_out_outputs(holdout, forms))
-                if iterations and found.loss >= least:
-                    break
-                chosen = {"whitening": whitening, "ridge": ridge, "iterations": iterations}
-                candidates.append((least := found.loss, found.apply(forms[-1], chosen)))
-                candidates = [min(candidates, key=lambda candidate: candidate[0])]
-        return candidates[0][1]
+        fits = (until_no_gain(holdout, w, ridge) for w in WHITENINGS for ridge in _RIDGES)
+        return min(fits, key=lambda found: found.loss)
 
     return problem.for_each_seed(fixed if problem.recipe == "fixed" else tuned)
 

@@ -9,8 +9,8 @@ from probeserve.probes.sampling import spread
 from schemas.specs import SignatureSpec
 from workers.fitting.basis import Basis
 from workers.fitting.problem import Fit, Holdout, Problem
-from workers.fitting.solvers import descent
 from workers.fitting.solvers.convex import search_linear
+from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
 
 def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
@@ -22,7 +22,7 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
     )
     center, scale = problem.standardisation()
 
-    def features(p: descent.Parameters, tokens: Tensor, mask: Tensor) -> Tensor:
+    def features(p: Parameters, tokens: Tensor, mask: Tensor) -> Tensor:
         """[M, B, depth, rank]."""
         z = torch.einsum("mkrd,btd->mbkrt", p["functionals"] * scale, tokens - center)
         if "offsets" in p:
@@ -31,10 +31,10 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
         return torch.stack([level.sum(-1) for level in levels], dim=2)
 
     def fit_one(holdout: Holdout) -> Fit:
-        draw = descent.Initialiser(problem, holdout)
+        descent = Descent(problem, holdout)
         typical, gain = center.new_zeros(depth, rank), center.new_ones(depth, rank)
 
-        def forward(p: descent.Parameters, rows: Tensor) -> descent.Pieces:
+        def forward(p: Parameters, rows: Tensor) -> Pieces:
             for piece, tokens, mask in activations.padded(rows):
                 standard = (features(p, tokens, mask) - typical) * gain
                 outputs = standard.flatten(2) @ p["weight"].flatten(2).mT + p["bias"][:, None]
@@ -44,7 +44,7 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
                     )
                 yield piece, outputs, None
 
-        def freeze(p: descent.Parameters) -> Form:
+        def freeze(p: Parameters) -> Form:
             weight = p["weight"] * gain
             return SignatureForm(
                 center=center,
@@ -58,28 +58,27 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
         if problem.recipe == "fixed":
             start = {
                 # Of norm about √D, since products of smaller numbers would not start to learn.
-                "functionals": draw(depth, rank, width, fan_in=1),
-                "weight": draw(problem.num_outputs, depth, rank, fan_in=depth * rank),
-                "bias": draw.bias(depth * rank),
+                "functionals": descent.draw(depth, rank, width, fan_in=1),
+                "weight": descent.draw(problem.num_outputs, depth, rank, fan_in=depth * rank),
+                "bias": descent.bias(depth * rank),
             }
-            learned = descent.run_fixed(problem, draw, start, forward)
-            return problem.uncalibrated(holdout, freeze(learned))
+            return descent.fixed(start, descent.by_autograd(forward), freeze)
 
         # Start as the tuned mean probe, with each z a mix of the principal axes, of variance 1.
         basis = Basis.of(problem.train.sample(), center, 4 * rank)
-        mixes = draw(depth, rank, len(basis.variances)) * 3**0.5
+        mixes = descent.draw(depth, rank, len(basis.variances)) * 3**0.5
         start = {"functionals": mixes * basis.variances.rsqrt() @ basis.axes.T / scale}
-        start["offsets"] = draw(depth, rank, fan_in=4)
+        start["offsets"] = descent.draw(depth, rank, fan_in=4)
         rows = torch.tensor(spread(problem.num_train, 128), device=activations.device)
         first = {name: tensor[:1] for name, tensor in start.items()}
         seen = torch.cat([features(first, x, mask)[0] for _, x, mask in activations.padded(rows)])
         typical, gain = seen.mean(0), 1 / (seen.std(0, correction=0) + 1e-3)
         linear, start["bias"] = search_linear(problem, holdout, activations.mean).about(center)
         start["linear"] = linear / scale
-        start["weight"] = draw.zeros(problem.num_outputs, depth, rank)
+        start["weight"] = descent.zeros(problem.num_outputs, depth, rank)
         size = float(start["functionals"].square().mean().sqrt())
         rates = {"functionals": 0.05 * size, "offsets": 0.02, "weight": 0.1 / (depth * rank) ** 0.5}
         rates |= {"linear": 0.02 / width**0.5, "bias": 0.02}
-        return descent.run_tuned(problem, draw, start, forward, rates, freeze)
+        return descent.tuned(start, forward, freeze, rates)
 
     return problem.for_each_seed(fit_one)
