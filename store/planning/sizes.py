@@ -2,8 +2,8 @@
 
 from probeserve.errors import InvalidInput
 from schemas.settings import Settings
-from schemas.specs import Shape
 from schemas.training import TrainRequest
+from store.planning.footprints import footprint
 from store.planning.plans import Plan
 
 
@@ -20,7 +20,8 @@ def check_request(request: TrainRequest, settings: Settings) -> None:
 
 def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
     for at, spec in enumerate(request.specs):
-        if (size := _megabytes(spec.probe_size(_shape(plan, width)))) > settings.max_probe_mb:
+        needs = footprint(spec, len(plan.rows), width, plan.head.num_outputs)
+        if (size := _megabytes(needs.probe)) > settings.max_probe_mb:
             reason = (
                 f"this {spec.method} probe would take {size} MB to store, and "
                 f"PROBESERVE_MAX_PROBE_MB is {settings.max_probe_mb}"
@@ -30,20 +31,16 @@ def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settin
 
 def check_memory(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
     """For the worker, since the budget is its own."""
-    shape = _shape(plan, width)
-    kept = len(request.layers or [0]) * sum(spec.probe_size(shape) for spec in request.specs)
-    for at, spec in enumerate(request.specs):
-        seeds = request.num_seeds * spec.probe_size(shape)
-        if (size := _megabytes(spec.fit_size(shape) + seeds + kept)) > settings.fit_memory_mb:
+    every = [footprint(s, len(plan.rows), width, plan.head.num_outputs) for s in request.specs]
+    kept = len(request.layers or [0]) * sum(needs.probe for needs in every)
+    for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
+        size = _megabytes(needs.fit + request.num_seeds * needs.probe + kept)
+        if size > settings.fit_memory_mb:
             reason = (
-                f"fitting {spec.method} on {shape.rows} rows would need {size} MB, and "
+                f"fitting {spec.method} on {len(plan.rows)} rows would need {size} MB, and "
                 f"PROBESERVE_FIT_MEMORY_MB is {settings.fit_memory_mb}"
             )
             raise InvalidInput("memory_too_small", reason).at(f"specs[{at}]")
-
-
-def _shape(plan: Plan, width: int) -> Shape:
-    return Shape(len(plan.rows), width, plan.head.num_outputs)
 
 
 def _megabytes(num_values: int) -> int:

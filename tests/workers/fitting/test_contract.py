@@ -9,7 +9,7 @@ import torch
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
-from schemas.specs import Shape
+from store.planning.footprints import footprint
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, head_of, make_up, pose
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
@@ -96,7 +96,7 @@ def test_a_fit_repeats_and_leaves_the_global_generator_alone(name, recipe):
 
 
 def test_the_stated_size_bounds_the_probe(name):
-    stated = as_spec(SPECS[name]).probe_size(Shape(200, WIDTH, 1))
+    stated = footprint(as_spec(SPECS[name]), 200, WIDTH, 1).probe
     for recipe in ("fixed", "tuned"):
         assert sum(x.numel() for x in fitted(name, recipe).tensors.values()) <= 1.1 * stated + 64
 

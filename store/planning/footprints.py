@@ -1,0 +1,40 @@
+"""How large each method's probe and its fit can grow, in fp32 values."""
+
+from typing import NamedTuple
+
+from schemas import specs
+
+_MODELS = 6  # five folds and the kept probe are fitted side by side
+_COPIES = 4  # a parameter, its gradient, and AdamW's two averages
+
+
+class Footprint(NamedTuple):
+    probe: int
+    fit: int  # the part that cannot shrink to suit the memory
+
+
+def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprint:
+    probe, own, axes = (outputs + 1) * width, 0, min(width, specs.MAX_MOMENT_AXES)
+    match spec:
+        case specs.AttentionSpec(heads=heads):
+            probe *= heads
+            own = _MODELS * _COPIES * probe
+        case specs.QuadraticSpec(rank=rank) | specs.CovarianceSpec(rank=rank):
+            probe += 2 * rank * width + outputs * rank**2
+            by_descent = _MODELS * _COPIES * (probe + 16 * rank**2)
+            own = max(by_descent, _COPIES * outputs * axes**2)
+        case specs.MomentKernelSpec():
+            probe += axes * width + outputs * axes**2
+            own = _COPIES * probe
+        case specs.BhattacharyyaSpec(dimensions=size, landmarks=landmarks):
+            probe += size * width + min(landmarks, rows) * ((size + 1) ** 2 + outputs)
+            own = rows * size**2 + _COPIES * probe
+        case specs.SignatureSpec(depth=depth, rank=rank):
+            probe += depth * rank * (width + outputs)
+            products = 4096 * depth * rank  # of the tokens in one piece of a minibatch
+            own = _MODELS * _COPIES * (probe + products)
+        case specs.RfmSpec(landmarks=landmarks):
+            probe = width**2 + min(landmarks, rows) * (width + outputs)
+            own = _MODELS * 2 * (rows * width + probe)
+    pooled_and_their_axes = 6 * rows * width + 6 * width**2
+    return Footprint(probe, own + pooled_and_their_axes + _MODELS * _COPIES * rows * outputs)
