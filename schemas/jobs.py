@@ -13,6 +13,7 @@ from schemas.training import TrainRequest, TrainResult
 JobKind = Literal["train", "score"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
+JobRequest = TrainRequest | ScoreJobRequest
 JobResult = TrainResult | ScoreJobResult
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
@@ -34,7 +35,7 @@ class Job(BaseModel):
     status: JobStatus
     progress: Progress
     attempts: int = Field(description="Of a scoring job, the most that any chunk took.")
-    request: TrainRequest | ScoreJobRequest
+    request: JobRequest
     result: JobResult | None
     error: ErrorDetail | None
     warnings: list[Notice]

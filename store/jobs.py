@@ -6,17 +6,18 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, NotFound, quote
-from schemas.jobs import UNFINISHED, Progress
+from schemas.jobs import UNFINISHED, JobRequest, Progress
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from store.columns import new_id, utc_now
 from store.tables import DatasetRecord, InputRecord, JobRecord, TaskRecord
+from store.tasks import Chunk
 
 
 def submit_training(session: Session, request: TrainRequest, key: str | None = None) -> JobRecord:
     inputs = {name: name for name in (request.dataset, request.test_dataset) if name}
-    job = _add(session, "train", str(request.model), request, inputs, key, 0)
-    session.add(TaskRecord(job_id=job.id, model=job.model))
+    job = _add(session, str(request.model), request, inputs, key)
+    session.add(TaskRecord(job_id=job.id, model=job.model, kind="train"))
     return job
 
 
@@ -30,36 +31,29 @@ def submit_scoring(
     key: str | None = None,
 ) -> JobRecord:
     inputs = {**probe_ids, **{dataset.id: dataset.id for dataset in datasets}}
-    total = sum(dataset.num_rows or 0 for dataset in datasets)
-    job = _add(session, "score", model, request, inputs, key, total)
-    chunks: list[dict[str, object]] = []
-    before = 0
+    job = _add(session, model, request, inputs, key)
+    chunks, total = [], 0
     for dataset in datasets:
         num_rows = dataset.num_rows or 0
         for position in range(0, num_rows, chunk_rows):
-            rows = {"position": position, "size": min(chunk_rows, num_rows - position)}
-            place = {"dataset_id": dataset.id, "start": before + position, "turn": len(chunks)}
-            chunks.append({"job_id": job.id, "model": model, **rows, **place})
-        before += num_rows
-    session.execute(insert(TaskRecord), chunks)
+            size = min(chunk_rows, num_rows - position)
+            chunks.append(Chunk(dataset.id, position, total + position, size))
+        total += num_rows
+    job.progress = job.progress | {"total": total}
+    task = insert(TaskRecord).values(job_id=job.id, model=model, kind="score_chunk")
+    session.execute(task, [{"ordinal": at, "payload": c._asdict()} for at, c in enumerate(chunks)])
     return job
 
 
 def _add(
-    session: Session,
-    kind: str,
-    model: str,
-    request: TrainRequest | ScoreJobRequest,
-    inputs: Mapping[str, str],
-    key: str | None,
-    total: int,
+    session: Session, model: str, request: JobRequest, inputs: Mapping[str, str], key: str | None
 ) -> JobRecord:
     job = JobRecord(
         id=new_id("job"),
-        kind=kind,
+        kind=request.kind,
         model=model,
         status="queued",
-        progress=Progress(stage="queued", total=total).model_dump(),
+        progress=Progress(stage="queued").model_dump(),
         request=request.model_dump(mode="json"),
         idempotency_key=key,
     )
@@ -69,9 +63,7 @@ def _add(
     return job
 
 
-def find_repeated(
-    session: Session, key: str | None, request: TrainRequest | ScoreJobRequest
-) -> JobRecord | None:
+def find_repeated(session: Session, key: str | None, request: JobRequest) -> JobRecord | None:
     """The job that was submitted with this idempotency key before."""
     job = session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
     if job and (job.kind != request.kind or type(request).model_validate(job.request) != request):

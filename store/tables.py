@@ -1,13 +1,14 @@
 """The schema. A change here needs a migration; `alembic check` says when one is missing."""
 
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from store.columns import UtcDateTime, utc_now
 
+TaskKind = Literal["train", "score_chunk", "conclude"]
 Object = dict[str, Any]
 Objects = list[dict[str, Any]]
 Serial = BigInteger().with_variant(Integer, "sqlite")  # only that type counts up there
@@ -88,7 +89,7 @@ class InputRecord(Base):
 
 
 class TaskRecord(Base):
-    """Work that is still to be done. A task with a data set is one chunk of a scoring job."""
+    """Work that is still to be done."""
 
     __tablename__ = "tasks"
     __table_args__ = (Index(None, "model", "turn", "job_id"),)
@@ -96,11 +97,9 @@ class TaskRecord(Base):
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     model: Mapped[str]
-    turn: Mapped[int] = mapped_column(default=0)
-    dataset_id: Mapped[str | None]
-    position: Mapped[int] = mapped_column(default=0)  # of its first row, in the data set
-    start: Mapped[int] = mapped_column(BigInteger, default=0)  # and in the job
-    size: Mapped[int] = mapped_column(default=0)
+    kind: Mapped[TaskKind] = mapped_column(Text)
+    payload: Mapped[Object | None]  # what its kind needs beyond the job's request
+    ordinal: Mapped[int] = mapped_column("turn", default=0)  # within its job
     attempts: Mapped[int] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)
     claim_token: Mapped[str | None]

@@ -7,7 +7,7 @@ are locked, the task comes before its job.
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
@@ -28,11 +28,22 @@ _WORKER_LOST = ErrorDetail(
 )
 
 
-@dataclass(frozen=True)
-class Claim:
+class Chunk(NamedTuple):
+    """The payload of a `score_chunk` task."""
+
+    dataset_id: str
+    position: int  # of its first row, in the data set
+    start: int  # and in the job
+    size: int
+
+
+class Claim(NamedTuple):
     task: TaskRecord
-    kind: str
     request: Object
+
+    @property
+    def chunk(self) -> Chunk:
+        return Chunk(**self.task.payload or {})
 
     @property
     def holds(self) -> ColumnElement[bool]:
@@ -40,14 +51,14 @@ class Claim:
 
 
 def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | None:
-    """The lowest turn goes first, so a new job waits for one chunk of a back-fill and no more."""
+    """The lowest ordinal goes first, so a new job waits for just one chunk of a back-fill."""
     # SQLite drops the FOR UPDATE, and there the single statement is atomic by itself.
     following = (
         select(TaskRecord.id)
         .join(JobRecord)
         .where(TaskRecord.model.in_(models), TaskRecord.claim_token.is_(None))
         .where(JobRecord.status.in_(UNFINISHED))
-        .order_by(TaskRecord.turn, TaskRecord.job_id)
+        .order_by(TaskRecord.ordinal, TaskRecord.job_id)
         .limit(1)
         .with_for_update(skip_locked=True, of=TaskRecord)
         .correlate(None)
@@ -64,9 +75,9 @@ def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | 
         return None
     job.status, job.started_at = "running", job.started_at or utc_now()
     job.attempts = max(job.attempts, taken[0].attempts)
-    if taken[0].dataset_id:
+    if taken[0].kind == "score_chunk":
         job.progress = job.progress | {"stage": "scoring"}
-    return Claim(taken[0], job.kind, job.request)
+    return Claim(taken[0], job.request)
 
 
 def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress | None) -> bool:
@@ -90,12 +101,13 @@ def succeed(session: Session, held: Claim, result: JobResult, warnings: list[Not
 
 def finish_chunk(session: Session, held: Claim, lines: str) -> None:
     if job := _job_of(session, _remove(session, held.holds)):
-        task = held.task
-        session.add(ChunkRecord(job_id=job.id, start=task.start, size=task.size, lines=lines))
-        job.progress = job.progress | {"done": job.progress["done"] + task.size}
-        if job.progress["done"] == job.progress["total"]:
+        chunk = held.chunk
+        session.add(ChunkRecord(job_id=job.id, start=chunk.start, size=chunk.size, lines=lines))
+        job.progress = job.progress | {"done": job.progress["done"] + chunk.size}
+        # The job is locked, so of chunks that end together only the last finds no task left.
+        if session.scalar(select(TaskRecord.id).filter_by(job_id=job.id).limit(1)) is None:
             job.progress = job.progress | {"stage": "evaluating"}
-            session.add(TaskRecord(job_id=job.id, model=job.model))
+            session.add(TaskRecord(job_id=job.id, model=job.model, kind="conclude"))
 
 
 def fail(session: Session, held: Claim, error: ErrorDetail) -> None:
@@ -138,7 +150,7 @@ def _release(session: Session, which: ColumnElement[bool], error: ErrorDetail | 
         if job := _job_of(session, [task]):
             if error and task.failures >= MAX_FAILURES:
                 _fail(job, error)
-            elif job.kind == "train":
+            elif task.kind == "train":
                 job.status, job.progress = "queued", Progress(stage="queued").model_dump()
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from probeserve.errors import Unavailable
 from schemas.base import Name
-from schemas.jobs import Job
+from schemas.jobs import Job, JobRequest
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from service.routes.context import Context
@@ -36,7 +36,7 @@ class Submission:
         self._response, self._afterwards, self._context = response, afterwards, context
         self._key = idempotency_key
 
-    def make(self, body: TrainRequest | ScoreJobRequest, check: Callable[[], Submit]) -> Job:
+    def make(self, body: JobRequest, check: Callable[[], Submit]) -> Job:
         """`check` runs outside any transaction, since planning a million rows takes a while."""
 
         def find_repeated() -> JobRecord | None:

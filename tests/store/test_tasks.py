@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from schemas.errors import ErrorDetail
+from schemas.jobs import Progress
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest
 from store import jobs, results, tasks
@@ -90,4 +91,15 @@ def test_results_stop_at_a_gap_and_a_chunk_counts_once(database):
     assert claim(database) is None
     do(database, tasks.finish_chunk, second, "b")
     assert list(results.read_lines(database, job_id)) == [["a"], ["b"], ["c"]]
-    assert claim(database).task.dataset_id is None  # the one that concludes
+    assert claim(database).task.kind == "conclude"
+
+
+def test_chunks_that_end_together_conclude_once_whatever_the_progress_shows(database):
+    job_id = submit_chunks(database, 24)
+    claims = [claim(database) for _ in range(24)]
+    assert [held.chunk.start for held in claims] == list(range(24))
+    do(database, tasks.renew, claims[0], 60, Progress(stage="scoring", done=5, total=999))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda held: do(database, tasks.finish_chunk, held, "row"), claims))
+    last = claim(database).task
+    assert (last.job_id, last.kind, claim(database)) == (job_id, "conclude", None)

@@ -12,7 +12,8 @@ from tests.support.api import ok
 from tests.support.deployments import Deployment
 from tests.support.processes import find_program
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/probeserve.db"))
+HERE = Path(__file__).parent
+RELEASES = sorted(path.parent for path in HERE.glob("*/probeserve.db"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -30,6 +31,11 @@ def assert_holds(now, then, where=""):
 
 def expected(release, database):
     return json.loads((release / f"{database}.json").read_bytes())
+
+
+def restore(folder, url):
+    command = [find_program("psql"), "-v", "ON_ERROR_STOP=1", "-f", folder / "postgres.sql", url]
+    return subprocess.run(command, capture_output=True)
 
 
 def test_there_is_a_release_to_open():
@@ -56,8 +62,38 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
 def test_the_postgres_database(release, tmp_path, postgres):
     shutil.copytree(release / "model", tmp_path / "model")
     deployment = Deployment(tmp_path, ["model"], postgres)
-    restore = [find_program("psql"), "-v", "ON_ERROR_STOP=1", "-f", release / "postgres.sql"]
-    restored = subprocess.run([*restore, deployment.settings["database_url"]], capture_output=True)
+    restored = restore(release, deployment.settings["database_url"])
     with deployment:
         assert restored.returncode == 0, restored.stderr
         assert_holds(observe(deployment.api), expected(release, "postgres"))
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_the_jobs_that_a_release_left_unfinished_end_once(request, tmp_path, database):
+    """Training, queued and running; scoring with a gap, and with only its conclusion to come."""
+    left, settings = HERE / "unfinished/0.1.0", {}
+    shutil.copytree(HERE / "0.1.0/model", tmp_path / "model")
+    if database == "postgres":
+        settings["database_url"] = request.getfixturevalue("postgres").new_database()
+        restore(left, settings["database_url"]).check_returncode()
+    else:
+        shutil.copytree(left, tmp_path / "data")
+    with Deployment(tmp_path, ["model"], **settings) as deployment:
+        api = deployment.api
+        jobs = [api.finished(job["id"]) for job in api.all_of("/v1/jobs")]
+        assert [(job["kind"], job["attempts"]) for job in jobs[:4]] == [
+            ("train", 1),
+            ("train", 2),
+            ("score", 2),
+            ("score", 2),
+        ]
+        first, second = (f"/v1/datasets/{d}/rows" for d in jobs[2]["request"]["datasets"])
+        rows = api.all_of(first) + api.all_of(second)
+        chances = api.chances("tone", [row["text"] for row in rows])
+        for job in jobs[2:4]:
+            results = api.all_of(f"/v1/jobs/{job['id']}/results")
+            assert [r["id"] for r in results] == [row["id"] for row in rows]
+            assert [r["index"] for r in results] == list(range(12))
+            found = [r["predictions"]["tone"]["probabilities"]["zebra"] for r in results]
+            assert found == pytest.approx(chances, abs=1e-4)
+            assert job["result"]["probes"][0]["test"]["num_rows"] == 12

@@ -10,7 +10,6 @@ from structlog.contextvars import bound_contextvars
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from schemas.errors import ErrorDetail
-from schemas.scoring_jobs import ScoreJobRequest
 from schemas.settings import Settings
 from schemas.training import TrainRequest
 from store import aliases, probes, tasks
@@ -43,15 +42,15 @@ class JobRunner:
             if claim is None:
                 return
             after_claim()
-            with bound_contextvars(job=claim.task.job_id, turn=claim.task.turn):
+            with bound_contextvars(job=claim.task.job_id, task=claim.task.id):
                 logger.info("claimed")
                 self._run(claim)
 
     def _run(self, claim: tasks.Claim) -> None:
+        by_kind = {"train": self._train, "score_chunk": self._score, "conclude": self._conclude}
         try:
             with Lease(self._database, claim, self._settings.lease_seconds, self.stopping) as lease:
-                work = self._train if claim.kind == "train" else self._score
-                self._commit(work(claim, lease))
+                self._commit(by_kind[claim.task.kind](claim, lease))
         except (Interrupted, SystemExit) as interruption:
             logger.info("interrupted")
             self._commit(partial(tasks.hand_back, held=claim))
@@ -69,12 +68,11 @@ class JobRunner:
         return partial(_save, claim, training.run(self._database, self._cache), request.alias)
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
-        request, task = ScoreJobRequest.model_validate(claim.request), claim.task
-        if task.dataset_id:
-            scorer = self._scorers[task.model]
-            lines = score_chunk(self._database, scorer, task, request, lease.check)
-            return partial(tasks.finish_chunk, held=claim, lines=lines)
-        result, warnings = conclude(self._database, task.job_id, request, lease.check)
+        lines = score_chunk(self._database, self._scorers[claim.task.model], claim, lease.check)
+        return partial(tasks.finish_chunk, held=claim, lines=lines)
+
+    def _conclude(self, claim: tasks.Claim, lease: Lease) -> Outcome:
+        result, warnings = conclude(self._database, claim, lease.check)
         return partial(tasks.succeed, held=claim, result=result, warnings=warnings)
 
     def _commit(self, outcome: Outcome) -> None:

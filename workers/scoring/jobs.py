@@ -17,7 +17,7 @@ from schemas.scoring import Prediction
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
-from store.tables import TaskRecord
+from store.tasks import Claim
 from workers.evaluation.bootstrap import Measured, compare, measure
 from workers.evaluation.metrics import Flags, Predictions
 from workers.scoring.scorer import Scorer
@@ -25,21 +25,16 @@ from workers.scoring.scorer import Scorer
 Checkpoint = Callable[[], None]
 
 
-def score_chunk(
-    database: Database,
-    scorer: Scorer,
-    task: TaskRecord,
-    request: ScoreJobRequest,
-    checkpoint: Checkpoint,
-) -> str:
+def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint) -> str:
     """One line of JSON for each row."""
+    request, chunk = ScoreJobRequest.model_validate(claim.request), claim.chunk
     with database() as session:
-        targets = jobs.resolved(session, task.job_id)
-        rows = datasets.read_range(session, str(task.dataset_id), task.position, task.size)
+        targets = jobs.resolved(session, claim.task.job_id)
+        rows = datasets.read_range(session, chunk.dataset_id, chunk.position, chunk.size)
     ids = list(dict.fromkeys(targets[name] for name in request.probes))
     outcomes = scorer.score_rows([ScoreItem(probes=ids, content=c) for _, c in rows], checkpoint)
     lines = []
-    for index, ((row_id, _), outcome) in enumerate(zip(rows, outcomes, strict=True), task.start):
+    for index, ((row_id, _), outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):
         result = RowResult(index=index, id=row_id)
         if isinstance(outcome, Failure):
             result.error = outcome.error
@@ -80,8 +75,9 @@ class _Tally:
 
 
 def conclude(
-    database: Database, job_id: str, request: ScoreJobRequest, checkpoint: Checkpoint
+    database: Database, claim: Claim, checkpoint: Checkpoint
 ) -> tuple[ScoreJobResult, list[Notice]]:
+    request, job_id = ScoreJobRequest.model_validate(claim.request), claim.task.job_id
     with database() as session:
         targets = jobs.resolved(session, job_id)
         names = {targets[name]: name for name in request.probes}
