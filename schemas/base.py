@@ -1,20 +1,20 @@
 """Rules that hold for every body."""
 
-import re
 from itertools import chain, islice
 from typing import Annotated, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from probeserve.contents import UNSTORABLE
+
 Item = TypeVar("Item")
 
 _MAX_FIELDS = 32
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def check_storable(text: str) -> str:
-    if found := _UNSTORABLE.search(text):
+    if found := UNSTORABLE.search(text):
         raise PydanticCustomError(
             "invalid_character",
             "character {index} is {point}; NUL and unpaired surrogates are not accepted",

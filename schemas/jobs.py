@@ -1,17 +1,14 @@
 """Jobs, as callers see them."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from probeserve.types import JobKind, JobStatus
 from schemas.base import Notice
 from schemas.errors import ErrorDetail
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
-
-JobKind = Literal["train", "score"]
-JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 JobRequest = TrainRequest | ScoreJobRequest
 JobResult = TrainResult | ScoreJobResult

@@ -42,6 +42,12 @@ class Threshold(BaseModel):
     num_negatives: int = Field(description="The validation rows of other labels that set it.")
 
 
+class Tokenization(BaseModel):
+    prefix: list[int] = Field(description="The ids before every window, such as the start token.")
+    suffix: list[int]
+    sample: list[int] = Field(description="A fixed sentence's ids, which tell tokenizers apart.")
+
+
 class ProbeCard(BaseModel):
     id: str
     method: str
@@ -52,6 +58,8 @@ class ProbeCard(BaseModel):
     model: str
     revision: str
     dtype: str = Field(description="What the model ran in when the probe was trained.")
+    model_depth: int | None = None
+    tokenization: Tokenization | None = None
     layers: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=1)
     max_tokens: int = Field(ge=1)
     overflow: Overflow

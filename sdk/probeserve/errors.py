@@ -22,6 +22,7 @@ class ProbeserveError(Exception):
         # Messages are stored, and Postgres takes neither NUL nor half a surrogate pair.
         message = message.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
         self.code, self.message, self.field = code, message[:_MAX_MESSAGE_CHARS], field
+        super().__init__(code, self.message, field)
 
     def __str__(self) -> str:
         return self.message

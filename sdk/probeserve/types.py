@@ -1,12 +1,14 @@
 """What the API takes and returns, as plain typed dictionaries with its own keys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Overflow = Literal["truncate", "error", "window"]
 HeadName = Literal["classification", "regression"]
 Recipe = Literal["fixed", "tuned"]
+JobKind = Literal["train", "score"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Message(TypedDict):
@@ -66,6 +68,17 @@ class Capabilities(TypedDict):
     directions: bool
 
 
+class Tokenization(TypedDict):
+    prefix: list[int]
+    suffix: list[int]
+    sample: list[int]
+
+
+class Window(TypedDict):
+    ids: list[int]
+    pooled: list[int]
+
+
 class ProbeCard(TypedDict):
     id: str
     method: str
@@ -76,6 +89,8 @@ class ProbeCard(TypedDict):
     model: str
     revision: str
     dtype: str
+    model_depth: NotRequired[int | None]
+    tokenization: NotRequired[Tokenization | None]
     layers: list[int]
     max_tokens: int
     overflow: Overflow
@@ -108,3 +123,208 @@ class Directions(TypedDict):
     layer: int
     typical_norm: float
     directions: list[Direction]
+
+
+class UploadOptions(TypedDict, total=False):
+    name: str | None
+    text_column: str | int | None
+    label_column: str | int | None
+    id_column: str | int | None
+    split_column: str | int | None
+    group_column: str | int | None
+    labelled: bool | None
+    header: bool | None
+    encoding: str | None
+    sheet: str | int | None
+    on_invalid: Literal["error", "skip"] | None
+
+
+class TrainOptions(TypedDict, total=False):
+    test_dataset: str | None
+    task: HeadName | None
+    model: str | None
+    layers: Sequence[int] | None
+    max_tokens: int | None
+    overflow: Overflow | None
+    roles: Sequence[Role] | None
+    specs: Sequence[Mapping[str, Any]] | None
+    recipe: Recipe | None
+    seed: int | None
+    num_seeds: int | None
+    select_by: str | None
+    positive_label: str | float | None
+    target_fpr: float | None
+    alias: str | None
+    idempotency_key: str | None  # sent as the header
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+
+
+class ErrorDetail(TypedDict):
+    code: str
+    message: str
+    field: str | None
+
+
+class Row(TypedDict):
+    text: str | None
+    messages: list[Message] | None
+    label: str | None
+    id: str | None
+    split: Literal["train", "validation", "test"] | None
+    group: str | None
+
+
+class LabelSummary(TypedDict):
+    num_distinct: int
+    counts: dict[str, int]
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str | None
+    num_rows: int
+    labels: LabelSummary
+    warnings: list[Notice]
+    created_at: str
+
+
+class Comparison(TypedDict):
+    a: str
+    b: str
+    metric: str
+    difference: float
+    interval: list[float]
+
+
+class Verdict(TypedDict):
+    layer: int
+    rank: int
+    gain_from: Literal["none", "nonlinearity", "cooccurrence", "both", "inconclusive"]
+    message: str
+
+
+class FittedProbe(TypedDict):
+    id: str
+    spec_index: int
+    method: str
+    layers: list[int]
+    validation: Evaluation | None
+    test: Evaluation | None
+    test_with_overlap: Evaluation | None
+    threshold: Threshold | None
+    plots: dict[str, Any] | None
+    fit_seconds: float
+
+
+class Baseline(TypedDict):
+    name: str
+    test: Evaluation
+
+
+class ExtractionReport(TypedDict):
+    num_tokens: int
+    num_cached_tokens: int
+    num_truncated: int
+    seconds: float
+
+
+class TrainResult(TypedDict):
+    probes: list[FittedProbe]
+    labels: list[str]
+    best_probe: str
+    comparisons: list[Comparison]
+    verdicts: list[Verdict]
+    baselines: list[Baseline]
+    extraction: ExtractionReport
+
+
+class CheckedProbe(TypedDict):
+    id: str
+    test: Evaluation | None
+
+
+class ScoreJobResult(TypedDict):
+    num_rows: int
+    num_errors: int
+    probes: list[CheckedProbe]
+    comparisons: list[Comparison]
+
+
+class Progress(TypedDict):
+    stage: str
+    done: int
+    total: int
+
+
+class _AnyJob(TypedDict):
+    id: str
+    kind: JobKind
+    status: JobStatus
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class Job(_AnyJob):
+    result: TrainResult | ScoreJobResult | None
+
+
+class TrainedJob(_AnyJob):
+    result: TrainResult
+
+
+class ScoredJob(_AnyJob):
+    result: ScoreJobResult
+
+
+class TextResult(TypedDict):
+    num_tokens: int
+    truncated: bool
+    predictions: dict[str, Prediction]
+
+
+class RowResult(TypedDict):
+    index: int
+    id: NotRequired[str]
+    num_tokens: NotRequired[int]
+    truncated: NotRequired[bool]
+    predictions: NotRequired[dict[str, Prediction]]
+    error: NotRequired[ErrorDetail]
+
+
+class LabelScore(TypedDict):
+    label: str
+    score: float
+
+
+class Alias(TypedDict):
+    name: str
+    probe: str
+    history: list[str]
+    updated_at: str
+
+
+class Similarity(TypedDict):
+    cosine: float
+    principal_angles: list[float]
+
+
+class ServedModel(TypedDict):
+    name: str
+    default: bool
+    workers: dict[str, int]
+    revision: str | None
+    depth: int | None
+    width: int | None
+    max_tokens: int | None
+    dtype: str | None
+    chat_template: bool | None

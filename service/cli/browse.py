@@ -1,14 +1,16 @@
 """`probeserve jobs`, `probes` and `export`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
+from urllib.parse import quote
 
 import typer
 
+from probeserve.client.connection import DEFAULT_URL
 from probeserve.probes.heads import make_head
-from service.cli.client import DEFAULT_URL, AsJson, Client, Key, Url, print_json, segment, stop
-from service.cli.display import figure, out, print_table
-from service.cli.train import follow, show_outcome
+from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli.display import figure, out, print_json, print_table
+from service.cli.train import follow
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list, newest first.")]
 
@@ -25,22 +27,16 @@ def jobs(
     """List jobs, or follow or cancel one."""
     if cancel and not job:
         raise typer.BadParameter("name the job to cancel")
-    client = Client(url, key)
-    if job and not cancel:
-        show_outcome(follow(client, client.get(f"/jobs/{segment(job)}")), as_json)
-        return
-    reply = (
-        client.post(f"/jobs/{segment(job)}/cancel")
-        if job
-        else client.get("/jobs", status=status, limit=limit)
-    )
+    with connect(url, key) as client:
+        if job and not cancel:
+            follow(client, job, as_json)
+            return
+        reply = client.cancel(job) if job else client.get("/v1/jobs", status=status, limit=limit)
     if as_json:
         print_json(reply)
         return
-    rows = (
-        [j["id"], j["kind"], _state(j), j["created_at"][:16].replace("T", " ")]
-        for j in reply.get("data", [reply])
-    )
+    shown = [reply] if job else cast(Any, reply)["data"]
+    rows = ([j["id"], j["kind"], _state(j), j["created_at"][:16].replace("T", " ")] for j in shown)
     print_table(["id", "kind", "status", "created (UTC)"], rows)
 
 
@@ -54,14 +50,14 @@ def probes(
     as_json: AsJson = False,
 ) -> None:
     """List probes, or show one's card."""
-    client = Client(url, key)
-    reply = client.get(f"/probes/{segment(probe)}") if probe else client.get("/probes", limit=limit)
+    with connect(url, key) as client:
+        reply: Any = client.probe(probe) if probe else client.get("/v1/probes", limit=limit)
+        aliases = [] if probe or as_json else list(client.aliases())
     if as_json:
         print_json(reply)
     elif probe:
         out.print_json(data=reply, ensure_ascii=True)
     else:
-        aliases = list(client.items("/aliases"))
         rows = (
             [
                 card["id"],
@@ -85,13 +81,13 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Save a probe as a file that another deployment can import."""
-    client = Client(url, key)
-    probe_id = segment(client.get(f"/probes/{segment(probe)}")["id"])
-    path = output or Path(f"{probe_id}.safetensors")
-    try:
-        path.write_bytes(client.call("GET", f"/probes/{probe_id}/export").content)
-    except OSError as error:
-        stop(f"cannot write {path}: {error.strerror}")
+    with connect(url, key) as client:
+        probe_id = client.probe(probe)["id"]
+        path = output or Path(f"{quote(probe_id, safe='')}.safetensors")
+        try:
+            client.export(probe_id, path)
+        except OSError as error:
+            stop(f"cannot write {path}: {error.strerror}")
     if as_json:
         print_json({"probe": probe_id, "path": str(path)})
     else:
@@ -99,8 +95,5 @@ def export(
 
 
 def _state(job: Any) -> str:
-    return (
-        "{stage} {done}/{total}".format(**job["progress"])
-        if job["status"] == "running"
-        else job["status"]
-    )
+    is_running = job["status"] == "running"
+    return "{stage} {done}/{total}".format(**job["progress"]) if is_running else job["status"]

@@ -1,5 +1,6 @@
 """Tables and shaded text for a terminal. A user's text is never markup or an escape sequence."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,6 +20,10 @@ _FOR, _AGAINST = (110, 220, 140), (255, 140, 130)
 def printable(text: str) -> str:
     """Keeps the length, so offsets still hold."""
     return _CONTROL.sub(" ", text)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

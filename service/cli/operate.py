@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from service.cli.client import stop
+from service.cli.calls import stop
 
 if TYPE_CHECKING:
     from schemas.settings import Settings

@@ -3,25 +3,17 @@
 import sys
 from collections.abc import Iterator
 from io import TextIOWrapper
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from service.cli.client import (
-    DEFAULT_URL,
-    AsJson,
-    Client,
-    Column,
-    Encoding,
-    Key,
-    Sheet,
-    Url,
-    print_json,
-    stop,
-)
-from service.cli.display import out, print_warnings, printable, shaded
+from probeserve import Client
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.types import UploadOptions
+from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, stop
+from service.cli.display import out, print_json, print_warnings, printable, shaded
 
 _TEXTS_AT_ONCE = 32
 
@@ -48,31 +40,26 @@ def score(
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:
         raise typer.BadParameter("give texts or --file, not both")
-    client = Client(url, key)
-    if file and file.suffix.lower() != ".txt":
-        contents = _read_table(
-            client, file, text_column=text_column, encoding=encoding, sheet=sheet
-        )
-    else:
-        contents = iter(texts) if texts and texts != ["-"] else _read_lines(file, encoding)
-
-    results, count = [], 0
-    for is_text, run in groupby(contents, key=lambda content: isinstance(content, str)):
-        while batch := list(islice(run, _TEXTS_AT_ONCE)):
-            body = {"texts" if is_text else "conversations": batch}
-            scored = client.post("/score", probes=[probe], explain=explain, **body)["results"]
-            count += len(batch)
+    results = []
+    with connect(url, key) as client:
+        if file and file.suffix.lower() != ".txt":
+            reading = UploadOptions(labelled=False, encoding=encoding, sheet=sheet)
+            contents = _read_table(client, file, reading | {"text_column": text_column})
+        else:
+            contents = iter(texts) if texts and texts != ["-"] else _read_lines(file, encoding)
+        if not (batch := list(islice(contents, _TEXTS_AT_ONCE))):
+            stop("there is no text to score")
+        while batch:  # a few at a time, so that a pipe gets its answers as it goes
+            scored = client.score([probe], batch, explain=explain)
             if as_json:
                 results += scored
-                continue
-            for content, result in zip(batch, scored, strict=True):
-                _show(content, result["predictions"][probe])
-    if not count:
-        stop("there is no text to score")
+            else:
+                for content, result in zip(batch, scored, strict=True):
+                    _show(content, result["predictions"][probe])
+            batch = list(islice(contents, _TEXTS_AT_ONCE))
     if as_json:
-        print_json(
-            {"results": results, "usage": {"num_tokens": sum(r["num_tokens"] for r in results)}}
-        )
+        usage = {"num_tokens": sum(result["num_tokens"] for result in results)}
+        print_json({"results": results, "usage": usage})
 
 
 def _read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
@@ -85,14 +72,14 @@ def _read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
         stop(f"cannot read the texts: {error}; set --encoding")
 
 
-def _read_table(client: Client, file: Path, **options: object) -> Iterator[Any]:
+def _read_table(client: Client, file: Path, options: UploadOptions) -> Iterator[Any]:
     """The service reads the file, so that every format that trains also scores."""
-    dataset = client.upload(file, labelled=False, **options)
+    dataset = client.upload(file, **options)
     print_warnings(dataset["warnings"])
     try:
-        rows = list(client.items(f"/datasets/{dataset['id']}/rows"))
+        rows = list(client.rows(dataset["id"]))
     finally:
-        client.call("DELETE", f"/datasets/{dataset['id']}")
+        client.delete_dataset(dataset["id"])
     return (row["text"] or row["messages"] for row in rows)
 
 

@@ -1,24 +1,15 @@
 """`probeserve train`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, cast
 
 import typer
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from service.cli.client import (
-    DEFAULT_URL,
-    AsJson,
-    Client,
-    Column,
-    Encoding,
-    Key,
-    Sheet,
-    Url,
-    print_json,
-    stop,
-)
-from service.cli.display import err, print_report, print_warnings, printable
+from probeserve import Client, JobFailed
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.types import Role, UploadOptions
+from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, stop
+from service.cli.display import err, print_json, print_report, print_warnings, printable
 
 
 def train(
@@ -58,71 +49,45 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
-    client = Client(url, key)
-
-    def upload(path: Path) -> str:
-        columns = {
-            "text_column": text_column,
-            "label_column": label_column,
-            "split_column": split_column,
-            "group_column": group_column,
-        }
-        dataset = client.upload(
-            path, **columns, header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid
+    reading = UploadOptions(header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid)
+    reading |= {"text_column": text_column, "label_column": label_column}
+    reading |= {"split_column": split_column, "group_column": group_column}
+    with connect(url, key) as client:
+        job = client.submit_training(
+            _upload(client, file, reading),
+            test_dataset=_upload(client, test, reading) if test else None,
+            specs=[{"method": name} for name in method] if method else None,
+            layers=layer or None,
+            model=model,
+            task=task,
+            recipe=recipe,
+            num_seeds=seeds,
+            max_tokens=max_tokens,
+            overflow=overflow,
+            roles=cast(list[Role], role) or None,  # the service checks them
+            positive_label=positive_label,
+            target_fpr=target_fpr,
+            alias=alias,
         )
-        counts = ", ".join(
-            f"{name} {n}" for name, n in list(dataset["labels"]["counts"].items())[:6]
-        )
-        err.print(
-            printable(f"{path.name}: {dataset['num_rows']} rows; labels {counts}"), soft_wrap=True
-        )
-        print_warnings(dataset["warnings"])
-        return dataset["id"]
-
-    job = client.post(
-        "/jobs/train",
-        dataset=upload(file),
-        test_dataset=test and upload(test),
-        specs=[{"method": name} for name in method or []],
-        layers=layer,
-        model=model,
-        task=task,
-        recipe=recipe,
-        num_seeds=seeds,
-        max_tokens=max_tokens,
-        overflow=overflow,
-        roles=role,
-        positive_label=positive_label,
-        target_fpr=target_fpr,
-        alias=alias,
-    )
-    show_outcome(follow(client, job), as_json)
+        follow(client, job["id"], as_json)
 
 
-def follow(client: Client, job: Any) -> Any:
-    columns = ("{task.description:<10}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+def _upload(client: Client, path: Path, options: UploadOptions) -> str:
+    dataset = client.upload(path, **options)
+    counts = ", ".join(f"{name} {n}" for name, n in list(dataset["labels"]["counts"].items())[:6])
+    summary = f"{path.name}: {dataset['num_rows']} rows; labels {counts}"
+    err.print(printable(summary), soft_wrap=True)
+    print_warnings(dataset["warnings"])
+    return dataset["id"]
+
+
+def follow(client: Client, job_id: str, as_json: bool) -> None:
     try:
-        with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bars:
-            bar, stage = bars.add_task("queued", total=None), "queued"
-            while job["status"] in ("queued", "running"):
-                progress = job["progress"]
-                if progress["stage"] != stage:  # each stage has its own pace
-                    bars.reset(bar, description=(stage := progress["stage"]))
-                bars.update(bar, completed=progress["done"], total=progress["total"] or None)
-                job = client.get(f"/jobs/{job['id']}", wait=0.5)
+        job = client.wait(job_id)
     except KeyboardInterrupt:
-        stop(f"the job goes on; see `probeserve jobs {job['id']}`, or add --cancel", 130)
-    return job
-
-
-def show_outcome(job: Any, as_json: bool) -> None:
-    if as_json:
-        print_json(job)
-    if job["status"] != "succeeded":
-        stop(
-            f"{job['id']} failed: {job['error']['message']}"
-            if job["error"]
-            else f"{job['id']} was cancelled"
-        )
-    if not as_json:
-        print_report(job)
+        stop(f"the job goes on; see `probeserve jobs {job_id}`, or add --cancel", 130)
+    except JobFailed as error:
+        if as_json:
+            print_json(error.job)
+        stop(error.message)
+    (print_json if as_json else print_report)(job)

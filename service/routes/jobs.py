@@ -6,8 +6,9 @@ from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
+from probeserve.types import JobKind, JobStatus
 from schemas.base import Name, Page
-from schemas.jobs import UNFINISHED, Job, JobKind, JobStatus
+from schemas.jobs import UNFINISHED, Job
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import jobs

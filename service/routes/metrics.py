@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import func, select
 
 from probeserve.errors import Unavailable
+from probeserve.types import JobKind, JobStatus
 from schemas.batches import Queue
-from schemas.jobs import JobKind, JobStatus
 from service.routes.context import Context, Deployment
 from store.database import OUTAGES
 from store.tables import JobRecord, TaskRecord

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from probeserve.errors import Unavailable
+from probeserve.models.batching import default_batch_tokens
 from probeserve.models.hooked import HookedPass
 from probeserve.models.network import max_positions, text_stack
 from probeserve.models.stream import ByLayer, join, stream
@@ -45,7 +46,7 @@ class Transformer:
             chat_template=bool(tokenizer.chat_template),
         )
         self.forward = PackedPass(network, int8) if packed else HookedPass(network)
-        self._batch_tokens = batch_tokens or (32_768 if self.device.type == "cuda" else 1024)
+        self._batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
         self._lock = PriorityLock()
 
     def stream(

@@ -11,7 +11,7 @@ from probeserve.probes import directions
 from probeserve.probes.file import StoredProbe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
-from schemas.probes import Capabilities, ProbeCard
+from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.settings import Settings
 from schemas.texts import for_encoder, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
@@ -135,6 +135,8 @@ class Training:
             model=info.name,
             revision=info.revision,
             dtype=info.dtype,
+            model_depth=info.depth,
+            tokenization=Tokenization(**self._model.encoder.tokenization),
             layers=[layer],
             **self._handling._asdict(),
             recipe=request.recipe,

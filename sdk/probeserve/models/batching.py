@@ -6,6 +6,10 @@ from collections.abc import Sequence
 _FREE_PADDING_TOKENS = 32
 
 
+def default_batch_tokens(device_type: str) -> int:
+    return 32_768 if device_type == "cuda" else 1024
+
+
 def plan_batches(
     lengths: Sequence[int], max_tokens: int, max_padding: float | None
 ) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """The general forward pass: transformers' own code, left from a hook at the deepest layer."""
 
+import threading
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -33,11 +34,14 @@ class HookedPass:
         mask = (torch.arange(longest, device=device) < lengths[:, None]).long()
         pooled = to_device([w.pooled_from(row * longest) for row, w in enumerate(windows)], device)
         seen: dict[int, Tensor] = {}
+        own_thread = threading.get_ident()  # a caller's model may be generating on another
 
-        def keep(layer: int, hidden: Tensor) -> None:  # [batch, positions, width]
-            seen[layer] = hidden.flatten(0, 1)[pooled]
-            if len(seen) == len(layers):
-                raise _DeepEnough
+        def keep(layer: int, hidden: Tensor) -> Tensor:  # [batch, positions, width]
+            if threading.get_ident() == own_thread:
+                seen[layer] = hidden.flatten(0, 1)[pooled.to(hidden.device)]
+                if len(seen) == len(layers):
+                    raise _DeepEnough
+            return hidden
 
         with ExitStack() as hooks, suppress(_DeepEnough):
             for layer in layers:

@@ -32,13 +32,19 @@ def find_blocks(network: Any) -> nn.ModuleList:
     raise ValueError(f"{type(network).__name__} has no list of {depth} blocks to read from")
 
 
-def hook_layer(blocks: nn.ModuleList, layer: int, see: Callable[[Tensor], None]) -> RemovableHandle:
-    """Shows `see` the residual stream after that many blocks, [batch, positions, width]."""
+def hook_layer(
+    blocks: nn.ModuleList, layer: int, change: Callable[[Tensor], Tensor], first: bool = False
+) -> RemovableHandle:
+    """Passes the stream after that many blocks, [batch, positions, width], through `change`."""
+
+    def before(_: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if args:
+            return (change(args[0]), *args[1:]), kwargs
+        return args, kwargs | {"hidden_states": change(kwargs["hidden_states"])}
+
+    def after(_: object, __: object, output: Any) -> Any:
+        return (change(output[0]), *output[1:]) if isinstance(output, tuple) else change(output)
+
     if layer == 0:
-        return blocks[0].register_forward_pre_hook(
-            lambda _, args, kwargs: see(args[0] if args else kwargs["hidden_states"]),
-            with_kwargs=True,
-        )
-    return blocks[layer - 1].register_forward_hook(
-        lambda _, __, output: see(output[0] if isinstance(output, tuple) else output)
-    )
+        return blocks[0].register_forward_pre_hook(before, with_kwargs=True, prepend=first)
+    return blocks[layer - 1].register_forward_hook(after, prepend=first)

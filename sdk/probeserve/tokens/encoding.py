@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from probeserve.errors import InvalidInput
 from probeserve.tokens.chat import tokenize_conversation
 from probeserve.tokens.vocabulary import Token, Vocabulary
-from probeserve.types import Content, Overflow, Role
+from probeserve.types import Content, Overflow, Role, Tokenization
 
 _TOKENS_CLEAR_OF_A_CUT = 128
+_SAMPLE = "Twelve probes read 12 tokens, such as ACGT."  # cards store its ids, so it never changes
 
 
 class TokenHandling(NamedTuple):
@@ -47,12 +48,21 @@ class Encoded:
         return sum(len(window.pooled) for window in self.windows)
 
 
+class Frame(NamedTuple):
+    """The ids that go before and after every window."""
+
+    prefix: tuple[int, ...]
+    suffix: tuple[int, ...]
+
+
 class Encoder:
-    def __init__(self, tokenizer: Any, max_positions: int) -> None:
+    def __init__(self, tokenizer: Any, max_positions: int = 1 << 24, frame: Frame | None = None):
         self._tokenizer = tokenizer
         self._vocabulary = Vocabulary(tokenizer)
-        self.prefix, self.suffix = _frame(tokenizer)
+        self.prefix, self.suffix = map(list, frame or _frame(tokenizer))
         self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
+        sample = [token.id for token in self._vocabulary.tokenize_text(_SAMPLE)]
+        self.tokenization = Tokenization(prefix=self.prefix, suffix=self.suffix, sample=sample)
 
     def encode(self, content: Content, handling: TokenHandling) -> Encoded:
         return self.encode_with_tokens(content, handling)[0]
@@ -100,11 +110,8 @@ class Encoder:
         return Window(array("i", ids), array("i", pooled))
 
 
-def _frame(tokenizer: Any) -> tuple[list[int], list[int]]:
-    """The ids that go before and after every text.
-
-    Position 0 is an attention sink with a huge norm, so it must never hold a token of the text.
-    """
+def _frame(tokenizer: Any) -> Frame:
+    """Position 0 is an attention sink with a huge norm, so it never holds a token of the text."""
     framed = tokenizer("a", return_special_tokens_mask=True)
     ids, special = framed["input_ids"], framed["special_tokens_mask"]
     prefix, suffix = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
@@ -112,7 +119,7 @@ def _frame(tokenizer: Any) -> tuple[list[int], list[int]]:
         stand_ins = (tokenizer.bos_token_id, tokenizer.pad_token_id, tokenizer.eos_token_id)
         newline = tokenizer("\n", add_special_tokens=False)["input_ids"]
         prefix = [i for i in (*stand_ins, *newline) if i is not None][:1]
-    return prefix, suffix
+    return Frame(tuple(prefix), tuple(suffix))
 
 
 def _nothing_to_pool(tokens: list[Token], handling: TokenHandling, limit: int) -> InvalidInput:

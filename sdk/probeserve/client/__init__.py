@@ -1,0 +1,1 @@
+"""Calling a running service. It needs httpx and tqdm alone."""

@@ -1,0 +1,55 @@
+"""A list of any length, sent in requests that the service takes."""
+
+import re
+from collections.abc import Awaitable, Callable
+from itertools import accumulate, takewhile
+from typing import TypeVar
+
+from probeserve.client.progress import progress_bar
+from probeserve.errors import ProbeserveError, TooLarge
+from probeserve.types import Content
+
+Result = TypeVar("Result")
+
+_MOST_TEXTS, _MOST_CHARS = 256, 250_000
+_TOO_MUCH = {"too_many_texts", "too_much_to_explain"}
+_INDEX = re.compile(r"^(texts|conversations|inputs)\[(\d+)\]")
+
+
+async def in_batches(
+    contents: list[Content],
+    send: Callable[[list[Content]], Awaitable[list[Result]]],
+    show_progress: bool,
+) -> list[Result]:
+    """A batch holds texts or conversations, not both. One that is refused as large is halved."""
+    results: list[Result] = []
+    most = _MOST_TEXTS
+    with progress_bar("scoring", len(contents), show_progress) as bar:
+        while (start := len(results)) < len(contents):
+            batch = _first_batch(contents[start : start + most])
+            try:
+                results += await send(batch)
+            except ProbeserveError as error:
+                is_too_much = error.code in _TOO_MUCH or error.status == TooLarge.status
+                if not is_too_much or len(batch) == 1:
+                    _renumber(error, start)
+                    raise
+                most = len(batch) // 2
+            bar.update(len(results) - start)
+    return results
+
+
+def _first_batch(contents: list[Content]) -> list[Content]:
+    is_text = isinstance(contents[0], str)
+    alike = list(takewhile(lambda content: isinstance(content, str) == is_text, contents))
+    sizes = accumulate(len(str(content)) for content in alike)
+    return alike[: max(sum(size <= _MOST_CHARS for size in sizes), 1)]
+
+
+def _renumber(error: ProbeserveError, start: int) -> None:
+    """The service counts within the batch, and the caller within the whole list."""
+
+    def shifted(text: str) -> str:
+        return _INDEX.sub(lambda found: f"{found[1]}[{int(found[2]) + start}]", text)
+
+    error.message, error.field = shifted(error.message), error.field and shifted(error.field)

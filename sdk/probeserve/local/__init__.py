@@ -1,0 +1,1 @@
+"""An exported probe, beside a caller's own model."""

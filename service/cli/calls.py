@@ -1,0 +1,47 @@
+"""Calling the service, and ending with one line and a meaningful status when that fails."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, NoReturn
+
+import typer
+
+from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, Unreachable
+from service.cli.display import printable
+
+REFUSED, DOWN = 1, 3
+
+Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
+Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
+Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
+Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")]
+Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
+
+
+def stop(reason: str, status: int = REFUSED) -> NoReturn:
+    typer.echo(f"probeserve: {printable(reason)}", err=True)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def connect(url: str, key: str | None) -> Iterator[Client]:
+    warnings.simplefilter("ignore", ProbeserveWarning)  # the commands print them
+    try:
+        with Client(url, key or "", timeout=None, retry_seconds=30) as client:
+            yield client
+    except Unreachable as error:
+        stop(f"{error}; start one with `probeserve serve`", DOWN)
+    except ProbeserveError as error:
+        if error.status == 401:
+            stop("the service needs a valid key; set --key or PROBESERVE_API_KEY")
+        is_down = error.status >= 500 or isinstance(error, Overloaded)
+        stop(_in_flags(error.message), DOWN if is_down else REFUSED)
+
+
+def _in_flags(message: str) -> str:
+    """The service's advice names its own fields, which here are flags."""
+    for field in ("text_column", "label_column", "on_invalid", "encoding", "sheet", "task"):
+        message = message.replace(f"set {field}", f"set --{field.replace('_', '-')}")
+    return message.replace(", or labelled=false", "").replace("set header=false", "set --no-header")
