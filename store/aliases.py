@@ -39,14 +39,12 @@ def roll_back(session: Session, name: str) -> Alias:
     record = get(session, name)
     earlier = [entry for entry in record.history if entry.probe_id != record.probe_id]
     if not earlier:
-        raise Conflict(
-            "no_earlier_probe", f"{quote(name)} has pointed at no other probe that exists"
-        )
+        reason = f"{quote(name)} has pointed at no other probe that exists"
+        raise Conflict("no_earlier_probe", reason)
     record.probe_id = earlier[0].probe_id
     session.flush()
-    session.execute(
-        delete(HistoryRecord).filter_by(alias=name).where(HistoryRecord.id >= earlier[0].id)
-    )
+    undone = HistoryRecord.id >= earlier[0].id
+    session.execute(delete(HistoryRecord).filter_by(alias=name).where(undone))
     return show(get(session, name))
 
 

@@ -65,11 +65,8 @@ def upsert(session: Session, table: type[Base], updating: list[str], **values: A
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
     key = [column.name for column in inspect(table).primary_key]
     statement = dialect.insert(table).values(values)
-    session.execute(
-        statement.on_conflict_do_update(
-            index_elements=key, set_={name: values[name] for name in updating}
-        )
-    )
+    changes = {name: values[name] for name in updating}
+    session.execute(statement.on_conflict_do_update(index_elements=key, set_=changes))
 
 
 def engine_of(database: Database) -> Engine:

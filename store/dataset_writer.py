@@ -39,10 +39,9 @@ class DatasetWriter:
 
     def relabel(self, replacements: Mapping[str, str]) -> None:
         for old, new in replacements.items():
+            rows = update(RowRecord).where(self._is_ours, RowRecord.label == old)
             with self._database.begin() as session:
-                session.execute(
-                    update(RowRecord).where(self._is_ours, RowRecord.label == old).values(label=new)
-                )
+                session.execute(rows.values(label=new))
 
     def finish(self, warnings: Iterable[Notice] = ()) -> Dataset:
         with self._database.begin() as session:
@@ -76,10 +75,8 @@ class DatasetWriter:
         texts = texts.having(func.min(RowRecord.label) != func.max(RowRecord.label))
         if not session.scalar(texts.limit(1)):
             return []
-        low, high = (
-            f(RowRecord.label).over(partition_by=RowRecord.fingerprint)
-            for f in (func.min, func.max)
-        )
+        by_text = RowRecord.fingerprint
+        low, high = (f(RowRecord.label).over(partition_by=by_text) for f in (func.min, func.max))
         differ = low != high
         rows = select(RowRecord.position, differ.label("differ")).where(self._is_ours).subquery()
         return sorted(session.scalars(select(rows.c.position).where(rows.c.differ)))
@@ -87,12 +84,9 @@ class DatasetWriter:
     def _check_groups(self, session: Session) -> None:
         first, last = func.min(RowRecord.split), func.max(RowRecord.split)
         groups = select(RowRecord.group, first, last, func.max(RowRecord.position))
-        groups = groups.where(
-            self._is_ours, RowRecord.group.is_not(None), RowRecord.split.is_not(None)
-        )
-        for group, one, other, at in session.execute(
-            groups.group_by(RowRecord.group).having(first != last).limit(1)
-        ):
+        is_marked = RowRecord.group.is_not(None) & RowRecord.split.is_not(None)
+        groups = groups.where(self._is_ours, is_marked).group_by(RowRecord.group)
+        for group, one, other, at in session.execute(groups.having(first != last).limit(1)):
             reason = f"group {quote(group)} has rows in both {one} and {other}"
             raise InvalidInput("group_straddles_split", reason).at(f"rows[{at}].split")
 

@@ -67,9 +67,8 @@ def read_range(
     session: Session, dataset_id: str, position: int, size: int
 ) -> list[tuple[str | None, Content]]:
     """Each row's own id, and its content."""
-    query = select(RowRecord.id, RowRecord.text, RowRecord.messages).filter_by(
-        dataset_id=dataset_id
-    )
+    columns = (RowRecord.id, RowRecord.text, RowRecord.messages)
+    query = select(*columns).filter_by(dataset_id=dataset_id)
     query = query.where(RowRecord.position.between(position, position + size - 1))
     rows = session.execute(query.order_by(RowRecord.position)).all()
     if len(rows) < size:
@@ -96,14 +95,10 @@ def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str) ->
     return session.scalar(ours.where(RowRecord.fingerprint.in_(theirs))) or 0
 
 
-def label_warnings(rows: Sequence[RowFacts]) -> Iterator[Notice]:
-    labels_by_text: dict[str, set[str | None]] = defaultdict(set)
-    for row in rows:
-        labels_by_text[row.fingerprint].add(row.label)
-    yield from conflict_warning(
-        [at for at, r in enumerate(rows) if len(labels_by_text[r.fingerprint]) > 1]
-    )
-    yield from spelling_warnings({row.label for row in rows if row.label is not None})
+def label_warnings(session: Session, dataset_id: str) -> list[Notice]:
+    """Those found when the data set was stored."""
+    stored = map(Notice.model_validate, get(session, dataset_id, "dataset").warnings)
+    return [notice for notice in stored if notice.code in ("conflicting_labels", "similar_labels")]
 
 
 def conflict_warning(positions: list[int]) -> Iterator[Notice]:
@@ -122,7 +117,5 @@ def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
         word = squeeze(unicodedata.normalize("NFKC", label)).strip(".,;:'\"")
         spellings[word if number is None else number].add(label)
     if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
-        yield Notice(
-            code="similar_labels",
-            message=f"the labels {quote(alike[0])} look alike but are separate classes",
-        )
+        message = f"the labels {quote(alike[0])} look alike but are separate classes"
+        yield Notice(code="similar_labels", message=message)

@@ -58,16 +58,11 @@ def probes(
     elif probe:
         out.print_json(data=reply, ensure_ascii=True)
     else:
-        rows = (
-            [
-                card["id"],
-                " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"]),
-                card["method"],
-                card["layers"][0],
-                figure(card["test"], make_head(card["task"], card["labels"]).metrics[0]),
-            ]
-            for card in reply["data"]
-        )
+        rows = []
+        for card in reply["data"]:
+            names = " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"])
+            test = figure(card["test"], make_head(card["task"], card["labels"]).metrics[0])
+            rows.append([card["id"], names, card["method"], card["layers"][0], test])
         print_table(["id", "alias", "method", "layer", "test"], rows)
 
 

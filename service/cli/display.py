@@ -61,25 +61,18 @@ def print_report(job: Any) -> None:
     if job["kind"] == "score":
         print_table(["id", *names], ([p["id"], *figures(p["test"])] for p in result["probes"]))
     else:
-        rows = [
-            [
-                p["method"] + " *" * (p["id"] == result["best_probe"]),
-                p["layers"][0],
-                *figures(p["test"]),
-            ]
-            for p in result["probes"]
-        ]
-        rows += [
-            [b["name"].replace("_", " "), "", *figures(b["test"])] for b in result["baselines"]
-        ]
+        rows = []
+        for probe in result["probes"]:
+            star = " *" if probe["id"] == result["best_probe"] else ""
+            rows.append([probe["method"] + star, probe["layers"][0], *figures(probe["test"])])
+        for baseline in result["baselines"]:
+            rows.append([baseline["name"].replace("_", " "), "", *figures(baseline["test"])])
         print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
         for verdict in result["verdicts"]:
             out.print(f"Layer {verdict['layer']}, {verdict['gain_from']}: {verdict['message']}\n")
         name = job["request"]["alias"] or result["best_probe"]
-        out.print(
-            f'* Best on validation data. Try: probeserve score {name} "Some text" --explain',
-            soft_wrap=True,
-        )
+        advice = f'Try: probeserve score {name} "Some text" --explain'
+        out.print(f"* Best on validation data. {advice}", soft_wrap=True)
     print_warnings(job["warnings"])
 
 

@@ -36,9 +36,8 @@ def worker(
         name = settings.source(model).name
         migrations.require_current(open_engine(settings))
     # -P: folders named `workers` or `store` in the current directory are not ours.
-    os.execv(
-        sys.executable, [sys.executable, "-P", "-m", "workers.hosting.celery_parent", queue, name]
-    )
+    command = [sys.executable, "-P", "-m", "workers.hosting.celery_parent", queue, name]
+    os.execv(sys.executable, command)
 
 
 def migrate() -> None:

@@ -64,9 +64,8 @@ def score(
 
 def _read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
     try:
-        with TextIOWrapper(
-            file.open("rb") if file else sys.stdin.buffer, encoding or "utf-8-sig"
-        ) as lines:
+        source = file.open("rb") if file else sys.stdin.buffer
+        with TextIOWrapper(source, encoding or "utf-8-sig") as lines:
             yield from (line.rstrip("\n") for line in lines if line.strip())
     except (UnicodeError, LookupError) as error:
         stop(f"cannot read the texts: {error}; set --encoding")

@@ -68,7 +68,8 @@ class CeleryDispatcher:
 
     async def _reply(self, model: str, key: str, deadline: float) -> bytes:
         """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
-        places = broker.presence_key("score", model), queue_name("score", model)
+        presence, queue = broker.presence_key("score", model), queue_name("score", model)
+        places = presence, queue, key, broker.taker_key(key)
         seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
         while not (reply := await self._redis.blpop([key], timeout=1)):
             if not await self.count_workers("score", model):
@@ -76,9 +77,7 @@ class CeleryDispatcher:
             if time.time() > deadline:
                 reason = f"no worker answered within {self._timeout_seconds:g} seconds"
                 raise Unavailable("score_timeout", reason)
-            state = await self._redis.eval(
-                broker.FIND_BATCH, 4, *places, key, broker.taker_key(key)
-            )
+            state = await self._redis.eval(broker.FIND_BATCH, len(places), *places)
             seconds_unseen += state == b"unseen"
             if state == b"lost" or seconds_unseen > broker.PRESENCE_SECONDS:
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")

@@ -36,9 +36,8 @@ class Tracing:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message).update(
-                    {"X-Request-Id": request_id, "X-Content-Type-Options": "nosniff"}
-                )
+                added = {"X-Request-Id": request_id, "X-Content-Type-Options": "nosniff"}
+                MutableHeaders(scope=message).update(added)
             await send(message)
 
         with bound_contextvars(request_id=request_id):
@@ -53,10 +52,8 @@ class Tracing:
                 logger.exception("unexpected error")
                 if status:  # a stream: only breaking it tells the caller that it is not whole
                     raise
-                error = ProbeserveError(
-                    "internal_error", f"an unexpected error, logged as {request_id}"
-                )
-                await reply(error)(scope, receive, send_with_id)
+                reason = f"an unexpected error, logged as {request_id}"
+                await reply(ProbeserveError("internal_error", reason))(scope, receive, send_with_id)
             finally:
                 self._record(scope, status, time.perf_counter() - started)
 

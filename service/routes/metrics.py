@@ -39,12 +39,10 @@ async def get_metrics(context: Context) -> Response:
 
 def _count_jobs(context: Deployment) -> None:
     groups = (JobRecord.kind, JobRecord.status)
+    counted = select(*groups, func.count()).group_by(*groups)
     waiting = select(TaskRecord.model, func.count()).filter_by(claim_token=None)
     with context.database() as session:
-        jobs = {
-            (k, s): n
-            for k, s, n in session.execute(select(*groups, func.count()).group_by(*groups))
-        }
+        jobs = {(kind, status): count for kind, status, count in session.execute(counted)}
         tasks = dict(session.execute(waiting.group_by(TaskRecord.model)).all())
     for labels in product(get_args(JobKind), get_args(JobStatus)):
         context.metrics.jobs.labels(*labels).set(jobs.get(labels, 0))

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Literal
 
@@ -31,20 +32,13 @@ def get_results(
         if jobs.get(session, job_id).kind != "score":
             raise Conflict("not_a_scoring_job", f"{job_id} is a training job; read its `result`")
     start = 0 if page.after is None else page.position() + 1
-
-    def lines() -> Any:
-        return results.read_lines(context.database, job_id, start)
-
+    lines = partial(results.read_lines, context.database, job_id, start)
     if format == "json":
-        rows = list(
-            map(RowResult.model_validate_json, islice(chain.from_iterable(lines()), page.limit + 1))
-        )
+        wanted = islice(chain.from_iterable(lines()), page.limit + 1)
+        rows = [RowResult.model_validate_json(line) for line in wanted]
         following = str(rows[-2].index) if len(rows) > page.limit else None
         return Page[RowResult](data=rows[: page.limit], next=following)
-    body = (
-        spreadsheets.as_csv(lines)
-        if format == "csv"
-        else ("\n".join(chunk) + "\n" for chunk in lines())
-    )
+    as_jsonl = ("\n".join(chunk) + "\n" for chunk in lines())
+    body = spreadsheets.as_csv(lines) if format == "csv" else as_jsonl
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
     return StreamingResponse(body, media_type=_TYPES[format], headers=headers)

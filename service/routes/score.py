@@ -55,9 +55,8 @@ async def _score(
             reason = f"this {card.method} probe's output is not a sum over tokens"
             raise InvalidInput("explain_unsupported", reason).at(f"probes[{at}]")
     if (model := cards[names[0]].model) not in context.batchers:
-        raise Unavailable(
-            "no_worker", f"the probes read {model}, which is not in PROBESERVE_MODELS"
-        )
+        reason = f"the probes read {model}, which is not in PROBESERVE_MODELS"
+        raise Unavailable("no_worker", reason)
 
     ids = list({card.id: None for card in cards.values()})
     items = [ScoreItem(probes=ids, content=content, explain=explain) for content in contents]

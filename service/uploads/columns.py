@@ -64,11 +64,8 @@ def assign(header: Sequence[str], options: UploadOptions) -> tuple[dict[str, int
             groups.append([at for at in free() if role in _words(header[at])])
         if matches := next(filter(None, groups), None):
             if len(matches) > 1:
-                raise _refusal(
-                    header,
-                    role,
-                    f"the {role} could be in any of {quote([header[at] for at in matches])}",
-                )
+                names = quote([header[at] for at in matches])
+                raise _refusal(header, role, f"the {role} could be in any of {names}")
             found[role] = matches[0]
 
     notices = []
@@ -102,7 +99,5 @@ def _look_up(header: Sequence[str], option: str, role: str) -> int:
 def _refusal(header: Sequence[str], role: str, reason: str) -> InvalidInput:
     listed = ", ".join(f"{at} {quote(name[:30])}" for at, name in enumerate(header[:25]))
     otherwise = ", or labelled=false" if role == "label" else ""
-    message = (
-        f"{reason}; set {role}_column to a name or a position{otherwise}. The columns are {listed}"
-    )
-    return InvalidInput("column_required", message, f"{role}_column")
+    advice = f"set {role}_column to a name or a position{otherwise}. The columns are {listed}"
+    return InvalidInput("column_required", f"{reason}; {advice}", f"{role}_column")

@@ -39,11 +39,8 @@ def read_delimited(text: IO[str], options: UploadOptions) -> Table:
     padded = any(
         all(str(cell).startswith(" ") for cell in r.cells[1:]) for r in first if len(r.cells) > 1
     )
-    quoting = (
-        csv.QUOTE_NONE
-        if delimiter in "\t\x1f" and _quotes_are_text(text, delimiter)
-        else csv.QUOTE_MINIMAL
-    )
+    is_unquoted = delimiter in "\t\x1f" and _quotes_are_text(text, delimiter)
+    quoting = csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL
     text.seek(0)
     return Table(_records(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded))
 
@@ -59,9 +56,8 @@ def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:
         except csv.Error:
             problem = 'a quote is not closed, or one inside a cell is not doubled ("")'
         spans = problem and reader.line_num > first
-        yield Record(
-            f"lines {first} to {reader.line_num}" if spans else f"line {first}", cells, problem
-        )
+        place = f"lines {first} to {reader.line_num}" if spans else f"line {first}"
+        yield Record(place, cells, problem)
 
 
 def _quotes_are_text(text: IO[str], delimiter: str) -> bool:

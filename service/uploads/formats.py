@@ -62,7 +62,6 @@ def _decode(file: IO[bytes], encoding: str | None, into: IO[str]) -> None:
         reason = f"there is no encoding {quote(encoding)}"
         raise InvalidInput("encoding_unknown", reason).at("encoding") from None
     except UnicodeError:
-        raise unreadable(
-            f"the file is not text in {encoding or 'any usual encoding'}; set encoding"
-        ) from None
+        tried = encoding or "any usual encoding"
+        raise unreadable(f"the file is not text in {tried}; set encoding") from None
     into.seek(0)

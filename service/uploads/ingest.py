@@ -47,21 +47,13 @@ def ingest(
         reader = _RowReader(table.header, columns, options, settings)
         writer.add(reader.rows(table.records))
     if not writer.num_rows:
-        raise InvalidInput(
-            "no_rows", "; ".join(["the file has no usable rows", *reader.skipped[:1]]), "file"
-        )
-    merged = _merge(reader.spellings)
-    writer.relabel(merged)
-    if merged:
-        pairs = ", ".join(
-            f"{quote(old)} as {quote(new)}" for old, new in list(merged.items())[:_MAX_NAMED]
-        )
-        notices.append(
-            Notice(
-                code="labels_merged",
-                message=f"labels that differ only in case or spacing were read as one: {pairs}",
-            )
-        )
+        reason = "; ".join(["the file has no usable rows", *reader.skipped[:1]])
+        raise InvalidInput("no_rows", reason, "file")
+    if merged := _merge(reader.spellings):
+        writer.relabel(merged)
+        pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
+        message = f"labels that differ only in case or spacing were read as one: {', '.join(pairs)}"
+        notices.append(Notice(code="labels_merged", message=message))
     if reader.num_skipped:
         message = f"{reader.num_skipped} rows were skipped: {'; '.join(reader.skipped)}"
         notices.append(Notice(code="rows_skipped", message=message))
@@ -88,9 +80,8 @@ class _RowReader:
             except InvalidInput as error:
                 reason = f"{record.place}: {error}"
                 if self._options.on_invalid == "error":
-                    raise InvalidInput(
-                        "row_invalid", f"{reason}; mend it, or set on_invalid=skip", "file"
-                    ) from None
+                    advice = "mend it, or set on_invalid=skip"
+                    raise InvalidInput("row_invalid", f"{reason}; {advice}", "file") from None
                 self.num_skipped += 1
                 self.skipped += [reason][: _MAX_NAMED - len(self.skipped)]
                 continue
@@ -104,9 +95,8 @@ class _RowReader:
         if record.problem:
             raise _invalid(record.problem)
         if not all(map(is_blank, record.cells[self._width :])):
-            raise _invalid(
-                f"it has {len(record.cells)} cells, not {self._width}; is a quote missing?"
-            )
+            count = len(record.cells)
+            raise _invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
         if list(record.cells) == self._header:
             raise _invalid("it repeats the header")
         cells = {

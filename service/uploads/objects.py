@@ -18,9 +18,8 @@ _NOT_JSON = object()
 
 
 def read_json(text: IO[Any]) -> Table:
-    opening = list(
-        islice((line for line in iter(lambda: text.readline(1 << 24), "") if line.strip()), 20)
-    )
+    bounded_lines = iter(lambda: text.readline(1 << 24), "")
+    opening = list(islice(filter(str.strip, bounded_lines), 20))
     whole_lines = sum(line[0] == "{" and isinstance(_parse(line), dict) for line in opening)
     is_jsonl = (
         len(opening) > 1 and whole_lines > len(opening) / 2 - 1 and opening[0].strip() not in "[{"
@@ -79,19 +78,13 @@ def _items(file: IO[bytes]) -> Iterator[object]:
         whole = json.load(file)
     except (ijson.JSONError, ValueError, RecursionError) as error:
         raise unreadable(f"this is not valid JSON: {str(error).splitlines()[0][:100]}") from None
-    if (
-        not isinstance(whole, dict)
-        or not all(isinstance(v, dict | list) for v in whole.values())
-        or "messages" in whole
-    ):
+    is_columns = isinstance(whole, dict) and all(isinstance(v, dict | list) for v in whole.values())
+    if not is_columns or "messages" in whole:
         yield whole
     elif {"columns", "data"} <= whole.keys():
-        yield from (
-            dict(zip(map(str, whole["columns"]), row, strict=False))
-            if isinstance(row, list)
-            else row
-            for row in whole["data"]
-        )
+        for row in whole["data"]:
+            names = map(str, whole["columns"])
+            yield dict(zip(names, row, strict=False)) if isinstance(row, list) else row
     else:
         columns = {
             name: v if isinstance(v, dict) else dict(enumerate(v)) for name, v in whole.items()

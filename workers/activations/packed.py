@@ -85,9 +85,8 @@ class PackedPass:
         pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]
         keep = to_device(pooled, self._device)
         x, blocks = self._embed(ids), self._blocks[: max(layers)]
-        rotations = {
-            k: self._rotation(x, layout, k) for k in {block.rotary_kind for block in blocks}
-        }
+        kinds = {block.rotary_kind for block in blocks}
+        rotations = {kind: self._rotation(x, layout, kind) for kind in kinds}
         seen = {0: x.index_select(0, keep)} if 0 in layers else {}
         for layer, block in enumerate(blocks, 1):
             x = block(x, *rotations[block.rotary_kind], layout)

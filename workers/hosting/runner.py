@@ -64,8 +64,9 @@ class JobRunner:
 
     def _train(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]
-        training = Training(claim.task.job_id, request, model, self._settings, lease.report)
-        return partial(_save, claim, training.run(self._database, self._cache), request.alias)
+        job_id, database = claim.task.job_id, self._database
+        training = Training(job_id, request, model, self._settings, database, lease.report)
+        return partial(_save, claim, training.run(self._cache), request.alias)
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         lines = score_chunk(self._database, self._scorers[claim.task.model], claim, lease.check)

@@ -1,10 +1,10 @@
 """A scoring job: chunks of rows through the scorer, and then an evaluation against their labels."""
 
+import json
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, combinations
-from typing import cast
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.probes import ProbeCard
-from schemas.scoring import Prediction
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
@@ -40,9 +39,8 @@ def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Ch
             result.error = outcome.error
         else:
             result.num_tokens, result.truncated = outcome.num_tokens, outcome.truncated
-            result.predictions = {
-                name: outcome.predictions[targets[name]] for name in request.probes
-            }
+            by_id = outcome.predictions
+            result.predictions = {name: by_id[targets[name]] for name in request.probes}
         lines.append(result.model_dump_json(exclude_none=True))
     return "\n".join(lines)
 
@@ -51,20 +49,19 @@ class _Tally:
     """One probe's predictions on the rows whose label it knows. Arrays, for millions of rows."""
 
     def __init__(self, card: ProbeCard) -> None:
-        self.card, self.unknown = card, Counter[str]()
-        self._head = card.head
+        self.card, self._head, self.unknown = card, card.head, Counter[str]()
         self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
         self._flagged = array("b")
 
-    def add(self, index: int, label: str, prediction: Prediction) -> None:
+    def add(self, index: int, label: str, prediction: types.Prediction) -> None:
         target = self._head.target(label)
         if target is None:
             self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
             return
         self.rows.append(index)
         self._targets.append(target)
-        self._outputs.extend(self._head.read(cast(types.Prediction, dict(prediction))))
-        self._flagged.append(bool(prediction.flagged))
+        self._outputs.extend(self._head.read(prediction))
+        self._flagged.append(prediction.get("flagged", False))
 
     def measure(self, checkpoint: Checkpoint) -> Measured:
         head, flags = self._head, None
@@ -87,11 +84,11 @@ def conclude(
     num_rows = num_errors = 0
     for line, label in zip(lines, labels, strict=True):
         checkpoint()
-        row = RowResult.model_validate_json(line)
-        num_rows, num_errors = num_rows + 1, num_errors + (row.error is not None)
-        if row.predictions and label is not None:
+        row: types.RowResult = json.loads(line)
+        num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
+        if "predictions" in row and label is not None:
             for tally in tallies:
-                tally.add(row.index, label, row.predictions[names[tally.card.id]])
+                tally.add(row["index"], label, row["predictions"][names[tally.card.id]])
 
     measured = {tally: tally.measure(checkpoint) for tally in tallies if tally.rows}
     comparisons = [
@@ -122,13 +119,12 @@ def _warnings(
                 message=f"{tally.unknown.total()} rows have labels that {tally.card.id} does not "
                 f"know, such as {quote(list(tally.unknown))}, and are left out of its `test`",
             )
+        trained_on = tally.card.dataset
         with database() as session:
-            seen = tally.rows and datasets.count_shared(
-                session, request.datasets, tally.card.dataset
-            )
+            seen = tally.rows and datasets.count_shared(session, request.datasets, trained_on)
         if seen:
             yield Notice(
                 code="training_overlap",
-                message=f"{seen} rows also stand in {tally.card.dataset}, which {tally.card.id} "
+                message=f"{seen} rows also stand in {trained_on}, which {tally.card.id} "
                 "was trained on, so its `test` may flatter it",
             )

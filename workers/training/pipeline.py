@@ -13,6 +13,7 @@ from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
 from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.settings import Settings
+from schemas.specs import Spec
 from schemas.texts import for_encoder, plain_text
 from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
 from store import datasets
@@ -31,8 +32,7 @@ from workers.training.warnings import job_warnings
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
 
 
-@dataclass(frozen=True)
-class Trained:
+class Trained(NamedTuple):
     result: TrainResult
     warnings: list[Notice]
     probes: list[StoredProbe]
@@ -49,86 +49,79 @@ class _Entry(NamedTuple):
         return StoredProbe(self.card.as_dict(), self.trial.kept.form.to_bytes(), packed)
 
 
+@dataclass
 class Training:
-    def __init__(
-        self,
-        job_id: str,
-        request: TrainRequest,
-        model: Transformer,
-        settings: Settings,
-        report: Report,
-    ) -> None:
-        self._job_id, self._request, self._model = job_id, request, model
-        self._settings, self._report = settings, report
-        self._memory_bytes = settings.fit_memory_mb << 20
-        self._layers = list(dict.fromkeys(request.layers or [model.info.depth // 2]))
-        self._handling = TokenHandling(
-            max_tokens=min(request.max_tokens, model.info.max_tokens),
-            overflow=request.overflow,
-            roles=tuple(request.roles) if request.roles else None,
-        )
-        self._num_fitted = 0
+    job_id: str
+    request: TrainRequest
+    model: Transformer
+    settings: Settings
+    database: Database
+    report: Report
 
-    def run(self, database: Database, cache: ActivationCache) -> Trained:
-        request, model = self._request, self._model
-        with database() as session:
+    def __post_init__(self) -> None:
+        request, info = self.request, self.model.info
+        with self.database() as session:
             rows = plans.read_rows(session, request)
-        plans.check_model(request, model.info, *rows)
-        plan = plans.make_plan(request, *rows, self._settings.max_classes)
-        sizes.check_probes(request, plan, model.info.width, self._settings)
-        sizes.check_memory(request, plan, model.info.width, self._settings)
-        texts, lengths_in_chars = self._tokenize(database, plan)
+            self._label_warnings = datasets.label_warnings(session, request.dataset)
+        plans.check_model(request, info, *rows)
+        self._plan = plans.make_plan(request, *rows, self.settings.max_classes)
+        sizes.check_probes(request, self._plan, info.width, self.settings)
+        sizes.check_memory(request, self._plan, info.width, self.settings)
+        self._layers = list(dict.fromkeys(request.layers or [info.depth // 2]))
+        max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
+        self._handling = TokenHandling(max_tokens, request.overflow, roles or None)
+        self._entries: list[_Entry] = []
 
-        trials = Trials(request, plan, self._memory_bytes, self._report_fitting)
+    def run(self, cache: ActivationCache) -> Trained:
+        request, plan, memory_bytes = self.request, self._plan, self.settings.fit_memory_mb << 20
+        texts, lengths_in_chars = self._tokenize()
+        trials = Trials(request, plan, memory_bytes, self._report_fitting)
         keep_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
-        extraction = Extraction(model, cache, texts, self._layers, keep_tokens)
-        started, entries = time.perf_counter(), []
-        with extraction.run(partial(self._report, "extracting")):
-            seconds = time.perf_counter() - started
+        extraction = Extraction(self.model, cache, texts, self._layers, keep_tokens)
+        started = time.perf_counter()
+        with extraction.run(partial(self.report, "extracting")):
+            report = ExtractionReport(
+                num_tokens=sum(text.num_tokens for text in texts),
+                num_cached_tokens=extraction.num_cached_tokens,
+                num_truncated=sum(text.truncated for text in texts),
+                seconds=time.perf_counter() - started,
+            )
             for layer in self._layers:
-                activations = extraction.open_layer(layer, self._memory_bytes)
+                activations = extraction.open_layer(layer, memory_bytes)
                 for index, spec in enumerate(request.specs):
                     trial = trials.run(spec, activations)
-                    entries.append(_Entry(index, trial, self._card(plan, index, layer, trial)))
-                    self._num_fitted += 1
+                    self._entries.append(_Entry(index, trial, self._card(spec, layer, trial)))
 
-        report = ExtractionReport(
-            num_tokens=sum(text.num_tokens for text in texts),
-            num_cached_tokens=extraction.num_cached_tokens,
-            num_truncated=sum(text.truncated for text in texts),
-            seconds=seconds,
-        )
-        result = self._conclude(plan, trials, entries, report, lengths_in_chars)
+        result = self._conclude(trials, report, lengths_in_chars)
         warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
-        return Trained(result, warnings, [entry.as_stored() for entry in entries])
+        stored = [entry.as_stored() for entry in self._entries]
+        return Trained(result, warnings + self._label_warnings, stored)
 
     def _report_fitting(self) -> None:
-        self._report("fitting", self._num_fitted, len(self._layers) * len(self._request.specs))
+        self.report("fitting", len(self._entries), len(self._layers) * len(self.request.specs))
 
-    def _tokenize(self, database: Database, plan: plans.Plan) -> tuple[list[Encoded], list[int]]:
-        with database() as session:
-            contents = datasets.read_contents(session, self._request.dataset, "dataset")
-            if self._request.test_dataset:
-                contents += datasets.read_contents(
-                    session, self._request.test_dataset, "test_dataset"
-                )
+    def _tokenize(self) -> tuple[list[Encoded], list[int]]:
+        with self.database() as session:
+            contents = datasets.read_contents(session, self.request.dataset, "dataset")
+            if test_dataset := self.request.test_dataset:
+                contents += datasets.read_contents(session, test_dataset, "test_dataset")
         texts = []
         for at, content in enumerate(contents):
-            self._report("tokenizing", at, len(contents))
+            self.report("tokenizing", at, len(contents))
             try:
-                texts.append(self._model.encoder.encode(for_encoder(content), self._handling))
-                self._settings.check_tokens(texts[-1].num_tokens)
+                texts.append(self.model.encoder.encode(for_encoder(content), self._handling))
+                self.settings.check_tokens(texts[-1].num_tokens)
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
-                raise error.at(f"{plan.field(at)}.{part}") from None
+                raise error.at(f"{self._plan.field(at)}.{part}") from None
         return texts, [len(plain_text(content)) for content in contents]
 
-    def _card(self, plan: plans.Plan, spec_index: int, layer: int, trial: Trial) -> ProbeCard:
-        request, info, form = self._request, self._model.info, trial.kept.form
+    def _card(self, spec: Spec, layer: int, trial: Trial) -> ProbeCard:
+        request, plan, info, form = self.request, self._plan, self.model.info, trial.kept.form
         return ProbeCard(
             id=new_id("probe"),
-            method=request.specs[spec_index].method,
-            spec=request.specs[spec_index],
+            method=spec.method,
+            spec=spec,
             task=plan.head.name,
             labels=plan.head.labels,
             positive_label=plan.positive_label,
@@ -136,7 +129,7 @@ class Training:
             revision=info.revision,
             dtype=info.dtype,
             model_depth=info.depth,
-            tokenization=Tokenization(**self._model.encoder.tokenization),
+            tokenization=Tokenization(**self.model.encoder.tokenization),
             layers=[layer],
             **self._handling._asdict(),
             recipe=request.recipe,
@@ -147,20 +140,16 @@ class Training:
             test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
             threshold=trial.threshold,
             capabilities=Capabilities(explain=form.explains, directions=bool(trial.directions)),
-            job=self._job_id,
+            job=self.job_id,
             dataset=request.dataset,
             test_dataset=request.test_dataset,
             created_at=utc_now(),
         )
 
     def _conclude(
-        self,
-        plan: plans.Plan,
-        trials: Trials,
-        entries: list[_Entry],
-        extraction: ExtractionReport,
-        lengths_in_chars: list[int],
+        self, trials: Trials, extraction: ExtractionReport, lengths_in_chars: list[int]
     ) -> TrainResult:
+        plan, entries = self._plan, self._entries
         best = min(entries, key=lambda e: e.trial.validation_loss(plan.select_by)).card.id
         contenders = [
             Contender(card.id, card.spec, card.layers[0], trial.test)

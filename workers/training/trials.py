@@ -83,7 +83,7 @@ class Trials:
         if not self._plan.test:
             return []
         x = torch.tensor(lengths_in_chars).log()[:, None]
-        lengths = Activations(x, x, x[:, 0], [1] * len(x), lambda row: x[row : row + 1])
+        lengths = Activations(x, x, x[:, 0], [1] * len(x), x[:, None].__getitem__)
         fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
         by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
         assert by_length is not None
@@ -101,9 +101,8 @@ class Trials:
         def holdout(seed: int) -> Holdout:
             if plan.validation or recipe == "fixed":
                 return Holdout.marked(seed, len(plan.train), len(rows), device)
-            return Holdout.crossed(
-                seed, [[place[r] for r in fold] for fold in plan.folds(seed)], device
-            )
+            folds = [[place[row] for row in fold] for fold in plan.folds(seed)]
+            return Holdout.crossed(seed, folds, device)
 
         return Problem(
             activations=activations.subset(rows),

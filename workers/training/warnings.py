@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from probeserve.tokens.encoding import Encoded
 from schemas.base import Notice
 from schemas.training import TrainRequest
-from store.datasets import label_warnings
 from store.planning.plans import Plan
 from workers.evaluation.thresholds import negatives_needed
 
@@ -17,40 +16,24 @@ _MANY_UNKNOWN = 0.05
 def job_warnings(
     request: TrainRequest, plan: Plan, texts: Sequence[Encoded], max_tokens: int
 ) -> list[Notice]:
-    found = [
-        *_of_rows(plan),
-        *_of_tokens(texts, max_tokens, request.max_tokens),
-        *_of_request(request, plan),
-    ]
-    notices = [Notice(code=code, message=message) for code, message in found]
-    return [*notices, *label_warnings(plan.rows[: plan.num_dataset_rows])]
+    of_tokens = _of_tokens(texts, max_tokens, request.max_tokens)
+    found = [*_of_rows(plan), *of_tokens, *_of_request(request, plan)]
+    return [Notice(code=code, message=message) for code, message in found]
 
 
 def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
     if plan.overlap:
-        yield (
-            "test_overlap",
-            (
-                f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows also "
-                "stand in the training rows; `test` leaves them out, `test_with_overlap` does not"
-            ),
-        )
-    if not plan.test:
+        share = f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows"
+        effect = "`test` leaves them out, `test_with_overlap` does not"
+        yield "test_overlap", f"{share} also stand in the training rows; {effect}"
+    if not (num_test := len(plan.test)):
         yield "no_test_rows", "there is no unseen test row, so `test` is null"
-    elif len(plan.test) < _FEW_TEST_ROWS:
-        yield (
-            "tiny_test_set",
-            f"only {len(plan.test)} test rows: read the intervals, not the values",
-        )
+    elif num_test < _FEW_TEST_ROWS:
+        yield "tiny_test_set", f"only {num_test} test rows: read the intervals, not the values"
     trained = {plan.rows[at].fingerprint for at in plan.train}
     if repeats := sum(plan.rows[at].fingerprint in trained for at in plan.validation):
-        yield (
-            "validation_overlap",
-            (
-                f"{repeats} validation rows also stand in the training rows, which favours probes "
-                "that memorise"
-            ),
-        )
+        fact = f"{repeats} validation rows also stand in the training rows"
+        yield "validation_overlap", f"{fact}, which favours probes that memorise"
 
 
 def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterator[tuple[str, str]]:
@@ -58,28 +41,19 @@ def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterato
     if truncated and max_tokens < asked:
         yield "max_tokens_lowered", f"the model reads {max_tokens} tokens at once, not {asked}"
     if truncated > _HEAVY_TRUNCATION * len(texts):
-        yield (
-            "heavy_truncation",
-            (
-                f"{truncated} of {len(texts)} texts were cut at {max_tokens} tokens; raise "
-                'max_tokens, or set overflow to "window" to read them whole'
-            ),
-        )
+        fact = f"{truncated} of {len(texts)} texts were cut at {max_tokens} tokens"
+        advice = 'raise max_tokens, or set overflow to "window" to read them whole'
+        yield "heavy_truncation", f"{fact}; {advice}"
     unknown = sum(text.num_unknown for text in texts) / sum(text.num_pooled for text in texts)
     if unknown > _MANY_UNKNOWN:
-        yield (
-            "unknown_tokens",
-            (
-                f"{unknown:.0%} of the tokens are unknown to the model's tokenizer; is this the "
-                "right model, alphabet and letter case for these texts?"
-            ),
-        )
+        fact = f"{unknown:.0%} of the tokens are unknown to the model's tokenizer"
+        question = "is this the right model, alphabet and letter case for these texts?"
+        yield "unknown_tokens", f"{fact}; {question}"
 
 
 def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
-    negatives = sum(
-        plan.rows[at].label != plan.positive_label for at in plan.validation or plan.train
-    )
+    validated = plan.validation or plan.train
+    negatives = sum(plan.rows[at].label != plan.positive_label for at in validated)
     if request.target_fpr and negatives < (needed := negatives_needed(request.target_fpr)):
         yield (
             "too_few_negatives",

@@ -24,10 +24,8 @@ def plan_batches(
         real += lengths[index]
         if batches:
             size = real if max_padding is None else lengths[batches[-1][0]] * (len(batches[-1]) + 1)
-            if (
-                size <= max_tokens
-                and size - real <= (max_padding or 0) * size + _FREE_PADDING_TOKENS
-            ):
+            spare_padding = (max_padding or 0) * size + _FREE_PADDING_TOKENS
+            if size <= max_tokens and size - real <= spare_padding:
                 batches[-1].append(index)
                 continue
         batches.append([index])

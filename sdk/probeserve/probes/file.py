@@ -44,10 +44,8 @@ def read(path: Path) -> StoredProbe:
         if checksum(metadata["card"], tensors) != metadata["sha256"]:
             raise damaged("its contents do not match its checksum")
         card = json.loads(metadata["card"])
-        axes = {
-            n.removeprefix(_DIRECTIONS): x for n, x in tensors.items() if n.startswith(_DIRECTIONS)
-        }
         weights = {n: x for n, x in tensors.items() if not n.startswith(_DIRECTIONS)}
+        axes = {n.removeprefix(_DIRECTIONS): x for n, x in tensors.items() if n not in weights}
         if not weights or not all(np.isfinite(x).all() for x in tensors.values()):
             raise damaged("its weights are missing or not finite")
         if card["threshold"] and card["threshold"]["label"] not in card["labels"]:
@@ -68,9 +66,8 @@ def checksum(card: str, tensors: Tensors) -> str:
 
 def _check_format(metadata: Mapping[str, str]) -> None:
     if metadata.get("format") != FORMAT:
-        raise InvalidInput(
-            "not_a_probe_file", "this safetensors file is not an exported probe", "file"
-        )
+        reason = "this safetensors file is not an exported probe"
+        raise InvalidInput("not_a_probe_file", reason, "file")
     if (version := int(metadata["format_version"])) > FORMAT_VERSION:
         reason = f"the format version is {quote(version)}, and the newest known is {FORMAT_VERSION}"
         raise InvalidInput("probe_format_newer", f"{reason}; upgrade probeserve", "file")

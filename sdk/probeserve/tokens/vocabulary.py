@@ -1,6 +1,7 @@
 """Strings to token ids with character offsets. Holds no per-call state, so threads share it."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
@@ -20,25 +21,8 @@ class Vocabulary:
         self.unknown_id: int | None = tokenizer.unk_token_id
         added = tokenizer.added_tokens_decoder
         self.control_ids = {*tokenizer.all_special_ids, *(i for i in added if added[i].special)}
-        if tokenizer.is_fast:
-            self._plain = self._private_copy(controls_are_text=True)
-            self._native = self._private_copy(controls_are_text=False)
-
-    def _private_copy(self, controls_are_text: bool) -> Tokenizer:
-        # transformers keeps each call's options on the shared backend, where threads mix them up.
-        backend = Tokenizer.from_str(self._tokenizer.backend_tokenizer.to_str())
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = controls_are_text
-        return backend
-
-    def tokenize_template(self, text: str) -> list[Token]:
-        """Tokens of a string in which control tokens are meant as such."""
-        return (
-            self._tokenize_fast(self._native, text)
-            if self._is_fast
-            else self._tokenize_python(text)
-        )
+        self._tokenize_plain = self._private_tokenizer(controls_are_text=True)
+        self.tokenize_template = self._private_tokenizer(controls_are_text=False)
 
     def tokenize_text(self, text: str) -> list[Token]:
         """Tokens of a caller's string: what looks like a control token stays text."""
@@ -52,19 +36,20 @@ class Vocabulary:
                 tokens.append(token)
         return tokens
 
-    @property
-    def _is_fast(self) -> bool:
-        return bool(self._tokenizer.is_fast)
+    def _private_tokenizer(self, controls_are_text: bool) -> Callable[[str], list[Token]]:
+        if not self._tokenizer.is_fast:
+            return self._tokenize_python
+        # transformers keeps each call's options on the shared backend, where threads mix them up.
+        backend = Tokenizer.from_str(self._tokenizer.backend_tokenizer.to_str())
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = controls_are_text
 
-    def _tokenize_plain(self, text: str) -> list[Token]:
-        return (
-            self._tokenize_fast(self._plain, text) if self._is_fast else self._tokenize_python(text)
-        )
+        def tokenize(text: str) -> list[Token]:
+            encoding = backend.encode(text, add_special_tokens=False)
+            return [Token(i, *span) for i, span in zip(encoding.ids, encoding.offsets, strict=True)]
 
-    @staticmethod
-    def _tokenize_fast(backend: Tokenizer, text: str) -> list[Token]:
-        encoding = backend.encode(text, add_special_tokens=False)
-        return [Token(i, *span) for i, span in zip(encoding.ids, encoding.offsets, strict=True)]
+        return tokenize
 
     def _tokenize_python(self, text: str) -> list[Token]:
         """Python tokenizers (ESM's) give no offsets, so each piece is looked up in the text."""

@@ -48,15 +48,8 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
             found = search_kernels(problem, holdout, kernels, linear)
         ridge, weight = found.setting, found.alpha[-1]
         bias = found.bias[-1] - (weight.double() @ kernels[ridge].offset.double()).float()
-        form = BhattacharyyaForm(
-            center,
-            bias,
-            projection,
-            ridge * identity,
-            *landmarks_with(ridge),
-            weight,
-            found.linear[-1],
-        )
+        kernel_parts = projection, ridge * identity, *landmarks_with(ridge)
+        form = BhattacharyyaForm(center, bias, *kernel_parts, weight, found.linear[-1])
         return found.finish(problem, holdout, form, "ridge")
 
     return problem.for_each_seed(fit_one)

@@ -45,9 +45,8 @@ class BhattacharyyaForm(Form):
     def output(self, tokens: Tensor) -> Tensor:
         x = tokens - self.center
         mean, covariance = gaussian(x @ self.projection)
-        values = kernel(
-            mean, covariance + self.ridge, self.means, self.covariances, self.half_log_dets
-        )
+        landmarks = self.means, self.covariances, self.half_log_dets
+        values = kernel(mean, covariance + self.ridge, *landmarks)
         # Weights of both signs nearly cancel, which fp32 would not survive.
         total = self.weight.double() @ values.double()
         return total.float() + self.linear @ x.mean(0) + self.bias

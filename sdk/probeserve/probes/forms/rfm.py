@@ -62,7 +62,6 @@ class RfmForm(Form):
             output = int((slopes @ vector).abs().argmax())
             effect = float(value.clamp(min=0).sqrt() * (x @ vector).std(correction=0))
             if value > 1e-6 * values[-1] and effect > 0:
-                axes.append(
-                    Axis(output, effect, True, vector if slopes[output] @ vector > 0 else -vector)
-                )
+                raises = slopes[output] @ vector > 0
+                axes.append(Axis(output, effect, True, vector if raises else -vector))
         return axes
