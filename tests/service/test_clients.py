@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -19,6 +17,7 @@ from tests.support.api import ok
 from tests.support.deployments import Deployment
 from tests.support.models import ROOT
 from tests.support.processes import clean_environment
+from tests.support.proxy import proxy
 
 
 def test_hugging_faces_client_classifies(guarded):
@@ -50,30 +49,14 @@ def test_every_route_has_a_tidy_id_and_examples_that_fit(embedded):
 
 
 def test_the_example_client_starts_one_job_though_replies_are_lost(embedded):
-    api, seen = embedded.api, set()
-
-    class LosesFirstReplies(BaseHTTPRequestHandler):
-        def relay(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            reply = api.request(self.command, self.path, content=body, headers=dict(self.headers))
-            self.send_response(reply.status_code if self.path in seen else 502)
-            seen.add(self.path)
-            self.end_headers()
-            self.wfile.write(reply.content)
-
-        do_GET = do_POST = relay
-
-    before = len(api.all_of("/v1/jobs"))
-    with HTTPServer(("127.0.0.1", 0), LosesFirstReplies) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        environment = clean_environment(url=f"http://127.0.0.1:{proxy.server_port}")
+    before = len(embedded.api.all_of("/v1/jobs"))
+    with proxy(embedded.api) as relay:
+        relay.faults += ["lose", None] * 3
         command = [sys.executable, "examples/client.py", "examples/reviews.json", "Lovely."]
-        printed = subprocess.check_output(
-            command, cwd=ROOT, env=environment, text=True, timeout=120
-        )
-        proxy.shutdown()
+        options = {"cwd": ROOT, "env": clean_environment(url=relay.url), "timeout": 120}
+        printed = subprocess.check_output(command, text=True, **options)
     assert printed in ("positive\tLovely.\n", "negative\tLovely.\n")
-    assert len(api.all_of("/v1/jobs")) == before + 1
+    assert len(embedded.api.all_of("/v1/jobs")) == before + 1
 
 
 def test_generated_requests_meet_no_5xx_and_no_reply_outside_the_schema(

@@ -6,27 +6,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from transformers import AutoModel, AutoTokenizer
 
-from tests.stored.record import behaviour, observe
+from probeserve import load_probe
+from tests.stored.record import TEXTS, behaviour, observe
 from tests.support.api import ok
+from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
 from tests.support.processes import find_program
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/probeserve.db"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-
-
-def assert_holds(now, then, where=""):
-    """Later versions may add fields."""
-    if isinstance(then, dict):
-        for name in then:
-            assert_holds(now[name], then[name], f"{where}.{name}")
-    elif isinstance(then, list):
-        for at, pair in enumerate(zip(now, then, strict=True)):
-            assert_holds(*pair, f"{where}[{at}]")
-    else:
-        assert now == (pytest.approx(then, abs=1e-3) if isinstance(then, float) else then), where
 
 
 def expected(release, database):
@@ -56,6 +47,18 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
             card = ok(api.post("/v1/probes/import", files={"file": file}), 201)
             assert_holds(behaviour(api, card), behaved, card["method"])
         api.train(dataset=then["lists"]["/v1/datasets"][-1]["id"])
+
+
+@each_release
+@pytest.mark.filterwarnings("error::probeserve.ProbeserveWarning")
+def test_the_probe_files_score_as_recorded_on_a_callers_own_model(release):
+    own = [kind.from_pretrained(release / "model") for kind in (AutoModel, AutoTokenizer)]
+    for name, behaved in expected(release, "sqlite")["probes"].items():
+        probe = load_probe(release / "probes" / f"{name}.safetensors")
+        can = probe.card["capabilities"]
+        found = probe.score(*own, TEXTS[:2], explain=can["explain"]) + probe.score(*own, TEXTS[2:])
+        assert_holds(found, behaved["predictions"], probe.card["method"], within=1e-4)
+        assert_holds(can["directions"] and probe.directions(k=1), behaved["directions"])
 
 
 @each_release

@@ -34,7 +34,8 @@ def check_model(probe: Probe, network: Any, name: str) -> None:
         )
     if network not in _revisions:  # hashing a folder takes a while
         _revisions[network] = _possible_revisions(name)
-    if _revisions[network] != {card["revision"]}:
+    is_its_snapshot = Path(name).name == card["revision"]  # the cache names folders by commit
+    if not is_its_snapshot and _revisions[network] != {card["revision"]}:
         own = " or ".join(sorted(_revisions[network])) or "an unknown revision"
         warn(
             "revision_mismatch",
@@ -85,7 +86,7 @@ def check_activations(probe: Probe, tokens: Tensor, typical_norm: float | None) 
             f"the first row is {norms[0] / usual:.0f} times as long as the others, as position 0 "
             "is; run the model with a start token and leave its row out, as `windows` shows",
         )
-    elif typical_norm and not 1 / _SCALE_RATIO < usual / typical_norm < _SCALE_RATIO:
+    elif typical_norm and max(usual, typical_norm) > _SCALE_RATIO * min(usual, typical_norm):
         warn(
             "activations_unlike_training",
             f"a usual row has norm {usual:.3g}, against {typical_norm:.3g} in training; layer "

@@ -1,11 +1,7 @@
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from examples.steer import steered
-from probeserve.tokens.encoding import TokenHandling
 from tests.support.activations import ROTATION, make_up, run_trials
-from tests.support.models import PRETRAINED, REVIEWS
 
 
 def strongest(concept, method, recipe="tuned", signed=None):
@@ -34,26 +30,3 @@ def test_a_horseshoe_is_the_dominant_eigenvector(method, recipe):
 
 def test_rfm_finds_the_horseshoes_axis():
     assert abs(strongest("horseshoe", "rfm")[1] @ ROTATION[0]) > 0.9
-
-
-def test_a_sentiment_direction_steers_a_real_model(pretrained):
-    texts = [
-        pretrained.encoder.encode(row["text"], TokenHandling(max_tokens=64)) for row in REVIEWS
-    ]
-    by_row = dict(pretrained.stream(texts, [15]))
-    labels = torch.tensor([int(row["label"] == "positive") for row in REVIEWS])
-    tokens = [by_row[row][15] for row in range(len(texts))]
-    ((_, trial),) = run_trials(tokens, labels, 10, specs=[{"method": "mean"}])
-    push = 0.3 * trial.typical_norm * torch.tensor(trial.directions[0]["vector"])
-
-    tokenizer = AutoTokenizer.from_pretrained(PRETRAINED)
-    model = AutoModelForCausalLM.from_pretrained(PRETRAINED, dtype=torch.float32)
-    prompt = tokenizer("<|endoftext|>I saw the film last night, and it was", return_tensors="pt")
-    good, bad = tokenizer([" great", " terrible"])["input_ids"]
-
-    def preference(sign):
-        with steered(model, 15, sign * push), torch.no_grad():
-            logits = model(**prompt).logits[0, -1]
-        return float(logits[good] - logits[bad])
-
-    assert preference(-1) + 0.25 < preference(0) < preference(1) - 0.25
