@@ -31,7 +31,7 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(**source)
     model = AutoModelForCausalLM.from_pretrained(**source, dtype=torch.float32)
     prompt = tokenizer(
-        tokenizer.bos_token + options.prompt, add_special_tokens=False, return_tensors="pt"
+        (tokenizer.bos_token or "") + options.prompt, add_special_tokens=False, return_tensors="pt"
     )
     for strength in (-options.strength, 0, options.strength):
         with probe.steer(model, strength, label=options.label):

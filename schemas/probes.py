@@ -46,6 +46,7 @@ class Tokenization(BaseModel):
     prefix: list[int] = Field(description="The ids before every window, such as the start token.")
     suffix: list[int]
     sample: list[int] = Field(description="A fixed sentence's ids, which tell tokenizers apart.")
+    chat_template: str = Field(description="Its SHA-256.")
 
 
 class ProbeCard(BaseModel):

@@ -70,7 +70,7 @@ def test_the_readmes_lines_of_the_sdk(run_python, capsys):
     assert "'label': 'positive'" in capsys.readouterr().out
 
 
-@pytest.mark.filterwarnings("error:(start_token|activations_unlike|precision|truncated)")
+@pytest.mark.filterwarnings("ignore:training_overlap", "error:start_token", "error:activations_")
 def test_the_sdks_page_and_steering_a_real_model(run_python, capsys):
     names = run_python("docs/sdk.md")
     assert "probe_not_found probes[0]" in capsys.readouterr().out

@@ -72,6 +72,7 @@ class Tokenization(TypedDict):
     prefix: list[int]
     suffix: list[int]
     sample: list[int]
+    chat_template: str
 
 
 class Window(TypedDict):

@@ -7,22 +7,38 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from huggingface_hub import CacheNotFound, scan_cache_dir
-from torch import Tensor
+from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from probeserve.errors import InvalidInput
+from probeserve.models.network import text_stack
 from probeserve.models.revisions import fingerprint
 from probeserve.notices import warn
 from probeserve.probes.probe import Probe
+from probeserve.tokens.chat import template_digest
 from probeserve.tokens.encoding import Encoder, Frame
-from probeserve.types import ProbeCard
+from probeserve.types import Content, ProbeCard
 
 _SINK_RATIO, _SCALE_RATIO = 10, 3
 
 _revisions: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
-def check_model(probe: Probe, network: Any, name: str) -> None:
-    card, config = probe.card, network.config
+def checked_network(probe: Probe, model: Any) -> Any:
+    """The model's text stack, from inside any wrapper: an adapter's, or torch's own."""
+    modules = model.modules() if isinstance(model, nn.Module) else []
+    inner = next((module for module in modules if isinstance(module, PreTrainedModel)), None)
+    if inner is None:
+        reason = f"this is not a transformers model, but a {type(model).__name__}"
+        raise InvalidInput("model_mismatch", reason).at("model")
+    network = text_stack(inner)
+    _check_shape(probe, network.config)
+    _check_weights(probe.card, inner)
+    return network
+
+
+def _check_shape(probe: Probe, config: Any) -> None:
+    card = probe.card
     depth, width, own_width = config.num_hidden_layers, config.hidden_size, len(probe.form.center)
     own_depth = card.get("model_depth")  # cards of 0.1.0 lack it
     if width != own_width or depth < probe.layer or own_depth not in (None, depth):
@@ -32,17 +48,23 @@ def check_model(probe: Probe, network: Any, name: str) -> None:
             f"blocks of width {own_width}; this model has {depth} of width {width}",
             "model",
         )
-    if network not in _revisions:  # hashing a folder takes a while
-        _revisions[network] = _possible_revisions(name)
+
+
+def _check_weights(card: ProbeCard, model: Any) -> None:
+    name = model.config.name_or_path
+    if model not in _revisions:  # hashing a folder takes a while
+        _revisions[model] = _possible_revisions(name)
     is_its_snapshot = Path(name).name == card["revision"]  # the cache names folders by commit
-    if not is_its_snapshot and _revisions[network] != {card["revision"]}:
-        own = " or ".join(sorted(_revisions[network])) or "an unknown revision"
+    if not is_its_snapshot and _revisions[model] != {card["revision"]}:
+        own = " or ".join(sorted(_revisions[model])) or "an unknown revision"
         warn(
             "revision_mismatch",
             f"the probe was trained on {card['model']} at {card['revision']}, and this model is "
             f"{name or 'unnamed'} at {own}; on other weights its scores may mean nothing",
         )
-    if (dtype := str(network.dtype).removeprefix("torch.")) != card["dtype"]:
+    elif getattr(model, "peft_config", None):
+        warn("revision_mismatch", "this model has an adapter, and the probe was trained without it")
+    if (dtype := str(model.dtype).removeprefix("torch.")) != card["dtype"]:
         reason = f"the probe was trained in {card['dtype']} and this model runs in {dtype}"
         warn("precision_differs", f"{reason}, so scores will differ a little")
 
@@ -57,13 +79,17 @@ def _possible_revisions(name: str) -> set[str]:
     return set()
 
 
-def checked_encoder(card: ProbeCard, tokenizer: Any) -> Encoder:
+def checked_encoder(card: ProbeCard, tokenizer: Any, contents: list[Content]) -> Encoder:
     """The card's own start and end tokens win: callers often change a tokenizer's special ones."""
     if not (recorded := card.get("tokenization")):  # cards of 0.1.0 lack it
         return _encoder(tokenizer, None)
     encoder = _encoder(tokenizer, Frame(tuple(recorded["prefix"]), tuple(recorded["suffix"])))
-    if encoder.tokenization != recorded:
+    if encoder.tokenization["sample"] != recorded["sample"]:
         reason = f"this tokenizer gives other ids than that of {card['model']}"
+        raise InvalidInput("tokenizer_mismatch", reason, "tokenizer")
+    has_conversations = not all(isinstance(content, str) for content in contents)
+    if has_conversations and template_digest(tokenizer) != recorded["chat_template"]:
+        reason = f"this tokenizer's chat template is not that of {card['model']}"
         raise InvalidInput("tokenizer_mismatch", reason, "tokenizer")
     return encoder
 
@@ -80,11 +106,11 @@ def check_activations(probe: Probe, tokens: Tensor, typical_norm: float | None) 
         raise InvalidInput("activations_mismatch", reason).at("activations")
     norms = tokens.norm(dim=1)
     usual = float(norms.median())
-    if norms[0] > _SINK_RATIO * usual:
+    if (longest := float(norms.max())) > _SINK_RATIO * usual:
         warn(
             "start_token_pooled",
-            f"the first row is {norms[0] / usual:.0f} times as long as the others, as position 0 "
-            "is; run the model with a start token and leave its row out, as `windows` shows",
+            f"row {int(norms.argmax())} has norm {longest:.3g} and a usual one {usual:.3g}, as "
+            "at position 0; run the model with a start token, and leave out its row and padding",
         )
     elif typical_norm and max(usual, typical_norm) > _SCALE_RATIO * min(usual, typical_norm):
         warn(

@@ -1,5 +1,6 @@
 """What `load_probe` gives."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,10 +13,10 @@ from torch import Tensor, nn
 
 from probeserve.contents import as_contents, check_content
 from probeserve.errors import InvalidInput, quote
-from probeserve.local.checks import check_activations, check_model, checked_encoder
+from probeserve.local.checks import check_activations, checked_encoder, checked_network
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.hooked import HookedPass
-from probeserve.models.network import find_blocks, hook_layer, text_stack
+from probeserve.models.network import find_blocks, hook_layer
 from probeserve.models.stream import stream
 from probeserve.notices import warn
 from probeserve.probes import directions, explanations, file
@@ -28,6 +29,8 @@ from probeserve.types import Content, Directions, Prediction, Window
 
 class LocalProbe:
     def __init__(self, path: str | os.PathLike[str], device: torch.device | str) -> None:
+        if not Path(path).is_file():
+            raise FileNotFoundError(f"there is no probe file at {path}")
         self.card, weights, self._directions = file.read(Path(path))
         self._probe = Probe(self.card, weights, device)
 
@@ -48,7 +51,7 @@ class LocalProbe:
         if explain and not self._probe.form.explains:
             reason = f"this {self.card['method']} probe's output is not a sum over tokens"
             raise InvalidInput("explain_unsupported", reason).at("explain")
-        network, layer = self._network(model), self._probe.layer
+        network, layer = checked_network(self._probe, model), self._probe.layer
         encoded, tokens = self._encode(tokenizer, as_contents(texts), keep_tokens=explain)
         forward, predictions = HookedPass(network), {}
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
@@ -76,39 +79,43 @@ class LocalProbe:
 
     def directions(self, *, k: int = 8, label: str | None = None) -> Directions:
         """Unit vectors in the residual stream, strongest first, as the service gives them."""
+        if k < 1:
+            raise InvalidInput("invalid_request", f"it must be 1 or more; received {k}").at("k")
         found = directions.from_bytes(self._directions, self.card, label)
         return {**found, "directions": found["directions"][:k]}
 
     @contextmanager
     def steer(self, model: Any, strength: float, *, label: str | None = None) -> Iterator[None]:
         """Inside the block, each position is pushed towards the label by `strength` norms."""
+        if not math.isfinite(strength):
+            raise InvalidInput("invalid_request", "it must be a finite number").at("strength")
         head, label = self._probe.head, label or self.card["positive_label"]
         if label is None and head.num_outputs > 1:
             reason = f"say which of {quote(head.labels)} to steer towards"
             raise InvalidInput("label_required", reason).at("label")
         found = directions.from_bytes(self._directions, self.card, label or head.label_of(Side(0)))
-        raising = [d for d in found["directions"] if d["weight"] >= 0] or found["directions"]
+        raising = [d for d in found["directions"] if d["weight"] >= 0]
+        if not raising:
+            raise InvalidInput("directions_unsupported", "no direction raises this probe's value")
         direction = next((d for d in raising if d["signed"]), raising[0])
         if not direction["signed"]:
             warn("direction_unsigned", "this direction has no sign, so both ways raise the label")
         push = strength * found["typical_norm"] * torch.tensor(direction["vector"])
-        blocks = find_blocks(self._network(model))
-        with hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True):
+        blocks = find_blocks(checked_network(self._probe, model))
+        with (
+            torch.compiler.set_stance("force_eager"),  # compiled code sees no hook come or go
+            hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True),
+        ):
             yield
 
     @cached_property
     def _typical_norm(self) -> float | None:
         return self.directions()["typical_norm"] if self._directions else None
 
-    def _network(self, model: Any) -> Any:
-        network = text_stack(model)
-        check_model(self._probe, network, model.config.name_or_path)
-        return network
-
     def _encode(
         self, tokenizer: Any, contents: list[Content], keep_tokens: bool
     ) -> tuple[list[Encoded], dict[int, list[Token]]]:
-        encoder, encoded, tokens = checked_encoder(self.card, tokenizer), [], {}
+        encoder, encoded, tokens = checked_encoder(self.card, tokenizer, contents), [], {}
         for at, content in enumerate(contents):
             with _blaming(at):
                 check_content(content)

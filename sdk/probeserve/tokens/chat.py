@@ -1,5 +1,7 @@
 """A conversation through the model's chat template, keeping track of who said what."""
 
+import hashlib
+import json
 import re
 import uuid
 from bisect import bisect_right
@@ -20,6 +22,10 @@ _DATE_PARTS = "".join(
     for code in [*"aAbBdeFHIjmMpSTyYzZ", "-d", "-m"]
 )
 _STOP_THE_CLOCK = "{% macro strftime_now(f) %}{{ f" + _DATE_PARTS + " }}{% endmacro %}\n"
+
+
+def template_digest(tokenizer: Any) -> str:
+    return hashlib.sha256(json.dumps(tokenizer.chat_template, sort_keys=True).encode()).hexdigest()
 
 
 class _Placement(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeserve.errors import InvalidInput
-from probeserve.tokens.chat import tokenize_conversation
+from probeserve.tokens.chat import template_digest, tokenize_conversation
 from probeserve.tokens.vocabulary import Token, Vocabulary
 from probeserve.types import Content, Overflow, Role, Tokenization
 
@@ -62,7 +62,12 @@ class Encoder:
         self.prefix, self.suffix = map(list, frame or _frame(tokenizer))
         self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
         sample = [token.id for token in self._vocabulary.tokenize_text(_SAMPLE)]
-        self.tokenization = Tokenization(prefix=self.prefix, suffix=self.suffix, sample=sample)
+        self.tokenization = Tokenization(
+            prefix=self.prefix,
+            suffix=self.suffix,
+            sample=sample,
+            chat_template=template_digest(tokenizer),
+        )
 
     def encode(self, content: Content, handling: TokenHandling) -> Encoded:
         return self.encode_with_tokens(content, handling)[0]

@@ -74,15 +74,15 @@ def walk(client, api, folder):
     rows = make_rows(40)
     dataset = client.upload(rows, name="walk")
     assert client.dataset(dataset["id"]) == dataset == next(iter(client.datasets()))
-    (folder / "new.csv").write_text("words,other\nwarm kind,1\ncold rude,2\n")
+    texts = [row["text"] for row in rows[:2]]
+    (folder / "new.csv").write_text(f"words,other\n{texts[0]},1\n{texts[1]},2\n")
     fresh = client.upload(folder / "new.csv", text_column="words", labelled=False)["id"]
-    assert [row["text"] for row in client.rows(fresh)] == ["warm kind", "cold rude"]
+    assert [row["text"] for row in client.rows(fresh)] == texts
 
     job = client.train(dataset["id"], specs=MEAN, layers=range(2, 4), alias="walk")
     assert job == api.job(job["id"]) == next(iter(client.jobs(status="succeeded", kind="train")))
     best = job["result"]["best_probe"]
     assert client.probe("walk") == ok(api.get(f"/v1/probes/{best}"))
-    texts = ["warm kind", "cold rude"]
     results = client.score(["walk"], texts, explain=True)
     assert results == ok(api.try_score("walk", texts, explain=True))["results"]
     assert client.predict("walk", texts, top_k=1)[1][0]["label"] == "apple"

@@ -114,6 +114,41 @@ def test_a_changed_start_token_changes_nothing_and_another_tokenizer_is_an_error
         mean_probe.score(model, AutoTokenizer.from_pretrained(tiny_folder("esm")), TEXTS)
 
 
+def test_another_chat_template_is_an_error_for_conversations_only(mean_probe, model, tokenizer):
+    tokenizer.chat_template = "{{ messages[0].content }}"
+    assert mean_probe.score(model, tokenizer, TEXTS)
+    with pytest.raises(InvalidInput, match="chat template is not that of"):
+        mean_probe.score(model, tokenizer, [[{"role": "user", "content": "warm"}]])
+
+
+def test_a_wrapped_model_is_found_and_an_adapter_is_a_warning(mean_probe, model, tokenizer):
+    expected = mean_probe.score(model, tokenizer, TEXTS)
+    assert mean_probe.score(torch.nn.Sequential(model), tokenizer, TEXTS) == expected
+    with pytest.raises(InvalidInput, match="not a transformers model"):
+        mean_probe.score(tokenizer, model, TEXTS)
+    model.peft_config = {"default": object()}
+    with pytest.warns(ProbeserveWarning, match="has an adapter"):
+        mean_probe.score(model, tokenizer, TEXTS)
+
+
+@torch.no_grad()
+def test_a_compiled_model_is_steered_inside_the_block_only(mean_probe, model):
+    compiled = torch.compile(model, backend="eager")
+    plain = compiled(IDS, use_cache=False).logits
+    with mean_probe.steer(compiled, 2):
+        assert (compiled(IDS, use_cache=False).logits - plain).abs().max() > 0.1
+    assert_close(compiled(IDS, use_cache=False).logits, plain)
+
+
+def test_values_with_no_meaning_are_refused(mean_probe, model, tmp_path):
+    with pytest.raises(InvalidInput, match=r"^k: "):
+        mean_probe.directions(k=-1)
+    with pytest.raises(InvalidInput, match=r"^strength: "), mean_probe.steer(model, torch.nan):
+        pass
+    with pytest.raises(FileNotFoundError, match="no probe file"):
+        load_probe(tmp_path)
+
+
 def test_a_spoiled_file_is_refused(tmp_path):
     content = min((ROOT / "tests/stored/0.1.0/probes").iterdir()).read_bytes()
     (tmp_path / "probe").write_bytes(content[:-1] + bytes([content[-1] ^ 1]))

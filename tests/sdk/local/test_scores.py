@@ -89,7 +89,7 @@ def test_a_callers_own_activations_score_as_their_text_does(mean_probe, model, t
     with pytest.raises(InvalidInput, match="no finite score"):
         mean_probe.score_activations({3: tokens * torch.nan})
     with pytest.warns(ProbeserveWarning, match="start_token_pooled"):
-        mean_probe.score_activations({3: torch.cat([100 * tokens[:1], tokens])})
+        mean_probe.score_activations({3: torch.cat([tokens[:1], 100 * tokens[:1], tokens])})
     with pytest.warns(ProbeserveWarning, match="activations_unlike_training"):
         mean_probe.score_activations({3: tokens / 10})
 
