@@ -107,10 +107,12 @@ class Classes(Head):
     def num_outputs(self) -> int:
         return len(self.labels)
 
-    def logits(self, outputs: "Tensor") -> "Tensor":
-        """[..., K] to [..., C]. A class with no output of its own comes first, at zero."""
-        logits = outputs.new_zeros(*outputs.shape[:-1], len(self.labels))
-        logits[..., -self.num_outputs :] = outputs
+    def logits(self, outputs: "Tensor", dim: int = -1) -> "Tensor":
+        """K outputs to C logits. A class with no output of its own comes first, at zero."""
+        shape = list(outputs.shape)
+        shape[dim] = len(self.labels)
+        logits = outputs.new_zeros(shape)
+        logits.narrow(dim, -self.num_outputs, self.num_outputs).copy_(outputs)
         return logits
 
     def predict(self, probe: str, outputs: list[float]) -> Prediction:
@@ -128,7 +130,7 @@ class Classes(Head):
         return self.labels.index(label) if label in self.labels else None
 
     def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
-        logs = self.logits(outputs).mT.log_softmax(1)  # a softmax over a short last axis is slow
+        logs = self.logits(outputs.mT, 1).log_softmax(1)  # over a short last axis it is slow
         return -logs.gather(1, targets.expand(len(logs), 1, -1))[:, 0]
 
     def slopes(self, outputs: list[float], target: float) -> list[float]:
