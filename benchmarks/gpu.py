@@ -1,5 +1,5 @@
 """Scoring and fitting on Gemma 3 270M's architecture with random weights. Needs no network,
-and of the project's dependencies only torch, transformers, pydantic and safetensors."""
+and of the project's dependencies only the SDK's, with its extra, and pydantic."""
 
 import argparse
 import copy

@@ -19,8 +19,8 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Form:
-    # Stored with the tensors, so a released form's name and fields never change.
     by_name: ClassVar[dict[str, type["Form"]]] = {}
+    # Stored with the tensors, so a released form's name and fields never change.
     name: ClassVar[str]
     reads: ClassVar[Literal["mean", "last", "tokens"]] = "tokens"
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
