@@ -20,6 +20,7 @@ _PASSING = {429, 502, 503, 504}
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _DROPPED = (httpx.NetworkError, httpx.RemoteProtocolError)
 _MAX_PAUSE_SECONDS = 10
+_jitter = random.SystemRandom()  # the global generator is the caller's, who may have seeded it
 
 
 class Connection:
@@ -47,7 +48,7 @@ class Connection:
         """A call that is not `repeatable` is tried again only if it surely had no effect."""
         deadline, may_be_done = None, False
         for attempt in count():
-            pause = random.uniform(0.5, 1) * min(0.25 * 2 ** min(attempt, 9), _MAX_PAUSE_SECONDS)
+            pause = _jitter.uniform(0.5, 1) * min(0.25 * 2 ** min(attempt, 9), _MAX_PAUSE_SECONDS)
             error: ProbeserveError
             try:
                 request = self._http.build_request(method, self._url + path, **options)

@@ -11,7 +11,9 @@ from torch import Tensor
 def to_device(parts: Sequence[ArrayLike], device: torch.device) -> Tensor:
     """Lists of integers, end to end."""
     joined = torch.from_numpy(np.concatenate(parts, dtype=np.int64))
-    return joined.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else joined
+    if device.type == "cuda":
+        return joined.pin_memory().to(device, non_blocking=True)
+    return joined.to(device)
 
 
 def to_host(tensor: Tensor) -> Tensor:

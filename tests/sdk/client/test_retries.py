@@ -1,6 +1,7 @@
 """Lost replies, busy services and wrong addresses, through a proxy in front of a real service."""
 
 import asyncio
+import random
 import time
 from email.utils import formatdate
 
@@ -130,3 +131,10 @@ def test_another_kind_of_server_is_named(relay, client):
     relay.faults.append((200, {}))
     with pytest.raises(probeserve.Unreachable, match="not as a probeserve service"):
         client.probe("any")
+
+
+def test_a_callers_seeded_random_numbers_are_left_alone(relay, client):
+    relay.faults.append((503, {}))
+    before = random.getstate()
+    assert client.metrics()
+    assert random.getstate() == before
