@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from probeserve.errors import ProbeserveError
 from service.cli.calls import stop
 
 if TYPE_CHECKING:
@@ -57,7 +58,6 @@ def _starting() -> Iterator["Settings"]:
     from pydantic import ValidationError
     from sqlalchemy.exc import ArgumentError, DBAPIError
 
-    from probeserve.errors import ProbeserveError
     from schemas.settings import Settings
 
     try:

@@ -44,5 +44,5 @@ def get_similarity(probe: Name, other: Name, context: Context, k: Count = 8) -> 
 def _read(context: Deployment, name: str, k: int, label: str | None = None) -> Directions:
     with context.database() as session:
         stored = probes.load(session, name)
-    found = directions.from_bytes(stored.directions, stored.card, label)
-    return Directions.model_validate({**found, "directions": found["directions"][:k]})
+    found = directions.from_bytes(stored.directions, stored.card, label, k)
+    return Directions.model_validate(found)

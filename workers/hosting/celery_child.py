@@ -57,8 +57,8 @@ class AnsweredRequest(Request):  # type: ignore[misc]
         self._answer(Unavailable("score_timeout", f"scoring took more than {timeout:g} seconds"))
 
     def _answer(self, error: Unavailable) -> None:
-        batch = ScoreBatch.model_validate_json(self.kwargs["batch"])
         try:
+            batch = ScoreBatch.model_validate_json(self.kwargs["batch"])
             _send_reply(self.kwargs["reply_key"], BatchReply.failed(batch, error))
         except Exception:
             logger.exception("could not tell the API of a lost batch")

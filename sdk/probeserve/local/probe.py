@@ -81,8 +81,7 @@ class LocalProbe:
         """Unit vectors in the residual stream, strongest first, as the service gives them."""
         if k < 1:
             raise InvalidInput("invalid_request", f"it must be 1 or more; received {k}").at("k")
-        found = directions.from_bytes(self._directions, self.card, label)
-        return {**found, "directions": found["directions"][:k]}
+        return directions.from_bytes(self._directions, self.card, label, k)
 
     @contextmanager
     def steer(self, model: Any, strength: float, *, label: str | None = None) -> Iterator[None]:

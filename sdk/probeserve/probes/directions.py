@@ -23,8 +23,10 @@ def to_bytes(directions: Sequence[Direction], labels: list[str], typical_norm: f
     )
 
 
-def from_bytes(data: bytes | None, card: ProbeCard, label: str | None = None) -> Directions:
-    """With a label, only those that raise it."""
+def from_bytes(
+    data: bytes | None, card: ProbeCard, label: str | None = None, k: int | None = None
+) -> Directions:
+    """The strongest k; with a label, of those that raise it."""
     if data is None:
         reason = f"this {card['method']} probe has no directions in the residual stream"
         raise InvalidInput("directions_unsupported", reason)
@@ -45,7 +47,7 @@ def from_bytes(data: bytes | None, card: ProbeCard, label: str | None = None) ->
         revision=card["revision"],
         layer=card["layers"][0],
         typical_norm=float(stored["typical_norm"][0]),
-        directions=found,
+        directions=found[:k],
     )
 
 

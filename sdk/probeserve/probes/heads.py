@@ -6,6 +6,7 @@ The API reads them too, so they reach torch only through the tensors that they a
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from probeserve.types import HeadName, Prediction
@@ -127,7 +128,11 @@ class Classes(Head):
         return [math.log(max(prediction["probabilities"][c], 1e-300)) for c in self.labels]
 
     def target(self, label: str) -> float | None:
-        return self.labels.index(label) if label in self.labels else None
+        return self._indices.get(label)
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {label: at for at, label in enumerate(self.labels)}
 
     def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
         logs = self.logits(outputs.mT, 1).log_softmax(1)  # over a short last axis it is slow

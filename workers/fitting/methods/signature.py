@@ -14,12 +14,8 @@ from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
 
 def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
-    activations, depth, rank, width = (
-        problem.activations,
-        spec.depth,
-        spec.rank,
-        problem.activations.width,
-    )
+    activations, width = problem.activations, problem.activations.width
+    depth, rank = spec.depth, spec.rank
     center, scale = problem.standardisation()
 
     def features(p: Parameters, tokens: Tensor, mask: Tensor) -> Tensor:
@@ -39,9 +35,8 @@ def fit(spec: SignatureSpec, problem: Problem) -> list[Fit]:
                 standard = (features(p, tokens, mask) - typical) * gain
                 outputs = standard.flatten(2) @ p["weight"].flatten(2).mT + p["bias"][:, None]
                 if "linear" in p:
-                    outputs = (
-                        outputs + ((activations.mean[piece] - center) * scale) @ p["linear"].mT
-                    )
+                    means = (activations.mean[piece] - center) * scale
+                    outputs = outputs + means @ p["linear"].mT
                 yield piece, outputs, None
 
         def freeze(p: Parameters) -> Form:
