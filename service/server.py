@@ -14,6 +14,7 @@ from service.http.access import is_loopback
 from service.routes.context import Deployment
 from store import tasks
 from store.database import Database, engine_of, open_database
+from store.heap import lasting
 from store.logs import configure_logging
 
 
@@ -27,11 +28,12 @@ def serve(settings: Settings, host: str, port: int) -> None:
     configure_logging(settings.log_level)
     database = open_database(settings)
     with ExitStack() as held:
-        if settings.broker_url:
-            dispatcher = _distributed(settings, settings.broker_url, database)
-        else:
-            dispatcher = _embedded(settings, database, held)
-        app = create_app(Deployment(settings, database, dispatcher))
+        with lasting():
+            if settings.broker_url:
+                dispatcher = _distributed(settings, settings.broker_url, database)
+            else:
+                dispatcher = _embedded(settings, database, held)
+            app = create_app(Deployment(settings, database, dispatcher))
         uvicorn.run(
             app,
             host=host,

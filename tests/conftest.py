@@ -1,3 +1,4 @@
+import gc
 from functools import cache
 
 import pytest
@@ -15,6 +16,10 @@ from workers.activations.loading import load_transformer
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tests
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all of torch
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,5 @@
 """A Celery worker's child, which scores or runs jobs. The parent never imports torch."""
 
-import gc
 import logging
 import math
 import os
@@ -21,6 +20,7 @@ from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, ScoreBatch, queue_
 from schemas.settings import Settings
 from store import broker
 from store.database import open_database
+from store.heap import lasting
 from store.logs import configure_logging
 from workers.hosting.presence import Presence
 
@@ -105,17 +105,14 @@ def _start_child(**_: Any) -> None:
     queue, model = current_app.conf.probeserve_queue, current_app.conf.probeserve_model
     signal.signal(WIND_DOWN, signal.SIG_IGN)
     _set_up_logging()
-    gc.disable()  # each collection would walk all of the lasting objects that loading makes
     try:
-        _load(queue, model)
+        with lasting():
+            _load(queue, model)
     except Exception as error:
         # Celery would carry on with a child that can do nothing.
         logger.critical("probeserve: %s", error)
         os.kill(os.getppid(), CANNOT_START)
         os._exit(1)
-    gc.collect()
-    gc.freeze()
-    gc.enable()
     worker = current_app.conf.probeserve_worker
     _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
 
