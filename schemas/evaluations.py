@@ -11,13 +11,16 @@ LOWER_IS_BETTER = frozenset({"log_loss", "ece", "rmse"})
 
 class Metric(BaseModel):
     value: float = Field(description="Of the first seed, whose probe is kept.")
-    interval: tuple[float, float] = Field(description="A 95% bootstrap interval over rows.")
+    interval: tuple[float, float] = Field(description="95%, from resampling groups of rows.")
     seed_mean: float
     seed_std: float
 
 
 class Evaluation(BaseModel):
     num_rows: int
+    num_groups: int | None = Field(
+        default=None, description="Rows that share a `group` or a text count as one."
+    )
     metrics: dict[str, Metric] = Field(description="A metric undefined on these rows is left out.")
 
 
@@ -26,7 +29,7 @@ class Comparison(BaseModel):
     b: str
     metric: str
     difference: float = Field(description="The metric of probe `a` minus that of probe `b`.")
-    interval: tuple[float, float] = Field(description="95%, resampling the same rows for both.")
+    interval: tuple[float, float] = Field(description="95%, resampling the same groups for both.")
 
 
 class Verdict(BaseModel):

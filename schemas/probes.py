@@ -68,6 +68,9 @@ class ProbeCard(BaseModel):
     recipe: Recipe
     seed: int
     hyperparameters: dict[str, float] = Field(description="What the recipe chose.")
+    memory_cuts: dict[str, int] = Field(
+        default={}, description="The `axes` or `landmarks` kept, where memory allowed no more."
+    )
     validation: Evaluation | None
     test: Evaluation | None
     test_with_overlap: Evaluation | None

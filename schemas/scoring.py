@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, FailFast, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from schemas.base import Name, Request, Text
+from schemas.base import Name, Notice, Request, Text
 from schemas.texts import Conversation
 
 
@@ -53,6 +53,9 @@ class TextResult(BaseModel):
     num_tokens: int
     truncated: bool
     predictions: dict[str, Prediction]
+    warnings: list[Notice] | None = Field(
+        default=None, description="Where the chat template did not take the messages as sent."
+    )
 
 
 class Usage(BaseModel):

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
-from schemas.base import Name, Request
+from schemas.base import Name, Notice, Request
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation
 from schemas.scoring import Prediction
@@ -25,6 +25,7 @@ class RowResult(BaseModel):
     num_tokens: int | None = None
     truncated: bool | None = None
     predictions: dict[str, Prediction] | None = None
+    warnings: list[Notice] | None = None
     error: ErrorDetail | None = None
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validat
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from probeserve.errors import InvalidInput, quote
-from schemas.texts import Content, plain_text
+from schemas.texts import Content, count_chars
 
 
 class ModelSource(NamedTuple):
@@ -45,13 +45,28 @@ class Settings(BaseSettings):
     loaded_probes_mb: PositiveInt = 512
     jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
+    max_connections: PositiveInt = 10_000
+    idle_seconds: PositiveFloat = 60
+    max_header_kb: PositiveInt = 64
+    max_waiters: PositiveInt = 4096
     max_body_mb: PositiveInt = 128
+    max_bodies_mb: PositiveInt = 512
+    max_body_values: PositiveInt = 2_000_000
+    max_json_depth: Annotated[int, Field(ge=16, le=400)] = 100
+    max_number_digits: Annotated[int, Field(ge=32, le=4300)] = 1000  # Python reads no more
+    max_reply_mb: PositiveInt = 64
     max_upload_mb: PositiveInt = 512
     max_unpacked_mb: PositiveInt = 2048
+    max_readers: PositiveInt = 4
+    reader_memory_mb: PositiveInt = 2048
+    max_columns: PositiveInt = 16_384
+    max_messages: PositiveInt = 10_000
     max_text_chars: PositiveInt = 1_000_000
     max_text_tokens: PositiveInt = 65_536
     max_explained_chars: PositiveInt = 1_000_000
     max_dataset_rows: PositiveInt = 5_000_000
+    max_training_rows: PositiveInt = 1_000_000
+    max_chunks: PositiveInt = 200_000
     max_texts_per_request: PositiveInt = 2048
     max_queued_texts: PositiveInt = 16_384
     max_classes: PositiveInt = 256
@@ -84,18 +99,11 @@ class Settings(BaseSettings):
     def has_keys(self) -> bool:
         return bool(self.api_keys or self.score_keys)
 
-    def check_length(self, content: Content, field: str) -> None:
-        if (size := len(plain_text(content))) > self.max_text_chars:
+    def check_length(self, content: Content, field: str) -> int:
+        if (size := count_chars(content)) > self.max_text_chars:
             reason = f"the text has {size} characters; the limit is {self.max_text_chars}"
             raise InvalidInput("text_too_large", reason).at(field)
-
-    def check_tokens(self, num_tokens: int) -> None:
-        """A text's activations are held whole, so this bounds a worker's memory."""
-        if num_tokens > self.max_text_tokens:
-            reason = (
-                f"the model would read {num_tokens} tokens; the limit is {self.max_text_tokens}"
-            )
-            raise InvalidInput("text_too_large", f"{reason} (PROBESERVE_MAX_TEXT_TOKENS)")
+        return size
 
     def source(self, name: str | None) -> ModelSource:
         """The listed model of that name; the first if none is named."""

@@ -1,8 +1,11 @@
 """What a model reads."""
 
+import hashlib
+import math
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from schemas.base import Request, Storable
@@ -13,7 +16,21 @@ class Message(Request):
     content: Storable
 
 
-Conversation = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
+def _bound_the_messages(sent: object, info: ValidationInfo) -> object:
+    """Before each one is validated. The context is the settings, for what a caller sends."""
+    limit = info.context.max_messages if info.context else math.inf
+    if isinstance(sent, list) and len(sent) > limit:
+        raise PydanticCustomError(
+            "too_many_messages",
+            "the limit is {limit} messages (PROBESERVE_MAX_MESSAGES); received {count}",
+            {"limit": limit, "count": len(sent)},
+        )
+    return sent
+
+
+Conversation = Annotated[
+    list[Message], Field(min_length=1, fail_fast=True), BeforeValidator(_bound_the_messages)
+]
 Content = str | list[Message]
 
 
@@ -21,6 +38,22 @@ def plain_text(content: Content) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(f"{message.role}: {message.content}" for message in content)
+
+
+def count_chars(content: Content) -> int:
+    """The length of `plain_text`, without making it."""
+    if isinstance(content, str):
+        return len(content)
+    return sum(len(message.role) + len(message.content) + 3 for message in content) - 1
+
+
+def squeeze(text: str) -> str:
+    """The same for strings that differ only in case and spacing."""
+    return "".join(text.casefold().split())
+
+
+def fingerprint(content: Content) -> str:
+    return hashlib.blake2b(squeeze(plain_text(content)).encode(), digest_size=12).hexdigest()
 
 
 def for_encoder(content: Content) -> types.Content:

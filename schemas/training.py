@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from probeserve.types import HeadName, Overflow, Recipe, Role
 from schemas.base import Name, Request
 from schemas.datasets import Label
+from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
 from schemas.probes import AliasName, Threshold
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
@@ -33,6 +34,7 @@ class TrainRequest(Request):
     roles: list[Role] | None = Field(
         default=None,
         min_length=1,
+        max_length=100,
         fail_fast=True,
         description="In conversations, pool only these roles' turns.",
     )
@@ -71,6 +73,13 @@ class FittedProbe(BaseModel):
     fit_seconds: float
 
 
+class FailedFit(BaseModel):
+    spec_index: int
+    method: str
+    layers: list[int]
+    error: ErrorDetail
+
+
 class Baseline(BaseModel):
     name: Literal["majority_class", "mean_label", "text_length"]
     test: Evaluation
@@ -85,6 +94,7 @@ class ExtractionReport(BaseModel):
 
 class TrainResult(BaseModel):
     probes: list[FittedProbe]
+    failed_fits: list[FailedFit] = Field(default=[], description="They gave no probe.")
     labels: list[str] = Field(description="The classes, in the order that plots use.")
     best_probe: str
     comparisons: list[Comparison]

@@ -1,23 +1,23 @@
 """Reading data sets, and what may be wrong with their labels."""
 
-import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import NotFound, quote
 from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.texts import Content, Message, plain_text
+from schemas.texts import Content, Message, squeeze
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
-_LABELS_AT_ONCE = 20_000
+Shared = Literal["fingerprint", "group"]
+_FACTS_AT_ONCE = 20_000
 
 
 class RowFacts(NamedTuple):
@@ -30,32 +30,38 @@ class RowFacts(NamedTuple):
     is_conversation: bool = False
 
 
-def squeeze(text: str) -> str:
-    """The same for strings that differ only in case and spacing."""
-    return "".join(text.casefold().split())
-
-
-def fingerprint(content: Content) -> str:
-    return hashlib.blake2b(squeeze(plain_text(content)).encode(), digest_size=12).hexdigest()
-
-
 def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
     record = session.get(DatasetRecord, dataset_id, populate_existing=True)
     if record is None or record.num_rows is None:
-        raise _not_found(dataset_id, field)
+        raise not_found(dataset_id, field)
     return record
 
 
-def _not_found(dataset_id: str, field: str | None = None) -> NotFound:
+def not_found(dataset_id: str, field: str | None = None) -> NotFound:
     return NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
 
 
 def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
-    columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
-    query = select(*columns, RowRecord.text.is_(None)).where(RowRecord.dataset_id == dataset_id)
-    facts = [RowFacts(*row) for row in session.execute(query.order_by(RowRecord.position))]
+    facts = [RowFacts(*row) for row in session.execute(_facts_of(dataset_id))]
     get(session, dataset_id, field)  # afterwards, so that a deletion in between is noticed
     return facts
+
+
+def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
+    for position in count(0, _FACTS_AT_ONCE):
+        page = _facts_of(dataset_id).where(RowRecord.position >= position).limit(_FACTS_AT_ONCE)
+        with database() as session:
+            facts = [RowFacts(*row) for row in session.execute(page)]
+            get(session, dataset_id)
+        if not facts:
+            return
+        yield from facts
+
+
+def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
+    columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
+    query = select(*columns, RowRecord.text.is_(None)).where(RowRecord.dataset_id == dataset_id)
+    return query.order_by(RowRecord.position)
 
 
 def read_contents(session: Session, dataset_id: str, field: str) -> list[Content]:
@@ -72,27 +78,16 @@ def read_range(
     query = query.where(RowRecord.position.between(position, position + size - 1))
     rows = session.execute(query.order_by(RowRecord.position)).all()
     if len(rows) < size:
-        raise _not_found(dataset_id)
+        raise not_found(dataset_id)
     return [(own, text or [Message(**m) for m in messages or []]) for own, text, messages in rows]
 
 
-def read_labels(database: Database, dataset_id: str) -> Iterator[str | None]:
-    query = select(RowRecord.label).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
-    for position in count(0, _LABELS_AT_ONCE):
-        with database() as session:
-            page = query.where(RowRecord.position >= position).limit(_LABELS_AT_ONCE)
-            labels = session.scalars(page).all()
-            get(session, dataset_id)
-        if not labels:
-            return
-        yield from labels
-
-
-def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str) -> int:
-    """How many rows of the data sets have a text that stands in the other."""
-    theirs = select(RowRecord.fingerprint).filter_by(dataset_id=other_id)
+def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str, by: Shared) -> int:
+    """How many rows of the data sets have a text, or a group, that stands in the other."""
+    column = getattr(RowRecord, by)
+    theirs = select(column).filter_by(dataset_id=other_id)
     ours = select(func.count()).where(RowRecord.dataset_id.in_(dataset_ids))
-    return session.scalar(ours.where(RowRecord.fingerprint.in_(theirs))) or 0
+    return session.scalar(ours.where(column.in_(theirs))) or 0
 
 
 def label_warnings(session: Session, dataset_id: str) -> list[Notice]:

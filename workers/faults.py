@@ -1,15 +1,18 @@
 """Naming what went wrong in a worker, and knowing when its process is beyond saving."""
 
 import logging
-import os
+import threading
 
 import torch
 
-from probeserve.errors import ProbeserveError, Unavailable
+from probeserve.errors import InvalidInput, ProbeserveError, Unavailable
 from store.database import OUTAGES, database_unavailable
 from workers.activations.model import is_out_of_memory
 
 logger = logging.getLogger(__name__)
+
+# After a CUDA error every call in the process fails. Whatever hosts the worker then exits.
+device_lost = threading.Event()
 
 
 def name_error(error: Exception) -> ProbeserveError:
@@ -17,13 +20,16 @@ def name_error(error: Exception) -> ProbeserveError:
         return error
     logger.error("unexpected error in a worker", exc_info=error)
     if isinstance(error, torch.AcceleratorError):
-        # After this every CUDA call in the process fails. Celery starts a new child, and
-        # callers hear of it as they do of any death.
-        os._exit(70)
+        cause = str(error).partition("\n")[0]  # CUDA's own words, which quote no input
+        logger.critical("probeserve: the GPU failed, so this process exits: %s", cause)
+        device_lost.set()
+        return Unavailable("worker_lost", "the worker's GPU failed; try again")
     if isinstance(error, OUTAGES):
         return database_unavailable()
     if is_out_of_memory(error):
         return Unavailable("out_of_memory", "the worker ran out of memory")
+    if isinstance(error, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
+        return InvalidInput("fit_diverged", "the fit met a matrix that is singular or not finite")
     # Only the kind: an exception's text can hold another caller's input.
     kind = error.strerror if isinstance(error, OSError) else type(error).__name__
     return ProbeserveError("internal_error", f"the worker met an unexpected error: {kind}")

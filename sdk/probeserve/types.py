@@ -53,6 +53,7 @@ class Metric(TypedDict):
 
 class Evaluation(TypedDict):
     num_rows: int
+    num_groups: NotRequired[int | None]
     metrics: dict[str, Metric]
 
 
@@ -99,6 +100,7 @@ class ProbeCard(TypedDict):
     recipe: Recipe
     seed: int
     hyperparameters: dict[str, float]
+    memory_cuts: NotRequired[dict[str, int]]
     validation: Evaluation | None
     test: Evaluation | None
     test_with_overlap: Evaluation | None
@@ -221,6 +223,13 @@ class FittedProbe(TypedDict):
     fit_seconds: float
 
 
+class FailedFit(TypedDict):
+    spec_index: int
+    method: str
+    layers: list[int]
+    error: ErrorDetail
+
+
 class Baseline(TypedDict):
     name: str
     test: Evaluation
@@ -235,6 +244,7 @@ class ExtractionReport(TypedDict):
 
 class TrainResult(TypedDict):
     probes: list[FittedProbe]
+    failed_fits: list[FailedFit]
     labels: list[str]
     best_probe: str
     comparisons: list[Comparison]
@@ -291,6 +301,7 @@ class TextResult(TypedDict):
     num_tokens: int
     truncated: bool
     predictions: dict[str, Prediction]
+    warnings: NotRequired[list[Notice]]
 
 
 class RowResult(TypedDict):
@@ -299,6 +310,7 @@ class RowResult(TypedDict):
     num_tokens: NotRequired[int]
     truncated: NotRequired[bool]
     predictions: NotRequired[dict[str, Prediction]]
+    warnings: NotRequired[list[Notice]]
     error: NotRequired[ErrorDetail]
 
 

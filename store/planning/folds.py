@@ -2,32 +2,9 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-
-from store.datasets import RowFacts
+from collections.abc import Sequence
 
 NUM_FOLDS = 5
-
-
-def clusters(rows: Sequence[RowFacts], among: Iterable[int]) -> list[list[int]]:
-    """The rows in `among`, joined by any chain of shared groups and shared texts."""
-    parent = {at: at for at in among}
-
-    def root(at: int) -> int:
-        while parent[at] != at:
-            parent[at] = parent[parent[at]]
-            at = parent[at]
-        return at
-
-    first_with: dict[tuple[str, str], int] = {}
-    for at in parent:
-        for kind, value in (("text", rows[at].fingerprint), ("group", rows[at].group)):
-            if value is not None:
-                parent[root(at)] = root(first_with.setdefault((kind, value), at))
-    members: dict[int, list[int]] = defaultdict(list)
-    for at in parent:
-        members[root(at)].append(at)
-    return list(members.values())
 
 
 def deal(groups: Sequence[list[int]], strata: Sequence[str], seed: int) -> list[list[int]]:

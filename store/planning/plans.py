@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
@@ -12,7 +14,8 @@ from schemas.models import ModelInfo
 from schemas.training import TrainRequest
 from store import datasets
 from store.datasets import RowFacts
-from store.planning.folds import clusters, deal
+from store.planning.clusters import Links, members
+from store.planning.folds import deal
 
 MIN_TRAINING_ROWS = 8
 MIN_TEXTS_PER_CLASS = 2
@@ -30,12 +33,16 @@ class Plan:
     positive_label: str | None
     train: list[int]
     validation: list[int]  # only rows that the data set marks
+    threshold_only: list[int]  # such rows, where they lack the labels to tune or calibrate on
     test: list[int]
     overlap: list[int]  # test rows left out of `test`, since their text is also learned from
 
     def folds(self, seed: int) -> list[list[int]]:
-        groups = clusters(self.rows, self.train)
+        groups = members(self.rows, self.train)
         return deal(groups, _strata(self.rows, self.head), seed)
+
+    def clusters(self, among: Sequence[int]) -> NDArray[np.int64]:
+        return Links(self.rows[at] for at in among).clusters()
 
     def field(self, at: int) -> str:
         return _field(at, self.num_dataset_rows)
@@ -54,10 +61,11 @@ def read_rows(session: Session, request: TrainRequest) -> tuple[list[RowFacts], 
 def make_plan(
     request: TrainRequest, own: list[RowFacts], extra: list[RowFacts], max_classes: int
 ) -> Plan:
-    rows = own + [row._replace(split="test", group=None) for row in extra]
+    rows = own + [row._replace(split="test") for row in extra]
     _check_labels(request, rows, len(own))
     head = make_head(request.task or "classification", sorted({str(row.label) for row in rows}))
-    marks = _assign_splits(rows, _strata(rows, head), request.seed)
+    marks = _assign_splits(own, bool(extra), _strata(own, head), request.seed)
+    marks += ["test"] * len(extra)
     train, validation, test = (
         [at for at, mark in enumerate(marks) if mark == split]
         for split in ("train", "validation", "test")
@@ -73,6 +81,7 @@ def make_plan(
             raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
 
     learned = {rows[at].fingerprint for at in train + validation}
+    can_tune = _can_tune_on([rows[at] for at in validation], head)
     return Plan(
         rows=rows,
         num_dataset_rows=len(own),
@@ -80,7 +89,8 @@ def make_plan(
         select_by=_select_by(request, head),
         positive_label=positive_label,
         train=train,
-        validation=validation,
+        validation=validation if can_tune else [],
+        threshold_only=[] if can_tune else validation,
         test=[at for at in test if rows[at].fingerprint not in learned],
         overlap=[at for at in test if rows[at].fingerprint in learned],
     )
@@ -131,15 +141,24 @@ def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> 
             )
 
 
-def _assign_splits(rows: list[RowFacts], strata: list[str], seed: int) -> list[str]:
+def _assign_splits(
+    rows: list[RowFacts], has_test_dataset: bool, strata: list[str], seed: int
+) -> list[str]:
     by_group = {row.group: row.split for row in rows if row.group is not None and row.split}
     marks = [row.split or by_group.get(row.group or "") for row in rows]
-    if "test" not in marks:
-        groups = clusters(rows, range(len(rows)))
+    if not has_test_dataset and "test" not in marks:
+        groups = members(rows, range(len(rows)))
         free = [group for group in groups if not any(marks[at] for at in group)]
         for at in deal(free, strata, seed)[0] if free else []:
             marks[at] = "test"
     return [mark or "train" for mark in marks]
+
+
+def _can_tune_on(validation: list[RowFacts], head: Head) -> bool:
+    """On rows that lack a class, the best probe is one that never predicts it."""
+    counts = Counter(row.label for row in validation)
+    has_each_class = all(counts[label] >= MIN_TEXTS_PER_CLASS for label in head.labels)
+    return len(counts) > 1 and has_each_class
 
 
 def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], num_own: int) -> None:
@@ -158,7 +177,7 @@ def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], nu
             f"{len(train)} rows are left to train on {left}; the minimum is {MIN_TRAINING_ROWS}"
         )
         raise InvalidInput("too_few_rows", reason, "dataset")
-    groups = clusters(rows, train)
+    groups = members(rows, train)
     spread = Counter(label for group in groups for label in {rows[at].label for at in group})
     for name, count in [(f"class {quote(c)}", spread[c]) for c in classes] + [("it", len(groups))]:
         if count < MIN_TEXTS_PER_CLASS:

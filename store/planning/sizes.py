@@ -1,10 +1,19 @@
-"""Refusing a training job that is too large, before any work is done, with the size it needs."""
+"""Refusing a job that is too large, before any work is done, with the size it needs."""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput
 from schemas.settings import Settings
 from schemas.training import TrainRequest
+from store import datasets
 from store.planning.footprints import footprint
 from store.planning.plans import Plan
+from store.tables import DatasetRecord
+
+_CHUNK_BYTES = 16 << 20
 
 
 def check_request(request: TrainRequest, settings: Settings) -> None:
@@ -16,6 +25,27 @@ def check_request(request: TrainRequest, settings: Settings) -> None:
         if (rank := getattr(spec, "rank", 0)) > settings.max_rank:
             reason = f"the limit is {settings.max_rank}; received {rank}"
             raise InvalidInput("rank_too_large", reason).at(f"specs[{at}].rank")
+
+
+def check_rows(session: Session, request: TrainRequest, settings: Settings) -> None:
+    """Planning holds the facts of every row."""
+    named = {"dataset": request.dataset, "test_dataset": request.test_dataset}
+    count = sum(datasets.get(session, d, field).num_rows or 0 for field, d in named.items() if d)
+    if count > (limit := settings.max_training_rows):
+        reason = (
+            f"a training job takes {limit} rows (PROBESERVE_MAX_TRAINING_ROWS); received {count}"
+        )
+        raise InvalidInput("too_many_rows", reason).at("dataset")
+
+
+def rows_per_chunk(records: Sequence[DatasetRecord], result_bytes: int, settings: Settings) -> int:
+    """Of a scoring job. A chunk's results are held and stored whole."""
+    size = max(min(settings.chunk_rows, _CHUNK_BYTES // result_bytes), 1)
+    count = sum(math.ceil((record.num_rows or 0) / size) for record in records)
+    if count > (limit := settings.max_chunks):
+        reason = f"these rows make {count} chunks of {size}; PROBESERVE_MAX_CHUNKS is {limit}"
+        raise InvalidInput("too_many_rows", f"{reason}, so split the job").at("datasets")
+    return size
 
 
 def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, Unavailable
 from probeserve.tokens.encoding import Encoded
 from workers.activations.cache import ActivationCache
 from workers.activations.layer import Activations, summarise
@@ -78,9 +78,14 @@ class Extraction:
         return all(key in self._cache for key in keys)
 
     def _read(self, index: int, layer: int, kind: str) -> dict[str, Tensor]:
-        while (tensors := self._cache.read(self._key(index, layer, kind))) is None:
-            list(self._compute([index]))  # the file was damaged or removed
-        return tensors
+        key = self._key(index, layer, kind)
+        if tensors := self._cache.read(key):
+            return tensors
+        list(self._compute([index]))  # the file was damaged or removed
+        if tensors := self._cache.read(key):
+            return tensors
+        reason = "the worker cannot read activations that it has just written; check its disk"
+        raise Unavailable("cache_unreadable", reason)
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
         texts = [self._texts[i] for i in indices]

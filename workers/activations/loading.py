@@ -1,5 +1,6 @@
 """Loading a transformer by hub name or from a folder, and pinning what was loaded."""
 
+from logging import getLogger
 from pathlib import Path
 
 import torch
@@ -8,6 +9,9 @@ from transformers.utils import cached_file, logging
 
 from probeserve.models.revisions import fingerprint
 from workers.activations.model import Transformer
+from workers.activations.proving import PackedPassDiffers
+
+logger = getLogger(__name__)
 
 
 def choose_device(setting: str) -> torch.device:
@@ -32,6 +36,7 @@ def load_transformer(
     batch_tokens: int | None = None,
     packed: bool = True,
     precision: str = "auto",
+    max_text_tokens: int = 1 << 30,
 ) -> Transformer:
     logging.set_verbosity_error()  # dropping the language-model head is intended
     logging.disable_progress_bar()
@@ -43,12 +48,33 @@ def load_transformer(
         revision = pinned = config.parent.name
     target = choose_device(device)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
-    network = AutoModel.from_pretrained(
-        name,
-        revision=revision,
-        dtype=choose_dtype(target, precision),
-        trust_remote_code=False,
-        use_safetensors=True,
-    )
     int8 = precision == "int8"
-    return Transformer(name, pinned, network.to(target), tokenizer, batch_tokens, packed, int8)
+
+    def load(packed: bool) -> Transformer:
+        model, report = AutoModel.from_pretrained(
+            name,
+            revision=revision,
+            dtype=choose_dtype(target, precision),
+            trust_remote_code=False,
+            use_safetensors=True,
+            output_loading_info=True,
+        )
+        return Transformer(
+            name,
+            pinned,
+            model.to(target),
+            tokenizer,
+            batch_tokens,
+            packed,
+            int8,
+            missing_weights=report["missing_keys"],
+            max_text_tokens=max_text_tokens,
+        )
+
+    try:
+        return load(packed)
+    except PackedPassDiffers as difference:
+        if int8:
+            raise
+        logger.warning("%s, so %s runs on transformers' own code", difference, name)
+    return load(packed=False)  # outside the block, whose traceback holds the first copy

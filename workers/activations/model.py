@@ -7,14 +7,14 @@ import torch
 
 from probeserve.errors import Unavailable
 from probeserve.models.batching import default_batch_tokens
-from probeserve.models.hooked import HookedPass
 from probeserve.models.network import max_positions, text_stack
 from probeserve.models.stream import ByLayer, join, stream
 from probeserve.models.transfer import to_host
 from probeserve.tokens.encoding import Encoded, Encoder, Window
 from schemas.models import ModelInfo
 from workers.activations.lock import PriorityLock
-from workers.activations.packed import PackedPass, can_pack
+from workers.activations.packed import can_pack
+from workers.activations.proving import proven_pass, refuse_missing
 
 
 class Transformer:
@@ -22,20 +22,23 @@ class Transformer:
         self,
         name: str,
         revision: str,
-        network: Any,
+        model: Any,
         tokenizer: Any,
         batch_tokens: int | None = None,
         packed: bool = True,
         int8: bool = False,
+        missing_weights: Collection[str] = (),
+        max_text_tokens: int = 1 << 30,
     ) -> None:
-        network = text_stack(network).eval().requires_grad_(False)
+        network = text_stack(model).eval().requires_grad_(False)
         config = network.config
         packed = packed and can_pack(config)
         if int8 and not (packed and network.device.type == "cpu"):
             raise ValueError("int8 needs the packed pass (Llama, Qwen or Gemma 3) on a CPU")
         self.device: torch.device = network.device
         self.dtype: torch.dtype = network.dtype
-        self.encoder = Encoder(tokenizer, max_positions(network))
+        self.encoder = Encoder(tokenizer, max_positions(network), most_read=max_text_tokens)
+        refuse_missing(model, network, missing_weights, self.encoder)
         self.info = ModelInfo(
             name=name,
             revision=revision,
@@ -45,7 +48,7 @@ class Transformer:
             dtype="int8" if int8 else str(self.dtype).removeprefix("torch."),
             chat_template=bool(tokenizer.chat_template),
         )
-        self.forward = PackedPass(network, int8) if packed else HookedPass(network)
+        self.forward = proven_pass(network, self.encoder, packed, int8)
         self._batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
         self._lock = PriorityLock()
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import rms_norm
 
+from probeserve.models.passes import ForwardPass
 from probeserve.models.transfer import to_device
 from probeserve.tokens.encoding import Window
 from workers.activations.packed_attention import Layout
@@ -21,6 +22,7 @@ _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
 def can_pack(config: Any) -> bool:
     return (
         config.model_type in _FAMILIES
+        and getattr(config, "is_causal", True)
         and not getattr(config, "use_bidirectional_attention", False)
         and not getattr(config, "attn_logit_softcapping", None)
     )
@@ -34,8 +36,10 @@ class _Block:
         def norm(owner: Any, name: str) -> Projection:
             if not hasattr(owner, name):
                 return lambda x: x
-            gain = getattr(owner, name).weight + is_gemma  # Gemma stores the gain less one
-            return lambda x: rms_norm(x, gain.shape, gain, config.rms_norm_eps)
+            gain, epsilon = getattr(owner, name).weight, config.rms_norm_eps
+            if is_gemma:  # it stores the gain less one, and bf16 would round the sum
+                gain = gain.float() + 1
+            return lambda x: rms_norm(x.to(gain), gain.shape, gain, epsilon).to(x)
 
         self.before_attention = norm(block, "input_layernorm")
         self.qkv = fuse(attention.q_proj, attention.k_proj, attention.v_proj, int8=int8)
@@ -68,18 +72,16 @@ class _Block:
         return self.after_mlp(self.down(self.activation(gate).mul_(up))).add_(x)
 
 
-class PackedPass:
-    max_padding: float | None = None
-
+class PackedPass(ForwardPass):
     def __init__(self, network: Any, int8: bool = False) -> None:
+        super().__init__(network.config)
         self._embed, self._rotary = network.embed_tokens, network.rotary_emb
         self._device: torch.device = network.device
         self._blocks = []
         while network.layers:  # one at a time, so that memory never holds two copies
             self._blocks.append(_Block(network.layers.pop(0), network.config, int8))
 
-    def __call__(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
-        """For each layer, the windows' pooled tokens end to end."""
+    def _run(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
         layout = Layout([len(window.ids) for window in windows], self._device)
         ids = to_device([window.ids for window in windows], self._device)
         pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]

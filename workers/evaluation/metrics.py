@@ -15,6 +15,9 @@ from probeserve.probes.heads import Head, TwoClasses
 Array = NDArray[np.float64]
 
 ECE_BINS = 10
+SHARES = frozenset({"accuracy", "auroc", "macro_f1", "fpr", "recall", "precision"})
+# Of the metrics that do not run from 0 to 1.
+RANGES = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "r2": (-np.inf, 1), "spearman": (-1, 1)}
 
 
 class Flags(NamedTuple):
@@ -48,6 +51,14 @@ class Predictions:
     @cached_property
     def confidence_bins(self) -> NDArray[np.int64]:
         return np.minimum((self.confidence * ECE_BINS).astype(int), ECE_BINS - 1)
+
+    def basis(self, metric: str) -> NDArray[np.bool_]:
+        """The rows that a metric rests on."""
+        every = np.ones(len(self.targets), dtype=bool)
+        if self.flags is None:
+            return every
+        positive, flagged = _flags(self)
+        return {"fpr": ~positive, "recall": positive, "precision": flagged}.get(metric, every)
 
     def scores(self, label: int) -> Array:
         """For two classes the log-odds, which do not round to a tie when the probe is sure."""

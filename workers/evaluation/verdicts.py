@@ -1,20 +1,21 @@
 """Is the gain from nonlinearity, or from co-occurrence? Paired comparisons, and plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from probeserve.probes.heads import Regression
-from schemas.evaluations import Comparison, GainFrom, Verdict
+from schemas.base import Notice
+from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from workers.evaluation.bootstrap import Measured, compare
 from workers.evaluation.metrics import Predictions
 
-_MIN_ROWS_FOR_GAIN = 30
+_MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
 _GAIN_WORTH_FINDING = 0.05
 # If two probes agree on every row, the interval is [0, 0]; it takes 3 / 0.05 rows to trust that.
-_MIN_ROWS_FOR_NONE = 60
+_MIN_GROUPS_FOR_NONE = 60
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,22 @@ def judge(
         pairs = [(quadratic, mean), (covariance, mean), (covariance, quadratic)]
         by_metric = {n: [pair(a, b, n) for a, b in pairs] for n in (metric, *mean.test.draws)}
         gains = [found for found in by_metric[metric] if found]
-        gain_from, message = _decide(gains, mean.test.evaluation.num_rows)
+        gain_from, message = _decide(gains, mean.test.evaluation)
         verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
     for best in (contender for contender in contenders if contender.id == best_id):
         for other in contenders:
             if other is not best:
                 pair(best, other, metric)
     return list(comparisons.values()), verdicts
+
+
+def few_groups(test: Evaluation) -> Iterator[Notice]:
+    count = test.num_groups or test.num_rows
+    if count < min(_MIN_GROUPS_FOR_GAIN, test.num_rows):
+        fact = f"the {test.num_rows} test rows are in only {count} groups, so intervals are rough"
+        if count == 1:
+            fact = "the test rows are all in one group, so intervals say nothing of other groups"
+        yield Notice(code="few_test_groups", message=fact)
 
 
 def _triples(contenders: Sequence[Contender]) -> dict[tuple[int, int], list[Contender]]:
@@ -72,19 +82,22 @@ def _triples(contenders: Sequence[Contender]) -> dict[tuple[int, int], list[Cont
     return triples
 
 
-def _decide(gains: list[Comparison], num_rows: int) -> tuple[GainFrom, str]:
-    if num_rows < _MIN_ROWS_FOR_GAIN or len(gains) < 3:
-        return "inconclusive", f"{num_rows} test rows are too few, or too alike, to compare probes."
+def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
+    num_groups, rows = test.num_groups or test.num_rows, f"{test.num_rows} test rows"
+    if num_groups < test.num_rows:
+        rows += f" in {num_groups} groups"
+    if num_groups < _MIN_GROUPS_FOR_GAIN or len(gains) < 3:
+        return "inconclusive", f"{rows} are too few, or too alike, to compare probes."
     names = ("quadratic minus mean", "covariance minus mean", "covariance minus quadratic")
     figures = "; ".join(
         f"{name} {gain.difference:+.3f} ({gain.interval[0]:+.3f} to {gain.interval[1]:+.3f})"
         for name, gain in zip(names, gains, strict=True)
     )
-    gain_from, advice = _interpret(gains, num_rows)
-    return gain_from, f"{advice} In {gains[0].metric} on {num_rows} test rows: {figures}."
+    gain_from, advice = _interpret(gains, num_groups)
+    return gain_from, f"{advice} In {gains[0].metric} on {rows}: {figures}."
 
 
-def _interpret(gains: list[Comparison], num_rows: int) -> tuple[GainFrom, str]:
+def _interpret(gains: list[Comparison], num_groups: int) -> tuple[GainFrom, str]:
     nonlinear, over_mean, over_quadratic = (gain.interval[0] > 0 for gain in gains)
     if over_mean and over_quadratic:
         if nonlinear:
@@ -107,7 +120,7 @@ def _interpret(gains: list[Comparison], num_rows: int) -> tuple[GainFrom, str]:
             "or co-occurrence is the reason."
         )
     largest = max(gain.interval[1] for gain in gains[:2])
-    if num_rows < _MIN_ROWS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
+    if num_groups < _MIN_GROUPS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
         return "inconclusive", (
             "Neither probe clearly beats mean, but the test set is too small to rule out a gain "
             f"of {_GAIN_WORTH_FINDING}."

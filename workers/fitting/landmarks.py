@@ -18,7 +18,8 @@ def choose_landmarks(problem: Problem, most: int = MAX_LANDMARKS) -> list[int]:
     """Training rows. A few [N, landmarks] matrices must fit in half the memory."""
     affordable = max(problem.memory_bytes // (2 * 4 * 6 * len(problem.activations)), 16)
     order = torch.randperm(problem.num_train, generator=torch.Generator().manual_seed(0))
-    return sorted(order[: min(most, affordable)].tolist())
+    count = problem.afford("landmarks", min(most, problem.num_train), affordable)
+    return sorted(order[:count].tolist())
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ class Problem:
     recipe: Recipe
     memory_bytes: int = 4 << 30
     checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
+    memory_cuts: dict[str, int] = field(default_factory=dict)  # filled in by `afford`
 
     @property
     def num_outputs(self) -> int:
@@ -94,6 +95,12 @@ class Problem:
         if self.recipe == "fixed":
             return torch.zeros_like(center), self.unit_scale
         return center, inverse((self.train.sample() - center).norm(dim=1).mean())
+
+    def afford(self, what: str, wanted: int, affordable: int) -> int:
+        """How many to use. Fewer than wanted make another probe, so that is recorded."""
+        if affordable < wanted:
+            self.memory_cuts[what] = affordable
+        return min(wanted, affordable)
 
     def for_each_seed(self, fit: Callable[[Holdout], Fit]) -> list[Fit]:
         return [fit(holdout) for holdout in self.holdouts]

@@ -13,8 +13,11 @@ from store.database import Database
 logger = logging.getLogger(__name__)
 
 
-class Interrupted(Exception):
-    """The job was cancelled or taken over, or the worker is shutting down."""
+class Interrupted(BaseException):
+    """The job was cancelled or taken over, or the worker is shutting down.
+
+    It is no `Exception`, so that nothing takes it for the fault of one row or one fit.
+    """
 
 
 class Lease:

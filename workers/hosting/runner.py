@@ -16,7 +16,7 @@ from store import aliases, probes, tasks
 from store.database import OUTAGES, Database
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
-from workers.faults import name_error
+from workers.faults import device_lost, name_error
 from workers.hosting.lease import Interrupted, Lease
 from workers.scoring.jobs import conclude, score_chunk
 from workers.scoring.scorer import Scorer
@@ -36,7 +36,7 @@ class JobRunner:
         self.stopping = threading.Event()
 
     def run_queued(self, after_claim: Callable[[], None] = lambda: None) -> None:
-        while not self.stopping.is_set():
+        while not (self.stopping.is_set() or device_lost.is_set()):
             with self._database.begin() as session:
                 claim = tasks.claim(session, list(self._models), self._settings.lease_seconds)
             if claim is None:

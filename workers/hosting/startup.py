@@ -14,7 +14,12 @@ def load_model(settings: Settings, database: Database, name: str) -> Transformer
     source = settings.source(name)
     try:
         model = load_transformer(
-            *source, settings.device, settings.batch_tokens, settings.packed, settings.precision
+            *source,
+            settings.device,
+            settings.batch_tokens,
+            settings.packed,
+            settings.precision,
+            settings.max_text_tokens,
         )
     except Exception as error:
         raise Unavailable("model_not_loaded", f"cannot load {name}: {error}") from error

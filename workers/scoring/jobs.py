@@ -10,18 +10,26 @@ import numpy as np
 
 from probeserve import types
 from probeserve.errors import quote
+from probeserve.notices import Summary
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
+from store.datasets import RowFacts
+from store.planning.clusters import Links
 from store.tasks import Claim
 from workers.evaluation.bootstrap import Measured, compare, measure
 from workers.evaluation.metrics import Flags, Predictions
+from workers.evaluation.verdicts import few_groups
 from workers.scoring.scorer import Scorer
 
 Checkpoint = Callable[[], None]
+_OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
+    ("fingerprint", "training_overlap", "also stand in"),
+    ("group", "group_overlap", "share a group with rows of"),
+]
 
 
 def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint) -> str:
@@ -39,7 +47,7 @@ def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Ch
             result.error = outcome.error
         else:
             result.num_tokens, result.truncated = outcome.num_tokens, outcome.truncated
-            by_id = outcome.predictions
+            result.warnings, by_id = outcome.warnings, outcome.predictions
             result.predictions = {name: by_id[targets[name]] for name in request.probes}
         lines.append(result.model_dump_json(exclude_none=True))
     return "\n".join(lines)
@@ -51,14 +59,15 @@ class _Tally:
     def __init__(self, card: ProbeCard) -> None:
         self.card, self._head, self.unknown = card, card.head, Counter[str]()
         self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
-        self._flagged = array("b")
+        self._flagged, self._links = array("b"), Links()
 
-    def add(self, index: int, label: str, prediction: types.Prediction) -> None:
-        target = self._head.target(label)
+    def add(self, index: int, row: RowFacts, prediction: types.Prediction) -> None:
+        target = self._head.target(label := str(row.label))
         if target is None:
             self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
             return
         self.rows.append(index)
+        self._links.add(row)
         self._targets.append(target)
         self._outputs.extend(self._head.read(prediction))
         self._flagged.append(prediction.get("flagged", False))
@@ -68,7 +77,8 @@ class _Tally:
         outputs = np.array(self._outputs).reshape(len(self.rows), -1)
         if threshold := self.card.threshold:
             flags = Flags(head.labels.index(threshold.label), np.array(self._flagged, dtype=bool))
-        return measure([Predictions(head, np.array(self._targets), outputs, flags)], checkpoint)
+        predictions = Predictions(head, np.array(self._targets), outputs, flags)
+        return measure([predictions], self._links.clusters(), checkpoint)
 
 
 def conclude(
@@ -80,15 +90,17 @@ def conclude(
         names = {targets[name]: name for name in request.probes}
         tallies = [_Tally(probes.get_card(session, probe_id)) for probe_id in names]
     lines = chain.from_iterable(results.read_lines(database, job_id))
-    labels = chain.from_iterable(datasets.read_labels(database, d) for d in request.datasets)
+    facts = chain.from_iterable(datasets.stream_facts(database, d) for d in request.datasets)
     num_rows = num_errors = 0
-    for line, label in zip(lines, labels, strict=True):
+    noted = Summary("row {}".format)
+    for line, fact in zip(lines, facts, strict=True):
         checkpoint()
         row: types.RowResult = json.loads(line)
         num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
-        if "predictions" in row and label is not None:
+        noted.add(row["index"], row.get("warnings", []))
+        if "predictions" in row and fact.label is not None:
             for tally in tallies:
-                tally.add(row["index"], label, row["predictions"][names[tally.card.id]])
+                tally.add(row["index"], fact, row["predictions"][names[tally.card.id]])
 
     measured = {tally: tally.measure(checkpoint) for tally in tallies if tally.rows}
     comparisons = [
@@ -104,7 +116,11 @@ def conclude(
     result = ScoreJobResult(
         num_rows=num_rows, num_errors=num_errors, probes=checked, comparisons=comparisons
     )
-    return result, list(_warnings(database, request, tallies, num_errors))
+    warnings = list(_warnings(database, request, tallies, num_errors))
+    warnings += map(Notice.model_validate, noted)
+    if measured:
+        warnings += few_groups(next(iter(measured.values())).evaluation)
+    return result, warnings
 
 
 def _warnings(
@@ -120,11 +136,12 @@ def _warnings(
                 f"know, such as {quote(list(tally.unknown))}, and are left out of its `test`",
             )
         trained_on = tally.card.dataset
-        with database() as session:
-            seen = tally.rows and datasets.count_shared(session, request.datasets, trained_on)
-        if seen:
-            yield Notice(
-                code="training_overlap",
-                message=f"{seen} rows also stand in {trained_on}, which {tally.card.id} "
-                "was trained on, so its `test` may flatter it",
-            )
+        for by, code, fact in _OVERLAPS if tally.rows else ():
+            with database() as session:
+                seen = datasets.count_shared(session, request.datasets, trained_on, by)
+            if seen:
+                yield Notice(
+                    code=code,
+                    message=f"{seen} rows {fact} {trained_on}, which {tally.card.id} "
+                    "was trained on, so its `test` may flatter it",
+                )

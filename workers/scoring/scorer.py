@@ -17,6 +17,7 @@ from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Explanation
+from schemas.base import Notice
 from schemas.batches import BatchReply, Failure, ScoreBatch, ScoreItem, Work
 from schemas.scoring import Prediction, TextResult
 from schemas.settings import Settings
@@ -29,6 +30,7 @@ from workers.scoring.loaded_probes import LoadedProbes
 logger = logging.getLogger(__name__)
 
 Outcomes = list[TextResult | Failure]
+_OF_A_TEXT = {"out_of_memory", "internal_error"}  # one text may be all that is wrong
 
 
 class _Applied(NamedTuple):
@@ -58,28 +60,47 @@ class _Reading:
 
 class Scorer:
     def __init__(self, settings: Settings, database: Database, model: Transformer) -> None:
-        self._settings, self._model = settings, model
+        self._model = model
         self._probes = LoadedProbes(database, model, settings.loaded_probes_mb << 20)
 
     def score(self, batch: ScoreBatch) -> BatchReply:
         """For callers who wait. Never raises."""
         try:
-            return self._score(batch.items, urgent=True, checkpoint=lambda: None)
-        except Exception as unnamed:
-            error = name_error(unnamed)
-        if error.code == "out_of_memory" and len(batch.items) > 1:
-            alone = (self.score(batch.model_copy(update={"items": [item]})) for item in batch.items)
-            return BatchReply(outcomes=[reply.outcomes[0] for reply in alone])
-        logger.warning("a batch failed: %s", error.code, extra={"request_ids": batch.request_ids})
-        return BatchReply.failed(batch, error)
+            return self._score_or_halve(batch.items, urgent=True, checkpoint=lambda: None)
+        except ProbeserveError as error:
+            facts = {"request_ids": batch.request_ids}
+            logger.warning("a batch failed: %s", error.code, extra=facts)
+            return BatchReply.failed(batch, error)
 
     def score_rows(self, items: list[ScoreItem], checkpoint: Callable[[], None]) -> Outcomes:
         """For a job. A fault in a row is that row's outcome, and any other is raised."""
-        outcomes = self._score(items, urgent=False, checkpoint=checkpoint).outcomes
-        for outcome in outcomes:
-            if isinstance(outcome, Failure) and outcome.status != InvalidInput.status:
-                raise outcome.as_error()
+        outcomes = self._score_or_halve(items, urgent=False, checkpoint=checkpoint).outcomes
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        for failure in failures:
+            is_of_the_row = (
+                failure.status == InvalidInput.status or failure.error.code in _OF_A_TEXT
+            )
+            hits_every_row = (
+                failure.error.code == "internal_error" and len(failures) == len(items) > 1
+            )
+            if hits_every_row or not is_of_the_row:
+                raise failure.as_error()
         return outcomes
+
+    def _score_or_halve(
+        self, items: list[ScoreItem], urgent: bool, checkpoint: Callable[[], None]
+    ) -> BatchReply:
+        try:
+            return self._score(items, urgent, checkpoint)
+        except Exception as unnamed:
+            error = name_error(unnamed).with_traceback(None)  # which would hold the tensors
+        if error.code not in _OF_A_TEXT:
+            raise error
+        if len(items) == 1:
+            return BatchReply(outcomes=[Failure.of(error)])
+        halves = items[: len(items) // 2], items[len(items) // 2 :]
+        replies = [self._score_or_halve(half, urgent, checkpoint) for half in halves]
+        return BatchReply(outcomes=[outcome for reply in replies for outcome in reply.outcomes])
 
     def _score(
         self, items: list[ScoreItem], urgent: bool, checkpoint: Callable[[], None]
@@ -103,6 +124,7 @@ class Scorer:
             reading, result = readings[index], results[readings[index].item]
             result.num_tokens = max(result.num_tokens, reading.encoded.num_tokens)
             result.truncated |= reading.encoded.truncated
+            result.warnings = list(map(Notice.model_validate, reading.encoded.warnings)) or None
             applied += reading.apply(by_layer)
         # One copy from the device for the whole batch, so that a GPU is waited for once.
         flat = iter(torch.cat([one.outputs for one in applied]).tolist() if applied else [])
@@ -127,7 +149,6 @@ class Scorer:
                 encoded, tokens = self._model.encoder.encode_with_tokens(
                     for_encoder(item.content), probe.handling
                 )
-                self._settings.check_tokens(encoded.num_tokens)
                 # Different limits often give the same tokens, and then share the forward pass.
                 if not (same := [r for r in readings if r.encoded == encoded]):
                     readings.append(_Reading(at, encoded, tokens if item.explain else None))

@@ -6,28 +6,31 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes import directions
 from probeserve.probes.file import StoredProbe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
+from schemas.errors import ErrorDetail
 from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.settings import Settings
 from schemas.specs import Spec
-from schemas.texts import for_encoder, plain_text
-from schemas.training import ExtractionReport, FittedProbe, TrainRequest, TrainResult
+from schemas.texts import count_chars, for_encoder
+from schemas.training import ExtractionReport, FailedFit, FittedProbe, TrainRequest, TrainResult
 from store import datasets
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.planning import plans, sizes
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
+from workers.activations.layer import Activations
 from workers.activations.model import Transformer
 from workers.evaluation.plots import make_plots
 from workers.evaluation.verdicts import Contender, deciding_metric, judge
+from workers.faults import device_lost, name_error
 from workers.fitting.methods.registry import METHODS
 from workers.training.trials import Trial, Trials
-from workers.training.warnings import job_warnings
+from workers.training.warnings import fit_warnings, job_warnings
 
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
 
@@ -71,6 +74,8 @@ class Training:
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         self._handling = TokenHandling(max_tokens, request.overflow, roles or None)
         self._entries: list[_Entry] = []
+        self._failed: list[FailedFit] = []
+        self._errors: list[ProbeserveError] = []
 
     def run(self, cache: ActivationCache) -> Trained:
         request, plan, memory_bytes = self.request, self._plan, self.settings.fit_memory_mb << 20
@@ -88,17 +93,35 @@ class Training:
             )
             for layer in self._layers:
                 activations = extraction.open_layer(layer, memory_bytes)
-                for index, spec in enumerate(request.specs):
-                    trial = trials.run(spec, activations)
-                    self._entries.append(_Entry(index, trial, self._card(spec, layer, trial)))
+                for index in range(len(request.specs)):
+                    self._try_fit(trials, index, layer, activations)
+        if not self._entries:
+            raise self._errors[0]
 
         result = self._conclude(trials, report, lengths_in_chars)
         warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
+        warnings += fit_warnings([entry.card for entry in self._entries], self._failed)
         stored = [entry.as_stored() for entry in self._entries]
         return Trained(result, warnings + self._label_warnings, stored)
 
+    def _try_fit(self, trials: Trials, index: int, layer: int, activations: Activations) -> None:
+        """A fit that goes wrong by itself is recorded, and the job goes on."""
+        spec = self.request.specs[index]
+        try:
+            trial = trials.run(spec, activations)
+        except (InvalidInput, ArithmeticError, MemoryError, RuntimeError) as unnamed:
+            error = name_error(unnamed).at(f"specs[{index}]")
+            if device_lost.is_set():
+                raise error from None
+            self._errors.append(error)
+            place = {"spec_index": index, "method": spec.method, "layers": [layer]}
+            self._failed.append(FailedFit.model_validate(place | {"error": ErrorDetail.of(error)}))
+        else:
+            self._entries.append(_Entry(index, trial, self._card(spec, layer, trial)))
+
     def _report_fitting(self) -> None:
-        self.report("fitting", len(self._entries), len(self._layers) * len(self.request.specs))
+        done = len(self._entries) + len(self._failed)
+        self.report("fitting", done, len(self._layers) * len(self.request.specs))
 
     def _tokenize(self) -> tuple[list[Encoded], list[int]]:
         with self.database() as session:
@@ -110,11 +133,10 @@ class Training:
             self.report("tokenizing", at, len(contents))
             try:
                 texts.append(self.model.encoder.encode(for_encoder(content), self._handling))
-                self.settings.check_tokens(texts[-1].num_tokens)
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{self._plan.field(at)}.{part}") from None
-        return texts, [len(plain_text(content)) for content in contents]
+        return texts, [count_chars(content) for content in contents]
 
     def _card(self, spec: Spec, layer: int, trial: Trial) -> ProbeCard:
         request, plan, info, form = self.request, self._plan, self.model.info, trial.kept.form
@@ -131,10 +153,13 @@ class Training:
             model_depth=info.depth,
             tokenization=Tokenization(**self.model.encoder.tokenization),
             layers=[layer],
-            **self._handling._asdict(),
+            max_tokens=self._handling.max_tokens,
+            overflow=request.overflow,
+            roles=request.roles,
             recipe=request.recipe,
             seed=request.seed,
             hyperparameters=trial.kept.hyperparameters,
+            memory_cuts=trial.memory_cuts,
             validation=trial.validation and trial.validation.evaluation,
             test=trial.test and trial.test.evaluation,
             test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
@@ -169,6 +194,7 @@ class Training:
         ]
         return TrainResult(
             probes=probes,
+            failed_fits=self._failed,
             labels=plan.head.labels,
             best_probe=best,
             comparisons=comparisons,

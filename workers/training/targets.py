@@ -12,6 +12,9 @@ from probeserve.probes.heads import Head, Regression
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit
 
+# In standard deviations. Further out, as timestamps are, fp32 rounds away what was learned.
+_FAR_FROM_ZERO = 100
+
 
 class Targets:
     """A regression is fitted on standardised values."""
@@ -32,13 +35,15 @@ class Targets:
         """Puts the labels' units back."""
         if not self._is_scaled:
             return fit
-        scale, shift = self._deviation, self._mean
-        validation = None if fit.validation is None else fit.validation * scale + shift
-        return replace(fit, form=fit.form.rescaled(scale, shift), validation=validation)
+        scale, shift, form = self._deviation, self._mean, fit.form
+        if abs(shift) > _FAR_FROM_ZERO * scale:
+            form = replace(form, bias=form.bias.double())  # and with it, the outputs
+        validation = None if fit.validation is None else fit.validation.double() * scale + shift
+        return replace(fit, form=form.rescaled(scale, shift), validation=validation)
 
     def predictions(self, rows: Sequence[int], outputs: Tensor) -> Predictions:
         if not outputs.isfinite().all():
-            raise InvalidInput("fit_diverged", "a fit gave scores that are not finite")
+            raise InvalidInput("fit_diverged", "the fit gave scores that are not finite")
         linked = self._head.link(outputs.cpu().double()).numpy()
         return Predictions(self._head, self._values[list(rows)], linked)
 

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
+from probeserve.errors import InvalidInput
 from probeserve.types import Direction, Recipe
 from schemas.evaluations import LOWER_IS_BETTER
 from schemas.probes import Threshold
@@ -14,6 +16,7 @@ from schemas.training import Baseline, TrainRequest
 from store.planning.plans import Plan
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
+from workers.evaluation.metrics import Predictions
 from workers.evaluation.thresholds import choose_threshold, with_flags
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem
@@ -26,15 +29,17 @@ class Trial:
     kept: Fit
     threshold: Threshold | None
     validation: Measured | None
+    was_held_out: bool  # whether those rows can choose between probes
     test: Measured | None
     test_with_overlap: Measured | None
     directions: list[Direction]
     typical_norm: float
     fit_seconds: float
+    memory_cuts: dict[str, int]
 
     def validation_loss(self, metric: str) -> float:
         value = self.validation.value(metric) if self.validation else None
-        if value is None:
+        if value is None or not self.was_held_out:
             return float("inf")
         return value if metric in LOWER_IS_BETTER else -value
 
@@ -57,25 +62,36 @@ class Trials:
         fits = [targets.restore(fit) for fit in METHODS[spec.method].fit(spec, problem)]
         seconds = time.perf_counter() - started
 
+        if not all(x.isfinite().all() for fit in fits for x in fit.form.tensors.values()):
+            raise InvalidInput("fit_diverged", "the fit gave weights that are not finite")
+
         validated = plan.validation or plan.train
         held_out = [
             targets.predictions(validated, f.validation) for f in fits if f.validation is not None
         ]
+        set_aside = [
+            targets.predictions(plan.threshold_only, outputs)
+            for outputs in self._outputs(fits, activations, plan.threshold_only)
+        ]
         thresholds: list[Threshold | None] = [None] * len(fits)
-        if (rate := self._request.target_fpr) and plan.positive_label is not None:
-            thresholds = [choose_threshold(p, plan.positive_label, rate) for p in held_out]
-            held_out = list(map(with_flags, held_out, thresholds))
+        if (rate := self._request.target_fpr) and (label := plan.positive_label) is not None:
+            thresholds = [choose_threshold(p, label, rate) for p in set_aside or held_out]
+
+        validation = self._measure(held_out, thresholds, validated)
+        validation = validation or self._measure(set_aside, thresholds, plan.threshold_only)
         test, test_with_overlap = self._test(fits, thresholds, activations)
         form = fits[0].form
         return Trial(
             kept=fits[0],
             threshold=thresholds[0],
-            validation=measure(held_out, self._checkpoint) if held_out else None,
+            validation=validation,
+            was_held_out=bool(held_out),
             test=test,
             test_with_overlap=test_with_overlap,
             directions=find_directions(form, problem.train, plan.head, plan.positive_label),
             typical_norm=1 / problem.unit_scale,
             fit_seconds=seconds,
+            memory_cuts=problem.memory_cuts,
         )
 
     def baselines(self, lengths_in_chars: Sequence[int]) -> list[Baseline]:
@@ -86,10 +102,11 @@ class Trials:
         lengths = Activations(x, x, x[:, 0], [1] * len(x), x[:, None].__getitem__)
         fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
         by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
+        constant = self._measure([self.targets.constant(self._plan.test)], [None], self._plan.test)
+        assert constant is not None
         assert by_length is not None
-        constant = measure([self.targets.constant(self._plan.test)], self._checkpoint).evaluation
         return [
-            Baseline(name=self._plan.head.baseline, test=constant),
+            Baseline(name=self._plan.head.baseline, test=constant.evaluation),
             Baseline(name="text_length", test=by_length.evaluation),
         ]
 
@@ -120,13 +137,25 @@ class Trials:
     ) -> tuple[Measured | None, Measured | None]:
         """On the unseen test rows, and on all of them if some are not unseen."""
         unseen, rows = self._plan.test, self._plan.test + self._plan.overlap
+        outputs = self._outputs(fits, activations, rows)
+
+        def on(chosen: list[int]) -> Measured | None:
+            by_seed = [self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs]
+            return self._measure(by_seed, thresholds, chosen)
+
+        return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None
+
+    def _outputs(self, fits: list[Fit], activations: Activations, rows: list[int]) -> list[Tensor]:
         outputs = []
         for fit in fits if rows else []:
             self._checkpoint()
             outputs.append(activations.subset(rows).outputs(fit.form))
+        return outputs
 
-        def on(chosen: list[int]) -> Measured:
-            by_seed = (self.targets.predictions(chosen, o[: len(chosen)]) for o in outputs)
-            return measure(list(map(with_flags, by_seed, thresholds)), self._checkpoint)
-
-        return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None
+    def _measure(
+        self, by_seed: list[Predictions], thresholds: list[Threshold | None], rows: list[int]
+    ) -> Measured | None:
+        if not by_seed:
+            return None
+        flagged = list(map(with_flags, by_seed, thresholds))
+        return measure(flagged, self._plan.clusters(rows), self._checkpoint)

@@ -1,24 +1,46 @@
 """Reasons to doubt a job's figures."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from probeserve.errors import quote
+from probeserve.notices import Summary
 from probeserve.tokens.encoding import Encoded
 from schemas.base import Notice
-from schemas.training import TrainRequest
-from store.planning.plans import Plan
+from schemas.probes import ProbeCard
+from schemas.training import FailedFit, TrainRequest
+from store.planning.plans import MIN_TEXTS_PER_CLASS, Plan
 from workers.evaluation.thresholds import negatives_needed
+from workers.evaluation.verdicts import few_groups
 
 _FEW_TEST_ROWS = 100
 _HEAVY_TRUNCATION = 0.25
 _MANY_UNKNOWN = 0.05
+_FAR_RARER = 3
 
 
 def job_warnings(
     request: TrainRequest, plan: Plan, texts: Sequence[Encoded], max_tokens: int
 ) -> list[Notice]:
-    of_tokens = _of_tokens(texts, max_tokens, request.max_tokens)
-    found = [*_of_rows(plan), *of_tokens, *_of_request(request, plan)]
+    of_tokens = [*_of_tokens(texts, max_tokens, request.max_tokens), *_of_templates(plan, texts)]
+    found = [*_of_rows(plan), *_of_validation(plan), *of_tokens, *_of_request(request, plan)]
     return [Notice(code=code, message=message) for code, message in found]
+
+
+def fit_warnings(cards: Sequence[ProbeCard], failed: Sequence[FailedFit]) -> Iterator[Notice]:
+    if failed:
+        first = f"{failed[0].method} at layer {failed[0].layers[0]} ({failed[0].error.message})"
+        fact = f"{len(failed)} of {len(failed) + len(cards)} fits gave no probe, such as {first}"
+        yield Notice(code="fit_failed", message=f"{fact}; `failed_fits` lists them")
+    if cut := [card for card in cards if card.memory_cuts]:
+        kept = " and ".join(f"{count} {what}" for what, count in cut[0].memory_cuts.items())
+        yield Notice(
+            code="fit_memory_low",
+            message=f"{len(cut)} probes were made smaller to suit PROBESERVE_FIT_MEMORY_MB, such "
+            f"as {cut[0].method} with {kept}; each card's `memory_cuts` says how",
+        )
+    if cards[0].test:
+        yield from few_groups(cards[0].test)
 
 
 def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -30,10 +52,36 @@ def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "no_test_rows", "there is no unseen test row, so `test` is null"
     elif num_test < _FEW_TEST_ROWS:
         yield "tiny_test_set", f"only {num_test} test rows: read the intervals, not the values"
+    learned = plan.train + plan.validation + plan.threshold_only
+    groups = {plan.rows[at].group for at in learned} - {None}
+    if shared := sum(plan.rows[at].group in groups for at in plan.test):
+        fact = f"{shared} of {num_test} test rows share a group with training rows"
+        yield "group_overlap", f"{fact}, so `test` may flatter the probes"
+
+
+def _of_validation(plan: Plan) -> Iterator[tuple[str, str]]:
     trained = {plan.rows[at].fingerprint for at in plan.train}
-    if repeats := sum(plan.rows[at].fingerprint in trained for at in plan.validation):
+    marked = plan.validation or plan.threshold_only
+    if repeats := sum(plan.rows[at].fingerprint in trained for at in marked):
         fact = f"{repeats} validation rows also stand in the training rows"
         yield "validation_overlap", f"{fact}, which favours probes that memorise"
+
+    counts = Counter(plan.rows[at].label for at in marked)
+    if plan.threshold_only:
+        rare = [label for label in plan.head.labels if counts[label] < MIN_TEXTS_PER_CLASS]
+        lack = (
+            f"have fewer than {MIN_TEXTS_PER_CLASS} of {quote(rare)}" if rare else "are all equal"
+        )
+        effect = "so they set a threshold only, and do not tune, calibrate or choose a probe"
+        yield "validation_incomplete", f"the {len(marked)} validation rows {lack}, {effect}"
+
+    in_training = Counter(plan.rows[at].label for at in plan.train)
+    for label in plan.head.labels if plan.validation else []:
+        share, usual = counts[label] / len(marked), in_training[label] / len(plan.train)
+        if share < usual / _FAR_RARER:
+            fact = f"{quote(label)} is {share:.1%} of validation rows and {usual:.1%} in training"
+            yield "validation_imbalanced", f"{fact}; calibration and `best_probe` follow the first"
+            break
 
 
 def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterator[tuple[str, str]]:
@@ -51,15 +99,22 @@ def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterato
         yield "unknown_tokens", f"{fact}; {question}"
 
 
+def _of_templates(plan: Plan, texts: Sequence[Encoded]) -> Iterator[tuple[str, str]]:
+    for notice in Summary(plan.field, (text.warnings for text in texts)):
+        yield notice["code"], notice["message"]
+
+
 def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
-    validated = plan.validation or plan.train
-    negatives = sum(plan.rows[at].label != plan.positive_label for at in validated)
-    if request.target_fpr and negatives < (needed := negatives_needed(request.target_fpr)):
-        yield (
-            "too_few_negatives",
-            f"the threshold rests on {negatives} validation negatives; a false-positive rate of "
-            f"{request.target_fpr:g} needs {needed} or more, or the true rate may be far higher",
-        )
+    if rate := request.target_fpr:
+        validated = plan.threshold_only or plan.validation or plan.train
+        negatives = [at for at in validated if plan.rows[at].label != plan.positive_label]
+        if (count := plan.clusters(negatives).max() + 1) < (needed := negatives_needed(rate)):
+            basis = f"{count} {'groups of ' if count < len(negatives) else ''}validation negatives"
+            yield (
+                "too_few_negatives",
+                f"the threshold rests on {basis}; a false-positive rate of {rate:g} needs "
+                f"{needed} or more, or the true rate may be far higher",
+            )
     several = len(request.specs) > 1 or len(request.layers or []) > 1
     if several and request.recipe == "fixed" and not plan.validation:
         yield "no_validation", "`fixed` holds no rows out, so `best_probe` is just the first probe"

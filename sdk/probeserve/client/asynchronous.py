@@ -18,7 +18,7 @@ from probeserve.client.errors import JobFailed
 from probeserve.client.progress import follow, progress_bar
 from probeserve.contents import as_contents
 from probeserve.errors import Unavailable
-from probeserve.notices import warn
+from probeserve.notices import Summary, warn
 
 File = str | os.PathLike[str]
 
@@ -162,7 +162,10 @@ class AsyncClient:
             body = {"probes": _as_names(probes), field: batch, "explain": explain}
             return (await self._send("POST", route("score"), body))["results"]
 
-        return await in_batches(as_contents(texts), send, self._shows_progress)
+        results = await in_batches(as_contents(texts), send, self._shows_progress)
+        for notice in Summary("texts[{}]".format, (r.get("warnings", []) for r in results)):
+            warn(notice["code"], notice["message"])
+        return results
 
     async def predict(
         self, probe: str, texts: Iterable[str], *, top_k: int | None = None

@@ -12,7 +12,7 @@ from probeserve.types import Content
 Result = TypeVar("Result")
 
 _MOST_TEXTS, _MOST_CHARS = 256, 250_000
-_TOO_MUCH = {"too_many_texts", "too_much_to_explain"}
+_TOO_MUCH = {"too_many_texts", "too_much_to_explain", "reply_too_large"}
 _INDEX = re.compile(r"^(texts|conversations|inputs)\[(\d+)\]")
 
 

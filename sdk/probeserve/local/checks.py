@@ -11,17 +11,20 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from probeserve.errors import InvalidInput
+from probeserve.models.hooked import HookedPass
 from probeserve.models.network import text_stack
+from probeserve.models.proof import Proof
 from probeserve.models.revisions import fingerprint
 from probeserve.notices import warn
 from probeserve.probes.probe import Probe
-from probeserve.tokens.chat import template_digest
 from probeserve.tokens.encoding import Encoder, Frame
+from probeserve.tokens.templates import template_digest
 from probeserve.types import Content, ProbeCard
 
 _SINK_RATIO, _SCALE_RATIO = 10, 3
 
 _revisions: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+_can_batch: WeakKeyDictionary[Any, dict[int, bool]] = WeakKeyDictionary()
 
 
 def checked_network(probe: Probe, model: Any) -> Any:
@@ -35,6 +38,17 @@ def checked_network(probe: Probe, model: Any) -> Any:
     _check_shape(probe, network.config)
     _check_weights(probe.card, inner)
     return network
+
+
+def checked_pass(network: Any, encoder: Encoder, layer: int) -> HookedPass:
+    """Tried once for each model, as the service tries its own: does padding move a text?"""
+    forward = HookedPass(network)
+    if layer not in (known := _can_batch.setdefault(network, {})):
+        proof = Proof(network, encoder, layer)
+        proof.settle_batching(forward, proof.alone(forward))
+        known[layer] = forward.can_batch
+    forward.can_batch = known[layer]
+    return forward
 
 
 def _check_shape(probe: Probe, config: Any) -> None:

@@ -13,12 +13,16 @@ from torch import Tensor, nn
 
 from probeserve.contents import as_contents, check_content
 from probeserve.errors import InvalidInput, quote
-from probeserve.local.checks import check_activations, checked_encoder, checked_network
+from probeserve.local.checks import (
+    check_activations,
+    checked_encoder,
+    checked_network,
+    checked_pass,
+)
 from probeserve.models.batching import default_batch_tokens
-from probeserve.models.hooked import HookedPass
 from probeserve.models.network import find_blocks, hook_layer
 from probeserve.models.stream import stream
-from probeserve.notices import warn
+from probeserve.notices import Summary, warn
 from probeserve.probes import directions, explanations, file
 from probeserve.probes.heads import Side
 from probeserve.probes.probe import Probe
@@ -53,10 +57,11 @@ class LocalProbe:
             raise InvalidInput("explain_unsupported", reason).at("explain")
         network, layer = checked_network(self._probe, model), self._probe.layer
         encoded, tokens = self._encode(tokenizer, as_contents(texts), keep_tokens=explain)
-        forward, predictions = HookedPass(network), {}
+        encoder, predictions = checked_encoder(self.card, tokenizer, []), {}
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
-        read = partial(forward, layers=[layer])
         with _evaluating(network):
+            forward = checked_pass(network, encoder, layer)
+            read = partial(forward, layers=[layer])
             for at, by_layer in stream(read, encoded, batch_tokens, forward.max_padding):
                 with _blaming(at):
                     predictions[at] = self._predict(by_layer[layer], tokens.get(at))
@@ -125,6 +130,8 @@ class LocalProbe:
         if cut := [at for at, text in enumerate(encoded) if text.truncated]:
             limit = f"the probe reads {self.card['max_tokens']} tokens"
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
+        for notice in Summary("texts[{}]".format, (text.warnings for text in encoded)):
+            warn(notice["code"], notice["message"])
         return encoded, tokens
 
     def _predict(self, activations: Tensor, tokens: list[Token] | None) -> Prediction:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from probeserve.models.network import find_blocks, hook_layer
+from probeserve.models.passes import ForwardPass
 from probeserve.models.transfer import to_device
 from probeserve.tokens.encoding import Window
 
@@ -18,14 +19,14 @@ class _DeepEnough(Exception):
     """Raised from a hook to leave the model, whatever its architecture."""
 
 
-class HookedPass:
+class HookedPass(ForwardPass):
     def __init__(self, network: Any) -> None:
+        super().__init__(network.config)
         self._network = network
         self._blocks = find_blocks(network)
-        self.max_padding: float | None = 0.3 if network.device.type == "cuda" else 0.05
+        self.max_padding = 0.3 if network.device.type == "cuda" else 0.05
 
-    def __call__(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
-        """For each layer, the windows' pooled tokens end to end."""
+    def _run(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
         longest, device = max(len(window.ids) for window in windows), self._network.device
         # Padding goes on the right, so positions do not shift, and repeats the start token,
         # whose embedding is trained; a pad token's may hold anything.
@@ -38,7 +39,8 @@ class HookedPass:
 
         def keep(layer: int, hidden: Tensor) -> Tensor:  # [batch, positions, width]
             if threading.get_ident() == own_thread:
-                seen[layer] = hidden.flatten(0, 1)[pooled.to(hidden.device)]
+                unpadded = hidden[:, :longest]  # some models, like Longformer, pad further inside
+                seen[layer] = unpadded.flatten(0, 1)[pooled.to(hidden.device)]
                 if len(seen) == len(layers):
                     raise _DeepEnough
             return hidden

@@ -24,6 +24,14 @@ def max_positions(network: Any) -> int:
     return int(limit if reserved is None else limit - reserved - 1)
 
 
+def rotary_switches(config: Any) -> set[int]:
+    """With longrope, a batch whose longest text is past such a length is rotated another way."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    kinds = [kind for kind in (rope, *rope.values()) if isinstance(kind, dict)]
+    switching = [kind for kind in kinds if kind.get("rope_type") == "longrope"]
+    return {kind["original_max_position_embeddings"] for kind in switching}
+
+
 def find_blocks(network: Any) -> nn.ModuleList:
     depth = network.config.num_hidden_layers
     for module in network.modules():

@@ -17,7 +17,10 @@ class Probe:
         self.form = Form.from_bytes(weights, device)
         self.head = make_head(card["task"], card["labels"])
         roles = tuple(card["roles"]) if card["roles"] else None
-        self.handling = TokenHandling(card["max_tokens"], card["overflow"], roles)
+        is_of_first_release = not card.get("tokenization")
+        self.handling = TokenHandling(
+            card["max_tokens"], card["overflow"], roles, frames_chats=is_of_first_release
+        )
 
     def predict(self, outputs: list[float], explanation: Explanation | None = None) -> Prediction:
         if not all(map(math.isfinite, outputs)):

@@ -1,6 +1,7 @@
 """Texts and conversations to the windows of token ids that the model reads."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeserve.errors import InvalidInput
-from probeserve.tokens.chat import template_digest, tokenize_conversation
+from probeserve.tokens.chat import Chat
+from probeserve.tokens.templates import render, template_digest
 from probeserve.tokens.vocabulary import Token, Vocabulary
-from probeserve.types import Content, Overflow, Role, Tokenization
+from probeserve.types import Content, Notice, Overflow, Role, Tokenization
 
 _TOKENS_CLEAR_OF_A_CUT = 128
+_FIRST_TRY_CHARS = 8192
 _SAMPLE = "Twelve probes read 12 tokens, such as ACGT."  # cards store its ids, so it never changes
 
 
@@ -22,6 +25,7 @@ class TokenHandling(NamedTuple):
     max_tokens: int
     overflow: Overflow = "truncate"
     roles: tuple[Role, ...] | None = None
+    frames_chats: bool = False  # as 0.1.0 did: start and end tokens around the template's too
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Encoded:
     num_tokens: int  # read by the model, without the start and end tokens
     num_unknown: int
     truncated: bool
+    warnings: list[Notice]  # of what the chat template did
 
     @property
     def num_pooled(self) -> int:
@@ -55,11 +60,27 @@ class Frame(NamedTuple):
     suffix: tuple[int, ...]
 
 
+class _Tokenized(NamedTuple):
+    tokens: list[Token]
+    is_whole: bool
+    pools_more: bool  # past these tokens
+    first_frame: Frame
+    warnings: list[Notice]
+
+
 class Encoder:
-    def __init__(self, tokenizer: Any, max_positions: int = 1 << 24, frame: Frame | None = None):
-        self._tokenizer = tokenizer
+    def __init__(
+        self,
+        tokenizer: Any,
+        max_positions: int = 1 << 24,
+        frame: Frame | None = None,
+        most_read: int = 1 << 30,
+    ) -> None:
+        """A text's activations are held whole, so `most_read` tokens bound the memory."""
+        self._tokenizer, self._most_read = tokenizer, most_read
         self._vocabulary = Vocabulary(tokenizer)
-        self.prefix, self.suffix = map(list, frame or _frame(tokenizer))
+        self._frame = frame or _frame(tokenizer)
+        self.prefix, self.suffix = map(list, self._frame)
         self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
         sample = [token.id for token in self._vocabulary.tokenize_text(_SAMPLE)]
         self.tokenization = Tokenization(
@@ -77,42 +98,67 @@ class Encoder:
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
         limit = min(handling.max_tokens, self.max_tokens)
-        tokens = self._tokenize(content, handling, limit)
+        most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
+        found = self._tokenize(content, handling, most)
+        tokens, count = found.tokens, f"{'' if found.is_whole else 'over '}{len(found.tokens)}"
         if len(tokens) > limit and handling.overflow == "error":
-            reason = f"the text has {len(tokens)} tokens; the limit is {limit}"
+            reason = f"the text has {count} tokens; the limit is {limit}"
             raise InvalidInput("text_too_long", f'{reason} and overflow is "error"')
         read = tokens if handling.overflow == "window" else tokens[:limit]
+        if len(read) > self._most_read:
+            reason = f"the text has {count} tokens; the model may read {self._most_read}"
+            raise InvalidInput("text_too_large", f"{reason} (PROBESERVE_MAX_TEXT_TOKENS)")
         pooled = [token for token in read if token.pooled]
+        truncated = found.pools_more or any(token.pooled for token in tokens[len(read) :])
         if not pooled:
-            raise _nothing_to_pool(tokens, handling, limit)
-
-        windows = [self._window(read[at : at + limit]) for at in range(0, len(read), limit)]
+            raise _nothing_to_pool(bool(tokens), truncated, handling, limit)
+        windows = [
+            _window(read[at : at + limit], self._frame if at else found.first_frame)
+            for at in range(0, len(read), limit)
+        ]
         encoded = Encoded(
             windows=[window for window in windows if window.pooled],
             num_tokens=len(read),
             num_unknown=sum(token.id == self._vocabulary.unknown_id for token in pooled),
-            truncated=any(token.pooled for token in tokens[len(read) :]),
+            truncated=truncated,
+            warnings=found.warnings,
         )
         return encoded, pooled
 
-    def _tokenize(self, content: Content, handling: TokenHandling, limit: int) -> list[Token]:
+    def _tokenize(self, content: Content, handling: TokenHandling, most: int) -> _Tokenized:
         if isinstance(content, str):
-            # A long text's opening is enough, if it goes on well past the last token to be read.
-            enough = limit + _TOKENS_CLEAR_OF_A_CUT
-            if handling.overflow == "truncate" and len(content) > 16 * enough:
-                tokens = self._vocabulary.tokenize_text(content[: 8 * enough])
-                if len(tokens) > enough:
-                    return tokens
-            return self._vocabulary.tokenize_text(content)
-        tokens = tokenize_conversation(self._tokenizer, self._vocabulary, content, handling.roles)
-        # Many templates write the start token themselves, and every window gets one anyway.
-        opening = [token.id for token in tokens[: len(self.prefix)] if not token.pooled]
-        return tokens[len(self.prefix) :] if opening == self.prefix else tokens
+            tokens, end = _opening(self._vocabulary.tokenize_text, content, most)
+            return _Tokenized(tokens, end == len(content), end < len(content), self._frame, [])
+        rendered = render(self._tokenizer, content)
+        chat = Chat(rendered, content, handling.roles, self._vocabulary)
+        tokens, end = _opening(chat.tokenize, rendered.text, most)
 
-    def _window(self, tokens: list[Token]) -> Window:
-        ids = [*self.prefix, *(token.id for token in tokens), *self.suffix]
-        pooled = [at for at, token in enumerate(tokens, len(self.prefix)) if token.pooled]
-        return Window(array("i", ids), array("i", pooled))
+        # The template's first token stands at position 0, as it does when the model is served.
+        frame, own = self._frame, [t.id for t in tokens[: len(self.prefix)] if t.message is None]
+        if own == self.prefix:
+            tokens = tokens[len(own) :]
+        elif tokens and tokens[0].message is None and not handling.frames_chats:
+            frame, tokens = frame._replace(prefix=(tokens[0].id,)), tokens[1:]
+        frame = frame if handling.frames_chats else frame._replace(suffix=())
+        is_whole = end == len(rendered.text)
+        return _Tokenized(tokens, is_whole, chat.pools_past(end), frame, rendered.warnings)
+
+
+def _opening(
+    tokenize: Callable[[str], list[Token]], text: str, most: int
+) -> tuple[list[Token], int]:
+    """Tokens to well past the last that may be read, or else all; and where they end."""
+    enough = most + _TOKENS_CLEAR_OF_A_CUT
+    end = min(8 * enough, _FIRST_TRY_CHARS)
+    while len(tokens := tokenize(text[:end])) <= enough and end < len(text):
+        end = int(end * max(1.2 * enough / max(len(tokens), 1), 1.5))
+    return tokens, min(end, len(text))
+
+
+def _window(tokens: list[Token], frame: Frame) -> Window:
+    ids = [*frame.prefix, *(token.id for token in tokens), *frame.suffix]
+    pooled = [at for at, token in enumerate(tokens, len(frame.prefix)) if token.pooled]
+    return Window(array("i", ids), array("i", pooled))
 
 
 def _frame(tokenizer: Any) -> Frame:
@@ -127,11 +173,13 @@ def _frame(tokenizer: Any) -> Frame:
     return Frame(tuple(prefix), tuple(suffix))
 
 
-def _nothing_to_pool(tokens: list[Token], handling: TokenHandling, limit: int) -> InvalidInput:
-    if any(token.pooled for token in tokens):
+def _nothing_to_pool(
+    has_tokens: bool, truncated: bool, handling: TokenHandling, limit: int
+) -> InvalidInput:
+    if truncated:
         reason = f"the first {limit} tokens hold nothing to pool"
         return InvalidInput("no_tokens", f'{reason}; raise max_tokens or use overflow "window"')
-    if tokens and handling.roles:
+    if has_tokens and handling.roles:
         reason = f"no message from {' or '.join(handling.roles)} has any tokens"
         return InvalidInput("no_tokens", reason)
     return InvalidInput("text_empty", "the text has no tokens in this model's vocabulary")

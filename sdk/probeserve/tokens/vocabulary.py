@@ -53,9 +53,12 @@ class Vocabulary:
 
     def _tokenize_python(self, text: str) -> list[Token]:
         """Python tokenizers (ESM's) give no offsets, so each piece is looked up in the text."""
-        tokens, cursor = [], 0
+        tokens, cursor, unknown = [], 0, self._tokenizer.unk_token
         for piece in self._tokenizer.tokenize(text):
-            found = re.compile(re.escape(piece), re.IGNORECASE).search(text, cursor)
+            pattern = re.compile(re.escape(piece), re.IGNORECASE)
+            # Looking for each unknown piece would scan the rest of the text every time.
+            look_up = pattern.match if piece == unknown else pattern.search
+            found = look_up(text, cursor)
             start, cursor = found.span() if found else (cursor, cursor)
             tokens.append(Token(self._tokenizer.convert_tokens_to_ids(piece), start, cursor))
         return tokens

@@ -34,8 +34,10 @@ class MomentKernels:
         self.center, scale = problem.standardisation()
         # Where the moments would outgrow half the memory, only the leading axes are kept.
         affordable = int((problem.memory_bytes / 4 / (len(landmarks) + ROWS_AT_ONCE)) ** 0.5)
-        max_axes = max(min(MAX_MOMENT_AXES, affordable), 1)
-        self._basis = basis = Basis.of(problem.train.sample(), self.center, max_axes)
+        sample = problem.train.sample()
+        max_axes = problem.afford("axes", min(MAX_MOMENT_AXES, *sample.shape), max(affordable, 1))
+        self._basis = basis = Basis.of(sample, self.center, max_axes)
+        del sample  # the kernels need the memory
         self._gains = {0.0: torch.full_like(basis.variances, scale)}
         if problem.recipe == "tuned":
             self._gains = {whitening: basis.gains(whitening) for whitening in WHITENINGS}

@@ -27,7 +27,7 @@ class Form:
     explains: ClassVar[bool] = True
 
     center: Tensor  # [D], subtracted from every token
-    bias: Tensor  # [K]
+    bias: Tensor  # [K]; in fp64 for a regression on values far from zero
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -1,0 +1,49 @@
+"""Rows that stand or fall together: those joined by any chain of shared groups and shared texts."""
+
+from array import array
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from store.datasets import RowFacts
+
+
+class Links:
+    """Keeps two hashes a row, so that millions of rows fit in memory."""
+
+    def __init__(self, rows: Iterable[RowFacts] = ()) -> None:
+        self._texts, self._groups = array("q"), array("q")
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: RowFacts) -> None:
+        self._texts.append(hash(row.fingerprint))
+        self._groups.append(hash(row.fingerprint if row.group is None else (row.group,)))
+
+    def clusters(self) -> NDArray[np.int64]:
+        """Each row's cluster, numbered in order of appearance."""
+        root = np.arange(len(self._texts))
+        one = np.tile(root, 2)
+        other = np.concatenate([_first_alike(self._texts), _first_alike(self._groups)])
+        while (apart := root[one] != root[other]).any():
+            one, other = one[apart], other[apart]
+            low, high = np.sort([root[one], root[other]], axis=0)
+            np.minimum.at(root, high, low)
+            while (root != root[root]).any():
+                root = root[root]
+        return np.unique(root, return_inverse=True)[1]
+
+
+def members(rows: list[RowFacts], among: Iterable[int]) -> list[list[int]]:
+    """The rows in `among`, a list for each of their clusters."""
+    among, by_cluster = list(among), dict[int, list[int]]()
+    clusters = Links(rows[at] for at in among).clusters()
+    for at, cluster in zip(among, clusters.tolist(), strict=True):
+        by_cluster.setdefault(cluster, []).append(at)
+    return list(by_cluster.values())
+
+
+def _first_alike(keys: "array[int]") -> NDArray[np.int64]:
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return first[which]
