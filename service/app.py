@@ -13,6 +13,7 @@ from service.http.access import Access
 from service.http.errors import RESPONSES, install_error_handlers
 from service.http.openapi import describe
 from service.http.parameters import refuse_unknown_parameters
+from service.http.sizes import BodySizes
 from service.http.tracing import Tracing
 from service.routes import (
     aliases,
@@ -55,6 +56,7 @@ def create_app(deployment: Deployment) -> FastAPI:
             sweeper = asyncio.create_task(sweep_forever(deployment))
             yield
             sweeper.cancel()
+            deployment.readers.close()
 
     app = FastAPI(
         title="probeserve",
@@ -69,6 +71,7 @@ def create_app(deployment: Deployment) -> FastAPI:
     )
     app.state.deployment = deployment
     install_error_handlers(app)
+    app.add_middleware(BodySizes, settings=deployment.settings)
     app.add_middleware(Access, settings=deployment.settings)
     app.add_middleware(Tracing, metrics=deployment.metrics)  # added last, so it runs first
     for resource in _RESOURCES:

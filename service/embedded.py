@@ -13,6 +13,7 @@ from workers.hosting.threads import ThreadWorkers
 class EmbeddedDispatcher:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._workers = ThreadWorkers(settings, database)
+        self.failed = self._workers.failed
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

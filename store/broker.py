@@ -1,14 +1,18 @@
 """What the API and the workers agree on about Redis."""
 
+import os
 from typing import Any
 
+from celery import Celery
+
 from schemas.batches import Queue, queue_name
+from store.broker_url import BrokerUrl
 
 SOCKET_TIMEOUT_SECONDS = 2
 PRESENCE_SECONDS = 10
 REPLY_SECONDS = 60
 
-CLIENT_OPTIONS: dict[str, Any] = {
+_TIMEOUTS: dict[str, Any] = {
     "socket_timeout": SOCKET_TIMEOUT_SECONDS,
     "socket_connect_timeout": SOCKET_TIMEOUT_SECONDS,
 }
@@ -39,12 +43,23 @@ def presence_key(queue: Queue, model: str) -> str:
     return f"{queue_name(queue, model)}:workers"
 
 
-def celery_options(broker_url: str) -> dict[str, Any]:
-    return {
-        "broker_url": broker_url,
-        "broker_transport_options": CLIENT_OPTIONS,
-        "broker_connection_timeout": SOCKET_TIMEOUT_SECONDS,
-        "accept_content": ["json"],
-        "task_ignore_result": True,
-        "task_publish_retry": False,
-    }
+def client_options(url: BrokerUrl) -> dict[str, Any]:
+    """For a Redis client's `from_url`."""
+    return {"url": url.address, **url.tls, **_TIMEOUTS}
+
+
+def make_celery(url: BrokerUrl, **options: Any) -> Celery:
+    # Celery lets these win over its settings, and they are meant for another program.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = Celery("probeserve", **options)
+    app.conf.update(
+        broker_url=url.address,
+        broker_use_ssl=url.tls,
+        broker_transport_options=_TIMEOUTS,
+        broker_connection_timeout=SOCKET_TIMEOUT_SECONDS,
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+    )
+    return app

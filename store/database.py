@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
@@ -14,7 +14,12 @@ Database = sessionmaker[Session]
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
-_NOTICE_DEAD_HOSTS = {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+_NOTICE_DEAD_HOSTS = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
 
 
 def database_unavailable() -> Unavailable:
@@ -32,27 +37,37 @@ def database_url(settings: Settings) -> URL:
 
 def open_engine(settings: Settings) -> Engine:
     url = database_url(settings)
-    if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
-        # FULL: a job answered with 202 must outlive a power cut.
-        setup = ["PRAGMA journal_mode=WAL", "PRAGMA synchronous=FULL", "PRAGMA foreign_keys=ON"]
-    else:
-        engine = create_engine(
-            url,
-            connect_args={"connect_timeout": 3, "client_encoding": "utf8", **_NOTICE_DEAD_HOSTS},
-            pool_pre_ping=True,
-            pool_timeout=10,
-            hide_parameters=True,
-        )
-        # A worker frozen inside a transaction would keep its job's row locked for ever.
-        timeout_ms = int(max(settings.lease_seconds, 10) * 1000)
-        setup = [f"SET idle_in_transaction_session_timeout = {timeout_ms}"]
+    return _sqlite(url) if url.get_backend_name() == "sqlite" else _postgres(url, settings)
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
     def _set_up(connection: Any, _: Any) -> None:
-        for statement in setup:
-            connection.execute(statement)
-        connection.commit()
+        # FULL: a job answered with 202 must outlive a power cut.
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres(url: URL, settings: Settings) -> Engine:
+    """Nothing outlasts a transaction, since a pooler may give the next one another session."""
+    defaults = {name: value for name, value in _NOTICE_DEAD_HOSTS.items() if name not in url.query}
+    engine = create_engine(
+        url,
+        connect_args={**defaults, "client_encoding": "utf8", "prepare_threshold": None},
+        pool_pre_ping=True,
+        pool_timeout=10,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "begin")
+    def _limit_idling(connection: Connection) -> None:
+        # A worker frozen inside a transaction would keep its job's row locked for ever.
+        timeout_ms = int(max(settings.lease_seconds, 10) * 1000)
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {timeout_ms}")
 
     return engine
 

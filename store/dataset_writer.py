@@ -3,21 +3,20 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from itertools import islice
 
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice
-from schemas.datasets import Dataset, LabelSummary, Row
+from schemas.datasets import Dataset, LabelSummary
 from schemas.settings import Settings
 from store.columns import new_id, utc_now
 from store.database import OUTAGES, Database
-from store.datasets import conflict_warning, fingerprint, spelling_warnings
+from store.datasets import conflict_warning, spelling_warnings
+from store.rows import ROWS_AT_ONCE, StoredRow
 from store.tables import DatasetRecord, RowRecord
 
-_ROWS_AT_ONCE = 2000
 _MAX_COUNTS = 100
 _MAX_SPELLINGS = 10_000
 _ABANDONED_AFTER = timedelta(days=1)
@@ -31,17 +30,29 @@ class DatasetWriter:
         self._is_ours = RowRecord.dataset_id == dataset_id
         self.num_rows = 0
 
-    def add(self, rows: Iterable[Row]) -> None:
-        values = map(self._values, rows)
-        while batch := list(islice(values, _ROWS_AT_ONCE)):
-            with self._database.begin() as session:
-                session.connection().execute(insert(RowRecord), batch)
+    def add(self, batch: list[StoredRow]) -> None:
+        if self.num_rows + len(batch) > self._max_rows:
+            reason = f"a data set holds at most {self._max_rows} rows; received more"
+            raise InvalidInput("too_many_rows", reason)
+        for position, row in enumerate(batch, self.num_rows):
+            row.update(dataset_id=self._id, position=position)
+        with self._database.begin() as session:
+            session.connection().execute(insert(RowRecord), batch)
+        self.num_rows += len(batch)
 
     def relabel(self, replacements: Mapping[str, str]) -> None:
-        for old, new in replacements.items():
-            rows = update(RowRecord).where(self._is_ours, RowRecord.label == old)
+        """One pass over the rows, however many labels change."""
+        labels = select(RowRecord.position, RowRecord.label).where(self._is_ours)
+        for start in range(0, self.num_rows if replacements else 0, ROWS_AT_ONCE):
+            page = labels.where(RowRecord.position.between(start, start + ROWS_AT_ONCE - 1))
             with self._database.begin() as session:
-                session.execute(rows.values(label=new))
+                changes = [
+                    {"dataset_id": self._id, "position": position, "label": replacements[label]}
+                    for position, label in session.execute(page)
+                    if label and label in replacements
+                ]
+                if changes:
+                    session.execute(update(RowRecord), changes)
 
     def finish(self, warnings: Iterable[Notice] = ()) -> Dataset:
         with self._database.begin() as session:
@@ -52,14 +63,6 @@ class DatasetWriter:
             record.num_rows, record.labels = self.num_rows, labels.model_dump()
             record.warnings = [notice.model_dump() for notice in notices]
         return Dataset.model_validate(record)
-
-    def _values(self, row: Row) -> dict[str, object]:
-        if self.num_rows == self._max_rows:
-            reason = f"a data set holds at most {self._max_rows} rows; received more"
-            raise InvalidInput("too_many_rows", reason)
-        place = {"dataset_id": self._id, "position": self.num_rows}
-        self.num_rows += 1
-        return {**row.model_dump(), **place, "fingerprint": fingerprint(row.content)}
 
     def _count_labels(self, session: Session) -> tuple[LabelSummary, list[Notice]]:
         labelled = select(RowRecord.label, func.count()).where(self._is_ours)

@@ -1,6 +1,6 @@
 """Jobs as callers submit, cancel and delete them. What workers do to them is in `tasks`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -9,8 +9,9 @@ from probeserve.errors import Conflict, NotFound, quote
 from schemas.jobs import UNFINISHED, JobRequest, Progress
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
+from store import datasets, probes
 from store.columns import new_id, utc_now
-from store.tables import DatasetRecord, InputRecord, JobRecord, TaskRecord
+from store.tables import DatasetRecord, InputRecord, JobRecord, ProbeRecord, TaskRecord
 from store.tasks import Chunk
 
 
@@ -26,14 +27,14 @@ def submit_scoring(
     request: ScoreJobRequest,
     model: str,
     probe_ids: Mapping[str, str],
-    datasets: Sequence[DatasetRecord],
+    records: Sequence[DatasetRecord],
     chunk_rows: int,
     key: str | None = None,
 ) -> JobRecord:
-    inputs = {**probe_ids, **{dataset.id: dataset.id for dataset in datasets}}
+    inputs = {**probe_ids, **{dataset.id: dataset.id for dataset in records}}
     job = _add(session, model, request, inputs, key)
     chunks, total = [], 0
-    for dataset in datasets:
+    for dataset in records:
         num_rows = dataset.num_rows or 0
         for position in range(0, num_rows, chunk_rows):
             size = min(chunk_rows, num_rows - position)
@@ -59,8 +60,18 @@ def _add(
     )
     session.add(job)
     session.flush()
+    _hold(session, set(inputs.values()))
     session.add_all(InputRecord(job_id=job.id, name=n, target=t) for n, t in inputs.items())
     return job
+
+
+def _hold(session: Session, targets: set[str]) -> None:
+    """Until the commit, nobody can delete them. On SQLite the job's own insert is the lock."""
+    for table in (DatasetRecord, ProbeRecord):
+        held = select(table.id).where(table.id.in_(targets)).with_for_update(read=True)
+        targets = targets - set(session.scalars(held))
+    for gone in targets:
+        raise probes.not_found(gone) if gone.startswith("probe_") else datasets.not_found(gone)
 
 
 def find_repeated(session: Session, key: str | None, request: JobRequest) -> JobRecord | None:
@@ -83,7 +94,21 @@ def resolved(session: Session, job_id: str) -> dict[str, str]:
     return {r.name: r.target for r in session.scalars(select(InputRecord).filter_by(job_id=job_id))}
 
 
-def refuse_if_needed(session: Session, target: str, code: str) -> None:
+def unfinished_among(session: Session, job_ids: Collection[str]) -> set[str]:
+    among = select(JobRecord.id).where(JobRecord.id.in_(job_ids))
+    return set(session.scalars(among.where(JobRecord.status.in_(UNFINISHED))))
+
+
+def delete_input(
+    session: Session, table: type[DatasetRecord | ProbeRecord], target: str, code: str
+) -> None:
+    """Refused while a job needs it. The deletion waits for a submission, so we then look again."""
+    _refuse_if_needed(session, target, code)
+    session.execute(delete(table).filter_by(id=target))
+    _refuse_if_needed(session, target, code)
+
+
+def _refuse_if_needed(session: Session, target: str, code: str) -> None:
     users = select(JobRecord.id).join(InputRecord).filter_by(target=target)
     if job_id := session.scalar(users.where(JobRecord.status.in_(UNFINISHED)).limit(1)):
         raise Conflict(code, f"job {job_id} needs {target}; wait for it or cancel it")

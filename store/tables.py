@@ -99,7 +99,7 @@ class TaskRecord(Base):
     model: Mapped[str]
     kind: Mapped[TaskKind] = mapped_column(Text)
     payload: Mapped[Object | None]  # what its kind needs beyond the job's request
-    ordinal: Mapped[int] = mapped_column("turn", default=0)  # within its job
+    ordinal: Mapped[int] = mapped_column("turn", default=0)  # within its job; -1 goes next
     attempts: Mapped[int] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)
     claim_token: Mapped[str | None]

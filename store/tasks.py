@@ -7,10 +7,10 @@ are locked, the task comes before its job.
 
 import secrets
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, ScalarSelect, delete, select, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from schemas.base import Notice
 from schemas.errors import ErrorDetail
@@ -52,18 +52,7 @@ class Claim(NamedTuple):
 
 def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | None:
     """The lowest ordinal goes first, so a new job waits for just one chunk of a back-fill."""
-    # SQLite drops the FOR UPDATE, and there the single statement is atomic by itself.
-    following = (
-        select(TaskRecord.id)
-        .join(JobRecord)
-        .where(TaskRecord.model.in_(models), TaskRecord.claim_token.is_(None))
-        .where(JobRecord.status.in_(UNFINISHED))
-        .order_by(TaskRecord.ordinal, TaskRecord.job_id)
-        .limit(1)
-        .with_for_update(skip_locked=True, of=TaskRecord)
-        .correlate(None)
-        .scalar_subquery()
-    )
+    following = _first_waiting(models, TaskRecord.ordinal, TaskRecord.job_id)
     taken = _change(
         session,
         TaskRecord.id == following,
@@ -71,6 +60,10 @@ def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | 
         lease_ends=DatabaseClock() + lease_seconds,
         attempts=TaskRecord.attempts + 1,
     )
+    if taken and taken[0].ordinal == 0:
+        # New jobs may never stop coming, so for each one the oldest job gets a turn.
+        oldest = TaskRecord.id == _first_waiting(models, TaskRecord.job_id, TaskRecord.ordinal)
+        _change(session, oldest & (TaskRecord.job_id < taken[0].job_id), ordinal=-1)
     if not (job := _job_of(session, taken)):
         return None
     job.status, job.started_at = "running", job.started_at or utc_now()
@@ -141,6 +134,21 @@ def sweep(session: Session) -> list[str]:
 def release_all(session: Session) -> None:
     """For a server that knows it is the only one: whatever is claimed was its predecessor's."""
     _release(session, TaskRecord.claim_token.is_not(None), _WORKER_LOST)
+
+
+def _first_waiting(models: list[str], *order: InstrumentedAttribute[Any]) -> ScalarSelect[int]:
+    """SQLite drops the FOR UPDATE, and there the single statement is atomic by itself."""
+    return (
+        select(TaskRecord.id)
+        .join(JobRecord)
+        .where(TaskRecord.model.in_(models), TaskRecord.claim_token.is_(None))
+        .where(JobRecord.status.in_(UNFINISHED))
+        .order_by(*order)
+        .limit(1)
+        .with_for_update(skip_locked=True, of=TaskRecord)
+        .correlate(None)
+        .scalar_subquery()
+    )
 
 
 def _release(session: Session, which: ColumnElement[bool], error: ErrorDetail | None) -> None:

@@ -9,10 +9,11 @@ from redis import Redis
 from schemas.batches import Queue
 from schemas.settings import Settings
 from store import broker
+from store.broker_url import BrokerUrl
 
 
 def is_host_present(settings: Settings) -> bool:
-    redis: Any = Redis.from_url(str(settings.broker_url), **broker.CLIENT_OPTIONS)
+    redis: Any = Redis.from_url(**broker.client_options(BrokerUrl.read(settings.broker_url)))
     now, _ = redis.time()
     keys = [broker.presence_key(q, name) for q in get_args(Queue) for name, _ in settings.sources]
     present = [name for key in keys for name in redis.zrangebyscore(key, f"({now}", "+inf")]

@@ -30,10 +30,12 @@ def worker(
     """Start a Celery worker for one model."""
     with _starting() as settings:
         import migrations
+        from store.broker_url import BrokerUrl
         from store.database import open_engine
 
         if not settings.broker_url:
             stop("a worker needs PROBESERVE_BROKER_URL; without one, `serve` does the work itself")
+        BrokerUrl.read(settings.broker_url)
         name = settings.source(model).name
         migrations.require_current(open_engine(settings))
     # -P: folders named `workers` or `store` in the current directory are not ours.

@@ -56,6 +56,7 @@ def score(
             else:
                 for content, result in zip(batch, scored, strict=True):
                     _show(content, result["predictions"][probe])
+                    print_warnings(result.get("warnings", []))
             batch = list(islice(contents, _TEXTS_AT_ONCE))
     if as_json:
         usage = {"num_tokens": sum(result["num_tokens"] for result in results)}
@@ -85,7 +86,8 @@ def _read_table(client: Client, file: Path, options: UploadOptions) -> Iterator[
 def _show(content: Any, prediction: Any) -> None:
     parts = [content] if isinstance(content, str) else [message["content"] for message in content]
     if "value" in prediction:
-        cells = [f"{prediction['value']:.6g}"]
+        value = prediction["value"]
+        cells = [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
     else:
         cells = [prediction["label"], f"{prediction['probabilities'][prediction['label']]:.3f}"]
     if "flagged" in prediction:

@@ -11,16 +11,16 @@ from probeserve.errors import InvalidInput, Overloaded, Unavailable
 from schemas.batches import Failure, ScoreBatch, ScoreItem
 from schemas.scoring import TextResult
 from schemas.settings import Settings
-from schemas.texts import plain_text
 from service.dispatch.dispatcher import Dispatcher
 from service.http.metrics import Metrics
 
 _OUTAGES = {"broker_unavailable", "no_worker"}  # callers who still wait would only meet the same
 
 
-@dataclass
+@dataclass(eq=False)
 class _Call:
     items: list[ScoreItem]
+    costs: list[float]  # in characters; see `Cost`
     field_name: str
     request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
     arrived: float = field(default_factory=time.perf_counter)
@@ -56,7 +56,9 @@ class Batcher:
         self._metrics = metrics
         metrics.queued_texts.labels(model).set_function(self._count_queued)
 
-    async def score(self, items: list[ScoreItem], field_name: str) -> list[TextResult]:
+    async def score(
+        self, items: list[ScoreItem], costs: list[float], field_name: str
+    ) -> list[TextResult]:
         if not (num_workers := await self._dispatcher.count_workers("score", self._model)):
             raise Unavailable("no_worker", f"no scoring worker has loaded {self._model}")
         self._num_workers = num_workers
@@ -66,10 +68,14 @@ class Batcher:
                 f"{queued} texts are waiting and {len(items)} more would pass the limit, {limit}"
             )
             raise Overloaded("queue_full", reason)
-        call = _Call(items, field_name)
+        call = _Call(items, costs, field_name)
         self._waiting.append(call)
         self._send()
-        await call.done
+        try:
+            await call.done
+        finally:  # also if the caller has gone, or one text has failed
+            if call.num_sent < len(items) and call in self._waiting:
+                self._waiting.remove(call)
         return [call.results[index] for index in range(len(items))]
 
     def _count_queued(self) -> int:
@@ -87,13 +93,13 @@ class Batcher:
 
     def _gather(self) -> list[tuple[_Call, int]]:
         """One text from each caller in turn, so that a large request cannot starve a small one."""
-        picked, chars = [], 0
-        while self._waiting and chars < self._settings.score_batch_chars:
+        picked, cost = [], 0.0
+        while self._waiting and cost < self._settings.score_batch_chars:
             call = self._waiting.popleft()
             if call.done.done():
                 continue
             picked.append((call, call.num_sent))
-            chars += len(plain_text(call.items[call.num_sent].content))
+            cost += call.costs[call.num_sent]
             call.num_sent += 1
             if call.num_sent < len(call.items):
                 self._waiting.append(call)

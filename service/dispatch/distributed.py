@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from cachetools import TTLCache
-from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -16,6 +15,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from probeserve.errors import Unavailable
 from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, Queue, ScoreBatch, queue_name
 from store import broker
+from store.broker_url import BrokerUrl
 
 
 @contextmanager
@@ -23,19 +23,19 @@ def _reaching_broker() -> Iterator[None]:
     try:
         yield
     except (RedisError, OperationalError, OSError) as error:
-        raise Unavailable("broker_unavailable", "the broker (Redis) does not answer") from error
+        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+        fact = "has a certificate that cannot be verified" if is_untrusted else "does not answer"
+        raise Unavailable("broker_unavailable", f"the broker (Redis) {fact}") from error
 
 
 class CeleryDispatcher:
-    def __init__(self, broker_url: str, timeout_seconds: float) -> None:
+    def __init__(self, url: BrokerUrl, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
-        self._celery = Celery(set_as_current=False)
-        self._celery.conf.update(broker.celery_options(broker_url))
+        self._celery = broker.make_celery(url, set_as_current=False)
         pool = BlockingConnectionPool.from_url(
-            broker_url,
             max_connections=1024,
             timeout=broker.SOCKET_TIMEOUT_SECONDS,
-            **broker.CLIENT_OPTIONS,
+            **broker.client_options(url),
         )
         self._redis: Any = Redis.from_pool(pool)
         self._counts: TTLCache[str, int] = TTLCache(maxsize=1024, ttl=0.5)

@@ -1,4 +1,4 @@
-"""Who may call what, and with how large a body. It is decided before any of the body is read."""
+"""Who may call what. It is decided before any of the body is read."""
 
 import ipaddress
 import re
@@ -7,16 +7,14 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from probeserve.errors import Forbidden, ProbeserveError, TooLarge, Unauthorized, quote
+from probeserve.errors import Forbidden, ProbeserveError, Unauthorized, quote
 from schemas.settings import Settings
 from service.http.errors import reply
 
 PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/[\w.-]+)?")
 _SCORING = re.compile(r"/v1/(score|probes/[^/]+/predict)")
-_UPLOADS = {"/v1/datasets/upload", "/v1/probes/import"}
 
 
 def is_loopback(host: str) -> bool:
@@ -38,7 +36,6 @@ class Access:
                     self._check_key(scope, headers)
                 else:
                     self._check_origin(headers)
-                receive = self._limit_body(scope["path"], headers, receive)
             except ProbeserveError as error:
                 await reply(error)(scope, receive, send)
                 return
@@ -66,23 +63,6 @@ class Access:
         if origin is not None and origin.partition("://")[2].lower() != host.lower():
             reason = f"with no key set, other web origins are refused; received {quote(origin)}"
             raise Forbidden("origin_refused", reason)
-
-    def _limit_body(self, path: str, headers: Headers, receive: Receive) -> Receive:
-        # Starlette's own limit answers in plain text, and names neither the limit nor the size.
-        name = "max_upload_mb" if path in _UPLOADS else "max_body_mb"
-        limit, size = getattr(self._settings, name), 0
-        reason = f"the body's limit is {limit} MB (PROBESERVE_{name.upper()}); received"
-        if (declared := int(headers.get("content-length", 0))) > limit << 20:
-            raise TooLarge("body_too_large", f"{reason} {declared / 2**20:.1f} MB")
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            if (size := size + len(message.get("body", b""))) > limit << 20:
-                raise HTTPException(413, f"{reason} more")  # FastAPI lets no other kind through
-            return message
-
-        return counted
 
 
 def _is_among(key: str, keys: Sequence[SecretStr]) -> bool:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from probeserve.errors import InvalidInput, ProbeserveError, TooLarge, quote
+from probeserve.errors import InvalidInput, Overloaded, ProbeserveError, TooLarge, quote
 from schemas.errors import ErrorDetail, ErrorReply
 from store.database import OUTAGES, database_unavailable
 
@@ -18,6 +19,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     "5XX": {"model": ErrorReply, "description": "A part of the service is down; try again."},
 }
 
+_CALLER_GONE = 499  # for the log and the metrics, as nginx has it
 _CODE_BY_TYPE = {
     "missing": "field_missing",
     "extra_forbidden": "field_unknown",
@@ -25,7 +27,13 @@ _CODE_BY_TYPE = {
     "string_unicode": "invalid_character",
     **{
         own: own
-        for own in ("invalid_character", "text_empty", "content_required", "alias_reserved")
+        for own in (
+            "invalid_character",
+            "text_empty",
+            "content_required",
+            "alias_reserved",
+            "too_many_messages",
+        )
     },
 }
 
@@ -45,9 +53,6 @@ def describe_invalid(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:
     """Only the first problem, since listing them all would echo the body."""
     first = problems[0]
     received, field = first.get("input"), _field(first["loc"][1:])
-    if first["type"] == "json_invalid":
-        where = f"{first['ctx']['error']} at character {first['loc'][-1]}"
-        return InvalidInput("invalid_json", f"the body is not valid JSON: {where}")
     if not field and isinstance(received, bytes | None):
         return InvalidInput("invalid_json", "send a JSON body, with Content-Type: application/json")
 
@@ -83,13 +88,18 @@ def install_error_handlers(app: FastAPI) -> None:
     async def _framework(request: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == TooLarge.status:
             return reply(TooLarge("body_too_large", error.detail))
+        if error.status_code == Overloaded.status:
+            return reply(Overloaded("too_many_bodies", error.detail))
         if error.status_code == HTTPStatus.BAD_REQUEST:
-            if request.headers.get("content-type", "").startswith("multipart/"):
-                return reply(InvalidInput("invalid_form", "the body is not a valid multipart form"))
-            return reply(InvalidInput("invalid_json", "the body is not valid JSON in UTF-8"))
+            reason = f"the body is not a valid multipart form: {quote(error.detail)}"
+            return reply(InvalidInput("invalid_form", reason))
         code = HTTPStatus(error.status_code).name.lower()
         message = f"{error.detail}: {request.method} {quote(request.url.path)}"
         return reply(ProbeserveError(code, message), error.status_code, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def _gone(_: Request, __: Exception) -> Response:
+        return Response(status_code=_CALLER_GONE)
 
     async def _outage(_: Request, __: Exception) -> JSONResponse:
         return reply(database_unavailable())

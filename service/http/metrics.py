@@ -35,6 +35,7 @@ class Metrics:
         self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
         self._predictions = counter("predictions", "Predictions for requests.", "probe", "label")
         self._flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        self.waiters = gauge("waiters", "Callers who wait for a job to end.")
         self.jobs = gauge("jobs", "Jobs in the database.", "kind", "status")
         self.queued_tasks = gauge(
             "queued_tasks", "Fits and chunks that wait for a worker.", "model"

@@ -1,18 +1,21 @@
 """Cursor pages over one ordered column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query
+from pydantic import BaseModel
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Name, Page
-from store.database import Database
+from service.routes.context import Deployment
 
-Item = TypeVar("Item")
+Item = TypeVar("Item", bound=BaseModel)
+
+_ROWS_AT_ONCE = 64
 
 
 @dataclass
@@ -22,7 +25,7 @@ class PageQuery:
 
     def read(
         self,
-        database: Database,
+        context: Deployment,
         query: Select[Any],
         key: InstrumentedAttribute[Any],
         convert: Callable[[Any], Item],
@@ -32,11 +35,19 @@ class PageQuery:
             cursor = self.position() if key.type.python_type is int else self.after
             query = query.where(key < cursor if descending else key > cursor)
         query = query.order_by(key.desc() if descending else key).limit(self.limit + 1)
-        with database() as session:
-            records = session.scalars(query).all()
-        shown = records[: self.limit]
-        following = str(getattr(shown[-1], key.key)) if len(records) > self.limit else None
-        return Page(data=[convert(record) for record in shown], next=following)
+        with context.database() as session:
+            records = session.scalars(query, execution_options={"yield_per": _ROWS_AT_ONCE})
+            return self.fill(context, ((str(getattr(r, key.key)), convert(r)) for r in records))
+
+    def fill(self, context: Deployment, items: Iterator[tuple[str, Item]]) -> Page[Item]:
+        """From cursors and their items. A page of large items ends early."""
+        shown, room = list[Item](), context.settings.max_reply_mb << 20
+        for cursor, item in items:
+            shown.append(item)
+            room -= len(item.model_dump_json())
+            if room <= 0 or len(shown) == self.limit:
+                return Page(data=shown, next=cursor if next(items, None) else None)
+        return Page(data=shown, next=None)
 
     def position(self) -> int:
         if self.after and self.after.isdecimal() and len(self.after) < 10:

@@ -4,12 +4,13 @@ from sqlalchemy.exc import IntegrityError
 
 from schemas.base import Name, Page
 from schemas.probes import Alias, AliasName, AliasUpdate
+from service.http.bodies import BoundedRoute
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import aliases, probes
 from store.tables import AliasRecord
 
-router = APIRouter(prefix="/v1/aliases", tags=["aliases"])
+router = APIRouter(prefix="/v1/aliases", tags=["aliases"], route_class=BoundedRoute)
 
 
 @router.put("/{name}")
@@ -32,7 +33,7 @@ def roll_back_alias(name: Name, context: Context) -> Alias:
 @router.get("")
 def list_aliases(page: Paging, context: Context) -> Page[Alias]:
     """By name."""
-    return page.read(context.database, select(AliasRecord), AliasRecord.name, aliases.show)
+    return page.read(context, select(AliasRecord), AliasRecord.name, aliases.show)
 
 
 @router.get("/{name}")

@@ -1,15 +1,24 @@
 """What every route works with."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, TypeVar, TypeVarTuple
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from schemas.settings import Settings
 from service.dispatch.batcher import Batcher
 from service.dispatch.cards import Cards
 from service.dispatch.dispatcher import Dispatcher
+from service.dispatch.waiters import Waiters
 from service.http.metrics import Metrics
+from service.uploads.readers import Readers
 from store.database import Database
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+_HEAVY_THREADS = 2  # they share one interpreter, so more would only slow the event loop
 
 
 class Deployment:
@@ -21,6 +30,15 @@ class Deployment:
         self.batchers = {
             name: Batcher(dispatcher, name, settings, self.metrics) for name, _ in settings.sources
         }
+        self.waiters, self.readers = Waiters(database, settings.max_waiters), Readers(settings)
+        self.metrics.waiters.set_function(lambda: len(self.waiters))
+        self._heavy_threads = CapacityLimiter(_HEAVY_THREADS)
+
+    async def off_loop(
+        self, work: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        """For long stretches of Python. They take turns, and leave the other threads free."""
+        return await to_thread.run_sync(work, *arguments, limiter=self._heavy_threads)
 
 
 async def _deployment(request: Request) -> Deployment:

@@ -1,20 +1,23 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
-from sqlalchemy import delete, select
+from anyio import from_thread, to_thread
+from fastapi import APIRouter, Form, Request, UploadFile
+from sqlalchemy import select
 
 from schemas.base import Name, Page
 from schemas.datasets import Dataset, DatasetCreate, Row
 from schemas.uploads import UploadOptions
+from service.http.bodies import BoundedRoute
+from service.http.hangups import while_connected
 from service.http.paging import Paging
 from service.routes.context import Context
-from service.uploads.ingest import ingest
 from store import datasets, jobs
 from store.dataset_writer import writing
+from store.rows import in_batches
 from store.tables import DatasetRecord, RowRecord
 
-router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
+router = APIRouter(prefix="/v1/datasets", tags=["data sets"], route_class=BoundedRoute)
 
 
 class UploadForm(UploadOptions):
@@ -22,31 +25,46 @@ class UploadForm(UploadOptions):
 
 
 @router.post("", status_code=201)
-def create_dataset(body: DatasetCreate, context: Context) -> Dataset:
+async def create_dataset(body: DatasetCreate, request: Request, context: Context) -> Dataset:
     """Store rows. A data set never changes afterwards."""
-    for at, row in enumerate(body.rows):
-        context.settings.check_length(row.content, f"rows[{at}]")
-    with writing(context.database, context.settings, body.name) as writer:
-        writer.add(body.rows)
-        return writer.finish()
+
+    def store() -> Dataset:
+        for at, row in enumerate(body.rows):
+            context.settings.check_length(row.content, f"rows[{at}]")
+        with writing(context.database, context.settings, body.name) as writer:
+            for batch in in_batches(body.rows):
+                from_thread.check_cancelled()
+                writer.add(batch)
+            return writer.finish()
+
+    with while_connected(request):
+        return await to_thread.run_sync(store, limiter=context.readers.turns)
 
 
 @router.post("/upload", status_code=201)
-def upload_dataset(
-    form: Annotated[UploadForm, Form(media_type="multipart/form-data")], context: Context
+async def upload_dataset(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
+    request: Request,
+    context: Context,
 ) -> Dataset:
     """Store the rows of a CSV, TSV, JSON, JSONL, XLSX or Parquet file."""
     filename = form.file.filename or ""
     name = form.name or "".join(filter(str.isprintable, filename))[:256] or None
-    with writing(context.database, context.settings, name) as writer:
-        return ingest(form.file.file, filename, form, context.settings, writer)
+
+    def store() -> Dataset:
+        with writing(context.database, context.settings, name) as writer:
+            file, checkpoint = form.file.file, from_thread.check_cancelled
+            return context.readers.ingest(file, filename, form, writer, checkpoint)
+
+    with while_connected(request):
+        return await to_thread.run_sync(store, limiter=context.readers.turns)
 
 
 @router.get("")
 def list_datasets(page: Paging, context: Context) -> Page[Dataset]:
     """Newest first."""
     query, key = select(DatasetRecord).where(DatasetRecord.num_rows.is_not(None)), DatasetRecord.id
-    return page.read(context.database, query, key, Dataset.model_validate, descending=True)
+    return page.read(context, query, key, Dataset.model_validate, descending=True)
 
 
 @router.get("/{dataset_id}")
@@ -61,12 +79,12 @@ def list_rows(dataset_id: Name, page: Paging, context: Context) -> Page[Row]:
     get_dataset(dataset_id, context)
     query = select(RowRecord).where(RowRecord.dataset_id == dataset_id)
     as_row = partial(Row.model_validate, from_attributes=True)
-    return page.read(context.database, query, RowRecord.position, as_row)
+    return page.read(context, query, RowRecord.position, as_row)
 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: Name, context: Context) -> None:
     """Refused while a job needs it. Probes trained on it stay."""
     with context.database.begin() as session:
-        jobs.refuse_if_needed(session, datasets.get(session, dataset_id).id, "dataset_in_use")
-        session.execute(delete(DatasetRecord).filter_by(id=dataset_id))
+        datasets.get(session, dataset_id)
+        jobs.delete_input(session, DatasetRecord, dataset_id, "dataset_in_use")

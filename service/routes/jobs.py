@@ -1,22 +1,18 @@
-import asyncio
-import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Request
 from sqlalchemy import select
 
 from probeserve.types import JobKind, JobStatus
 from schemas.base import Name, Page
-from schemas.jobs import UNFINISHED, Job
+from schemas.jobs import Job
+from service.http.hangups import while_connected
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import jobs
 from store.tables import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-
-_POLL_SECONDS = (0.02, 0.5)  # at first, and at most
 
 
 @router.get("")
@@ -26,27 +22,18 @@ def list_jobs(
     """Newest first."""
     wanted = {name: value for name, value in {"status": status, "kind": kind}.items() if value}
     query = select(JobRecord).filter_by(**wanted)
-    return page.read(context.database, query, JobRecord.id, Job.model_validate, descending=True)
+    return page.read(context, query, JobRecord.id, Job.model_validate, descending=True)
 
 
 @router.get("/{job_id}")
 async def get_job(
     job_id: Name,
+    request: Request,
     context: Context,
     wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the end.")] = 0,
 ) -> Job:
-    def read() -> Job:
-        with context.database() as session:
-            return Job.model_validate(jobs.get(session, job_id))
-
-    deadline, pause = time.monotonic() + wait, _POLL_SECONDS[0]
-    while True:
-        job = await run_in_threadpool(read)
-        left = deadline - time.monotonic()
-        if job.status not in UNFINISHED or left <= 0:
-            return job
-        await asyncio.sleep(min(pause, left))  # holds neither a thread nor a connection
-        pause = min(pause * 1.3, _POLL_SECONDS[1])
+    with while_connected(request):
+        return await context.waiters.wait(job_id, wait)
 
 
 @router.post("/{job_id}/cancel")

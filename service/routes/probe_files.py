@@ -10,11 +10,12 @@ from probeserve.probes import directions
 from probeserve.probes import file as probe_file
 from schemas.base import Name
 from schemas.probes import Directions, ProbeCard
+from service.http.bodies import BoundedRoute
 from service.routes.context import Context, Deployment
 from store import models, probes
 from store.columns import new_id
 
-router = APIRouter(prefix="/v1/probes", tags=["probes"])
+router = APIRouter(prefix="/v1/probes", tags=["probes"], route_class=BoundedRoute)
 
 _BINARY = "application/octet-stream"
 

@@ -1,5 +1,5 @@
 from fastapi import APIRouter
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from probeserve.errors import Conflict, quote
@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/probes", tags=["probes"])
 def list_probes(page: Paging, context: Context) -> Page[ProbeCard]:
     """Newest first."""
     return page.read(
-        context.database,
+        context,
         select(ProbeRecord),
         ProbeRecord.id,
         lambda record: ProbeCard.model_validate(record.card),
@@ -38,8 +38,7 @@ def delete_probe(probe: Name, context: Context) -> None:
     probe_id = get_probe(probe, context).id
     try:
         with context.database.begin() as session:
-            jobs.refuse_if_needed(session, probe_id, "probe_in_use")
-            session.execute(delete(ProbeRecord).where(ProbeRecord.id == probe_id))
+            jobs.delete_input(session, ProbeRecord, probe_id, "probe_in_use")
     except IntegrityError:
         with context.database() as session:
             names = aliases.pointing_at(session, probe_id)

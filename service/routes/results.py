@@ -1,5 +1,5 @@
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Literal
 
 from fastapi import APIRouter
@@ -34,10 +34,8 @@ def get_results(
     start = 0 if page.after is None else page.position() + 1
     lines = partial(results.read_lines, context.database, job_id, start)
     if format == "json":
-        wanted = islice(chain.from_iterable(lines()), page.limit + 1)
-        rows = [RowResult.model_validate_json(line) for line in wanted]
-        following = str(rows[-2].index) if len(rows) > page.limit else None
-        return Page[RowResult](data=rows[: page.limit], next=following)
+        rows = map(RowResult.model_validate_json, chain.from_iterable(lines()))
+        return dict(page.fill(context, ((str(row.index), row) for row in rows)))
     as_jsonl = ("\n".join(chunk) + "\n" for chunk in lines())
     body = spreadsheets.as_csv(lines) if format == "csv" else as_jsonl
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}

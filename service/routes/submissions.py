@@ -11,12 +11,14 @@ from schemas.base import Name
 from schemas.jobs import Job, JobRequest
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
+from service.dispatch.costs import result_bytes
+from service.http.bodies import BoundedRoute
 from service.routes.context import Context
 from store import datasets, jobs, models
 from store.planning import plans, sizes
 from store.tables import JobRecord
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
 
 Submit = Callable[..., JobRecord]
 
@@ -72,6 +74,7 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
 
     def check() -> Submit:
         with context.database() as session:
+            sizes.check_rows(session, body, settings)
             rows, info = plans.read_rows(session, body), models.find(session, model)
         plan = plans.make_plan(body, *rows, settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
@@ -97,8 +100,8 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
             request=body,
             model=context.settings.source(cards[body.probes[0]].model).name,
             probe_ids={name: card.id for name, card in cards.items()},
-            datasets=found,
-            chunk_rows=context.settings.chunk_rows,
+            records=found,
+            chunk_rows=sizes.rows_per_chunk(found, result_bytes(cards), context.settings),
         )
 
     return submission.make(body, check)

@@ -41,6 +41,13 @@ def is_usual(name: object, role: str) -> bool:
     return simplify(name) in " ".join(_USUAL[role]).split()
 
 
+def may_be_chosen(name: str, options: UploadOptions) -> bool:
+    given = [getattr(options, f"{role}_column") for role in _USUAL]
+    is_given = simplify(name) in map(simplify, filter(None, given))
+    is_any_usual = any(is_usual(name, role) for role in _USUAL)
+    return is_given or is_any_usual or not {"text", "label"}.isdisjoint(_words(name))
+
+
 def assign(header: Sequence[str], options: UploadOptions) -> tuple[dict[str, int], list[Notice]]:
     """Each role's position. `header` has an empty name for a column without one."""
     roles = [role for role in _USUAL if role != "label" or options.labelled]

@@ -64,9 +64,9 @@ def _quotes_are_text(text: IO[str], delimiter: str) -> bool:
     """Many TSV files quote nothing. There, a text that opens with a quote would swallow rows."""
     text.seek(0)
     tabs = Counter(line.count(delimiter) for line in text if line.strip())
+    usual = tabs.most_common(1)[0][0] if tabs else 0
     text.seek(0)
     for record in _records(text, delimiter=delimiter):
-        usual = tabs.most_common(1)[0][0] if tabs else 0
         swallowed = (
             str(cell) for cell in record.cells if usual and ("\n" in str(cell) or "\r" in str(cell))
         )

@@ -11,9 +11,11 @@ from typing import IO
 import chardet
 
 from probeserve.errors import InvalidInput, quote
+from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.delimited import read_delimited
-from service.uploads.objects import read_json, read_parquet
+from service.uploads.json_files import read_json
+from service.uploads.parquet import read_parquet
 from service.uploads.table import Table, unreadable
 from service.uploads.workbooks import read_workbook
 
@@ -28,7 +30,7 @@ _OTHER_FORMATS = {
 
 @contextmanager
 def open_table(
-    file: IO[bytes], filename: str, options: UploadOptions, limit_mb: int
+    file: IO[bytes], filename: str, options: UploadOptions, settings: Settings
 ) -> Iterator[Table]:
     magic = file.read(4)
     file.seek(0)
@@ -36,15 +38,15 @@ def open_table(
         if magic.startswith(start):
             raise unreadable(f"this is {kind}; send CSV, TSV, JSON, JSONL, XLSX or Parquet")
     if magic == b"PK\x03\x04":
-        yield read_workbook(file, options, limit_mb)
+        yield read_workbook(file, options, settings.max_unpacked_mb)
     elif magic == b"PAR1":
-        yield read_parquet(file, limit_mb)
+        yield read_parquet(file, options, settings)
     else:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
             _decode(file, options.encoding, text)
             is_json = _JSON.match(text.read(4096)) or filename.lower().endswith((".json", ".jsonl"))
             text.seek(0)
-            yield read_json(text) if is_json else read_delimited(text, options)
+            yield read_json(text, options, settings) if is_json else read_delimited(text, options)
 
 
 def _decode(file: IO[bytes], encoding: str | None, into: IO[str]) -> None:

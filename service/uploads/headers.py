@@ -15,10 +15,12 @@ _MAX_TITLE_ROWS = 20
 
 
 def find_header(table: Table, options: UploadOptions) -> tuple[Table, list[Notice]]:
+    if table.header is not None:
+        return table, []
     records = (record for record in table.records if record.num_filled or record.problem)
     top = list(islice(records, _SAMPLE_RECORDS))
-    if table.header is not None or not top:
-        return Table(chain(top, records), table.header), []
+    if not top:
+        return table, []
 
     usual_width = Counter(record.num_filled for record in top).most_common(1)[0][0]
     titles = top[:_MAX_TITLE_ROWS]

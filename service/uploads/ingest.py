@@ -1,9 +1,11 @@
 """A table's records to rows. Each is stored, or named in an error or a warning."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
+from operator import eq
 from typing import IO
 
 from pydantic import ValidationError
@@ -11,15 +13,16 @@ from pydantic import ValidationError
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.datasets import Dataset, Row
+from schemas.datasets import Row
 from schemas.settings import Settings
+from schemas.texts import count_chars, squeeze
 from schemas.uploads import UploadOptions
 from service.uploads.columns import assign
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
-from service.uploads.table import Record, check_unpacked, is_blank
-from store.dataset_writer import DatasetWriter
-from store.datasets import squeeze
+from service.uploads.messages import Findings
+from service.uploads.table import Record, check_unpacked, check_width, is_blank
+from store.rows import StoredRow, in_batches
 
 _SPLITS = {
     "training": "train",
@@ -37,27 +40,28 @@ def ingest(
     filename: str,
     options: UploadOptions,
     settings: Settings,
-    writer: DatasetWriter,
-) -> Dataset:
-    with open_table(file, filename, options, settings.max_unpacked_mb) as table:
+    send: Callable[[list[StoredRow]], None],
+) -> Findings:
+    with open_table(file, filename, options, settings) as table:
         table, notices = find_header(table, options)
         if not table.header:
             raise InvalidInput("no_rows", "the file has no rows", "file")
+        check_width(len(table.header), settings.max_columns)
         columns, guesses = assign(table.header, options)
         reader = _RowReader(table.header, columns, options, settings)
-        writer.add(reader.rows(table.records))
-    if not writer.num_rows:
+        for batch in in_batches(reader.rows(table.records)):
+            send(batch)
+    if not reader.num_read:
         reason = "; ".join(["the file has no usable rows", *reader.skipped[:1]])
         raise InvalidInput("no_rows", reason, "file")
     if merged := _merge(reader.spellings):
-        writer.relabel(merged)
         pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
         message = f"labels that differ only in case or spacing were read as one: {', '.join(pairs)}"
         notices.append(Notice(code="labels_merged", message=message))
     if reader.num_skipped:
         message = f"{reader.num_skipped} rows were skipped: {'; '.join(reader.skipped)}"
         notices.append(Notice(code="rows_skipped", message=message))
-    return writer.finish(notices + guesses)
+    return Findings(warnings=notices + guesses, merged_labels=merged)
 
 
 class _RowReader:
@@ -69,7 +73,7 @@ class _RowReader:
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
         self._width = max(self._width, max(columns.values()) + 1)
-        self._num_chars = self.num_skipped = 0
+        self._num_chars = self.num_read = self.num_skipped = 0
         self.skipped: list[str] = []
         self.spellings: Counter[str] = Counter()
 
@@ -85,10 +89,11 @@ class _RowReader:
                 self.num_skipped += 1
                 self.skipped += [reason][: _MAX_NAMED - len(self.skipped)]
                 continue
-            self._num_chars += len(row.text or "")  # a workbook stores a repeated text only once
+            self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
             check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
             if row.label and (row.label in self.spellings or len(self.spellings) < _MAX_SPELLINGS):
                 self.spellings[row.label] += 1
+            self.num_read += 1
             yield row
 
     def _row(self, record: Record) -> Row:
@@ -97,7 +102,7 @@ class _RowReader:
         if not all(map(is_blank, record.cells[self._width :])):
             count = len(record.cells)
             raise _invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
-        if list(record.cells) == self._header:
+        if len(record.cells) == len(self._header) and all(map(eq, record.cells, self._header)):
             raise _invalid("it repeats the header")
         cells = {
             role: record.cells[at] for role, at in self._columns.items() if at < len(record.cells)
@@ -109,7 +114,7 @@ class _RowReader:
         if isinstance(values["text"], list):
             values["messages"] = values.pop("text")
         try:
-            row = Row.model_validate(values)
+            row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:
             first = error.errors()[0]
             raise _invalid(f"{first['loc'][0]}: {first['msg']}") from None
@@ -121,6 +126,8 @@ def _tidy(role: str, cell: object) -> object:
     if isinstance(cell, list | dict | bytes):
         return cell
     cell = float(cell) if isinstance(cell, Decimal) and role == "label" else cell
+    if role == "label" and cell in (math.inf, -math.inf):
+        return cell  # to be refused, and not become the class "inf"
     typed = str(cell).lower() if isinstance(cell, bool) else str(cell)
     if isinstance(cell, float):
         typed = typed.removesuffix(".0")

@@ -31,6 +31,11 @@ def unreadable(reason: str) -> InvalidInput:
     return InvalidInput("file_unreadable", reason, "file")
 
 
+def check_width(num_columns: int, limit: int) -> None:
+    if num_columns > limit:
+        raise unreadable(f"the file has over {limit} columns (PROBESERVE_MAX_COLUMNS)")
+
+
 def check_unpacked(num_bytes: int, limit_mb: int) -> None:
     if num_bytes > limit_mb << 20:
         reason = f"the file unpacks to {num_bytes >> 20} MB or more; the limit is {limit_mb} MB"

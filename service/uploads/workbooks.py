@@ -15,6 +15,8 @@ from schemas.uploads import UploadOptions
 from service.uploads.columns import names_text
 from service.uploads.table import Record, Table, check_unpacked, unreadable
 
+_MAX_SHEET_ROWS = 1 << 20  # the format's own
+
 
 @contextmanager
 def _reading() -> Iterator[None]:
@@ -64,4 +66,6 @@ def _records(sheet: Any) -> Iterator[Record]:
     sheet.reset_dimensions()  # some writers state a wrong size, and rows past it would be lost
     with _reading():
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            if number > _MAX_SHEET_ROWS:  # every row up to the one named is made
+                raise ValueError
             yield Record(f"row {number}", [unescape(c) if isinstance(c, str) else c for c in row])

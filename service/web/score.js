@@ -28,7 +28,7 @@ async function score() {
   const decision = flagged && html("span", { class: "tag" }, "flagged");
   show(
     byId("prediction"),
-    html("p", {}, html("strong", {}, label ?? value.toPrecision(4)), chance, decision),
+    html("p", {}, html("strong", {}, label ?? (Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1))), chance, decision),
     explanation ? shaded(text, explanation) : hint("This method's score is not a sum over tokens."),
     result.truncated && hint(`Only the first ${result.num_tokens} tokens were read.`),
   );

@@ -19,6 +19,7 @@ from probeserve.errors import Unavailable
 from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, ScoreBatch, queue_name
 from schemas.settings import Settings
 from store import broker
+from store.broker_url import BrokerUrl
 from store.database import open_database
 from store.heap import lasting
 from store.logs import configure_logging
@@ -34,7 +35,7 @@ _child = SimpleNamespace(scorer=None, runner=None, presence=None)
 
 @cache
 def _redis() -> Redis:
-    return Redis.from_url(current_app.conf.broker_url, **broker.CLIENT_OPTIONS)
+    return Redis.from_url(**broker.client_options(BrokerUrl.read(Settings().broker_url)))
 
 
 def _send_reply(key: str, reply: BatchReply) -> None:
@@ -70,11 +71,22 @@ def score(batch: str, reply_key: str, deadline: float) -> None:
         worker = current_app.conf.probeserve_worker
         _redis().set(broker.taker_key(reply_key), worker, ex=math.ceil(seconds_left))
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
+        _exit_if_device_lost()
 
 
 @shared_task(name=WAKE_UP)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
     _child.runner.run_queued(after_claim=_wake_another)
+    _exit_if_device_lost()
+
+
+def _exit_if_device_lost() -> None:
+    """Celery then starts a new child."""
+    from workers.faults import device_lost
+
+    if device_lost.is_set():
+        _stop_child()
+        os._exit(os.EX_SOFTWARE)
 
 
 def _wake_another() -> None:

@@ -8,11 +8,12 @@ import uuid
 from contextlib import suppress
 from typing import Any, cast
 
-from celery import Celery, signals
+from celery import signals
 
 from schemas.batches import Queue, queue_name
 from schemas.settings import Settings
 from store import broker
+from store.broker_url import BrokerUrl
 from store.logs import configure_logging
 from workers.hosting.celery_child import CANNOT_START, WIND_DOWN
 
@@ -21,9 +22,10 @@ def main(queue: Queue, model: str) -> int:
     settings = Settings()
     configure_logging(settings.log_level)  # Celery warns before it sets up its own
     name = f"{queue}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
-    app = Celery("probeserve", include=["workers.hosting.celery_child"])
+    app = broker.make_celery(
+        BrokerUrl.read(settings.broker_url), include=["workers.hosting.celery_child"]
+    )
     app.conf.update(
-        broker.celery_options(str(settings.broker_url)),
         probeserve_queue=queue,
         probeserve_model=model,
         probeserve_worker=name,

@@ -10,6 +10,7 @@ from typing import TypeVar
 from schemas.batches import BatchReply, ScoreBatch
 from schemas.settings import Settings
 from store.database import Database
+from workers.faults import device_lost
 from workers.hosting.runner import JobRunner
 from workers.hosting.startup import load_model
 from workers.scoring.scorer import Scorer
@@ -35,6 +36,8 @@ def _on_passing_thread(work: Callable[[], Result]) -> Result:
 
 
 class ThreadWorkers:
+    failed = device_lost
+
     def __init__(self, settings: Settings, database: Database) -> None:
         models = [
             _on_passing_thread(partial(load_model, settings, database, name))

@@ -1,0 +1,37 @@
+"""What scoring a text will cost, told from the probes' cards before any work is done."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from schemas.probes import ProbeCard
+from schemas.specs import BhattacharyyaSpec
+
+
+class Cost(NamedTuple):
+    """A worker's time, in units of one character through the model."""
+
+    per_char: float
+    per_text: float
+
+    @classmethod
+    def of(cls, cards: Collection[ProbeCard], explain: bool) -> "Cost":
+        # Probes share the model's pass only if they cut and pool the text alike.
+        readings = {(card.max_tokens, card.overflow, tuple(card.roles or ())) for card in cards}
+        of_probes = len(cards) / (4 if explain else 64)
+        return cls(len(readings) + of_probes, sum(map(_per_prediction, cards)))
+
+
+def _per_prediction(card: ProbeCard) -> float:
+    comparisons = card.spec.landmarks if isinstance(card.spec, BhattacharyyaSpec) else 0
+    return 32 + len(card.labels) / 2 + comparisons
+
+
+def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
+    """Of one text's result as JSON, without explanations. `cards` are keyed as they were named."""
+    return 64 + sum(len(name) + _prediction_bytes(card) for name, card in cards.items())
+
+
+def _prediction_bytes(card: ProbeCard) -> int:
+    labels = json.dumps(card.labels, ensure_ascii=False).encode()
+    return 100 + len(labels) + 22 * len(card.labels)  # a probability has up to 22 characters

@@ -1,0 +1,107 @@
+"""Processes that read uploads. A file that crashes one, or fills its memory, fails alone."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Callable
+from multiprocessing import Pipe
+from typing import IO
+
+from anyio import CapacityLimiter
+from pydantic_core import from_json
+
+from schemas.batches import Failure
+from schemas.datasets import Dataset
+from schemas.settings import Settings
+from schemas.uploads import UploadOptions
+from service.uploads.messages import Ending, Order
+from service.uploads.table import unreadable
+from store.dataset_writer import DatasetWriter
+
+# Both libraries would set aside memory that the reader's limit counts.
+_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.pipe, theirs = Pipe()
+        with theirs:
+            # -P: a folder named `service` in the current directory is not ours.
+            command = [sys.executable, "-P", "-m", "service.uploads.reader", str(theirs.fileno())]
+            self.process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
+            )
+
+    def read(self, order: Order, writer: DatasetWriter, checkpoint: Callable[[], None]) -> Ending:
+        try:
+            self.pipe.send_bytes(order.model_dump_json().encode())
+            while True:
+                checkpoint()
+                if self.pipe.poll(0.2):
+                    message = from_json(self.pipe.recv_bytes())
+                    if not isinstance(message, list):
+                        return Ending.model_validate(message)
+                    writer.add(message)
+        except (EOFError, OSError):
+            raise unreadable(
+                f"the reader died on this file, with status {self.process.wait()}; it may be "
+                "damaged, or need more than PROBESERVE_READER_MEMORY_MB"
+            ) from None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class Readers:
+    def __init__(self, settings: Settings) -> None:
+        self.turns = CapacityLimiter(settings.max_readers)
+        self._idle: deque[_Reader] = deque()  # kept, since a start takes about a second
+        self._busy: set[_Reader] = set()
+
+    def ingest(
+        self,
+        file: IO[bytes],
+        filename: str,
+        options: UploadOptions,
+        writer: DatasetWriter,
+        checkpoint: Callable[[], None],
+    ) -> Dataset:
+        with tempfile.NamedTemporaryFile(prefix="upload-") as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            order = Order(path=copy.name, filename=filename, options=options)
+            ending = self._read(order, writer, checkpoint)
+        if isinstance(ending.outcome, Failure):
+            raise ending.outcome.as_error()
+        writer.relabel(ending.outcome.merged_labels)
+        return writer.finish(ending.outcome.warnings)
+
+    def close(self) -> None:
+        for reader in [*self._idle, *self._busy]:
+            reader.stop()
+
+    def _read(self, order: Order, writer: DatasetWriter, checkpoint: Callable[[], None]) -> Ending:
+        reader, may_stay = self._take(), False
+        self._busy.add(reader)
+        try:
+            ending = reader.read(order, writer, checkpoint)
+            may_stay = ending.is_fresh
+            return ending
+        finally:
+            self._busy.remove(reader)
+            if may_stay:
+                self._idle.append(reader)
+            else:
+                reader.stop()
+
+    def _take(self) -> _Reader:
+        try:
+            while (reader := self._idle.pop()).process.poll() is not None:
+                pass
+        except IndexError:
+            return _Reader()
+        return reader
