@@ -14,10 +14,10 @@ install: .venv/installed
 run: install
 	exec $(BIN)/probeserve serve --port $(PORT)
 
-# Three at a time even on two cores, since the tests often wait for a server. The files stay in
-# order, so that the long fault tests do not start last.
+# Three at a time even on two cores, since the tests often wait for a server. The groups stay
+# in order, so that the long fault tests do not start last.
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -18,6 +18,18 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tests
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of one deployment go to one of pytest's workers, so that it starts only once."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        used = {*item.fixturenames, parameters.get("deployment")}
+        shared = [
+            name for name in ("cluster", "distributed", "embedded", "guarded") if name in used
+        ]
+        item.add_marker(pytest.mark.xdist_group(shared[0] if shared else item.path.stem))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all of torch
 
@@ -52,8 +64,10 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory, tiny_folder):
-    models = [tiny_folder(architecture) for architecture in ("llama", "bert", "esm")]
-    with Deployment(tmp_path_factory.mktemp("embedded"), models, lease_seconds=4) as deployment:
+    models = [tiny_folder(architecture) for architecture in ("llama", "bert", "esm", "qwen2")]
+    with Deployment(
+        tmp_path_factory.mktemp("embedded"), models, lease_seconds=4, max_reply_mb=4
+    ) as deployment:
         yield deployment
 
 
@@ -61,7 +75,7 @@ def embedded(tmp_path_factory, tiny_folder):
 def distributed(tmp_path_factory, tiny_folder, postgres):
     models = [tiny_folder("llama"), tiny_folder("bert")]  # no worker serves the second
     folder = tmp_path_factory.mktemp("distributed")
-    with Deployment(folder, models, postgres, lease_seconds=4) as deployment:
+    with Deployment(folder, models, postgres, lease_seconds=4, idle_seconds=6) as deployment:
         yield deployment
 
 
@@ -70,6 +84,8 @@ def guarded(tmp_path_factory, tiny_folder):
     """With keys, and limits low enough to reach."""
     limits = {"max_body_mb": 1, "max_upload_mb": 2, "max_unpacked_mb": 4, "max_text_chars": 1000}
     limits |= {"max_dataset_rows": 100, "max_texts_per_request": 10, "max_fits": 20, "max_rank": 64}
+    limits |= {"idle_seconds": 6, "max_connections": 100, "max_bodies_mb": 1}
+    limits |= {"reader_memory_mb": 300, "max_training_rows": 150}
     keys = {"api_keys": "full-key", "score_keys": "spare-key, score-key"}
     folder = tmp_path_factory.mktemp("guarded")
     with Deployment(folder, [tiny_folder("llama")], **keys, **limits) as deployment:

@@ -60,14 +60,10 @@ def test_sixty_calls_on_a_stalled_worker_block_nothing_else(cluster):
     api, texts = cluster.api, [row["text"] for row in make_rows(60)]
     expected, job_id = api.chances("standing", texts), ok(api.get("/v1/probes/standing"))["job"]
 
-    def depth():
-        lines = api.get("/metrics").text.splitlines()
-        return next(float(n.split()[-1]) for n in lines if n.startswith("probeserve_queue_depth"))
-
     with ThreadPoolExecutor(60) as pool:
         with paused(cluster.workers["score"]):
             calls = [pool.submit(api.chances, "standing", [text]) for text in texts]
-            eventually(lambda: depth() == 59)
+            eventually(lambda: api.metric("queue_depth") == 59)
             ok(api.get("/healthz"))
             assert api.job(job_id)["status"] == "succeeded"
             refused = api.try_score("standing", texts)
@@ -75,6 +71,17 @@ def test_sixty_calls_on_a_stalled_worker_block_nothing_else(cluster):
             assert refused.headers["retry-after"]
             assert not any(call.done() for call in calls)
         assert [call.result()[0] for call in calls] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_texts_of_callers_who_hang_up_leave_the_queue_unscored(cluster):
+    api, body = cluster.api, {"probes": ["standing"], "texts": ["warm " * 9000] * 10}
+    before = api.metric("predictions_total")
+    with paused(cluster.workers["score"]):
+        with cluster.callers(9, "POST /v1/score", body):
+            eventually(lambda: api.metric("queue_depth") == 89, seconds=5)
+        eventually(lambda: api.metric("queue_depth") == 0, seconds=5)
+    assert len(api.predict("standing", ["warm"] * 99)) == 99
+    assert api.metric("predictions_total") - before == 1 + 99  # one was with the worker
 
 
 def test_two_replicas_agree_and_one_finishes_what_the_other_accepted(cluster):
@@ -94,7 +101,7 @@ def test_two_replicas_agree_and_one_finishes_what_the_other_accepted(cluster):
 
 
 def test_a_data_set_that_vanishes_under_a_job_fails_it_by_name(cluster, sql):
-    """The API refuses the deletion, but one may slip in as the job is submitted."""
+    """The API refuses the deletion, but someone may go to the database."""
     with paused(cluster.workers["jobs"]):
         job = cluster.api.job(start_long_bulk(cluster.api))
         sql.execute("DELETE FROM datasets WHERE id = %s", job["request"]["datasets"])

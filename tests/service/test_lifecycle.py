@@ -68,7 +68,7 @@ def test_a_job_that_outlasts_its_lease_and_is_announced_again_runs_once(distribu
     # Redis delivers again only what is unacknowledged, however long the job takes.
     assert redis.hlen("unacked") == 0
     waiting = api.start_job()  # the sweeper now sends wake-ups again and again
-    job = api.job(job_id, wait=1.5 * distributed.settings["lease_seconds"])
+    job = api.job(job_id, wait=2 * distributed.settings["lease_seconds"])  # past IDLE_SECONDS too
     assert (job["status"], job["attempts"]) == ("running", 1)
     assert redis.llen(queue_name("jobs", distributed.models[0])) <= 1
     ok(api.post(f"/v1/jobs/{job_id}/cancel"))
@@ -108,6 +108,8 @@ def test_the_api_process_does_not_load_torch(distributed):
     [
         (["serve"], {"lease_seconds": "soon"}, "PROBESERVE_LEASE_SECONDS"),
         (["serve"], {"database_url": ""}, "needs a Postgres"),
+        (["serve"], {"broker_url": "sentinel://127.0.0.1:1"}, "Sentinel"),
+        (["worker", "--queue", "jobs"], {"broker_url": "sentinel://127.0.0.1:1"}, "Sentinel"),
         (["worker", "--queue", "score", "--model", "other"], {}, "not served here"),
         (["worker", "--queue", "jobs"], {"broker_url": ""}, "needs PROBESERVE_BROKER_URL"),
     ],
@@ -127,3 +129,25 @@ def test_a_worker_that_cannot_load_its_model_exits(distributed, tmp_path):
     ended = distributed.run("worker", "--queue", "score", models=tmp_path)
     assert ended.returncode != 0
     assert f"cannot load {tmp_path}" in ended.stderr
+
+
+LOSING_THE_GPU = """
+import torch
+from service.cli import app
+from workers.scoring.loaded_probes import LoadedProbes
+
+def fail(*_):
+    raise torch.AcceleratorError("CUDA error: an illegal memory access\\nand more")
+
+LoadedProbes.get = fail
+app()
+"""
+
+
+def test_an_embedded_server_that_loses_its_gpu_answers_says_why_and_exits(tmp_path, tiny_folder):
+    program = [sys.executable, "-c", LOSING_THE_GPU]
+    with Deployment(tmp_path, [tiny_folder("llama")], program=program) as deployment:
+        refused = deployment.api.try_score(deployment.api.train_probe(), TEXTS)
+        assert "GPU failed" in error_of(refused, 503)["message"]
+        assert deployment.server.popen.wait(30) == 70
+        assert "this process exits: CUDA error: an illegal memory access" in deployment.server.log

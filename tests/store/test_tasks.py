@@ -2,16 +2,25 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from schemas.errors import ErrorDetail
 from schemas.jobs import Progress
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest
 from store import jobs, results, tasks
-from store.tables import DatasetRecord
+from store.tables import DatasetRecord, ProbeRecord
 
 LAPSED = -1
 RESULT = ScoreJobResult(num_rows=0, num_errors=0, probes=[], comparisons=[])
 ERROR = ErrorDetail(code="broken", message="it broke")
+
+
+@pytest.fixture(autouse=True)
+def inputs(database):
+    with database.begin() as session:
+        session.add(DatasetRecord(id="ds", num_rows=1, labels={}, warnings=[]))
+        session.add(ProbeRecord(id="p", card={}))
 
 
 def do(database, action, *arguments):
@@ -103,3 +112,13 @@ def test_chunks_that_end_together_conclude_once_whatever_the_progress_shows(data
         list(pool.map(lambda held: do(database, tasks.finish_chunk, held, "row"), claims))
     last = claim(database).task
     assert (last.job_id, last.kind, claim(database)) == (job_id, "conclude", None)
+
+
+def test_a_back_fill_goes_on_under_a_stream_of_new_jobs_that_never_lets_up(database):
+    back_fill, served = submit_chunks(database, 50), []
+    claim(database)
+    for _ in range(12):
+        submit(database)
+        submit_chunks(database, 3)
+        served.append(claim(database).task.job_id == back_fill)
+    assert served == [False, True] * 6

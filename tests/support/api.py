@@ -4,6 +4,7 @@ import json
 import random
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 WORDS = {
     "zebra": ["warm", "kind", "lovely", "superb"],
@@ -59,6 +60,11 @@ class Api(httpx.Client):
             page = ok(self.get(path, params={"limit": limit, "after": page["next"]}))
             items += page["data"]
         return items
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (s for f in families for s in f.samples if s.name == f"probeserve_{name}")
+        return sum(s.value for s in samples if labels.items() <= s.labels.items())
 
     def submit(self, rows=None, **request):
         if "dataset" not in request:

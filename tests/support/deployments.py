@@ -1,6 +1,9 @@
 """A whole service as plain processes, started by the commands in docker-compose.yml."""
 
+import json
+import socket
 import subprocess
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import yaml
@@ -22,7 +25,8 @@ COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 class Deployment:
     """Embedded, or distributed if given a Postgres."""
 
-    def __init__(self, folder, models, postgres=None, **settings):
+    def __init__(self, folder, models, postgres=None, program=(PROBESERVE,), **settings):
+        self._program = program
         self.folder, self.port = folder, free_port()
         self.settings = {"data_dir": folder / "data", "models": ",".join(models), **settings}
         self.models, self.processes, self.workers = models, [], {}
@@ -56,9 +60,24 @@ class Deployment:
 
     def spawn(self, *arguments):
         environment = clean_environment(**self.settings)
-        process = Process([PROBESERVE, *arguments], self.folder, env=environment, cwd=self.folder)
+        process = Process(
+            [*self._program, *arguments], self.folder, env=environment, cwd=self.folder
+        )
         self.processes.append(process)
         return process
+
+    @contextmanager
+    def callers(self, count, line, body=None):
+        """Each sends the request, and all hang up when the block ends."""
+        content = json.dumps(body) if body else ""
+        headers = (
+            f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(content)}"
+        )
+        with ExitStack() as held:
+            for _ in range(count):
+                connection = held.enter_context(socket.create_connection(("127.0.0.1", self.port)))
+                connection.sendall(f"{line} HTTP/1.1\r\n{headers}\r\n\r\n{content}".encode())
+            yield
 
     def start_worker(self, queue):
         self.workers[queue] = self.spawn(*COMPOSE[f"{queue}-worker"]["command"])
@@ -80,7 +99,7 @@ class Deployment:
             reply = self.api.get("/v1/models")
             return reply.is_success and all(reply.json()["data"][0]["workers"].values())
 
-        eventually(ready, ignoring=[httpx.TransportError])
+        eventually(ready, ignoring=[httpx.TransportError], pause=0.2)
 
     def stop(self):
         running = (self.server, *self.workers.values())

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from tests.support.api import WORDS
+from tests.support.templates import TEMPLATES
 
 ROOT = Path(__file__).parents[2]
 REVIEWS = json.loads((ROOT / "examples/reviews.json").read_text())["rows"]
@@ -75,14 +76,18 @@ def _tokenizer(architecture, folder):
         return byte_tokenizer("<s> $A <|endoftext|>")
     if architecture in ("llama", "gemma3_text"):
         return byte_tokenizer("<s> $A", chat=True)
-    return byte_tokenizer(bos=architecture != "qwen3")
+    tokenizer = byte_tokenizer(bos=architecture != "qwen3")
+    tokenizer.chat_template = TEMPLATES["no developer"] if architecture == "qwen2" else None
+    return tokenizer
 
 
-def save_tiny_model(architecture, folder, seed=0):
+def save_tiny_model(architecture, folder, seed=0, like=None, **more):
+    """An architecture that is not listed takes the sizes and tokenizer of one that it is `like`."""
+    listed = architecture if architecture in ARCHITECTURES else like
     folder.mkdir(parents=True, exist_ok=True)
-    tokenizer = _tokenizer(architecture, folder)
+    tokenizer = _tokenizer(listed, folder)
     ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-    options = _SIZES | ARCHITECTURES[architecture] | ids
+    options = _SIZES | ARCHITECTURES[listed] | ids | more
     config = transformers.AutoConfig.for_model(architecture, **options)
     torch.manual_seed(seed)
     network = transformers.AutoModel.from_config(config)

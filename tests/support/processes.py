@@ -9,8 +9,9 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
@@ -38,7 +39,11 @@ def eventually(check, seconds=90, ignoring=(), pause=0.05):
 
 def find_program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    if not (found := shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"]]))):
+    if not (
+        found := shutil.which(
+            name, path=os.pathsep.join([*debian, os.environ["PATH"], "/usr/sbin"])
+        )
+    ):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
 
@@ -47,6 +52,20 @@ def clean_environment(**settings):
     kept = {name: v for name, v in os.environ.items() if not name.startswith("PROBESERVE_")}
     own = {f"PROBESERVE_{name.upper()}": str(value) for name, value in settings.items()}
     return {"OMP_NUM_THREADS": "1", **kept, **own}
+
+
+def peak_growths(pids, work):
+    """In bytes, over each process's size before. A figure read at the end would miss the peak."""
+
+    def read(pid, name):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) << 10 for line in lines if line.startswith(name))
+
+    for pid in pids:
+        Path(f"/proc/{pid}/clear_refs").write_text("5")
+    before = [read(pid, "VmRSS") for pid in pids]
+    work()
+    return [read(pid, "VmHWM") - size for pid, size in zip(pids, before, strict=True)]
 
 
 class Process:
@@ -121,15 +140,36 @@ class Postgres:
         return f"{server}/{name}"
 
 
+@contextmanager
+def pgbouncer(database_url):
+    """In transaction mode, with fewer sessions than it has clients. Gives the URL through it."""
+    direct, port = urlsplit(database_url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        (path := Path(folder) / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={direct.port} user=test\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        user = ["--user", "nobody"] if os.geteuid() == 0 else []
+        process = Process([find_program("pgbouncer"), *user, path], folder)
+        try:
+            url = f"postgresql://test@127.0.0.1:{port}{direct.path}"
+            eventually(lambda: psycopg.connect(url), ignoring=[psycopg.OperationalError]).close()
+            yield url
+        finally:
+            process.kill()
+
+
 class Redis:
-    def __init__(self, folder):
-        self.port, self._folder = free_port(), folder
+    def __init__(self, folder, *options):
+        self.port, self._folder, self._options = free_port(), folder, options
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
         self.start()
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self._options]
         self.process = Process([find_program("redis-server"), *options], self._folder)
         eventually(self.client.ping, ignoring=[redis.ConnectionError])
 

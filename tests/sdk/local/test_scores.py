@@ -58,7 +58,7 @@ def test_the_first_and_the_last_layer_agree_for_other_heads(
 
 
 def test_encoders_agree(embedded, exported):
-    _, bert, esm = embedded.models
+    bert, esm = embedded.models[1:3]
     dna = [{"text": "GA"[at % 2] * 3 + "CT" * at, "label": at % 2} for at in range(30)]
     for folder, rows, texts in ((bert, None, TEXTS), (esm, dna, ["GATTACA", "G"])):
         probe = exported(embedded.api.train_probe(rows, model=folder))

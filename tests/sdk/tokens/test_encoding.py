@@ -54,8 +54,8 @@ def test_a_conversation_is_the_real_templates_and_only_its_roles_are_pooled(inst
 def test_a_template_that_writes_the_date_always_gets_the_same_one():
     tokenizer = byte_tokenizer(chat=True)
     tokenizer.chat_template = "{{ strftime_now('%d %b %Y') }}: {{ messages[0].content }}"
-    (window,) = Encoder(tokenizer, 128).encode(CHAT, WHOLE).windows
-    assert tokenizer.decode(list(window.ids[1:])) == "01 Jan 2025: Is it warm?"
+    (window,) = Encoder(tokenizer, 128).encode(CHAT[:1], WHOLE).windows
+    assert tokenizer.decode(list(window.ids)) == "01 Jan 2025: Is it warm?"
 
 
 def test_a_templates_refusal_is_passed_on():

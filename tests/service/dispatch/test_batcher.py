@@ -32,7 +32,7 @@ def test_a_failed_batch_takes_waiting_callers_along_only_in_an_outage(code, spre
         workers = SimpleNamespace(count_workers=count_workers, score=score)
         batcher = Batcher(workers, "model", Settings(), Metrics())
         items = [ScoreItem(probes=[], content=text) for text in ("first", "second")]
-        calls = [batcher.score([item], "texts") for item in items]
+        calls = [batcher.score([item], [1], "texts") for item in items]
         return await asyncio.gather(*calls, return_exceptions=True)
 
     assert asyncio.run(call()) == [error, error if spreads else [RESULT]]

@@ -86,6 +86,8 @@ def test_each_limit_is_reached_and_then_named(guarded):
     assert api.all_of("/v1/datasets") == before
     refusals["too_many_fits"] = api.submit(layers=[0, 1, 2], num_seeds=7), 20
     refusals["rank_too_large"] = api.submit(specs=[{"method": "quadratic", "rank": 65}]), 64
+    both = api.submit(make_rows(100), test_dataset=api.upload(make_rows(51)))
+    assert "PROBESERVE_MAX_TRAINING_ROWS" in error_of(both, 422)["message"]
     for code, (reply, limit) in refusals.items():
         error = error_of(reply, 422)
         assert (error["code"], f" {limit}" in error["message"]) == (code, True)

@@ -3,26 +3,19 @@
 import json
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import Api, make_rows
 from tests.support.processes import eventually
 
 
-def total(api, name, **labels):
-    families = text_string_to_metric_families(api.get("/metrics").text)
-    samples = (s for f in families for s in f.samples if s.name == f"probeserve_{name}")
-    return sum(s.value for s in samples if labels.items() <= s.labels.items())
-
-
 def test_metrics_count_what_happened(api):
     def read():
         return [
-            total(api, "jobs", kind="train", status="succeeded"),
-            total(api, "requests_total", route="/v1/score", status="200"),
-            total(api, "batch_tokens_sum"),
-            total(api, "queue_seconds_count"),
-            total(api, "model_seconds_count"),
+            api.metric("jobs", kind="train", status="succeeded"),
+            api.metric("requests_total", route="/v1/score", status="200"),
+            api.metric("batch_tokens_sum"),
+            api.metric("queue_seconds_count"),
+            api.metric("model_seconds_count"),
         ]
 
     before, odd = read(), 'a "b"\\c\nd'
@@ -30,13 +23,12 @@ def test_metrics_count_what_happened(api):
     probe = api.train_probe(rows, layers=[0])
     api.predict(probe, [" warm kind", " lovely kind", " cold rude"])
     assert [now - then for now, then in zip(read(), before, strict=True)] == [1, 1, 6, 3, 1]
-    assert total(api, "predictions_total", probe=probe, label=odd) == 2
-    assert total(api, "workers", queue="score") >= 1
+    assert api.metric("predictions_total", probe=probe, label=odd) == 2
+    assert api.metric("workers", queue="score") >= 1
 
 
-@pytest.mark.parametrize("name", ["guarded", "distributed"])
-def test_logs_are_json_with_request_ids_and_without_texts_or_keys(request, name):
-    deployment = request.getfixturevalue(name)
+@pytest.mark.parametrize("deployment", ["guarded", "distributed"], indirect=True)
+def test_logs_are_json_with_request_ids_and_without_texts_or_keys(deployment):
     api, secret = deployment.api, "hush"
     probe = api.train_probe([row | {"text": f"{secret} {row['text']}"} for row in make_rows()])
     api.finished(api.start_bulk([probe], [{"text": secret}]))

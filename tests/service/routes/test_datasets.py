@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.api import error_of, make_rows, ok
@@ -102,3 +105,23 @@ def test_deleting_waits_for_the_jobs_that_need_it(api):
     ok(api.delete(path), 204)
     assert error_of(api.get(path), 404)["code"] == "dataset_not_found"
     assert error_of(api.get(f"{path}/rows"), 404)["code"] == "dataset_not_found"
+
+
+def test_a_deletion_beside_a_submission_never_fails_an_accepted_job(api):
+    with ThreadPoolExecutor() as pool:
+        for pause in (0, 0.002, 0.005, 0.01, 0.02, 0.04):
+            dataset = api.upload(make_rows(1000))
+            submitted = pool.submit(api.submit, dataset=dataset, num_seeds=100)
+            time.sleep(pause)
+            deleted = api.delete(f"/v1/datasets/{dataset}")
+            statuses = submitted.result().status_code, deleted.status_code
+            if statuses[0] == 202:
+                api.post(f"/v1/jobs/{submitted.result().json()['id']}/cancel")
+            assert statuses in [(202, 409), (404, 204)]
+
+
+def test_a_page_of_large_rows_ends_early_and_loses_none(embedded):
+    dataset = embedded.api.upload([{"text": "a" * 400_000, "id": at} for at in range(12)])
+    path = f"/v1/datasets/{dataset}/rows"
+    assert len(ok(embedded.api.get(path))["data"]) == 11
+    assert [row["id"] for row in embedded.api.all_of(path)] == [str(at) for at in range(12)]

@@ -1,9 +1,13 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from safetensors.torch import load
+from transformers import AutoModel, AutoTokenizer
 
 from tests.support.api import error_of, make_rows, ok
+from tests.support.plain import assert_explains
 
 
 def test_probabilities_are_keyed_by_label_and_results_keep_their_order(api, probe):
@@ -100,6 +104,23 @@ def test_an_explanation_adds_up_and_covers_the_callers_text(api, probe, text):
     above_bias = pytest.approx(explanation["output"] - explanation["bias"], abs=1e-3)
     assert sum(span["contribution"] for span in explanation["spans"]) == above_bias
     assert explanation["mean_term"] + explanation["within_text_term"] == above_bias
+
+
+def test_an_explanation_is_the_plain_formula_on_transformers_own_activations(
+    deployment, api, probe
+):
+    text, folder = " warm cold rude lovely", deployment.models[0]
+    ids = AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")
+    x = AutoModel.from_pretrained(folder)(**ids, output_hidden_states=True).hidden_states[2][0, 1:]
+    stored = load(api.get(f"/v1/probes/{probe}/export").content)
+    tensors = {name.removeprefix("covariance."): tensor for name, tensor in stored.items()}
+    explanation = api.predict(probe, [text], explain=True)[0]["explanation"]
+    sign = 1 if explanation["label"] == "zebra" else -1
+    found = [sign * span["contribution"] for span in explanation["spans"]]
+    check = partial(assert_explains, "covariance", tensors, x, output=sign * explanation["output"])
+    check(found)
+    with pytest.raises(AssertionError):  # the right sum, on the wrong words
+        check(found[::-1])
 
 
 def test_an_explanation_among_many_classes_is_of_the_predicted_one(api):

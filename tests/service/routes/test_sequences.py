@@ -3,8 +3,11 @@
 import random
 
 import pytest
+from transformers import AutoModel, AutoTokenizer
 
+from probeserve import Client, ProbeserveWarning, load_probe
 from tests.support.api import error_of, make_rows, ok
+from tests.support.comparing import assert_holds
 
 
 def chat(question, answer):
@@ -84,3 +87,28 @@ def test_a_document_past_the_token_limit_fails_alone_wherever_it_is_sent(api):
     assert (first["error"]["code"], second["num_tokens"] > 0) == ("text_too_large", True)
     error = api.job(api.start_job([*make_rows(20), long], overflow="window"), wait=60)["error"]
     assert (error["code"], error["field"]) == ("text_too_large", "rows[20].text")
+
+
+def test_a_message_that_the_template_drops_is_read_and_every_caller_is_told(embedded, tmp_path):
+    api, model = embedded.api, embedded.models[3]
+    rows = [
+        {
+            "messages": [*chat("well?", "so"), {"role": "developer", "content": r["text"]}],
+            "label": r["label"],
+        }
+        for r in make_rows()
+    ]
+    job = api.train(rows, model=model, layers=[1])
+    probe, conversations = job["result"]["best_probe"], [row["messages"] for row in rows[:2]]
+    bulk = api.finished(api.start_bulk([probe], rows[:2]))
+    for told in (job, bulk, api.all_of(f"/v1/jobs/{bulk['id']}/results")[0]):
+        assert "role_replaced" in [warning["code"] for warning in told["warnings"]]
+
+    with Client(embedded.url) as client:
+        with pytest.warns(ProbeserveWarning, match="developer as system"):
+            served = [r["predictions"][probe] for r in client.score([probe], conversations)]
+        local = load_probe(client.export(probe, tmp_path / "probe"))
+    assert [prediction["label"] for prediction in served] == ["zebra", "apple"]
+    own = AutoModel.from_pretrained(model), AutoTokenizer.from_pretrained(model)
+    with pytest.warns(ProbeserveWarning, match="in 2 of the texts"):
+        assert_holds(local.score(*own, conversations), served, within=1e-4)

@@ -71,13 +71,12 @@ def test_a_sweep_with_seeds_then_a_job_from_the_cache(api):
     assert (kept["value"], kept["interval"]) == (alone["value"], alone["interval"])
 
 
-def test_test_rows_change_no_choice(api):
-    dataset, rows = api.upload(make_rows()), make_rows(20, seed=2)
-    flipped = [{**row, "label": "apple" if row["label"] == "zebra" else "zebra"} for row in rows]
-    specs = [{"method": "last"}, {"method": "mean"}]
+def test_neither_the_texts_nor_the_labels_of_test_rows_change_a_probe(api):
+    dataset, specs = api.upload(make_rows()), [{"method": "last"}, {"method": "mean"}]
+    other = [row | {"label": "apple"} for row in make_rows(9, ["mango"], length=30)]
     a, b = (
         api.train_probe(dataset=dataset, test_dataset=api.upload(test), specs=specs)
-        for test in (rows, flipped)
+        for test in (make_rows(20, seed=2), other)
     )
     assert api.chances(a, ["warm but rude"]) == api.chances(b, ["warm but rude"])
 

@@ -1,82 +1,19 @@
 """A file as people save it gives the rows of a clean one."""
 
-import csv
 import io
-import json
 import zipfile
 
-import openpyxl
-import psutil
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.api import error_of, ok
-
-ROWS = [
-    ("Crème brûlée, “divine”; truly", "good"),
-    ('She said "no"\nand left', "bad"),
-    ("NA", "good"),
-    ("null", "bad"),
-    ("007", "good"),
-    ("=1+1 costs €5", "bad"),
-]
-OBJECTS = [{"text": text, "label": label} for text, label in ROWS]
-TABLE = [("text", "label"), *ROWS]
-
-
-def delimited(table=TABLE, **dialect):
-    written = io.StringIO()
-    csv.writer(written, **dialect).writerows(table)
-    return written.getvalue()
-
-
-def workbook(**sheets):
-    book, written = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, table in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in table:
-            sheet.append(row)
-        for cell in (cell for row in sheet for cell in row if isinstance(cell.value, str)):
-            cell.data_type = "s"
-    book.save(written)
-    return written.getvalue()
-
-
-def parquet(objects):
-    written = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(objects), written, compression="zstd")
-    return written.getvalue()
+from tests.support.files import FILES, ROWS, TABLE, delimited, parquet, workbook
 
 
 def stored(api, content, **options):
     dataset = ok(api.upload_file(content, "no hint", **options), 201)
     return [(row["text"], row["label"]) for row in api.all_of(f"/v1/datasets/{dataset['id']}/rows")]
-
-
-FILES = {
-    "clean": delimited(),
-    "bom": delimited().encode("utf-8-sig"),
-    "utf-16": delimited(delimiter="\t").encode("utf-16"),
-    "windows-1252": delimited().encode("cp1252"),
-    "semicolons": delimited(delimiter=";"),
-    "excel's separator line": "sep=;\r\n" + delimited(delimiter=";"),
-    "old mac": delimited(lineterminator="\r", quoting=csv.QUOTE_ALL),
-    "blank rows": delimited([(), TABLE[0], ("", ""), *ROWS[:3], (), *ROWS[3:], ("", "")]),
-    "a title": delimited([("Survey of 2026",), (), *TABLE]),
-    "an index": delimited([("", *TABLE[0]), *((at, *row) for at, row in enumerate(ROWS))]),
-    "other names": delimited([(" Review Text ", "SENTIMENT"), *ROWS]),
-    "json": json.dumps(OBJECTS, indent=2),
-    "json, wrapped": json.dumps({"name": "mine", "rows": OBJECTS}),
-    "json, by column": json.dumps({key: [row[key] for row in OBJECTS] for key in OBJECTS[0]}),
-    "jsonl": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
-    "jsonl, nested": "\n".join(json.dumps({"item": row, "notes": [{}]}) for row in OBJECTS),
-    "xlsx": workbook(Notes=[["Read me"]], Data=[["A title"], [], *TABLE]),
-    "parquet": parquet(OBJECTS),
-}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -133,13 +70,3 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(guarded):
         entries.writestr("xl/sharedStrings.xml", " " * 10**7)
     for content in (archive.getvalue(), parquet([{"text": "a" * 10**5}] * 100)):
         assert error_of(guarded.api.upload_file(content), 413)["code"] == "file_too_large"
-
-
-def test_many_rows_upload_in_bounded_memory(distributed):
-    """As objects these rows would take over 100 MB. The soak benchmark uploads a million."""
-    server = psutil.Process(distributed.server.popen.pid)
-    stored(distributed.api, FILES["clean"])
-    before = server.memory_info().rss
-    content = delimited([TABLE[0], *((f"row {n}", n % 2) for n in range(100_000))])
-    assert ok(distributed.api.upload_file(content), 201)["num_rows"] == 100_000
-    assert server.memory_info().rss - before < 40e6

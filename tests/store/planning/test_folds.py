@@ -4,8 +4,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from probeserve.errors import InvalidInput
+from schemas.texts import fingerprint
 from schemas.training import TrainRequest
-from store.datasets import RowFacts, fingerprint
+from store.datasets import RowFacts
 from store.planning.plans import make_plan
 
 ROW = st.builds(

@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 from sklearn import metrics as reference
 
 from probeserve.probes.heads import Regression, TwoClasses, make_head
-from workers.evaluation import metrics
-from workers.evaluation.bootstrap import compare, measure
+from workers.evaluation import bootstrap, metrics
+from workers.evaluation.bootstrap import compare
 from workers.evaluation.metrics import Predictions
 
 
@@ -18,6 +18,10 @@ def classified(count, classes, seed, skill=1.0):
     logits = (generator.normal(size=(count, classes)) + skill * np.eye(classes)[targets]).round()
     head = make_head("classification", list("abcd"[:classes]))
     return Predictions(head, targets, log_softmax(logits, axis=1))  # rounding makes ties
+
+
+def measure(by_seed):
+    return bootstrap.measure(by_seed, np.arange(len(by_seed[0].targets)))
 
 
 def plain_ece(targets, chances):

@@ -5,12 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from store.planning.footprints import footprint
 from tests.support.activations import WIDTH, accuracy, as_spec, fit, head_of, make_up, pose
+from tests.support.plain import assert_explains
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
 
@@ -71,16 +73,16 @@ def test_a_text_scores_the_same_alone_in_any_order_and_after_loading(name, recip
 
 
 @both_recipes
-def test_contributions_and_the_bias_give_the_output(name, recipe):
+def test_contributions_and_the_output_are_those_of_the_plain_formula(name, recipe):
     form, x = fitted(name, recipe), TEST[0][0]
     if not form.explains:
         with pytest.raises(TypeError, match="not a sum over tokens"):
             form.contributions(x)
         return
-    contributions = form.contributions(x)
-    assert contributions.shape == (len(x), 1)
-    output = Activations.of([x]).outputs(form)[0]
-    torch.testing.assert_close(contributions.sum(0) + form.bias, output, atol=1e-3, rtol=0)
+    contributions, output = form.contributions(x)[:, 0], Activations.of([x]).outputs(form)[0, 0]
+    assert_explains(form.name, form.tensors, x, contributions, output)
+    with pytest.raises(AssertionError):  # the right sum, on the wrong tokens
+        assert_explains(form.name, form.tensors, x, contributions.roll(1), output)
     tokens = [Token(0, at, at + 1) for at in range(8)]
     probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
     found = explain(probe, alike, form.output(alike), tokens)
@@ -123,9 +125,17 @@ def test_nan_is_never_turned_into_a_score(name):
 
 
 def test_validation_outputs_come_from_models_that_never_saw_the_row(name):
-    tokens, labels = make_up("nothing", 96)
-    found = fit(SPECS[name], tokens, labels)
-    assert ((found.validation[:, 0] > 0) == labels).float().mean() < 0.7
+    """Random labels on few, wide texts, which any method can learn by heart."""
+    spec, generator = as_spec(SPECS[name]), torch.Generator().manual_seed(0)
+    tokens, labels = list(torch.randn(36, 2, 64, generator=generator)), torch.arange(36) % 2
+
+    def held_out_auroc(leaks):
+        problem = pose(tokens, labels)
+        if leaks:
+            problem.holdouts[0].trains_on.fill_(1)
+        return roc_auc_score(labels, METHODS[spec.method].fit(spec, problem)[0].validation[:, 0])
+
+    assert held_out_auroc(leaks=False) < 0.8 < 0.95 < held_out_auroc(leaks=True)
 
 
 @both_recipes

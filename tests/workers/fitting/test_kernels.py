@@ -1,3 +1,5 @@
+from itertools import combinations, product
+
 import numpy as np
 import pytest
 import torch
@@ -89,11 +91,20 @@ def test_the_bhattacharyya_kernel_is_the_integral():
     assert bhattacharyya_gram(tokens).numpy() == pytest.approx(np.array(expected), abs=1e-4)
 
 
-def signature_gram(tokens):
-    functionals = torch.randn(3, 5, tokens[0].shape[1], generator=torch.Generator().manual_seed(0))
-    levels = (tuple_means(functionals @ x.T, torch.tensor(len(x))) for x in tokens)
-    features = torch.stack([torch.cat(by_depth).sum(-1) for by_depth in levels])
-    return features @ features.T
+def test_the_signatures_features_give_the_truncated_signature_kernel():
+    """With one product for each choice of axes, the low-rank form is the whole signature."""
+    generator = torch.Generator().manual_seed(0)
+    x, y = torch.randn(5, 2, generator=generator), torch.randn(4, 2, generator=generator)
+    functionals = torch.eye(2)[torch.cartesian_prod(*[torch.arange(2)] * 3).T]  # [3, 8, 2]
+
+    def kernel(a, b):
+        one, other = (tuple_means(functionals @ z.T, torch.tensor(len(z)))[2] for z in (a, b))
+        return float(one.sum(-1) @ other.sum(-1))
+
+    pairs = list(product(combinations(range(5), 3), combinations(range(4), 3)))
+    expected = np.mean([float((x[list(s)] * y[list(t)]).sum(1).prod()) for s, t in pairs])
+    assert kernel(x, y) == pytest.approx(expected, rel=1e-4)
+    assert kernel(x.flip(0), y) != pytest.approx(expected, rel=0.05)
 
 
 def laplace_gram(tokens):
@@ -105,7 +116,6 @@ GRAMS = {
     "pairwise": lambda tokens: moment_gram(PairwiseGram, tokens).kernels[0],
     "moments": lambda tokens: moment_gram(MomentGram, tokens).kernels[0],
     "bhattacharyya": bhattacharyya_gram,
-    "signature": signature_gram,
     "rfm": laplace_gram,
 }
 
@@ -120,10 +130,18 @@ GRAMS = {
 def test_a_gram_matrix_is_positive_semi_definite(name, lengths, width, size, seed):
     generator = torch.Generator().manual_seed(seed)
     tokens = [size * torch.randn(length, width, generator=generator) for length in lengths]
-    gram = GRAMS[name]([*tokens, tokens[0]]).double()
+    assert is_a_gram_matrix(GRAMS[name]([*tokens, tokens[0]]))
+
+
+def test_a_likeness_that_is_no_kernel_would_show():
+    tokens = list(torch.randn(15, 3, 2, generator=torch.Generator().manual_seed(0)))
+    assert not is_a_gram_matrix(torch.exp(-(laplace_gram(tokens).log() ** 4)))
+
+
+def is_a_gram_matrix(gram):
     tolerance = 1e-4 * float(gram.abs().max())
-    assert_close(gram, gram.T, atol=tolerance, rtol=0)
-    assert torch.linalg.eigvalsh(gram)[0] >= -tolerance
+    is_symmetric = (gram - gram.T).abs().max() <= tolerance
+    return is_symmetric and torch.linalg.eigvalsh(gram.double())[0] >= -tolerance
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+"""Each form that explains, as the docs state it: slow, in fp64, and sharing no code with it."""
+
+import math
+from itertools import combinations
+
+import torch
+from torch.testing import assert_close
+
+
+def plain_shares(name, tensors, tokens):
+    """[T]: what each token adds to the first output."""
+    p = {field: tensor.double() for field, tensor in tensors.items()}
+    x, count = tokens.double() - p["center"], len(tokens)
+    if name in ("mean", "last"):
+        weights = [1 / count] * count if name == "mean" else [0] * (count - 1) + [1]
+        return torch.stack(
+            [w * p["weight"][0] @ token for w, token in zip(weights, x, strict=True)]
+        )
+    if name == "attention":
+        heads = zip(p["query"], p["position"], p["value"], strict=True)
+        return sum(
+            (x @ q + torch.arange(count) * slope).softmax(0) * (x @ v[0]) for q, slope, v in heads
+        )
+
+    shares = x @ p["linear"][0] / count
+    if name == "signature":
+        for m in range(1, len(p["offsets"]) + 1):
+            for at in combinations(range(count), m):
+                z = math.prod(
+                    p["functionals"][k] @ x[t] + p["offsets"][k] for k, t in enumerate(at)
+                )
+                shares[list(at)] += p["weight"][0, m - 1] @ z / math.comb(count, m) / m
+        return shares
+    left, right = (p["basis"].T,) * 2 if name == "moment" else (p["left"], p["right"])
+    matrix = left.T @ p["weight"][0] @ right
+    partners = x.mean(0).expand_as(x) if name == "quadratic" else x
+    return shares + ((x @ (matrix + matrix.T) / 2) * partners).sum(1) / count
+
+
+def assert_explains(name, tensors, tokens, contributions, output):
+    expected = plain_shares(name, tensors, tokens)
+    close = {"atol": 1e-3, "rtol": 1e-3, "check_dtype": False}
+    assert_close(torch.as_tensor(contributions), expected, **close)
+    assert_close(torch.as_tensor(output), expected.sum() + tensors["bias"][0], **close)

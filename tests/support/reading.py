@@ -1,0 +1,64 @@
+"""The upload readers, called in this process."""
+
+import io
+import json
+import zipfile
+from contextlib import suppress
+
+from pydantic_core import from_json, to_json
+
+from probeserve.errors import InvalidInput, TooLarge
+from schemas.settings import Settings
+from schemas.uploads import UploadOptions
+from service.uploads.ingest import ingest
+from tests.support.files import FILES, OBJECTS, parquet
+
+_SETTINGS = Settings(max_unpacked_mb=32)
+_OPTIONS = [
+    {"encoding": "utf-8"},
+    {},
+    {"encoding": "utf-8", "on_invalid": "skip", "labelled": False},
+    {"encoding": "utf-8", "on_invalid": "skip", "text_column": "0", "label_column": "1"},
+    {"encoding": "latin-1", "text_column": "1", "header": False, "labelled": False},
+]
+_SHEET = "xl/worksheets/sheet2.xml"
+_BYTES = {n: file.encode() if isinstance(file, str) else file for n, file in FILES.items()}
+_CHATS = [{"messages": [{"role": "user", "content": "hi"}], "label": 1.5, "id": 7, "split": "dev"}]
+
+SEEDS = {
+    "delimited": [f for n, f in _BYTES.items() if not n.startswith(("json", "xlsx", "parquet"))],
+    "json": [
+        *(file for name, file in _BYTES.items() if name.startswith("json")),
+        json.dumps(_CHATS).encode(),
+        json.dumps(
+            {"columns": ["text", "label"], "data": [[*row.values()] for row in OBJECTS]}
+        ).encode(),
+    ],
+    "xlsx": [zipfile.ZipFile(io.BytesIO(FILES["xlsx"])).read(_SHEET), FILES["xlsx"]],
+    "parquet": [FILES["parquet"], parquet(_CHATS)],
+}
+
+
+def read(content, filename="", **options):
+    """The rows, and the findings."""
+    rows, file = [], io.BytesIO(content)
+    return rows, ingest(file, filename, UploadOptions(**options), _SETTINGS, rows.extend)
+
+
+def read_or_refuse(data):
+    """The first byte chooses the options. A bare sheet goes into a workbook, past its checksums."""
+    options, content = _OPTIONS[sum(data[:1]) % len(_OPTIONS)], bytes(data[1:])
+    with suppress(InvalidInput, TooLarge):
+        rows, findings = read(_zipped(content) if content.startswith(b"<w") else content, **options)
+        assert rows
+        assert from_json(to_json(rows)) == rows  # as they go to the API
+        assert "\0" not in "".join(notice.message for notice in findings.warnings)
+        findings.model_dump_json()
+
+
+def _zipped(sheet):
+    written = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(FILES["xlsx"])) as old, zipfile.ZipFile(written, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, sheet if name == _SHEET else old.read(name))
+    return written.getvalue()

@@ -1,0 +1,153 @@
+"""Whole jobs in this process, where a fit can be made to fail and memory to run short."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import migrations
+from probeserve.probes.forms.base import Form
+from schemas.datasets import Row
+from schemas.jobs import Job
+from schemas.scoring_jobs import ScoreJobRequest
+from schemas.settings import Settings
+from schemas.training import TrainRequest
+from store import datasets, jobs, probes, results
+from store.database import engine_of, open_database
+from store.dataset_writer import writing
+from store.rows import in_batches
+from tests.support.api import make_rows
+from workers.activations.cache import ActivationCache
+from workers.activations.loading import load_transformer
+from workers.fitting.methods.registry import METHODS
+from workers.hosting.runner import JobRunner
+
+
+@pytest.fixture
+def worker(tmp_path, tiny_folder):
+    model = load_transformer(tiny_folder("llama"), device="cpu")
+    database = open_database(Settings(data_dir=tmp_path))
+    migrations.upgrade(engine_of(database))
+
+    def upload(rows):
+        with writing(database, Settings(), None) as writer:
+            for batch in in_batches(Row(**row) for row in rows):
+                writer.add(batch)
+            return writer.finish().id
+
+    def run(submit, **settings):
+        with database.begin() as session:
+            job_id = submit(session).id
+        JobRunner(Settings(data_dir=tmp_path, **settings), database, [model]).run_queued()
+        with database() as session:
+            return Job.model_validate(jobs.get(session, job_id))
+
+    def train(methods, rows=None, memory_mb=4096, **request):
+        specs, dataset = [{"method": m} for m in methods], upload(rows or make_rows(30))
+        request = TrainRequest(dataset=dataset, model=model.info.name, specs=specs, **request)
+        return run(lambda session: jobs.submit_training(session, request), fit_memory_mb=memory_mb)
+
+    def score(probe, rows):
+        request = ScoreJobRequest(probes=[probe], datasets=[upload(rows)])
+
+        def submit(session):
+            found = [datasets.get(session, request.datasets[0])]
+            return jobs.submit_scoring(session, request, model.info.name, {probe: probe}, found, 99)
+
+        job = run(submit)
+        return job, [
+            json.loads(line) for lines in results.read_lines(database, job.id) for line in lines
+        ]
+
+    def stored(probe):
+        with database() as session:
+            return probes.load(session, probe)
+
+    return SimpleNamespace(model=model, train=train, score=score, stored=stored)
+
+
+def codes(job):
+    return {warning.code for warning in job.warnings}
+
+
+def diverging(spec, problem):
+    (found,) = METHODS["mean"].fit(spec, problem)
+    return [replace(found, form=found.form.rescaled(torch.nan, 0))]
+
+
+@pytest.mark.parametrize(
+    ("fit", "code"),
+    [
+        (diverging, "fit_diverged"),
+        (lambda *_: torch.linalg.cholesky(-torch.eye(2)), "fit_diverged"),
+        (lambda *_: torch.empty(1 << 50), "out_of_memory"),
+    ],
+    ids=["not finite", "singular", "too large"],
+)
+def test_a_fit_that_fails_is_reported_and_the_rest_are_kept(worker, monkeypatch, fit, code):
+    monkeypatch.setitem(METHODS, "last", METHODS["last"]._replace(fit=fit))
+    job = worker.train(["mean", "last", "mass_mean"], layers=[1, 2])
+    assert (job.status, job.attempts, "fit_failed" in codes(job)) == ("succeeded", 1, True)
+    assert [worker.stored(p.id).card["method"] for p in job.result.probes] == [
+        "mean",
+        "mass_mean",
+    ] * 2
+    failed = [(f.spec_index, f.layers, f.error.code) for f in job.result.failed_fits]
+    assert failed == [(1, [1], code), (1, [2], code)]
+    alone = worker.train(["last"])
+    assert (alone.status, alone.error.code, alone.error.field) == ("failed", code, "specs[0]")
+
+
+@pytest.mark.parametrize(
+    ("error", "code"), [(torch.OutOfMemoryError, "out_of_memory"), (IndexError, "internal_error")]
+)
+def test_a_row_that_the_model_cannot_take_is_that_rows_error(worker, error, code):
+    probe, forward = worker.train(["mean"]).result.best_probe, worker.model.forward
+
+    def cramped(windows, layers):
+        if any(len(window.ids) > 30 for window in windows):
+            raise error
+        return forward(windows, layers)
+
+    cramped.max_padding, worker.model.forward = None, cramped
+    long = {"text": " cold" * 40}
+    job, rows = worker.score(probe, [*make_rows(5), long, *make_rows(3)])
+    assert (job.status, job.result.num_errors) == ("succeeded", 1)
+    assert [row.get("error", {}).get("code") for row in rows] == [None] * 5 + [code] + [None] * 3
+    if error is IndexError:  # on every row, the worker is at fault
+        assert worker.score(probe, [long, long])[0].status == "failed"
+
+
+def test_a_probe_made_smaller_for_memory_says_so_on_its_card(worker):
+    rows = make_rows(400)
+    ample, short = (worker.train(["moment_kernel"], rows, mb, recipe="fixed") for mb in (4096, 1))
+    cards = [worker.stored(job.result.best_probe).card for job in (ample, short)]
+    assert ["fit_memory_low" in codes(job) for job in (ample, short)] == [False, True]
+    assert [card["memory_cuts"] for card in cards] == [{}, {"landmarks": 68}]
+    assert cards[1]["test"]["metrics"]["accuracy"]["value"] > 0.9
+
+
+def test_activations_that_stream_from_disk_give_the_same_probes(worker, monkeypatch):
+    reads, read = [], ActivationCache.read
+    monkeypatch.setattr(
+        ActivationCache, "read", lambda self, key: reads.append(key) or read(self, key)
+    )
+    rows, found = make_rows(40, length=120), []
+    for memory_mb in (4096, 2):
+        reads.clear()
+        job = worker.train(["attention"], rows, memory_mb)
+        form = Form.from_bytes(worker.stored(job.result.best_probe).weights)
+        found.append((form.tensors, sum("tokens" in key for key in reads)))
+    (kept, reads_when_kept), (streamed, reads_when_streamed) = found
+    assert (reads_when_kept, reads_when_streamed > 400) == (40, True)
+    assert_close(streamed, kept)
+
+
+def test_a_cache_that_can_never_be_read_fails_the_job(worker, monkeypatch):
+    misses = iter([None] * 20)  # so that an endless loop ends, in another error
+    monkeypatch.setattr(ActivationCache, "read", lambda *_: next(misses))
+    job = worker.train(["mean"])
+    assert (job.status, job.error.code) == ("failed", "cache_unreadable")
