@@ -47,6 +47,9 @@ def measure(service: Deployment) -> Iterator[tuple[str, str]]:
 
         yield name, timed(refuse)
 
+    emoji = [[{"role": "user", "content": "😀" * 999_000}]]
+    cut = partial(api.predict, api.train_probe(), None, conversations=emoji)
+    yield "served: the same turn, cut", timed(cut)
     job = api.train(specs=[{"method": "mass_mean"}] * 100, recipe="fixed")
     body = {"probes": [probe["id"] for probe in job["result"]["probes"]], "texts": ["a"] * 2048}
     yield (

@@ -24,15 +24,15 @@ class Chat:
         self._messages, self._vocabulary = messages, vocabulary
         self._is_pooled = [roles is None or message["role"] in roles for message in messages]
 
-    def tokenize(self, opening: str) -> list[Token]:
-        """`opening` is the rendered text, or the start of it."""
-        passages = self._divided_up_to(len(opening))
+    def place(self, unplaced: list[Token], end: int) -> list[Token]:
+        """Takes the rendered text's tokens up to `end`."""
+        passages = self._divided_up_to(end)
         starts, ends = [p.start for p in passages], [p.end for p in passages]
         tokens = []
-        for token in self._vocabulary.tokenize_template(opening):
+        for token in unplaced:
             for piece in self._spelled(token) if _touched(token, starts, ends) else [token]:
                 if touched := _touched(piece, starts, ends):
-                    tokens.append(self._place(piece, [passages[at] for at in touched]))
+                    tokens.append(self._in_message(piece, [passages[at] for at in touched]))
                 else:
                     tokens.append(piece._replace(pooled=False))
         return tokens
@@ -55,7 +55,7 @@ class Chat:
         typed = self._vocabulary.tokenize_text(self._text[token.start : token.end])
         return [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
 
-    def _place(self, token: Token, touched: list[Passage]) -> Token:
+    def _in_message(self, token: Token, touched: list[Passage]) -> Token:
         message = touched[0].message
         spans = [p.source_of(token.start, token.end) for p in touched if p.message == message]
         return Token(token.id, spans[0][0], spans[-1][1], message, self._is_pooled[message])

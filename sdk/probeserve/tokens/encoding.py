@@ -62,7 +62,6 @@ class Frame(NamedTuple):
 
 class _Tokenized(NamedTuple):
     tokens: list[Token]
-    is_whole: bool
     pools_more: bool  # past these tokens
     first_frame: Frame
     warnings: list[Notice]
@@ -98,16 +97,10 @@ class Encoder:
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
         limit = min(handling.max_tokens, self.max_tokens)
-        most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
-        found = self._tokenize(content, handling, most)
-        tokens, count = found.tokens, f"{'' if found.is_whole else 'over '}{len(found.tokens)}"
-        if len(tokens) > limit and handling.overflow == "error":
-            reason = f"the text has {count} tokens; the limit is {limit}"
-            raise InvalidInput("text_too_long", f'{reason} and overflow is "error"')
+        found = self._tokenize(content, handling, limit)
+        tokens = found.tokens
+        self._check_count(len(tokens), True, handling, limit)
         read = tokens if handling.overflow == "window" else tokens[:limit]
-        if len(read) > self._most_read:
-            reason = f"the text has {count} tokens; the model may read {self._most_read}"
-            raise InvalidInput("text_too_large", f"{reason} (PROBESERVE_MAX_TEXT_TOKENS)")
         pooled = [token for token in read if token.pooled]
         truncated = found.pools_more or any(token.pooled for token in tokens[len(read) :])
         if not pooled:
@@ -125,13 +118,39 @@ class Encoder:
         )
         return encoded, pooled
 
-    def _tokenize(self, content: Content, handling: TokenHandling, most: int) -> _Tokenized:
+    def _check_count(self, count: int, is_all: bool, handling: TokenHandling, limit: int) -> None:
+        fact = f"the text has {'' if is_all else 'over '}{count} tokens"
+        if count > limit and handling.overflow == "error":
+            reason = f'{fact}; the limit is {limit} and overflow is "error"'
+            raise InvalidInput("text_too_long", reason)
+        if (count if handling.overflow == "window" else min(count, limit)) > self._most_read:
+            reason = f"{fact}; the model may read {self._most_read} (PROBESERVE_MAX_TEXT_TOKENS)"
+            raise InvalidInput("text_too_large", reason)
+
+    def _opening(
+        self, tokenize: Callable[[str], list[Token]], text: str, handling: TokenHandling, limit: int
+    ) -> tuple[list[Token], int]:
+        """Tokens to well past the last that may be read, or else all; and where they end."""
+        most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
+        enough = most + _TOKENS_CLEAR_OF_A_CUT
+        end = min(8 * enough, _FIRST_TRY_CHARS)
+        while len(tokens := tokenize(text[:end])) <= enough and end < len(text):
+            end = int(end * max(1.1 * enough / max(len(tokens), 1), 1.5))
+        if end >= len(text):
+            return tokens, len(text)
+        self._check_count(enough, False, handling, limit)
+        return tokens[:enough], tokens[enough - 1].end
+
+    def _tokenize(self, content: Content, handling: TokenHandling, limit: int) -> _Tokenized:
         if isinstance(content, str):
-            tokens, end = _opening(self._vocabulary.tokenize_text, content, most)
-            return _Tokenized(tokens, end == len(content), end < len(content), self._frame, [])
+            tokens, end = self._opening(self._vocabulary.tokenize_text, content, handling, limit)
+            return _Tokenized(tokens, end < len(content), self._frame, [])
         rendered = render(self._tokenizer, content)
         chat = Chat(rendered, content, handling.roles, self._vocabulary)
-        tokens, end = _opening(chat.tokenize, rendered.text, most)
+        tokens, end = self._opening(
+            self._vocabulary.tokenize_template, rendered.text, handling, limit
+        )
+        tokens = chat.place(tokens, end)
 
         # The template's first token stands at position 0, as it does when the model is served.
         frame, own = self._frame, [t.id for t in tokens[: len(self.prefix)] if t.message is None]
@@ -140,19 +159,7 @@ class Encoder:
         elif tokens and tokens[0].message is None and not handling.frames_chats:
             frame, tokens = frame._replace(prefix=(tokens[0].id,)), tokens[1:]
         frame = frame if handling.frames_chats else frame._replace(suffix=())
-        is_whole = end == len(rendered.text)
-        return _Tokenized(tokens, is_whole, chat.pools_past(end), frame, rendered.warnings)
-
-
-def _opening(
-    tokenize: Callable[[str], list[Token]], text: str, most: int
-) -> tuple[list[Token], int]:
-    """Tokens to well past the last that may be read, or else all; and where they end."""
-    enough = most + _TOKENS_CLEAR_OF_A_CUT
-    end = min(8 * enough, _FIRST_TRY_CHARS)
-    while len(tokens := tokenize(text[:end])) <= enough and end < len(text):
-        end = int(end * max(1.2 * enough / max(len(tokens), 1), 1.5))
-    return tokens, min(end, len(text))
+        return _Tokenized(tokens, chat.pools_past(end), frame, rendered.warnings)
 
 
 def _window(tokens: list[Token], frame: Frame) -> Window:
