@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from sqlalchemy import delete, func, insert, select, update
+from pydantic_core import to_json
+from sqlalchemy import delete, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
@@ -20,6 +21,11 @@ from store.tables import DatasetRecord, RowRecord
 _MAX_COUNTS = 100
 _MAX_SPELLINGS = 10_000
 _ABANDONED_AFTER = timedelta(days=1)
+# One statement a batch. Nothing is prepared, for poolers' sake, so each would be planned anew.
+_INSERT_FROM_JSON = text(
+    "INSERT INTO dataset_rows "
+    "SELECT * FROM json_populate_recordset(NULL::dataset_rows, CAST(:rows AS json))"
+)
 
 
 class DatasetWriter:
@@ -37,7 +43,10 @@ class DatasetWriter:
         for position, row in enumerate(batch, self.num_rows):
             row.update(dataset_id=self._id, position=position)
         with self._database.begin() as session:
-            session.connection().execute(insert(RowRecord), batch)
+            if session.get_bind().dialect.name == "postgresql":
+                session.execute(_INSERT_FROM_JSON, {"rows": to_json(batch).decode()})
+            else:
+                session.connection().execute(insert(RowRecord), batch)
         self.num_rows += len(batch)
 
     def relabel(self, replacements: Mapping[str, str]) -> None:
