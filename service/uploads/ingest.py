@@ -20,7 +20,7 @@ from schemas.uploads import UploadOptions
 from service.uploads.columns import assign
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
-from service.uploads.messages import Findings
+from service.uploads.orders import Findings
 from service.uploads.table import Record, check_unpacked, check_width, is_blank
 from store.rows import StoredRow, in_batches
 

@@ -14,7 +14,7 @@ from probeserve.errors import ProbeserveError, TooLarge
 from schemas.batches import Failure
 from schemas.settings import Settings
 from service.uploads.ingest import ingest
-from service.uploads.messages import Ending, Order
+from service.uploads.orders import Ending, Order
 from service.uploads.table import unreadable
 from store.heap import lasting
 from store.logs import configure_logging

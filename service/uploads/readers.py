@@ -17,7 +17,7 @@ from schemas.batches import Failure
 from schemas.datasets import Dataset
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
-from service.uploads.messages import Ending, Order
+from service.uploads.orders import Ending, Order
 from service.uploads.table import unreadable
 from store.dataset_writer import DatasetWriter
 
