@@ -10,7 +10,7 @@ from probeserve.contents import UNSTORABLE
 
 Item = TypeVar("Item")
 
-_MAX_FIELDS = 32
+MAX_FIELDS = 32
 
 
 def check_storable(text: str) -> str:
@@ -41,10 +41,10 @@ class Request(BaseModel):
     @classmethod
     def _bound_the_errors(cls, sent: object) -> object:
         """Each unknown field costs an error. No body has this many, so one of them is kept."""
-        if isinstance(sent, dict) and len(sent) > _MAX_FIELDS:
+        if isinstance(sent, dict) and len(sent) > MAX_FIELDS:
             return {
                 name: sent[name]
-                for name in chain(islice(sent, _MAX_FIELDS), sent.keys() & cls.model_fields)
+                for name in chain(islice(sent, MAX_FIELDS), sent.keys() & cls.model_fields)
             }
         return sent
 

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from probeserve.errors import KIND_BY_STATUS, ProbeserveError
+from probeserve.errors import KIND_BY_STATUS, InvalidInput, ProbeserveError
+from probeserve.types import OnError, Overflow
 from schemas.errors import ErrorDetail
 from schemas.scoring import TextResult
 from schemas.texts import Content
@@ -13,16 +14,23 @@ Queue = Literal["score", "jobs"]
 
 SCORE_BATCH = "probeserve.score"
 WAKE_UP = "probeserve.run_jobs"
+MAY_BE_OF_ONE_TEXT = {"out_of_memory", "internal_error"}
 
 
 def queue_name(queue: Queue, model: str) -> str:
     return f"probeserve.{queue}.{model}"
 
 
-class ScoreItem(BaseModel):
+class ScoreOptions(BaseModel):
+    explain: bool = False
+    per_message: bool = False
+    overflow: Overflow | None = None
+    on_error: OnError = "fail"
+
+
+class ScoreItem(ScoreOptions):
     probes: list[str]  # ids, never aliases
     content: Content
-    explain: bool = False
 
 
 class ScoreBatch(BaseModel):
@@ -39,6 +47,11 @@ class Failure(BaseModel):
     @classmethod
     def of(cls, error: ProbeserveError) -> Self:
         return cls(status=error.status, error=ErrorDetail.of(error))
+
+    @property
+    def is_of_the_text(self) -> bool:
+        """And not of the service, or of a probe."""
+        return self.status == InvalidInput.status or self.error.code in MAY_BE_OF_ONE_TEXT
 
     def as_error(self) -> ProbeserveError:
         return KIND_BY_STATUS.get(self.status, ProbeserveError)(**self.error.model_dump())

@@ -6,12 +6,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from probeserve.types import JobKind, JobStatus
 from schemas.base import Notice
+from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.errors import ErrorDetail
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 
-JobRequest = TrainRequest | ScoreJobRequest
-JobResult = TrainResult | ScoreJobResult
+JobRequest = TrainRequest | ScoreJobRequest | CalibrateRequest
+JobResult = TrainResult | ScoreJobResult | CalibrateResult
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
 

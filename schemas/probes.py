@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.probes.heads import Head, make_head
-from probeserve.types import HeadName, Overflow, Recipe, Role
+from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
 from schemas.base import Name, Request
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
@@ -38,8 +38,16 @@ class Capabilities(BaseModel):
 class Threshold(BaseModel):
     value: float = Field(description="A text is flagged if the label's probability is above this.")
     label: str
-    target_fpr: float
-    num_negatives: int = Field(description="The validation rows of other labels that set it.")
+    target_fpr: float | None = Field(description="Null if the value was stated.")
+    num_negatives: int = Field(description="The rows of other labels that set it.")
+    fpr_interval: tuple[float, float] | None = Field(
+        default=None, description="95%, of the rate that it reaches on texts like those rows."
+    )
+    review_value: float | None = Field(
+        default=None, description="A text is for review if it is above this and not flagged."
+    )
+    review_fpr: float | None = Field(default=None, description="It counts the flagged too.")
+    review_fpr_interval: tuple[float, float] | None = None
 
 
 class Tokenization(BaseModel):
@@ -54,6 +62,7 @@ class ProbeCard(BaseModel):
     method: str
     spec: Spec
     task: HeadName
+    purpose: Purpose = "classify"
     labels: list[str] = Field(description="Empty for regression.")
     positive_label: str | None
     model: str
@@ -80,6 +89,7 @@ class ProbeCard(BaseModel):
     dataset: str
     test_dataset: str | None
     imported_from: str | None = Field(default=None, description="Its id where it was exported.")
+    calibrated_from: str | None = Field(default=None, description="The probe with these weights.")
     created_at: datetime
 
     @property

@@ -5,15 +5,27 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, FailFast, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from schemas.base import Name, Notice, Request, Text
+from probeserve.types import OnError, Overflow
+from schemas.base import Name, Notice, Request, Storable, Text
+from schemas.errors import ErrorDetail
 from schemas.texts import Conversation
+
+OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
 
 
 class ScoreRequest(Request):
     probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
-    texts: list[Text] | None = Field(default=None, min_length=1, fail_fast=True)
+    texts: list[Storable] | None = Field(default=None, min_length=1, fail_fast=True)
     conversations: list[Conversation] | None = Field(default=None, min_length=1, fail_fast=True)
     explain: bool = False
+    per_message: bool = Field(
+        default=False, description="Also scores each message of a conversation."
+    )
+    overflow: OverflowOverride = None
+    on_error: OnError = Field(
+        default="fail",
+        description="`report` puts an `error` on the result or prediction that failed.",
+    )
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -22,11 +34,17 @@ class ScoreRequest(Request):
         return self
 
 
-class Span(BaseModel):
+class Peak(BaseModel):
     start: int = Field(description="In Unicode code points of the text, or of the message.")
     end: int
-    contribution: float
     message: int | None = Field(default=None, description="The index, in a conversation.")
+    field: str | None = Field(
+        default=None, description="Which of the message's strings, if not a plain `content`."
+    )
+
+
+class Span(Peak):
+    contribution: float
 
 
 class Explanation(BaseModel):
@@ -38,24 +56,47 @@ class Explanation(BaseModel):
     within_text_term: float = Field(description="What the tokens add by differing from that mean.")
 
 
-class Prediction(BaseModel):
-    probe: str
+class Scores(BaseModel):
     label: str | None = None
     probabilities: dict[str, float] | None = None
     flagged: bool | None = Field(
         default=None, description="With a threshold: the decision to act on."
     )
+    review: bool | None = Field(
+        default=None, description="With a review band: not flagged, but close enough to look at."
+    )
     value: float | None = None
+
+
+class MessageScores(Scores):
+    message: int
+
+
+class Prediction(Scores):
+    probe: str
+    peak: Peak | None = Field(default=None, description="Of a monitor: what set the score.")
+    messages: list[MessageScores] | None = Field(
+        default=None, description="With `per_message`: each message that was pooled."
+    )
     explanation: Explanation | None = None
+    error: ErrorDetail | None = Field(default=None, description="In place of all the scores.")
 
 
 class TextResult(BaseModel):
     num_tokens: int
     truncated: bool
+    num_unread_messages: int | None = Field(
+        default=None, description="Of a conversation that was cut: those of which nothing was read."
+    )
     predictions: dict[str, Prediction]
     warnings: list[Notice] | None = Field(
-        default=None, description="Where the chat template did not take the messages as sent."
+        default=None, description="Where the messages were not read as they were sent."
     )
+    error: ErrorDetail | None = Field(default=None, description="In place of the predictions.")
+
+    @classmethod
+    def failed(cls, error: ErrorDetail) -> Self:
+        return cls(num_tokens=0, truncated=False, predictions={}, error=error)
 
 
 class Usage(BaseModel):
@@ -74,6 +115,7 @@ def _as_list(value: object) -> object:
 class PredictParameters(Request):
     top_k: int | None = Field(default=None, ge=1, strict=True)
     function_to_apply: Literal["softmax"] | None = None
+    overflow: OverflowOverride = None
 
 
 class PredictRequest(Request):

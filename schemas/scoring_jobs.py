@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from schemas.base import Name, Notice, Request
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation
-from schemas.scoring import Prediction
+from schemas.scoring import OverflowOverride, Prediction
 
 
 class ScoreJobRequest(Request):
@@ -15,6 +15,7 @@ class ScoreJobRequest(Request):
 
     probes: list[Name] = Field(min_length=1, max_length=64, fail_fast=True)
     datasets: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
+    overflow: OverflowOverride = None
 
 
 class RowResult(BaseModel):
@@ -24,6 +25,7 @@ class RowResult(BaseModel):
     id: str | None = Field(default=None, description="The row's own id, if it has one.")
     num_tokens: int | None = None
     truncated: bool | None = None
+    num_unread_messages: int | None = None
     predictions: dict[str, Prediction] | None = None
     warnings: list[Notice] | None = None
     error: ErrorDetail | None = None

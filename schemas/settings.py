@@ -99,10 +99,11 @@ class Settings(BaseSettings):
     def has_keys(self) -> bool:
         return bool(self.api_keys or self.score_keys)
 
-    def check_length(self, content: Content, field: str) -> int:
+    def check_length(self, content: Content, field: str | None = None) -> int:
         if (size := count_chars(content)) > self.max_text_chars:
             reason = f"the text has {size} characters; the limit is {self.max_text_chars}"
-            raise InvalidInput("text_too_large", reason).at(field)
+            error = InvalidInput("text_too_large", reason)
+            raise error.at(field) if field else error
         return size
 
     def source(self, name: str | None) -> ModelSource:

@@ -40,6 +40,14 @@ class AttentionSpec(Request):
     heads: int = Field(default=4, ge=1, le=64, strict=True)
 
 
+class RollingSpec(Request):
+    """Attention within each short run of tokens. The strongest run decides, at any length."""
+
+    method: Literal["rolling"] = "rolling"
+    heads: int = Field(default=4, ge=1, le=64, strict=True)
+    window: int = Field(default=10, ge=1, le=256, strict=True, description="The tokens in a run.")
+
+
 class QuadraticSpec(Request):
     """Second-order features of the mean of the tokens."""
 
@@ -100,6 +108,7 @@ Spec = Annotated[
     | MeanSpec
     | MassMeanSpec
     | AttentionSpec
+    | RollingSpec
     | QuadraticSpec
     | CovarianceSpec
     | MomentKernelSpec

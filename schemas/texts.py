@@ -2,18 +2,17 @@
 
 import hashlib
 import math
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 from pydantic_core import PydanticCustomError
 
-from probeserve import types
-from schemas.base import Request, Storable
+from probeserve.messages import pieces_of
 
-
-class Message(Request):
-    role: types.Role
-    content: Storable
+if TYPE_CHECKING:  # the same dictionary, once pydantic has checked it
+    from probeserve.types import Message
+else:
+    from schemas.messages import CheckedMessage as Message
 
 
 def _bound_the_messages(sent: object, info: ValidationInfo) -> object:
@@ -37,14 +36,22 @@ Content = str | list[Message]
 def plain_text(content: Content) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join(f"{message.role}: {message.content}" for message in content)
+    return "\n".join(f"{message['role']}: {' '.join(_strings(message))}" for message in content)
 
 
 def count_chars(content: Content) -> int:
     """The length of `plain_text`, without making it."""
     if isinstance(content, str):
         return len(content)
-    return sum(len(message.role) + len(message.content) + 3 for message in content) - 1
+    return sum(len(m["role"]) + 3 + _joined_length(_strings(m)) for m in content) - 1
+
+
+def _strings(message: Message) -> list[str]:
+    return [piece.text for piece in pieces_of(message)]
+
+
+def _joined_length(strings: list[str]) -> int:
+    return sum(map(len, strings)) + max(len(strings) - 1, 0)
 
 
 def squeeze(text: str) -> str:
@@ -54,9 +61,3 @@ def squeeze(text: str) -> str:
 
 def fingerprint(content: Content) -> str:
     return hashlib.blake2b(squeeze(plain_text(content)).encode(), digest_size=12).hexdigest()
-
-
-def for_encoder(content: Content) -> types.Content:
-    if isinstance(content, str):
-        return content
-    return [{"role": message.role, "content": message.content} for message in content]

@@ -2,18 +2,25 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from probeserve.types import HeadName, Overflow, Recipe, Role
+from probeserve.types import HeadName, Overflow, Promote, Purpose, Recipe, Role
 from schemas.base import Name, Request
 from schemas.datasets import Label
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
 from schemas.probes import AliasName, Threshold
-from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
+from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, RollingSpec, Spec
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
+
+_OF_A_MONITOR = {
+    "overflow": "window",
+    "target_fpr": 0.01,
+    "specs": [RollingSpec(window=10), RollingSpec(window=16)],
+    "select_by": "auroc",
+}
 
 
 class TrainRequest(Request):
@@ -21,6 +28,11 @@ class TrainRequest(Request):
 
     dataset: Name
     test_dataset: Name | None = None
+    purpose: Purpose = Field(
+        default="classify",
+        description="A `monitor` finds one passage in a text of any length. It has other defaults "
+        "for `overflow`, `target_fpr`, `specs` and `select_by`.",
+    )
     task: HeadName | None = Field(default=None, description="Default: classification.")
     model: Name | None = Field(default=None, description="Default: the first model served.")
     layers: list[Annotated[int, Field(ge=0, strict=True)]] | None = Field(
@@ -58,6 +70,17 @@ class TrainRequest(Request):
         description="Sets a threshold with this false-positive rate.",
     )
     alias: AliasName | None = Field(default=None, description="Pointed at `best_probe` at the end.")
+    promote: Promote = Field(
+        default="always",
+        description="`if_not_worse` first compares the alias's own probe, on the test rows.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_a_monitors_defaults(cls, sent: object) -> object:
+        if isinstance(sent, dict) and sent.get("purpose") == "monitor":
+            return _OF_A_MONITOR | sent
+        return sent
 
 
 class FittedProbe(BaseModel):
@@ -66,6 +89,9 @@ class FittedProbe(BaseModel):
     method: str
     layers: list[int]
     validation: Evaluation | None
+    long_validation: Evaluation | None = Field(
+        default=None, description="Of a monitor: on long inputs made from validation rows."
+    )
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
@@ -92,6 +118,20 @@ class ExtractionReport(BaseModel):
     seconds: float
 
 
+class AtLength(BaseModel):
+    probe: str
+    num_tokens: int = Field(description="The mean over the inputs.")
+    test: Evaluation
+
+
+class Promotion(BaseModel):
+    moved: bool
+    reason: str
+    comparison: Comparison | None = Field(
+        default=None, description="`a` is the new probe, and `b` the alias's own."
+    )
+
+
 class TrainResult(BaseModel):
     probes: list[FittedProbe]
     failed_fits: list[FailedFit] = Field(default=[], description="They gave no probe.")
@@ -101,3 +141,7 @@ class TrainResult(BaseModel):
     verdicts: list[Verdict]
     baselines: list[Baseline]
     extraction: ExtractionReport
+    by_length: list[AtLength] = Field(
+        default=[], description="Of a monitor: test rows alone, then buried among test negatives."
+    )
+    promotion: Promotion | None = Field(default=None, description="What became of the `alias`.")

@@ -23,6 +23,12 @@ def get(session: Session, name: str) -> AliasRecord:
     raise NotFound("alias_not_found", f"there is no alias {quote(name)}")
 
 
+def hold(session: Session, name: str) -> str | None:
+    """What it points at. Until the commit, nobody else can move it."""
+    unchanged = update(AliasRecord).filter_by(name=name).values(probe_id=AliasRecord.probe_id)
+    return session.scalar(unchanged.returning(AliasRecord.probe_id))
+
+
 def point(session: Session, name: str, probe_id: str) -> Alias:
     # Makes the row or locks it, so that two moves at once both leave their trace.
     upsert(session, AliasRecord, ["updated_at"], name=name, probe_id=probe_id, updated_at=utc_now())

@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from probeserve.errors import NotFound, quote
 from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.texts import Content, Message, squeeze
+from schemas.texts import Content, squeeze
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
@@ -79,7 +79,7 @@ def read_range(
     rows = session.execute(query.order_by(RowRecord.position)).all()
     if len(rows) < size:
         raise not_found(dataset_id)
-    return [(own, text or [Message(**m) for m in messages or []]) for own, text, messages in rows]
+    return [(own, text or cast(Content, messages)) for own, text, messages in rows]
 
 
 def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str, by: Shared) -> int:

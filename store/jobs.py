@@ -6,6 +6,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, NotFound, quote
+from schemas.calibration_jobs import CalibrateRequest
 from schemas.jobs import UNFINISHED, JobRequest, Progress
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
@@ -24,7 +25,7 @@ def submit_training(session: Session, request: TrainRequest, key: str | None = N
 
 def submit_scoring(
     session: Session,
-    request: ScoreJobRequest,
+    request: ScoreJobRequest | CalibrateRequest,
     model: str,
     probe_ids: Mapping[str, str],
     records: Sequence[DatasetRecord],
@@ -41,6 +42,9 @@ def submit_scoring(
             chunks.append(Chunk(dataset.id, position, total + position, size))
         total += num_rows
     job.progress = job.progress | {"total": total}
+    if not chunks:  # a stated threshold
+        session.add(TaskRecord(job_id=job.id, model=model, kind="conclude"))
+        return job
     task = insert(TaskRecord).values(job_id=job.id, model=model, kind="score_chunk")
     session.execute(task, [{"ordinal": at, "payload": c._asdict()} for at, c in enumerate(chunks)])
     return job

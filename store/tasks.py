@@ -1,8 +1,8 @@
 """A job's work, as tasks that workers claim. The rows are the truth; the broker only wakes workers.
 
-A training job is one task. A scoring job is one for each chunk of rows, then one that concludes.
-Every change by a worker is guarded by its claim's token, so a task has one outcome. Where both
-are locked, the task comes before its job.
+A training job is one task. A scoring or calibration job is one for each chunk of rows, then one
+that concludes. Every change by a worker is guarded by its claim's token, so a task has one
+outcome. Where both are locked, the task comes before its job.
 """
 
 import secrets
@@ -15,6 +15,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from schemas.base import Notice
 from schemas.errors import ErrorDetail
 from schemas.jobs import UNFINISHED, JobResult, Progress
+from schemas.training import TrainResult
 from store.columns import DatabaseClock, utc_now
 from store.tables import ChunkRecord, JobRecord, Object, TaskRecord
 
@@ -39,6 +40,7 @@ class Chunk(NamedTuple):
 
 class Claim(NamedTuple):
     task: TaskRecord
+    job_kind: str
     request: Object
 
     @property
@@ -70,7 +72,7 @@ def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | 
     job.attempts = max(job.attempts, taken[0].attempts)
     if taken[0].kind == "score_chunk":
         job.progress = job.progress | {"stage": "scoring"}
-    return Claim(taken[0], job.request)
+    return Claim(taken[0], job.kind, job.request)
 
 
 def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress | None) -> bool:
@@ -87,7 +89,7 @@ def succeed(session: Session, held: Claim, result: JobResult, warnings: list[Not
         job.status, job.finished_at = "succeeded", utc_now()
         job.result = result.model_dump(mode="json")
         job.warnings = [notice.model_dump() for notice in warnings]
-        total = job.progress["total"] if job.kind == "score" else len(result.probes)
+        total = len(result.probes) if isinstance(result, TrainResult) else job.progress["total"]
         job.progress = Progress(stage="done", done=total, total=total).model_dump()
     return job is not None
 

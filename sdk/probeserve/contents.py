@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.types import Content, Role
+from probeserve.messages import FIELDS_WITH_TEXT, pieces_of, tidy
+from probeserve.types import Content, Message, Role
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -24,19 +25,36 @@ def as_contents(texts: Iterable[Content]) -> list[Content]:
     return [content if isinstance(content, str) else list(content) for content in contents]
 
 
-def check_content(content: Content) -> None:
+def checked_content(content: Content) -> Content:
     """The service's own rules, for what is scored without it."""
     if not (content.strip() if isinstance(content, str) else content):
         raise InvalidInput("text_empty", "the text is empty")
-    for at, message in enumerate([] if isinstance(content, str) else content):
-        has_both = isinstance(message, Mapping) and message.keys() == {"role", "content"}
-        if not (has_both and isinstance(message["content"], str)):
-            reason = f"message {at} must have a role, a string as its content, and nothing else"
-            raise InvalidInput("invalid_request", reason)
-        if message["role"] not in get_args(Role):
-            reason = f"the roles are {', '.join(get_args(Role))}; message {at} has"
-            raise InvalidInput("invalid_request", f"{reason} {quote(message['role'])}")
-    for text in [content] if isinstance(content, str) else (m["content"] for m in content):
-        if found := UNSTORABLE.search(text):
-            reason = f"character {found.start()} is NUL or an unpaired surrogate"
-            raise InvalidInput("invalid_character", reason)
+    if isinstance(content, str):
+        _check_characters(content)
+        return content
+    return [_checked_message(at, sent) for at, sent in enumerate(content)]
+
+
+def _checked_message(at: int, sent: object) -> Message:
+    try:
+        message = cast(Message, tidy(sent))
+        has_its_fields = "role" in message and message.keys() & FIELDS_WITH_TEXT
+        if not has_its_fields or message.keys() - Message.__annotations__:
+            raise KeyError
+        for piece in pieces_of(message):
+            _check_characters(piece.text)
+    except InvalidInput as error:
+        raise InvalidInput(error.code, f"message {at}: {error}") from None
+    except (AttributeError, KeyError, TypeError):
+        reason = f"message {at} must have a role and its text, in the fields of OpenAI's chat API"
+        raise InvalidInput("invalid_request", reason) from None
+    if message["role"] not in get_args(Role):
+        reason = f"the roles are {', '.join(get_args(Role))}; message {at} has"
+        raise InvalidInput("invalid_request", f"{reason} {quote(message['role'])}")
+    return message
+
+
+def _check_characters(text: str) -> None:
+    if found := UNSTORABLE.search(text):
+        reason = f"character {found.start()} is NUL or an unpaired surrogate"
+        raise InvalidInput("invalid_character", reason)

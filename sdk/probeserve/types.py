@@ -4,16 +4,28 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
-Overflow = Literal["truncate", "error", "window"]
+Overflow = Literal["truncate", "error", "window", "keep_end"]
 HeadName = Literal["classification", "regression"]
 Recipe = Literal["fixed", "tuned"]
-JobKind = Literal["train", "score"]
+Purpose = Literal["classify", "monitor"]
+Promote = Literal["always", "if_not_worse"]
+OnError = Literal["fail", "report"]
+JobKind = Literal["train", "score", "calibrate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Message(TypedDict):
+    """As OpenAI's chat API takes and returns it."""
+
     role: Role
-    content: str
+    content: NotRequired[str | list[dict[str, Any]] | None]
+    reasoning_content: NotRequired[str]
+    reasoning: NotRequired[str]
+    refusal: NotRequired[str]
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    function_call: NotRequired[dict[str, Any]]
+    tool_call_id: NotRequired[str]
+    name: NotRequired[str]
 
 
 Content = str | Sequence[Message]
@@ -24,6 +36,7 @@ class Span(TypedDict):
     end: int
     contribution: float
     message: NotRequired[int]
+    field: NotRequired[str]
 
 
 class Explanation(TypedDict):
@@ -35,13 +48,37 @@ class Explanation(TypedDict):
     within_text_term: float
 
 
-class Prediction(TypedDict):
+class ErrorDetail(TypedDict):
+    code: str
+    message: str
+    field: NotRequired[str | None]
+
+
+class Peak(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int]
+    field: NotRequired[str]
+
+
+class Scores(TypedDict, total=False):
+    label: str
+    probabilities: dict[str, float]
+    flagged: bool
+    review: bool
+    value: float
+
+
+class MessageScores(Scores):
+    message: int
+
+
+class Prediction(Scores):
     probe: str
-    label: NotRequired[str]
-    probabilities: NotRequired[dict[str, float]]
-    flagged: NotRequired[bool]
-    value: NotRequired[float]
+    peak: NotRequired[Peak]
+    messages: NotRequired[list[MessageScores]]
     explanation: NotRequired[Explanation]
+    error: NotRequired[ErrorDetail]
 
 
 class Metric(TypedDict):
@@ -60,8 +97,12 @@ class Evaluation(TypedDict):
 class Threshold(TypedDict):
     value: float
     label: str
-    target_fpr: float
+    target_fpr: float | None
     num_negatives: int
+    fpr_interval: NotRequired[list[float] | None]
+    review_value: NotRequired[float | None]
+    review_fpr: NotRequired[float | None]
+    review_fpr_interval: NotRequired[list[float] | None]
 
 
 class Capabilities(TypedDict):
@@ -86,6 +127,7 @@ class ProbeCard(TypedDict):
     method: str
     spec: dict[str, Any]
     task: HeadName
+    purpose: NotRequired[Purpose]
     labels: list[str]
     positive_label: str | None
     model: str
@@ -110,6 +152,7 @@ class ProbeCard(TypedDict):
     dataset: str
     test_dataset: str | None
     imported_from: str | None
+    calibrated_from: NotRequired[str | None]
     created_at: str
 
 
@@ -144,6 +187,7 @@ class UploadOptions(TypedDict, total=False):
 
 class TrainOptions(TypedDict, total=False):
     test_dataset: str | None
+    purpose: Purpose | None
     task: HeadName | None
     model: str | None
     layers: Sequence[int] | None
@@ -158,18 +202,24 @@ class TrainOptions(TypedDict, total=False):
     positive_label: str | float | None
     target_fpr: float | None
     alias: str | None
+    promote: Promote | None
     idempotency_key: str | None  # sent as the header
+
+
+class CalibrateOptions(TypedDict, total=False):
+    target_fpr: float | None
+    review_fpr: float | None
+    threshold: float | None
+    review_threshold: float | None
+    positive_label: str | float | None
+    overflow: Overflow | None
+    alias: str | None
+    idempotency_key: str | None
 
 
 class Notice(TypedDict):
     code: str
     message: str
-
-
-class ErrorDetail(TypedDict):
-    code: str
-    message: str
-    field: str | None
 
 
 class Row(TypedDict):
@@ -216,6 +266,7 @@ class FittedProbe(TypedDict):
     method: str
     layers: list[int]
     validation: Evaluation | None
+    long_validation: Evaluation | None
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
@@ -242,6 +293,18 @@ class ExtractionReport(TypedDict):
     seconds: float
 
 
+class AtLength(TypedDict):
+    probe: str
+    num_tokens: int
+    test: Evaluation
+
+
+class Promotion(TypedDict):
+    moved: bool
+    reason: str
+    comparison: Comparison | None
+
+
 class TrainResult(TypedDict):
     probes: list[FittedProbe]
     failed_fits: list[FailedFit]
@@ -251,6 +314,14 @@ class TrainResult(TypedDict):
     verdicts: list[Verdict]
     baselines: list[Baseline]
     extraction: ExtractionReport
+    by_length: list[AtLength]
+    promotion: Promotion | None
+
+
+class CalibrateResult(TypedDict):
+    probe: str
+    threshold: Threshold
+    recall: Metric | None
 
 
 class CheckedProbe(TypedDict):
@@ -286,7 +357,7 @@ class _AnyJob(TypedDict):
 
 
 class Job(_AnyJob):
-    result: TrainResult | ScoreJobResult | None
+    result: TrainResult | ScoreJobResult | CalibrateResult | None
 
 
 class TrainedJob(_AnyJob):
@@ -297,11 +368,17 @@ class ScoredJob(_AnyJob):
     result: ScoreJobResult
 
 
+class CalibratedJob(_AnyJob):
+    result: CalibrateResult
+
+
 class TextResult(TypedDict):
     num_tokens: int
     truncated: bool
+    num_unread_messages: NotRequired[int]
     predictions: dict[str, Prediction]
     warnings: NotRequired[list[Notice]]
+    error: NotRequired[ErrorDetail]
 
 
 class RowResult(TypedDict):
@@ -309,6 +386,7 @@ class RowResult(TypedDict):
     id: NotRequired[str]
     num_tokens: NotRequired[int]
     truncated: NotRequired[bool]
+    num_unread_messages: NotRequired[int]
     predictions: NotRequired[dict[str, Prediction]]
     warnings: NotRequired[list[Notice]]
     error: NotRequired[ErrorDetail]

@@ -2,7 +2,7 @@
 
 import typer
 
-from service.cli import browse, operate, score, train
+from service.cli import browse, calibrate, operate, score, train
 
 app = typer.Typer(
     help="Train probes on a transformer's activations, and score texts with them.",
@@ -12,7 +12,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (train.train, score.score, browse.jobs, browse.probes, browse.export):
+of_probes = (train.train, calibrate.calibrate, score.score)
+for command in (*of_probes, browse.jobs, browse.probes, browse.export):
     app.command(rich_help_panel="Use a running service")(command)
 for operation in (operate.serve, operate.worker, operate.migrate):
     app.command(rich_help_panel="Run the service")(operation)

@@ -1,8 +1,11 @@
 """Calling the service, and ending with one line and a meaningful status when that fails."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,6 +14,15 @@ from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, U
 from service.cli.display import printable
 
 REFUSED, DOWN = 1, 3
+_FIELDS_WITH_FLAGS = (
+    "text_column",
+    "label_column",
+    "on_invalid",
+    "encoding",
+    "sheet",
+    "task",
+    "overflow",
+)
 
 Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
 Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
@@ -42,6 +54,15 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
 
 def _in_flags(message: str) -> str:
     """The service's advice names its own fields, which here are flags."""
-    for field in ("text_column", "label_column", "on_invalid", "encoding", "sheet", "task"):
+    for field in _FIELDS_WITH_FLAGS:
         message = message.replace(f"set {field}", f"set --{field.replace('_', '-')}")
     return message.replace(", or labelled=false", "").replace("set header=false", "set --no-header")
+
+
+def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
+    try:
+        source = file.open("rb") if file else sys.stdin.buffer
+        with TextIOWrapper(source, encoding or "utf-8-sig") as lines:
+            yield from (line.rstrip("\n") for line in lines if line.strip())
+    except (UnicodeError, LookupError) as error:
+        stop(f"cannot read the texts: {error}; set --encoding")

@@ -29,7 +29,7 @@ def print_json(value: object) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in header:
-        table.add_column(name, overflow="fold", no_wrap=name == "id")
+        table.add_column(Text(name), overflow="fold", no_wrap=name == "id")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     out.print(table)
@@ -45,35 +45,6 @@ def figure(evaluation: Any, name: str, interval: bool = False) -> str:
         return "-"
     low, high = metric["interval"]
     return f"{metric['value']:.3f}" + (f" ({low:.3f}–{high:.3f})" if interval else "")
-
-
-def print_report(job: Any) -> None:
-    result = job["result"]
-    names = ["accuracy", "auroc", "log_loss"]
-    if job["request"].get("task") == "regression":
-        names = ["r2", "rmse", "spearman"]
-    elif job["request"].get("target_fpr"):
-        names = ["accuracy", "fpr", "recall"]
-
-    def figures(test: Any) -> list[str]:
-        return [figure(test, name, interval=name == names[0]) for name in names]
-
-    if job["kind"] == "score":
-        print_table(["id", *names], ([p["id"], *figures(p["test"])] for p in result["probes"]))
-    else:
-        rows = []
-        for probe in result["probes"]:
-            star = " *" if probe["id"] == result["best_probe"] else ""
-            rows.append([probe["method"] + star, probe["layers"][0], *figures(probe["test"])])
-        for baseline in result["baselines"]:
-            rows.append([baseline["name"].replace("_", " "), "", *figures(baseline["test"])])
-        print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
-        for verdict in result["verdicts"]:
-            out.print(f"Layer {verdict['layer']}, {verdict['gain_from']}: {verdict['message']}\n")
-        name = job["request"]["alias"] or result["best_probe"]
-        advice = f'Try: probeserve score {name} "Some text" --explain'
-        out.print(f"* Best on validation data. {advice}", soft_wrap=True)
-    print_warnings(job["warnings"])
 
 
 def shaded(text: str, spans: Sequence[Any], largest: float) -> Text:

@@ -7,9 +7,10 @@ import typer
 
 from probeserve import Client, JobFailed
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import Role, UploadOptions
+from probeserve.types import Overflow, Promote, Purpose, Role, UploadOptions
 from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, stop
-from service.cli.display import err, print_json, print_report, print_warnings, printable
+from service.cli.display import err, print_json, print_warnings, printable
+from service.cli.reports import print_report
 
 
 def train(
@@ -18,6 +19,10 @@ def train(
         typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON, JSONL, XLSX or Parquet."),
     ],
     alias: Annotated[str | None, typer.Option(help="A name to give the best probe.")] = None,
+    purpose: Annotated[
+        Purpose, typer.Option(help="A monitor finds one bad turn at any length.")
+    ] = "classify",
+    promote: Annotated[Promote, typer.Option(help="When the alias moves.")] = "always",
     test: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Default: a fifth of FILE.")
     ] = None,
@@ -32,7 +37,9 @@ def train(
     recipe: Literal["tuned", "fixed"] = "tuned",
     seeds: Annotated[int, typer.Option(help="How many times each method is fitted.")] = 1,
     max_tokens: int = 512,
-    overflow: Literal["truncate", "error", "window"] = "truncate",
+    overflow: Annotated[
+        Overflow | None, typer.Option(help="Default: truncate; for a monitor, window.")
+    ] = None,
     role: Annotated[list[str] | None, typer.Option(help="Repeatable. The turns to pool.")] = None,
     positive_label: Annotated[str | None, typer.Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, typer.Option(help="A false-positive rate to hold.")] = None,
@@ -54,8 +61,8 @@ def train(
     reading |= {"split_column": split_column, "group_column": group_column}
     with connect(url, key) as client:
         job = client.submit_training(
-            _upload(client, file, reading),
-            test_dataset=_upload(client, test, reading) if test else None,
+            upload(client, file, reading),
+            test_dataset=upload(client, test, reading) if test else None,
             specs=[{"method": name} for name in method] if method else None,
             layers=layer or None,
             model=model,
@@ -68,14 +75,16 @@ def train(
             positive_label=positive_label,
             target_fpr=target_fpr,
             alias=alias,
+            purpose=purpose,
+            promote=promote,
         )
         follow(client, job["id"], as_json)
 
 
-def _upload(client: Client, path: Path, options: UploadOptions) -> str:
+def upload(client: Client, path: Path, options: UploadOptions) -> str:
     dataset = client.upload(path, **options)
     counts = ", ".join(f"{name} {n}" for name, n in list(dataset["labels"]["counts"].items())[:6])
-    summary = f"{path.name}: {dataset['num_rows']} rows; labels {counts}"
+    summary = f"{path.name}: {dataset['num_rows']} rows; labels {counts or 'none'}"
     err.print(printable(summary), soft_wrap=True)
     print_warnings(dataset["warnings"])
     return dataset["id"]

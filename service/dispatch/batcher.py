@@ -29,6 +29,9 @@ class _Call:
     num_sent: int = 0
 
     def settle(self, index: int, outcome: TextResult | Failure) -> None:
+        is_reported = self.items[index].on_error == "report"
+        if isinstance(outcome, Failure) and is_reported and outcome.is_of_the_text:
+            outcome = TextResult.failed(outcome.error)
         if isinstance(outcome, Failure):
             error = outcome.as_error()
             blames_text = isinstance(error, InvalidInput) and error.field is None

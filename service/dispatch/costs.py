@@ -28,10 +28,13 @@ def _per_prediction(card: ProbeCard) -> float:
 
 
 def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
-    """Of one text's result as JSON, without explanations. `cards` are keyed as they were named."""
+    """Of a text's or message's JSON, without explanations. `cards` are keyed as they were named."""
     return 64 + sum(len(name) + _prediction_bytes(card) for name, card in cards.items())
 
 
 def _prediction_bytes(card: ProbeCard) -> int:
     labels = json.dumps(card.labels, ensure_ascii=False).encode()
-    return 100 + len(labels) + 22 * len(card.labels)  # a probability has up to 22 characters
+    has_peak = card.purpose == "monitor" or card.method == "rolling"
+    return (
+        100 + 100 * has_peak + len(labels) + 22 * len(card.labels)
+    )  # a probability has up to 22 characters

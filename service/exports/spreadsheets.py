@@ -10,6 +10,8 @@ from typing import Any
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
+_VERDICTS = ("label", "flagged", "review", "value")
+_PLACE = ("message", "field", "start", "end")
 
 
 def as_csv(read_lines: Callable[[], Iterator[list[str]]]) -> Iterator[str]:
@@ -28,10 +30,10 @@ def as_csv(read_lines: Callable[[], Iterator[list[str]]]) -> Iterator[str]:
 def _scores(row: dict[str, Any]) -> dict[str, object]:
     cells: dict[str, object] = {}
     for name, found in row.get("predictions", {}).items():
-        cells |= {
-            f"{name}:{key}": found[key] for key in ("label", "flagged", "value") if key in found
-        }
+        cells |= {f"{name}:{key}": found[key] for key in _VERDICTS if key in found}
         cells |= {f"{name}:p({label})": p for label, p in found.get("probabilities", {}).items()}
+        if peak := found.get("peak"):
+            cells |= {f"{name}:peak_{key}": peak.get(key) for key in _PLACE}
     return cells
 
 

@@ -31,6 +31,7 @@ _CODE_BY_TYPE = {
             "invalid_character",
             "text_empty",
             "content_required",
+            "content_unsupported",
             "alias_reserved",
             "too_many_messages",
         )

@@ -52,6 +52,7 @@ class Metrics:
             waited = seconds - work.tokenizer_seconds - work.model_seconds
             self.queue_seconds.labels(model).observe(max(waited, 0))
             for found in () if isinstance(outcome, Failure) else outcome.predictions.values():
-                self._predictions.labels(found.probe, found.label or "").inc()
+                if not found.error:
+                    self._predictions.labels(found.probe, found.label or "").inc()
                 if found.flagged:
                     self._flags.labels(found.probe).inc()

@@ -27,9 +27,9 @@ _TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 def get_results(
     job_id: Name, page: Paging, context: Context, format: Literal["json", "jsonl", "csv"] = "json"
 ) -> Any:
-    """A scoring job's rows so far, in input order. A row's `index` also serves as `after`."""
+    """The rows that a job has scored so far, in input order. An `index` serves as `after`."""
     with context.database() as session:
-        if jobs.get(session, job_id).kind != "score":
+        if jobs.get(session, job_id).kind == "train":
             raise Conflict("not_a_scoring_job", f"{job_id} is a training job; read its `result`")
     start = 0 if page.after is None else page.position() + 1
     lines = partial(results.read_lines, context.database, job_id, start)

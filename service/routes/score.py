@@ -5,9 +5,11 @@ from pydantic_core import to_json
 
 from probeserve.errors import NotFound
 from schemas.base import Name
+from schemas.batches import ScoreOptions
 from schemas.scoring import (
     LabelScore,
     Prediction,
+    PredictParameters,
     PredictRequest,
     ScoreReply,
     ScoreRequest,
@@ -36,8 +38,9 @@ async def score(body: ScoreRequest, request: Request, context: Context) -> Respo
         usage = Usage(num_tokens=sum(result.num_tokens for result in results))
         return f'{{"results":[{each}],"usage":{usage.model_dump_json()}}}'
 
+    options = ScoreOptions.model_validate(body, from_attributes=True)
     with while_connected(request):
-        return await Scoring(context, body.probes, contents, field, body.explain).answer(write)
+        return await Scoring(context, body.probes, contents, field, options).answer(write)
 
 
 @router.post("/probes/{probe}/predict", response_model=list[list[LabelScore]])
@@ -45,11 +48,12 @@ async def predict(
     probe: Name, body: PredictRequest, request: Request, context: Context
 ) -> Response:
     """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
-    top_k = body.parameters.top_k if body.parameters else None
+    parameters = body.parameters or PredictParameters()
+    options = ScoreOptions(overflow=parameters.overflow)
 
     def ranked(found: Prediction) -> str:
         scores = found.probabilities or {"value": found.value or 0.0}
-        shown = sorted(scores.items(), key=lambda entry: -entry[1])[:top_k]
+        shown = sorted(scores.items(), key=lambda entry: -entry[1])[: parameters.top_k]
         return to_json([{"label": label, "score": value} for label, value in shown]).decode()
 
     def write(results: list[TextResult]) -> str:
@@ -57,6 +61,6 @@ async def predict(
 
     try:
         with while_connected(request):
-            return await Scoring(context, [probe], body.inputs, "inputs").answer(write)
+            return await Scoring(context, [probe], body.inputs, "inputs", options).answer(write)
     except NotFound:
         raise probes.not_found(probe) from None  # named in the path, so no field is to blame

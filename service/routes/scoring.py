@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fastapi import Response
 
 from probeserve.errors import InvalidInput, Unavailable
-from schemas.batches import ScoreItem
+from schemas.batches import ScoreItem, ScoreOptions
+from schemas.errors import ErrorDetail
 from schemas.probes import ProbeCard
 from schemas.scoring import TextResult
 from schemas.texts import Content
@@ -24,59 +26,69 @@ class Scoring:
     names: list[str]
     contents: Sequence[Content]
     field: str
-    explain: bool = False
+    options: ScoreOptions
 
     async def answer(self, write: Callable[[list[TextResult]], str]) -> Response:
-        context, count = self.context, len(self.contents)
+        context, options, count = self.context, self.options, len(self.contents)
         if count > (limit := context.settings.max_texts_per_request):
             reason = f"the limit is {limit} a request; received {count}"
             raise InvalidInput("too_many_texts", reason).at(self.field)
-        num_turns = sum(len(content) for content in self.contents if not isinstance(content, str))
-        sizes = await self._run(self._measure, is_large=num_turns > _MANY_TURNS)
+        turns = [0 if isinstance(content, str) else len(content) for content in self.contents]
+        sizes, results = await self._run(self._measure, is_large=sum(turns) > _MANY_TURNS)
 
         cards = await context.cards.find_together(tuple(self.names))
-        reply_bytes = count * result_bytes(cards)
+        num_scores = [1 + options.per_message * own for own in turns]
+        reply_bytes = sum(num_scores) * result_bytes(cards)
         self._check_probes(cards, reply_bytes)
         by_id = {card.id: card for card in cards.values()}
-        cost, ids = Cost.of(by_id.values(), self.explain), list(by_id)
-        items = [
-            ScoreItem.model_construct(probes=ids, content=content, explain=self.explain)
-            for content in self.contents
-        ]
-        costs = [cost.per_text + size * cost.per_char for size in sizes]
-        results = await context.batchers[cards[self.names[0]].model].score(items, costs, self.field)
+        cost = Cost.of(by_id.values(), options.explain)
+        shared: dict[str, Any] = dict(options, probes=list(by_id))
+        items = [ScoreItem.model_construct(content=self.contents[at], **shared) for at in sizes]
+        costs = [num_scores[at] * cost.per_text + sizes[at] * cost.per_char for at in sizes]
+        batcher = context.batchers[cards[self.names[0]].model]
+        if items:
+            results |= zip(sizes, await batcher.score(items, costs, self.field), strict=True)
 
         def as_named() -> Response:
-            for result in results:
+            for result in (result for result in results.values() if not result.error):
                 result.predictions = {name: result.predictions[c.id] for name, c in cards.items()}
-            return Response(write(results), media_type="application/json")
+            body = write([results[at] for at in range(count)])
+            return Response(body, media_type="application/json")
 
-        span_bytes = _SPAN_BYTES_PER_CHAR * sum(sizes) * len(cards) * self.explain
+        span_bytes = _SPAN_BYTES_PER_CHAR * sum(sizes.values()) * len(cards) * options.explain
         return await self._run(as_named, is_large=reply_bytes + span_bytes > 4 * LARGE_BYTES)
 
     async def _run(self, work: Callable[[], Result], is_large: bool) -> Result:
         return await self.context.off_loop(work) if is_large else work()
 
-    def _measure(self) -> list[int]:
-        settings = self.context.settings
-        sizes = [
-            settings.check_length(c, f"{self.field}[{at}]") for at, c in enumerate(self.contents)
-        ]
-        size, limit = len(self.names) * sum(sizes), settings.max_explained_chars
-        if self.explain and size > limit:
+    def _measure(self) -> tuple[dict[int, int], dict[int, TextResult]]:
+        """By index: the sizes of the texts to score, and the results of those that cannot be."""
+        settings, sizes, refused = self.context.settings, {}, {}
+        for at, content in enumerate(self.contents):
+            try:
+                if isinstance(content, str) and not content.strip():
+                    raise InvalidInput("text_empty", "the text is empty")
+                sizes[at] = settings.check_length(content)
+            except InvalidInput as error:
+                if self.options.on_error == "fail":
+                    raise error.at(f"{self.field}[{at}]") from None
+                refused[at] = TextResult.failed(ErrorDetail.of(error))
+        size, limit = len(self.names) * sum(sizes.values()), settings.max_explained_chars
+        if self.options.explain and size > limit:
             reason = f"characters × probes is {size}; the limit is {limit}, so send fewer at once"
             raise InvalidInput("too_much_to_explain", reason).at("explain")
-        return sizes
+        return sizes, refused
 
     def _check_probes(self, cards: dict[str, ProbeCard], reply_bytes: int) -> None:
         for at, card in enumerate(cards[name] for name in self.names):
-            if self.explain and not card.capabilities.explain:
+            if self.options.explain and not card.capabilities.explain:
                 reason = f"this {card.method} probe's output is not a sum over tokens"
                 raise InvalidInput("explain_unsupported", reason).at(f"probes[{at}]")
         if reply_bytes > (limit := self.context.settings.max_reply_mb) << 20:
+            scored = "messages" if self.options.per_message else "texts"
             reason = (
-                f"probes × texts × classes would make a reply of {reply_bytes >> 20} MB; the limit "
-                f"is {limit} MB (PROBESERVE_MAX_REPLY_MB), so send fewer at once"
+                f"probes × {scored} × classes would make a reply of {reply_bytes >> 20} MB; the "
+                f"limit is {limit} MB (PROBESERVE_MAX_REPLY_MB), so send fewer at once"
             )
             raise InvalidInput("reply_too_large", reason).at(self.field)
         if (model := cards[self.names[0]].model) not in self.context.batchers:

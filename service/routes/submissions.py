@@ -8,14 +8,16 @@ from sqlalchemy.exc import IntegrityError
 
 from probeserve.errors import Unavailable
 from schemas.base import Name
+from schemas.calibration_jobs import CalibrateRequest
 from schemas.jobs import Job, JobRequest
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
 from service.http.bodies import BoundedRoute
 from service.routes.context import Context
-from store import datasets, jobs, models
+from store import datasets, jobs, models, probes
 from store.planning import plans, sizes
+from store.planning.flagging import label_to_calibrate
 from store.tables import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
@@ -102,6 +104,28 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
             probe_ids={name: card.id for name, card in cards.items()},
             records=found,
             chunk_rows=sizes.rows_per_chunk(found, result_bytes(cards), context.settings),
+        )
+
+    return submission.make(body, check)
+
+
+@router.post("/calibrate", status_code=202)
+def submit_calibration(body: CalibrateRequest, submission: Submitting, context: Context) -> Job:
+    """Queue a job that copies a probe, with a threshold set on your own harmless traffic."""
+
+    def check() -> Submit:
+        with context.database() as session:
+            card = probes.get_card(session, body.probe, "probe")
+            found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
+        label_to_calibrate(body, card)
+        size = result_bytes({body.probe: card})
+        return partial(
+            jobs.submit_scoring,
+            request=body,
+            model=context.settings.source(card.model).name,
+            probe_ids={body.probe: card.id},
+            records=found,
+            chunk_rows=sizes.rows_per_chunk(found, size, context.settings),
         )
 
     return submission.make(body, check)

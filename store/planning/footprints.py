@@ -19,6 +19,10 @@ def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprin
         case specs.AttentionSpec(heads=heads):
             probe *= heads
             own = _MODELS * _COPIES * probe
+        case specs.RollingSpec(heads=heads, window=window):
+            probe *= heads
+            runs = 4096 * heads * (window + outputs)  # of the tokens in one piece of a minibatch
+            own = _MODELS * _COPIES * (probe + runs)
         case specs.QuadraticSpec(rank=rank) | specs.CovarianceSpec(rank=rank):
             probe += 2 * rank * width + outputs * rank**2
             by_descent = _MODELS * _COPIES * (probe + 16 * rank**2)

@@ -15,6 +15,7 @@ from schemas.training import TrainRequest
 from store import datasets
 from store.datasets import RowFacts
 from store.planning.clusters import Links, members
+from store.planning.flagging import check_known, label_to_flag
 from store.planning.folds import deal
 
 MIN_TRAINING_ROWS = 8
@@ -197,21 +198,12 @@ def _select_by(request: TrainRequest, head: Head) -> str:
 
 
 def _positive_label(request: TrainRequest, head: Head, validation: list[RowFacts]) -> str | None:
-    label, classes = request.positive_label, head.labels
-    if label is not None and label not in classes:
-        reason = f"{quote(label)} is not among the classes {quote(classes)}"
-        raise InvalidInput("label_unknown", reason).at("positive_label")
-    if request.target_fpr is None:
+    check_known(label := request.positive_label, head)
+    if request.target_fpr is None and request.purpose != "monitor":
         return label
-    if isinstance(head, Regression):
-        reason = "a regression has no false positives"
-        raise InvalidInput("task_unsupported", reason).at("target_fpr")
-    if label is None and [name.lower() for name in classes] in (["0", "1"], ["false", "true"]):
-        label = classes[1]
-    if label is None:
-        reason = f"target_fpr needs to know which of {quote(classes)} to flag"
-        raise InvalidInput("positive_label_required", reason).at("positive_label")
-    if (validation or request.recipe == "fixed") and all(row.label == label for row in validation):
+    label = label_to_flag(label, head, "purpose" if request.purpose == "monitor" else "target_fpr")
+    is_marked = validation or request.recipe == "fixed"
+    if request.target_fpr and is_marked and all(row.label == label for row in validation):
         reason = (
             f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
             "use `tuned` and mark none"

@@ -21,6 +21,8 @@ def check_request(request: TrainRequest, settings: Settings) -> None:
     if num_fits > settings.max_fits:
         reason = f"specs × layers × num_seeds is {num_fits}; the limit is {settings.max_fits}"
         raise InvalidInput("too_many_fits", reason).at("specs")
+    if request.promote != "always" and not request.alias:
+        raise InvalidInput("alias_required", "name the alias that may move").at("alias")
     for at, spec in enumerate(request.specs):
         if (rank := getattr(spec, "rank", 0)) > settings.max_rank:
             reason = f"the limit is {settings.max_rank}; received {rank}"

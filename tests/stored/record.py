@@ -24,6 +24,7 @@ SPECS = [
     {"method": "covariance", "rank": 4, "normalize": "sqrt"},
     {"method": "bhattacharyya", "dimensions": 4, "landmarks": 16},
     {"method": "rfm", "landmarks": 16},
+    {"method": "rolling", "window": 4},
 ]
 
 

@@ -92,6 +92,10 @@ class Api(httpx.Client):
         request = {"probes": probes, "datasets": [self.upload(rows) for rows in rows_by_dataset]}
         return ok(self.post("/v1/jobs/score", json=request), 202)["id"]
 
+    def calibrate(self, probe, rows=None, **request):
+        request |= {"probe": probe, "dataset": rows and self.upload(rows)}
+        return self.finished(ok(self.post("/v1/jobs/calibrate", json=request), 202)["id"])
+
     def probes_of(self, job_id):
         return [card for card in self.all_of("/v1/probes") if card["job"] == job_id]
 

@@ -21,6 +21,14 @@ def plain_shares(name, tensors, tokens):
         return sum(
             (x @ q + torch.arange(count) * slope).softmax(0) * (x @ v[0]) for q, slope, v in heads
         )
+    if name == "rolling":
+        size, candidates = min(int(p["window"]), count), []
+        for start in range(count - size + 1):
+            run, shares = x[start : start + size], torch.zeros(count, dtype=torch.double)
+            for q, v in zip(p["query"], p["value"], strict=True):
+                shares[start : start + size] += (run @ q).softmax(0) * (run @ v[0])
+            candidates.append(shares)
+        return (max if p["sign"][0] > 0 else min)(candidates, key=sum)
 
     shares = x @ p["linear"][0] / count
     if name == "signature":

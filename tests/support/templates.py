@@ -41,6 +41,25 @@ TEMPLATES = {
         "{% if (m.role == 'user') != (loop.index0 % 2 == 0) %}"
         "{{ raise_exception('roles must alternate') }}{% endif %}" + _TURN % "{{ m.content }}"
     ),
+    "calls": _each(
+        _TURN
+        % (
+            "{% if m.reasoning_content and loop.last %}[{{ m.reasoning_content }}]{% endif %}"
+            "{{ m.content }}{% for c in m.tool_calls %}"
+            "<call {{ c.id }}>{{ c.function.name }} {{ c.function.arguments | tojson }}{% endfor %}"
+        )
+    ),
+    "sorts arguments": _each(
+        _TURN
+        % (
+            "{{ m.content }}{% for c in m.tool_calls %}<call>{{ c.function.name }}"
+            "{% for k, v in c.function.arguments | dictsort %}\n{{ k }}={{ v }}{% endfor %}"
+            "{% endfor %}"
+        )
+    ),
+    "first call only": _each(
+        _TURN % "{{ m.tool_calls[0].function | tojson if m.tool_calls else m.content }}"
+    ),
     "last turn only": _TURN.replace("m.role", "'user'") % "{{ messages[-1].content }}",
     "cuts": _each(_TURN % "{{ m.content[:60] }}"),
     "breaks": _each("{{ m.content + 1 }}"),

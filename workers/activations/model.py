@@ -8,7 +8,7 @@ import torch
 from probeserve.errors import Unavailable
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import max_positions, text_stack
-from probeserve.models.stream import ByLayer, join, stream
+from probeserve.models.stream import ByLayer, join, stream_windows, whole_texts
 from probeserve.models.transfer import to_host
 from probeserve.tokens.encoding import Encoded, Encoder, Window
 from schemas.models import ModelInfo
@@ -53,6 +53,12 @@ class Transformer:
         self._lock = PriorityLock()
 
     def stream(
+        self, texts: Sequence[Encoded], layers: Collection[int], on_host: bool = False
+    ) -> Iterator[tuple[int, ByLayer]]:
+        """Each text's index and activations as they are ready, not in input order."""
+        return whole_texts(self.stream_windows(texts, layers, on_host=on_host), texts)
+
+    def stream_windows(
         self,
         texts: Sequence[Encoded],
         layers: Collection[int],
@@ -63,7 +69,7 @@ class Transformer:
             by_layer = self._forward_or_halve(windows, layers, urgent)
             return {k: to_host(x) for k, x in by_layer.items()} if on_host else by_layer
 
-        return stream(forward, texts, self._batch_tokens, self.forward.max_padding)
+        return stream_windows(forward, texts, self._batch_tokens, self.forward.max_padding)
 
     def _forward_or_halve(
         self, windows: list[Window], layers: Collection[int], urgent: bool

@@ -15,7 +15,8 @@ from probeserve.probes.heads import Head, TwoClasses
 Array = NDArray[np.float64]
 
 ECE_BINS = 10
-SHARES = frozenset({"accuracy", "auroc", "macro_f1", "fpr", "recall", "precision"})
+OF_A_THRESHOLD = ("fpr", "recall", "precision")
+SHARES = frozenset({"accuracy", "auroc", "macro_f1", *OF_A_THRESHOLD})
 # Of the metrics that do not run from 0 to 1.
 RANGES = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "r2": (-np.inf, 1), "spearman": (-1, 1)}
 
@@ -34,7 +35,7 @@ class Predictions:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return self.head.metrics + (("fpr", "recall", "precision") if self.flags else ())
+        return self.head.metrics + (OF_A_THRESHOLD if self.flags else ())
 
     @cached_property
     def classes(self) -> NDArray[np.int64]:

@@ -4,22 +4,36 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schemas.probes import Threshold
-from workers.evaluation.metrics import Flags, Predictions
+from workers.evaluation.intervals import Interval, effective_count
+from workers.evaluation.metrics import Array, Flags, Predictions
 
 # With fewer negatives above it than this, a threshold's true rate is little better than a guess.
 _MIN_FALSE_POSITIVES = 3
 
 
 def choose_threshold(validation: Predictions, label: str, target_fpr: float) -> Threshold:
-    """A new negative passes the k-th highest of n with probability k / (n + 1)."""
     index = validation.head.labels.index(label)
-    negatives = np.sort(np.exp(validation.outputs[validation.classes != index, index]))
-    k = max(math.floor((len(negatives) + 1) * target_fpr), 1)
-    return Threshold(
-        value=negatives[-k], label=label, target_fpr=target_fpr, num_negatives=len(negatives)
-    )
+    negatives = np.exp(validation.outputs[validation.classes != index, index])
+    value = value_for(negatives, target_fpr)
+    return Threshold(value=value, label=label, target_fpr=target_fpr, num_negatives=len(negatives))
+
+
+def value_for(negatives: Array, rate: float) -> float:
+    """A new negative passes the k-th highest of n with probability k / (n + 1)."""
+    k = max(math.floor((len(negatives) + 1) * rate), 1)
+    return float(np.sort(negatives)[-k])
+
+
+def rate_interval(negatives: Array, clusters: NDArray[np.int64], value: float) -> Interval:
+    """That probability follows Beta(k, n + 1 − k). Clustered rows count as fewer."""
+    k, weight = int((negatives > value).sum()) + 1, effective_count(clusters) / len(negatives)
+    shape = (k - 1) * weight + 1, (len(negatives) + 1 - k) * weight
+    draws = np.random.default_rng(0).beta(*shape, size=200_000)
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(low), float(high)
 
 
 def with_flags(p: Predictions, threshold: Threshold | None) -> Predictions:

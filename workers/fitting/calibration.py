@@ -13,7 +13,7 @@ from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.base import Form
 from probeserve.probes.heads import Classes, Head
-from workers.fitting.problem import Fit, Holdout, Problem
+from workers.fitting.problem import Fit, FormByModel, Holdout, Problem
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
 _PRIOR = 1e-3
@@ -26,9 +26,12 @@ class Calibration:
     loss: float
     outputs: Tensor  # [V, K], calibrated
 
-    def apply(self, form: Form, hyperparameters: dict[str, float]) -> Fit:
+    def apply(self, forms: FormByModel, hyperparameters: dict[str, float]) -> Fit:
+        def rescaled(model: int) -> Form:
+            return forms(model).rescaled(self.scale, self.shift)
+
         chosen = hyperparameters | {"calibration_scale": self.scale}
-        return Fit(form.rescaled(self.scale, self.shift), self.outputs, chosen, self.loss)
+        return Fit(rescaled(-1), self.outputs, chosen, self.loss, rescaled)
 
 
 def calibrated(
@@ -37,7 +40,7 @@ def calibrated(
     """`forms` has one for each of the holdout's models."""
     problem.checkpoint()
     outputs = problem.held_out_outputs(holdout, forms)
-    return calibrate(problem, holdout, outputs).apply(forms[-1], chosen)
+    return calibrate(problem, holdout, outputs).apply(forms.__getitem__, chosen)
 
 
 def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibration:

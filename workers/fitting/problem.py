@@ -13,6 +13,8 @@ from probeserve.probes.heads import Head
 from probeserve.types import Recipe
 from workers.activations.layer import Activations
 
+FormByModel = Callable[[int], Form]  # of a holdout's models; -1 is the one that is kept
+
 
 @dataclass(frozen=True)
 class Holdout:
@@ -61,6 +63,7 @@ class Fit:
     validation: Tensor | None  # [V, K] in row order
     hyperparameters: dict[str, float] = field(default_factory=dict)
     loss: float = torch.inf  # on the held-out rows, after calibration
+    by_model: FormByModel | None = None  # the forms that gave `validation`, if not `form` itself
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Problem:
     num_train: int
     holdouts: Sequence[Holdout]  # one for each seed
     recipe: Recipe
+    positive: int | None = None  # the class that is sought, if one was named
     memory_bytes: int = 4 << 30
     checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
     memory_cuts: dict[str, int] = field(default_factory=dict)  # filled in by `afford`

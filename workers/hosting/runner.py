@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from schemas.calibration_jobs import CalibrateRequest
 from schemas.errors import ErrorDetail
 from schemas.settings import Settings
 from schemas.training import TrainRequest
@@ -18,6 +19,7 @@ from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 from workers.faults import device_lost, name_error
 from workers.hosting.lease import Interrupted, Lease
+from workers.scoring.calibration_jobs import Calibrated, calibrate
 from workers.scoring.jobs import conclude, score_chunk
 from workers.scoring.scorer import Scorer
 from workers.training.pipeline import Trained, Training
@@ -66,13 +68,15 @@ class JobRunner:
         request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]
         job_id, database = claim.task.job_id, self._database
         training = Training(job_id, request, model, self._settings, database, lease.report)
-        return partial(_save, claim, training.run(self._cache), request.alias)
+        return partial(_save_trained, claim, training.run(self._cache))
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         lines = score_chunk(self._database, self._scorers[claim.task.model], claim, lease.check)
         return partial(tasks.finish_chunk, held=claim, lines=lines)
 
     def _conclude(self, claim: tasks.Claim, lease: Lease) -> Outcome:
+        if claim.job_kind == CalibrateRequest.kind:
+            return partial(_save_calibrated, claim, calibrate(self._database, claim, lease.check))
         result, warnings = conclude(self._database, claim, lease.check)
         return partial(tasks.succeed, held=claim, result=result, warnings=warnings)
 
@@ -88,9 +92,19 @@ class JobRunner:
                 outcome(session)
 
 
-def _save(claim: tasks.Claim, trained: Trained, alias: str | None, session: Session) -> None:
-    if tasks.succeed(session, claim, trained.result, trained.warnings):
+def _save_trained(claim: tasks.Claim, trained: Trained, session: Session) -> None:
+    result, move = trained.result, trained.move
+    if move:
+        result.promotion = move.settled(aliases.hold(session, move.alias))
+    if tasks.succeed(session, claim, result, trained.warnings):
         for probe in trained.probes:
             probes.save(session, probe)
-        if alias:
-            aliases.point(session, alias, trained.result.best_probe)
+        if move and result.promotion and result.promotion.moved:
+            aliases.point(session, move.alias, result.best_probe)
+
+
+def _save_calibrated(claim: tasks.Claim, calibrated: Calibrated, session: Session) -> None:
+    if tasks.succeed(session, claim, calibrated.result, calibrated.warnings):
+        probes.save(session, calibrated.probe)
+        if alias := claim.request["alias"]:
+            aliases.point(session, alias, calibrated.result.probe)

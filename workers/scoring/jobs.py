@@ -13,6 +13,7 @@ from probeserve.errors import quote
 from probeserve.notices import Summary
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
+from schemas.calibration_jobs import CalibrateRequest
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
@@ -32,23 +33,35 @@ _OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
 ]
 
 
+def scoring_of(claim: Claim) -> ScoreJobRequest:
+    if claim.job_kind == CalibrateRequest.kind:
+        return CalibrateRequest.model_validate(claim.request).as_scoring()
+    return ScoreJobRequest.model_validate(claim.request)
+
+
+def scored_rows(database: Database, claim: Claim) -> Iterator[tuple[types.RowResult, RowFacts]]:
+    lines = chain.from_iterable(results.read_lines(database, claim.task.job_id))
+    by_dataset = (datasets.stream_facts(database, d) for d in scoring_of(claim).datasets)
+    return zip(map(json.loads, lines), chain.from_iterable(by_dataset), strict=True)
+
+
 def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint) -> str:
     """One line of JSON for each row."""
-    request, chunk = ScoreJobRequest.model_validate(claim.request), claim.chunk
+    request, chunk = scoring_of(claim), claim.chunk
     with database() as session:
         targets = jobs.resolved(session, claim.task.job_id)
         rows = datasets.read_range(session, chunk.dataset_id, chunk.position, chunk.size)
     ids = list(dict.fromkeys(targets[name] for name in request.probes))
-    outcomes = scorer.score_rows([ScoreItem(probes=ids, content=c) for _, c in rows], checkpoint)
-    lines = []
+    items = [ScoreItem(probes=ids, content=c, overflow=request.overflow) for _, c in rows]
+    outcomes, lines = scorer.score_rows(items, checkpoint), []
     for index, ((row_id, _), outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):
-        result = RowResult(index=index, id=row_id)
         if isinstance(outcome, Failure):
-            result.error = outcome.error
+            result = RowResult(index=index, id=row_id, error=outcome.error)
         else:
-            result.num_tokens, result.truncated = outcome.num_tokens, outcome.truncated
-            result.warnings, by_id = outcome.warnings, outcome.predictions
-            result.predictions = {name: by_id[targets[name]] for name in request.probes}
+            result = RowResult(index=index, id=row_id, **dict(outcome))
+            result.predictions = {
+                name: outcome.predictions[targets[name]] for name in request.probes
+            }
         lines.append(result.model_dump_json(exclude_none=True))
     return "\n".join(lines)
 
@@ -89,13 +102,10 @@ def conclude(
         targets = jobs.resolved(session, job_id)
         names = {targets[name]: name for name in request.probes}
         tallies = [_Tally(probes.get_card(session, probe_id)) for probe_id in names]
-    lines = chain.from_iterable(results.read_lines(database, job_id))
-    facts = chain.from_iterable(datasets.stream_facts(database, d) for d in request.datasets)
     num_rows = num_errors = 0
     noted = Summary("row {}".format)
-    for line, fact in zip(lines, facts, strict=True):
+    for row, fact in scored_rows(database, claim):
         checkpoint()
-        row: types.RowResult = json.loads(line)
         num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
         noted.add(row["index"], row.get("warnings", []))
         if "predictions" in row and fact.label is not None:

@@ -2,26 +2,17 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from probeserve.errors import InvalidInput, ProbeserveError
-from probeserve.models.stream import ByLayer
-from probeserve.probes.explanations import explain
 from probeserve.probes.probe import Probe
+from probeserve.probes.readings import Reading
 from probeserve.tokens.encoding import Encoded, TokenHandling
-from probeserve.tokens.vocabulary import Token
-from probeserve.types import Explanation
 from schemas.base import Notice
-from schemas.batches import BatchReply, Failure, ScoreBatch, ScoreItem, Work
+from schemas.batches import MAY_BE_OF_ONE_TEXT, BatchReply, Failure, ScoreBatch, ScoreItem, Work
 from schemas.scoring import Prediction, TextResult
 from schemas.settings import Settings
-from schemas.texts import for_encoder
 from store.database import Database
 from workers.activations.model import Transformer
 from workers.faults import name_error
@@ -30,32 +21,16 @@ from workers.scoring.loaded_probes import LoadedProbes
 logger = logging.getLogger(__name__)
 
 Outcomes = list[TextResult | Failure]
-_OF_A_TEXT = {"out_of_memory", "internal_error"}  # one text may be all that is wrong
+# Errors in tokenizing that another probe, with other roles or limits, may not meet.
+_OF_A_PROBE = {"no_tokens", "text_too_long", "text_too_large"}
 
 
-class _Applied(NamedTuple):
-    item: int
-    probe: Probe
-    outputs: Tensor  # [K], still on the device
-    explanation: Explanation | None
-
-
-@dataclass
-class _Reading:
+class _Text(NamedTuple):
     """One way of tokenizing one item, and the probes that read it so."""
 
     item: int
     encoded: Encoded
-    tokens: list[Token] | None  # kept only to explain
-    probes: list[Probe] = field(default_factory=list)
-
-    def apply(self, by_layer: ByLayer) -> Iterator[_Applied]:
-        wanted = {layer: by_layer[layer].float() for layer in {p.layer for p in self.probes}}
-        for probe in self.probes:
-            x = wanted[probe.layer]
-            outputs = probe.form.output(x)
-            explanation = explain(probe, x, outputs, self.tokens) if self.tokens else None
-            yield _Applied(self.item, probe, outputs, explanation)
+    readings: list[Reading]
 
 
 class Scorer:
@@ -77,13 +52,10 @@ class Scorer:
         outcomes = self._score_or_halve(items, urgent=False, checkpoint=checkpoint).outcomes
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         for failure in failures:
-            is_of_the_row = (
-                failure.status == InvalidInput.status or failure.error.code in _OF_A_TEXT
-            )
             hits_every_row = (
                 failure.error.code == "internal_error" and len(failures) == len(items) > 1
             )
-            if hits_every_row or not is_of_the_row:
+            if hits_every_row or not failure.is_of_the_text:
                 raise failure.as_error()
         return outcomes
 
@@ -94,7 +66,7 @@ class Scorer:
             return self._score(items, urgent, checkpoint)
         except Exception as unnamed:
             error = name_error(unnamed).with_traceback(None)  # which would hold the tensors
-        if error.code not in _OF_A_TEXT:
+        if error.code not in MAY_BE_OF_ONE_TEXT:
             raise error
         if len(items) == 1:
             return BatchReply(outcomes=[Failure.of(error)])
@@ -108,50 +80,80 @@ class Scorer:
         started = time.perf_counter()
         results = [TextResult(num_tokens=0, truncated=False, predictions={}) for _ in items]
         failures: dict[int, Failure] = {}
-        readings: list[_Reading] = []
+        texts: list[_Text] = []
         for at, item in enumerate(items):
             checkpoint()
             try:
-                readings += self._read(at, item)
+                texts += self._tokenize(at, item, results[at])
             except ProbeserveError as error:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
 
-        layers = {probe.layer for reading in readings for probe in reading.probes}
-        applied: list[_Applied] = []
-        for index, by_layer in self._model.stream([r.encoded for r in readings], layers, urgent):
+        layers = {reading.probe.layer for text in texts for reading in text.readings}
+        windows = self._model.stream_windows([text.encoded for text in texts], layers, urgent)
+        for index, by_layer in windows:
             checkpoint()
-            reading, result = readings[index], results[readings[index].item]
-            result.num_tokens = max(result.num_tokens, reading.encoded.num_tokens)
-            result.truncated |= reading.encoded.truncated
-            result.warnings = list(map(Notice.model_validate, reading.encoded.warnings)) or None
-            applied += reading.apply(by_layer)
-        # One copy from the device for the whole batch, so that a GPU is waited for once.
-        flat = iter(torch.cat([one.outputs for one in applied]).tolist() if applied else [])
-        for one in applied:
+            readings = texts[index].readings
+            wanted = {k: by_layer[k].float() for k in {reading.probe.layer for reading in readings}}
+            for reading in readings:
+                reading.feed(wanted[reading.probe.layer])
+        # Only now are scores copied from the device, so that a GPU is waited for once.
+        for at, encoded, readings in texts:
+            _note(results[at], encoded)
             try:
-                found = one.probe.predict(list(islice(flat, len(one.outputs))), one.explanation)
-                results[one.item].predictions[found["probe"]] = Prediction.model_validate(found)
+                results[at].predictions |= _predictions(readings, items[at])
             except ProbeserveError as error:
-                failures[one.item] = Failure.of(error)
+                failures[at] = Failure.of(error)
         work = Work(
-            num_tokens=sum(reading.encoded.num_tokens for reading in readings),
+            num_tokens=sum(text.encoded.num_tokens for text in texts),
             tokenizer_seconds=tokenized - started,
             model_seconds=time.perf_counter() - tokenized,
         )
         return BatchReply(outcomes=[failures.get(at, r) for at, r in enumerate(results)], work=work)
 
-    def _read(self, at: int, item: ScoreItem) -> list[_Reading]:
-        by_handling: dict[TokenHandling, _Reading] = {}
-        readings: list[_Reading] = []
+    def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[_Text]:
+        by_handling: dict[TokenHandling, list[Probe]] = {}
         for probe in map(self._probes.get, item.probes):
-            if probe.handling not in by_handling:
-                encoded, tokens = self._model.encoder.encode_with_tokens(
-                    for_encoder(item.content), probe.handling
-                )
-                # Different limits often give the same tokens, and then share the forward pass.
-                if not (same := [r for r in readings if r.encoded == encoded]):
-                    readings.append(_Reading(at, encoded, tokens if item.explain else None))
-                by_handling[probe.handling] = (same or readings)[-1]
-            by_handling[probe.handling].probes.append(probe)
-        return readings
+            by_handling.setdefault(probe.handling_with(item.overflow), []).append(probe)
+        texts: list[_Text] = []
+        for handling, probes in by_handling.items():
+            try:
+                encoded, tokens = self._model.encoder.encode_with_tokens(item.content, handling)
+            except InvalidInput as error:
+                if item.on_error == "fail" or error.code not in _OF_A_PROBE:
+                    raise
+                for probe in probes:
+                    failed = Prediction.model_validate(probe.failed(error))
+                    result.predictions[failed.probe] = failed
+                continue
+            readings = [Reading(probe, tokens, item.explain, item.per_message) for probe in probes]
+            # Different limits often give the same tokens, and then share the forward pass.
+            if same := next((text for text in texts if text.encoded == encoded), None):
+                same.readings.extend(readings)
+            else:
+                texts.append(_Text(at, encoded, readings))
+        return texts
+
+
+def _note(result: TextResult, encoded: Encoded) -> None:
+    """Where probes read a text in several ways, the result tells the most read and the most cut."""
+    result.num_tokens = max(result.num_tokens, encoded.num_tokens)
+    result.truncated |= encoded.truncated
+    if (num_unread := encoded.num_unread_messages) is not None:
+        result.num_unread_messages = max(result.num_unread_messages or 0, num_unread)
+    for notice in map(Notice.model_validate, encoded.warnings):
+        if notice not in (earlier := result.warnings or []):
+            result.warnings = [*earlier, notice]
+
+
+def _predictions(readings: list[Reading], item: ScoreItem) -> dict[str, Prediction]:
+    predictions = {}
+    for reading in readings:
+        try:
+            found = reading.prediction()
+        except InvalidInput as error:
+            if item.on_error == "fail":
+                raise
+            found = reading.probe.failed(error)
+        predictions[found["probe"]] = Prediction.model_validate(found)
+    return predictions

@@ -15,8 +15,16 @@ from schemas.errors import ErrorDetail
 from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.settings import Settings
 from schemas.specs import Spec
-from schemas.texts import count_chars, for_encoder
-from schemas.training import ExtractionReport, FailedFit, FittedProbe, TrainRequest, TrainResult
+from schemas.texts import Content, count_chars
+from schemas.training import (
+    AtLength,
+    Baseline,
+    ExtractionReport,
+    FailedFit,
+    FittedProbe,
+    TrainRequest,
+    TrainResult,
+)
 from store import datasets
 from store.columns import new_id, utc_now
 from store.database import Database
@@ -25,12 +33,17 @@ from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.layer import Activations
 from workers.activations.model import Transformer
+from workers.evaluation.bootstrap import Measured
 from workers.evaluation.plots import make_plots
 from workers.evaluation.verdicts import Contender, deciding_metric, judge
 from workers.faults import device_lost, name_error
 from workers.fitting.methods.registry import METHODS
+from workers.scoring.scorer import Scorer
+from workers.training.mixes import Mixer
+from workers.training.monitors import Monitoring
+from workers.training.promotion import Move, Promoter
 from workers.training.trials import Trial, Trials
-from workers.training.warnings import fit_warnings, job_warnings
+from workers.training.warnings import fit_warnings, job_warnings, monitor_warnings
 
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
 
@@ -39,6 +52,7 @@ class Trained(NamedTuple):
     result: TrainResult
     warnings: list[Notice]
     probes: list[StoredProbe]
+    move: Move | None
 
 
 class _Entry(NamedTuple):
@@ -79,9 +93,15 @@ class Training:
 
     def run(self, cache: ActivationCache) -> Trained:
         request, plan, memory_bytes = self.request, self._plan, self.settings.fit_memory_mb << 20
-        texts, lengths_in_chars = self._tokenize()
-        trials = Trials(request, plan, memory_bytes, self._report_fitting)
-        keep_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
+        contents, own_texts = self._tokenize()
+        texts, monitoring = own_texts, None
+        if request.purpose == "monitor":
+            mixing = partial(self.report, "tokenizing", len(texts), len(texts))
+            mixer = Mixer(plan, contents, texts, self.model, self._handling, request.seed, mixing)
+            monitoring = Monitoring(request, plan, mixer, self._report_fitting)
+            texts = mixer.texts
+        trials = Trials(request, plan, memory_bytes, self._report_fitting, monitoring)
+        keep_tokens = bool(monitoring) or any(METHODS[s.method].needs_tokens for s in request.specs)
         extraction = Extraction(self.model, cache, texts, self._layers, keep_tokens)
         started = time.perf_counter()
         with extraction.run(partial(self.report, "extracting")):
@@ -98,11 +118,33 @@ class Training:
         if not self._entries:
             raise self._errors[0]
 
-        result = self._conclude(trials, report, lengths_in_chars)
-        warnings = job_warnings(request, plan, texts, self._handling.max_tokens)
+        best = min(self._entries, key=lambda entry: entry.trial.validation_loss(plan.select_by))
+        baselines = trials.baselines([count_chars(content) for content in contents])
+        result = self._conclude(trials, best.card.id, baselines, report)
+        warnings = job_warnings(request, plan, own_texts, self._handling.max_tokens)
         warnings += fit_warnings([entry.card for entry in self._entries], self._failed)
+        if monitoring:
+            warnings += monitor_warnings(best.card, best.trial.by_length, mixer.num_refused)
+        move, doubts = self._promote(best, contents, baselines)
         stored = [entry.as_stored() for entry in self._entries]
-        return Trained(result, warnings + self._label_warnings, stored)
+        return Trained(result, warnings + self._label_warnings + doubts, stored, move)
+
+    def _promote(
+        self, best: _Entry, contents: list[Content], baselines: dict[str, Measured]
+    ) -> tuple[Move | None, list[Notice]]:
+        if not self.request.alias:
+            return None, []
+        return Promoter(
+            request=self.request,
+            plan=self._plan,
+            contents=contents,
+            best=best.card,
+            test=best.trial.test,
+            baselines=baselines,
+            database=self.database,
+            scorer=Scorer(self.settings, self.database, self.model),
+            checkpoint=self._report_fitting,
+        ).decide(self.request.alias)
 
     def _try_fit(self, trials: Trials, index: int, layer: int, activations: Activations) -> None:
         """A fit that goes wrong by itself is recorded, and the job goes on."""
@@ -123,7 +165,7 @@ class Training:
         done = len(self._entries) + len(self._failed)
         self.report("fitting", done, len(self._layers) * len(self.request.specs))
 
-    def _tokenize(self) -> tuple[list[Encoded], list[int]]:
+    def _tokenize(self) -> tuple[list[Content], list[Encoded]]:
         with self.database() as session:
             contents = datasets.read_contents(session, self.request.dataset, "dataset")
             if test_dataset := self.request.test_dataset:
@@ -132,11 +174,11 @@ class Training:
         for at, content in enumerate(contents):
             self.report("tokenizing", at, len(contents))
             try:
-                texts.append(self.model.encoder.encode(for_encoder(content), self._handling))
+                texts.append(self.model.encoder.encode(content, self._handling))
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{self._plan.field(at)}.{part}") from None
-        return texts, [count_chars(content) for content in contents]
+        return contents, texts
 
     def _card(self, spec: Spec, layer: int, trial: Trial) -> ProbeCard:
         request, plan, info, form = self.request, self._plan, self.model.info, trial.kept.form
@@ -145,6 +187,7 @@ class Training:
             method=spec.method,
             spec=spec,
             task=plan.head.name,
+            purpose=request.purpose,
             labels=plan.head.labels,
             positive_label=plan.positive_label,
             model=info.name,
@@ -172,10 +215,13 @@ class Training:
         )
 
     def _conclude(
-        self, trials: Trials, extraction: ExtractionReport, lengths_in_chars: list[int]
+        self,
+        trials: Trials,
+        best: str,
+        baselines: dict[str, Measured],
+        extraction: ExtractionReport,
     ) -> TrainResult:
         plan, entries = self._plan, self._entries
-        best = min(entries, key=lambda e: e.trial.validation_loss(plan.select_by)).card.id
         contenders = [
             Contender(card.id, card.spec, card.layers[0], trial.test)
             for _, trial, card in entries
@@ -187,6 +233,7 @@ class Training:
             FittedProbe(
                 **dict(card),
                 spec_index=index,
+                long_validation=trial.long_validation and trial.long_validation.evaluation,
                 plots=trial.test and make_plots(trial.test.kept, plan.positive_label),
                 fit_seconds=trial.fit_seconds,
             )
@@ -199,6 +246,14 @@ class Training:
             best_probe=best,
             comparisons=comparisons,
             verdicts=verdicts,
-            baselines=trials.baselines(lengths_in_chars),
+            baselines=[
+                Baseline.model_validate({"name": name, "test": measured.evaluation})
+                for name, measured in baselines.items()
+            ],
             extraction=extraction,
+            by_length=[
+                AtLength(probe=card.id, num_tokens=length, test=test)
+                for _, trial, card in entries
+                for length, test in trial.by_length
+            ],
         )

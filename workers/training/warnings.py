@@ -7,6 +7,7 @@ from probeserve.errors import quote
 from probeserve.notices import Summary
 from probeserve.tokens.encoding import Encoded
 from schemas.base import Notice
+from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
 from schemas.training import FailedFit, TrainRequest
 from store.planning.plans import MIN_TEXTS_PER_CLASS, Plan
@@ -17,6 +18,7 @@ _FEW_TEST_ROWS = 100
 _HEAVY_TRUNCATION = 0.25
 _MANY_UNKNOWN = 0.05
 _FAR_RARER = 3
+_LOST_RECALL = 0.1
 
 
 def job_warnings(
@@ -41,6 +43,26 @@ def fit_warnings(cards: Sequence[ProbeCard], failed: Sequence[FailedFit]) -> Ite
         )
     if cards[0].test:
         yield from few_groups(cards[0].test)
+
+
+def monitor_warnings(
+    best: ProbeCard, by_length: Sequence[tuple[int, Evaluation]], num_refused: int
+) -> Iterator[Notice]:
+    if num_refused:
+        fact = f"the chat template refused {num_refused} sets of rows as one conversation"
+        yield Notice(code="rows_not_buried", message=f"{fact}, so the model read those rows apart")
+    if not (best.threshold and len(by_length) > 1):
+        return
+    (short, alone), (long, buried) = by_length[0], by_length[-1]
+    fpr, recall = ([e.metrics[name].value for e in (alone, buried)] for name in ("fpr", "recall"))
+    has_more_alarms = fpr[1] > 2 * max(fpr[0], best.threshold.target_fpr or 0)
+    if has_more_alarms or recall[1] < recall[0] - _LOST_RECALL:
+        yield Notice(
+            code="threshold_depends_on_length",
+            message=f"from {short} to {long} tokens, false positives go from {fpr[0]:.0%} to "
+            f"{fpr[1]:.0%} and recall from {recall[0]:.0%} to {recall[1]:.0%}; calibrate the "
+            "probe on harmless texts as long as those that it will watch",
+        )
 
 
 def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:

@@ -100,17 +100,43 @@ class AsyncClient:
         return await self._submit("train", given({"dataset": dataset, **options}), key)
 
     async def score_datasets(
-        self, probes: Sequence[str], datasets: Sequence[str], *, idempotency_key: str | None = None
+        self,
+        probes: Sequence[str],
+        datasets: Sequence[str],
+        *,
+        overflow: types.Overflow | None = None,
+        idempotency_key: str | None = None,
     ) -> types.ScoredJob:
         """Submits a scoring job, and waits for it as `wait` does. Its rows are in `results`."""
-        job = await self.submit_scoring(probes, datasets, idempotency_key=idempotency_key)
+        job = await self.submit_scoring(
+            probes, datasets, overflow=overflow, idempotency_key=idempotency_key
+        )
         return cast(types.ScoredJob, await self.wait(job["id"]))
 
     async def submit_scoring(
-        self, probes: Sequence[str], datasets: Sequence[str], *, idempotency_key: str | None = None
+        self,
+        probes: Sequence[str],
+        datasets: Sequence[str],
+        *,
+        overflow: types.Overflow | None = None,
+        idempotency_key: str | None = None,
     ) -> types.Job:
-        body = {"probes": _as_names(probes), "datasets": _as_names(datasets)}
-        return await self._submit("score", body, idempotency_key)
+        body = {"probes": _as_names(probes), "datasets": _as_names(datasets), "overflow": overflow}
+        return await self._submit("score", given(body), idempotency_key)
+
+    async def calibrate(
+        self, probe: str, dataset: str | None = None, **options: Unpack[types.CalibrateOptions]
+    ) -> types.CalibratedJob:
+        """Submits a calibration job, and waits for it as `wait` does."""
+        job = await self.submit_calibration(probe, dataset, **options)
+        return cast(types.CalibratedJob, await self.wait(job["id"]))
+
+    async def submit_calibration(
+        self, probe: str, dataset: str | None = None, **options: Unpack[types.CalibrateOptions]
+    ) -> types.Job:
+        key = options.pop("idempotency_key", None)
+        body = given({"probe": probe, "dataset": dataset, **options})
+        return await self._submit("calibrate", body, key)
 
     async def wait(self, job: str, timeout: float | None = None) -> types.Job:
         """The job once it has succeeded. Raises `JobFailed`, or `TimeoutError` as it goes on."""
@@ -153,13 +179,24 @@ class AsyncClient:
     # Scoring
 
     async def score(
-        self, probes: Sequence[str], texts: Iterable[types.Content], *, explain: bool = False
+        self,
+        probes: Sequence[str],
+        texts: Iterable[types.Content],
+        *,
+        explain: bool = False,
+        per_message: bool = False,
+        overflow: types.Overflow | None = None,
+        on_error: types.OnError | None = None,
     ) -> list[types.TextResult]:
         """A result for each text or conversation, in order. A long list goes in batches."""
+        # Only what is set goes out, so that an older service still answers.
+        more = given(
+            {"per_message": per_message or None, "overflow": overflow, "on_error": on_error}
+        )
 
         async def send(batch: list[types.Content]) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
-            body = {"probes": _as_names(probes), field: batch, "explain": explain}
+            body = {"probes": _as_names(probes), field: batch, "explain": explain, **more}
             return (await self._send("POST", route("score"), body))["results"]
 
         results = await in_batches(as_contents(texts), send, self._shows_progress)
@@ -168,12 +205,17 @@ class AsyncClient:
         return results
 
     async def predict(
-        self, probe: str, texts: Iterable[str], *, top_k: int | None = None
+        self,
+        probe: str,
+        texts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        overflow: types.Overflow | None = None,
     ) -> list[list[types.LabelScore]]:
         """Hugging Face's shape: for each text, its labels, likeliest first."""
 
         async def send(batch: list[types.Content]) -> list[list[types.LabelScore]]:
-            body = {"inputs": batch, "parameters": {"top_k": top_k}}
+            body = {"inputs": batch, "parameters": given({"top_k": top_k, "overflow": overflow})}
             return await self._send("POST", route("probes", probe, "predict"), body)
 
         return await in_batches(as_contents(texts), send, self._shows_progress)

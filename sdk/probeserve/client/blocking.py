@@ -83,6 +83,8 @@ class Client:
     submit_training = _blocking(AsyncClient.submit_training)
     submit_scoring = _blocking(AsyncClient.submit_scoring)
     score_datasets = _blocking(AsyncClient.score_datasets)
+    calibrate = _blocking(AsyncClient.calibrate)
+    submit_calibration = _blocking(AsyncClient.submit_calibration)
     wait = _blocking(AsyncClient.wait)
     jobs = _iterating(AsyncClient.jobs)
     job = _blocking(AsyncClient.job)

@@ -42,8 +42,8 @@ def _as_row(item: object) -> object:
 
 
 def _as_plain(value: Any) -> object:
-    """NumPy's and pandas' values, dates and ranges."""
-    for method in ("tolist", "isoformat"):
+    """NumPy's and pandas' values, dates, ranges, and the openai client's messages."""
+    for method in ("tolist", "isoformat", "model_dump"):
         if hasattr(value, method):
             return getattr(value, method)()
     if isinstance(value, range):

@@ -2,16 +2,16 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, get_args
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from probeserve.contents import as_contents, check_content
+from probeserve.contents import as_contents, checked_content
 from probeserve.errors import InvalidInput, quote
 from probeserve.local.checks import (
     check_activations,
@@ -21,14 +21,15 @@ from probeserve.local.checks import (
 )
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import find_blocks, hook_layer
-from probeserve.models.stream import stream
+from probeserve.models.stream import stream_windows
 from probeserve.notices import Summary, warn
-from probeserve.probes import directions, explanations, file
+from probeserve.probes import directions, file
 from probeserve.probes.heads import Side
 from probeserve.probes.probe import Probe
+from probeserve.probes.readings import Reading
 from probeserve.tokens.encoding import Encoded
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Directions, Prediction, Window
+from probeserve.types import Content, Directions, OnError, Overflow, Prediction, Window
 
 
 class LocalProbe:
@@ -49,27 +50,48 @@ class LocalProbe:
         texts: Iterable[Content],
         *,
         explain: bool = False,
+        per_message: bool = False,
+        overflow: Overflow | None = None,
+        on_error: OnError = "fail",
         batch_tokens: int | None = None,
     ) -> list[Prediction]:
         """A prediction for each text or conversation, as `/v1/score` gives it."""
-        if explain and not self._probe.form.explains:
+        probe, contents = self._probe, as_contents(texts)
+        if explain and not probe.form.explains:
             reason = f"this {self.card['method']} probe's output is not a sum over tokens"
             raise InvalidInput("explain_unsupported", reason).at("explain")
-        network, layer = checked_network(self._probe, model), self._probe.layer
-        encoded, tokens = self._encode(tokenizer, as_contents(texts), keep_tokens=explain)
-        encoder, predictions = checked_encoder(self.card, tokenizer, []), {}
+        _check_choice("on_error", on_error, OnError)
+        predictions: dict[int, Prediction] = {}
+
+        def fail(at: int, error: InvalidInput) -> None:
+            if on_error == "fail":
+                _raise_at(at, error)
+            predictions[at] = probe.failed(error)
+
+        network = checked_network(probe, model)
+        found = self._encode(tokenizer, contents, overflow, fail)
+        encoded = [text for text, _ in found.values()]
+        readings = [Reading(probe, tokens, explain, per_message) for _, tokens in found.values()]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         with _evaluating(network):
-            forward = checked_pass(network, encoder, layer)
-            read = partial(forward, layers=[layer])
-            for at, by_layer in stream(read, encoded, batch_tokens, forward.max_padding):
-                with _blaming(at):
-                    predictions[at] = self._predict(by_layer[layer], tokens.get(at))
-        return [predictions[at] for at in range(len(encoded))]
+            forward = checked_pass(network, checked_encoder(self.card, tokenizer, []), probe.layer)
+            read = partial(forward, layers=[probe.layer])
+            for index, by_layer in stream_windows(read, encoded, batch_tokens, forward.max_padding):
+                with self._in_fp32():
+                    readings[index].feed(by_layer[probe.layer].to(probe.form.center))
+        for at, reading in zip(found, readings, strict=True):
+            try:
+                with self._in_fp32():
+                    predictions[at] = reading.prediction()
+            except InvalidInput as error:
+                fail(at, error)
+        return [predictions[at] for at in range(len(contents))]
 
-    def windows(self, tokenizer: Any, text: Content) -> list[Window]:
+    def windows(
+        self, tokenizer: Any, text: Content, *, overflow: Overflow | None = None
+    ) -> list[Window]:
         """What to run through a model, and which positions to pass to `score_activations`."""
-        (encoded,), _ = self._encode(tokenizer, as_contents([text]), keep_tokens=False)
+        encoded, _ = self._encode(tokenizer, as_contents([text]), overflow, _raise_at)[0]
         return [{"ids": list(w.ids), "pooled": list(w.pooled)} for w in encoded.windows]
 
     def score_activations(self, activations: Mapping[int, Any]) -> Prediction:
@@ -80,7 +102,9 @@ class LocalProbe:
             raise InvalidInput("activations_mismatch", reason).at("activations")
         tokens = torch.as_tensor(activations[layer]).detach().float()
         check_activations(self._probe, tokens, self._typical_norm)
-        return self._predict(tokens, None)
+        with self._in_fp32():
+            outputs = self._probe.form.output(tokens.to(self._probe.form.center))
+        return self._probe.predict(outputs.tolist())
 
     def directions(self, *, k: int = 8, label: str | None = None) -> Directions:
         """Unit vectors in the residual stream, strongest first, as the service gives them."""
@@ -117,38 +141,42 @@ class LocalProbe:
         return self.directions()["typical_norm"] if self._directions else None
 
     def _encode(
-        self, tokenizer: Any, contents: list[Content], keep_tokens: bool
-    ) -> tuple[list[Encoded], dict[int, list[Token]]]:
-        encoder, encoded, tokens = checked_encoder(self.card, tokenizer, contents), [], {}
+        self,
+        tokenizer: Any,
+        contents: list[Content],
+        overflow: Overflow | None,
+        fail: Callable[[int, InvalidInput], None],
+    ) -> dict[int, tuple[Encoded, list[Token]]]:
+        """By index, each text that can be read, with its pooled tokens."""
+        _check_choice("overflow", overflow or "window", Overflow)
+        encoder, found = checked_encoder(self.card, tokenizer, contents), {}
+        handling, noted = self._probe.handling_with(overflow), Summary("texts[{}]".format)
         for at, content in enumerate(contents):
-            with _blaming(at):
-                check_content(content)
-                text, pooled = encoder.encode_with_tokens(content, self._probe.handling)
-            encoded.append(text)
-            if keep_tokens:
-                tokens[at] = pooled
-        if cut := [at for at, text in enumerate(encoded) if text.truncated]:
+            try:
+                found[at] = encoder.encode_with_tokens(checked_content(content), handling)
+                noted.add(at, found[at][0].warnings)
+            except InvalidInput as error:
+                fail(at, error)
+        if cut := [at for at, (text, _) in found.items() if text.truncated]:
             limit = f"the probe reads {self.card['max_tokens']} tokens"
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
-        for notice in Summary("texts[{}]".format, (text.warnings for text in encoded)):
+        for notice in noted:
             warn(notice["code"], notice["message"])
-        return encoded, tokens
+        return found
 
-    def _predict(self, activations: Tensor, tokens: list[Token] | None) -> Prediction:
-        probe = self._probe
-        x = activations.to(probe.form.center)
-        with torch.autocast(x.device.type, enabled=False):  # the caller's, which is for the model
-            outputs = probe.form.output(x)
-            explanation = explanations.explain(probe, x, outputs, tokens) if tokens else None
-        return probe.predict(outputs.tolist(), explanation)
+    def _in_fp32(self) -> torch.autocast:
+        """The caller's autocast is for the model."""
+        return torch.autocast(self._probe.form.center.device.type, enabled=False)
 
 
-@contextmanager
-def _blaming(at: int) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput as error:
-        raise error.at(f"texts[{at}]") from None
+def _raise_at(at: int, error: InvalidInput) -> NoReturn:
+    raise error.at(f"texts[{at}]") from None
+
+
+def _check_choice(field: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        reason = f"it must be one of {', '.join(get_args(choices))}; received {quote(value)}"
+        raise InvalidInput("invalid_request", reason).at(field)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Texts through a forward pass, in batches of windows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -11,28 +11,36 @@ from probeserve.tokens.encoding import Encoded, Window
 ByLayer = dict[int, Tensor]  # each [pooled tokens, width]
 
 
-def stream(
+def stream_windows(
     forward: Callable[[list[Window]], ByLayer],
     texts: Sequence[Encoded],
     batch_tokens: int,
     max_padding: float | None,
 ) -> Iterator[tuple[int, ByLayer]]:
-    """Yields each text's index and activations as they are ready, not in input order."""
+    """Each window's activations, with its text's index. Only within a text are they in order."""
     # A long text's windows all have one length but the last. Sorting that one with the
     # others finishes the text in one stretch, so few texts are half done at a time.
     owners = [index for index, text in enumerate(texts) for _ in text.windows]
     windows = [window for text in texts for window in text.windows]
     longest = [max(len(window.ids) for window in text.windows) for text in texts]
     lengths = [longest[owner] for owner in owners]
-    parts: dict[int, list[ByLayer]] = {}
     for batch in plan_batches(lengths, batch_tokens, max_padding):
         joined = forward([windows[i] for i in batch])
         counts = [len(windows[i].pooled) for i in batch]
         outputs = {k: x.split(counts) for k, x in joined.items()}
         for row, owner in enumerate(owners[i] for i in batch):
-            parts.setdefault(owner, []).append({k: outputs[k][row] for k in outputs})
-            if len(parts[owner]) == len(texts[owner].windows):
-                yield owner, join(parts.pop(owner))
+            yield owner, {k: outputs[k][row] for k in outputs}
+
+
+def whole_texts(
+    windows: Iterable[tuple[int, ByLayer]], texts: Sequence[Encoded]
+) -> Iterator[tuple[int, ByLayer]]:
+    """Each text's index and activations, once its last window has come."""
+    parts: dict[int, list[ByLayer]] = {}
+    for owner, by_layer in windows:
+        parts.setdefault(owner, []).append(by_layer)
+        if len(parts[owner]) == len(texts[owner].windows):
+            yield owner, join(parts.pop(owner))
 
 
 def join(parts: list[ByLayer]) -> ByLayer:

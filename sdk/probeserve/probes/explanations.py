@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from probeserve.probes.peaks import place_of
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Explanation, Span
 
 
-def explain(probe: Probe, activations: Tensor, outputs: Tensor, tokens: list[Token]) -> Explanation:
+def explain(
+    probe: Probe, activations: Tensor, outputs: Tensor, tokens: Sequence[Token]
+) -> Explanation:
     form, head = probe.form, probe.head
     output, sign = side = head.winner(outputs.tolist())
     contributions = (sign * form.contributions(activations)[:, output]).tolist()
@@ -33,11 +36,11 @@ def _spans(tokens: Sequence[Token], contributions: Sequence[float]) -> list[Span
     """Tokens that share a character, as the bytes of an emoji do, become one span."""
     spans: list[Span] = []
     for token, contribution in zip(tokens, contributions, strict=True):
-        if spans and spans[-1].get("message") == token.message and token.start < spans[-1]["end"]:
+        place = (spans[-1].get("message"), spans[-1].get("field")) if spans else None
+        is_beside = place == (token.message, token.field)
+        if is_beside and spans[-1]["start"] <= token.start < spans[-1]["end"]:
             spans[-1]["end"] = max(spans[-1]["end"], token.end)
             spans[-1]["contribution"] += contribution
         else:
-            spans.append({"start": token.start, "end": token.end, "contribution": contribution})
-            if token.message is not None:
-                spans[-1]["message"] = token.message
+            spans.append({**place_of([token]), "contribution": contribution})
     return spans

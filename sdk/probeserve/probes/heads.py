@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
-from probeserve.types import HeadName, Prediction
+from probeserve.types import HeadName, Scores
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -38,14 +38,14 @@ class Head(ABC):
         return 1
 
     @abstractmethod
-    def predict(self, probe: str, outputs: list[float]) -> Prediction: ...
+    def scores(self, outputs: list[float]) -> Scores: ...
 
     @abstractmethod
     def link(self, outputs: "Tensor") -> "Tensor":
         """[..., K] to what the metrics read: log-probabilities [..., C], or values [..., 1]."""
 
     @abstractmethod
-    def read(self, prediction: Prediction) -> list[float]:
+    def read(self, prediction: Scores) -> list[float]:
         """What `link` gave, from a stored prediction."""
 
     @abstractmethod
@@ -67,6 +67,10 @@ class Head(ABC):
     def label_of(self, side: Side) -> str | None:
         return None
 
+    def side_of(self, label: str) -> Side:
+        """What speaks for a class."""
+        return Side(self.labels.index(label))
+
 
 class Regression(Head):
     name = "regression"
@@ -75,13 +79,13 @@ class Regression(Head):
     selects_by = "rmse"
     baseline = "mean_label"
 
-    def predict(self, probe: str, outputs: list[float]) -> Prediction:
-        return {"probe": probe, "value": outputs[0]}
+    def scores(self, outputs: list[float]) -> Scores:
+        return {"value": outputs[0]}
 
     def link(self, outputs: "Tensor") -> "Tensor":
         return outputs
 
-    def read(self, prediction: Prediction) -> list[float]:
+    def read(self, prediction: Scores) -> list[float]:
         return [prediction["value"]]
 
     def target(self, label: str) -> float | None:
@@ -116,15 +120,15 @@ class Classes(Head):
         logits.narrow(dim, -self.num_outputs, self.num_outputs).copy_(outputs)
         return logits
 
-    def predict(self, probe: str, outputs: list[float]) -> Prediction:
+    def scores(self, outputs: list[float]) -> Scores:
         chances = dict(zip(self.labels, self._chances(outputs), strict=True))
         label = self.label_of(self.winner(outputs))
-        return {"probe": probe, "label": label, "probabilities": chances}
+        return {"label": label, "probabilities": chances}
 
     def link(self, outputs: "Tensor") -> "Tensor":
         return self.logits(outputs).log_softmax(-1)
 
-    def read(self, prediction: Prediction) -> list[float]:
+    def read(self, prediction: Scores) -> list[float]:
         return [math.log(max(prediction["probabilities"][c], 1e-300)) for c in self.labels]
 
     def target(self, label: str) -> float | None:
@@ -170,6 +174,9 @@ class TwoClasses(Classes):
 
     def label_of(self, side: Side) -> str:
         return self.labels[side.sign > 0]
+
+    def side_of(self, label: str) -> Side:
+        return Side(0, 1 if label == self.labels[1] else -1)
 
 
 def as_number(label: str) -> float | None:

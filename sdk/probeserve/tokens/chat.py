@@ -1,8 +1,7 @@
 """A rendered conversation's tokens, and which message each one belongs to."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Iterator, Sequence
 
 from probeserve.tokens.offsets import Passage, divide
 from probeserve.tokens.templates import Rendered
@@ -20,33 +19,35 @@ class Chat:
         roles: Collection[str] | None,
         vocabulary: Vocabulary,
     ) -> None:
-        self._text, self._passages = rendered.text, rendered.passages
-        self._messages, self._vocabulary = messages, vocabulary
+        self._text, self._passages, self._sources, _ = rendered
+        self._vocabulary = vocabulary
         self._is_pooled = [roles is None or message["role"] in roles for message in messages]
 
-    def place(self, unplaced: list[Token], end: int) -> list[Token]:
-        """Takes the rendered text's tokens up to `end`."""
-        passages = self._divided_up_to(end)
+    def place(self, unplaced: list[Token], start: int, end: int) -> list[Token]:
+        """Takes the rendered text's tokens from `start` to `end`."""
+        passages = list(self._divided(start, end))
         starts, ends = [p.start for p in passages], [p.end for p in passages]
         tokens = []
         for token in unplaced:
-            for piece in self._spelled(token) if _touched(token, starts, ends) else [token]:
-                if touched := _touched(piece, starts, ends):
-                    tokens.append(self._in_message(piece, [passages[at] for at in touched]))
+            for small in self._spelled(token) if _touched(token, starts, ends) else [token]:
+                if touched := _touched(small, starts, ends):
+                    tokens.append(self._in_message(small, [passages[at] for at in touched]))
                 else:
-                    tokens.append(piece._replace(pooled=False))
+                    tokens.append(small._replace(pooled=False))
         return tokens
 
-    def pools_past(self, position: int) -> bool:
-        return any(p.end > position and self._is_pooled[p.message] for p in self._passages)
+    def pooled_outside(self, start: int, end: int) -> set[int]:
+        """The messages with text to pool before `start` or after `end`."""
+        outside = (p for p in self._passages if p.start < start or p.end > end)
+        return {at for p in outside if self._is_pooled[at := self._sources[p.piece].message]}
 
-    def _divided_up_to(self, position: int) -> list[Passage]:
-        divided = (
-            small
-            for passage in self._passages
-            for small in divide(passage, self._text, self._messages[passage.message]["content"])
-        )
-        return list(takewhile(lambda passage: passage.start < position, divided))
+    def _divided(self, start: int, end: int) -> Iterator[Passage]:
+        for passage in (p for p in self._passages if p.end > start):
+            for small in divide(passage, self._text, self._sources[passage.piece].piece.text):
+                if small.start >= end:
+                    return
+                if small.end > start:
+                    yield small
 
     def _spelled(self, token: Token) -> list[Token]:
         """A control token inside a message was typed, and stays text."""
@@ -56,9 +57,11 @@ class Chat:
         return [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
 
     def _in_message(self, token: Token, touched: list[Passage]) -> Token:
-        message = touched[0].message
-        spans = [p.source_of(token.start, token.end) for p in touched if p.message == message]
-        return Token(token.id, spans[0][0], spans[-1][1], message, self._is_pooled[message])
+        first = touched[0].piece
+        spans = [p.source_of(token.start, token.end) for p in touched if p.piece == first]
+        start, end = min(span[0] for span in spans), max(span[1] for span in spans)
+        message, piece = self._sources[first]
+        return Token(token.id, start, end, message, self._is_pooled[message], piece.field)
 
 
 def _touched(token: Token, starts: list[int], ends: list[int]) -> range:

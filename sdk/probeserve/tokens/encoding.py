@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, quote
 from probeserve.tokens.chat import Chat
 from probeserve.tokens.templates import render, template_digest
 from probeserve.tokens.vocabulary import Token, Vocabulary
@@ -20,7 +20,7 @@ _SAMPLE = "Twelve probes read 12 tokens, such as ACGT."  # cards store its ids, 
 
 
 class TokenHandling(NamedTuple):
-    """Fixed when a probe is trained, and repeated whenever it scores."""
+    """Set in training and repeated in scoring, where a caller may change `overflow`."""
 
     max_tokens: int
     overflow: Overflow = "truncate"
@@ -46,7 +46,8 @@ class Encoded:
     num_tokens: int  # read by the model, without the start and end tokens
     num_unknown: int
     truncated: bool
-    warnings: list[Notice]  # of what the chat template did
+    warnings: list[Notice]  # of what became of a conversation's messages
+    num_unread_messages: int | None = None  # of a conversation that was cut
 
     @property
     def num_pooled(self) -> int:
@@ -60,9 +61,17 @@ class Frame(NamedTuple):
     suffix: tuple[int, ...]
 
 
+class _Stretch(NamedTuple):
+    """The tokens of a string from one character to another."""
+
+    tokens: list[Token]
+    start: int
+    end: int
+
+
 class _Tokenized(NamedTuple):
     tokens: list[Token]
-    pools_more: bool  # past these tokens
+    pooled_outside: set[int | None]  # the messages with more to pool; None stands for a text
     first_frame: Frame
     warnings: list[Notice]
 
@@ -75,7 +84,7 @@ class Encoder:
         frame: Frame | None = None,
         most_read: int = 1 << 30,
     ) -> None:
-        """A text's activations are held whole, so `most_read` tokens bound the memory."""
+        """`most_read` tokens bound what one text can cost."""
         self._tokenizer, self._most_read = tokenizer, most_read
         self._vocabulary = Vocabulary(tokenizer)
         self._frame = frame or _frame(tokenizer)
@@ -100,21 +109,25 @@ class Encoder:
         found = self._tokenize(content, handling, limit)
         tokens = found.tokens
         self._check_count(len(tokens), True, handling, limit)
-        read = tokens if handling.overflow == "window" else tokens[:limit]
+        start = max(len(tokens) - limit, 0) if handling.overflow == "keep_end" else 0
+        end = len(tokens) if handling.overflow == "window" else start + limit
+        read, unread = tokens[start:end], tokens[:start] + tokens[end:]
         pooled = [token for token in read if token.pooled]
-        truncated = found.pools_more or any(token.pooled for token in tokens[len(read) :])
+        cut = found.pooled_outside | {token.message for token in unread if token.pooled}
         if not pooled:
-            raise _nothing_to_pool(bool(tokens), truncated, handling, limit)
+            raise _nothing_to_pool(bool(tokens), bool(cut), handling, limit)
         windows = [
-            _window(read[at : at + limit], self._frame if at else found.first_frame)
+            _window(read[at : at + limit], self._frame if start + at else found.first_frame)
             for at in range(0, len(read), limit)
         ]
+        unseen = sorted(at for at in cut - {token.message for token in pooled} if at is not None)
         encoded = Encoded(
             windows=[window for window in windows if window.pooled],
             num_tokens=len(read),
             num_unknown=sum(token.id == self._vocabulary.unknown_id for token in pooled),
-            truncated=truncated,
-            warnings=found.warnings,
+            truncated=bool(cut),
+            warnings=found.warnings + ([_messages_unread(unseen, limit)] if unseen else []),
+            num_unread_messages=len(unseen) if cut and not isinstance(content, str) else None,
         )
         return encoded, pooled
 
@@ -125,32 +138,40 @@ class Encoder:
             raise InvalidInput("text_too_long", reason)
         if (count if handling.overflow == "window" else min(count, limit)) > self._most_read:
             reason = f"{fact}; the model may read {self._most_read} (PROBESERVE_MAX_TEXT_TOKENS)"
-            raise InvalidInput("text_too_large", reason)
+            is_whole = handling.overflow == "window"
+            advice = '; send it in parts, or set overflow to "keep_end"' if is_whole else ""
+            raise InvalidInput("text_too_large", reason + advice)
 
-    def _opening(
+    def _enough(
         self, tokenize: Callable[[str], list[Token]], text: str, handling: TokenHandling, limit: int
-    ) -> tuple[list[Token], int]:
-        """Tokens to well past the last that may be read, or else all; and where they end."""
+    ) -> _Stretch:
+        """All the tokens, or only those that may be read and a margin past them."""
         most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
-        enough = most + _TOKENS_CLEAR_OF_A_CUT
-        end = min(8 * enough, _FIRST_TRY_CHARS)
-        while len(tokens := tokenize(text[:end])) <= enough and end < len(text):
-            end = int(end * max(1.1 * enough / max(len(tokens), 1), 1.5))
-        if end >= len(text):
-            return tokens, len(text)
+        enough, from_the_end = most + _TOKENS_CLEAR_OF_A_CUT, handling.overflow == "keep_end"
+        size = min(8 * enough, _FIRST_TRY_CHARS)
+        while True:
+            tokens = tokenize(text[-size:] if from_the_end else text[:size])
+            if size >= len(text):
+                return _Stretch(tokens, 0, len(text))
+            if len(tokens) > enough:
+                break
+            size = int(size * max(1.1 * enough / max(len(tokens), 1), 1.5))
         self._check_count(enough, False, handling, limit)
-        return tokens[:enough], tokens[enough - 1].end
+        if not from_the_end:
+            return _Stretch(tokens[:enough], 0, tokens[enough - 1].end)
+        shift = len(text) - size
+        tokens = [Token(t.id, t.start + shift, t.end + shift) for t in tokens[-enough:]]
+        return _Stretch(tokens, tokens[0].start, len(text))
 
     def _tokenize(self, content: Content, handling: TokenHandling, limit: int) -> _Tokenized:
         if isinstance(content, str):
-            tokens, end = self._opening(self._vocabulary.tokenize_text, content, handling, limit)
-            return _Tokenized(tokens, end < len(content), self._frame, [])
+            found = self._enough(self._vocabulary.tokenize_text, content, handling, limit)
+            is_whole = found.end - found.start == len(content)
+            return _Tokenized(found.tokens, set() if is_whole else {None}, self._frame, [])
         rendered = render(self._tokenizer, content)
         chat = Chat(rendered, content, handling.roles, self._vocabulary)
-        tokens, end = self._opening(
-            self._vocabulary.tokenize_template, rendered.text, handling, limit
-        )
-        tokens = chat.place(tokens, end)
+        found = self._enough(self._vocabulary.tokenize_template, rendered.text, handling, limit)
+        tokens = chat.place(*found)
 
         # The template's first token stands at position 0, as it does when the model is served.
         frame, own = self._frame, [t.id for t in tokens[: len(self.prefix)] if t.message is None]
@@ -159,7 +180,8 @@ class Encoder:
         elif tokens and tokens[0].message is None and not handling.frames_chats:
             frame, tokens = frame._replace(prefix=(tokens[0].id,)), tokens[1:]
         frame = frame if handling.frames_chats else frame._replace(suffix=())
-        return _Tokenized(tokens, chat.pools_past(end), frame, rendered.warnings)
+        outside = chat.pooled_outside(found.start, found.end)
+        return _Tokenized(tokens, {*outside}, frame, rendered.warnings)
 
 
 def _window(tokens: list[Token], frame: Frame) -> Window:
@@ -180,12 +202,18 @@ def _frame(tokenizer: Any) -> Frame:
     return Frame(tuple(prefix), tuple(suffix))
 
 
+def _messages_unread(messages: list[int], limit: int) -> Notice:
+    fact = f"only {limit} tokens were read, and nothing of messages {quote(messages)}"
+    return Notice(code="messages_unread", message=f'{fact}; overflow "window" reads them all')
+
+
 def _nothing_to_pool(
     has_tokens: bool, truncated: bool, handling: TokenHandling, limit: int
 ) -> InvalidInput:
     if truncated:
-        reason = f"the first {limit} tokens hold nothing to pool"
-        return InvalidInput("no_tokens", f'{reason}; raise max_tokens or use overflow "window"')
+        which = "last" if handling.overflow == "keep_end" else "first"
+        reason = f"the {which} {limit} tokens hold nothing to pool"
+        return InvalidInput("no_tokens", f'{reason}; set overflow to "window" to read them all')
     if has_tokens and handling.roles:
         reason = f"no message from {' or '.join(handling.roles)} has any tokens"
         return InvalidInput("no_tokens", reason)

@@ -1,12 +1,15 @@
-"""Finding what a chat template did with each message, by rendering it again between marks.
+"""Finding what a chat template did with each piece of text, by rendering it again between marks.
 
 A template may look for keywords in a message, as Qwen3's looks for `</think>`. Marks go around the
-text between them, so that it cuts a marked message just as it cuts the real one.
+text between them, so that it cuts a marked message just as it cuts the real one. A template
+takes a tool call's arguments apart, so there each string is marked, and a mark stands in for each
+number.
 """
 
+import json
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,21 +22,24 @@ _LOOKED_FOR = re.compile(
     rf"|set\s+[\w.]+\s*=\s*{_STRING}\s*-?%}}"
 )
 _GAP = re.compile(r"(?:\s|\\[nrt])*")  # whitespace, perhaps escaped as in JSON
+_JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)"|-?\d[\d.eE+-]*')
+_OPENS, _CLOSES, _STANDS_IN = "012"
 
 
 class _Part(NamedTuple):
     """A keyword, or the text between two. The whitespace around it is the template's to trim."""
 
-    message: int
+    piece: int
     start: int
     end: int
     is_marked: bool
+    is_number: bool = False
 
 
 class Found(NamedTuple):
     unmarked: str
     passages: list[Passage]  # in the order that they were rendered
-    shortened: set[int]  # messages of which a part, or all, is missing
+    shortened: set[int]  # pieces of which a part, or all, is missing
     torn: set[int]  # those cut where no keyword is, so that one mark of a pair is missing
 
 
@@ -45,8 +51,11 @@ def keywords_of(template: str) -> re.Pattern[str]:
 
 
 class Marks:
-    def __init__(self, contents: Sequence[str], keywords: re.Pattern[str]) -> None:
-        self._contents, self._keywords = contents, keywords
+    def __init__(
+        self, contents: Sequence[str], keywords: re.Pattern[str], parsed: Collection[int]
+    ) -> None:
+        """`parsed` says which of the contents are JSON that the template gets parsed."""
+        self._contents, self._keywords, self._parsed = contents, keywords, parsed
         # Digits outlast any escaping or change of case, and a caller cannot guess these.
         self._stem = f"9{secrets.randbelow(10**18):018}"
         self._parts: list[_Part] = []
@@ -54,45 +63,55 @@ class Marks:
 
     def find(self, rendered: str) -> Found:
         """`rendered` was made from `marked`."""
-        text, *rest = re.split(rf"{self._stem}(\d{{9}})([01])", rendered)
-        pieces, position = [text], len(text)
+        text, *rest = re.split(rf"{self._stem}(\d{{9}})([012])", rendered)
+        kept, position = [text], len(text)
         opened: dict[int, int] = {}
         places, strays = [], []
         for number, side, following in zip(
             map(int, rest[::3]), rest[1::3], rest[2::3], strict=True
         ):
-            if side == "0":
+            if side == _OPENS:
                 opened[number] = position
+            elif side == _STANDS_IN:
+                written = json.dumps(json.loads(self._text(self._parts[number])))
+                places.append((position, position + len(written), number))
+                following = written + following
             elif number in opened:
                 places.append((opened.pop(number), position, number))
             else:
                 strays.append(number)
-            pieces.append(following)
+            kept.append(following)
             position += len(following)
 
-        passages, seen = self._passages("".join(pieces), sorted(places))
-        shortened = {part.message for at, part in enumerate(self._parts) if at not in seen}
-        torn = {self._parts[at].message for at in (*strays, *opened) if self._has_text(at)}
-        return Found("".join(pieces), passages, shortened, torn)
+        passages, seen = self._passages("".join(kept), sorted(places))
+        shortened = {part.piece for at, part in enumerate(self._parts) if at not in seen}
+        torn = {self._parts[at].piece for at in (*strays, *opened) if self._has_text(at)}
+        return Found("".join(kept), passages, shortened, torn)
 
-    def _mark(self, message: int, content: str) -> str:
-        parts, start = [], 0
-        for found in self._keywords.finditer(content):
-            parts += _trimmed(message, content, start, found.start())
-            parts.append(_Part(message, *found.span(), is_marked=False))
-            start = found.end()
-        parts += _trimmed(message, content, start, len(content))
-        if not any(part.is_marked for part in parts):
-            parts = _trimmed(message, content, 0, len(content))
-
-        pieces, start = [], 0
-        for number, part in enumerate(parts, len(self._parts)):
+    def _mark(self, piece: int, content: str) -> str:
+        parts = _values(piece, content) if piece in self._parsed else self._prose(piece, content)
+        numbered = enumerate(parts, len(self._parts))
+        self._parts += parts
+        written, start = [], 0
+        for number, part in sorted(numbered, key=lambda entry: entry[1].start):
             if part.is_marked:
                 mark = f"{self._stem}{number:09}"
-                pieces += [content[start : part.start], mark, "0", self._text(part), mark, "1"]
+                between = f"{mark}{_OPENS}{self._text(part)}{mark}{_CLOSES}"
+                written.append(content[start : part.start])
+                written.append(mark + _STANDS_IN if part.is_number else between)
                 start = part.end
-        self._parts += parts
-        return "".join([*pieces, content[start:]])
+        return "".join([*written, content[start:]])
+
+    def _prose(self, piece: int, content: str) -> list[_Part]:
+        parts, start = [], 0
+        for found in self._keywords.finditer(content):
+            parts += _trimmed(piece, content, start, found.start())
+            parts.append(_Part(piece, *found.span(), is_marked=False))
+            start = found.end()
+        parts += _trimmed(piece, content, start, len(content))
+        if any(part.is_marked for part in parts):
+            return parts
+        return _trimmed(piece, content, 0, len(content))
 
     def _passages(
         self, rendered: str, places: list[tuple[int, int, int]]
@@ -105,9 +124,13 @@ class Marks:
             first, start = self._reach_back(rendered, number, start, floor)
             final, end = self._reach_on(rendered, number, end)
             part = self._parts[first]
-            passage = Passage(start, end, part.message, part.start, self._parts[final].end)
-            follows = bool(passages) and first == last + 1 and passages[-1].message == part.message
-            if follows and _GAP.fullmatch(rendered, floor, start):
+            passage = Passage(start, end, part.piece, part.start, self._parts[final].end)
+            follows = bool(passages) and first == last + 1 and passages[-1].piece == part.piece
+            if (
+                follows
+                and part.piece not in self._parsed
+                and _GAP.fullmatch(rendered, floor, start)
+            ):
                 passages[-1] = passages[-1]._replace(end=end, source_end=passage.source_end)
             else:
                 passages.append(passage)
@@ -134,18 +157,29 @@ class Marks:
     def _keyword_beside(self, number: int, step: int) -> str | None:
         if 0 <= number + step < len(self._parts):
             part = self._parts[number + step]
-            if part.message == self._parts[number].message and not part.is_marked:
+            if part.piece == self._parts[number].piece and not part.is_marked:
                 return self._text(part)
         return None
 
     def _text(self, part: _Part) -> str:
-        return self._contents[part.message][part.start : part.end]
+        return self._contents[part.piece][part.start : part.end]
 
     def _has_text(self, number: int) -> bool:
         return bool(self._keywords.sub("", self._text(self._parts[number])).strip())
 
 
-def _trimmed(message: int, content: str, start: int, end: int) -> list[_Part]:
+def _trimmed(piece: int, content: str, start: int, end: int) -> list[_Part]:
     text = content[start:end]
     start, core = end - len(text.lstrip()), text.strip()
-    return [_Part(message, start, start + len(core), is_marked=True)] if core else []
+    return [_Part(piece, start, start + len(core), is_marked=True)] if core else []
+
+
+def _values(piece: int, content: str) -> list[_Part]:
+    """The keys and values of JSON, in alphabetical order, so that marked keys sort as real ones."""
+    parts = []
+    for found in _JSON_VALUE.finditer(content):
+        if found[1] is None:
+            parts.append(_Part(piece, *found.span(), is_marked=True, is_number=True))
+        else:
+            parts += _trimmed(piece, content, *found.span(1))
+    return sorted(parts, key=lambda part: content[part.start : part.end].lower())

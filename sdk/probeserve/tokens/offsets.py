@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 
 class Passage(NamedTuple):
-    """A stretch of the rendered string, and the stretch of a message that it came from."""
+    """A stretch of the rendered string, and the stretch of a piece that it came from."""
 
     start: int
     end: int
-    message: int
+    piece: int
     source_start: int
     source_end: int
 
@@ -43,23 +43,28 @@ _WORD_OR_GAP = re.compile(r"\S+|\s+")
 
 def divide(passage: Passage, rendered: str, content: str) -> Iterator[Passage]:
     """Into the smallest passages whose sources are known, where the template rewrote the text."""
-    _, _, message, source_start, source_end = passage
+    _, _, piece, source_start, source_end = passage
     written, source = rendered[passage.start : passage.end], content[source_start:source_end]
     start = passage.start
     for size, source_size in _sizes(written, source):
-        yield Passage(start, start + size, message, source_start, source_start + source_size)
+        yield Passage(start, start + size, piece, source_start, source_start + source_size)
         start, source_start = start + size, source_start + source_size
 
 
 def _sizes(written: str, source: str) -> Iterator[tuple[int, int]]:
-    """The lengths of matching pieces. Lazy, since most of a long text is never read."""
+    """The lengths of matching stretches. Lazy, since most of a long text is never read."""
     if written == source:
         return iter([(len(written), len(source))])
     for escape in _ESCAPES:
         if escape(source) == written:
-            pieces = (found[0] for found in _PLAIN_RUN_OR_ONE.finditer(source))
-            return ((len(escape(piece)), len(piece)) for piece in pieces)
+            return ((len(escape(run)), len(run)) for run in _runs(source))
+        if escape(written) == source:  # a string in a tool call's arguments
+            return ((len(run), len(escape(run))) for run in _runs(written))
     if len(written.split()) == len(source.split()) and written == written.strip():
         pairs = zip(_WORD_OR_GAP.finditer(written), _WORD_OR_GAP.finditer(source), strict=False)
         return ((len(one[0]), len(other[0])) for one, other in pairs)
     return iter([(len(written), len(source))])
+
+
+def _runs(text: str) -> Iterator[str]:
+    return (found[0] for found in _PLAIN_RUN_OR_ONE.finditer(text))

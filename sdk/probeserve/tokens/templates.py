@@ -3,12 +3,14 @@
 import hashlib
 import json
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.tokens.marks import Marks, keywords_of
+from probeserve.tokens.layouts import Layout, Source, sources_of
+from probeserve.tokens.marks import Found, Marks, keywords_of
 from probeserve.tokens.offsets import Passage
 from probeserve.types import Message, Notice
 
@@ -25,6 +27,7 @@ _NEAREST_ROLE = {"developer": "system", "system": "user", "tool": "user"}
 class Rendered(NamedTuple):
     text: str
     passages: list[Passage]
+    sources: list[Source]  # of the passages' pieces
     warnings: list[Notice]
 
 
@@ -33,78 +36,121 @@ def template_digest(tokenizer: Any) -> str:
 
 
 def render(tokenizer: Any, messages: Sequence[Message]) -> Rendered:
-    """The text is `apply_chat_template`'s, once each message has a role that the template keeps."""
+    """The text is `apply_chat_template`'s, once the template keeps each message and tool call."""
     if not tokenizer.chat_template:
         raise InvalidInput("no_chat_template", "the model has no chat template; send plain text")
-    roles: list[str] = [message["role"] for message in messages]
-    contents = [message["content"] for message in messages]
-    keywords = keywords_of(tokenizer.get_chat_template())
-    marks, recast = Marks(contents, keywords), set[int]()
-    while True:
+    layout, sources = Layout.of(tokenizer.get_chat_template()), sources_of(messages)
+    has_calls = any(source.piece.kind == "name" for source in sources)
+    if has_calls and layout.has_calls:
+        with suppress(InvalidInput):  # some take one call a turn, or drop the text beside it
+            return _Rendering(tokenizer, messages, sources, layout).run()
+    return _Rendering(tokenizer, messages, sources, layout._replace(has_calls=False)).run()
+
+
+class _Rendering:
+    def __init__(
+        self, tokenizer: Any, messages: Sequence[Message], sources: list[Source], layout: Layout
+    ) -> None:
+        self._tokenizer, self._messages = tokenizer, messages
+        self._sources, self._layout = sources, layout
+        self._roles: list[str] = [message["role"] for message in messages]
+        self._texts = [source.piece.text for source in sources]
+        self._keywords = keywords_of(tokenizer.get_chat_template())
+        self._recast = set[int]()
+
+    def run(self) -> Rendered:
+        sources = self._sources
+        arguments = {at for at, source in enumerate(sources) if source.piece.kind == "arguments"}
+        marks = Marks(self._texts, self._keywords, arguments if self._layout.has_calls else ())
+        while True:
+            text = self._render_unmarked()
+            found = self._trace(marks, text)
+            missing = found.shortened - {passage.piece for passage in found.passages}
+            dropped = {sources[at].message for at in missing if not self._may_be_reasoning(at)}
+            if not (movable := {at for at in dropped if self._roles[at] in _NEAREST_ROLE}):
+                break
+            self._move(movable)
+        dropped |= {sources[at].message for at in found.shortened & arguments}
+        if dropped:
+            raise self._dropped(min(dropped))
+        shortened = {sources[at].message for at in found.shortened}
+        return Rendered(text, found.passages, sources, list(self._warnings(shortened)))
+
+    def _render_unmarked(self) -> str:
         try:
-            text = _apply(tokenizer, roles, contents)
+            return self._apply(self._texts)
         except Exception as error:  # a template is a program, and may fail in any way
-            if recast:
-                raise _dropped(messages, min(recast)) from error
-            raise _refused(tokenizer, roles, contents, error) from error
+            if self._recast:
+                raise self._dropped(min(self._recast)) from error
+            if self._layout.has_calls or not self._takes_nearest_roles():
+                raise self._refused(error) from error
+        return self._apply(self._texts)
+
+    def _takes_nearest_roles(self) -> bool:
+        """Templates that are older than agents may raise an error at their roles."""
+        before = self._roles
+        self._move({at for at, role in enumerate(before) if role in ("developer", "tool")})
+        with suppress(Exception):
+            return bool(self._recast and self._apply(self._texts))
+        self._roles = before
+        return False
+
+    def _trace(self, marks: Marks, text: str) -> Found:
         try:
-            found = marks.find(_apply(tokenizer, roles, marks.marked))
+            found = marks.find(self._apply(marks.marked))
         except Exception as error:
             raise _untraceable(None) from error
         if found.torn or found.unmarked != text:
-            raise _untraceable(min(found.torn, default=None))
-        dropped = found.shortened - {passage.message for passage in found.passages}
-        if not (movable := {at for at in dropped if roles[at] in _NEAREST_ROLE}):
-            break
-        recast |= movable
-        roles = [_NEAREST_ROLE[role] if at in movable else role for at, role in enumerate(roles)]
+            raise _untraceable(min((self._sources[at].message for at in found.torn), default=None))
+        return found
 
-    for at in sorted(dropped):
-        may_be_all_reasoning = roles[at] == "assistant" and keywords.search(contents[at])
-        if not may_be_all_reasoning:
-            raise _dropped(messages, at)
-    return Rendered(text, found.passages, _warnings(messages, roles, recast, found.shortened))
+    def _apply(self, texts: Sequence[str], count: int | None = None) -> str:
+        arranged = self._layout.arrange(self._messages, self._roles, self._sources, texts)[:count]
+        template = _STOP_THE_CLOCK + self._tokenizer.get_chat_template()
+        return self._tokenizer.apply_chat_template(arranged, chat_template=template, tokenize=False)
 
+    def _move(self, movable: set[int]) -> None:
+        self._recast |= movable
+        self._roles = [_NEAREST_ROLE[r] if at in movable else r for at, r in enumerate(self._roles)]
 
-def _apply(tokenizer: Any, roles: Sequence[str], contents: Sequence[str]) -> str:
-    messages = [{"role": r, "content": c} for r, c in zip(roles, contents, strict=True)]
-    template = _STOP_THE_CLOCK + tokenizer.get_chat_template()
-    return tokenizer.apply_chat_template(messages, chat_template=template, tokenize=False)
+    def _may_be_reasoning(self, at: int) -> bool:
+        message, piece = self._sources[at]
+        has_tags = piece.kind == "content" and bool(self._keywords.search(piece.text))
+        return self._roles[message] == "assistant" and (piece.kind == "reasoning" or has_tags)
 
+    def _warnings(self, shortened: set[int]) -> Iterator[Notice]:
+        if recast := sorted(self._recast):
+            changes = sorted(
+                {f"{self._messages[at]['role']} as {self._roles[at]}" for at in recast}
+            )
+            fact = f"the chat template would drop messages {quote(recast)} for their roles"
+            yield Notice(code="role_replaced", message=f"{fact}; read {', '.join(changes)}")
+        if shortened:
+            fact = f"the chat template leaves out part of messages {quote(sorted(shortened))}"
+            message = f"{fact}, such as earlier reasoning; the model does not read it"
+            yield Notice(code="message_shortened", message=message)
+        calling = sorted(
+            {source.message for source in self._sources if source.piece.kind == "name"}
+        )
+        if calling and not self._layout.has_calls:
+            fact = f"the chat template cannot take the tool calls in messages {quote(calling)}"
+            yield Notice(code="calls_as_text", message=f"{fact}; read as name(arguments)")
 
-def _warnings(
-    messages: Sequence[Message], roles: list[str], recast: set[int], shortened: set[int]
-) -> list[Notice]:
-    warnings = []
-    if recast:
-        changes = sorted({f"{messages[at]['role']} as {roles[at]}" for at in recast})
-        fact = f"the chat template would drop messages {quote(sorted(recast))} for their roles"
-        warnings.append(Notice(code="role_replaced", message=f"{fact}; read {', '.join(changes)}"))
-    if shortened:
-        fact = f"the chat template leaves out part of messages {quote(sorted(shortened))}"
-        message = f"{fact}, such as earlier reasoning; the model does not read it"
-        warnings.append(Notice(code="message_shortened", message=message))
-    return warnings
+    def _refused(self, error: Exception) -> InvalidInput:
+        def fails_alike_at(last: int) -> bool:
+            try:
+                self._apply(self._texts, last + 1)
+            except Exception as other:
+                return str(other) == str(error)
+            return False
 
+        at = bisect_left(range(len(self._roles) - 1), True, key=fails_alike_at)
+        reason = f"the model's chat template refuses these messages: {error} (at message {at})"
+        return InvalidInput("conversation_refused", reason)
 
-def _refused(
-    tokenizer: Any, roles: list[str], contents: list[str], error: Exception
-) -> InvalidInput:
-    def fails_alike_at(last: int) -> bool:
-        try:
-            _apply(tokenizer, roles[: last + 1], contents[: last + 1])
-        except Exception as other:
-            return str(other) == str(error)
-        return False
-
-    at = bisect_left(range(len(roles) - 1), True, key=fails_alike_at)
-    reason = f"the model's chat template refuses these messages: {error} (at message {at})"
-    return InvalidInput("conversation_refused", reason)
-
-
-def _dropped(messages: Sequence[Message], at: int) -> InvalidInput:
-    reason = f"the model's chat template drops message {at}, from {messages[at]['role']}"
-    return InvalidInput("message_dropped", f"{reason}; join it to a message that is kept")
+    def _dropped(self, at: int) -> InvalidInput:
+        reason = f"the model's chat template drops message {at}, from {self._messages[at]['role']}"
+        return InvalidInput("message_dropped", f"{reason}; join it to a message that is kept")
 
 
 def _untraceable(at: int | None) -> InvalidInput:

@@ -13,6 +13,7 @@ class Token(NamedTuple):
     end: int
     message: int | None = None  # which message of a conversation the offsets index
     pooled: bool = True
+    field: str | None = None  # and which of its strings, if not `content`
 
 
 class Vocabulary:

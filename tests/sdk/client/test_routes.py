@@ -92,6 +92,11 @@ def walk(client, api, folder):
     with client.save_results(scored, folder / "rows.csv", "csv").open() as file:
         assert [row["walk:label"] for row in csv.DictReader(file)] == ["zebra", "apple"]
 
+    moved = client.calibrate("walk", threshold=0.5, positive_label="zebra")["result"]["probe"]
+    whole = {"overflow": "window", "per_message": True, "on_error": "report"}
+    chat, blank = client.score([moved], [CHAT * 30, ""], **whole)
+    assert (len(chat["predictions"][moved]["messages"]), "error" in blank) == (30, True)
+
     copy = client.import_probe(client.export("walk", folder / "walk.safetensors"))["id"]
     assert next(iter(client.probes()))["imported_from"] == best
     assert client.similarity("walk", copy, k=1)["cosine"] == pytest.approx(1)
@@ -125,7 +130,9 @@ def test_the_typed_dictionaries_have_the_apis_own_keys(embedded):
     keys = {name.partition("-")[0]: set(s.get("properties", ())) for name, s in schemas.items()}
     keys["TrainOptions"] = keys["TrainRequest"] - {"dataset"} | {"idempotency_key"}
     keys["UploadOptions"] = keys["UploadForm"] - {"file"}
-    keys["TrainedJob"] = keys["ScoredJob"] = keys["Job"]
+    keys["CalibrateOptions"] = keys["CalibrateRequest"] - {"probe", "dataset"} | {"idempotency_key"}
+    keys["Scores"] = keys["MessageScores"] - {"message"}
+    keys["TrainedJob"] = keys["ScoredJob"] = keys["CalibratedJob"] = keys["Job"]
     for name, kind in vars(types).items():
         if typing.is_typeddict(kind) and name not in ("_AnyJob", "Window"):
             assert set(kind.__annotations__) == keys[name], name

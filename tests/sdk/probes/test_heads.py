@@ -29,7 +29,7 @@ def test_the_loss_its_slopes_the_link_and_the_prediction_agree(num_labels, seed)
     assert head.losses(outputs[None, None], target[None]).item() == pytest.approx(expected.item())
     assert head.slopes(outputs.tolist(), value) == pytest.approx(outputs.grad.tolist())
 
-    prediction = head.predict("p", outputs.tolist())
+    prediction = head.scores(outputs.tolist())
     assert head.read(prediction) == pytest.approx(head.link(outputs).tolist())
     chances = prediction.get("probabilities", {None: 1})
     assert prediction.get("label") == max(chances, key=chances.get)

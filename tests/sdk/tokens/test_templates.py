@@ -149,7 +149,7 @@ def test_a_probe_of_the_first_release_keeps_its_start_token():
     assert list(window.ids) == [1, *ids_of("plain", messages)]
 
 
-@pytest.mark.parametrize("overflow", ["truncate", "error", "window"])
+@pytest.mark.parametrize("overflow", ["truncate", "keep_end", "error", "window"])
 @pytest.mark.parametrize(
     "content",
     ["😀" * 999_000, chat(("user", '"😀' * 499_000)), chat(*[("user", "warm " * 18)] * 10_000)],
@@ -161,7 +161,7 @@ def test_only_what_may_be_read_is_tokenized(content, overflow, monkeypatch):
         real = getattr(encoder._vocabulary, name)
         counted = lambda text, real=real: counts.append(len(text)) or real(text)  # noqa: E731
         monkeypatch.setattr(encoder._vocabulary, name, counted)
-    if overflow == "truncate":
+    if overflow in ("truncate", "keep_end"):
         encoded = encoder.encode(content, TokenHandling(100, overflow))
         assert (encoded.num_tokens, encoded.truncated) == (100, True)
     else:

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 from service.cli.display import shaded
 from tests.support.api import make_rows, ok
+from tests.support.needles import conversation, monitor_rows
 from tests.support.processes import free_port
 
 TEXTS = ["1 warm kind lovely superb", "2 cold rude stale awful"]
@@ -92,3 +94,23 @@ def test_the_command_imports_nothing_heavy_until_it_serves():
     code = "import sys, service.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"torch", "fastapi", "sqlalchemy", "numpy", "pydantic", "typer"} & {*loaded} == {"typer"}
+
+
+def test_a_monitor_from_a_file_to_the_turn_that_it_flags(guarded, run):
+    def save(name, rows):
+        (guarded.folder / name).write_text("\n".join(map(json.dumps, rows)))
+        return name
+
+    options = ("--purpose", "monitor", "--positive-label", "bad", "--layer", "1", "--alias", "eye")
+    printed = run("train", save("turns.jsonl", monitor_rows(45)), *options).stdout
+    assert re.search(r"rolling \*.*buried among.*tokens", printed, re.DOTALL)
+    traffic = save("traffic.jsonl", ({"messages": conversation(12, seed=at)} for at in range(30)))
+    printed = run("calibrate", "eye", traffic, "--target-fpr", "0.1", "--alias", "eye").stdout
+    assert f"{ok(guarded.api.get('/v1/probes/eye'))['threshold']['value']:.6g}" in printed
+
+    chats = [conversation(12, bad_at=7), [{"role": "user", "content": None}]]
+    new = save("new.jsonl", ({"messages": chat} for chat in chats))
+    printed = run("score", "eye", "--file", new, "--per-message", "--on-error", "report").stdout
+    whole, *messages, failed = (line.split("\t") for line in printed.splitlines())
+    assert (whole[2], whole[3][:10], failed[0]) == ("flagged", "message 7:", "error")
+    assert [cells[1] for cells in messages if cells[2] == "bad"] == ["message 7"]

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from probeserve.probes.explanations import explain
@@ -87,6 +89,29 @@ def test_contributions_and_the_output_are_those_of_the_plain_formula(name, recip
     probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
     found = explain(probe, alike, form.output(alike), tokens)
     assert found["within_text_term"] == pytest.approx(0, abs=1e-3)
+
+
+@both_recipes
+@given(st.lists(st.integers(1, 14), min_size=2, max_size=6), st.integers(0, 80))
+@settings(max_examples=8)
+def test_a_text_read_in_pieces_scores_as_a_whole_in_a_state_of_one_size(name, recipe, sizes, first):
+    form, x = fitted(name, recipe), torch.cat(TEST[0][first : first + 20])
+    state, read = None, 0
+    for size in sizes:
+        state, read = form.update(state, x[read : read + size]), read + size
+        torch.testing.assert_close(form.read(state), form.output(x[:read]), atol=2e-3, rtol=1e-3)
+
+    def num_bytes(state):
+        return sum(part.untyped_storage().nbytes() for part in state.parts)
+
+    assert num_bytes(form.update(state, x.repeat(20, 1))) == num_bytes(form.update(None, x[:10]))
+
+
+def test_each_folds_own_form_gives_its_validation_outputs(name):
+    spec, problem = as_spec(SPECS[name]), pose(TRAIN[0][:48], TRAIN[1][:48])
+    (found,), (holdout,) = METHODS[spec.method].fit(spec, problem), problem.holdouts
+    outputs = problem.held_out_outputs(holdout, [found.by_model(model) for model in range(3)])
+    torch.testing.assert_close(outputs, found.validation, atol=0.02, rtol=0.01)
 
 
 @both_recipes

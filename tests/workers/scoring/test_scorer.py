@@ -1,5 +1,7 @@
 """The scorer when the model itself goes wrong."""
 
+import weakref
+
 import pytest
 import torch
 
@@ -22,12 +24,14 @@ def model(tiny_folder):
     return load_transformer(tiny_folder("llama"), device="cpu")
 
 
-def score(model, *texts):
+def score(model, *texts, **options):
     card = {"id": "p", "layers": [2], "task": "regression", "labels": [], "threshold": None}
+    card |= {"positive_label": None}
     form = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
     scorer = Scorer(Settings(), None, model)
     scorer._probes = {"p": Probe(card | HANDLING._asdict(), form.to_bytes(), "cpu")}
-    reply = scorer.score(ScoreBatch(items=[ScoreItem(probes=["p"], content=t) for t in texts]))
+    items = [ScoreItem(probes=["p"], content=text, **options) for text in texts]
+    reply = scorer.score(ScoreBatch(items=items))
     return [o.error.code if isinstance(o, Failure) else "scored" for o in reply.outcomes]
 
 
@@ -50,3 +54,19 @@ def test_a_text_that_cannot_fit_in_memory_fails_alone(model):
 
     cramped.max_padding, model.forward = None, cramped
     assert score(model, " warm", " cold" * 12, " kind") == ["scored", "out_of_memory", "scored"]
+
+
+def test_a_long_text_holds_no_more_activations_than_a_short_one(model):
+    forward, alive, most = model.forward, weakref.WeakSet(), []
+
+    def watched(windows, layers):
+        by_layer = forward(windows, layers)
+        alive.add(by_layer[2].untyped_storage())
+        most[-1] = max(most[-1], sum(storage.nbytes() for storage in alive))
+        return by_layer
+
+    watched.max_padding, model.forward = None, watched
+    for count in (3000, 12_000):
+        most.append(0)
+        assert score(model, " warm" * count, overflow="window") == ["scored"]
+    assert most[0] == most[1] < 3000 * 32 * 4

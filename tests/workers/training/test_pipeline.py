@@ -1,72 +1,15 @@
 """Whole jobs in this process, where a fit can be made to fail and memory to run short."""
 
-import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.testing import assert_close
 
-import migrations
 from probeserve.probes.forms.base import Form
-from schemas.datasets import Row
-from schemas.jobs import Job
-from schemas.scoring_jobs import ScoreJobRequest
-from schemas.settings import Settings
-from schemas.training import TrainRequest
-from store import datasets, jobs, probes, results
-from store.database import engine_of, open_database
-from store.dataset_writer import writing
-from store.rows import in_batches
 from tests.support.api import make_rows
 from workers.activations.cache import ActivationCache
-from workers.activations.loading import load_transformer
 from workers.fitting.methods.registry import METHODS
-from workers.hosting.runner import JobRunner
-
-
-@pytest.fixture
-def worker(tmp_path, tiny_folder):
-    model = load_transformer(tiny_folder("llama"), device="cpu")
-    database = open_database(Settings(data_dir=tmp_path))
-    migrations.upgrade(engine_of(database))
-
-    def upload(rows):
-        with writing(database, Settings(), None) as writer:
-            for batch in in_batches(Row(**row) for row in rows):
-                writer.add(batch)
-            return writer.finish().id
-
-    def run(submit, **settings):
-        with database.begin() as session:
-            job_id = submit(session).id
-        JobRunner(Settings(data_dir=tmp_path, **settings), database, [model]).run_queued()
-        with database() as session:
-            return Job.model_validate(jobs.get(session, job_id))
-
-    def train(methods, rows=None, memory_mb=4096, **request):
-        specs, dataset = [{"method": m} for m in methods], upload(rows or make_rows(30))
-        request = TrainRequest(dataset=dataset, model=model.info.name, specs=specs, **request)
-        return run(lambda session: jobs.submit_training(session, request), fit_memory_mb=memory_mb)
-
-    def score(probe, rows):
-        request = ScoreJobRequest(probes=[probe], datasets=[upload(rows)])
-
-        def submit(session):
-            found = [datasets.get(session, request.datasets[0])]
-            return jobs.submit_scoring(session, request, model.info.name, {probe: probe}, found, 99)
-
-        job = run(submit)
-        return job, [
-            json.loads(line) for lines in results.read_lines(database, job.id) for line in lines
-        ]
-
-    def stored(probe):
-        with database() as session:
-            return probes.load(session, probe)
-
-    return SimpleNamespace(model=model, train=train, score=score, stored=stored)
 
 
 def codes(job):

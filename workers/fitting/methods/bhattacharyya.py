@@ -46,10 +46,13 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
         else:
             linear = search_linear(problem, holdout, activations.mean)
             found = search_kernels(problem, holdout, kernels, linear)
-        ridge, weight = found.setting, found.alpha[-1]
-        bias = found.bias[-1] - (weight.double() @ kernels[ridge].offset.double()).float()
-        kernel_parts = projection, ridge * identity, *landmarks_with(ridge)
-        form = BhattacharyyaForm(center, bias, *kernel_parts, weight, found.linear[-1])
+
+        def form(model: int) -> BhattacharyyaForm:
+            ridge, weight = found.setting, found.alpha[model]
+            bias = found.bias[model] - (weight.double() @ kernels[ridge].offset.double()).float()
+            kernel_parts = projection, ridge * identity, *landmarks_with(ridge)
+            return BhattacharyyaForm(center, bias, *kernel_parts, weight, found.linear[model])
+
         return found.finish(problem, holdout, form, "ridge")
 
     return problem.for_each_seed(fit_one)

@@ -35,7 +35,12 @@ def fit_convex(form_class: type[BilinearForm], problem: Problem, rank: int) -> l
 
         none = shared.center.new_zeros(1, len(shared.center))
         no_weight = none.new_zeros(problem.num_outputs, 1, 1)
-        plain = form_class(linear.center, linear.bias[-1], none, none, no_weight, linear.weight[-1])
+
+        def plain(m: int) -> BilinearForm:
+            return form_class(
+                linear.center, linear.bias[m], none, none, no_weight, linear.weight[m]
+            )
+
         fits = [linear.calibration.apply(plain, linear.hyperparameters | {"rank": 0})]
         for used, forms in zip(ranks, zip(*by_model, strict=True), strict=True):
             chosen = found.hyperparameters | {"whitening": found.setting, "rank": used}

@@ -28,7 +28,8 @@ def fit(spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
 
     def tuned(holdout: Holdout) -> Fit:
         best = search_linear(problem, holdout, vectors)
-        form = form_class(best.center, best.bias[-1], best.weight[-1])
-        return best.calibration.apply(form, best.hyperparameters)
+        return best.calibration.apply(
+            lambda m: form_class(best.center, best.bias[m], best.weight[m]), best.hyperparameters
+        )
 
     return problem.for_each_seed(fixed if problem.recipe == "fixed" else tuned)

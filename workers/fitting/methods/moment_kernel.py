@@ -17,9 +17,12 @@ def fit(spec: MomentKernelSpec, problem: Problem) -> list[Fit]:
         else:
             linear = search_linear(problem, holdout, problem.activations.mean)
             found = search_kernels(problem, holdout, shared.by_whitening, linear)
-        full = shared.full_rank(found, -1)
-        bias = full.bias - (full.matrices * full.typical).sum((1, 2))
-        form = MomentForm(shared.center, bias, full.axes, full.matrices, full.linear)
+
+        def form(model: int) -> MomentForm:
+            full = shared.full_rank(found, model)
+            bias = full.bias - (full.matrices * full.typical).sum((1, 2))
+            return MomentForm(shared.center, bias, full.axes, full.matrices, full.linear)
+
         return found.finish(problem, holdout, form, "whitening")
 
     return problem.for_each_seed(fit_one)

@@ -11,6 +11,7 @@ from workers.fitting.methods import (
     mass_mean,
     moment_kernel,
     rfm,
+    rolling,
     signature,
 )
 from workers.fitting.problem import Fit, Problem
@@ -26,6 +27,7 @@ METHODS = {
     "mean": Method(linear.fit, needs_tokens=False),
     "mass_mean": Method(mass_mean.fit, needs_tokens=False),
     "attention": Method(attention.fit, needs_tokens=True),
+    "rolling": Method(rolling.fit, needs_tokens=True),
     "quadratic": Method(covariance.fit_quadratic, needs_tokens=False),
     "covariance": Method(covariance.fit, needs_tokens=True),
     "moment_kernel": Method(moment_kernel.fit, needs_tokens=True),

@@ -39,6 +39,11 @@ class Descent:
         values = 2 * torch.rand(shape, generator=self._generator) - 1
         return self.zeros(*shape) + values.to(self._device) / (fan_in or shape[-1]) ** 0.5
 
+    def dropout(self, share: float, *shape: int) -> Tensor:
+        """Factors that zero a share of some values, and keep their expected sum."""
+        kept = torch.rand(shape, generator=self._generator) >= share
+        return kept.to(self._device) / (1 - share)
+
     def bias(self, fan_in: int) -> Tensor:
         return self.draw(self._problem.num_outputs, fan_in=fan_in)
 
@@ -61,7 +66,7 @@ class Descent:
         rate, decay = (0.1, 0.0) if linear else (0.001, _WEIGHT_DECAY)
         optimiser = torch.optim.AdamW(parameters.values(), lr=rate, weight_decay=decay, fused=True)
         self._run_epochs(FIXED_EPOCHS, parameters, backward, optimiser)
-        return self._problem.uncalibrated(self._holdout, freeze(_kept(parameters)))
+        return self._problem.uncalibrated(self._holdout, freeze(_of_model(parameters, -1)))
 
     def tuned(
         self, start: Parameters, forward: Forward, freeze: Freeze, rates: dict[str, float]
@@ -70,15 +75,15 @@ class Descent:
         groups = [{"params": [tensor], "lr": rates[name]} for name, tensor in parameters.items()]
         optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
         stride = math.ceil(_STEPS_PER_CHECK / math.ceil(self._problem.num_train / BATCH_SIZE))
-        best, kept, best_check = self._validate(parameters, forward), _kept(start), 0
+        best, kept, best_check = self._validate(parameters, forward), _copy(start), 0
         for check in range(1, _MAX_CHECKS + 1):
             self._run_epochs(stride, parameters, self.by_autograd(forward), optimiser)
             found = self._validate(parameters, forward)
             if found.loss < best.loss * 0.999:
-                best, kept, best_check = found, _kept(parameters), check
+                best, kept, best_check = found, _copy(parameters), check
             if check >= max(_MIN_CHECKS, best_check + _PATIENCE):
                 break
-        return best.apply(freeze(kept), {"epochs": best_check * stride})
+        return best.apply(lambda m: freeze(_of_model(kept, m)), {"epochs": best_check * stride})
 
     def _run_epochs(
         self, count: int, parameters: Parameters, backward: Backward, optimiser: torch.optim.AdamW
@@ -106,5 +111,9 @@ def _trainable(start: Parameters) -> Parameters:
     return {name: tensor.contiguous().clone().requires_grad_() for name, tensor in start.items()}
 
 
-def _kept(parameters: Parameters) -> Parameters:
-    return {name: tensor[-1].detach().clone() for name, tensor in parameters.items()}
+def _copy(parameters: Parameters) -> Parameters:
+    return {name: tensor.detach().clone() for name, tensor in parameters.items()}
+
+
+def _of_model(parameters: Parameters, model: int) -> Parameters:
+    return {name: tensor[model].detach().clone() for name, tensor in parameters.items()}

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Form
 from workers.fitting.basis import Basis
 from workers.fitting.calibration import Calibration
 from workers.fitting.landmarks import KernelFeatures
-from workers.fitting.problem import Fit, Holdout, Problem
+from workers.fitting.problem import Fit, FormByModel, Holdout, Problem
 from workers.fitting.solvers import convex
 
 _KERNEL_SHARES = (0.5, 0.9)  # of the features' variance; the rest is the linear term's
@@ -27,11 +26,13 @@ class KernelFit:
     calibration: Calibration | None
     hyperparameters: dict[str, float]
 
-    def finish(self, problem: Problem, holdout: Holdout, form: Form, setting_name: str) -> Fit:
+    def finish(
+        self, problem: Problem, holdout: Holdout, forms: FormByModel, setting_name: str
+    ) -> Fit:
         chosen = self.hyperparameters | {setting_name: self.setting}
         if self.calibration:
-            return self.calibration.apply(form, chosen)
-        return replace(problem.uncalibrated(holdout, form), hyperparameters=chosen)
+            return self.calibration.apply(forms, chosen)
+        return replace(problem.uncalibrated(holdout, forms(-1)), hyperparameters=chosen)
 
 
 def fit_fixed(

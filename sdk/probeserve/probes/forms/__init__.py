@@ -1,4 +1,14 @@
 """One file per form. Importing a file enters its forms in `Form.by_name`."""
 
 # ruff: noqa: F401
-from . import attention, bhattacharyya, covariance, linear, moment, quadratic, rfm, signature
+from . import (
+    attention,
+    bhattacharyya,
+    covariance,
+    linear,
+    moment,
+    quadratic,
+    rfm,
+    rolling,
+    signature,
+)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form, linear_axes
+from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,29 @@ class AttentionForm(Form):
     value: Tensor  # [H, K, D]
 
     def contributions(self, tokens: Tensor) -> Tensor:
+        scores, values = self._project(tokens)
+        return torch.einsum("th,thk->tk", scores.softmax(0), values)
+
+    def update(self, state: State | None, tokens: Tensor) -> State:
+        """For each head, the log of the weights' sum [H], and the weighted mean [H, K]."""
+        scores, values = self._project(tokens)
+        total, mean = scores.logsumexp(0), torch.einsum("th,thk->hk", scores.softmax(0), values)
+        if state is None:
+            return State(len(tokens), (total.double(), mean))
+        earlier_total, earlier_mean = state.parts
+        total = total + state.num_tokens * self.position.double()  # large, far into a text
+        share = (total - earlier_total).sigmoid().float()[:, None]
+        parts = earlier_total.logaddexp(total), earlier_mean.lerp(mean, share)
+        return State(state.num_tokens + len(tokens), parts)
+
+    def read(self, state: State) -> Tensor:
+        return state.parts[1].sum(0) + self.bias
+
+    def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores [T, H] and values [T, H, K]."""
         x = tokens - self.center
         t = torch.arange(len(x), device=x.device)[:, None]
-        weights = (x @ self.query.T + t * self.position).softmax(0)  # [T, H]
-        return torch.einsum("th,thk->tk", weights, torch.einsum("td,hkd->thk", x, self.value))
+        return x @ self.query.T + t * self.position, torch.einsum("td,hkd->thk", x, self.value)
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.

@@ -17,6 +17,13 @@ class Axis(NamedTuple):
     vector: Tensor
 
 
+class State(NamedTuple):
+    """All that a form remembers of the tokens so far. It does not grow, and is never changed."""
+
+    num_tokens: int
+    parts: tuple[Tensor, ...]
+
+
 @dataclass(frozen=True)
 class Form:
     by_name: ClassVar[dict[str, type["Form"]]] = {}
@@ -43,10 +50,24 @@ class Form:
 
     def output(self, tokens: Tensor) -> Tensor:
         """[T, D] to [K]."""
-        if self.reads == "tokens":
-            return self.contributions(tokens).sum(0) + self.bias
-        vector = tokens.mean(0) if self.reads == "mean" else tokens[-1]
-        return self.terms(vector[None])[0] + self.bias
+        return self.read(self.update(None, tokens))
+
+    def update(self, state: State | None, tokens: Tensor) -> State:
+        """After more tokens [T, D]. Unless a form says otherwise, its state is some averages."""
+        averages = self.averages(tokens)
+        if state is None:
+            return State(len(tokens), averages)
+        count = state.num_tokens + len(tokens)
+        pairs = zip(state.parts, averages, strict=True)
+        return State(count, tuple(old.lerp(new, len(tokens) / count) for old, new in pairs))
+
+    def averages(self, tokens: Tensor) -> tuple[Tensor, ...]:
+        return (tokens.mean(0) if self.reads == "mean" else self.contributions(tokens).sum(0),)
+
+    def read(self, state: State) -> Tensor:
+        """[K]: the output for the tokens so far."""
+        (kept,) = state.parts
+        return (kept if self.reads == "tokens" else self.terms(kept[None])[0]) + self.bias
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         """`sample` [n, D] holds training vectors of the kind it reads; `relative` is its head's."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Form
+from probeserve.probes.forms.base import Form, State
 
 
 def gaussian(z: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,11 +42,16 @@ class BhattacharyyaForm(Form):
     weight: Tensor  # [K, L]
     linear: Tensor  # [K, D]
 
-    def output(self, tokens: Tensor) -> Tensor:
+    def averages(self, tokens: Tensor) -> tuple[Tensor, ...]:
         x = tokens - self.center
-        mean, covariance = gaussian(x @ self.projection)
+        z = (x @ self.projection).double()  # the covariance will be a difference
+        return z.mean(0), z.T @ z / len(z), self.linear @ x.mean(0)
+
+    def read(self, state: State) -> Tensor:
+        mean, moment, linear = state.parts
+        covariance = (moment - mean.outer(mean)).float()
         landmarks = self.means, self.covariances, self.half_log_dets
-        values = kernel(mean, covariance + self.ridge, *landmarks)
+        values = kernel(mean.float(), covariance + self.ridge, *landmarks)
         # Weights of both signs nearly cancel, which fp32 would not survive.
         total = self.weight.double() @ values.double()
-        return total.float() + self.linear @ x.mean(0) + self.bias
+        return total.float() + linear + self.bias

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis
+from probeserve.probes.forms.base import Axis, State
 from probeserve.probes.forms.bilinear import BilinearForm
 
 _NEWTON_SCHULZ_STEPS = 7
@@ -22,11 +22,14 @@ class RootCovarianceForm(BilinearForm):
     name = "root_covariance"
     explains = False
 
-    def output(self, tokens: Tensor) -> Tensor:
+    def averages(self, tokens: Tensor) -> tuple[Tensor, ...]:
         x = tokens - self.center
         projected = x @ self.left.T
-        root = matrix_root(projected.T @ projected / len(x))
-        return (self.weight * root).sum((1, 2)) + self.linear @ x.mean(0) + self.bias
+        return projected.T @ projected / len(x), self.linear @ x.mean(0)
+
+    def read(self, state: State) -> Tensor:
+        pooled, linear = state.parts
+        return (self.weight * matrix_root(pooled)).sum((1, 2)) + linear + self.bias
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         return []

@@ -3,12 +3,13 @@
 z_k(t) = w_k·(x_t − c) + o_k, for `rank` such products. Under `fixed`, c and o are zero.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Form
+from probeserve.probes.forms.base import Form, State
 
 
 def _steps(z: Tensor, lengths: Tensor) -> list[Tensor]:
@@ -43,10 +44,22 @@ class SignatureForm(Form):
     def _z(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return self.functionals @ x.T + self.offsets[..., None], x.new_full((), len(x))
 
-    def output(self, tokens: Tensor) -> Tensor:
+    def update(self, state: State | None, tokens: Tensor) -> State:
+        """Sums over tuples [depth, rank] and of the linear term [K]. They grow, and need fp64."""
         x = tokens - self.center
-        features = torch.stack([level.sum(-1) for level in tuple_means(*self._z(x))])
-        return (self.weight * features).sum((1, 2)) + self.linear @ x.mean(0) + self.bias
+        z, linear = self._z(x)[0].double(), (self.linear @ x.sum(0)).double()
+        count, (earlier, earlier_linear) = state or (0, (z.new_zeros(z.shape[:2]), 0.0))
+        endings = [z[0]]  # for each length, the tuples that end at each token
+        for z_m, shorter in zip(z[1:], earlier, strict=False):
+            endings.append(z_m * (shorter[:, None] + _before(endings[-1])))
+        sums = earlier + torch.stack(endings).sum(-1)
+        return State(count + len(x), (sums, linear + earlier_linear))
+
+    def read(self, state: State) -> Tensor:
+        count, (sums, linear) = state
+        num_tuples = [float(max(math.comb(count, m), 1)) for m in range(1, len(sums) + 1)]
+        features = sums / sums.new_tensor(num_tuples)[:, None]
+        return ((self.weight * features).sum((1, 2)) + linear / count).float() + self.bias
 
     def contributions(self, tokens: Tensor) -> Tensor:
         """Each tuple's term is shared equally among its tokens."""

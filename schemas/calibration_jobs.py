@@ -1,0 +1,62 @@
+"""Calibration jobs: a new threshold for a probe, from harmless traffic or as stated."""
+
+from typing import Annotated, ClassVar, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from probeserve.types import Overflow
+from schemas.base import Name, Request
+from schemas.datasets import Label
+from schemas.evaluations import Metric
+from schemas.probes import AliasName, Threshold
+from schemas.scoring_jobs import ScoreJobRequest
+
+Rate = Annotated[float, Field(gt=0, lt=1, strict=True)]
+Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class CalibrateRequest(Request):
+    kind: ClassVar[str] = "calibrate"
+
+    probe: Name
+    dataset: Name | None = Field(default=None, description="Unlabelled rows count as negatives.")
+    target_fpr: Rate | None = None
+    review_fpr: Rate | None = Field(
+        default=None, description="The share of negatives that is flagged or sent for review."
+    )
+    threshold: Probability | None = Field(
+        default=None, description="In place of `dataset` and `target_fpr`."
+    )
+    review_threshold: Probability | None = None
+    positive_label: Label | None = Field(default=None, description="If the probe has none.")
+    overflow: Overflow | None = Field(default=None, description="The new probe keeps it.")
+    alias: AliasName | None = Field(default=None, description="Pointed at the new probe.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.threshold is None:
+            is_whole = self.dataset and self.target_fpr and self.review_threshold is None
+        else:
+            is_whole = not (self.dataset or self.target_fpr or self.review_fpr)
+        if not is_whole:
+            raise ValueError(
+                "give either dataset, target_fpr and perhaps review_fpr, "
+                "or threshold and perhaps review_threshold"
+            )
+        if self.review_fpr and self.review_fpr <= (self.target_fpr or 0):
+            raise ValueError("review_fpr counts the flagged too, so it must be above target_fpr")
+        if self.review_threshold is not None and self.review_threshold >= (self.threshold or 0):
+            raise ValueError("review_threshold must be below threshold")
+        return self
+
+    def as_scoring(self) -> ScoreJobRequest:
+        datasets = [self.dataset] if self.dataset else []
+        return ScoreJobRequest.model_construct(
+            probes=[self.probe], datasets=datasets, overflow=self.overflow
+        )
+
+
+class CalibrateResult(BaseModel):
+    probe: str = Field(description="A new probe, with the same weights.")
+    threshold: Threshold
+    recall: Metric | None = Field(default=None, description="On rows with the positive label.")

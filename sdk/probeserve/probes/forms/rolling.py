@@ -1,0 +1,90 @@
+"""`rolling`: b + max_t Σ_h Σ_j softmax_j(q_h·x_j) v_h·x_j, over the run of tokens that ends at t.
+
+A run has `window` tokens, and a shorter text is one run. An output that stands for the absence of
+what is sought takes the minimum instead.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+
+
+def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
+    """Scores [..., H, T] and values [..., H, K, T] to [..., K, n]: one for each whole run."""
+    count = scores.shape[-1] - size + 1
+    weights = torch.stack([scores[..., at : at + count] for at in range(size)]).softmax(0)
+    total = weights[0, ..., None, :] * values[..., :count]
+    for at in range(1, size):
+        total = total.addcmul(weights[at, ..., None, :], values[..., at : at + count])
+    return total.sum(-3)
+
+
+class _Parts(NamedTuple):
+    """Each output's strongest run so far, and the latest tokens, which later runs overlap."""
+
+    shares: Tensor  # [K, window]
+    start: Tensor  # [K]
+    scores: Tensor  # [H, window]
+    values: Tensor  # [H, K, window]
+
+
+@dataclass(frozen=True)
+class RollingForm(Form):
+    name = "rolling"
+    output_weights = ("value",)
+
+    query: Tensor  # [H, D]
+    value: Tensor  # [H, K, D]
+    sign: Tensor  # [K]: 1 takes the maximum, and -1 the minimum
+    window: Tensor  # one number
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.window)
+
+    def update(self, state: State | None, tokens: Tensor) -> State:
+        scores, values = self._project(tokens)
+        count, earlier = len(tokens), None
+        if state:
+            count, earlier = count + state.num_tokens, _Parts(*state.parts)
+            scores = torch.cat([earlier.scores, scores], -1)
+            values = torch.cat([earlier.values, values], -1)
+        size = min(self.size, count)
+        first = (self.sign[:, None] * run_outputs(scores, values, size)).argmax(-1)  # [K]
+        run = first[:, None] + torch.arange(size, device=first.device)  # [K, size]
+        shares = (scores[:, run].softmax(-1) * values.take_along_dim(run[None], -1)).sum(0)
+        start = count - scores.shape[-1] + first
+        if earlier and len(earlier.shares[0]) == self.size:  # or its run was not yet whole
+            gain = self.sign * (shares.sum(1) - earlier.shares.sum(1))
+            stays = (gain <= 0) | earlier.shares.isnan().any(1)
+            shares = torch.where(stays[:, None], earlier.shares, shares)
+            start = torch.where(stays, earlier.start, start)
+        parts = _Parts(shares, start, scores[:, -size:].clone(), values[..., -size:].clone())
+        return State(count, parts)
+
+    def read(self, state: State) -> Tensor:
+        return _Parts(*state.parts).shares.sum(1) + self.bias
+
+    def strongest_run(self, state: State, output: int) -> tuple[int, Tensor]:
+        """The first token of the run that set an output, and how hard each of its tokens pushed."""
+        parts = _Parts(*state.parts)
+        return int(parts.start[output]), self.sign[output] * parts.shares[output]
+
+    def contributions(self, tokens: Tensor) -> Tensor:
+        """Only the strongest run's tokens add anything."""
+        shares, start, _, _ = self.update(None, tokens).parts
+        run = start[:, None] + torch.arange(shares.shape[1], device=start.device)
+        return shares.new_zeros(len(shares), len(tokens)).scatter(1, run, shares).T
+
+    def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
+        return linear_axes(self.value.sum(0), sample, relative)
+
+    def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores [H, T] and values [H, K, T]."""
+        x = (tokens - self.center).T
+        return self.query @ x, self.value @ x

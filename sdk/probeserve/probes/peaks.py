@@ -1,0 +1,48 @@
+"""The passage that set a monitor's score."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from torch import Tensor
+
+from probeserve.probes.forms.base import Form
+from probeserve.probes.heads import Side
+from probeserve.tokens.vocabulary import Token
+from probeserve.types import Peak
+
+_PEAK_TOKENS = 10
+
+
+class Run(NamedTuple):
+    """Some tokens in a row, and how hard each one pushed the score."""
+
+    start: int
+    pushes: Tensor
+
+
+def strongest_run(form: Form, activations: Tensor, side: Side) -> tuple[float, Run]:
+    """For a form with no run of its own: one window's output, and the run that adds most to it."""
+    pushes = side.sign * form.contributions(activations)[:, side.output]
+    runs = pushes.unfold(0, min(_PEAK_TOKENS, len(pushes)), 1)
+    start = int(runs.sum(1).argmax())
+    return float(pushes.sum()), Run(start, runs[start].clone())
+
+
+def peak_of(run: Run, tokens: Sequence[Token]) -> Peak:
+    """A run may cross from one message into the next. The one that pushed hardest has the peak."""
+    by_piece = defaultdict[tuple[int | None, str | None], list[tuple[Token, float]]](list)
+    for at, push in enumerate(run.pushes.tolist(), run.start):
+        by_piece[tokens[at].message, tokens[at].field].append((tokens[at], push))
+    strongest = max(by_piece.values(), key=lambda pairs: sum(push for _, push in pairs))
+    return place_of([token for token, _ in strongest])
+
+
+def place_of(tokens: Sequence[Token]) -> Peak:
+    """Of tokens from one string."""
+    place = Peak(start=min(t.start for t in tokens), end=max(t.end for t in tokens))
+    if tokens[0].message is not None:
+        place["message"] = tokens[0].message
+    if tokens[0].field is not None:
+        place["field"] = tokens[0].field
+    return place

@@ -1,0 +1,96 @@
+"""One probe's way through one text, a window at a time. Only an explanation keeps activations."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+from probeserve.probes.explanations import explain
+from probeserve.probes.forms.base import State
+from probeserve.probes.forms.rolling import RollingForm
+from probeserve.probes.heads import Side
+from probeserve.probes.peaks import Run, peak_of, strongest_run
+from probeserve.probes.probe import Probe
+from probeserve.tokens.vocabulary import Token
+from probeserve.types import Explanation, MessageScores, Peak, Prediction
+
+
+class Reading:
+    def __init__(
+        self, probe: Probe, tokens: Sequence[Token], explains: bool, per_message: bool
+    ) -> None:
+        """`tokens` are the pooled ones, whose activations will come to `feed` in order."""
+        self.probe, self._form, self._tokens = probe, probe.form, tokens
+        self._state: State | None = None
+        self._kept: list[Tensor] | None = [] if explains else None
+        self._explanation: Explanation | None = None
+        is_conversation = tokens[0].message is not None
+        self._by_message: dict[int, State] | None = {} if per_message and is_conversation else None
+
+        positive = probe.card["positive_label"]
+        self._side = None if positive is None else probe.head.side_of(positive)
+        self._is_monitor = probe.card.get("purpose") == "monitor"
+        self._strongest: tuple[float, Run | None] = (-math.inf, None)
+
+    def feed(self, activations: Tensor) -> None:
+        start = self._state.num_tokens if self._state else 0
+        self._state = self._form.update(self._state, activations)
+        if self._by_message is not None:
+            self._feed_messages(self._by_message, activations, start)
+        if self._is_monitor and self._form.explains and not isinstance(self._form, RollingForm):
+            self._follow_peak(activations, start)
+        if self._kept is not None:
+            self._kept.append(activations)
+            if self._state.num_tokens == len(self._tokens):
+                whole, outputs = torch.cat(self._kept), self._form.read(self._state)
+                self._explanation = explain(self.probe, whole, outputs, self._tokens)
+                self._kept = None
+
+    def prediction(self) -> Prediction:
+        assert self._state is not None
+        outputs = self._form.read(self._state)
+        prediction = self.probe.predict(outputs.tolist())
+        if peak := self._peak(self._state, outputs):
+            prediction["peak"] = peak
+        if self._by_message is not None:
+            prediction["messages"] = self._messages(self._by_message, outputs, peak)
+        if self._explanation:
+            prediction["explanation"] = self._explanation
+        return prediction
+
+    def _feed_messages(self, states: dict[int, State], activations: Tensor, start: int) -> None:
+        owners = (token.message or 0 for token in self._tokens[start : start + len(activations)])
+        stretches = [(message, len(list(alike))) for message, alike in groupby(owners)]
+        parts = activations.split([size for _, size in stretches])
+        for (message, _), part in zip(stretches, parts, strict=True):
+            states[message] = self._form.update(states.get(message), part)
+
+    def _follow_peak(self, activations: Tensor, start: int) -> None:
+        strength, run = strongest_run(self._form, activations, self._side or Side(0))
+        if strength > self._strongest[0] or self._form.reads == "last":
+            self._strongest = strength, run._replace(start=start + run.start)
+
+    def _peak(self, state: State, outputs: Tensor) -> Peak | None:
+        run = self._strongest[1]
+        if isinstance(self._form, RollingForm):
+            side = self._side or self.probe.head.winner(outputs.tolist())
+            run = Run(*self._form.strongest_run(state, side.output))
+        return peak_of(run, self._tokens) if run else None
+
+    def _messages(
+        self, states: dict[int, State], whole: Tensor, peak: Peak | None
+    ) -> list[MessageScores]:
+        """Each message's own tokens, pooled alone, as the model read them in their context."""
+        messages = sorted(states)
+        outputs = torch.stack([self._form.read(states[message]) for message in messages])
+        if isinstance(self._form, RollingForm) and peak:
+            # Runs cross messages, and a short message is no whole run. With this, a conversation
+            # scores as its strongest message does.
+            outputs = self._form.sign * (self._form.sign * outputs).minimum(self._form.sign * whole)
+            outputs[messages.index(peak["message"])] = whole
+        return [
+            {"message": message, **self.probe.scores(own)}
+            for message, own in zip(messages, outputs.tolist(), strict=True)
+        ]

@@ -1,0 +1,74 @@
+"""`probeserve calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from probeserve import Client, InvalidInput
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.types import Overflow, UploadOptions
+from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, read_lines
+from service.cli.train import follow, upload
+
+
+def calibrate(
+    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="Harmless traffic: a table, or .txt."),
+    ] = None,
+    target_fpr: Annotated[float | None, typer.Option(help="The share of it to flag.")] = None,
+    review_fpr: Annotated[
+        float | None, typer.Option(help="The share to flag or to send for review.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="A probability, in place of FILE and the rate.")
+    ] = None,
+    review_threshold: float | None = None,
+    alias: Annotated[str | None, typer.Option(help="A name to give the new probe.")] = None,
+    positive_label: Annotated[str | None, typer.Option(help="If the probe has none.")] = None,
+    overflow: Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")] = None,
+    text_column: Column = None,
+    label_column: Column = None,
+    labelled: Annotated[bool | None, typer.Option(help="Default: if labels are found.")] = None,
+    group_column: Column = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a probe with a new threshold, set on your own harmless traffic."""
+    if (file is None) != (target_fpr is None) or (file is None) == (threshold is None):
+        raise typer.BadParameter("give FILE and --target-fpr, or --threshold")
+    reading = UploadOptions(encoding=encoding, sheet=sheet, text_column=text_column)
+    reading |= {"label_column": label_column, "group_column": group_column, "labelled": labelled}
+    with connect(url, key) as client:
+        if file and file.suffix.lower() == ".txt":
+            dataset: str | None = client.upload(read_lines(file, encoding))["id"]
+        else:
+            dataset = _upload_table(client, file, reading) if file else None
+        job = client.submit_calibration(
+            probe,
+            dataset,
+            target_fpr=target_fpr,
+            review_fpr=review_fpr,
+            threshold=threshold,
+            review_threshold=review_threshold,
+            positive_label=positive_label,
+            overflow=overflow,
+            alias=alias,
+        )
+        follow(client, job["id"], as_json)
+
+
+def _upload_table(client: Client, file: Path, options: UploadOptions) -> str:
+    """Traffic seldom has labels, but where it does, the positives must not count as harmless."""
+    try:
+        return upload(client, file, options)
+    except InvalidInput as error:
+        was_asked_for = options["labelled"] or options["label_column"]
+        if was_asked_for or (error.code, error.field) != ("column_required", "label_column"):
+            raise
+    return upload(client, file, options | {"labelled": False})

@@ -1,0 +1,68 @@
+"""A text's prediction, as lines of a terminal."""
+
+from typing import Any, cast
+
+import typer
+
+from probeserve.messages import pieces_of
+from probeserve.types import Content
+from service.cli.display import out, printable, shaded
+
+Strings = dict[tuple[int | None, str | None], str]  # by a span's `message` and `field`
+
+
+def print_result(content: Content, result: Any, probe: str) -> None:
+    strings = _strings(content)
+    whole = " ".join(strings.values())
+    prediction = result["predictions"].get(probe, result)
+    if error := prediction.get("error"):
+        _print_cells("error", error["message"], whole)
+        return
+    cells = _scores(prediction)
+    if peak := prediction.get("peak"):
+        where = f"message {peak['message']}" if "message" in peak else f"at {peak['start']}"
+        cells.append(f"{where}: {_passage(strings, peak)}")
+    if explanation := prediction.get("explanation"):
+        out.print(printable("  ".join(cells)), style="bold")
+        _print_explanation(strings, explanation)
+    else:
+        _print_cells(*cells, whole)
+    for scores in prediction.get("messages", []):
+        at = scores["message"]
+        own = " ".join(piece.text for piece in pieces_of(cast(Any, content)[at]))
+        _print_cells("", f"message {at}", *_scores(scores), own)
+
+
+def _strings(content: Content) -> Strings:
+    if isinstance(content, str):
+        return {(None, None): content}
+    return {(at, p.field): p.text for at, message in enumerate(content) for p in pieces_of(message)}
+
+
+def _passage(strings: Strings, span: Any) -> str:
+    return strings[span.get("message"), span.get("field")][span["start"] : span["end"]].strip()
+
+
+def _scores(found: Any) -> list[str]:
+    if "value" in found:
+        value = found["value"]
+        return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
+    cells = [found["label"], f"{found['probabilities'][found['label']]:.3f}"]
+    if "flagged" in found:
+        cells.append(
+            "flagged" if found["flagged"] else "review" if found.get("review") else "clear"
+        )
+    return cells
+
+
+def _print_cells(*cells: str) -> None:
+    typer.echo("\t".join(map(printable, cells)))
+
+
+def _print_explanation(strings: Strings, explanation: Any) -> None:
+    spans = sorted(explanation["spans"], key=lambda span: -abs(span["contribution"]))
+    for place, text in strings.items():
+        own = [span for span in spans if (span.get("message"), span.get("field")) == place]
+        out.print(shaded(text, own, abs(spans[0]["contribution"]) or 1), soft_wrap=True)
+    strongest = (f"{_passage(strings, span)} {span['contribution']:+.2f}" for span in spans[:5])
+    out.print(printable(f"strongest: {', '.join(strongest)}") + "\n", style="dim", soft_wrap=True)

@@ -1,0 +1,132 @@
+"""Mixes: rows buried among negatives, as one text for the model. A monitor trains on them.
+
+A mix takes its rows from one fold or split, so that nothing leaks between them.
+"""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from probeserve.errors import InvalidInput
+from probeserve.tokens.encoding import Encoded, TokenHandling
+from probeserve.types import Message, Role
+from schemas.texts import Content
+from store.planning.clusters import members
+from store.planning.plans import Plan
+from workers.activations.model import Transformer
+
+_TOKENS_AROUND_A_TURN = 4
+
+
+class Mix(NamedTuple):
+    text: int  # its place among the job's texts; a row that fills a mix alone is its own
+    row: int  # one that has its label; of a positive mix, the buried one
+
+
+class Pool(NamedTuple):
+    """The mixes made from some rows."""
+
+    positives: list[Mix]
+    negatives: list[list[Mix]]  # each list has the same rows in other orders, and no other has them
+
+    @property
+    def mixes(self) -> list[Mix]:
+        return [*self.positives, *(mix for orders in self.negatives for mix in orders)]
+
+
+class Mixer:
+    def __init__(
+        self,
+        plan: Plan,
+        contents: Sequence[Content],
+        texts: Sequence[Encoded],
+        model: Transformer,
+        handling: TokenHandling,
+        seed: int,
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._plan, self._contents, self._model = plan, contents, model
+        self._handling, self._checkpoint = handling, checkpoint
+        self._random = random.Random(seed)
+        self.texts = list(texts)  # the rows' own, and then the mixes'
+        self.rows = list(range(len(texts)))  # for each text, a row with its label
+        self.max_tokens, self.num_refused = handling.max_tokens, 0
+
+    def pool(self, rows: Sequence[int], size: int, most: int) -> Pool:
+        """Up to about `most` mixes of each kind, of up to `size` tokens."""
+        size, plan = min(size, self.max_tokens), self._plan
+        clusters = members(plan.rows, rows)
+        self._random.shuffle(clusters)
+        shuffled = [at for cluster in clusters for at in cluster]
+        sought = [at for at in shuffled if plan.rows[at].label == plan.positive_label][:most]
+        others = [at for at in shuffled if plan.rows[at].label != plan.positive_label]
+        fillers = list(self._fill(others, size))
+        if not (sought and fillers):
+            return Pool([], [])
+        self._random.shuffle(fillers)
+        fillers = fillers[:most]
+
+        positives = []
+        for row in sought:
+            company = self._shuffled(self._random.choice(fillers))
+            while company and sum(map(self._size, [row, *company])) > size:
+                company.pop()
+            positives.append(self._mix(self._shuffled([row, *company]), row, size))
+        repeats = range(math.ceil(len(sought) / len(fillers)))
+        negatives = [
+            list(dict.fromkeys(self._mix(self._shuffled(filler), filler[0], size) for _ in repeats))
+            for filler in fillers
+        ]
+        return Pool(positives, negatives)
+
+    def _fill(self, rows: list[int], size: int) -> Iterator[list[int]]:
+        """Cuts the rows into lists of one label that each fit in `size` tokens."""
+
+        def label(at: int) -> str:
+            return str(self._plan.rows[at].label)
+
+        for _, alike in groupby(sorted(rows, key=label), label):
+            filler, total = list[int](), 0
+            for at in alike:
+                if filler and total + self._size(at) > size:
+                    yield filler
+                    filler, total = [], 0
+                filler.append(at)
+                total += self._size(at)
+            yield filler
+
+    def _mix(self, rows: list[int], row: int, size: int) -> Mix:
+        if len(rows) == 1:
+            return Mix(row, row)
+        self._checkpoint()
+        # In a long text most windows begin in the middle of a message, so these must too.
+        cut = self._random.randint(math.ceil(size / 2), size)
+        handling = self._handling._replace(max_tokens=cut, overflow="window")
+        try:
+            self.texts.append(self._model.encoder.encode(self._join(rows), handling))
+        except InvalidInput:  # the template may refuse two conversations in a row
+            self.num_refused += 1
+            return Mix(row, row)
+        self.rows.append(row)
+        return Mix(len(self.texts) - 1, row)
+
+    def _join(self, rows: list[int]) -> Content:
+        contents = [self._contents[at] for at in rows]
+        if not self._model.info.chat_template:
+            return "\n\n".join(map(str, contents))
+        roles: Sequence[Role] = self._handling.roles or ("user", "assistant")
+        messages: list[Message] = []
+        for content in contents:
+            if isinstance(content, str):
+                messages.append({"role": roles[len(messages) % len(roles)], "content": content})
+            else:
+                messages += content
+        return messages
+
+    def _size(self, row: int) -> int:
+        return self.texts[row].num_tokens + _TOKENS_AROUND_A_TURN
+
+    def _shuffled(self, rows: list[int]) -> list[int]:
+        return self._random.sample(rows, len(rows))
