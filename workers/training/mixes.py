@@ -54,13 +54,14 @@ class Mixer:
         self.rows = list(range(len(texts)))  # for each text, a row with its label
         self.max_tokens, self.num_refused = handling.max_tokens, 0
 
-    def pool(self, rows: Sequence[int], size: int, most: int) -> Pool:
-        """Up to about `most` mixes of each kind, of up to `size` tokens."""
+    def pool(self, rows: Sequence[int], size: int, most: int, copies: int = 1) -> Pool:
+        """About `most` mixes of each kind, of up to `size` tokens; `copies` for each positive."""
         size, plan = min(size, self.max_tokens), self._plan
         clusters = members(plan.rows, rows)
         self._random.shuffle(clusters)
         shuffled = [at for cluster in clusters for at in cluster]
-        sought = [at for at in shuffled if plan.rows[at].label == plan.positive_label][:most]
+        sought = [at for at in shuffled if plan.rows[at].label == plan.positive_label]
+        sought = (sought * copies)[:most]
         others = [at for at in shuffled if plan.rows[at].label != plan.positive_label]
         fillers = list(self._fill(others, size))
         if not (sought and fillers):

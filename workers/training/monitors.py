@@ -23,7 +23,8 @@ from workers.fitting.problem import Fit
 from workers.training.mixes import Mix, Mixer, Pool
 from workers.training.targets import Targets
 
-_TRAINING_TOKENS, _TEST_TOKENS = 160, 512  # of one mix
+_TRAINING_TOKENS, _TEST_TOKENS = 192, 512  # of one mix
+_COPIES = 2  # a few positives go further, each in two companies
 _MIXES_A_FOLD, _TRAINING_MIXES, _TEST_MIXES = 100, 500, 64  # of each kind
 _MIXES_TO_VALIDATE, _MIXES_TO_TEST = 8, (1, 4, 16)  # in one long input
 _MOST_TOKENS = 32_768  # in one long input
@@ -44,12 +45,14 @@ class Monitoring:
         # Every seed keeps the first one's folds, within which the mixes are made.
         is_crossed = request.recipe == "tuned" and not plan.validation
         folds = plan.folds(request.seed) if is_crossed else []
-        held_out = [mixer.pool(rows, _TRAINING_TOKENS, _MIXES_A_FOLD) for rows in folds]
+        held_out = [mixer.pool(rows, _TRAINING_TOKENS, _MIXES_A_FOLD, _COPIES) for rows in folds]
         self.folds = [rows + self._made(pool) for rows, pool in zip(folds, held_out, strict=True)]
         self.train = [text for pool in held_out for text in self._made(pool)]
         self.validation: list[int] = []
         if not is_crossed:
-            self.train = self._made(mixer.pool(plan.train, _TRAINING_TOKENS, _TRAINING_MIXES))
+            self.train = self._made(
+                mixer.pool(plan.train, _TRAINING_TOKENS, _TRAINING_MIXES, _COPIES)
+            )
             held_out = [mixer.pool(plan.validation, _TRAINING_TOKENS, _MIXES_A_FOLD)]
             self.validation = self._made(held_out[0])
         self._to_validate = [

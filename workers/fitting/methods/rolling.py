@@ -15,6 +15,7 @@ from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 _NO_WEIGHT = -1e30  # not infinity, which would make a run of padding NaN
 _DROPOUT = 0.5
 _RATE = 0.6
+_SMOOTHING = 0.95  # the noise of single steps would stop the fit too soon
 
 
 def fit(spec: RollingSpec, problem: Problem) -> list[Fit]:
@@ -80,4 +81,5 @@ def _fit(
     }
     if problem.recipe == "fixed":
         return descent.fixed(start, descent.by_autograd(forward), freeze)
-    return descent.tuned(start, forward, freeze, dict.fromkeys(start, _RATE / width**0.5))
+    rates = dict.fromkeys(start, _RATE / width**0.5)
+    return descent.tuned(start, forward, freeze, rates, _SMOOTHING)

@@ -69,18 +69,32 @@ class Descent:
         return self._problem.uncalibrated(self._holdout, freeze(_of_model(parameters, -1)))
 
     def tuned(
-        self, start: Parameters, forward: Forward, freeze: Freeze, rates: dict[str, float]
+        self,
+        start: Parameters,
+        forward: Forward,
+        freeze: Freeze,
+        rates: dict[str, float],
+        smoothing: float = 0,
     ) -> Fit:
+        """With `smoothing`, what is judged and kept is a moving average over the steps."""
         parameters = _trainable(start)
         groups = [{"params": [tensor], "lr": rates[name]} for name, tensor in parameters.items()]
         optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+        averaged = _copy(start) if smoothing else parameters
+
+        def follow(*_: object) -> None:
+            for name, tensor in averaged.items():
+                tensor.lerp_(parameters[name].detach(), 1 - smoothing)
+
+        if smoothing:
+            optimiser.register_step_post_hook(follow)
         stride = math.ceil(_STEPS_PER_CHECK / math.ceil(self._problem.num_train / BATCH_SIZE))
         best, kept, best_check = self._validate(parameters, forward), _copy(start), 0
         for check in range(1, _MAX_CHECKS + 1):
             self._run_epochs(stride, parameters, self.by_autograd(forward), optimiser)
-            found = self._validate(parameters, forward)
+            found = self._validate(averaged, forward)
             if found.loss < best.loss * 0.999:
-                best, kept, best_check = found, _copy(parameters), check
+                best, kept, best_check = found, _copy(averaged), check
             if check >= max(_MIN_CHECKS, best_check + _PATIENCE):
                 break
         return best.apply(lambda m: freeze(_of_model(kept, m)), {"epochs": best_check * stride})
