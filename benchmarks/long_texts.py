@@ -42,7 +42,7 @@ def main() -> None:
             score(text)
         events = [e for e in watched.profiler.kineto_results.events() if e.name() == "[memory]"]
         peak = max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())))
-        times.append(seconds(lambda text=text: score(text), repeats=3))
+        times.append(seconds(lambda text=text: score(text), repeats=60_000 // count))
         figures = f"{times[-1]:.1f} s", f"{times[-1] / times[0]:.1f}", f"{peak / 2**20:.1f} MB"
         rows.append([f"{count:,}", *figures])
     print(table(["tokens", "time", "ratio", "peak of tensors"], rows))

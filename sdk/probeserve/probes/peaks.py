@@ -22,11 +22,12 @@ class Run(NamedTuple):
 
 
 def strongest_run(form: Form, activations: Tensor, side: Side) -> tuple[float, Run]:
-    """For a form with no run of its own: one window's output, and the run that adds most to it."""
+    """For a form with no run of its own: the run that adds most in one window, and its strength."""
     pushes = side.sign * form.contributions(activations)[:, side.output]
     runs = pushes.unfold(0, min(_PEAK_TOKENS, len(pushes)), 1)
     start = int(runs.sum(1).argmax())
-    return float(pushes.sum()), Run(start, runs[start].clone())
+    # A window's shares are of an average, so a short window's would seem the larger.
+    return float(runs[start].sum()) * len(pushes), Run(start, runs[start].clone())
 
 
 def peak_of(run: Run, tokens: Sequence[Token]) -> Peak:
