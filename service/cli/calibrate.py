@@ -7,8 +7,18 @@ import typer
 
 from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import Overflow, UploadOptions
-from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, read_lines
+from probeserve.types import UploadOptions
+from service.cli.calls import (
+    AsJson,
+    Column,
+    Encoding,
+    Key,
+    OverflowOverride,
+    Sheet,
+    Url,
+    connect,
+    read_lines,
+)
 from service.cli.train import follow, upload
 
 
@@ -28,7 +38,7 @@ def calibrate(
     review_threshold: float | None = None,
     alias: Annotated[str | None, typer.Option(help="A name to give the new probe.")] = None,
     positive_label: Annotated[str | None, typer.Option(help="If the probe has none.")] = None,
-    overflow: Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")] = None,
+    overflow: OverflowOverride = None,
     text_column: Column = None,
     label_column: Column = None,
     labelled: Annotated[bool | None, typer.Option(help="Default: if labels are found.")] = None,

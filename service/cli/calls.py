@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, Unreachable
+from probeserve.types import Overflow
 from service.cli.display import printable
 
 REFUSED, DOWN = 1, 3
@@ -29,6 +30,7 @@ Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An A
 AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
 Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
 Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")]
+OverflowOverride = Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")]
 Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
 
 

@@ -9,8 +9,19 @@ import typer
 
 from probeserve import Client
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import OnError, Overflow, UploadOptions
-from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, read_lines, stop
+from probeserve.types import OnError, UploadOptions
+from service.cli.calls import (
+    AsJson,
+    Column,
+    Encoding,
+    Key,
+    OverflowOverride,
+    Sheet,
+    Url,
+    connect,
+    read_lines,
+    stop,
+)
 from service.cli.display import print_json, print_warnings
 from service.cli.predictions import print_result
 
@@ -32,7 +43,7 @@ def score(
     per_message: Annotated[
         bool, typer.Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
-    overflow: Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")] = None,
+    overflow: OverflowOverride = None,
     on_error: Annotated[
         OnError, typer.Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",

@@ -219,3 +219,15 @@ def test_a_monitor_needs_a_class_to_flag(embedded):
         rows = [row | {"label": 2 + at % 2} for at, row in enumerate(make_rows(20))]
         reply = embedded.api.submit(rows, purpose="monitor", target_fpr=None, **request)
         assert error_of(reply, 422)["code"] == code
+
+
+def test_jobs_and_predict_take_overflow_too(embedded):
+    api, text = embedded.api, " warm" * 130 + " cold rude" * 400
+    probe, dataset = api.train_probe(), api.upload([{"text": text}])
+    for overflow, label in ((None, "zebra"), ("window", "apple")):
+        request = {"probes": [probe], "datasets": [dataset], "overflow": overflow}
+        job = api.finished(ok(api.post("/v1/jobs/score", json=request), 202)["id"])
+        (row,) = api.all_of(f"/v1/jobs/{job['id']}/results")
+        request = {"inputs": text, "parameters": {"overflow": overflow}}
+        ((likeliest, _),) = ok(api.post(f"/v1/probes/{probe}/predict", json=request))
+        assert row["predictions"][probe]["label"] == likeliest["label"] == label
