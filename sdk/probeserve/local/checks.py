@@ -28,16 +28,19 @@ _can_batch: WeakKeyDictionary[Any, dict[int, bool]] = WeakKeyDictionary()
 
 
 def checked_network(probe: Probe, model: Any) -> Any:
-    """The model's text stack, from inside any wrapper: an adapter's, or torch's own."""
+    return text_stack(checked_model(probe, model))
+
+
+def checked_model(probe: Probe, model: Any) -> Any:
+    """The transformers model, from inside any wrapper: an adapter's, or torch's own."""
     modules = model.modules() if isinstance(model, nn.Module) else []
     inner = next((module for module in modules if isinstance(module, PreTrainedModel)), None)
     if inner is None:
         reason = f"this is not a transformers model, but a {type(model).__name__}"
         raise InvalidInput("model_mismatch", reason).at("model")
-    network = text_stack(inner)
-    _check_shape(probe, network.config)
+    _check_shape(probe, text_stack(inner).config)
     _check_weights(probe.card, inner)
-    return network
+    return inner
 
 
 def checked_pass(network: Any, encoder: Encoder, layer: int) -> HookedPass:

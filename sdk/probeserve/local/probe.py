@@ -16,9 +16,11 @@ from probeserve.errors import InvalidInput, quote
 from probeserve.local.checks import (
     check_activations,
     checked_encoder,
+    checked_model,
     checked_network,
     checked_pass,
 )
+from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import find_blocks, hook_layer
 from probeserve.models.stream import stream_windows
@@ -86,6 +88,23 @@ class LocalProbe:
             except InvalidInput as error:
                 fail(at, error)
         return [predictions[at] for at in range(len(contents))]
+
+    def watch(
+        self,
+        model: Any,
+        tokenizer: Any,
+        *,
+        prompts: Iterable[Content] | None = None,
+        stop: bool = True,
+        check_every: int = 1,
+    ) -> Watch:
+        """A context in which the model's own passes are scored, and a stopping criterion."""
+        if check_every < 1:
+            raise InvalidInput("invalid_request", "it must be 1 or more").at("check_every")
+        given = None if prompts is None else as_contents(prompts)
+        inner = checked_model(self._probe, model)
+        encoder = checked_encoder(self.card, tokenizer, given or [])
+        return Watch(self._probe, inner, tokenizer, encoder, given, stop, check_every)
 
     def windows(
         self, tokenizer: Any, text: Content, *, overflow: Overflow | None = None

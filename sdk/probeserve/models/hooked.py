@@ -34,13 +34,21 @@ class HookedPass(ForwardPass):
         lengths = to_device([[len(window.ids) for window in windows]], device)
         mask = (torch.arange(longest, device=device) < lengths[:, None]).long()
         pooled = to_device([w.pooled_from(row * longest) for row, w in enumerate(windows)], device)
+        inputs = {"input_ids": ids.view(-1, longest), "attention_mask": mask, "use_cache": False}
+        return self._capture(inputs, pooled, layers)
+
+    def _capture(
+        self, inputs: dict[str, Any], places: Tensor, layers: Collection[int]
+    ) -> dict[int, Tensor]:
+        """The activations at some places of the flattened batch."""
         seen: dict[int, Tensor] = {}
+        longest = inputs["input_ids"].shape[1]
         own_thread = threading.get_ident()  # a caller's model may be generating on another
 
         def keep(layer: int, hidden: Tensor) -> Tensor:  # [batch, positions, width]
             if threading.get_ident() == own_thread:
                 unpadded = hidden[:, :longest]  # some models, like Longformer, pad further inside
-                seen[layer] = unpadded.flatten(0, 1)[pooled.to(hidden.device)]
+                seen[layer] = unpadded.flatten(0, 1)[places.to(hidden.device)]
                 if len(seen) == len(layers):
                     raise _DeepEnough
             return hidden
@@ -48,5 +56,5 @@ class HookedPass(ForwardPass):
         with ExitStack() as hooks, suppress(_DeepEnough):
             for layer in layers:
                 hooks.enter_context(hook_layer(self._blocks, layer, partial(keep, layer)))
-            self._network(input_ids=ids.view(-1, longest), attention_mask=mask, use_cache=False)
+            self._network(**inputs)
         return seen

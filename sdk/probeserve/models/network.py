@@ -1,6 +1,7 @@
 """Where things are in a transformers model, whatever its architecture."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 from torch import Tensor, nn
@@ -22,6 +23,17 @@ def max_positions(network: Any) -> int:
     # RoBERTa and ESM start counting positions after the pad token's id.
     reserved = getattr(getattr(network, "embeddings", None), "padding_idx", None)
     return int(limit if reserved is None else limit - reserved - 1)
+
+
+def is_said_to_be_causal(config: Any) -> bool:
+    """An encoder's configuration may not say."""
+    is_bidirectional = getattr(config, "use_bidirectional_attention", False)
+    return bool(getattr(config, "is_causal", True)) and not is_bidirectional
+
+
+def cache_keyword(model: Any) -> str:
+    """It was renamed within the versions of transformers that we take."""
+    return "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
 
 
 def rotary_switches(config: Any) -> set[int]:

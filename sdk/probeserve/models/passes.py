@@ -21,10 +21,11 @@ class ForwardPass(ABC):
         """For each layer, the windows' pooled tokens end to end."""
         if not self.can_batch:
             return join([self._run([window], layers) for window in windows])
-        return join([self._run(list(run), layers) for _, run in groupby(windows, self._side)])
+        return join([self._run(list(run), layers) for _, run in groupby(windows, self.side)])
 
-    def _side(self, window: Window) -> list[bool]:
-        return [len(window.ids) > length for length in self._switches]
+    def side(self, window: Window) -> tuple[bool, ...]:
+        """Windows on different sides are rotated differently, and share no work."""
+        return tuple(len(window.ids) > length for length in self._switches)
 
     @abstractmethod
     def _run(self, windows: Sequence[Window], layers: Collection[int]) -> ByLayer: ...

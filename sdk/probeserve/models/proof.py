@@ -1,6 +1,7 @@
 """Two short texts through a model, to learn whether its activations can be trusted."""
 
 from array import array
+from collections.abc import Callable
 from itertools import cycle, islice
 from typing import Any
 
@@ -28,7 +29,7 @@ class Proof:
         return join([forward([window], self._layers) for window in self._windows])
 
     @torch.no_grad()
-    def gap(self, forward: ForwardPass, expected: ByLayer) -> float:
+    def gap(self, forward: Callable[[list[Window], range], ByLayer], expected: ByLayer) -> float:
         """How far the texts in one batch are from `expected`: the worst text and layer."""
         found, sizes = forward(self._windows, self._layers), [len(w.pooled) for w in self._windows]
         gaps = [

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,7 +16,15 @@ from probeserve.probes.heads import Side
 from probeserve.probes.peaks import Run, peak_of, strongest_run
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Explanation, MessageScores, Peak, Prediction
+from probeserve.types import Explanation, MessageScores, Peak, Prediction, Scores
+
+
+class Bookmark(NamedTuple):
+    """Where a reading stands. It holds nothing of the text but what the probe made of it."""
+
+    state: State
+    by_message: dict[int, State] | None
+    strongest: tuple[float, Run | None]
 
 
 class Reading:
@@ -26,8 +36,8 @@ class Reading:
         self._state: State | None = None
         self._kept: list[Tensor] | None = [] if explains else None
         self._explanation: Explanation | None = None
-        is_conversation = tokens[0].message is not None
-        self._by_message: dict[int, State] | None = {} if per_message and is_conversation else None
+        has_messages = per_message and tokens[0].message is not None
+        self._by_message: dict[int, State] | None = {} if has_messages else None
 
         positive = probe.card["positive_label"]
         self._side = None if positive is None else probe.head.side_of(positive)
@@ -47,6 +57,19 @@ class Reading:
                 whole, outputs = torch.cat(self._kept), self._form.read(self._state)
                 self._explanation = explain(self.probe, whole, outputs, self._tokens)
                 self._kept = None
+
+    def bookmark(self) -> Bookmark:
+        assert self._state is not None
+        return Bookmark(self._state, copy(self._by_message), self._strongest)
+
+    def go_on_from(self, bookmark: Bookmark) -> None:
+        """Of a reading by this probe, with these options, of the same first tokens."""
+        self._state, self._strongest = bookmark.state, bookmark.strongest
+        self._by_message = copy(bookmark.by_message)
+
+    def scores(self) -> Scores | None:
+        """Quicker than a prediction. None until something has been fed."""
+        return self.probe.scores(self._form.read(self._state).tolist()) if self._state else None
 
     def prediction(self) -> Prediction:
         assert self._state is not None

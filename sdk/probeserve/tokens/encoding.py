@@ -34,6 +34,7 @@ class Window:
 
     ids: "array[int]"
     pooled: "array[int]"  # the positions whose activations the probe sees; never 0
+    body: range = range(0)  # the positions between the start and end tokens
 
     def pooled_from(self, start: int) -> NDArray[np.int64]:
         """Those positions in a batch where this window begins at `start`."""
@@ -87,6 +88,7 @@ class Encoder:
         """`most_read` tokens bound what one text can cost."""
         self._tokenizer, self._most_read = tokenizer, most_read
         self._vocabulary = Vocabulary(tokenizer)
+        self.control_ids = self._vocabulary.control_ids
         self._frame = frame or _frame(tokenizer)
         self.prefix, self.suffix = map(list, self._frame)
         self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
@@ -187,7 +189,8 @@ class Encoder:
 def _window(tokens: list[Token], frame: Frame) -> Window:
     ids = [*frame.prefix, *(token.id for token in tokens), *frame.suffix]
     pooled = [at for at, token in enumerate(tokens, len(frame.prefix)) if token.pooled]
-    return Window(array("i", ids), array("i", pooled))
+    body = range(len(frame.prefix), len(frame.prefix) + len(tokens))
+    return Window(array("i", ids), array("i", pooled), body)
 
 
 def _frame(tokenizer: Any) -> Frame:

@@ -13,10 +13,15 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 
+_FEW_RUNS = 4
+
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
     """Scores [..., H, T] and values [..., H, K, T] to [..., K, n]: one for each whole run."""
     count = scores.shape[-1] - size + 1
+    if count <= _FEW_RUNS:  # as in generation, where each operation costs more than its arithmetic
+        weights = scores.unfold(-1, size, 1).softmax(-1)
+        return (weights.unsqueeze(-3) * values.unfold(-1, size, 1)).sum((-4, -1))
     weights = torch.stack([scores[..., at : at + count] for at in range(size)]).softmax(0)
     total = weights[0, ..., None, :] * values[..., :count]
     for at in range(1, size):
