@@ -36,7 +36,7 @@ def _score(api: Api, probes: list[str], texts: list[str]) -> int:
 
 
 def throughput(api: Api, probe: str, texts: list[str]) -> Row:
-    """The service keeps nothing of a text that it scores, so every run is of unseen texts."""
+    """The prefix cache is off, so every run is of unseen texts."""
     network = AutoModelForCausalLM.from_pretrained(PRETRAINED, dtype=torch.float32)
     ids = AutoTokenizer.from_pretrained(PRETRAINED)(texts)["input_ids"]
     run, count = partial(_score, api, [probe], texts), _score(api, [probe], texts)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import fitting, serving, training
+from benchmarks import fitting, live, serving, training
 from benchmarks.data import reviews
 from benchmarks.report import Row, table
 from tests.support.deployments import Deployment
 from tests.support.models import PRETRAINED, save_tiny_model
 from tests.support.processes import Postgres
 
-PARTS = ("throughput", "latency", "fits", "cache", "scaling")
+PARTS = ("throughput", "latency", "fits", "cache", "scaling", "prefixes", "workers", "watch")
 
 
 def measure(
@@ -28,7 +28,8 @@ def measure(
             Path(tempfile.mkdtemp(dir=scratch)), [model], on, device="cpu", **settings
         )
 
-    pretrained = partial(deploy, PRETRAINED)
+    pretrained = partial(deploy, PRETRAINED, prefix_cache_mb=0)  # these send texts again
+    chatting, texts_to_send = partial(deploy, live.MODEL), live.Texts(data)
     if "throughput" in parts:
         with pretrained(postgres) as service:
             probes = serving.train_probes(service.api, 16)
@@ -51,6 +52,15 @@ def measure(
         tiny = save_tiny_model("llama", scratch / "tiny")
         with deploy(tiny, postgres, fit_memory_mb=1024) as service:
             yield training.ten_times_the_rows(service, data)
+    if "prefixes" in parts:
+        with chatting(postgres) as on, chatting(postgres, prefix_cache_mb=0) as off:
+            yield from live.cache_on_and_off(on, off, texts_to_send)
+    if "workers" in parts:
+        with chatting(postgres) as service:
+            yield live.two_workers(service, texts_to_send)
+    if "watch" in parts:
+        with chatting(None) as service:
+            yield from live.watching(service)
 
 
 def main() -> None:

@@ -21,11 +21,16 @@ def queue_name(queue: Queue, model: str) -> str:
     return f"probeserve.{queue}.{model}"
 
 
+def own_queue_name(worker: str) -> str:
+    return f"probeserve.worker.{worker}"
+
+
 class ScoreOptions(BaseModel):
     explain: bool = False
     per_message: bool = False
     overflow: Overflow | None = None
     on_error: OnError = "fail"
+    caller: str = ""  # a digest of the API key; callers share nothing in the prefix cache
 
 
 class ScoreItem(ScoreOptions):
@@ -59,12 +64,16 @@ class Failure(BaseModel):
 
 class Work(BaseModel):
     num_tokens: int
+    num_cached_tokens: int = 0
+    cache_bytes: int = 0
+    num_evicted: int = 0
     tokenizer_seconds: float
     model_seconds: float
 
 
 class BatchReply(BaseModel):
     outcomes: list[TextResult | Failure]  # one per item; predictions are keyed by probe id
+    num_cached_tokens: dict[int, int] = {}  # by item
     work: Work | None = None
 
     @classmethod

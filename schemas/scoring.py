@@ -101,6 +101,7 @@ class TextResult(BaseModel):
 
 class Usage(BaseModel):
     num_tokens: int
+    num_cached_tokens: int = Field(default=0, description="Those that were not read again.")
 
 
 class ScoreReply(BaseModel):

@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from probeserve.errors import InvalidInput, quote
@@ -42,6 +50,8 @@ class Settings(BaseSettings):
     chunk_rows: PositiveInt = 256
     fit_memory_mb: PositiveInt = 4096
     cache_mb: PositiveInt = 20_480
+    prefix_cache_mb: NonNegativeInt = 1024
+    prefix_cache_seconds: Annotated[float, Field(gt=0, le=86_400)] = 300
     loaded_probes_mb: PositiveInt = 512
     jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 

@@ -23,10 +23,10 @@ class EmbeddedDispatcher:
         finally:
             await asyncio.to_thread(self._workers.stop)
 
-    async def count_workers(self, queue: Queue, model: str) -> int:
-        return 1
+    async def workers(self, queue: Queue, model: str) -> list[str]:
+        return ["thread"]
 
-    async def score(self, model: str, batch: ScoreBatch) -> BatchReply:
+    async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
         return await asyncio.wrap_future(self._workers.score(model, batch))
 
     async def wake(self, model: str) -> None:

@@ -24,7 +24,7 @@ redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
 redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
 redis.call('EXPIRE', KEYS[1], ARGV[2])
 """
-COUNT_PRESENT = "return redis.call('ZCOUNT', KEYS[1], '(' .. redis.call('TIME')[1], '+inf')"
+LIST_PRESENT = "return redis.call('ZRANGEBYSCORE', KEYS[1], '(' .. redis.call('TIME')[1], '+inf')"
 # KEYS: the presence set, the queue, the reply, and the name of the worker that took the batch.
 FIND_BATCH = """
 if redis.call('EXISTS', KEYS[3]) == 1 then return 'held' end

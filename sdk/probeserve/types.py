@@ -392,6 +392,18 @@ class RowResult(TypedDict):
     error: NotRequired[ErrorDetail]
 
 
+class Usage(TypedDict):
+    num_tokens: int
+    num_cached_tokens: int
+
+
+class Moderation(TypedDict):
+    flagged: bool
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[str]]
+
+
 class LabelScore(TypedDict):
     label: str
     score: float

@@ -82,9 +82,8 @@ def score(
                     print_result(content, result, probe)
                     print_warnings(result.get("warnings", []))
             batch = list(islice(contents, _TEXTS_AT_ONCE))
-    if as_json:
-        usage = {"num_tokens": sum(result["num_tokens"] for result in results)}
-        print_json({"results": results, "usage": usage})
+        if as_json:
+            print_json({"results": results, "usage": client.usage()})
 
 
 def _read_table(client: Client, file: Path, options: UploadOptions) -> Iterator[Any]:

@@ -3,118 +3,134 @@
 import asyncio
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 
-from structlog.contextvars import get_contextvars
-
-from probeserve.errors import InvalidInput, Overloaded, Unavailable
-from schemas.batches import Failure, ScoreBatch, ScoreItem
+from probeserve.errors import Overloaded, Unavailable
+from schemas.batches import ScoreBatch, ScoreItem, Work
 from schemas.scoring import TextResult
 from schemas.settings import Settings
+from service.dispatch.calls import Call
 from service.dispatch.dispatcher import Dispatcher
+from service.dispatch.homes import Home, Homes
 from service.http.metrics import Metrics
 
 _OUTAGES = {"broker_unavailable", "no_worker"}  # callers who still wait would only meet the same
-
-
-@dataclass(eq=False)
-class _Call:
-    items: list[ScoreItem]
-    costs: list[float]  # in characters; see `Cost`
-    field_name: str
-    request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
-    arrived: float = field(default_factory=time.perf_counter)
-    done: asyncio.Future[None] = field(default_factory=asyncio.Future)
-    results: dict[int, TextResult] = field(default_factory=dict)
-    num_sent: int = 0
-
-    def settle(self, index: int, outcome: TextResult | Failure) -> None:
-        is_reported = self.items[index].on_error == "report"
-        if isinstance(outcome, Failure) and is_reported and outcome.is_of_the_text:
-            outcome = TextResult.failed(outcome.error)
-        if isinstance(outcome, Failure):
-            error = outcome.as_error()
-            blames_text = isinstance(error, InvalidInput) and error.field is None
-            self.fail(error.at(f"{self.field_name}[{index}]") if blames_text else error)
-            return
-        self.results[index] = outcome
-        if len(self.results) == len(self.items) and not self.done.done():
-            self.done.set_result(None)
-
-    def fail(self, error: Exception) -> None:
-        if not self.done.done():
-            self.done.set_exception(error)
+_IDLE_SECONDS = 0.05  # after which a free worker looks at others' texts
+_CHARS_PER_TOKEN = 4
+_MOST_PATIENCE_SECONDS = 10
 
 
 class Batcher:
-    """Sends at once while a worker is free, and gathers while all are busy."""
+    """Sends at once while a worker is free, and gathers while all are busy.
+
+    A text waits for the worker that has its prefix, but no longer than reading it all would take.
+    """
 
     def __init__(
         self, dispatcher: Dispatcher, model: str, settings: Settings, metrics: Metrics
     ) -> None:
         self._dispatcher, self._model, self._settings = dispatcher, model, settings
-        self._waiting: deque[_Call] = deque()
-        self._in_flight: set[asyncio.Future[None]] = set()
-        self._num_workers = 0
+        self._waiting: deque[Call] = deque()
+        self._in_flight: dict[str, asyncio.Future[None]] = {}  # by worker
+        self._workers: list[str] = []
+        self._homes = Homes(settings.prefix_cache_seconds)
+        self._looking_again: asyncio.TimerHandle | None = None
+        self._seconds_per_token = 0.0
         self._metrics = metrics
         metrics.queued_texts.labels(model).set_function(self._count_queued)
 
     async def score(
         self, items: list[ScoreItem], costs: list[float], field_name: str
-    ) -> list[TextResult]:
-        if not (num_workers := await self._dispatcher.count_workers("score", self._model)):
+    ) -> tuple[list[TextResult], int]:
+        """The results, and how many of their tokens were cached."""
+        if not (workers := await self._dispatcher.workers("score", self._model)):
             raise Unavailable("no_worker", f"no scoring worker has loaded {self._model}")
-        self._num_workers = num_workers
+        self._workers = workers
         queued = self._count_queued()
         if queued and queued + len(items) > (limit := self._settings.max_queued_texts):
             reason = (
                 f"{queued} texts are waiting and {len(items)} more would pass the limit, {limit}"
             )
             raise Overloaded("queue_full", reason)
-        call = _Call(items, costs, field_name)
+        call = Call(items, costs, field_name, {})
+        for index, item in enumerate(items):
+            home = self._homes.of(item, workers) if self._has_homes else Home()
+            call.unsent.setdefault(home, deque()).append(index)
         self._waiting.append(call)
         self._send()
         try:
             await call.done
         finally:  # also if the caller has gone, or one text has failed
-            if call.num_sent < len(items) and call in self._waiting:
+            if call.unsent and call in self._waiting:
                 self._waiting.remove(call)
-        return [call.results[index] for index in range(len(items))]
+        return [call.results[index] for index in range(len(items))], call.num_cached_tokens
+
+    @property
+    def _has_homes(self) -> bool:
+        return len(self._workers) > 1 and self._settings.prefix_cache_mb > 0
 
     def _count_queued(self) -> int:
-        return sum(len(call.items) - call.num_sent for call in self._waiting)
+        return sum(call.num_unsent for call in self._waiting)
 
-    def _send(self) -> None:
-        while len(self._in_flight) < self._num_workers and (picked := self._gather()):
-            sent = asyncio.create_task(self._run(picked))
-            self._in_flight.add(sent)
-            sent.add_done_callback(self._finished)
+    def _send(self, has_idled: bool = False) -> None:
+        """Each free worker gets its own texts, and failing those, what is not worth a wait."""
+        for is_own_only in (True, False):
+            for worker in (w for w in self._workers if w not in self._in_flight and self._waiting):
+                if is_own_only:
+                    picked = self._gather(partial(_is_at_home, worker))
+                else:
+                    picked = self._gather(partial(self._may_move, has_idled))
+                if picked:
+                    self._in_flight[worker] = asyncio.create_task(self._run(picked, worker))
+                    self._in_flight[worker].add_done_callback(partial(self._finished, worker))
+        is_any_free = any(worker not in self._in_flight for worker in self._workers)
+        if self._waiting and is_any_free and not self._looking_again:
+            loop = asyncio.get_running_loop()
+            self._looking_again = loop.call_later(_IDLE_SECONDS, self._look_again)
 
-    def _finished(self, sent: asyncio.Future[None]) -> None:
-        self._in_flight.remove(sent)
+    def _look_again(self) -> None:
+        self._looking_again = None
+        self._send(has_idled=True)
+
+    def _finished(self, worker: str, _: object) -> None:
+        del self._in_flight[worker]
         self._send()
 
-    def _gather(self) -> list[tuple[_Call, int]]:
+    def _may_move(self, has_idled: bool, call: Call, home: Home, index: int) -> bool:
+        if not home.has_prefix or home.worker not in self._workers:
+            return True
+        afresh = call.costs[index] / _CHARS_PER_TOKEN * self._seconds_per_token
+        return has_idled and time.perf_counter() - call.arrived > min(
+            afresh, _MOST_PATIENCE_SECONDS
+        )
+
+    def _gather(self, may_take: Callable[[Call, Home, int], bool]) -> list[tuple[Call, int]]:
         """One text from each caller in turn, so that a large request cannot starve a small one."""
-        picked, cost = [], 0.0
+        picked, passed_over, cost = [], [], 0.0
         while self._waiting and cost < self._settings.score_batch_chars:
             call = self._waiting.popleft()
             if call.done.done():
                 continue
-            picked.append((call, call.num_sent))
-            cost += call.costs[call.num_sent]
-            call.num_sent += 1
-            if call.num_sent < len(call.items):
+            if (index := call.take(may_take)) is None:
+                passed_over.append(call)
+                continue
+            picked.append((call, index))
+            cost += call.costs[index]
+            if call.unsent:
                 self._waiting.append(call)
+        self._waiting.extendleft(reversed(passed_over))
         return picked
 
-    async def _run(self, picked: list[tuple[_Call, int]]) -> None:
+    async def _run(self, picked: list[tuple[Call, int]], worker: str) -> None:
         batch = ScoreBatch(
             items=[call.items[index] for call, index in picked],
             request_ids=list({call.request_id for call, _ in picked}),
         )
         try:
-            reply = await self._dispatcher.score(self._model, batch)
+            reply = await self._dispatcher.score(
+                self._model, batch, worker if self._has_homes else None
+            )
         except Exception as error:
             for call, _ in picked:
                 call.fail(error)
@@ -124,5 +140,17 @@ class Batcher:
             return
         now = time.perf_counter()
         self._metrics.record_batch(self._model, reply, [now - call.arrived for call, _ in picked])
-        for (call, index), outcome in zip(picked, reply.outcomes, strict=True):
+        if reply.work:
+            self._note_speed(reply.work)
+        for at, ((call, index), outcome) in enumerate(zip(picked, reply.outcomes, strict=True)):
+            call.num_cached_tokens += reply.num_cached_tokens.get(at, 0)
             call.settle(index, outcome)
+
+    def _note_speed(self, work: Work) -> None:
+        if num_read := work.num_tokens - work.num_cached_tokens:
+            latest = work.model_seconds / num_read
+            self._seconds_per_token = 0.8 * (self._seconds_per_token or latest) + 0.2 * latest
+
+
+def _is_at_home(worker: str, call: Call, home: Home, index: int) -> bool:
+    return home.worker in (worker, None)

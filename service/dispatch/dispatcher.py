@@ -11,9 +11,11 @@ class Dispatcher(Protocol):
 
     def running(self) -> AbstractAsyncContextManager[None]: ...
 
-    async def count_workers(self, queue: Queue, model: str) -> int: ...
+    async def workers(self, queue: Queue, model: str) -> list[str]:
+        """Their names, sorted."""
 
-    async def score(self, model: str, batch: ScoreBatch) -> BatchReply: ...
+    async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
+        """On that worker if it is free, and otherwise on any."""
 
     async def wake(self, model: str) -> None:
         """Tells a jobs worker to look for a queued job."""

@@ -13,9 +13,19 @@ from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from probeserve.errors import Unavailable
-from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, Queue, ScoreBatch, queue_name
+from schemas.batches import (
+    SCORE_BATCH,
+    WAKE_UP,
+    BatchReply,
+    Queue,
+    ScoreBatch,
+    own_queue_name,
+    queue_name,
+)
 from store import broker
 from store.broker_url import BrokerUrl
+
+_TAKEN_WITHIN_SECONDS = 1  # or the batch is offered to all, and the first to take it scores it
 
 
 @contextmanager
@@ -38,26 +48,34 @@ class CeleryDispatcher:
             **broker.client_options(url),
         )
         self._redis: Any = Redis.from_pool(pool)
-        self._counts: TTLCache[str, int] = TTLCache(maxsize=1024, ttl=0.5)
+        self._present: TTLCache[str, list[str]] = TTLCache(maxsize=1024, ttl=0.5)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self._redis:
             yield
 
-    async def count_workers(self, queue: Queue, model: str) -> int:
+    async def workers(self, queue: Queue, model: str) -> list[str]:
         key = broker.presence_key(queue, model)
-        if not (count := self._counts.get(key)):  # a worker that has just come up counts at once
+        if not (names := self._present.get(key)):  # a worker that has just come up counts at once
             with _reaching_broker():
-                count = self._counts[key] = await self._redis.eval(broker.COUNT_PRESENT, 1, key)
-        return count
+                found = await self._redis.eval(broker.LIST_PRESENT, 1, key)
+            names = self._present[key] = sorted(name.decode() for name in found)
+        return names
 
-    async def score(self, model: str, batch: ScoreBatch) -> BatchReply:
+    async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
         reply_key = f"probeserve.reply.{uuid.uuid4().hex}"
         deadline = time.time() + self._timeout_seconds
         with _reaching_broker():
             named = {"batch": batch.model_dump_json(), "reply_key": reply_key, "deadline": deadline}
-            await self._publish(SCORE_BATCH, queue_name("score", model), named)
+            if worker:
+                await self._publish(SCORE_BATCH, own_queue_name(worker), named)
+                # Nobody empties the queue of a worker that has died.
+                await self._redis.expire(own_queue_name(worker), broker.REPLY_SECONDS)
+                if reply := await self._redis.blpop([reply_key], timeout=_TAKEN_WITHIN_SECONDS):
+                    return BatchReply.model_validate_json(reply[1])
+            if not (worker and await self._redis.exists(broker.taker_key(reply_key))):
+                await self._publish(SCORE_BATCH, queue_name("score", model), named)
             return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
 
     async def wake(self, model: str) -> None:
@@ -72,7 +90,7 @@ class CeleryDispatcher:
         places = presence, queue, key, broker.taker_key(key)
         seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
         while not (reply := await self._redis.blpop([key], timeout=1)):
-            if not await self.count_workers("score", model):
+            if not await self.workers("score", model):
                 raise Unavailable("no_worker", f"the scoring workers for {model} are gone")
             if time.time() > deadline:
                 reason = f"no worker answered within {self._timeout_seconds:g} seconds"

@@ -1,5 +1,6 @@
 """Who may call what. It is decided before any of the body is read."""
 
+import hashlib
 import ipaddress
 import re
 import secrets
@@ -14,7 +15,13 @@ from schemas.settings import Settings
 from service.http.errors import reply
 
 PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/[\w.-]+)?")
-_SCORING = re.compile(r"/v1/(score|probes/[^/]+/predict)")
+_SCORING = re.compile(r"/v1/(score|moderations|probes/[^/]+/predict)")
+_CALLER = "probeserve.caller"
+
+
+def caller_of(scope: Scope) -> str:
+    """The same for requests with one key, and for all if the service has no keys."""
+    return str(scope.get(_CALLER, ""))
 
 
 def is_loopback(host: str) -> bool:
@@ -47,12 +54,15 @@ class Access:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthorized("key_missing", "send the header Authorization: Bearer KEY")
+        scope[_CALLER] = hashlib.blake2b(key.strip().encode(), digest_size=16).hexdigest()
         if _is_among(key, self._settings.api_keys):
             return
         if not _is_among(key, self._settings.score_keys):
             raise Unauthorized("key_unknown", "this key is not one of the service's")
         if scope["method"] != "POST" or not _SCORING.fullmatch(scope["path"]):
-            raise Forbidden("key_only_scores", "this key may only call /v1/score and /predict")
+            raise Forbidden(
+                "key_only_scores", "this key may only call /v1/score, /predict and /v1/moderations"
+            )
 
     def _check_origin(self, headers: Headers) -> None:
         """Without keys, any web page could call us, directly or by pointing its own name here."""

@@ -35,6 +35,10 @@ class Metrics:
         self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
         self._predictions = counter("predictions", "Predictions for requests.", "probe", "label")
         self._flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        self._tokens = counter("tokens", "Tokens of live texts, cached or not.", "model")
+        self._cached_tokens = counter("cached_tokens", "Those that were not read again.", "model")
+        self._evictions = counter("prefix_cache_evictions", "Entries dropped for room.", "model")
+        self._cache_bytes = gauge("prefix_cache_bytes", "Of the last worker to answer.", "model")
         self.waiters = gauge("waiters", "Callers who wait for a job to end.")
         self.jobs = gauge("jobs", "Jobs in the database.", "kind", "status")
         self.queued_tasks = gauge(
@@ -46,6 +50,10 @@ class Metrics:
         if not (work := reply.work):
             return
         self._batch_tokens.labels(model).observe(work.num_tokens)
+        self._tokens.labels(model).inc(work.num_tokens)
+        self._cached_tokens.labels(model).inc(work.num_cached_tokens)
+        self._evictions.labels(model).inc(work.num_evicted)
+        self._cache_bytes.labels(model).set(work.cache_bytes)
         self._tokenizer_seconds.labels(model).observe(work.tokenizer_seconds)
         self._model_seconds.labels(model).observe(work.model_seconds)
         for seconds, outcome in zip(seconds_by_text, reply.outcomes, strict=True):

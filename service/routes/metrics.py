@@ -30,7 +30,7 @@ async def get_metrics(context: Context) -> Response:
     counts = {}
     with suppress(Unavailable):
         for model, queue in product(context.batchers, get_args(Queue)):
-            counts[model, queue] = await context.dispatcher.count_workers(queue, model)
+            counts[model, queue] = len(await context.dispatcher.workers(queue, model))
     metrics.workers.clear()
     for labels, count in counts.items():
         metrics.workers.labels(*labels).set(count)

@@ -21,8 +21,8 @@ async def list_models(context: Context) -> Page[ServedModel]:
     served = []
     for at, (name, _) in enumerate(context.settings.sources):
         workers = WorkerCounts(
-            score=await context.dispatcher.count_workers("score", name),
-            jobs=await context.dispatcher.count_workers("jobs", name),
+            score=len(await context.dispatcher.workers("score", name)),
+            jobs=len(await context.dispatcher.workers("jobs", name)),
         )
         known = await run_in_threadpool(known_of, name)
         served.append(ServedModel.model_validate({**known, "default": at == 0, "workers": workers}))

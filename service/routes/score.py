@@ -17,6 +17,7 @@ from schemas.scoring import (
     Usage,
 )
 from schemas.texts import Content
+from service.http.access import caller_of
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context
@@ -32,13 +33,13 @@ async def score(body: ScoreRequest, request: Request, context: Context) -> Respo
     field = "texts" if body.texts else "conversations"
     contents: Sequence[Content] = body.texts or body.conversations or []
 
-    def write(results: list[TextResult]) -> str:
+    def write(results: list[TextResult], usage: Usage) -> str:
         # A result at a time, since pydantic holds the interpreter for the whole of a call.
         each = ",".join(result.model_dump_json(exclude_none=True) for result in results)
-        usage = Usage(num_tokens=sum(result.num_tokens for result in results))
         return f'{{"results":[{each}],"usage":{usage.model_dump_json()}}}'
 
     options = ScoreOptions.model_validate(body, from_attributes=True)
+    options.caller = caller_of(request.scope)
     with while_connected(request):
         return await Scoring(context, body.probes, contents, field, options).answer(write)
 
@@ -49,14 +50,14 @@ async def predict(
 ) -> Response:
     """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
     parameters = body.parameters or PredictParameters()
-    options = ScoreOptions(overflow=parameters.overflow)
+    options = ScoreOptions(overflow=parameters.overflow, caller=caller_of(request.scope))
 
     def ranked(found: Prediction) -> str:
         scores = found.probabilities or {"value": found.value or 0.0}
         shown = sorted(scores.items(), key=lambda entry: -entry[1])[: parameters.top_k]
         return to_json([{"label": label, "score": value} for label, value in shown]).decode()
 
-    def write(results: list[TextResult]) -> str:
+    def write(results: list[TextResult], usage: Usage) -> str:
         return f"[{','.join(ranked(result.predictions[probe]) for result in results)}]"
 
     try:

@@ -10,7 +10,7 @@ from probeserve.errors import InvalidInput, Unavailable
 from schemas.batches import ScoreItem, ScoreOptions
 from schemas.errors import ErrorDetail
 from schemas.probes import ProbeCard
-from schemas.scoring import TextResult
+from schemas.scoring import TextResult, Usage
 from schemas.texts import Content
 from service.dispatch.costs import Cost, result_bytes
 from service.http.bodies import LARGE_BYTES
@@ -28,7 +28,7 @@ class Scoring:
     field: str
     options: ScoreOptions
 
-    async def answer(self, write: Callable[[list[TextResult]], str]) -> Response:
+    async def answer(self, write: Callable[[list[TextResult], Usage], str]) -> Response:
         context, options, count = self.context, self.options, len(self.contents)
         if count > (limit := context.settings.max_texts_per_request):
             reason = f"the limit is {limit} a request; received {count}"
@@ -46,13 +46,16 @@ class Scoring:
         items = [ScoreItem.model_construct(content=self.contents[at], **shared) for at in sizes]
         costs = [num_scores[at] * cost.per_text + sizes[at] * cost.per_char for at in sizes]
         batcher = context.batchers[cards[self.names[0]].model]
-        if items:
-            results |= zip(sizes, await batcher.score(items, costs, self.field), strict=True)
+        scored, num_cached = await batcher.score(items, costs, self.field) if items else ([], 0)
+        results |= zip(sizes, scored, strict=True)
 
         def as_named() -> Response:
             for result in (result for result in results.values() if not result.error):
                 result.predictions = {name: result.predictions[c.id] for name, c in cards.items()}
-            body = write([results[at] for at in range(count)])
+            usage = Usage(
+                num_tokens=sum(r.num_tokens for r in scored), num_cached_tokens=num_cached
+            )
+            body = write([results[at] for at in range(count)], usage)
             return Response(body, media_type="application/json")
 
         span_bytes = _SPAN_BYTES_PER_CHAR * sum(sizes.values()) * len(cards) * options.explain

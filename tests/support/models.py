@@ -17,7 +17,7 @@ PRETRAINED = "HuggingFaceTB/SmolLM2-135M"
 POSITIONS, DEPTH, WIDTH = 128, 4, 32
 CHAT_TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content | trim }}"
-    "<|endoftext|>\n{% endfor %}"
+    "<|endoftext|>\n{% endfor %}{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
 )
 
 _SIZES = {

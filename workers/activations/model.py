@@ -1,7 +1,7 @@
 """The forward pass: residual streams at chosen layers, and no work past the deepest."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, TypeVar
 
 import torch
 
@@ -15,6 +15,10 @@ from schemas.models import ModelInfo
 from workers.activations.lock import PriorityLock
 from workers.activations.packed import can_pack
 from workers.activations.proving import proven_pass, refuse_missing
+from workers.activations.resuming import Resumption, Stretch
+
+Input = TypeVar("Input", Window, Resumption)
+Output = TypeVar("Output")
 
 
 class Transformer:
@@ -49,7 +53,7 @@ class Transformer:
             chat_template=bool(tokenizer.chat_template),
         )
         self.forward = proven_pass(network, self.encoder, packed, int8)
-        self._batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
+        self.batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
         self._lock = PriorityLock()
 
     def stream(
@@ -66,27 +70,35 @@ class Transformer:
         on_host: bool = False,
     ) -> Iterator[tuple[int, ByLayer]]:
         def forward(windows: list[Window]) -> ByLayer:
-            by_layer = self._forward_or_halve(windows, layers, urgent)
+            by_layer = join(
+                self._whole_or_halved(lambda some: self.forward(some, layers), windows, urgent)
+            )
             return {k: to_host(x) for k, x in by_layer.items()} if on_host else by_layer
 
-        return stream_windows(forward, texts, self._batch_tokens, self.forward.max_padding)
+        return stream_windows(forward, texts, self.batch_tokens, self.forward.max_padding)
 
-    def _forward_or_halve(
-        self, windows: list[Window], layers: Collection[int], urgent: bool
-    ) -> ByLayer:
+    def resume(self, items: list[Resumption], layers: Collection[int]) -> list[Stretch]:
+        """For callers who wait."""
+        halves = self._whole_or_halved(lambda some: self.forward.resume(some, layers), items, True)
+        return [stretch for half in halves for stretch in half]
+
+    def _whole_or_halved(
+        self, work: Callable[[list[Input]], Output], inputs: list[Input], urgent: bool
+    ) -> list[Output]:
         try:
             with self._lock.take(urgent), torch.no_grad():
-                return self.forward(windows, layers)
+                return [work(inputs)]
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
         # Outside the except block, whose traceback would keep the failed batch's tensors alive.
         torch.cuda.empty_cache()
-        if len(windows) == 1:
-            reason = f"one text of {len(windows[0].ids)} tokens does not fit in the worker's memory"
+        if len(inputs) == 1:
+            window = inputs[0] if isinstance(inputs[0], Window) else inputs[0].window
+            reason = f"one text of {len(window.ids)} tokens does not fit in the worker's memory"
             raise Unavailable("out_of_memory", reason)
-        halves = windows[: len(windows) // 2], windows[len(windows) // 2 :]
-        return join([self._forward_or_halve(half, layers, urgent) for half in halves])
+        halves = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+        return [output for half in halves for output in self._whole_or_halved(work, half, urgent)]
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -3,18 +3,19 @@
 It takes over the network's weights, so the network cannot run afterwards.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import rms_norm
 
-from probeserve.models.passes import ForwardPass
+from probeserve.models.network import is_said_to_be_causal
 from probeserve.models.transfer import to_device
 from probeserve.tokens.encoding import Window
 from workers.activations.packed_attention import Layout
 from workers.activations.projections import Projection, fuse
+from workers.activations.resuming import ResumingPass, Resumption, Stretch
 
 _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
 
@@ -22,8 +23,7 @@ _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
 def can_pack(config: Any) -> bool:
     return (
         config.model_type in _FAMILIES
-        and getattr(config, "is_causal", True)
-        and not getattr(config, "use_bidirectional_attention", False)
+        and is_said_to_be_causal(config)
         and not getattr(config, "attn_logit_softcapping", None)
     )
 
@@ -58,7 +58,7 @@ class _Block:
         self.window: int | None = getattr(attention, "sliding_window", None)
         self.rotary_kind = (attention.layer_type,) if is_gemma else ()
 
-    def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Layout) -> Tensor:
+    def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Layout, at: int) -> Tensor:
         qkv = self.qkv(self.before_attention(x)).view(len(x), -1, self.head_dim)
         rotated = qkv[:, : self.heads + self.shared_heads]  # queries and keys, changed in place
         if self.normalises_heads:
@@ -66,13 +66,13 @@ class _Block:
             rotated[:, self.heads :] = self.key_norm(rotated[:, self.heads :])
         swapped = rotated.roll(self.head_dim // 2, -1)
         rotated.mul_(cos).addcmul_(swapped, sin)
-        attended = layout.attend(qkv, self.heads, self.scaling, self.window)
+        attended = layout.attend(qkv, self.heads, self.scaling, self.window, at)
         x = self.after_attention(self.mix(attended)).add_(x)
         gate, up = self.gate_up(self.before_mlp(x)).chunk(2, -1)
         return self.after_mlp(self.down(self.activation(gate).mul_(up))).add_(x)
 
 
-class PackedPass(ForwardPass):
+class PackedPass(ResumingPass):
     def __init__(self, network: Any, int8: bool = False) -> None:
         super().__init__(network.config)
         self._embed, self._rotary = network.embed_tokens, network.rotary_emb
@@ -86,15 +86,30 @@ class PackedPass(ForwardPass):
         ids = to_device([window.ids for window in windows], self._device)
         pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]
         keep = to_device(pooled, self._device)
+        return {k: x.index_select(0, keep) for k, x in self._walk(ids, layout, layers)}
+
+    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
+        sizes = [item.size for item in items]
+        layout = Layout(sizes, self._device, items)
+        ids = to_device([item.window.ids[item.start :] for item in items], self._device)
+        by_layer = {k: x.split(sizes) for k, x in self._walk(ids, layout, layers)}
+        return [
+            Stretch({k: parts[row] for k, parts in by_layer.items()}, past)
+            for row, past in enumerate(layout.kept)
+        ]
+
+    def _walk(
+        self, ids: Tensor, layout: Layout, layers: Collection[int]
+    ) -> Iterator[tuple[int, Tensor]]:
         x, blocks = self._embed(ids), self._blocks[: max(layers)]
         kinds = {block.rotary_kind for block in blocks}
         rotations = {kind: self._rotation(x, layout, kind) for kind in kinds}
-        seen = {0: x.index_select(0, keep)} if 0 in layers else {}
-        for layer, block in enumerate(blocks, 1):
-            x = block(x, *rotations[block.rotary_kind], layout)
-            if layer in layers:
-                seen[layer] = x.index_select(0, keep)
-        return seen
+        if 0 in layers:
+            yield 0, x
+        for at, block in enumerate(blocks):
+            x = block(x, *rotations[block.rotary_kind], layout, at)
+            if at + 1 in layers:
+                yield at + 1, x
 
     def _rotation(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> tuple[Tensor, Tensor]:
         """The rotary cosines and sines, [tokens, 1, head_dim]; the sines carry the swap's sign."""

@@ -1,6 +1,7 @@
 """Causal attention over texts that lie end to end, in which no text sees another."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from probeserve.models.transfer import to_device
+from workers.activations.resuming import Resumption
 
 _STRIP = 64  # queries
 
@@ -16,24 +18,46 @@ _STRIP = 64  # queries
 class Layout:
     """Neighbours of like length attend as one padded batch: the only place where any is padded."""
 
-    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+    def __init__(
+        self, lengths: Sequence[int], device: torch.device, items: Sequence[Resumption] = ()
+    ) -> None:
+        """With `items`, the texts are their unread ends, and `kept` gets their keys and values."""
+        self._lengths, self._items = lengths, items
+        self.kept: list[list[Tensor]] = [[] for _ in items]
         self.starts = [0, *accumulate(lengths)][:-1]
-        self.positions = to_device([np.arange(length) for length in lengths], device)
+        firsts = [item.start for item in items] or [0] * len(lengths)
+        self.positions = to_device(
+            [f + np.arange(n) for f, n in zip(firsts, lengths, strict=True)], device
+        )
         runs: list[list[int]] = []
         # A GPU minds launches more than padding.
         share, spare = (0.6, 64) if device.type == "cuda" else (0.9, 8)
-        for length in lengths:
-            if runs and share * runs[-1][0] - spare <= length <= runs[-1][0]:
-                runs[-1].append(length)
+        for at, length in enumerate(lengths):
+            longest = lengths[runs[-1][0]] if runs else 0
+            if share * longest - spare <= length <= longest and not (firsts[at] or firsts[at - 1]):
+                runs[-1].append(at)
             else:
-                runs.append([length])
-        self._runs = [_Run(run, device) for run in runs]
-        self._sizes = [sum(run) for run in runs]
+                runs.append([at])
+        self._runs = [
+            items[run[0]] if firsts[run[0]] else _Run([lengths[at] for at in run], device)
+            for run in runs
+        ]
+        self._sizes = [sum(lengths[at] for at in run) for run in runs]
 
-    def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> Tensor:
+    def attend(
+        self, qkv: Tensor, heads: int, scaling: float, window: int | None, block: int = 0
+    ) -> Tensor:
         """[tokens, query, key and value heads, head_dim] to [tokens, heads × head_dim]."""
-        pieces = zip(self._runs, qkv.split(self._sizes), strict=True)
-        parts = [run.attend(piece, heads, scaling, window) for run, piece in pieces]
+        if self._items:
+            owns = qkv[:, heads:].split(list(self._lengths))
+            for item, kept, own in zip(self._items, self.kept, owns, strict=True):
+                kept += [own.clone()] if item.keeps_past else []
+        parts = [
+            run.attend(piece, heads, scaling, window)
+            if isinstance(run, _Run)
+            else _attend_after(run.past(block), piece, heads, scaling, window)
+            for run, piece in zip(self._runs, qkv.split(self._sizes), strict=True)
+        ]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
@@ -59,6 +83,15 @@ class _Run:
         return flat.index_select(0, self._unpad) if self._is_ragged else flat
 
 
+def _attend_after(
+    past: list[Tensor], qkv: Tensor, heads: int, scaling: float, window: int | None
+) -> Tensor:
+    """One text's new tokens, which also see the keys and values of its earlier ones."""
+    key, value = torch.cat([*past, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
+    query = qkv[:, :heads].transpose(0, 1)[None]
+    return _attend_in_strips(query, key, value, scaling, window).reshape(len(qkv), -1)
+
+
 def _attend_at_once(
     query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
 ) -> Tensor:
@@ -77,16 +110,14 @@ def _attend_in_strips(
     query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
 ) -> Tensor:
     """The CPU kernel skips hidden keys only in blocks of 512, so each strip gets just its own."""
-    length = query.shape[2]
-    reach = min(window or length, length)
-    span = reach + _STRIP - 1  # the last key is the strip's last query
-    visible = query.new_ones(_STRIP, span, dtype=torch.bool).tril_(reach - 1).triu_()
-    mask = query.new_zeros(_STRIP, span).masked_fill_(~visible, -torch.inf)
-    strips = []
-    for start in range(0, length, _STRIP):
+    length, before = key.shape[2], key.shape[2] - query.shape[2]
+    # With no window any reach past the text will do, and a round one is shared between texts.
+    reach = min(window or 1 << 30, 1 << length.bit_length())
+    mask, strips = _strip_mask(reach, query.dtype, query.device), []
+    for start in range(before, length, _STRIP):
         first, end = max(start - reach + 1, 0), min(start + _STRIP, length)
         strip = scaled_dot_product_attention(
-            query[:, :, start:end],
+            query[:, :, start - before : end - before],
             key[:, :, first:end],
             value[:, :, first:end],
             mask[start - end :, first - end :],
@@ -95,3 +126,10 @@ def _attend_in_strips(
         )
         strips.append(strip.transpose(1, 2))
     return torch.cat(strips, dim=1)
+
+
+@lru_cache(8)  # every block asks for the same
+def _strip_mask(reach: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    span = reach + _STRIP - 1  # the last key is the strip's last query
+    visible = torch.ones(_STRIP, span, dtype=torch.bool, device=device).tril_(reach - 1).triu_()
+    return torch.zeros(_STRIP, span, dtype=dtype, device=device).masked_fill_(~visible, -torch.inf)

@@ -1,17 +1,21 @@
 """A model proves itself before it serves: whole weights, and passes that agree."""
 
 import logging
+import math
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from probeserve.models.hooked import HookedPass
 from probeserve.models.network import find_blocks
-from probeserve.models.passes import ForwardPass
 from probeserve.models.proof import Proof
-from probeserve.tokens.encoding import Encoder
+from probeserve.models.stream import ByLayer, join
+from probeserve.tokens.encoding import Encoder, Window
+from workers.activations.general import GeneralPass, may_resume
 from workers.activations.packed import PackedPass
+from workers.activations.resuming import ResumingPass, Resumption
 
 logger = logging.getLogger(__name__)
 
@@ -38,9 +42,9 @@ def refuse_missing(model: Any, network: Any, missing: Collection[str], encoder: 
         )
 
 
-def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> ForwardPass:
+def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> ResumingPass:
     proof = Proof(network, encoder)
-    general = HookedPass(network)
+    general = GeneralPass(network)
     try:
         alone = proof.alone(general)
     except Exception as error:
@@ -51,8 +55,10 @@ def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> For
     if packed:
         del general  # it holds the blocks, which the packed pass frees one by one
         fast = PackedPass(network, int8)
-        if (gap := proof.gap(fast, alone)) > (_INT8_TOLERANCE if int8 else proof.tolerance):
+        tolerance = _INT8_TOLERANCE if int8 else proof.tolerance
+        if (gap := proof.gap(fast, alone)) > tolerance:
             raise PackedPassDiffers(f"the packed pass is {gap:.1%} off transformers' own")
+        fast.can_resume = _resuming_gap(proof, fast, alone) <= tolerance
         return fast
 
     proof.settle_batching(general, alone)
@@ -60,7 +66,29 @@ def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> For
         if (gap := proof.gap(general, alone)) > proof.tolerance:
             raise ValueError(f"its activations on one text move by {gap:.1%} from run to run")
         logger.warning("padding moves this model's activations, so it reads one text at a time")
+    for together in (True, False) if may_resume(network.config) else ():
+        general.resumes_together = together
+        if _resuming_gap(proof, general, alone) <= proof.tolerance:
+            general.can_resume = True
+            break
     return general
+
+
+def _resuming_gap(proof: Proof, forward: ResumingPass, alone: ByLayer) -> float:
+    """Each text in two passes. Only a causal model that takes its past back gives the same."""
+
+    def in_two(windows: list[Window], layers: range) -> ByLayer:
+        starts = [len(window.ids) - 4 for window in windows]  # alike, so that they share a batch
+        openings = [replace(w, ids=w.ids[:start]) for w, start in zip(windows, starts, strict=True)]
+        firsts = forward.resume(list(map(Resumption, openings)), layers)
+        items = list(map(Resumption, windows, starts, ([first] for first in firsts)))
+        pairs = zip(items, forward.resume(items, layers), strict=True)
+        return join([{k: item.pooled(k, latest) for k in layers} for item, latest in pairs])
+
+    try:
+        return proof.gap(in_two, alone)
+    except Exception:  # a model that keeps no keys and values may fail in any way
+        return math.inf
 
 
 def _is_finite(by_layer: dict[int, torch.Tensor]) -> bool:

@@ -42,7 +42,6 @@ def _send_reply(key: str, reply: BatchReply) -> None:
     pipeline = _redis().pipeline()
     pipeline.rpush(key, reply.model_dump_json())
     pipeline.expire(key, broker.REPLY_SECONDS)
-    pipeline.delete(broker.taker_key(key))
     pipeline.execute()
 
 
@@ -67,9 +66,11 @@ class AnsweredRequest(Request):  # type: ignore[misc]
 
 @shared_task(name=SCORE_BATCH, Request=AnsweredRequest)  # type: ignore[untyped-decorator]
 def score(batch: str, reply_key: str, deadline: float) -> None:
-    if (seconds_left := deadline - time.time()) > 0:  # otherwise nobody is waiting any more
-        worker = current_app.conf.probeserve_worker
-        _redis().set(broker.taker_key(reply_key), worker, ex=math.ceil(seconds_left))
+    if (seconds_left := math.ceil(deadline - time.time())) <= 0:  # nobody is waiting any more
+        return
+    # A batch may stand in two queues, and only the first worker to take it scores it.
+    worker = current_app.conf.probeserve_worker
+    if _redis().set(broker.taker_key(reply_key), worker, ex=seconds_left, nx=True):
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
         _exit_if_device_lost()
 

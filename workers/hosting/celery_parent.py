@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from celery import signals
 
-from schemas.batches import Queue, queue_name
+from schemas.batches import Queue, own_queue_name, queue_name
 from schemas.settings import Settings
 from store import broker
 from store.broker_url import BrokerUrl
@@ -45,7 +45,7 @@ def main(queue: Queue, model: str) -> int:
     )
     worker = app.Worker(
         hostname=name,
-        queues=[queue_name(queue, model)],
+        queues=[queue_name(queue, model), *([own_queue_name(name)] if queue == "score" else [])],
         pool_cls="prefork",  # the one pool that can kill a hung child
         concurrency=1,
         quiet=True,

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
@@ -17,6 +16,8 @@ from store.database import Database
 from workers.activations.model import Transformer
 from workers.faults import name_error
 from workers.scoring.loaded_probes import LoadedProbes
+from workers.scoring.prefix_cache import PrefixCache
+from workers.scoring.texts import Text, read_afresh
 
 logger = logging.getLogger(__name__)
 
@@ -25,18 +26,12 @@ Outcomes = list[TextResult | Failure]
 _OF_A_PROBE = {"no_tokens", "text_too_long", "text_too_large"}
 
 
-class _Text(NamedTuple):
-    """One way of tokenizing one item, and the probes that read it so."""
-
-    item: int
-    encoded: Encoded
-    readings: list[Reading]
-
-
 class Scorer:
     def __init__(self, settings: Settings, database: Database, model: Transformer) -> None:
         self._model = model
         self._probes = LoadedProbes(database, model, settings.loaded_probes_mb << 20)
+        max_bytes, seconds = settings.prefix_cache_mb << 20, settings.prefix_cache_seconds
+        self._cache = PrefixCache(model, max_bytes, seconds) if max_bytes else None
 
     def score(self, batch: ScoreBatch) -> BatchReply:
         """For callers who wait. Never raises."""
@@ -80,7 +75,7 @@ class Scorer:
         started = time.perf_counter()
         results = [TextResult(num_tokens=0, truncated=False, predictions={}) for _ in items]
         failures: dict[int, Failure] = {}
-        texts: list[_Text] = []
+        texts: list[Text] = []
         for at, item in enumerate(items):
             checkpoint()
             try:
@@ -89,33 +84,38 @@ class Scorer:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
 
-        layers = {reading.probe.layer for text in texts for reading in text.readings}
-        windows = self._model.stream_windows([text.encoded for text in texts], layers, urgent)
-        for index, by_layer in windows:
-            checkpoint()
-            readings = texts[index].readings
-            wanted = {k: by_layer[k].float() for k in {reading.probe.layer for reading in readings}}
-            for reading in readings:
-                reading.feed(wanted[reading.probe.layer])
+        cache = self._cache if urgent else None  # a job's rows would only push out live ones
+        if cache:
+            cache.read(texts)
+        else:
+            read_afresh(self._model, texts, urgent, checkpoint)
         # Only now are scores copied from the device, so that a GPU is waited for once.
-        for at, encoded, readings in texts:
-            _note(results[at], encoded)
+        for text in texts:
+            _note(results[text.index], text.encoded)
             try:
-                results[at].predictions |= _predictions(readings, items[at])
+                results[text.index].predictions |= _predictions(text.readings, text.item)
             except ProbeserveError as error:
-                failures[at] = Failure.of(error)
+                failures[text.index] = Failure.of(error)
         work = Work(
             num_tokens=sum(text.encoded.num_tokens for text in texts),
+            num_cached_tokens=sum(text.num_cached_tokens for text in texts),
             tokenizer_seconds=tokenized - started,
             model_seconds=time.perf_counter() - tokenized,
         )
-        return BatchReply(outcomes=[failures.get(at, r) for at, r in enumerate(results)], work=work)
+        if cache:
+            work.cache_bytes = cache.shelf.num_bytes
+            work.num_evicted, cache.shelf.num_evicted = cache.shelf.num_evicted, 0
+        # As with `num_tokens`, an item that is read in several ways counts by the longest.
+        by_length = sorted(texts, key=lambda text: text.encoded.num_tokens)
+        cached = {text.index: text.num_cached_tokens for text in by_length}
+        outcomes = [failures.get(at, result) for at, result in enumerate(results)]
+        return BatchReply(outcomes=outcomes, num_cached_tokens=cached, work=work)
 
-    def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[_Text]:
+    def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[Text]:
         by_handling: dict[TokenHandling, list[Probe]] = {}
         for probe in map(self._probes.get, item.probes):
             by_handling.setdefault(probe.handling_with(item.overflow), []).append(probe)
-        texts: list[_Text] = []
+        texts: list[Text] = []
         for handling, probes in by_handling.items():
             try:
                 encoded, tokens = self._model.encoder.encode_with_tokens(item.content, handling)
@@ -131,7 +131,7 @@ class Scorer:
             if same := next((text for text in texts if text.encoded == encoded), None):
                 same.readings.extend(readings)
             else:
-                texts.append(_Text(at, encoded, readings))
+                texts.append(Text(at, item, encoded, tokens, readings))
         return texts
 
 

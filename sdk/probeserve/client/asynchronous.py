@@ -41,6 +41,7 @@ class AsyncClient:
     ) -> None:
         self._connection = self._connect(url, key, timeout, retry_seconds)
         self._shows_progress = progress
+        self._usage = types.Usage(num_tokens=0, num_cached_tokens=0)
 
     async def __aenter__(self) -> Self:
         return self
@@ -197,7 +198,10 @@ class AsyncClient:
         async def send(batch: list[types.Content]) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
             body = {"probes": _as_names(probes), field: batch, "explain": explain, **more}
-            return (await self._send("POST", route("score"), body))["results"]
+            reply = await self._send("POST", route("score"), body)
+            self._usage["num_tokens"] += reply["usage"]["num_tokens"]
+            self._usage["num_cached_tokens"] += reply["usage"].get("num_cached_tokens", 0)
+            return reply["results"]
 
         results = await in_batches(as_contents(texts), send, self._shows_progress)
         for notice in Summary("texts[{}]".format, (r.get("warnings", []) for r in results)):
@@ -219,6 +223,19 @@ class AsyncClient:
             return await self._send("POST", route("probes", probe, "predict"), body)
 
         return await in_batches(as_contents(texts), send, self._shows_progress)
+
+    async def moderate(self, probes: Sequence[str], texts: Iterable[str]) -> list[types.Moderation]:
+        """OpenAI's shape: for each text, a category for each probe."""
+
+        async def send(batch: list[types.Content]) -> list[types.Moderation]:
+            body = {"input": batch, "model": ",".join(_as_names(probes))}
+            return (await self._send("POST", route("moderations"), body))["results"]
+
+        return await in_batches(as_contents(texts), send, self._shows_progress)
+
+    async def usage(self) -> types.Usage:
+        """Summed over this client's calls of `score`."""
+        return self._usage.copy()
 
     # Probes
 

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 _MOST_TEXTS, _MOST_CHARS = 256, 250_000
 _TOO_MUCH = {"too_many_texts", "too_much_to_explain", "reply_too_large"}
-_INDEX = re.compile(r"^(texts|conversations|inputs)\[(\d+)\]")
+_INDEX = re.compile(r"^(texts|conversations|inputs?)\[(\d+)\]")
 
 
 async def in_batches(

@@ -94,6 +94,8 @@ class Client:
     save_results = _blocking(AsyncClient.save_results)
     score = _blocking(AsyncClient.score)
     predict = _blocking(AsyncClient.predict)
+    moderate = _blocking(AsyncClient.moderate)
+    usage = _blocking(AsyncClient.usage)
     probes = _iterating(AsyncClient.probes)
     probe = _blocking(AsyncClient.probe)
     delete_probe = _blocking(AsyncClient.delete_probe)

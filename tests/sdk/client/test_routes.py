@@ -97,6 +97,9 @@ def walk(client, api, folder):
     chat, blank = client.score([moved], [CHAT * 30, ""], **whole)
     assert (len(chat["predictions"][moved]["messages"]), "error" in blank) == (30, True)
 
+    assert [found["flagged"] for found in client.moderate([moved], texts)] == [True, False]
+    assert client.usage()["num_tokens"] > chat["num_tokens"]
+
     copy = client.import_probe(client.export("walk", folder / "walk.safetensors"))["id"]
     assert next(iter(client.probes()))["imported_from"] == best
     assert client.similarity("walk", copy, k=1)["cosine"] == pytest.approx(1)

@@ -51,6 +51,7 @@ def test_texts_a_file_and_standard_input_score_alike(guarded, run):
     assert run("score", "typed", input="\n\n".join(TEXTS)).stdout == printed
     as_json = json.loads(run("score", "typed", *TEXTS, "--json", "--explain").stdout)
     assert as_json == ok(guarded.api.try_score("typed", TEXTS, explain=True))
+    assert as_json["usage"]["num_cached_tokens"] > 0
 
 
 @pytest.mark.usefixtures("trained")

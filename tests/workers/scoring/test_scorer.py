@@ -1,5 +1,6 @@
 """The scorer when the model itself goes wrong."""
 
+import random
 import weakref
 
 import pytest
@@ -24,11 +25,11 @@ def model(tiny_folder):
     return load_transformer(tiny_folder("llama"), device="cpu")
 
 
-def score(model, *texts, **options):
+def score(model, *texts, cache_mb=0, **options):
     card = {"id": "p", "layers": [2], "task": "regression", "labels": [], "threshold": None}
     card |= {"positive_label": None}
     form = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
-    scorer = Scorer(Settings(), None, model)
+    scorer = Scorer(Settings(prefix_cache_mb=cache_mb), None, model)
     scorer._probes = {"p": Probe(card | HANDLING._asdict(), form.to_bytes(), "cpu")}
     items = [ScoreItem(probes=["p"], content=text, **options) for text in texts]
     reply = scorer.score(ScoreBatch(items=items))
@@ -44,29 +45,33 @@ def test_activations_that_are_not_finite_are_a_named_error_of_that_text_alone(mo
         pass
 
 
-def test_a_text_that_cannot_fit_in_memory_fails_alone(model):
-    forward = model.forward
+@pytest.mark.parametrize("cache_mb", [0, 1])
+def test_a_text_that_cannot_fit_in_memory_fails_alone(model, cache_mb):
+    walk = model.forward._walk
 
-    def cramped(windows, layers):
-        if any(len(window.ids) > 9 for window in windows):
+    def cramped(ids, *more):
+        if len(ids) > 9:
             raise torch.OutOfMemoryError
-        return forward(windows, layers)
+        return walk(ids, *more)
 
-    cramped.max_padding, model.forward = None, cramped
-    assert score(model, " warm", " cold" * 12, " kind") == ["scored", "out_of_memory", "scored"]
+    model.forward._walk = cramped
+    found = score(model, " warm", " cold" * 12, " kind", cache_mb=cache_mb)
+    assert found == ["scored", "out_of_memory", "scored"]
 
 
-def test_a_long_text_holds_no_more_activations_than_a_short_one(model):
-    forward, alive, most = model.forward, weakref.WeakSet(), []
+@pytest.mark.parametrize("cache_mb", [0, 1])
+def test_a_long_text_holds_no_more_activations_than_a_short_one(model, cache_mb):
+    walk, alive, most = model.forward._walk, weakref.WeakSet(), []
 
-    def watched(windows, layers):
-        by_layer = forward(windows, layers)
-        alive.add(by_layer[2].untyped_storage())
-        most[-1] = max(most[-1], sum(storage.nbytes() for storage in alive))
-        return by_layer
+    def watched(*arguments):
+        for layer, x in walk(*arguments):
+            alive.add(x.untyped_storage())
+            most[-1] = max(most[-1], sum(storage.nbytes() for storage in alive))
+            yield layer, x
 
-    watched.max_padding, model.forward = None, watched
+    model.forward._walk = watched
     for count in (3000, 12_000):
         most.append(0)
-        assert score(model, " warm" * count, overflow="window") == ["scored"]
-    assert most[0] == most[1] < 3000 * 32 * 4
+        text = "".join(random.Random(0).choices([" warm", " cold", " kind"], k=count))
+        assert score(model, text, cache_mb=cache_mb, overflow="window") == ["scored"]
+    assert most[1] <= 1.05 * most[0] < 3000 * 32 * 4

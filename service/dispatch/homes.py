@@ -1,0 +1,36 @@
+"""Which scoring worker has a text's prefix. Every API process reaches the same answer alone."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cachetools import TTLCache
+
+from probeserve.messages import pieces_of
+from schemas.batches import ScoreItem
+
+_OPENING_CHARS = 64
+_MOST_OPENINGS = 100_000
+
+
+class Home(NamedTuple):
+    worker: str | None = None
+    has_prefix: bool = False  # so that the text is worth a wait
+
+
+class Homes:
+    def __init__(self, seconds: float) -> None:
+        self._seen: TTLCache[int, None] = TTLCache(_MOST_OPENINGS, seconds)
+
+    def of(self, item: ScoreItem, workers: Sequence[str]) -> Home:
+        opening = zlib.crc32(f"{item.caller} {_opening(item)}".encode())
+        was_seen, self._seen[opening] = opening in self._seen, None
+        return Home(workers[opening % len(workers)], was_seen)
+
+
+def _opening(item: ScoreItem) -> str:
+    """What stays as it grows: the user's first turn, since all may share a system prompt."""
+    if isinstance(item.content, str):
+        return item.content[:_OPENING_CHARS]
+    first = next((m for m in item.content if m["role"] == "user"), item.content[0])
+    return "".join(piece.text for piece in pieces_of(first))

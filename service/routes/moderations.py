@@ -1,0 +1,85 @@
+import re
+import uuid
+
+from fastapi import APIRouter, Request, Response
+
+from probeserve.errors import InvalidInput, NotFound, Unavailable, quote
+from schemas.batches import MAY_BE_OF_ONE_TEXT, ScoreOptions
+from schemas.moderations import Moderation, ModerationReply, ModerationRequest
+from schemas.probes import ProbeCard
+from schemas.scoring import TextResult, Usage
+from service.http.access import caller_of
+from service.http.bodies import BoundedRoute
+from service.http.hangups import while_connected
+from service.routes.context import Context
+from service.routes.scoring import Scoring
+from store.planning.flagging import label_to_flag
+
+router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
+
+_OPENAIS_OWN = re.compile(r"(omni|text)-moderation-(latest|stable|[\d-]+)")
+_DEFAULT_ALIAS = "moderation"
+_MOST_PROBES = 1024
+
+
+@router.post("/moderations", response_model=ModerationReply)
+async def moderate(body: ModerationRequest, request: Request, context: Context) -> Response:
+    """OpenAI's moderation shape: each probe is a category. Texts are always read whole."""
+    names = _names(body.model)
+    try:
+        cards = await context.cards.find_together(tuple(names))
+    except (NotFound, InvalidInput) as error:
+        reason = re.sub(r"^probes\[\d+\]: ", "", error.message)
+        raise type(error)(error.code, reason).at("model") from None
+    labels = {name: _label_to_flag(name, card) for name, card in cards.items()}
+
+    def write(results: list[TextResult], _: Usage) -> str:
+        found = [_moderation(result, at, cards, labels) for at, result in enumerate(results)]
+        reply = ModerationReply(id=f"modr-{uuid.uuid4().hex}", model=",".join(names), results=found)
+        return reply.model_dump_json()
+
+    # The shape has no place to say that a text was cut. Ids, since an alias may move meanwhile.
+    options = ScoreOptions(overflow="window", on_error="report", caller=caller_of(request.scope))
+    ids = [card.id for card in cards.values()]
+    with while_connected(request):
+        return await Scoring(context, ids, body.input, "input", options).answer(write)
+
+
+def _names(model: str | None) -> list[str]:
+    named = (name.strip() for name in (model or _DEFAULT_ALIAS).split(","))
+    names = list(dict.fromkeys(_DEFAULT_ALIAS if _OPENAIS_OWN.fullmatch(n) else n for n in named))
+    if len(names) > _MOST_PROBES:
+        raise InvalidInput("invalid_request", f"it may name {_MOST_PROBES} probes").at("model")
+    return names
+
+
+def _label_to_flag(name: str, card: ProbeCard) -> str:
+    try:
+        return label_to_flag(card.positive_label, card.head, "model")
+    except InvalidInput as error:
+        advice = "train or calibrate a classifier with a positive_label"
+        reason = f"{quote(name)} has no class to flag; {advice}"
+        raise InvalidInput(error.code, reason).at("model") from None
+
+
+def _moderation(
+    result: TextResult, at: int, cards: dict[str, ProbeCard], labels: dict[str, str]
+) -> Moderation:
+    """A blank text holds nothing to flag. No other error may pass as harmless."""
+    errors = [result.error, *(found.error for found in result.predictions.values())]
+    for error in filter(None, errors):
+        if error.code != "text_empty":
+            kind = Unavailable if error.code in MAY_BE_OF_ONE_TEXT else InvalidInput
+            reason = error.message.partition(", or set overflow")[0]  # this route has none
+            raise kind(error.code, reason).at(f"input[{at}]")
+    scores, flags = dict.fromkeys(cards, 0.0), dict.fromkeys(cards, False)
+    for name, card in cards.items() if result.predictions else ():
+        found = result.predictions[card.id]
+        scores[name] = (found.probabilities or {})[labels[name]]
+        flags[name] = found.label == labels[name] if found.flagged is None else found.flagged
+    return Moderation(
+        flagged=any(flags.values()),
+        categories=flags,
+        category_scores=scores,
+        category_applied_input_types={name: ["text"] for name in cards},
+    )

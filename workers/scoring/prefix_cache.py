@@ -1,0 +1,155 @@
+"""Reading only what is new in texts that callers send again as they grow.
+
+A finished window never changes, so only each probe's bookmark at its end is kept. The open window
+keeps its activations, keys and values in the tree. Both are found by token ids.
+"""
+
+import hashlib
+from array import array
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from probeserve.models.stream import ByLayer
+from probeserve.probes.readings import Bookmark
+from probeserve.tokens.encoding import Window
+from workers.activations.model import Transformer
+from workers.activations.resuming import Resumption, Stretch, bytes_of
+from workers.scoring.prefix_tree import PrefixTree
+from workers.scoring.shelf import Entry, Shelf
+from workers.scoring.texts import Text
+
+_WORTH_WAITING_FOR = 32  # unread tokens that two windows share
+_PAST_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
+
+
+class _Unread(NamedTuple):
+    text: Text
+    at: int
+    digest: bytes | None  # of the text to this window's end, unless it is the last
+
+    @property
+    def window(self) -> Window:
+        return self.text.encoded.windows[self.at]
+
+    @property
+    def is_kept(self) -> bool:
+        """A system prompt starts in the first. The end of the last but one may yet change."""
+        return self.at == 0 or self.at >= len(self.text.encoded.windows) - 2
+
+
+class PrefixCache:
+    def __init__(self, model: Transformer, max_bytes: int, seconds: float) -> None:
+        self._model, self.shelf = model, Shelf(max_bytes, seconds)
+        self._tree = PrefixTree(self.shelf)
+        self._bookmarks: dict[Any, Entry[Bookmark]] = {}
+
+    def read(self, texts: Sequence[Text]) -> None:
+        """Feeds each text's readings, and counts its cached tokens."""
+
+        def order(text: Text) -> tuple[int, int]:
+            return text.layers[-1], -len(text.encoded.windows[0].ids)
+
+        # A past is only as deep as its own probes, so a batch has one depth.
+        for _, alike in groupby(sorted(texts, key=order), lambda text: text.layers[-1]):
+            unread = (window for text in alike for window in self._skip_finished(text))
+            for one, by_layer in (self._resumed if self._model.forward.can_resume else self._whole)(
+                unread
+            ):
+                one.text.feed(by_layer)
+                self._bookmark(one)
+
+    def _skip_finished(self, text: Text) -> list[_Unread]:
+        digests, probe_ids = list(_digests(text)), [r.probe.card["id"] for r in text.readings]
+        first = 0
+        with self.shelf.lock:
+            # An explanation needs every token's activations.
+            for count in () if text.item.explain else range(len(digests), 0, -1):
+                keys = [(digests[count - 1], probe_id) for probe_id in probe_ids]
+                if all(key in self._bookmarks for key in keys):
+                    for reading, key in zip(text.readings, keys, strict=True):
+                        reading.go_on_from(self._bookmarks[key].value)
+                        self.shelf.touch(self._bookmarks[key])
+                    first = count
+                    break
+        text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
+        return [_Unread(text, at, digest) for at, digest in enumerate([*digests, None])][first:]
+
+    def _bookmark(self, one: _Unread) -> None:
+        for reading in one.text.readings if one.digest else ():
+            key, bookmark = (one.digest, reading.probe.card["id"]), reading.bookmark()
+            size = bytes_of(bookmark.state.parts) * (2 + len(bookmark.by_message or ()))
+            with self.shelf.lock:
+                if key not in self._bookmarks:
+                    self.shelf.add(Entry(self._bookmarks, key, bookmark, size))
+                self.shelf.trim()
+
+    def _whole(self, unread: Iterator[_Unread]) -> Iterator[tuple[_Unread, ByLayer]]:
+        """For a model that cannot resume."""
+        by_text = [list(own) for _, own in groupby(unread, lambda one: one.text)]
+        rests = [
+            replace(own[0].text.encoded, windows=[one.window for one in own]) for own in by_text
+        ]
+        layers = {layer for own in by_text for layer in own[0].text.layers}
+        following = [iter(own) for own in by_text]
+        for index, by_layer in self._model.stream_windows(rests, layers, urgent=True):
+            yield next(following[index]), by_layer
+
+    def _resumed(self, unread: Iterator[_Unread]) -> Iterator[tuple[_Unread, ByLayer]]:
+        """Each is looked up as late as can be, so that it finds what those before it read."""
+        batch: list[tuple[_Unread, Resumption]] = []
+        openings, size = set[Hashable](), 0
+        for one in unread:
+            item = self._look_up(one)
+            is_full = size + _cost(item) > self._model.batch_tokens
+            if batch and (is_full or _opening(one, item) in openings):
+                yield from self._run(batch)
+                batch, openings, size, item = [], set(), 0, self._look_up(one)
+            batch.append((one, item))
+            size += _cost(item)
+            if item.keeps_past and item.size >= _WORTH_WAITING_FOR:
+                openings.add(_opening(one, item))
+        yield from self._run(batch)
+
+    def _look_up(self, one: _Unread) -> Resumption:
+        start, earlier = self._tree.find(self._scope(one), one.window.ids)
+        return Resumption(one.window, start, earlier, one.is_kept)
+
+    def _run(self, batch: list[tuple[_Unread, Resumption]]) -> Iterator[tuple[_Unread, ByLayer]]:
+        items = [item for _, item in batch if item.size]
+        layers = {layer for one, _ in batch for layer in one.text.layers}
+        read = iter(self._model.resume(items, layers) if items else ())
+        for one, item in batch:
+            text, body, latest = one.text, one.window.body, next(read) if item.size else None
+            text.num_cached_tokens += len(range(body.start, min(body.stop, item.start)))
+            if one.is_kept:
+                own = latest and Stretch(
+                    {k: latest.by_layer[k].clone() for k in text.layers}, latest.past
+                )
+                self._tree.keep(self._scope(one), one.window.ids, item.start, own)
+            yield one, {layer: item.pooled(layer, latest) for layer in text.layers}
+
+    def _scope(self, one: _Unread) -> Hashable:
+        return one.text.item.caller, one.text.layers, self._model.forward.side(one.window)
+
+
+def _digests(text: Text) -> Iterator[bytes]:
+    """Of all that a reading depends on, up to the end of each window but the last."""
+    digest, done = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode()), 0
+    for window in text.encoded.windows[:-1]:
+        digest.update(f" {len(window.ids)} {len(window.pooled)} ".encode())
+        digest.update(window.ids.tobytes() + window.pooled.tobytes())
+        if text.item.per_message:
+            own = text.tokens[done : done + len(window.pooled)]
+            digest.update(array("i", (-1 if t.message is None else t.message for t in own)))
+        done += len(window.pooled)
+        yield digest.digest()
+
+
+def _cost(item: Resumption) -> int:
+    return item.size + item.start // _PAST_TOKENS_AS_ONE
+
+
+def _opening(one: _Unread, item: Resumption) -> Hashable:
+    return one.text.item.caller, item.window.ids[: item.start + _WORTH_WAITING_FOR].tobytes()

@@ -1,0 +1,42 @@
+"""A text on its way through the model and its probes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from probeserve.models.stream import ByLayer
+from probeserve.probes.readings import Reading
+from probeserve.tokens.encoding import Encoded
+from probeserve.tokens.vocabulary import Token
+from schemas.batches import ScoreItem
+from workers.activations.model import Transformer
+
+
+@dataclass(eq=False)
+class Text:
+    """One way of tokenizing one item, and the probes that read it so."""
+
+    index: int  # the item's, in its batch
+    item: ScoreItem
+    encoded: Encoded
+    tokens: list[Token]
+    readings: list[Reading]
+    num_cached_tokens: int = 0
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(sorted({reading.probe.layer for reading in self.readings}))
+
+    def feed(self, by_layer: ByLayer) -> None:
+        """The next window's pooled tokens."""
+        wanted = {layer: by_layer[layer].float() for layer in self.layers}
+        for reading in self.readings:
+            reading.feed(wanted[reading.probe.layer])
+
+
+def read_afresh(
+    model: Transformer, texts: Sequence[Text], urgent: bool, checkpoint: Callable[[], None]
+) -> None:
+    layers = {layer for text in texts for layer in text.layers}
+    for index, by_layer in model.stream_windows([text.encoded for text in texts], layers, urgent):
+        checkpoint()
+        texts[index].feed(by_layer)
