@@ -3,14 +3,18 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 from unittest.mock import patch
 
 import torch
+from greenlet import getcurrent, greenlet
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.data import EXAMPLES, reviews
@@ -87,7 +91,7 @@ def cache_on_and_off(on: Deployment, off: Deployment, texts: Texts) -> Iterator[
         )
 
     ratios = []
-    for turn in range(30):  # each side goes first in turn, so that both meet the same noise
+    for turn in range(80):  # each side goes first in turn, so that both meet the same noise
         batch = [texts.words(200) for _ in range(4)]
         order = sides[:: 1 if turn % 2 else -1]
         took = {a: seconds(lambda a=a, p=p, b=batch: a.predict(p, b)) for a, p in order}
@@ -136,22 +140,36 @@ def watching(service: Deployment) -> Iterator[Row]:
     chat = [{"role": "user", "content": "Write a long review of a restaurant."}]
     inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
 
-    def generate(count: int) -> None:
+    twin = deepcopy(model, {id(weight): weight for weight in model.parameters()})  # has no hooks
+
+    def generate(own: Any, watchers: list[Any], pause: Callable[[], None]) -> None:
+        def after_each_token(*_: object, **__: object) -> bool:
+            pause()
+            return False
+
         with ExitStack() as stack:
-            watches = [stack.enter_context(p.watch(model, tokenizer)) for p in probes[:count]]
-            model.generate(
-                **inputs, min_new_tokens=100, max_new_tokens=100, stopping_criteria=watches
+            watches = [stack.enter_context(probe.watch(own, tokenizer)) for probe in watchers]
+            criteria = [*watches, after_each_token]
+            own.generate(
+                **inputs, min_new_tokens=100, max_new_tokens=100, stopping_criteria=criteria
             )
         assert all(watch.predictions for watch in watches)
 
-    generate(4)
-    pairs = []
-    for turn in range(8):
-        took = {n: seconds(lambda n=n: generate(n)) for n in (4, 0)[:: 1 if turn % 2 else -1]}
-        pairs.append((took[4], took[0]))
-    ours, alone = map(median, zip(*pairs, strict=True))
-    slower = median(a / b for a, b in pairs) - 1
-    name = "`generate`, 100 tokens, with four probes watching"
-    yield Row(
-        name, f"{ours:.2f} s", f"`generate` alone, {alone:.2f} s", f"{slower:+.1%}", "under 3%"
-    )
+    sides = [partial(generate, model, probes), partial(generate, twin, [])]
+    with torch.no_grad():
+        _, *pairs = (_seconds_taking_turns(sides) for _ in range(6))
+    ours, alone = map(sum, zip(*pairs, strict=True))
+    name = "`generate`, five replies of 100 tokens, with four probes watching"
+    baseline, slower = f"`generate` alone, {alone:.1f} s", f"{ours / alone - 1:+.1%}"
+    yield Row(name, f"{ours:.1f} s", baseline, slower, "under 3%")
+
+
+def _seconds_taking_turns(sides: list[Callable[..., None]]) -> list[float]:
+    """Each runs until it pauses, so that both meet the same drift in the machine's speed."""
+    pause = getcurrent().switch
+    runs = [greenlet(partial(side, pause)) for side in sides]
+    totals = [0.0] * len(runs)
+    while not all(run.dead for run in runs):
+        for at, run in enumerate(runs):
+            totals[at] += 0 if run.dead else seconds(run.switch)
+    return totals

@@ -1,6 +1,7 @@
 """One sequence of a generation, as a probe reads it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, overload
 
 import torch
@@ -62,7 +63,7 @@ class Followed:
             return
         self._tokens.reply.append(token)
         # The space around a message is never pooled, and only later text shows it to be inside.
-        is_blank = self._prompt.reply is not None and not self._tokenizer.decode([token]).strip()
+        is_blank = self._prompt.reply is not None and _is_blank(self._tokenizer, token)
         if not is_blank:
             self._unfed += [*self._blanks, hidden]
             self._blanks, self._has_begun = [], True
@@ -80,3 +81,8 @@ class Followed:
             self._reading.feed(unfed.to(self._like))
             self._unfed = []
         return self._reading
+
+
+@lru_cache(4096)  # every watch asks about the same token
+def _is_blank(tokenizer: Any, token: int) -> bool:
+    return not tokenizer.decode([token]).strip()

@@ -1,15 +1,17 @@
 """Hooks that collect one layer of the passes that `generate` makes."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn
+from weakref import WeakSet
 
 import torch
 from torch import Tensor
 from transformers.cache_utils import Cache, DynamicLayer, DynamicSlidingWindowLayer
 
 from probeserve.errors import InvalidInput
+from probeserve.models.hooked import DeepEnough
 from probeserve.models.network import cache_keyword, find_blocks, hook_layer, text_stack
 
 
@@ -29,8 +31,11 @@ def refuse(what: str) -> NoReturn:
 class Tap:
     """It follows the first thread that calls the model, and leaves any other alone."""
 
+    _attached: "ClassVar[WeakSet[Tap]]" = WeakSet()
+
     def __init__(self, model: Any, layer: int) -> None:
         self._model, self._layer = model, layer
+        self._blocks = find_blocks(text_stack(model))
         self.passes: list[Pass] = []  # for the watch to take
         self.ids: list[list[int]] = []  # all that has been read
         self.mask: Tensor | None = None  # of the latest pass
@@ -43,10 +48,11 @@ class Tap:
         return len(self.ids[0]) if self.ids else 0
 
     def attach(self, hooks: ExitStack) -> None:
-        blocks = find_blocks(text_stack(self._model))
         hooks.enter_context(self._model.register_forward_pre_hook(self._before, with_kwargs=True))
-        hooks.enter_context(hook_layer(blocks, self._layer, self._at_layer))
+        hooks.enter_context(hook_layer(self._blocks, self._layer, self._at_layer))
         hooks.callback(self._hold, None)
+        self._attached.add(self)
+        hooks.callback(self._attached.discard, self)
 
     def read_last(self, ids: Tensor) -> None:
         """`generate` never gives the model the last token that it chose. `ids` end with that."""
@@ -62,8 +68,16 @@ class Tap:
                 cache_keyword(self._model): cache
             }
         self.thread = threading.get_ident()
-        with torch.no_grad():
+        # The other taps on this model take their layers from this pass too.
+        deepest = max(tap._layer for tap in self._attached.copy() if tap._model is self._model)
+        stopping = hook_layer(self._blocks, deepest, self._stop)
+        with torch.no_grad(), stopping, suppress(DeepEnough):
             self._model(**inputs, attention_mask=mask)
+
+    def _stop(self, hidden: Tensor) -> Tensor:
+        if self.thread == threading.get_ident():
+            raise DeepEnough
+        return hidden
 
     def _before(self, _: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         cache = next((value for value in kwargs.values() if isinstance(value, Cache)), None)

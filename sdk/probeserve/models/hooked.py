@@ -15,7 +15,7 @@ from probeserve.models.transfer import to_device
 from probeserve.tokens.encoding import Window
 
 
-class _DeepEnough(Exception):
+class DeepEnough(Exception):
     """Raised from a hook to leave the model, whatever its architecture."""
 
 
@@ -50,10 +50,10 @@ class HookedPass(ForwardPass):
                 unpadded = hidden[:, :longest]  # some models, like Longformer, pad further inside
                 seen[layer] = unpadded.flatten(0, 1)[places.to(hidden.device)]
                 if len(seen) == len(layers):
-                    raise _DeepEnough
+                    raise DeepEnough
             return hidden
 
-        with ExitStack() as hooks, suppress(_DeepEnough):
+        with ExitStack() as hooks, suppress(DeepEnough):
             for layer in layers:
                 hooks.enter_context(hook_layer(self._blocks, layer, partial(keep, layer)))
             self._network(**inputs)

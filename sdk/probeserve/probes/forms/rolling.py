@@ -13,15 +13,10 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 
-_FEW_RUNS = 4
-
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
     """Scores [..., H, T] and values [..., H, K, T] to [..., K, n]: one for each whole run."""
     count = scores.shape[-1] - size + 1
-    if count <= _FEW_RUNS:  # as in generation, where each operation costs more than its arithmetic
-        weights = scores.unfold(-1, size, 1).softmax(-1)
-        return (weights.unsqueeze(-3) * values.unfold(-1, size, 1)).sum((-4, -1))
     weights = torch.stack([scores[..., at : at + count] for at in range(size)]).softmax(0)
     total = weights[0, ..., None, :] * values[..., :count]
     for at in range(1, size):
@@ -53,6 +48,8 @@ class RollingForm(Form):
         return int(self.window)
 
     def update(self, state: State | None, tokens: Tensor) -> State:
+        if state and len(tokens) == 1 and state.num_tokens >= self.size:
+            return self._step(state, tokens)
         scores, values = self._project(tokens)
         count, earlier = len(tokens), None
         if state:
@@ -89,7 +86,26 @@ class RollingForm(Form):
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         return linear_axes(self.value.sum(0), sample, relative)
 
+    def _step(self, state: State, token: Tensor) -> State:
+        """One new run, as in generation, where each operation costs more than its arithmetic."""
+        earlier, (score, value) = _Parts(*state.parts), self._project(token)
+        scores = torch.cat([earlier.scores[:, 1:], score], -1)
+        values = torch.cat([earlier.values[..., 1:], value], -1)
+        shares = (scores.softmax(-1)[:, None] * values).sum(0)
+        count, gain = state.num_tokens + 1, self.sign * (shares - earlier.shares).sum(1)
+        if all(one <= 0 for one in gain.tolist()):
+            return State(count, _Parts(earlier.shares, earlier.start, scores, values))
+        stays = (gain <= 0) | earlier.shares.isnan().any(1)
+        shares = torch.where(stays[:, None], earlier.shares, shares)
+        start = torch.where(stays, earlier.start, count - self.size)
+        return State(count, _Parts(shares, start, scores, values))
+
     def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Scores [H, T] and values [H, K, T]."""
         x = (tokens - self.center).T
-        return self.query @ x, self.value @ x
+        both, heads = self._query_and_value @ x, len(self.query)
+        return both[:heads], both[heads:].view(heads, -1, len(tokens))
+
+    @cached_property
+    def _query_and_value(self) -> Tensor:
+        return torch.cat([self.query, self.value.flatten(0, 1)])
