@@ -90,16 +90,18 @@ def cache_on_and_off(on: Deployment, off: Deployment, texts: Texts) -> Iterator[
             target,
         )
 
-    ratios = []
+    by_state = {"as the cache fills": [], "with the cache full": []}
     for turn in range(80):  # each side goes first in turn, so that both meet the same noise
         batch = [texts.words(200) for _ in range(4)]
         order = sides[:: 1 if turn % 2 else -1]
         took = {a: seconds(lambda a=a, p=p, b=batch: a.predict(p, b)) for a, p in order}
-        ratios.append([took[api] for api, _ in sides])
-    ours, plain = map(median, zip(*ratios, strict=True))
-    slower = median(a / b for a, b in ratios) - 1
-    name = "Unseen texts, four of 200 words a request"
-    yield Row(name, f"{ours:.2f} s", f"the cache off, {plain:.2f} s", f"{slower:+.1%}", "under 5%")
+        is_full = on.api.metric("prefix_cache_evictions_total") > 0
+        [*by_state.values()][is_full].append([took[api] for api, _ in sides])
+    for state, pairs in by_state.items():
+        ours, plain = map(median, zip(*pairs, strict=True))
+        slower = f"{median(a / b for a, b in pairs) - 1:+.1%}"
+        name = f"Unseen texts, four of 200 words a request, {state}"
+        yield Row(name, f"{ours:.2f} s", f"the cache off, {plain:.2f} s", slower, "under 5%")
 
 
 def two_workers(service: Deployment, texts: Texts) -> Row:

@@ -1,8 +1,12 @@
-"""Keeping the garbage collector away from what a process makes as it starts, and keeps for good."""
+"""A long-lived process's memory: what the collector may skip, and what the allocator keeps."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @contextmanager
@@ -15,3 +19,11 @@ def lasting() -> Iterator[None]:
         gc.freeze()
     finally:
         gc.enable()
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand each block's tensors back to the system, and fault them in for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)

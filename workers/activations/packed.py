@@ -90,7 +90,7 @@ class PackedPass(ResumingPass):
 
     def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
         sizes = [item.size for item in items]
-        layout = Layout(sizes, self._device, items)
+        layout = Layout(sizes, self._device, items, max(layers))
         ids = to_device([item.window.ids[item.start :] for item in items], self._device)
         by_layer = {k: x.split(sizes) for k, x in self._walk(ids, layout, layers)}
         return [

@@ -19,10 +19,14 @@ class Layout:
     """Neighbours of like length attend as one padded batch: the only place where any is padded."""
 
     def __init__(
-        self, lengths: Sequence[int], device: torch.device, items: Sequence[Resumption] = ()
+        self,
+        lengths: Sequence[int],
+        device: torch.device,
+        items: Sequence[Resumption] = (),
+        depth: int = 0,
     ) -> None:
-        """With `items`, the texts are their unread ends, and `kept` gets their keys and values."""
-        self._lengths, self._items = lengths, items
+        """With `items`, the texts are their unread ends, and `kept` gets `depth` blocks' past."""
+        self._lengths, self._items, self._depth = lengths, items, depth
         self.kept: list[list[Tensor]] = [[] for _ in items]
         self.starts = [0, *accumulate(lengths)][:-1]
         firsts = [item.start for item in items] or [0] * len(lengths)
@@ -51,7 +55,9 @@ class Layout:
         if self._items:
             owns = qkv[:, heads:].split(list(self._lengths))
             for item, kept, own in zip(self._items, self.kept, owns, strict=True):
-                kept += [own.clone()] if item.keeps_past else []
+                if item.keeps_past:
+                    kept += [] if kept else _room_for(self._depth, own)
+                    kept[block].copy_(own)
         parts = [
             run.attend(piece, heads, scaling, window)
             if isinstance(run, _Run)
@@ -81,6 +87,14 @@ class _Run:
             attended = _attend_at_once(query, key, value, scaling, window)
         flat = attended.reshape(len(padded), -1)
         return flat.index_select(0, self._unpad) if self._is_ragged else flat
+
+
+def _room_for(count: int, like: Tensor) -> list[Tensor]:
+    """In one piece. NumPy asks for huge pages, which are far quicker to touch at first."""
+    if not like.is_cpu:
+        return list(like.new_empty(count, *like.shape))
+    room = torch.from_numpy(np.empty(count * like.nbytes, np.uint8))
+    return list(room.view(like.dtype).view(count, *like.shape))
 
 
 def _attend_after(

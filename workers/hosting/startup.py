@@ -6,6 +6,7 @@ from probeserve.errors import Unavailable
 from schemas.settings import Settings
 from store import models
 from store.database import Database
+from store.heap import keep_freed_memory
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
 
@@ -25,6 +26,7 @@ def load_model(settings: Settings, database: Database, name: str) -> Transformer
         raise Unavailable("model_not_loaded", f"cannot load {name}: {error}") from error
     with database.begin() as session:
         models.record(session, model.info)
+    keep_freed_memory()
     return model
 
 

@@ -31,7 +31,7 @@ def refuse(what: str) -> NoReturn:
 class Tap:
     """It follows the first thread that calls the model, and leaves any other alone."""
 
-    _attached: "ClassVar[WeakSet[Tap]]" = WeakSet()
+    _attached: ClassVar[WeakSet["Tap"]] = WeakSet()
 
     def __init__(self, model: Any, layer: int) -> None:
         self._model, self._layer = model, layer
