@@ -36,5 +36,6 @@ def test_conversations_stay_with_their_worker_and_outlive_it(cluster, second):
         found += api.predict(probe, None, conversations=chats)
         if at < 25:
             usage = ok(api.try_score(probe, None, conversations=chats))["usage"]
-            assert usage["num_cached_tokens"] == usage["num_tokens"]
+            never_read = 2 * len(chats)  # a last window that holds only the end of a turn
+            assert usage["num_cached_tokens"] >= usage["num_tokens"] - never_read
     assert_holds(found, expected, within=1e-4)
