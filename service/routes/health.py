@@ -31,6 +31,6 @@ async def check_ready(context: Context) -> Health:
 
     await run_in_threadpool(ask_database)
     for model in context.batchers:
-        if len(await context.dispatcher.workers("score", model)):
+        if await context.dispatcher.workers("score", model):
             return Health()
     raise Unavailable("no_worker", "no scoring worker has loaded a model")

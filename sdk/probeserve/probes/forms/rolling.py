@@ -32,6 +32,15 @@ class _Parts(NamedTuple):
     scores: Tensor  # [H, window]
     values: Tensor  # [H, K, window]
 
+    def or_stronger(
+        self, gain: Tensor, shares: Tensor, start: Tensor | int
+    ) -> tuple[Tensor, Tensor]:
+        """For each output, the new run where it gains. A NaN stays, so that it is reported."""
+        stays = (gain <= 0) | self.shares.isnan().any(1)
+        return torch.where(stays[:, None], self.shares, shares), torch.where(
+            stays, self.start, start
+        )
+
 
 @dataclass(frozen=True)
 class RollingForm(Form):
@@ -62,10 +71,7 @@ class RollingForm(Form):
         shares = (scores[:, run].softmax(-1) * values.take_along_dim(run[None], -1)).sum(0)
         start = count - scores.shape[-1] + first
         if earlier and len(earlier.shares[0]) == self.size:  # or its run was not yet whole
-            gain = self.sign * (shares.sum(1) - earlier.shares.sum(1))
-            stays = (gain <= 0) | earlier.shares.isnan().any(1)
-            shares = torch.where(stays[:, None], earlier.shares, shares)
-            start = torch.where(stays, earlier.start, start)
+            shares, start = earlier.or_stronger(self._gain(earlier, shares), shares, start)
         parts = _Parts(shares, start, scores[:, -size:].clone(), values[..., -size:].clone())
         return State(count, parts)
 
@@ -92,13 +98,14 @@ class RollingForm(Form):
         scores = torch.cat([earlier.scores[:, 1:], score], -1)
         values = torch.cat([earlier.values[..., 1:], value], -1)
         shares = (scores.softmax(-1)[:, None] * values).sum(0)
-        count, gain = state.num_tokens + 1, self.sign * (shares - earlier.shares).sum(1)
+        count, gain = state.num_tokens + 1, self._gain(earlier, shares)
         if all(one <= 0 for one in gain.tolist()):
             return State(count, _Parts(earlier.shares, earlier.start, scores, values))
-        stays = (gain <= 0) | earlier.shares.isnan().any(1)
-        shares = torch.where(stays[:, None], earlier.shares, shares)
-        start = torch.where(stays, earlier.start, count - self.size)
+        shares, start = earlier.or_stronger(gain, shares, count - self.size)
         return State(count, _Parts(shares, start, scores, values))
+
+    def _gain(self, earlier: _Parts, shares: Tensor) -> Tensor:
+        return self.sign * (shares - earlier.shares).sum(1)
 
     def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Scores [H, T] and values [H, K, T]."""
