@@ -16,7 +16,10 @@ def plain_shares(name, tensors, tokens):
         return torch.stack(
             [w * p["weight"][0] @ token for w, token in zip(weights, x, strict=True)]
         )
-    if name == "attention":
+    if name == "network":
+        z = x * p["gain"]
+        x = (z / z.square().mean(1, keepdim=True).sqrt() @ p["units"].T + p["offsets"]).clamp(min=0)
+    if name in ("attention", "network"):
         heads = zip(p["query"], p["position"], p["value"], strict=True)
         return sum(
             (x @ q + torch.arange(count) * slope).softmax(0) * (x @ v[0]) for q, slope, v in heads

@@ -56,12 +56,12 @@ def checked_pass(network: Any, encoder: Encoder, layer: int) -> HookedPass:
 
 def _check_shape(probe: Probe, config: Any) -> None:
     card = probe.card
-    depth, width, own_width = config.num_hidden_layers, config.hidden_size, len(probe.form.center)
-    own_depth = card.get("model_depth")  # cards of 0.1.0 lack it
-    if width != own_width or depth < probe.layer or own_depth not in (None, depth):
+    depth, width, own_width = config.num_hidden_layers, config.hidden_size, probe.width
+    own_depth, deepest = card.get("model_depth"), max(probe.layers)  # cards of 0.1.0 lack a depth
+    if width != own_width or depth < deepest or own_depth not in (None, depth):
         raise InvalidInput(
             "model_mismatch",
-            f"the probe reads {card['model']}, which has {own_depth or f'{probe.layer} or more'} "
+            f"the probe reads {card['model']}, which has {own_depth or f'{deepest} or more'} "
             f"blocks of width {own_width}; this model has {depth} of width {width}",
             "model",
         )
@@ -116,8 +116,8 @@ def _encoder(tokenizer: Any, frame: Frame | None) -> Encoder:
     return Encoder(tokenizer, frame=frame)
 
 
-def check_activations(probe: Probe, tokens: Tensor, typical_norm: float | None) -> None:
-    width = len(probe.form.center)
+def check_activations(probe: Probe, layer: int, tokens: Tensor, typical_norm: float | None) -> None:
+    width = probe.width
     if tokens.ndim != 2 or tokens.shape[1] != width or not len(tokens):
         reason = f"one text's are [tokens, {width}]; received {list(tokens.shape)}"
         raise InvalidInput("activations_mismatch", reason).at("activations")
@@ -133,5 +133,5 @@ def check_activations(probe: Probe, tokens: Tensor, typical_norm: float | None) 
         warn(
             "activations_unlike_training",
             f"a usual row has norm {usual:.3g}, against {typical_norm:.3g} in training; layer "
-            f"{probe.layer} is the stream after that many blocks, before any final norm",
+            f"{layer} is the stream after that many blocks, before any final norm",
         )

@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NoReturn, get_args
@@ -29,9 +29,10 @@ from probeserve.probes import directions, file
 from probeserve.probes.heads import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.readings import Reading
+from probeserve.spans import with_spans
 from probeserve.tokens.encoding import Encoded
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Directions, OnError, Overflow, Prediction, Window
+from probeserve.types import Content, Directions, OnError, Overflow, Prediction, TextSpan, Window
 
 
 class LocalProbe:
@@ -56,6 +57,7 @@ class LocalProbe:
         overflow: Overflow | None = None,
         on_error: OnError = "fail",
         batch_tokens: int | None = None,
+        spans: Sequence[TextSpan | None] | None = None,
     ) -> list[Prediction]:
         """A prediction for each text or conversation, as `/v1/score` gives it."""
         probe, contents = self._probe, as_contents(texts)
@@ -71,16 +73,17 @@ class LocalProbe:
             predictions[at] = probe.failed(error)
 
         network = checked_network(probe, model)
-        found = self._encode(tokenizer, contents, overflow, fail)
+        found = self._encode(tokenizer, contents, overflow, fail, spans)
         encoded = [text for text, _ in found.values()]
         readings = [Reading(probe, tokens, explain, per_message) for _, tokens in found.values()]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         with _evaluating(network):
-            forward = checked_pass(network, checked_encoder(self.card, tokenizer, []), probe.layer)
-            read = partial(forward, layers=[probe.layer])
+            encoder = checked_encoder(self.card, tokenizer, [])
+            forward = checked_pass(network, encoder, max(probe.layers))
+            read = partial(forward, layers=probe.layers)
             for index, by_layer in stream_windows(read, encoded, batch_tokens, forward.max_padding):
                 with self._in_fp32():
-                    readings[index].feed(by_layer[probe.layer].to(probe.form.center))
+                    readings[index].feed(probe.input_from(by_layer))
         for at, reading in zip(found, readings, strict=True):
             try:
                 with self._in_fp32():
@@ -115,24 +118,32 @@ class LocalProbe:
 
     def score_activations(self, activations: Mapping[int, Any]) -> Prediction:
         """One text's pooled tokens by layer, each [T, D], as a tensor or an array."""
-        layer = self._probe.layer
-        if not isinstance(activations, Mapping) or layer not in activations:
-            reason = f"give a dictionary by layer, such as {{{layer}: tokens}}"
+        probe = self._probe
+        if not isinstance(activations, Mapping) or set(probe.layers) - activations.keys():
+            wanted = ", ".join(f"{layer}: tokens" for layer in probe.layers)
+            reason = f"give a dictionary by layer, such as {{{wanted}}}"
             raise InvalidInput("activations_mismatch", reason).at("activations")
-        tokens = torch.as_tensor(activations[layer]).detach().float()
-        check_activations(self._probe, tokens, self._typical_norm)
+        by_layer = {k: torch.as_tensor(activations[k]).detach().float() for k in probe.layers}
+        for layer, tokens in by_layer.items():
+            check_activations(probe, layer, tokens, self._typical_norms.get(layer))
+        if len(counts := {len(tokens) for tokens in by_layer.values()}) > 1:
+            reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
+            raise InvalidInput("activations_mismatch", reason).at("activations")
         with self._in_fp32():
-            outputs = self._probe.form.output(tokens.to(self._probe.form.center))
-        return self._probe.predict(outputs.tolist())
+            return probe.predict(probe.form.output(probe.input_from(by_layer)).tolist())
 
-    def directions(self, *, k: int = 8, label: str | None = None) -> Directions:
+    def directions(
+        self, *, k: int = 8, label: str | None = None, layer: int | None = None
+    ) -> Directions:
         """Unit vectors in the residual stream, strongest first, as the service gives them."""
         if k < 1:
             raise InvalidInput("invalid_request", f"it must be 1 or more; received {k}").at("k")
-        return directions.from_bytes(self._directions, self.card, label, k)
+        return directions.from_bytes(self._directions, self.card, label, k, layer)
 
     @contextmanager
-    def steer(self, model: Any, strength: float, *, label: str | None = None) -> Iterator[None]:
+    def steer(
+        self, model: Any, strength: float, *, label: str | None = None, layer: int | None = None
+    ) -> Iterator[None]:
         """Inside the block, each position is pushed towards the label by `strength` norms."""
         if not math.isfinite(strength):
             raise InvalidInput("invalid_request", "it must be a finite number").at("strength")
@@ -140,7 +151,8 @@ class LocalProbe:
         if label is None and head.num_outputs > 1:
             reason = f"say which of {quote(head.labels)} to steer towards"
             raise InvalidInput("label_required", reason).at("label")
-        found = directions.from_bytes(self._directions, self.card, label or head.label_of(Side(0)))
+        label = label or head.label_of(Side(0))
+        found = directions.from_bytes(self._directions, self.card, label, layer=layer)
         raising = [d for d in found["directions"] if d["weight"] >= 0]
         if not raising:
             raise InvalidInput("directions_unsupported", "no direction raises this probe's value")
@@ -156,8 +168,13 @@ class LocalProbe:
             yield
 
     @cached_property
-    def _typical_norm(self) -> float | None:
-        return self.directions()["typical_norm"] if self._directions else None
+    def _typical_norms(self) -> dict[int, float]:
+        """Of the layers that have directions."""
+        norms = {}
+        for layer in self._probe.layers:
+            with suppress(InvalidInput):
+                norms[layer] = self.directions(layer=layer)["typical_norm"]
+        return norms
 
     def _encode(
         self,
@@ -165,14 +182,15 @@ class LocalProbe:
         contents: list[Content],
         overflow: Overflow | None,
         fail: Callable[[int, InvalidInput], None],
+        spans: Sequence[TextSpan | None] | None = None,
     ) -> dict[int, tuple[Encoded, list[Token]]]:
         """By index, each text that can be read, with its pooled tokens."""
         _check_choice("overflow", overflow or "window", Overflow)
         encoder, found = checked_encoder(self.card, tokenizer, contents), {}
         handling, noted = self._probe.handling_with(overflow), Summary("texts[{}]".format)
-        for at, content in enumerate(contents):
+        for at, (content, span) in enumerate(with_spans(contents, spans)):
             try:
-                found[at] = encoder.encode_with_tokens(checked_content(content), handling)
+                found[at] = encoder.encode_with_tokens(checked_content(content), handling, span)
                 noted.add(at, found[at][0].warnings)
             except InvalidInput as error:
                 fail(at, error)

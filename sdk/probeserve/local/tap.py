@@ -1,8 +1,9 @@
-"""Hooks that collect one layer of the passes that `generate` makes."""
+"""Hooks that collect some layers of the passes that `generate` makes."""
 
 import threading
 from contextlib import ExitStack, suppress
 from copy import copy
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakSet
 
@@ -19,7 +20,7 @@ class Pass(NamedTuple):
     """Positions that the model has not read before."""
 
     ids: list[list[int]]  # [B, n]
-    hidden: Tensor  # [B, n, D]
+    hidden: Tensor  # [B, n, layers × D]
     is_first: bool  # of a generation
 
 
@@ -33,8 +34,9 @@ class Tap:
 
     _attached: ClassVar[WeakSet["Tap"]] = WeakSet()
 
-    def __init__(self, model: Any, layer: int) -> None:
-        self._model, self._layer = model, layer
+    def __init__(self, model: Any, layers: list[int]) -> None:
+        self._model, self._layers = model, layers
+        self._by_layer: dict[int, Tensor] = {}  # of the pass under way
         self._blocks = find_blocks(text_stack(model))
         self.passes: list[Pass] = []  # for the watch to take
         self.ids: list[list[int]] = []  # all that has been read
@@ -49,7 +51,8 @@ class Tap:
 
     def attach(self, hooks: ExitStack) -> None:
         hooks.enter_context(self._model.register_forward_pre_hook(self._before, with_kwargs=True))
-        hooks.enter_context(hook_layer(self._blocks, self._layer, self._at_layer))
+        for layer in self._layers:
+            hooks.enter_context(hook_layer(self._blocks, layer, partial(self._at_layer, layer)))
         hooks.callback(self._hold, None)
         self._attached.add(self)
         hooks.callback(self._attached.discard, self)
@@ -69,7 +72,8 @@ class Tap:
             }
         self.thread = threading.get_ident()
         # The other taps on this model take their layers from this pass too.
-        deepest = max(tap._layer for tap in self._attached.copy() if tap._model is self._model)
+        taps = [tap for tap in self._attached.copy() if tap._model is self._model]
+        deepest = max(layer for tap in taps for layer in tap._layers)
         stopping = hook_layer(self._blocks, deepest, self._stop)
         with torch.no_grad(), stopping, suppress(DeepEnough):
             self._model(**inputs, attention_mask=mask)
@@ -100,10 +104,16 @@ class Tap:
         self._hold(cache)
         self._reading = [row[-1:] for row in ids] if is_resent and not num_past else ids, is_first
 
-    def _at_layer(self, hidden: Tensor) -> Tensor:
-        if self._reading and self.thread == threading.get_ident():
-            (ids, is_first), self._reading = self._reading, None
-            self.passes.append(Pass(ids, hidden.detach()[:, -len(ids[0]) :].clone(), is_first))
+    def _at_layer(self, layer: int, hidden: Tensor) -> Tensor:
+        if not (self._reading and self.thread == threading.get_ident()):
+            return hidden
+        ids, is_first = self._reading
+        self._by_layer[layer] = hidden.detach()[:, -len(ids[0]) :].clone()
+        if layer == max(self._layers):
+            parts = [self._by_layer.pop(own).to(hidden.device) for own in self._layers]
+            joined = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+            self.passes.append(Pass(ids, joined, is_first))
+            self._reading = None
             for row, new in zip(self.ids, ids, strict=True):
                 row += new
         return hidden

@@ -1,6 +1,7 @@
 """A probe's directions. They are computed at fit time and stored, so the API needs no torch."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -10,7 +11,16 @@ from probeserve.probes.heads import Head, TwoClasses, make_head
 from probeserve.types import Direction, Directions, ProbeCard
 
 
-def to_bytes(directions: Sequence[Direction], labels: list[str], typical_norm: float) -> bytes:
+class OfLayer(NamedTuple):
+    directions: list[Direction]
+    typical_norm: float
+
+
+def to_bytes(by_layer: Sequence[OfLayer], labels: list[str]) -> bytes | None:
+    """`by_layer` is in the card's order."""
+    if not (directions := [direction for layer in by_layer for direction in layer.directions]):
+        return None
+    slots = [slot for slot, layer in enumerate(by_layer) for _ in layer.directions]
     classes = [-1 if d["label"] is None else labels.index(d["label"]) for d in directions]
     return save(
         {
@@ -18,20 +28,34 @@ def to_bytes(directions: Sequence[Direction], labels: list[str], typical_norm: f
             "weights": np.array([d["weight"] for d in directions], dtype=np.float64),
             "signed": np.array([d["signed"] for d in directions], dtype=bool),
             "classes": np.array(classes, dtype=np.int32),
-            "typical_norm": np.array([typical_norm]),
+            "typical_norm": np.array([layer.typical_norm for layer in by_layer]),
+            "slots": np.array(slots, dtype=np.int32),
         }
     )
 
 
 def from_bytes(
-    data: bytes | None, card: ProbeCard, label: str | None = None, k: int | None = None
+    data: bytes | None,
+    card: ProbeCard,
+    label: str | None = None,
+    k: int | None = None,
+    layer: int | None = None,
 ) -> Directions:
-    """The strongest k; with a label, of those that raise it."""
+    """The strongest k, by default of the first layer; with a label, of those that raise it."""
     if data is None:
         reason = f"this {card['method']} probe has no directions in the residual stream"
         raise InvalidInput("directions_unsupported", reason)
     stored, labels = load(data), card["labels"]
-    columns = (stored[name].tolist() for name in ("classes", "weights", "signed", "vectors"))
+    slots = stored.get("slots", np.zeros(len(stored["weights"]), int))  # 0.1.0 had one layer
+    slot_of = {card["layers"][slot]: slot for slot in slots.tolist()}
+    layer = card["layers"][slots[0]] if layer is None else layer
+    if layer not in slot_of:
+        reason = f"this probe has directions at layers {list(slot_of)}; received {quote(layer)}"
+        raise InvalidInput("layer_unknown", reason).at("layer")
+    is_here = slots == slot_of[layer]
+    columns = (
+        stored[name][is_here].tolist() for name in ("classes", "weights", "signed", "vectors")
+    )
     found = [
         Direction(label=None if at < 0 else labels[at], weight=w, signed=s, vector=v)
         for at, w, s, v in zip(*columns, strict=True)
@@ -45,8 +69,8 @@ def from_bytes(
     return Directions(
         model=card["model"],
         revision=card["revision"],
-        layer=card["layers"][0],
-        typical_norm=float(stored["typical_norm"][0]),
+        layer=layer,
+        typical_norm=float(stored["typical_norm"][slot_of[layer]]),
         directions=found[:k],
     )
 

@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 from probeserve.errors import InvalidInput, quote
 from probeserve.types import ProbeCard
 
-FORMAT, FORMAT_VERSION = "probeserve-probe", 1
+FORMAT, FORMAT_VERSION = "probeserve-probe", 2
 
 _DIRECTIONS = "directions."
 
@@ -31,7 +31,7 @@ def write(probe: StoredProbe) -> bytes:
     if probe.directions:
         tensors |= {_DIRECTIONS + name: x for name, x in load(probe.directions).items()}
     card = json.dumps(probe.card)
-    metadata = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "card": card}
+    metadata = {"format": FORMAT, "format_version": str(_version(probe.card)), "card": card}
     return save(tensors, metadata | {"sha256": checksum(card, tensors)})
 
 
@@ -62,6 +62,11 @@ def checksum(card: str, tensors: Tensors) -> str:
     for name, x in sorted(tensors.items()):
         digest.update(f"\n{name} {x.dtype.name} {list(x.shape)}\n".encode() + x.tobytes())
     return digest.hexdigest()
+
+
+def _version(card: ProbeCard) -> int:
+    """The lowest that can hold the probe, so that an older service takes all that it can run."""
+    return 2 if card["method"] in ("rolling", "blend") or "pool" in card["spec"] else 1
 
 
 def _check_format(metadata: Mapping[str, str]) -> None:

@@ -1,20 +1,22 @@
 """A probe: a form, and the card that says what it reads and what its outputs mean."""
 
 import math
+from collections.abc import Mapping
 from typing import cast
 
 import torch
+from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.forms.base import Form
 from probeserve.probes.heads import make_head
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import Overflow, Prediction, ProbeCard, Scores
+from probeserve.types import Overflow, Prediction, ProbeCard, Scores, Threshold
 
 
 class Probe:
     def __init__(self, card: ProbeCard, weights: bytes, device: torch.device | str) -> None:
-        self.card, self.layer = card, card["layers"][0]
+        self.card, self.layers = card, card["layers"]
         self.form = Form.from_bytes(weights, device)
         self.head = make_head(card["task"], card["labels"])
         roles = tuple(card["roles"]) if card["roles"] else None
@@ -23,23 +25,37 @@ class Probe:
             card["max_tokens"], card["overflow"], roles, frames_chats=is_of_first_release
         )
 
+    @property
+    def width(self) -> int:
+        """Of one layer."""
+        return len(self.form.center) // len(self.layers)
+
+    def input_from(self, by_layer: Mapping[int, Tensor]) -> Tensor:
+        """Its layers side by side, as its form reads them."""
+        parts = [by_layer[layer].to(self.form.center) for layer in self.layers]
+        return parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+
     def handling_with(self, overflow: Overflow | None) -> TokenHandling:
         return self.handling._replace(overflow=overflow or self.handling.overflow)
 
     def scores(self, outputs: list[float]) -> Scores:
         if not all(map(math.isfinite, outputs)):
-            reason = f"the model's activations at layer {self.layer} give no finite score"
+            layers = " or ".join(map(str, self.layers))
+            reason = f"the model's activations at layer {layers} give no finite score"
             raise InvalidInput("activations_not_finite", reason)
-        scores = self.head.scores(outputs)
-        if threshold := self.card["threshold"]:
-            chance = scores["probabilities"][threshold["label"]]
-            scores["flagged"] = chance > threshold["value"]
-            if (floor := threshold.get("review_value")) is not None:
-                scores["review"] = floor < chance <= threshold["value"]
-        return scores
+        return judged(self.head.scores(outputs), self.card["threshold"])
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})
 
     def failed(self, error: ProbeserveError) -> Prediction:
         return {"probe": self.card["id"], "error": {"code": error.code, "message": error.message}}
+
+
+def judged(scores: Scores, threshold: Threshold | None) -> Scores:
+    if threshold:
+        chance = scores["probabilities"][threshold["label"]]
+        scores["flagged"] = chance > threshold["value"]
+        if (floor := threshold.get("review_value")) is not None:
+            scores["review"] = floor < chance <= threshold["value"]
+    return scores

@@ -44,6 +44,12 @@ class Reading:
         self._is_monitor = probe.card.get("purpose") == "monitor"
         self._strongest: tuple[float, Run | None] = (-math.inf, None)
 
+    @property
+    def needs_tokens(self) -> bool:
+        """If not, the one vector that its form reads will do for the whole text."""
+        looks_inside = self._kept is not None or self._by_message is not None or self._is_monitor
+        return looks_inside or self._form.reads == "tokens"
+
     def feed(self, activations: Tensor) -> None:
         start = self._state.num_tokens if self._state else 0
         self._state = self._form.update(self._state, activations)

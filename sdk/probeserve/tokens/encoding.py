@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.spans import check_span
 from probeserve.tokens.chat import Chat
 from probeserve.tokens.templates import render, template_digest
 from probeserve.tokens.vocabulary import Token, Vocabulary
-from probeserve.types import Content, Notice, Overflow, Role, Tokenization
+from probeserve.types import Content, Notice, Overflow, Role, TextSpan, Tokenization
 
 _TOKENS_CLEAR_OF_A_CUT = 128
 _FIRST_TRY_CHARS = 8192
@@ -100,15 +101,23 @@ class Encoder:
             chat_template=template_digest(tokenizer),
         )
 
-    def encode(self, content: Content, handling: TokenHandling) -> Encoded:
-        return self.encode_with_tokens(content, handling)[0]
+    def decode(self, ids: list[int]) -> str:
+        return self._tokenizer.decode(ids)
+
+    def encode(
+        self, content: Content, handling: TokenHandling, span: TextSpan | None = None
+    ) -> Encoded:
+        return self.encode_with_tokens(content, handling, span)[0]
 
     def encode_with_tokens(
-        self, content: Content, handling: TokenHandling
+        self, content: Content, handling: TokenHandling, span: TextSpan | None = None
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
         limit = min(handling.max_tokens, self.max_tokens)
+        if span:
+            check_span(content, span)
         found = self._tokenize(content, handling, limit)
+        found = _narrowed(found, span) if span else found
         tokens = found.tokens
         self._check_count(len(tokens), True, handling, limit)
         start = max(len(tokens) - limit, 0) if handling.overflow == "keep_end" else 0
@@ -184,6 +193,26 @@ class Encoder:
         frame = frame if handling.frames_chats else frame._replace(suffix=())
         outside = chat.pooled_outside(found.start, found.end)
         return _Tokenized(tokens, {*outside}, frame, rendered.warnings)
+
+
+def _narrowed(found: _Tokenized, span: TextSpan) -> _Tokenized:
+    """Only tokens that hold a character of the span stay pooled."""
+    place = span.get("message"), span.get("field")
+
+    def is_inside(token: Token) -> bool:
+        overlaps = token.start < span["end"] and span["start"] < token.end
+        return token.pooled and overlaps and (token.message, token.field) == place
+
+    own = [
+        token for token in found.tokens if token.pooled and (token.message, token.field) == place
+    ]
+    is_all_here = bool(own) and own[0].start <= span["start"] and span["end"] <= own[-1].end
+    outside = set() if is_all_here else found.pooled_outside & {place[0]}
+    tokens = [token._replace(pooled=is_inside(token)) for token in found.tokens]
+    if not (outside or any(token.pooled for token in tokens)):
+        reason = "the span has no token to pool; is it in a message of the roles that are pooled?"
+        raise InvalidInput("no_tokens", reason)
+    return found._replace(tokens=tokens, pooled_outside=outside)
 
 
 def _window(tokens: list[Token], frame: Frame) -> Window:

@@ -26,3 +26,9 @@ def model(tiny_folder):
 @pytest.fixture
 def tokenizer(tiny_folder):
     return AutoTokenizer.from_pretrained(tiny_folder("llama"))
+
+
+@pytest.fixture(scope="session")
+def blend(embedded, exported):
+    job = embedded.api.train(specs=[{"method": "mean"}, {"method": "blend"}], layers=[3, 0, 2])
+    return exported(job["result"]["probes"][-1]["id"])

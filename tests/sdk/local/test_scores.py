@@ -39,8 +39,8 @@ def test_every_method_agrees_on_texts_conversations_and_windows(
     handling = {"max_tokens": 24, "overflow": "window", "roles": ["user"]}
     job = embedded.api.train(rows, specs=SPECS, positive_label="apple", target_fpr=0.2, **handling)
     probes = [exported(fitted["id"]) for fitted in job["result"]["probes"]]
-    assert {probe.card["method"] for probe in probes} == set(METHODS)
-    assert {probe._probe.form.name for probe in probes} == set(Form.by_name)
+    assert {probe.card["method"] for probe in probes} == {*METHODS, "blend"}
+    assert {probe._probe.form.name for probe in probes} == set(Form.by_name) - {"network"}
     assert [len(probes[0].windows(tokenizer, text)) for text in TEXTS + CHATS] == [1, 1, 3, 2, 3]
     for probe in probes:
         assert_agrees(embedded.api, probe, model, tokenizer)
@@ -121,3 +121,20 @@ def test_a_model_on_a_gpu_agrees(embedded, mean_probe, model, tokenizer, tmp_pat
     path = Client(embedded.url).export(mean_probe.card["id"], tmp_path / "probe")
     found = load_probe(path, device).score(model.cuda(), tokenizer, TEXTS)
     assert_holds(found, mean_probe.score(model.cpu(), tokenizer, TEXTS))
+
+
+def test_a_blend_of_layers_agrees_with_spans_and_on_activations(
+    embedded, exported, blend, model, tokenizer
+):
+    assert len(blend.card["layers"]) > 1
+    assert_agrees(embedded.api, blend, model, tokenizer)
+    spans = [None, {"start": 5, "end": 11}, {"start": 20, "end": 40}]
+    served = embedded.api.predict(blend.card["id"], TEXTS, spans=spans)
+    assert_holds(blend.score(model, tokenizer, TEXTS, spans=spans), served, within=1e-4)
+
+    (window,) = blend.windows(tokenizer, TEXTS[0])
+    states = model(torch.tensor([window["ids"]]), output_hidden_states=True).hidden_states
+    by_layer = {k: states[k][0, window["pooled"]] for k in blend.card["layers"]}
+    assert_holds(blend.score_activations(by_layer), served[0], within=1e-4)
+    with pytest.raises(InvalidInput, match="dictionary by layer"):
+        blend.score_activations(dict([by_layer.popitem()]))

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -27,7 +28,7 @@ REPLIES = ["so kind warm menu cold rude stale awful cold rude lunch table menu",
 
 
 @pytest.fixture(scope="module")
-def probes(embedded, exported):
+def probes(embedded, exported, blend):
     """A monitor, and probes of other layers, methods and roles."""
     api, rows = embedded.api, monitor_rows(45)
     monitor = api.train_probe(
@@ -36,7 +37,9 @@ def probes(embedded, exported):
     monitor = api.calibrate(monitor, threshold=0.5)["result"]["probe"]
     chats = [{"messages": [{"role": "assistant", "content": r.pop("text")}], **r} for r in rows]
     others = api.train(chats, specs=[{"method": "attention"}], layers=[0, 4], roles=["assistant"])
-    return [exported(p) for p in (monitor, *(p["id"] for p in others["result"]["probes"]))]
+    return [exported(p) for p in (monitor, *(p["id"] for p in others["result"]["probes"]))] + [
+        blend
+    ]
 
 
 def writing(tokenizer, replies, **inputs):
@@ -85,12 +88,12 @@ def assert_agrees(watch, probe, model, tokenizer, texts):
 def test_several_probes_on_a_padded_batch(probes, model, tokenizer, prompts, more):
     replies = REPLIES if prompts is CHATS else [reply[2:] for reply in REPLIES]
     inputs, passes = writing(tokenizer, replies, **prompted(tokenizer, prompts)) | more, []
-    first, second, third = (probe.watch(model, tokenizer, stop=False) for probe in probes)
-    with first, second, third, model.register_forward_hook(lambda *_: passes.append(1)):
-        ids = model.generate(**inputs, stopping_criteria=[first, second, third])
+    with ExitStack() as stack, model.register_forward_hook(lambda *_: passes.append(1)):
+        watches = [stack.enter_context(p.watch(model, tokenizer, stop=False)) for p in probes]
+        ids = model.generate(**inputs, stopping_criteria=watches)
     assert len(passes) == ids.shape[1] - inputs["input_ids"].shape[1]
     assert not any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
-    for watch, probe in zip((first, second, third), probes, strict=True):
+    for watch, probe in zip(watches, probes, strict=True):
         assert_agrees(watch, probe, model, tokenizer, finished(tokenizer, prompts, inputs, ids))
 
 

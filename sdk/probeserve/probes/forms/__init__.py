@@ -4,9 +4,11 @@
 from . import (
     attention,
     bhattacharyya,
+    blend,
     covariance,
     linear,
     moment,
+    network,
     quadratic,
     rfm,
     rolling,

@@ -1,6 +1,8 @@
 """`attention`: b + Σ_h Σ_t softmax_t(q_h·x_t + p_h t) v_h·x_t."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -12,6 +14,7 @@ from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 class AttentionForm(Form):
     name = "attention"
     output_weights = ("value",)
+    gains_by_averaging = True
 
     query: Tensor  # [H, D]
     position: Tensor  # [H]
@@ -38,9 +41,23 @@ class AttentionForm(Form):
 
     def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Scores [T, H] and values [T, H, K]."""
-        x = tokens - self.center
+        x = self._features(tokens)
         t = torch.arange(len(x), device=x.device)[:, None]
         return x @ self.query.T + t * self.position, torch.einsum("td,hkd->thk", x, self.value)
+
+    def _features(self, tokens: Tensor) -> Tensor:
+        return tokens - self.center
+
+    @classmethod
+    def average(cls, forms: Sequence[Self]) -> Self:
+        """Of forms with one centre. Their heads stand side by side."""
+        return replace(
+            forms[0],
+            bias=torch.stack([form.bias for form in forms]).mean(0),
+            query=torch.cat([form.query for form in forms]),
+            position=torch.cat([form.position for form in forms]),
+            value=torch.cat([form.value for form in forms]) / len(forms),
+        )
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.

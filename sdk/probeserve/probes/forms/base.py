@@ -1,11 +1,15 @@
 """A form: frozen tensors, and how they turn a text's activations into its head's K outputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import torch
 from safetensors.torch import load, save
 from torch import Tensor
+from torch.nn.functional import pad
+
+Reads = Literal["mean", "last", "tokens"]
 
 
 class Axis(NamedTuple):
@@ -29,9 +33,10 @@ class Form:
     by_name: ClassVar[dict[str, type["Form"]]] = {}
     # Stored with the tensors, so a released form's name and fields never change.
     name: ClassVar[str]
-    reads: ClassVar[Literal["mean", "last", "tokens"]] = "tokens"
+    reads: ClassVar[Reads] = "tokens"
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
     explains: ClassVar[bool] = True
+    gains_by_averaging: ClassVar[bool] = False  # a convex fit's folds say nothing new
 
     center: Tensor  # [D], subtracted from every token
     bias: Tensor  # [K]; in fp64 for a regression on values far from zero
@@ -46,6 +51,8 @@ class Form:
 
     def contributions(self, tokens: Tensor) -> Tensor:
         """[T, D] to [T, K]; with the bias they sum to the output."""
+        if self.reads == "last":
+            return pad(self.terms(tokens[-1:]), (0, 0, len(tokens) - 1, 0))
         raise TypeError(f"a {self.name} probe's output is not a sum over tokens")
 
     def output(self, tokens: Tensor) -> Tensor:
@@ -54,6 +61,8 @@ class Form:
 
     def update(self, state: State | None, tokens: Tensor) -> State:
         """After more tokens [T, D]. Unless a form says otherwise, its state is some averages."""
+        if self.reads == "last":
+            return State(len(tokens) + (state.num_tokens if state else 0), (tokens[-1].clone(),))
         averages = self.averages(tokens)
         if state is None:
             return State(len(tokens), averages)
@@ -73,6 +82,11 @@ class Form:
         """`sample` [n, D] holds training vectors of the kind it reads; `relative` is its head's."""
         return []
 
+    @classmethod
+    def average(cls, forms: Sequence[Self]) -> Self:
+        """One form that gives the mean output of one fit's folds."""
+        raise TypeError(f"{cls.name} probes are not averaged")
+
     def rescaled(self, scale: float, shift: Tensor | float) -> Self:
         scaled = {name: getattr(self, name) * scale for name in self.output_weights}
         return replace(self, bias=self.bias * scale + shift, **scaled)
@@ -80,6 +94,10 @@ class Form:
     @property
     def tensors(self) -> dict[str, Tensor]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def of(cls, tensors: dict[str, Any]) -> Self:
+        return cls(**tensors)
 
     @property
     def num_bytes(self) -> int:
@@ -93,8 +111,7 @@ class Form:
     def from_bytes(data: bytes, device: torch.device | str = "cpu") -> "Form":
         stored = load(data)
         name = next(iter(stored)).partition(".")[0]
-        tensors: dict[str, Any] = {k.partition(".")[2]: v.to(device) for k, v in stored.items()}
-        return Form.by_name[name](**tensors)
+        return Form.by_name[name].of({k.partition(".")[2]: v.to(device) for k, v in stored.items()})
 
 
 def linear_axes(weight: Tensor, sample: Tensor, relative: bool) -> list[Axis]:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import pad
 
-from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Form, linear_axes
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,3 @@ class MeanForm(LinearForm):
 class LastForm(LinearForm):
     name = "last"
     reads = "last"
-
-    def update(self, state: State | None, tokens: Tensor) -> State:
-        return State(len(tokens) + (state.num_tokens if state else 0), (tokens[-1].clone(),))
-
-    def contributions(self, tokens: Tensor) -> Tensor:
-        return pad(self.terms(tokens[-1:]), (0, 0, len(tokens) - 1, 0))

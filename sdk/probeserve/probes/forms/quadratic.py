@@ -14,3 +14,8 @@ class QuadraticForm(BilinearForm):
         x = tokens - self.center
         mean = x.mean(0, keepdim=True)
         return ((self.pair(x, mean) + self.pair(mean, x)) / 2 + x @ self.linear.T) / len(x)
+
+
+class LastQuadraticForm(BilinearForm):
+    name = "last_quadratic"
+    reads = "last"

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form
+from probeserve.probes.forms.base import Axis, Form, Reads
 from probeserve.probes.sampling import spread
 
 _MAX_DIRECTIONS = 16
@@ -24,7 +25,7 @@ def laplace(a: Tensor, b: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class RfmForm(Form):
     name = "rfm"
-    reads = "mean"
+    reads: ClassVar[Reads] = "mean"
     output_weights = ("weight",)
     explains = False
 
@@ -65,3 +66,8 @@ class RfmForm(Form):
                 raises = slopes[output] @ vector > 0
                 axes.append(Axis(output, effect, True, vector if raises else -vector))
         return axes
+
+
+class LastRfmForm(RfmForm):
+    name = "last_rfm"
+    reads = "last"
