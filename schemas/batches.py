@@ -6,9 +6,10 @@ from pydantic import BaseModel
 
 from probeserve.errors import KIND_BY_STATUS, InvalidInput, ProbeserveError
 from probeserve.types import OnError, Overflow
+from schemas.embeddings import Pooling
 from schemas.errors import ErrorDetail
 from schemas.scoring import TextResult
-from schemas.texts import Content
+from schemas.texts import Content, TextSpan
 
 Queue = Literal["score", "jobs"]
 
@@ -36,6 +37,12 @@ class ScoreOptions(BaseModel):
 class ScoreItem(ScoreOptions):
     probes: list[str]  # ids, never aliases
     content: Content
+    span: TextSpan | None = None
+    pooling: Pooling | None = None  # in place of probes, for `/v1/embeddings`
+
+
+class Embedded(TextResult):
+    vector: str  # base64, of little-endian float32
 
 
 class ScoreBatch(BaseModel):
@@ -72,7 +79,8 @@ class Work(BaseModel):
 
 
 class BatchReply(BaseModel):
-    outcomes: list[TextResult | Failure]  # one per item; predictions are keyed by probe id
+    # One for each item. Predictions are keyed by probe id.
+    outcomes: list[Embedded | TextResult | Failure]
     num_cached_tokens: dict[int, int] = {}  # by item
     work: Work | None = None
 

@@ -70,7 +70,9 @@ class ProbeCard(BaseModel):
     dtype: str = Field(description="What the model ran in when the probe was trained.")
     model_depth: int | None = None
     tokenization: Tokenization | None = None
-    layers: list[Annotated[int, Field(ge=0)]] = Field(min_length=1, max_length=1)
+    layers: list[Annotated[int, Field(ge=0)]] = Field(
+        min_length=1, description="Several only for a blend, with the weightiest first."
+    )
     max_tokens: int = Field(ge=1)
     overflow: Overflow
     roles: list[Role] | None

@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 from probeserve.types import OnError, Overflow
 from schemas.base import Name, Notice, Request, Storable, Text
 from schemas.errors import ErrorDetail
-from schemas.texts import Conversation
+from schemas.texts import Conversation, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
 
@@ -17,6 +17,7 @@ class ScoreRequest(Request):
     probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
     texts: list[Storable] | None = Field(default=None, min_length=1, fail_fast=True)
     conversations: list[Conversation] | None = Field(default=None, min_length=1, fail_fast=True)
+    spans: Spans = None
     explain: bool = False
     per_message: bool = Field(
         default=False, description="Also scores each message of a conversation."

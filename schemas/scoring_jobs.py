@@ -4,10 +4,12 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
+from probeserve.types import Split
 from schemas.base import Name, Notice, Request
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation
 from schemas.scoring import OverflowOverride, Prediction
+from schemas.texts import Conversation, TextSpan
 
 
 class ScoreJobRequest(Request):
@@ -23,6 +25,15 @@ class RowResult(BaseModel):
 
     index: int = Field(description="The row's place in the job, over all its data sets.")
     id: str | None = Field(default=None, description="The row's own id, if it has one.")
+    split: Split | None = Field(
+        default=None, description="In a training job. Cross-validated rows are `validation`."
+    )
+    dataset: str | None = Field(default=None, description="With `include=input`, as are the next.")
+    position: int | None = Field(default=None, description="In its data set, for `revise`.")
+    text: str | None = None
+    messages: Conversation | None = None
+    span: TextSpan | None = None
+    label: str | None = None
     num_tokens: int | None = None
     truncated: bool | None = None
     num_unread_messages: int | None = None
@@ -34,10 +45,14 @@ class RowResult(BaseModel):
 class CheckedProbe(BaseModel):
     id: str
     test: Evaluation | None = Field(description="Null if no row has a label that the probe knows.")
+    by_dataset: dict[str, Evaluation] = Field(
+        default={}, description="The same, for each data set that has such rows."
+    )
 
 
 class ScoreJobResult(BaseModel):
     num_rows: int
     num_errors: int
+    num_cached_tokens: int = Field(default=0, description="Those whose activations were on disk.")
     probes: list[CheckedProbe]
     comparisons: list[Comparison]

@@ -4,14 +4,25 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from probeserve.types import Pool
 from schemas.base import Request
 
 MAX_MOMENT_AXES = 768  # wider models' second moments are taken over their leading axes
+MAX_BLEND_LAYERS = 3
 
 Rank = Annotated[int, Field(ge=1, le=1 << 16, strict=True, description="The rows of L and of R.")]
 Landmarks = Annotated[
     int, Field(ge=16, le=1 << 16, strict=True, description="The most training texts compared with.")
 ]
+
+
+class OnOneVector(Request):
+    # Left out by default, so that 0.1.0 still reads the card.
+    pool: Pool = Field(
+        default="mean",
+        exclude_if=lambda pool: pool == "mean",
+        description="`last` reads the last token in place of the mean.",
+    )
 
 
 class LastSpec(Request):
@@ -20,13 +31,13 @@ class LastSpec(Request):
     method: Literal["last"] = "last"
 
 
-class MeanSpec(Request):
+class MeanSpec(OnOneVector):
     """A linear probe on the mean of the tokens."""
 
     method: Literal["mean"] = "mean"
 
 
-class MassMeanSpec(Request):
+class MassMeanSpec(OnOneVector):
     """The difference of the classes' mean activations. Not for regression."""
 
     method: Literal["mass_mean"] = "mass_mean"
@@ -48,7 +59,7 @@ class RollingSpec(Request):
     window: int = Field(default=10, ge=1, le=256, strict=True, description="The tokens in a run.")
 
 
-class QuadraticSpec(Request):
+class QuadraticSpec(OnOneVector):
     """Second-order features of the mean of the tokens."""
 
     method: Literal["quadratic"] = "quadratic"
@@ -93,7 +104,7 @@ class SignatureSpec(Request):
     rank: Rank = Field(default=16, description="How many products there are of each length.")
 
 
-class RfmSpec(Request):
+class RfmSpec(OnOneVector):
     """A recursive feature machine on the mean of the tokens."""
 
     method: Literal["rfm"] = "rfm"
@@ -101,6 +112,12 @@ class RfmSpec(Request):
         default=4, ge=0, le=50, strict=True, description="The most updates of the metric."
     )
     landmarks: Landmarks = 2048
+
+
+class BlendSpec(Request):
+    """One probe made of the job's others, at all its layers, weighted on held-out predictions."""
+
+    method: Literal["blend"] = "blend"
 
 
 Spec = Annotated[
@@ -114,6 +131,7 @@ Spec = Annotated[
     | MomentKernelSpec
     | BhattacharyyaSpec
     | SignatureSpec
-    | RfmSpec,
+    | RfmSpec
+    | BlendSpec,
     Field(discriminator="method"),
 ]

@@ -2,12 +2,14 @@
 
 import hashlib
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 from pydantic_core import PydanticCustomError
 
+from probeserve import types
 from probeserve.messages import pieces_of
+from schemas.base import Name, Request
 
 if TYPE_CHECKING:  # the same dictionary, once pydantic has checked it
     from probeserve.types import Message
@@ -31,6 +33,28 @@ Conversation = Annotated[
     list[Message], Field(min_length=1, fail_fast=True), BeforeValidator(_bound_the_messages)
 ]
 Content = str | list[Message]
+Offset = Annotated[int, Field(ge=0, strict=True)]
+
+
+class TextSpan(Request):
+    """The characters to pool. The model still reads what is before them."""
+
+    start: Offset = Field(description="In Unicode code points of the text, or of the message.")
+    end: Offset
+    message: Offset | None = Field(default=None, description="The index, in a conversation.")
+    field: Name | None = Field(
+        default=None, description="Which of the message's strings, if not a plain `content`."
+    )
+
+
+def plain_span(span: TextSpan | None) -> types.TextSpan | None:
+    return cast(types.TextSpan, span.model_dump(exclude_none=True)) if span else None
+
+
+Spans = Annotated[
+    list[TextSpan | None] | None,
+    Field(fail_fast=True, description="One for each text; null pools all of it."),
+]
 
 
 def plain_text(content: Content) -> str:

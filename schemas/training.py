@@ -1,20 +1,57 @@
 """What a training job is asked, and what it answers."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
-from probeserve.types import HeadName, Overflow, Promote, Purpose, Recipe, Role
+from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe, Role, Split
 from schemas.base import Name, Request
 from schemas.datasets import Label
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
 from schemas.probes import AliasName, Threshold
-from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, RollingSpec, Spec
+from schemas.specs import (
+    AttentionSpec,
+    BlendSpec,
+    CovarianceSpec,
+    MeanSpec,
+    QuadraticSpec,
+    RollingSpec,
+    Spec,
+)
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
 
+_LayerList = Annotated[
+    list[Annotated[int, Field(ge=0, strict=True)]], Field(min_length=1, fail_fast=True)
+]
+
+
+def _all_or_a_list(sent: object, validate_list: ValidatorFunctionWrapHandler) -> object:
+    """A union would name both its members in every error."""
+    if isinstance(sent, str) and sent != "all":
+        raise ValueError('give a list of layers, or "all"')
+    return sent if sent == "all" else validate_list(sent)
+
+
+if TYPE_CHECKING:
+    Layers = list[int] | Literal["all"] | None
+else:
+    Layers = Annotated[
+        _LayerList | None,
+        WrapValidator(_all_or_a_list, json_schema_input_type=_LayerList | Literal["all"] | None),
+        PlainSerializer(lambda layers: layers, return_type=list[int] | Literal["all"] | None),
+    ]
+
+EXTRA_SPECS = (AttentionSpec(), BlendSpec())
 _OF_A_MONITOR = {
     "overflow": "window",
     "target_fpr": 0.01,
@@ -35,10 +72,8 @@ class TrainRequest(Request):
     )
     task: HeadName | None = Field(default=None, description="Default: classification.")
     model: Name | None = Field(default=None, description="Default: the first model served.")
-    layers: list[Annotated[int, Field(ge=0, strict=True)]] | None = Field(
+    layers: Layers = Field(
         default=None,
-        min_length=1,
-        fail_fast=True,
         description="Layer k is the residual stream after k blocks. Default: half the depth.",
     )
     max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
@@ -52,6 +87,16 @@ class TrainRequest(Request):
     )
     specs: list[Spec] = Field(
         default=[MeanSpec(), QuadraticSpec(), CovarianceSpec()], min_length=1, fail_fast=True
+    )
+    extras: bool = Field(
+        default=False,
+        description="Adds `attention` and `blend` to the specs, and two layers for `attention`, as "
+        "far as they fit. Default: true for a `tuned` classifier with no `specs` and no `layers`.",
+    )
+    controls: list[Control] = Field(
+        default=[],
+        max_length=2,
+        description="Fits every probe again, on other labels or fewer rows.",
     )
     recipe: Recipe = "tuned"
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
@@ -82,6 +127,22 @@ class TrainRequest(Request):
             return _OF_A_MONITOR | sent
         return sent
 
+    @model_validator(mode="after")
+    def _add_the_extras(self) -> Self:
+        """They stand in `specs`, so that every probe's `spec_index` leads somewhere."""
+        is_open = not {"specs", "extras"} & self.model_fields_set and self.layers is None
+        self.extras |= is_open and self.recipe == "tuned" and self.purpose == "classify"
+        if self.extras:
+            self.specs = self.specs + [spec for spec in EXTRA_SPECS if spec not in self.specs]
+        return self
+
+    def without_extras(self) -> Self:
+        """They come last, unless the caller listed them, so the other specs keep their indices."""
+        specs = list(self.specs)
+        while self.extras and len(specs) > 1 and specs[-1] in EXTRA_SPECS:
+            specs.pop()
+        return self.model_copy(update={"specs": specs, "extras": False})
+
 
 class FittedProbe(BaseModel):
     id: str
@@ -107,7 +168,7 @@ class FailedFit(BaseModel):
 
 
 class Baseline(BaseModel):
-    name: Literal["majority_class", "mean_label", "text_length"]
+    name: Literal["majority_class", "mean_label", "text_length", "bag_of_words"]
     test: Evaluation
 
 
@@ -132,7 +193,37 @@ class Promotion(BaseModel):
     )
 
 
+class Recommendation(BaseModel):
+    probe: str = Field(description="The same as `best_probe`.")
+    cheapest_probe: str = Field(
+        description="It reads the fewest blocks of those not clearly worse on validation data."
+    )
+    finding: Literal["found", "surface", "nothing", "untested"] = Field(
+        description="On the test rows the probe clearly beats every baseline; only the constant "
+        "one; not even that; or the rows are too few to say."
+    )
+    message: str
+
+
+class ControlResult(BaseModel):
+    name: Control
+    probe: str = Field(description="Whose spec and layer were fitted again.")
+    num_rows: int = Field(description="Those that it trained on.")
+    test: Evaluation
+
+
+class SuspectRow(BaseModel):
+    index: int = Field(description="As in the job's results.")
+    split: Split
+    label: str
+    predicted: str | float
+    doubt: float = Field(
+        description="One less the label's probability; in regression, the miss in typical misses."
+    )
+
+
 class TrainResult(BaseModel):
+    recommendation: Recommendation | None = Field(default=None, description="Null before 0.2.0.")
     probes: list[FittedProbe]
     failed_fits: list[FailedFit] = Field(default=[], description="They gave no probe.")
     labels: list[str] = Field(description="The classes, in the order that plots use.")
@@ -145,3 +236,7 @@ class TrainResult(BaseModel):
         default=[], description="Of a monitor: test rows alone, then buried among test negatives."
     )
     promotion: Promotion | None = Field(default=None, description="What became of the `alias`.")
+    controls: list[ControlResult] = []
+    suspect_rows: list[SuspectRow] = Field(
+        default=[], description="The rows whose labels the best probe doubts most, when held out."
+    )

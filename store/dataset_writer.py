@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from pydantic_core import to_json
-from sqlalchemy import delete, func, insert, select, text, update
+from sqlalchemy import Text, cast, delete, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
@@ -83,11 +83,11 @@ class DatasetWriter:
         return summary, list(spelling_warnings(label for label, _ in counts))
 
     def _conflicting(self, session: Session) -> list[int]:
-        texts = select(RowRecord.fingerprint).where(self._is_ours).group_by(RowRecord.fingerprint)
+        by_text = RowRecord.fingerprint, cast(RowRecord.span, Text)  # spans may differ in label
+        texts = select(RowRecord.fingerprint).where(self._is_ours).group_by(*by_text)
         texts = texts.having(func.min(RowRecord.label) != func.max(RowRecord.label))
         if not session.scalar(texts.limit(1)):
             return []
-        by_text = RowRecord.fingerprint
         low, high = (f(RowRecord.label).over(partition_by=by_text) for f in (func.min, func.max))
         differ = low != high
         rows = select(RowRecord.position, differ.label("differ")).where(self._is_ours).subquery()
@@ -104,9 +104,11 @@ class DatasetWriter:
 
 
 @contextmanager
-def writing(database: Database, settings: Settings, name: str | None) -> Iterator[DatasetWriter]:
+def writing(
+    database: Database, settings: Settings, name: str | None, parent: str | None = None
+) -> Iterator[DatasetWriter]:
     """An error inside the block leaves nothing behind."""
-    record = DatasetRecord(id=new_id("ds"), name=name, labels={}, warnings=[])
+    record = DatasetRecord(id=new_id("ds"), name=name, parent=parent, labels={}, warnings=[])
     with database.begin() as session:
         session.add(record)
     try:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from probeserve.errors import NotFound, quote
 from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.texts import Content, squeeze
+from schemas.texts import Content, TextSpan, squeeze
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
@@ -28,6 +28,15 @@ class RowFacts(NamedTuple):
     group: str | None
     fingerprint: str
     is_conversation: bool = False
+    has_span: bool = False
+
+
+class RowInput(NamedTuple):
+    """What a model reads of a row, with the row's own id."""
+
+    id: str | None
+    content: Content
+    span: TextSpan | None
 
 
 def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
@@ -39,6 +48,16 @@ def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetR
 
 def not_found(dataset_id: str, field: str | None = None) -> NotFound:
     return NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
+
+
+def places(session: Session, dataset_ids: Sequence[str]) -> list[tuple[str, range]]:
+    """Where each one's rows stand in a job that reads them end to end."""
+    found, start = [], 0
+    for dataset_id in dataset_ids:
+        end = start + (get(session, dataset_id).num_rows or 0)
+        found.append((dataset_id, range(start, end)))
+        start = end
+    return found
 
 
 def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
@@ -60,26 +79,42 @@ def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
 
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
-    query = select(*columns, RowRecord.text.is_(None)).where(RowRecord.dataset_id == dataset_id)
+    query = select(*columns, RowRecord.text.is_(None), RowRecord.span.is_not(None))
+    query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 
 
-def read_contents(session: Session, dataset_id: str, field: str) -> list[Content]:
-    size = get(session, dataset_id, field).num_rows or 0
-    return [content for _, content in read_range(session, dataset_id, 0, size)]
+def read_inputs(session: Session, dataset_id: str, field: str) -> list[RowInput]:
+    return read_range(session, dataset_id, 0, get(session, dataset_id, field).num_rows or 0)
 
 
-def read_range(
-    session: Session, dataset_id: str, position: int, size: int
-) -> list[tuple[str | None, Content]]:
-    """Each row's own id, and its content."""
-    columns = (RowRecord.id, RowRecord.text, RowRecord.messages)
+def read_range(session: Session, dataset_id: str, position: int, size: int) -> list[RowInput]:
+    columns = (RowRecord.id, RowRecord.text, RowRecord.messages, RowRecord.span)
     query = select(*columns).filter_by(dataset_id=dataset_id)
     query = query.where(RowRecord.position.between(position, position + size - 1))
     rows = session.execute(query.order_by(RowRecord.position)).all()
     if len(rows) < size:
         raise not_found(dataset_id)
-    return [(own, text or cast(Content, messages)) for own, text, messages in rows]
+    return [
+        RowInput(own, text or cast(Content, messages), TextSpan(**span) if span else None)
+        for own, text, messages, span in rows
+    ]
+
+
+def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> list[str | None]:
+    query = select(RowRecord.label).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
+    labels = list(session.scalars(query.where(RowRecord.position.in_(positions))))
+    if len(labels) < len(positions):
+        raise not_found(dataset_id)
+    return labels
+
+
+def read_whole(session: Session, dataset_id: str, positions: Sequence[int]) -> Sequence[RowRecord]:
+    query = select(RowRecord).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
+    rows = session.scalars(query.where(RowRecord.position.in_(positions))).all()
+    if len(rows) < len(positions):
+        raise not_found(dataset_id)
+    return rows
 
 
 def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str, by: Shared) -> int:

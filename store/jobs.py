@@ -81,6 +81,8 @@ def _hold(session: Session, targets: set[str]) -> None:
 def find_repeated(session: Session, key: str | None, request: JobRequest) -> JobRecord | None:
     """The job that was submitted with this idempotency key before."""
     job = session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
+    if job and isinstance(request, TrainRequest) and "extras" not in job.request:
+        request = request.without_extras()  # as 0.1.0 understood it
     if job and (job.kind != request.kind or type(request).model_validate(job.request) != request):
         reason = f"this Idempotency-Key belongs to {job.id}, which was a different request"
         raise Conflict("idempotency_key_reused", reason)

@@ -1,8 +1,9 @@
-"""Reading a scoring job's rows. They are stored a chunk at a time, as lines of JSON."""
+"""A job's rows. They are stored a chunk at a time, as lines of JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from sqlalchemy import select
+from sqlalchemy import func, insert, select
+from sqlalchemy.orm import Session
 
 from store import jobs
 from store.database import Database
@@ -21,5 +22,21 @@ def read_lines(database: Database, job_id: str, start: int = 0) -> Iterator[list
             if chunk is None or chunk.start + chunk.size <= start:
                 jobs.get(session, job_id)  # a deletion midway must not pass for the end
                 return
-        yield chunk.lines.split("\n")[start - chunk.start :]
+        if lines := list(filter(None, chunk.lines.split("\n")[start - chunk.start :])):
+            yield lines
         start = chunk.start + chunk.size
+
+
+def save(session: Session, job_id: str, chunks: Iterable[str]) -> None:
+    """All of a job's rows at once. A row that has no result is a blank line."""
+    start = 0
+    for lines in chunks:
+        size = lines.count("\n") + 1
+        row = {"job_id": job_id, "start": start, "size": size, "lines": lines}
+        session.execute(insert(ChunkRecord), row)
+        start += size
+
+
+def count_cached_tokens(session: Session, job_id: str) -> int:
+    total = select(func.sum(ChunkRecord.num_cached_tokens)).where(ChunkRecord.job_id == job_id)
+    return int(session.scalar(total) or 0)

@@ -39,6 +39,7 @@ class DatasetRecord(Base):
     num_rows: Mapped[int | None]  # null while its rows are being written
     labels: Mapped[Object]
     warnings: Mapped[Objects]
+    parent: Mapped[str | None]  # no foreign key: it still says so once that one is deleted
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
@@ -55,6 +56,7 @@ class RowRecord(Base):
     id: Mapped[str | None]
     split: Mapped[str | None]
     group: Mapped[str | None]
+    span: Mapped[Object | None]
     fingerprint: Mapped[str]  # equal for texts that differ only in case and spacing
 
 
@@ -112,7 +114,8 @@ class ChunkRecord(Base):
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     start: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     size: Mapped[int]
-    lines: Mapped[str]  # a `RowResult` in JSON on each
+    lines: Mapped[str]  # a `RowResult` in JSON on each; blank for a row that has none
+    num_cached_tokens: Mapped[int] = mapped_column(BigInteger, server_default="0")
 
 
 class ProbeRecord(Base):

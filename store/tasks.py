@@ -42,6 +42,7 @@ class Claim(NamedTuple):
     task: TaskRecord
     job_kind: str
     request: Object
+    total: int = 0  # of a scoring job, its rows
 
     @property
     def chunk(self) -> Chunk:
@@ -72,7 +73,7 @@ def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | 
     job.attempts = max(job.attempts, taken[0].attempts)
     if taken[0].kind == "score_chunk":
         job.progress = job.progress | {"stage": "scoring"}
-    return Claim(taken[0], job.kind, job.request)
+    return Claim(taken[0], job.kind, job.request, job.progress["total"])
 
 
 def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress | None) -> bool:
@@ -94,10 +95,11 @@ def succeed(session: Session, held: Claim, result: JobResult, warnings: list[Not
     return job is not None
 
 
-def finish_chunk(session: Session, held: Claim, lines: str) -> None:
+def finish_chunk(session: Session, held: Claim, lines: str, num_cached_tokens: int = 0) -> None:
     if job := _job_of(session, _remove(session, held.holds)):
         chunk = held.chunk
-        session.add(ChunkRecord(job_id=job.id, start=chunk.start, size=chunk.size, lines=lines))
+        place = {"job_id": job.id, "start": chunk.start, "size": chunk.size}
+        session.add(ChunkRecord(**place, lines=lines, num_cached_tokens=num_cached_tokens))
         job.progress = job.progress | {"done": job.progress["done"] + chunk.size}
         # The job is locked, so of chunks that end together only the last finds no task left.
         if session.scalar(select(TaskRecord.id).filter_by(job_id=job.id).limit(1)) is None:

@@ -21,11 +21,12 @@ class Links:
         self._texts.append(hash(row.fingerprint))
         self._groups.append(hash(row.fingerprint if row.group is None else (row.group,)))
 
-    def clusters(self) -> NDArray[np.int64]:
+    def clusters(self, part: slice = slice(None)) -> NDArray[np.int64]:
         """Each row's cluster, numbered in order of appearance."""
-        root = np.arange(len(self._texts))
+        texts, groups = self._texts[part], self._groups[part]
+        root = np.arange(len(texts))
         one = np.tile(root, 2)
-        other = np.concatenate([_first_alike(self._texts), _first_alike(self._groups)])
+        other = np.concatenate([_first_alike(texts), _first_alike(groups)])
         while (apart := root[one] != root[other]).any():
             one, other = one[apart], other[apart]
             low, high = np.sort([root[one], root[other]], axis=0)

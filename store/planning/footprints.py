@@ -1,5 +1,6 @@
 """How large each method's probe and its fit can grow, in fp32 values."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from schemas import specs
@@ -11,6 +12,19 @@ _COPIES = 4  # a parameter, its gradient, and AdamW's two averages
 class Footprint(NamedTuple):
     probe: int
     fit: int  # the part that cannot shrink to suit the memory
+
+
+def footprints(
+    all_specs: Sequence[specs.Spec], rows: int, width: int, outputs: int
+) -> list[Footprint]:
+    """A blend may hold one of each other probe, beside its members that are made of folds."""
+    every = [footprint(spec, rows, width, outputs) for spec in all_specs]
+    is_blend = [isinstance(spec, specs.BlendSpec) for spec in all_specs]
+    others = sum(needs.probe for needs, blends in zip(every, is_blend, strict=True) if not blends)
+    return [
+        needs._replace(probe=needs.probe + others * blends)
+        for needs, blends in zip(every, is_blend, strict=True)
+    ]
 
 
 def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprint:
@@ -37,6 +51,9 @@ def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprin
             probe += depth * rank * (width + outputs)
             products = 4096 * depth * rank  # of the tokens in one piece of a minibatch
             own = _MODELS * _COPIES * (probe + products)
+        case specs.BlendSpec():
+            probe = specs.MAX_BLEND_LAYERS * _MODELS * (4 * probe + 64 * (width + 24 * outputs))
+            own = _COPIES * probe + 4 * specs.MAX_BLEND_LAYERS * rows * width
         case specs.RfmSpec(landmarks=landmarks):
             probe = width**2 + min(landmarks, rows) * (width + outputs)
             own = _MODELS * 2 * (rows * width + probe)

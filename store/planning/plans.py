@@ -81,6 +81,8 @@ def make_plan(
             reason = "mass_mean compares classes, and a regression has none; use mean"
             raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
 
+    _check_purpose(request, rows, len(own))
+
     learned = {rows[at].fingerprint for at in train + validation}
     can_tune = _can_tune_on([rows[at] for at in validation], head)
     return Plan(
@@ -100,7 +102,7 @@ def make_plan(
 def check_model(
     request: TrainRequest, model: ModelInfo, own: list[RowFacts], extra: list[RowFacts]
 ) -> None:
-    for at, layer in enumerate(request.layers or []):
+    for at, layer in enumerate([] if request.layers == "all" else request.layers or []):
         if layer > model.depth:
             reason = f"{model.name} has layers 0 to {model.depth}; received {quote(layer)}"
             raise InvalidInput("layer_unknown", reason).at(f"layers[{at}]")
@@ -110,6 +112,20 @@ def check_model(
         raise InvalidInput("no_chat_template", reason).at(f"{_field(chats[0], len(own))}.messages")
     if request.roles and not chats:
         raise InvalidInput("roles_unused", "no row is a conversation").at("roles")
+
+
+def _check_purpose(request: TrainRequest, rows: list[RowFacts], num_own: int) -> None:
+    is_monitor = request.purpose == "monitor"
+    for at, spec in enumerate(request.specs):
+        if spec.method == "blend" and (is_monitor or request.recipe == "fixed"):
+            reason = 'a blend needs the recipe "tuned" and the purpose "classify"'
+            raise InvalidInput("blend_unsupported", reason).at(f"specs[{at}]")
+    if is_monitor and request.controls:
+        reason = "a monitor's mixes are made from the true labels, so it has no controls"
+        raise InvalidInput("controls_unsupported", reason).at("controls")
+    for at in (at for at, row in enumerate(rows) if is_monitor and row.has_span):
+        reason = "a monitor finds the passage by itself, so its rows have no spans"
+        raise InvalidInput("span_unsupported", reason).at(f"{_field(at, num_own)}.span")
 
 
 def _field(at: int, num_own: int) -> str:

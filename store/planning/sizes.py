@@ -6,20 +6,26 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput
+from schemas.models import ModelInfo
 from schemas.settings import Settings
 from schemas.training import TrainRequest
 from store import datasets
-from store.planning.footprints import footprint
+from store.planning.controls import count_controls
+from store.planning.footprints import footprints
 from store.planning.plans import Plan
+from store.planning.schedules import count_steps, schedule
 from store.tables import DatasetRecord
 
 _CHUNK_BYTES = 16 << 20
 
 
-def check_request(request: TrainRequest, settings: Settings) -> None:
-    num_fits = len(request.specs) * len(request.layers or [0]) * request.num_seeds
+def check_request(request: TrainRequest, settings: Settings, depth: int = 0) -> None:
+    """With no `depth`, as far as can be told without the model."""
+    num_steps = count_steps(request, depth)
+    num_fits = num_steps * (request.num_seeds + count_controls(request))
     if num_fits > settings.max_fits:
-        reason = f"specs × layers × num_seeds is {num_fits}; the limit is {settings.max_fits}"
+        repeats = "(num_seeds + the controls' fits)" if request.controls else "num_seeds"
+        reason = f"specs × layers × {repeats} is {num_fits}; the limit is {settings.max_fits}"
         raise InvalidInput("too_many_fits", reason).at("specs")
     if request.promote != "always" and not request.alias:
         raise InvalidInput("alias_required", "name the alias that may move").at("alias")
@@ -51,8 +57,8 @@ def rows_per_chunk(records: Sequence[DatasetRecord], result_bytes: int, settings
 
 
 def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
-    for at, spec in enumerate(request.specs):
-        needs = footprint(spec, len(plan.rows), width, plan.head.num_outputs)
+    every = footprints(request.specs, len(plan.rows), width, plan.head.num_outputs)
+    for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         if (size := _megabytes(needs.probe)) > settings.max_probe_mb:
             reason = (
                 f"this {spec.method} probe would take {size} MB to store, and "
@@ -61,10 +67,10 @@ def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settin
             raise InvalidInput("probe_too_large", reason).at(f"specs[{at}]")
 
 
-def check_memory(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
+def check_memory(request: TrainRequest, plan: Plan, model: ModelInfo, settings: Settings) -> None:
     """For the worker, since the budget is its own."""
-    every = [footprint(s, len(plan.rows), width, plan.head.num_outputs) for s in request.specs]
-    kept = len(request.layers or [0]) * sum(needs.probe for needs in every)
+    every = footprints(request.specs, len(plan.rows), model.width, plan.head.num_outputs)
+    kept = sum(every[step.spec_index].probe for step in schedule(request, model.depth))
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         size = _megabytes(needs.fit + request.num_seeds * needs.probe + kept)
         if size > settings.fit_memory_mb:

@@ -1,0 +1,68 @@
+"""Requests and replies in the shape of OpenAI's embeddings API."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Discriminator, FailFast, Field, Tag
+from pydantic_core import PydanticCustomError
+
+from probeserve.types import Overflow, Pool, Role
+from schemas.base import Name, Notice, Request, Storable, Text
+from schemas.texts import Conversation, Offset, Spans
+
+
+def _as_inputs(sent: object) -> object:
+    first = sent[0] if isinstance(sent, list) and sent else None
+    if isinstance(first[0] if isinstance(first, list) and first else first, int):
+        reason = "send texts, since token ids are those of another model's tokenizer"
+        raise PydanticCustomError("content_unsupported", reason)
+    return [sent] if isinstance(sent, str) else sent
+
+
+_Input = Annotated[
+    Annotated[Text, Tag("text")] | Annotated[Conversation, Tag("messages")],
+    Discriminator(lambda sent: "messages" if isinstance(sent, list) else "text"),
+]
+
+
+class Pooling(Request):
+    """Which activations to give."""
+
+    layer: Offset | None = Field(default=None, description="Default: half the depth.")
+    pool: Pool = "mean"
+    max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
+    overflow: Overflow = "window"
+    roles: list[Role] | None = Field(default=None, min_length=1, max_length=100, fail_fast=True)
+
+
+class EmbeddingRequest(Pooling):
+    input: Annotated[
+        Annotated[list[_Input], FailFast()],
+        BeforeValidator(_as_inputs, json_schema_input_type=str | list[str | Conversation]),
+        Field(min_length=1),
+    ]
+    spans: Spans = None
+    model: Name | None = Field(default=None, description="Default: the first model served.")
+    encoding_format: Literal["float", "base64"] = "float"
+    dimensions: int | None = Field(default=None, description="It can only be the model's width.")
+    user: Storable | None = Field(default=None, description="Ignored.")
+
+
+class Embedding(BaseModel):
+    object: Literal["embedding"] = "embedding"
+    index: int
+    embedding: list[float] | str = Field(description="In base64, little-endian float32.")
+    truncated: bool
+    warnings: list[Notice] | None = None
+
+
+class EmbeddingUsage(BaseModel):
+    prompt_tokens: int
+    total_tokens: int
+
+
+class EmbeddingReply(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Embedding]
+    model: str
+    layer: int
+    usage: EmbeddingUsage
