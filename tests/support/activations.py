@@ -101,7 +101,7 @@ def accuracy(form, tokens, labels):
 
 def run_trials(tokens, labels, num_test, **request):
     """The trials of a job whose last rows are the test rows."""
-    request = TrainRequest(dataset="made up", **request)
+    request = TrainRequest(dataset="made up", extras=False, **request)
     rows = [RowFacts(str(label), None, None, str(at)) for at, label in enumerate(labels.tolist())]
     plan = make_plan(request, rows[:-num_test], rows[-num_test:], max_classes=10)
     trials = Trials(request, plan, 1 << 30, lambda: None)

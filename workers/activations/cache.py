@@ -22,7 +22,7 @@ class ActivationCache:
 
     def __init__(self, root: Path, max_bytes: int) -> None:
         self._entries, self._pins = root / "entries", root / "pins"
-        self._max_bytes = max_bytes
+        self.max_bytes = max_bytes
         self._lock_path = root / "lock"
         for folder in (self._entries, self._pins):
             folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ class ActivationCache:
             with suppress(FileNotFoundError):  # another job has just renamed its partial file
                 status = path.stat()
                 files.append((status.st_mtime_ns, status.st_size, path))
-        excess = incoming + max(sum(size for _, size, _ in files) - self._max_bytes, -free)
+        excess = incoming + max(sum(size for _, size, _ in files) - self.max_bytes, -free)
         # Dot files are safetensors' own temporaries, which a running job may be writing.
         spare = [
             (size, path)

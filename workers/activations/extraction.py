@@ -30,21 +30,19 @@ class Extraction:
         keep_tokens: bool,
     ) -> None:
         self._model, self._cache = model, cache
-        self._texts, self._layers = texts, layers
+        self._texts, self.layers = texts, layers
         self._kinds = ("summary", "tokens") if keep_tokens else ("summary",)
         self._digests = [self._digest(text) for text in texts]
         self.num_cached_tokens = 0
 
+    @property
+    def num_bytes(self) -> int:
+        return sum(self._sizes().values())
+
     @contextmanager
     def run(self, report: Callable[[int, int], None]) -> Iterator[None]:
         """Activations can be read inside the block. `report` gets tokens done and in all."""
-        sizes = {
-            self._key(i, layer, kind): self._size(i, kind)
-            for i in range(len(self._texts))
-            for layer in self._layers
-            for kind in self._kinds
-        }
-        with self._cache.reserve(sizes):
+        with self._cache.reserve(self._sizes()):
             missing = [i for i in range(len(self._texts)) if not self._is_cached(i)]
             uncached = sum(self._texts[i].num_tokens for i in missing)
             self.num_cached_tokens = sum(text.num_tokens for text in self._texts) - uncached
@@ -73,8 +71,20 @@ class Extraction:
         on_device = {name: part.to(device) for name, part in parts.items()}
         return Activations(**on_device, lengths=lengths, read=keep if fits else stream)
 
+    def find(self, index: int, layer: int) -> dict[str, Tensor] | None:
+        """A text's tokens, or else its summary, if the cache has that now."""
+        return self._cache.read(self._key(index, layer, self._kinds[-1]))
+
+    def _sizes(self) -> dict[str, int]:
+        return {
+            self._key(i, layer, kind): self._size(i, kind)
+            for i in range(len(self._texts))
+            for layer in self.layers
+            for kind in self._kinds
+        }
+
     def _is_cached(self, index: int) -> bool:
-        keys = (self._key(index, layer, kind) for layer in self._layers for kind in self._kinds)
+        keys = (self._key(index, layer, kind) for layer in self.layers for kind in self._kinds)
         return all(key in self._cache for key in keys)
 
     def _read(self, index: int, layer: int, kind: str) -> dict[str, Tensor]:
@@ -89,7 +99,7 @@ class Extraction:
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
         texts = [self._texts[i] for i in indices]
-        for at, by_layer in self._model.stream(texts, self._layers, on_host=True):
+        for at, by_layer in self._model.stream(texts, self.layers, on_host=True):
             index = indices[at]
             for layer, tokens in by_layer.items():
                 summary = summarise(tokens)

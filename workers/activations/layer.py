@@ -33,6 +33,18 @@ class Activations:
         parts = {name: torch.stack([one[name] for one in summaries]) for name in summaries[0]}
         return cls(**parts, lengths=[len(x) for x in tokens], read=tokens.__getitem__)
 
+    @classmethod
+    def side_by_side(cls, layers: Sequence[Self]) -> Self:
+        """As a blend reads them. The norms are the first layer's."""
+        mean, last = (
+            torch.cat([getattr(one, part) for one in layers], 1) for part in ("mean", "last")
+        )
+
+        def read(row: int) -> Tensor:
+            return torch.cat([one.read(row) for one in layers], 1)
+
+        return cls(mean, last, layers[0].norm, layers[0].lengths, read)
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -43,6 +55,11 @@ class Activations:
     @property
     def device(self) -> torch.device:
         return self.mean.device
+
+    @property
+    def typical_norm(self) -> Tensor:
+        lengths = torch.tensor(self.lengths).to(self.norm)
+        return (self.norm * lengths).sum() / lengths.sum()
 
     def tokens(self, row: int) -> Tensor:
         return self.read(row).to(self.device).float()
@@ -67,6 +84,10 @@ class Activations:
         """Each text as one token: its mean."""
         tokens = self.mean[:, None]
         return replace(self, last=self.mean, lengths=[1] * len(self), read=tokens.__getitem__)
+
+    def as_lasts(self) -> Self:
+        """Each text as one token: its last."""
+        return replace(self, mean=self.last, norm=self.last.norm(dim=1)).as_means()
 
     def padded(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Pieces of bounded size: rows [B], tokens [B, T, D] padded with zeros, a mask [B, T]."""

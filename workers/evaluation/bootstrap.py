@@ -70,6 +70,11 @@ def compare(a_id: str, a: Measured, b_id: str, b: Measured, metric: str) -> Comp
     )
 
 
+def figures(found: Comparison) -> str:
+    low, high = found.interval
+    return f"{found.metric} {found.difference:+.3f} ({low:+.3f} to {high:+.3f})"
+
+
 def _draw(clusters: NDArray[np.int64]) -> Iterator[Array]:
     """Blocks of row counts. They depend on the clusters alone, which pairs them."""
     generator, count = np.random.default_rng(0), int(clusters.max()) + 1

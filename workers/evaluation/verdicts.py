@@ -12,7 +12,7 @@ from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from workers.evaluation.bootstrap import Measured, compare
 from workers.evaluation.metrics import Predictions
 
-_MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
+MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
 _GAIN_WORTH_FINDING = 0.05
 # If two probes agree on every row, the interval is [0, 0]; it takes 3 / 0.05 rows to trust that.
 _MIN_GROUPS_FOR_NONE = 60
@@ -22,7 +22,7 @@ _MIN_GROUPS_FOR_NONE = 60
 class Contender:
     id: str
     spec: Spec
-    layer: int
+    layer: int  # its first
     test: Measured
 
 
@@ -51,6 +51,7 @@ def judge(
         by_metric = {n: [pair(a, b, n) for a, b in pairs] for n in (metric, *mean.test.draws)}
         gains = [found for found in by_metric[metric] if found]
         gain_from, message = _decide(gains, mean.test.evaluation)
+        message = f"Of the post's three methods only (mean, quadratic, covariance): {message}"
         verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
     for best in (contender for contender in contenders if contender.id == best_id):
         for other in contenders:
@@ -61,7 +62,7 @@ def judge(
 
 def few_groups(test: Evaluation) -> Iterator[Notice]:
     count = test.num_groups or test.num_rows
-    if count < min(_MIN_GROUPS_FOR_GAIN, test.num_rows):
+    if count < min(MIN_GROUPS_FOR_GAIN, test.num_rows):
         fact = f"the {test.num_rows} test rows are in only {count} groups, so intervals are rough"
         if count == 1:
             fact = "the test rows are all in one group, so intervals say nothing of other groups"
@@ -86,7 +87,7 @@ def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
     num_groups, rows = test.num_groups or test.num_rows, f"{test.num_rows} test rows"
     if num_groups < test.num_rows:
         rows += f" in {num_groups} groups"
-    if num_groups < _MIN_GROUPS_FOR_GAIN or len(gains) < 3:
+    if num_groups < MIN_GROUPS_FOR_GAIN or len(gains) < 3:
         return "inconclusive", f"{rows} are too few, or too alike, to compare probes."
     names = ("quadratic minus mean", "covariance minus mean", "covariance minus quadratic")
     figures = "; ".join(
@@ -102,27 +103,27 @@ def _interpret(gains: list[Comparison], num_groups: int) -> tuple[GainFrom, str]
     if over_mean and over_quadratic:
         if nonlinear:
             return "both", (
-                "Use covariance. The concept is not linear in the mean activation, and what "
+                "covariance is best. The concept is not linear in the mean activation, and what "
                 "occurs together within tokens adds more still."
             )
         return "cooccurrence", (
-            "Use covariance. It beats both other probes, so the signal lies in what occurs "
+            "covariance is best. It beats both other probes, so the signal lies in what occurs "
             "together within tokens, which averaging loses."
         )
     if nonlinear:
         return "nonlinearity", (
-            "Quadratic is enough. The concept is not linear in the mean activation, and "
+            "quadratic is enough. The concept is not linear in the mean activation, and "
             "covariance shows no gain beyond that."
         )
     if over_mean:
         return "inconclusive", (
-            "Covariance beats mean, but the test set is too small to tell whether nonlinearity "
+            "covariance beats mean, but the test set is too small to tell whether nonlinearity "
             "or co-occurrence is the reason."
         )
     largest = max(gain.interval[1] for gain in gains[:2])
     if num_groups < _MIN_GROUPS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
         return "inconclusive", (
-            "Neither probe clearly beats mean, but the test set is too small to rule out a gain "
+            "neither probe clearly beats mean, but the test set is too small to rule out a gain "
             f"of {_GAIN_WORTH_FINDING}."
         )
-    return "none", "Mean is enough. Neither second-order probe clearly beats it."
+    return "none", "mean is enough. Neither second-order probe clearly beats it."

@@ -1,7 +1,7 @@
 """What a method is given to fit, and what it gives back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -65,6 +65,10 @@ class Fit:
     loss: float = torch.inf  # on the held-out rows, after calibration
     by_model: FormByModel | None = None  # the forms that gave `validation`, if not `form` itself
 
+    def converted(self, convert: Callable[[Form], Form]) -> Self:
+        own = self.by_model
+        return replace(self, form=convert(self.form), by_model=own and (lambda m: convert(own(m))))
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -90,8 +94,7 @@ class Problem:
     @property
     def unit_scale(self) -> float:
         """Brings the average training token to norm 1."""
-        lengths = torch.tensor(self.train.lengths).to(self.train.norm)
-        return inverse((self.train.norm * lengths).sum() / lengths.sum())
+        return inverse(self.train.typical_norm)
 
     def standardisation(self) -> tuple[Tensor, float]:
         """The centre and scale of the tokens under this recipe."""

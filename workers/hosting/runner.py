@@ -13,13 +13,14 @@ from schemas.calibration_jobs import CalibrateRequest
 from schemas.errors import ErrorDetail
 from schemas.settings import Settings
 from schemas.training import TrainRequest
-from store import aliases, probes, tasks
+from store import aliases, probes, results, tasks
 from store.database import OUTAGES, Database
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 from workers.faults import device_lost, name_error
 from workers.hosting.lease import Interrupted, Lease
 from workers.scoring.calibration_jobs import Calibrated, calibrate
+from workers.scoring.disk_cache import DiskCache
 from workers.scoring.jobs import conclude, score_chunk
 from workers.scoring.scorer import Scorer
 from workers.training.pipeline import Trained, Training
@@ -71,8 +72,10 @@ class JobRunner:
         return partial(_save_trained, claim, training.run(self._cache))
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
-        lines = score_chunk(self._database, self._scorers[claim.task.model], claim, lease.check)
-        return partial(tasks.finish_chunk, held=claim, lines=lines)
+        name = claim.task.model
+        disk = DiskCache(self._models[name], self._cache, claim.total)
+        lines, cached = score_chunk(self._database, self._scorers[name], claim, lease.check, disk)
+        return partial(tasks.finish_chunk, held=claim, lines=lines, num_cached_tokens=cached)
 
     def _conclude(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         if claim.job_kind == CalibrateRequest.kind:
@@ -99,6 +102,7 @@ def _save_trained(claim: tasks.Claim, trained: Trained, session: Session) -> Non
     if tasks.succeed(session, claim, result, trained.warnings):
         for probe in trained.probes:
             probes.save(session, probe)
+        results.save(session, claim.task.job_id, trained.held_out.chunks())
         if move and result.promotion and result.promotion.moved:
             aliases.point(session, move.alias, result.best_probe)
 

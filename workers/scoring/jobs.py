@@ -1,12 +1,8 @@
 """A scoring job: chunks of rows through the scorer, and then an evaluation against their labels."""
 
 import json
-from array import array
-from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, combinations
-
-import numpy as np
+from itertools import chain, combinations, product
 
 from probeserve import types
 from probeserve.errors import quote
@@ -14,19 +10,19 @@ from probeserve.notices import Summary
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.calibration_jobs import CalibrateRequest
-from schemas.probes import ProbeCard
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
 from store.datasets import RowFacts
-from store.planning.clusters import Links
 from store.tasks import Claim
-from workers.evaluation.bootstrap import Measured, compare, measure
-from workers.evaluation.metrics import Flags, Predictions
+from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
+from workers.scoring.disk_cache import DiskCache
 from workers.scoring.scorer import Scorer
+from workers.scoring.tallies import Tally
 
 Checkpoint = Callable[[], None]
+_MOST_CELLS = 4096  # each is a bootstrap
 _OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
     ("fingerprint", "training_overlap", "also stand in"),
     ("group", "group_overlap", "share a group with rows of"),
@@ -45,53 +41,30 @@ def scored_rows(database: Database, claim: Claim) -> Iterator[tuple[types.RowRes
     return zip(map(json.loads, lines), chain.from_iterable(by_dataset), strict=True)
 
 
-def score_chunk(database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint) -> str:
-    """One line of JSON for each row."""
+def score_chunk(
+    database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint, disk: DiskCache
+) -> tuple[str, int]:
+    """One line of JSON for each row, and how many of their tokens were cached."""
     request, chunk = scoring_of(claim), claim.chunk
     with database() as session:
         targets = jobs.resolved(session, claim.task.job_id)
         rows = datasets.read_range(session, chunk.dataset_id, chunk.position, chunk.size)
     ids = list(dict.fromkeys(targets[name] for name in request.probes))
-    items = [ScoreItem(probes=ids, content=c, overflow=request.overflow) for _, c in rows]
-    outcomes, lines = scorer.score_rows(items, checkpoint), []
-    for index, ((row_id, _), outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):
+    items = [
+        ScoreItem(probes=ids, content=row.content, span=row.span, overflow=request.overflow)
+        for row in rows
+    ]
+    reply, lines = scorer.score_rows(items, checkpoint, disk), []
+    for index, (row, outcome) in enumerate(zip(rows, reply.outcomes, strict=True), chunk.start):
         if isinstance(outcome, Failure):
-            result = RowResult(index=index, id=row_id, error=outcome.error)
+            result = RowResult(index=index, id=row.id, error=outcome.error)
         else:
-            result = RowResult(index=index, id=row_id, **dict(outcome))
+            result = RowResult(index=index, id=row.id, **dict(outcome))
             result.predictions = {
                 name: outcome.predictions[targets[name]] for name in request.probes
             }
         lines.append(result.model_dump_json(exclude_none=True))
-    return "\n".join(lines)
-
-
-class _Tally:
-    """One probe's predictions on the rows whose label it knows. Arrays, for millions of rows."""
-
-    def __init__(self, card: ProbeCard) -> None:
-        self.card, self._head, self.unknown = card, card.head, Counter[str]()
-        self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
-        self._flagged, self._links = array("b"), Links()
-
-    def add(self, index: int, row: RowFacts, prediction: types.Prediction) -> None:
-        target = self._head.target(label := str(row.label))
-        if target is None:
-            self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
-            return
-        self.rows.append(index)
-        self._links.add(row)
-        self._targets.append(target)
-        self._outputs.extend(self._head.read(prediction))
-        self._flagged.append(prediction.get("flagged", False))
-
-    def measure(self, checkpoint: Checkpoint) -> Measured:
-        head, flags = self._head, None
-        outputs = np.array(self._outputs).reshape(len(self.rows), -1)
-        if threshold := self.card.threshold:
-            flags = Flags(head.labels.index(threshold.label), np.array(self._flagged, dtype=bool))
-        predictions = Predictions(head, np.array(self._targets), outputs, flags)
-        return measure([predictions], self._links.clusters(), checkpoint)
+    return "\n".join(lines), sum(reply.num_cached_tokens.values())
 
 
 def conclude(
@@ -101,7 +74,9 @@ def conclude(
     with database() as session:
         targets = jobs.resolved(session, job_id)
         names = {targets[name]: name for name in request.probes}
-        tallies = [_Tally(probes.get_card(session, probe_id)) for probe_id in names]
+        tallies = [Tally(probes.get_card(session, probe_id)) for probe_id in names]
+        places = dict(datasets.places(session, request.datasets))
+        num_cached_tokens = results.count_cached_tokens(session, job_id)
     num_rows = num_errors = 0
     noted = Summary("row {}".format)
     for row, fact in scored_rows(database, claim):
@@ -120,13 +95,21 @@ def conclude(
         for metric in measured[a].draws
         if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
     ]
-    checked = [
-        CheckedProbe(id=t.card.id, test=measured[t].evaluation if t.rows else None) for t in tallies
-    ]
+    checked = {tally: CheckedProbe(id=tally.card.id, test=None) for tally in tallies}
+    num_cells = len(measured) * len(places)
+    for tally, whole in measured.items():
+        checked[tally].test = whole.evaluation
+        if num_cells <= _MOST_CELLS:
+            checked[tally].by_dataset = tally.by_dataset(places, whole, checkpoint)
     result = ScoreJobResult(
-        num_rows=num_rows, num_errors=num_errors, probes=checked, comparisons=comparisons
+        num_rows=num_rows,
+        num_errors=num_errors,
+        num_cached_tokens=num_cached_tokens,
+        probes=list(checked.values()),
+        comparisons=comparisons,
     )
     warnings = list(_warnings(database, request, tallies, num_errors))
+    warnings += _of_datasets(result.probes, num_cells)
     warnings += map(Notice.model_validate, noted)
     if measured:
         warnings += few_groups(next(iter(measured.values())).evaluation)
@@ -134,7 +117,7 @@ def conclude(
 
 
 def _warnings(
-    database: Database, request: ScoreJobRequest, tallies: list[_Tally], num_errors: int
+    database: Database, request: ScoreJobRequest, tallies: list[Tally], num_errors: int
 ) -> Iterator[Notice]:
     if num_errors:
         yield Notice(code="row_errors", message=f"{num_errors} rows have an error and no score")
@@ -155,3 +138,18 @@ def _warnings(
                     message=f"{seen} rows {fact} {trained_on}, which {tally.card.id} "
                     "was trained on, so its `test` may flatter it",
                 )
+
+
+def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:
+    if num_cells > _MOST_CELLS:
+        fact = f"probes × data sets is {num_cells}, and `by_dataset` holds {_MOST_CELLS}"
+        yield Notice(code="by_dataset_left_out", message=f"{fact}, so it is empty; split the job")
+    for probe, name in product(checked, ("auroc", "r2")):
+        found = {d: e.metrics[name] for d, e in probe.by_dataset.items() if name in e.metrics}
+        worst = min(found, key=lambda d: found[d].interval[1], default="")
+        best = max(found, key=lambda d: found[d].interval[0], default="")
+        if found and found[worst].interval[1] < found[best].interval[0]:
+            figures = " and ".join(f"{found[d].value:.3f} on {d}" for d in (best, worst))
+            message = f"{probe.id} has {name} {figures}; read `by_dataset`, and not just `test`"
+            yield Notice(code="datasets_differ", message=message)
+            return

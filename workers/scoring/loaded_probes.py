@@ -40,8 +40,11 @@ class LoadedProbes:
         raise Conflict("probe_damaged", f"the weights of {probe_id} do not match its card")
 
     def _matches_its_card(self, probe: Probe) -> bool:
-        tokens = torch.zeros(3, self._model.info.width, device=self._model.device)
+        info, count = self._model.info, len(probe.layers)
+        if max(probe.layers) > info.depth or len(set(probe.layers)) < count:
+            return False
+        tokens = torch.zeros(3, count * info.width, device=self._model.device)
         shapes = {probe.form.output(tokens).expand(3, -1).shape}
         if probe.card["capabilities"]["explain"]:
             shapes.add(probe.form.contributions(tokens).shape)
-        return shapes == {(3, probe.head.num_outputs)} and probe.layer <= self._model.info.depth
+        return probe.width == info.width and shapes == {(3, probe.head.num_outputs)}

@@ -3,25 +3,37 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
 from probeserve.probes.readings import Reading
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
-from schemas.batches import MAY_BE_OF_ONE_TEXT, BatchReply, Failure, ScoreBatch, ScoreItem, Work
+from schemas.batches import (
+    MAY_BE_OF_ONE_TEXT,
+    BatchReply,
+    Embedded,
+    Failure,
+    ScoreBatch,
+    ScoreItem,
+    Work,
+)
 from schemas.scoring import Prediction, TextResult
 from schemas.settings import Settings
+from schemas.texts import plain_span
 from store.database import Database
 from workers.activations.model import Transformer
 from workers.faults import name_error
+from workers.scoring.disk_cache import DiskCache
+from workers.scoring.embeddings import embed
 from workers.scoring.loaded_probes import LoadedProbes
 from workers.scoring.prefix_cache import PrefixCache
 from workers.scoring.texts import Text, read_afresh
 
 logger = logging.getLogger(__name__)
 
-Outcomes = list[TextResult | Failure]
+Read = Callable[[list[Text]], None]  # feeds their readings
 # Errors in tokenizing that another probe, with other roles or limits, may not meet.
 _OF_A_PROBE = {"no_tokens", "text_too_long", "text_too_large"}
 
@@ -35,30 +47,40 @@ class Scorer:
 
     def score(self, batch: ScoreBatch) -> BatchReply:
         """For callers who wait. Never raises."""
+        afresh = partial(read_afresh, self._model, urgent=True, checkpoint=lambda: None)
         try:
-            return self._score_or_halve(batch.items, urgent=True, checkpoint=lambda: None)
+            read = self._cache.read if self._cache else afresh
+            reply = self._score_or_halve(batch.items, read, checkpoint=lambda: None)
         except ProbeserveError as error:
             facts = {"request_ids": batch.request_ids}
             logger.warning("a batch failed: %s", error.code, extra=facts)
             return BatchReply.failed(batch, error)
+        if self._cache and reply.work:
+            shelf, reply.work.cache_bytes = self._cache.shelf, self._cache.shelf.num_bytes
+            reply.work.num_evicted, shelf.num_evicted = shelf.num_evicted, 0
+        return reply
 
-    def score_rows(self, items: list[ScoreItem], checkpoint: Callable[[], None]) -> Outcomes:
+    def score_rows(
+        self, items: list[ScoreItem], checkpoint: Callable[[], None], disk: DiskCache | None = None
+    ) -> BatchReply:
         """For a job. A fault in a row is that row's outcome, and any other is raised."""
-        outcomes = self._score_or_halve(items, urgent=False, checkpoint=checkpoint).outcomes
-        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        # Not through the prefix cache, where its rows would only push out live ones.
+        read = disk.read if disk else partial(read_afresh, self._model, urgent=False)
+        reply = self._score_or_halve(items, partial(read, checkpoint=checkpoint), checkpoint)
+        failures = [outcome for outcome in reply.outcomes if isinstance(outcome, Failure)]
         for failure in failures:
             hits_every_row = (
                 failure.error.code == "internal_error" and len(failures) == len(items) > 1
             )
             if hits_every_row or not failure.is_of_the_text:
                 raise failure.as_error()
-        return outcomes
+        return reply
 
     def _score_or_halve(
-        self, items: list[ScoreItem], urgent: bool, checkpoint: Callable[[], None]
+        self, items: list[ScoreItem], read: Read, checkpoint: Callable[[], None]
     ) -> BatchReply:
         try:
-            return self._score(items, urgent, checkpoint)
+            return self._score(items, read, checkpoint)
         except Exception as unnamed:
             error = name_error(unnamed).with_traceback(None)  # which would hold the tensors
         if error.code not in MAY_BE_OF_ONE_TEXT:
@@ -66,11 +88,11 @@ class Scorer:
         if len(items) == 1:
             return BatchReply(outcomes=[Failure.of(error)])
         halves = items[: len(items) // 2], items[len(items) // 2 :]
-        replies = [self._score_or_halve(half, urgent, checkpoint) for half in halves]
+        replies = [self._score_or_halve(half, read, checkpoint) for half in halves]
         return BatchReply(outcomes=[outcome for reply in replies for outcome in reply.outcomes])
 
     def _score(
-        self, items: list[ScoreItem], urgent: bool, checkpoint: Callable[[], None]
+        self, items: list[ScoreItem], read: Read, checkpoint: Callable[[], None]
     ) -> BatchReply:
         started = time.perf_counter()
         results = [TextResult(num_tokens=0, truncated=False, predictions={}) for _ in items]
@@ -84,11 +106,8 @@ class Scorer:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
 
-        cache = self._cache if urgent else None  # a job's rows would only push out live ones
-        if cache:
-            cache.read(texts)
-        else:
-            read_afresh(self._model, texts, urgent, checkpoint)
+        read(texts)
+        embedded = embed(self._model, items)
         # Only now are scores copied from the device, so that a GPU is waited for once.
         for text in texts:
             _note(results[text.index], text.encoded)
@@ -102,23 +121,25 @@ class Scorer:
             tokenizer_seconds=tokenized - started,
             model_seconds=time.perf_counter() - tokenized,
         )
-        if cache:
-            work.cache_bytes = cache.shelf.num_bytes
-            work.num_evicted, cache.shelf.num_evicted = cache.shelf.num_evicted, 0
+        work.num_tokens += sum(e.num_tokens for e in embedded.values() if isinstance(e, Embedded))
         # As with `num_tokens`, an item that is read in several ways counts by the longest.
         by_length = sorted(texts, key=lambda text: text.encoded.num_tokens)
         cached = {text.index: text.num_cached_tokens for text in by_length}
-        outcomes = [failures.get(at, result) for at, result in enumerate(results)]
+        outcomes = [
+            embedded.get(at) or failures.get(at, result) for at, result in enumerate(results)
+        ]
         return BatchReply(outcomes=outcomes, num_cached_tokens=cached, work=work)
 
     def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[Text]:
         by_handling: dict[TokenHandling, list[Probe]] = {}
         for probe in map(self._probes.get, item.probes):
             by_handling.setdefault(probe.handling_with(item.overflow), []).append(probe)
-        texts: list[Text] = []
+        texts, span = list[Text](), plain_span(item.span)
         for handling, probes in by_handling.items():
             try:
-                encoded, tokens = self._model.encoder.encode_with_tokens(item.content, handling)
+                encoded, tokens = self._model.encoder.encode_with_tokens(
+                    item.content, handling, span
+                )
             except InvalidInput as error:
                 if item.on_error == "fail" or error.code not in _OF_A_PROBE:
                     raise

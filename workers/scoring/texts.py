@@ -24,13 +24,13 @@ class Text:
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return tuple(sorted({reading.probe.layer for reading in self.readings}))
+        return tuple(sorted({k for reading in self.readings for k in reading.probe.layers}))
 
     def feed(self, by_layer: ByLayer) -> None:
         """The next window's pooled tokens."""
         wanted = {layer: by_layer[layer].float() for layer in self.layers}
         for reading in self.readings:
-            reading.feed(wanted[reading.probe.layer])
+            reading.feed(reading.probe.input_from(wanted))
 
 
 def read_afresh(

@@ -1,48 +1,41 @@
-"""A training job: plan, tokenize, extract once, fit every spec at every layer, report."""
+"""A training job: plan, tokenize, extract once, fit every step of its schedule, report."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from probeserve.errors import InvalidInput, ProbeserveError
-from probeserve.probes import directions
+from probeserve.errors import InvalidInput
 from probeserve.probes.file import StoredProbe
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
 from schemas.errors import ErrorDetail
-from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.settings import Settings
-from schemas.specs import Spec
-from schemas.texts import Content, count_chars
-from schemas.training import (
-    AtLength,
-    Baseline,
-    ExtractionReport,
-    FailedFit,
-    FittedProbe,
-    TrainRequest,
-    TrainResult,
-)
+from schemas.texts import count_chars, plain_span
+from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainRequest, TrainResult
 from store import datasets
-from store.columns import new_id, utc_now
 from store.database import Database
+from store.datasets import RowInput
 from store.planning import plans, sizes
+from store.planning.controls import control_plans
+from store.planning.schedules import asked_layers, extra_layers, schedule
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
-from workers.activations.layer import Activations
 from workers.activations.model import Transformer
 from workers.evaluation.bootstrap import Measured
-from workers.evaluation.plots import make_plots
-from workers.evaluation.verdicts import Contender, deciding_metric, judge
-from workers.faults import device_lost, name_error
+from workers.fitting.bag_of_words import Words
 from workers.fitting.methods.registry import METHODS
 from workers.scoring.scorer import Scorer
+from workers.training.cards import Entry, enter
+from workers.training.held_out import HeldOutRows
 from workers.training.mixes import Mixer
 from workers.training.monitors import Monitoring
 from workers.training.promotion import Move, Promoter
-from workers.training.trials import Trial, Trials
+from workers.training.results import conclude
+from workers.training.rounds import Failed, Round
+from workers.training.trials import Trials
 from workers.training.warnings import fit_warnings, job_warnings, monitor_warnings
 
 Report = Callable[[str, int, int], None]  # stage, done, total; raises if the job must stop
@@ -52,18 +45,8 @@ class Trained(NamedTuple):
     result: TrainResult
     warnings: list[Notice]
     probes: list[StoredProbe]
+    held_out: HeldOutRows
     move: Move | None
-
-
-class _Entry(NamedTuple):
-    spec_index: int
-    trial: Trial
-    card: ProbeCard
-
-    def as_stored(self) -> StoredProbe:
-        found, norm = self.trial.directions, self.trial.typical_norm
-        packed = directions.to_bytes(found, self.card.labels, norm) if found else None
-        return StoredProbe(self.card.as_dict(), self.trial.kept.form.to_bytes(), packed)
 
 
 @dataclass
@@ -79,65 +62,132 @@ class Training:
         request, info = self.request, self.model.info
         with self.database() as session:
             rows = plans.read_rows(session, request)
-            self._label_warnings = datasets.label_warnings(session, request.dataset)
+            self._warnings = datasets.label_warnings(session, request.dataset)
         plans.check_model(request, info, *rows)
         self._plan = plans.make_plan(request, *rows, self.settings.max_classes)
-        sizes.check_probes(request, self._plan, info.width, self.settings)
-        sizes.check_memory(request, self._plan, info.width, self.settings)
-        self._layers = list(dict.fromkeys(request.layers or [info.depth // 2]))
+        self._settle_sizes()
+        self._steps = schedule(self.request, info.depth)
+        self._controls = list(control_plans(request, self._plan))
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         self._handling = TokenHandling(max_tokens, request.overflow, roles or None)
-        self._entries: list[_Entry] = []
-        self._failed: list[FailedFit] = []
-        self._errors: list[ProbeserveError] = []
+        self._memory_bytes, self._num_fitted = self.settings.fit_memory_mb << 20, 0
 
     def run(self, cache: ActivationCache) -> Trained:
-        request, plan, memory_bytes = self.request, self._plan, self.settings.fit_memory_mb << 20
-        contents, own_texts = self._tokenize()
+        request, plan = self.request, self._plan
+        inputs, own_texts = self._tokenize()
         texts, monitoring = own_texts, None
         if request.purpose == "monitor":
             mixing = partial(self.report, "tokenizing", len(texts), len(texts))
+            contents = [row.content for row in inputs]
             mixer = Mixer(plan, contents, texts, self.model, self._handling, request.seed, mixing)
             monitoring = Monitoring(request, plan, mixer, self._report_fitting)
             texts = mixer.texts
-        trials = Trials(request, plan, memory_bytes, self._report_fitting, monitoring)
-        keep_tokens = bool(monitoring) or any(METHODS[s.method].needs_tokens for s in request.specs)
-        extraction = Extraction(self.model, cache, texts, self._layers, keep_tokens)
-        started = time.perf_counter()
-        with extraction.run(partial(self.report, "extracting")):
-            report = ExtractionReport(
-                num_tokens=sum(text.num_tokens for text in texts),
-                num_cached_tokens=extraction.num_cached_tokens,
-                num_truncated=sum(text.truncated for text in texts),
-                seconds=time.perf_counter() - started,
-            )
-            for layer in self._layers:
-                activations = extraction.open_layer(layer, memory_bytes)
-                for index in range(len(request.specs)):
-                    self._try_fit(trials, index, layer, activations)
-        if not self._entries:
-            raise self._errors[0]
+        trials = Trials(request, plan, self._memory_bytes, self._report_fitting, monitoring)
+        with ExitStack() as pinned:
+            extraction, extracted = self._extract(cache, texts, pinned)
+            fitted = self._fit(trials, extraction)
+            if not fitted.done:
+                raise fitted.failed[0].error
+            entries = [enter(done, self.job_id, request, plan, self.model) for done in fitted.done]
+            controls = list(self._run_controls(entries, extraction))
 
-        best = min(self._entries, key=lambda entry: entry.trial.validation_loss(plan.select_by))
-        baselines = trials.baselines([count_chars(content) for content in contents])
-        result = self._conclude(trials, best.card.id, baselines, report)
+        best = min(entries, key=lambda entry: entry.trial.validation_loss(plan.select_by))
+        words = Words(own_texts, self.model.encoder.decode)
+        baselines = trials.baselines(list(map(_length, inputs)), words)
+        result = conclude(plan, entries, best, baselines, extracted)
+        result.controls, result.failed_fits = controls, list(map(self._as_failed, fitted.failed))
+        by_probe = [(entry.card, entry.trial.held_out) for entry in entries]
+        held_out = HeldOutRows(plan, inputs, own_texts, by_probe, best.card.id)
+
         warnings = job_warnings(request, plan, own_texts, self._handling.max_tokens)
-        warnings += fit_warnings([entry.card for entry in self._entries], self._failed)
+        warnings += fit_warnings([entry.card for entry in entries], result.failed_fits)
         if monitoring:
             warnings += monitor_warnings(best.card, best.trial.by_length, mixer.num_refused)
-        move, doubts = self._promote(best, contents, baselines)
-        stored = [entry.as_stored() for entry in self._entries]
-        return Trained(result, warnings + self._label_warnings + doubts, stored, move)
+        move, doubts = self._promote(best, inputs, baselines)
+        warnings += self._warnings + held_out.warnings + doubts
+        return Trained(result, warnings, [entry.as_stored() for entry in entries], held_out, move)
+
+    def _settle_sizes(self) -> None:
+        """The extras are never a reason to refuse a job."""
+        info = self.model.info
+        try:
+            sizes.check_request(self.request, self.settings, info.depth)
+            sizes.check_probes(self.request, self._plan, info.width, self.settings)
+            sizes.check_memory(self.request, self._plan, info, self.settings)
+        except InvalidInput as error:
+            if not self.request.extras:
+                raise
+            self.request = self.request.without_extras()
+            self._settle_sizes()
+            self._warn("extras_left_out", f"attention and blend were left out: {error}")
+
+    def _extract(
+        self, cache: ActivationCache, texts: Sequence[Encoded], pinned: ExitStack
+    ) -> tuple[Extraction, ExtractionReport]:
+        request, depth, started = self.request, self.model.info.depth, time.perf_counter()
+        keep_tokens = request.purpose == "monitor" or any(
+            spec.method == "blend" or METHODS[spec.method].needs_tokens for spec in request.specs
+        )
+
+        def extract(layers: list[int], within_the_cap: bool) -> Extraction:
+            extraction = Extraction(self.model, cache, texts, layers, keep_tokens)
+            if within_the_cap and extraction.num_bytes > cache.max_bytes:
+                reason = f"the activations need {extraction.num_bytes >> 20} MB of disk"
+                raise InvalidInput("disk_too_small", f"{reason}, which is over PROBESERVE_CACHE_MB")
+            pinned.enter_context(extraction.run(partial(self.report, "extracting")))
+            return extraction
+
+        asked, extra = asked_layers(request, depth), extra_layers(request, depth)
+        try:
+            extraction = extract(asked + extra, within_the_cap=bool(extra))
+        except InvalidInput as error:
+            if not (extra and error.code == "disk_too_small"):
+                raise
+            self._steps = schedule(request, depth, has_room=False)
+            self._warn("extras_left_out", f"layers {extra} were left out; with them {error}")
+            extraction = extract(asked, within_the_cap=False)
+        return extraction, ExtractionReport(
+            num_tokens=sum(text.num_tokens for text in texts),
+            num_cached_tokens=extraction.num_cached_tokens,
+            num_truncated=sum(text.truncated for text in texts),
+            seconds=time.perf_counter() - started,
+        )
+
+    def _fit(self, trials: Trials, extraction: Extraction) -> Round:
+        def count() -> None:
+            self._num_fitted += 1
+
+        fitting = Round(self.request.specs, trials, extraction, self._memory_bytes)
+        fitting.run(self._steps, count)
+        return fitting
+
+    def _run_controls(
+        self, entries: list[Entry], extraction: Extraction
+    ) -> Iterator[ControlResult]:
+        request = self.request.model_copy(update={"num_seeds": 1, "target_fpr": None})
+        ids, num_failed = {entry.step: entry.card.id for entry in entries}, 0
+        for name, plan in self._controls:
+            trials = Trials(request, plan, self._memory_bytes, self._report_fitting)
+            fitted = self._fit(trials, extraction)
+            num_failed += len(fitted.failed)
+            for step, _, trial in fitted.done:
+                if step in ids and trial.test:
+                    size, test = len(plan.train), trial.test.evaluation
+                    yield ControlResult(name=name, probe=ids[step], num_rows=size, test=test)
+        if missing := sorted(set(request.controls) - {name for name, _ in self._controls}):
+            self._warn("controls_left_out", f"there are too few rows for {' or '.join(missing)}")
+        if num_failed:
+            self._warn("controls_left_out", f"{num_failed} of the controls' fits gave no probe")
 
     def _promote(
-        self, best: _Entry, contents: list[Content], baselines: dict[str, Measured]
+        self, best: Entry, inputs: list[RowInput], baselines: dict[str, Measured]
     ) -> tuple[Move | None, list[Notice]]:
         if not self.request.alias:
             return None, []
         return Promoter(
             request=self.request,
             plan=self._plan,
-            contents=contents,
+            inputs=inputs,
             best=best.card,
             test=best.trial.test,
             baselines=baselines,
@@ -146,114 +196,32 @@ class Training:
             checkpoint=self._report_fitting,
         ).decide(self.request.alias)
 
-    def _try_fit(self, trials: Trials, index: int, layer: int, activations: Activations) -> None:
-        """A fit that goes wrong by itself is recorded, and the job goes on."""
-        spec = self.request.specs[index]
-        try:
-            trial = trials.run(spec, activations)
-        except (InvalidInput, ArithmeticError, MemoryError, RuntimeError) as unnamed:
-            error = name_error(unnamed).at(f"specs[{index}]")
-            if device_lost.is_set():
-                raise error from None
-            self._errors.append(error)
-            place = {"spec_index": index, "method": spec.method, "layers": [layer]}
-            self._failed.append(FailedFit.model_validate(place | {"error": ErrorDetail.of(error)}))
-        else:
-            self._entries.append(_Entry(index, trial, self._card(spec, layer, trial)))
+    def _as_failed(self, failed: Failed) -> FailedFit:
+        at, error = failed.step.spec_index, ErrorDetail.of(failed.error)
+        method = self.request.specs[at].method
+        return FailedFit(spec_index=at, method=method, layers=failed.layers, error=error)
+
+    def _warn(self, code: str, message: str) -> None:
+        self._warnings.append(Notice(code=code, message=message))
 
     def _report_fitting(self) -> None:
-        done = len(self._entries) + len(self._failed)
-        self.report("fitting", done, len(self._layers) * len(self.request.specs))
+        self.report("fitting", self._num_fitted, len(self._steps) * (1 + len(self._controls)))
 
-    def _tokenize(self) -> tuple[list[Content], list[Encoded]]:
+    def _tokenize(self) -> tuple[list[RowInput], list[Encoded]]:
         with self.database() as session:
-            contents = datasets.read_contents(session, self.request.dataset, "dataset")
+            inputs = datasets.read_inputs(session, self.request.dataset, "dataset")
             if test_dataset := self.request.test_dataset:
-                contents += datasets.read_contents(session, test_dataset, "test_dataset")
+                inputs += datasets.read_inputs(session, test_dataset, "test_dataset")
         texts = []
-        for at, content in enumerate(contents):
-            self.report("tokenizing", at, len(contents))
+        for at, (_, content, span) in enumerate(inputs):
+            self.report("tokenizing", at, len(inputs))
             try:
-                texts.append(self.model.encoder.encode(content, self._handling))
+                texts.append(self.model.encoder.encode(content, self._handling, plain_span(span)))
             except InvalidInput as error:
                 part = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{self._plan.field(at)}.{part}") from None
-        return contents, texts
+        return inputs, texts
 
-    def _card(self, spec: Spec, layer: int, trial: Trial) -> ProbeCard:
-        request, plan, info, form = self.request, self._plan, self.model.info, trial.kept.form
-        return ProbeCard(
-            id=new_id("probe"),
-            method=spec.method,
-            spec=spec,
-            task=plan.head.name,
-            purpose=request.purpose,
-            labels=plan.head.labels,
-            positive_label=plan.positive_label,
-            model=info.name,
-            revision=info.revision,
-            dtype=info.dtype,
-            model_depth=info.depth,
-            tokenization=Tokenization(**self.model.encoder.tokenization),
-            layers=[layer],
-            max_tokens=self._handling.max_tokens,
-            overflow=request.overflow,
-            roles=request.roles,
-            recipe=request.recipe,
-            seed=request.seed,
-            hyperparameters=trial.kept.hyperparameters,
-            memory_cuts=trial.memory_cuts,
-            validation=trial.validation and trial.validation.evaluation,
-            test=trial.test and trial.test.evaluation,
-            test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
-            threshold=trial.threshold,
-            capabilities=Capabilities(explain=form.explains, directions=bool(trial.directions)),
-            job=self.job_id,
-            dataset=request.dataset,
-            test_dataset=request.test_dataset,
-            created_at=utc_now(),
-        )
 
-    def _conclude(
-        self,
-        trials: Trials,
-        best: str,
-        baselines: dict[str, Measured],
-        extraction: ExtractionReport,
-    ) -> TrainResult:
-        plan, entries = self._plan, self._entries
-        contenders = [
-            Contender(card.id, card.spec, card.layers[0], trial.test)
-            for _, trial, card in entries
-            if trial.test
-        ]
-        metric = deciding_metric(trials.targets.constant(plan.test or plan.train))
-        comparisons, verdicts = judge(contenders, best, metric)
-        probes = [
-            FittedProbe(
-                **dict(card),
-                spec_index=index,
-                long_validation=trial.long_validation and trial.long_validation.evaluation,
-                plots=trial.test and make_plots(trial.test.kept, plan.positive_label),
-                fit_seconds=trial.fit_seconds,
-            )
-            for index, trial, card in entries
-        ]
-        return TrainResult(
-            probes=probes,
-            failed_fits=self._failed,
-            labels=plan.head.labels,
-            best_probe=best,
-            comparisons=comparisons,
-            verdicts=verdicts,
-            baselines=[
-                Baseline.model_validate({"name": name, "test": measured.evaluation})
-                for name, measured in baselines.items()
-            ],
-            extraction=extraction,
-            by_length=[
-                AtLength(probe=card.id, num_tokens=length, test=test)
-                for _, trial, card in entries
-                for length, test in trial.by_length
-            ],
-        )
+def _length(row: RowInput) -> int:
+    return row.span.end - row.span.start if row.span else count_chars(row.content)

@@ -12,12 +12,12 @@ from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
 from schemas.probes import ProbeCard
-from schemas.texts import Content
 from schemas.training import Promotion, TrainRequest
 from store import probes
 from store.database import Database
+from store.datasets import RowInput
 from store.planning import plans
-from workers.evaluation.bootstrap import Measured, compare, measure
+from workers.evaluation.bootstrap import Measured, compare, figures, measure
 from workers.evaluation.verdicts import deciding_metric
 from workers.scoring.scorer import Scorer
 
@@ -42,7 +42,7 @@ class Move(NamedTuple):
 class Promoter:
     request: TrainRequest
     plan: plans.Plan
-    contents: list[Content]
+    inputs: list[RowInput]
     best: ProbeCard
     test: Measured | None  # of the best probe
     baselines: Mapping[str, Measured]
@@ -91,12 +91,12 @@ class Promoter:
         if not self.test:
             return
         metric = self._metric(self.test)
-        for name, baseline in self.baselines.items():
-            found = compare(self.best.id, self.test, name, baseline, metric)
+        for name in (self.plan.head.baseline, "text_length"):
+            found = compare(self.best.id, self.test, name, self.baselines[name], metric)
             # Length may be a good guess, and then few test sets could prove a gain over it.
             if found and (found.difference if name == "text_length" else found.interval[0]) <= 0:
                 fact = f"the new probe does not clearly beat the {name} baseline"
-                yield "alias_below_baseline", f"{fact}: {_figures(found)}"
+                yield "alias_below_baseline", f"{fact}: {figures(found)}"
                 return
 
     def _contest(self, own: ProbeCard) -> Promotion:
@@ -112,7 +112,7 @@ class Promoter:
         is_worse = found.difference < -_TOLERANCE or found.interval[1] < 0
         fact = f"the new probe is {'' if is_worse else 'not '}worse on {len(outputs)} test rows"
         caveat = "" if is_fair else f"; {own.id} was trained on most of them, which favours it"
-        reason = f"{fact}: {_figures(found)}{caveat}"
+        reason = f"{fact}: {figures(found)}{caveat}"
         return Promotion(moved=not is_worse, reason=reason, comparison=found)
 
     def _learned_by(self, card: ProbeCard) -> set[str]:
@@ -132,8 +132,10 @@ class Promoter:
         """A row that the probe cannot read is left out."""
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            items = [ScoreItem(probes=[card.id], content=self.contents[at]) for at in some]
-            for at, found in zip(some, self.scorer.score_rows(items, self.checkpoint), strict=True):
+            inputs = (self.inputs[at] for at in some)
+            items = [ScoreItem(probes=[card.id], content=i.content, span=i.span) for i in inputs]
+            outcomes = self.scorer.score_rows(items, self.checkpoint).outcomes
+            for at, found in zip(some, outcomes, strict=True):
                 if not isinstance(found, Failure):
                     yield at, card.head.read(cast(Scores, dict(found.predictions[card.id])))
 
@@ -152,8 +154,3 @@ class Promoter:
     def _metric(self, test: Measured) -> str:
         """A probe with a threshold is used for its ranking."""
         return "auroc" if self.best.threshold else deciding_metric(test.kept)
-
-
-def _figures(found: Comparison) -> str:
-    low, high = found.interval
-    return f"{found.metric} {found.difference:+.3f} ({low:+.3f} to {high:+.3f})"

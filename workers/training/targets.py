@@ -38,8 +38,11 @@ class Targets:
         scale, shift, form = self._deviation, self._mean, fit.form
         if abs(shift) > _FAR_FROM_ZERO * scale:
             form = replace(form, bias=form.bias.double())  # and with it, the outputs
-        validation = None if fit.validation is None else fit.validation.double() * scale + shift
+        validation = None if fit.validation is None else self.in_units(fit.validation)
         return replace(fit, form=form.rescaled(scale, shift), validation=validation)
+
+    def in_units(self, outputs: Tensor) -> Tensor:
+        return outputs.double() * self._deviation + self._mean if self._is_scaled else outputs
 
     def predictions(self, rows: Sequence[int], outputs: Tensor) -> Predictions:
         if not outputs.isfinite().all():

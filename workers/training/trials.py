@@ -4,12 +4,16 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput
-from probeserve.types import Direction, Recipe
+from probeserve.probes.directions import OfLayer
+from probeserve.probes.forms.base import Form
+from probeserve.probes.forms.blend import BlendForm
+from probeserve.types import Recipe, Split
 from schemas.evaluations import LOWER_IS_BETTER, Evaluation
 from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
@@ -19,11 +23,26 @@ from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.metrics import Predictions
 from workers.evaluation.thresholds import choose_threshold, with_flags
+from workers.fitting.bag_of_words import Words
 from workers.fitting.methods.registry import METHODS
-from workers.fitting.problem import Fit, Holdout, Problem
+from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
 from workers.training.monitors import Monitoring
 from workers.training.targets import Targets
+
+
+class Fitted(NamedTuple):
+    fits: list[Fit]  # one for each seed; a regression's are in standard deviations
+    problem: Problem
+    seconds: float
+
+
+class HeldOut(NamedTuple):
+    """The first seed's predictions on rows that it did not learn from."""
+
+    split: Split
+    rows: list[int]
+    predictions: Predictions
 
 
 @dataclass(frozen=True)
@@ -36,16 +55,19 @@ class Trial:
     test: Measured | None
     test_with_overlap: Measured | None
     by_length: list[tuple[int, Evaluation]]
-    directions: list[Direction]
-    typical_norm: float
+    directions: list[OfLayer]
+    held_out: list[HeldOut]
     fit_seconds: float
     memory_cuts: dict[str, int]
 
+    @property
+    def chosen_on(self) -> Measured | None:
+        return (self.long_validation or self.validation) if self.was_held_out else None
+
     def validation_loss(self, metric: str) -> tuple[float, float]:
         """Monitors often tie in AUROC, and then the log loss decides."""
-        measured = self.long_validation or self.validation
-        value = measured.value(metric) if measured else None
-        if value is None or not self.was_held_out:
+        value = self.chosen_on.value(metric) if self.chosen_on else None
+        if value is None:
             return math.inf, 0
         second = self.long_validation and self.long_validation.value("log_loss")
         return value if metric in LOWER_IS_BETTER else -value, second or 0
@@ -68,13 +90,22 @@ class Trials:
         self.targets = Targets([str(plan.rows[at].label) for at in rows], plan.head, plan.train)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
-    def run(self, spec: Spec, activations: Activations) -> Trial:
-        plan, targets, monitoring = self._plan, self.targets, self._monitoring
-        problem = self._problem(activations, self._request.recipe, self._seeds, monitoring)
-        started = time.perf_counter()
-        fits = [targets.restore(fit) for fit in METHODS[spec.method].fit(spec, problem)]
-        seconds = time.perf_counter() - started
+    def problem(self, activations: Activations) -> Problem:
+        return self._problem(activations, self._request.recipe, self._seeds, self._monitoring)
 
+    def run(self, spec: Spec, activations: Activations) -> Trial:
+        return self.judge(self.fit(spec, activations), [activations])
+
+    def fit(self, spec: Spec, activations: Activations) -> Fitted:
+        problem, started = self.problem(activations), time.perf_counter()
+        fits = METHODS[spec.method].fit(spec, problem)
+        return Fitted(fits, problem, time.perf_counter() - started)
+
+    def judge(self, fitted: Fitted, by_layer: Sequence[Activations]) -> Trial:
+        """`by_layer` has the layers that the fits read, in their order."""
+        plan, targets, monitoring = self._plan, self.targets, self._monitoring
+        fits = [targets.restore(fit) for fit in fitted.fits]
+        activations = Activations.side_by_side(by_layer) if by_layer[1:] else by_layer[0]
         if not all(x.isfinite().all() for fit in fits for x in fit.form.tensors.values()):
             raise InvalidInput("fit_diverged", "the fit gave weights that are not finite")
 
@@ -95,6 +126,10 @@ class Trials:
         validation = self._measure(held_out, thresholds, validated)
         validation = validation or self._measure(set_aside, thresholds, plan.threshold_only)
         test, test_with_overlap = self._test(fits, thresholds, activations)
+        parts = [HeldOut("validation", validated, p) for p in held_out[:1]]
+        parts += [HeldOut("validation", plan.threshold_only, p) for p in set_aside[:1]]
+        if tested := test_with_overlap or test:
+            parts.append(HeldOut("test", plan.test + plan.overlap, tested.kept))
         form, by_length = fits[0].form, []
         if monitoring and test:
             buried = monitoring.by_length(form, thresholds[0], activations, targets)
@@ -110,24 +145,43 @@ class Trials:
             was_held_out=bool(held_out),
             test=test,
             test_with_overlap=test_with_overlap,
-            directions=find_directions(form, problem.train, plan.head, plan.positive_label),
-            typical_norm=1 / problem.unit_scale,
-            fit_seconds=seconds,
-            memory_cuts=problem.memory_cuts,
+            directions=self._directions(form, by_layer),
+            fit_seconds=fitted.seconds,
+            memory_cuts=fitted.problem.memory_cuts,
+            held_out=parts,
         )
 
-    def baselines(self, lengths_in_chars: Sequence[int]) -> dict[str, Measured]:
+    def baselines(self, lengths_in_chars: Sequence[int], words: Words) -> dict[str, Measured]:
         """A probe that does not beat these has found nothing in the activations."""
-        if not self._plan.test:
+        plan, targets = self._plan, self.targets
+        if not plan.test:
             return {}
         x = torch.tensor(lengths_in_chars).log()[:, None]
         lengths = Activations(x, x, x[:, 0], [1] * len(x), x[:, None].__getitem__)
-        fit = METHODS["mean"].fit(MeanSpec(), self._problem(lengths, "tuned", self._seeds[:1]))[0]
-        by_length = self._test([self.targets.restore(fit)], [None], lengths)[0]
-        constant = self._measure([self.targets.constant(self._plan.test)], [None], self._plan.test)
-        assert constant is not None
-        assert by_length is not None
-        return {self._plan.head.baseline: constant, "text_length": by_length}
+        problem = self._problem(lengths, "tuned", self._seeds[:1])
+        by_length = lengths.subset(plan.test).outputs(
+            METHODS["mean"].fit(MeanSpec(), problem)[0].form
+        )
+        by_words = words.outputs(problem, plan.train + plan.validation, plan.test)
+        predictions = {
+            plan.head.baseline: targets.constant(plan.test),
+            "text_length": targets.predictions(plan.test, targets.in_units(by_length)),
+            "bag_of_words": targets.predictions(plan.test, targets.in_units(by_words)),
+        }
+        clusters = plan.clusters(plan.test)
+        return {name: measure([p], clusters, self._checkpoint) for name, p in predictions.items()}
+
+    def _directions(self, form: Form, by_layer: Sequence[Activations]) -> list[OfLayer]:
+        plan, found = self._plan, []
+        rows = plan.train + (self._monitoring.train if self._monitoring else [])
+        for slot, activations in enumerate(by_layer):
+            own, train = (
+                form.at(slot) if isinstance(form, BlendForm) else form,
+                activations.subset(rows),
+            )
+            directions = find_directions(own, train, plan.head, plan.positive_label)
+            found.append(OfLayer(directions, 1 / inverse(train.typical_norm)))
+        return found
 
     def _problem(
         self,

@@ -137,11 +137,12 @@ def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
                 f"the threshold rests on {basis}; a false-positive rate of {rate:g} needs "
                 f"{needed} or more, or the true rate may be far higher",
             )
-    several = len(request.specs) > 1 or len(request.layers or []) > 1
+    several = len(request.specs) > 1 or request.layers == "all" or len(request.layers or []) > 1
     if several and request.recipe == "fixed" and not plan.validation:
         yield "no_validation", "`fixed` holds no rows out, so `best_probe` is just the first probe"
+    on_means = [spec for spec in request.specs if getattr(spec, "pool", "mean") == "mean"]
     ranks = {
-        method: {getattr(spec, "rank", None) for spec in request.specs if spec.method == method}
+        method: {getattr(spec, "rank", None) for spec in on_means if spec.method == method}
         for method in ("mean", "quadratic", "covariance")
     }
     if all(ranks.values()) and not ranks["quadratic"] & ranks["covariance"]:

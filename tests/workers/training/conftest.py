@@ -19,9 +19,14 @@ from workers.hosting.runner import JobRunner
 
 
 @pytest.fixture
-def worker(tmp_path, tiny_folder):
+def folder(tiny_folder):
+    return tiny_folder("llama")
+
+
+@pytest.fixture
+def worker(tmp_path, folder):
     """Whole jobs in this process."""
-    model = load_transformer(tiny_folder("llama"), device="cpu")
+    model = load_transformer(folder, device="cpu")
     database = open_database(Settings(data_dir=tmp_path))
     migrations.upgrade(engine_of(database))
 
@@ -38,20 +43,26 @@ def worker(tmp_path, tiny_folder):
         with database() as session:
             return Job.model_validate(jobs.get(session, job_id))
 
-    def train(methods, rows=None, memory_mb=4096, **request):
-        specs, dataset = [{"method": m} for m in methods], upload(rows or make_rows(30))
-        request = TrainRequest(dataset=dataset, model=model.info.name, specs=specs, **request)
-        return run(lambda session: jobs.submit_training(session, request), fit_memory_mb=memory_mb)
+    def train(methods, rows=None, memory_mb=4096, settings=(), **request):
+        """With no methods, the default job."""
+        request |= {"specs": [{"method": m} for m in methods]} if methods else {}
+        dataset = upload(rows or make_rows(30))
+        request = TrainRequest(dataset=dataset, model=model.info.name, **request)
+        settings = {"fit_memory_mb": memory_mb, **dict(settings)}
+        return run(lambda session: jobs.submit_training(session, request), **settings)
 
-    def score(probe, rows):
+    def score(probe, rows, **settings):
         request = ScoreJobRequest(probes=[probe], datasets=[upload(rows)])
 
         def submit(session):
             found = [datasets.get(session, request.datasets[0])]
             return jobs.submit_scoring(session, request, model.info.name, {probe: probe}, found, 99)
 
-        job = run(submit)
-        return job, [
+        job = run(submit, **settings)
+        return job, rows_of(job)
+
+    def rows_of(job):
+        return [
             json.loads(line) for lines in results.read_lines(database, job.id) for line in lines
         ]
 
@@ -59,4 +70,6 @@ def worker(tmp_path, tiny_folder):
         with database() as session:
             return probes.load(session, probe)
 
-    return SimpleNamespace(database=database, model=model, train=train, score=score, stored=stored)
+    return SimpleNamespace(
+        database=database, model=model, train=train, score=score, stored=stored, rows_of=rows_of
+    )

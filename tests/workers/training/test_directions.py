@@ -8,7 +8,7 @@ def strongest(concept, method, recipe="tuned", signed=None):
     ((_, trial),) = run_trials(
         *make_up(concept, 500), 100, specs=[{"method": method}], recipe=recipe
     )
-    found = next(d for d in trial.directions if signed in (None, d["signed"]))
+    found = next(d for d in trial.directions[0].directions if signed in (None, d["signed"]))
     assert torch.tensor(found["vector"]).norm() == pytest.approx(1, abs=1e-4)
     return found, torch.tensor(found["vector"])
 

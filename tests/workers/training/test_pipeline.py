@@ -7,6 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from probeserve.probes.forms.base import Form
+from schemas.specs import MeanSpec
 from tests.support.api import make_rows
 from workers.activations.cache import ActivationCache
 from workers.fitting.methods.registry import METHODS
@@ -17,7 +18,7 @@ def codes(job):
 
 
 def diverging(spec, problem):
-    (found,) = METHODS["mean"].fit(spec, problem)
+    (found,) = METHODS["mean"].fit(MeanSpec(), problem)
     return [replace(found, form=found.form.rescaled(torch.nan, 0))]
 
 

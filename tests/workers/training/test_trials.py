@@ -13,7 +13,7 @@ def depends_on_test_rows(method):
     for test in (tokens[30:], [9 * x.repeat(3, 1) for x in tokens[30:]]):
         labels = torch.cat([labels[:30], 1 - labels[30:]])
         ((_, trial),) = run_trials(tokens[:30] + test, labels, 10, specs=[{"method": method}])
-        probes.append((trial.kept.form.to_bytes(), trial.directions, trial.typical_norm))
+        probes.append((trial.kept.form.to_bytes(), trial.directions))
     return probes[0] != probes[1]
 
 

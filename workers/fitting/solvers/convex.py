@@ -11,7 +11,7 @@ from torch import Tensor
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import Calibration, calibrate
 from workers.fitting.problem import Holdout, Problem
-from workers.fitting.solvers.products import weigh_rows
+from workers.fitting.solvers.products import Features, mean_squares, weigh_rows
 
 # For features of norm about 1; strongest first, so that each solve starts near its answer.
 STRENGTHS = tuple(10 ** (-half / 2) for half in range(3, 14))
@@ -33,7 +33,7 @@ class Solution:
 def solve(
     problem: Problem,
     holdout: Holdout,
-    features: Tensor,
+    features: Features,
     strength: float,
     weight: Tensor,
     bias: Tensor,
@@ -41,8 +41,7 @@ def solve(
     """Minimises mean loss + strength·‖w‖²/2 by L-BFGS, from the given weight and bias."""
     shares = holdout.trains_on / holdout.trains_on.sum(1, keepdim=True)
     # Features come in principal axes, where this diagonal is close to the whole Hessian.
-    variance = torch.linalg.vector_norm(features, dim=0).square() / len(features)
-    step = (0.1 * variance + strength).rsqrt()
+    step = (0.1 * mean_squares(features) + strength).rsqrt()
     scaled, bias = (weight / step).requires_grad_(), (bias / 3).requires_grad_()
     optimiser = torch.optim.LBFGS(
         [scaled, bias],
@@ -65,17 +64,17 @@ def solve(
     return scaled.detach() * step, 3 * bias.detach()
 
 
-def search(problem: Problem, holdout: Holdout, features: Tensor) -> Solution:
+def search(problem: Problem, holdout: Holdout, features: Features) -> Solution:
     """Weakens the penalty until held-out rows stop gaining. `features` [N, F] are centred."""
-    weight = features.new_zeros(holdout.num_models, problem.num_outputs, features.shape[1])
-    bias = features.new_zeros(weight.shape[:2])
+    weight = holdout.trains_on.new_zeros(holdout.num_models, problem.num_outputs, features.shape[1])
+    bias = weight.new_zeros(weight.shape[:2])
     best, misses = None, 0
     for strength in STRENGTHS:
         weight, bias = solve(problem, holdout, features, strength, weight, bias)
         found = calibrate(problem, holdout, holdout.validation(_outputs(features, weight, bias)))
         misses = 0 if best is None or found.loss < best.calibration.loss * 0.999 else misses + 1
         if best is None or not misses:
-            best = Solution(weight, bias, features.new_zeros(()), found, {"l2": strength})
+            best = Solution(weight, bias, weight.new_zeros(()), found, {"l2": strength})
         # Under the strongest penalties the loss is flat, and may not have begun to fall.
         if misses >= 2 and strength < 1e-3:
             break
@@ -99,6 +98,6 @@ def search_linear(problem: Problem, holdout: Holdout, vectors: Tensor) -> Soluti
     return min(candidates, key=lambda found: found.calibration.loss)
 
 
-def _outputs(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def _outputs(features: Features, weight: Tensor, bias: Tensor) -> Tensor:
     flat = weigh_rows(weight.flatten(0, 1), features)  # [M·K, N]
     return flat.unflatten(0, weight.shape[:2]).mT + bias[:, None]

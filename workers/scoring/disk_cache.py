@@ -1,0 +1,59 @@
+"""A job's rows from the activation cache, which training fills too."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from torch import Tensor
+
+from probeserve.errors import ProbeserveError
+from workers.activations.cache import ActivationCache
+from workers.activations.extraction import Extraction
+from workers.activations.model import Transformer
+from workers.scoring.texts import Text, read_afresh
+
+
+class DiskCache:
+    def __init__(self, model: Transformer, cache: ActivationCache, num_job_rows: int) -> None:
+        self._model, self._cache, self._num_job_rows = model, cache, num_job_rows
+
+    def read(self, texts: Sequence[Text], checkpoint: Callable[[], None]) -> None:
+        """Feeds each text's readings, and counts its cached tokens."""
+        by_needs = defaultdict[tuple[tuple[int, ...], bool], list[Text]](list)
+        for text in texts:
+            by_needs[text.layers, any(r.needs_tokens for r in text.readings)].append(text)
+        groups = [
+            (own, Extraction(self._model, self._cache, [t.encoded for t in own], *needs))
+            for needs, own in by_needs.items()
+        ]
+        # A back-fill would push out all that training has cached, and then its own first rows.
+        bytes_a_row = sum(e.num_bytes for _, e in groups) / max(len({t.index for t in texts}), 1)
+        is_worth_keeping = bytes_a_row * self._num_job_rows <= self._cache.max_bytes / 2
+        for own, extraction in groups:
+            unread = [at for at, text in enumerate(own) if not _feed(text, extraction, at)]
+            for at in set(range(len(own))) - set(unread):
+                own[at].num_cached_tokens = own[at].encoded.num_tokens
+            checkpoint()
+            if unread and is_worth_keeping:
+                # A full disk must not fail the job, nor one bad text the rest.
+                with suppress(ProbeserveError, OSError), extraction.run(lambda *_: checkpoint()):
+                    unread = [at for at in unread if not _feed(own[at], extraction, at)]
+            read_afresh(self._model, [own[at] for at in unread], False, checkpoint)
+
+
+def _feed(text: Text, extraction: Extraction, at: int) -> bool:
+    """False, with nothing fed, unless every layer is there."""
+    found: dict[int, dict[str, Tensor]] = {}
+    for layer in text.layers:
+        if not (stored := extraction.find(at, layer)):
+            return False
+        found[layer] = stored
+    if "tokens" not in found[text.layers[0]]:
+        for reading in text.readings:
+            vectors = {k: parts[reading.probe.form.reads][None] for k, parts in found.items()}
+            reading.feed(reading.probe.input_from(vectors))
+        return True
+    sizes = [len(window.pooled) for window in text.encoded.windows]
+    for window in zip(*(parts["tokens"].split(sizes) for parts in found.values()), strict=True):
+        text.feed(dict(zip(found, window, strict=True)))
+    return True

@@ -1,0 +1,57 @@
+"""A scoring job's predictions against its labels, over all its rows and for each data set."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from probeserve import types
+from schemas.evaluations import Evaluation
+from schemas.probes import ProbeCard
+from store.datasets import RowFacts
+from store.planning.clusters import Links
+from workers.evaluation.bootstrap import Measured, measure
+from workers.evaluation.metrics import Flags, Predictions
+
+
+class Tally:
+    """One probe's predictions on the rows whose label it knows. Arrays, for millions of rows."""
+
+    def __init__(self, card: ProbeCard) -> None:
+        self.card, self._head, self.unknown = card, card.head, Counter[str]()
+        self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
+        self._flagged, self._links = array("b"), Links()
+
+    def add(self, index: int, row: RowFacts, prediction: types.Prediction) -> None:
+        target = self._head.target(label := str(row.label))
+        if target is None:
+            self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
+            return
+        self.rows.append(index)
+        self._links.add(row)
+        self._targets.append(target)
+        self._outputs.extend(self._head.read(prediction))
+        self._flagged.append(prediction.get("flagged", False))
+
+    def measure(self, checkpoint: Callable[[], None], part: slice = slice(None)) -> Measured:
+        head, flags = self._head, None
+        outputs = np.asarray(self._outputs).reshape(len(self.rows), -1)[part]
+        if threshold := self.card.threshold:
+            flagged = np.asarray(self._flagged)[part].astype(bool)
+            flags = Flags(head.labels.index(threshold.label), flagged)
+        predictions = Predictions(head, np.asarray(self._targets)[part], outputs, flags)
+        return measure([predictions], self._links.clusters(part), checkpoint)
+
+    def by_dataset(
+        self, places: Mapping[str, range], whole: Measured, checkpoint: Callable[[], None]
+    ) -> dict[str, Evaluation]:
+        """`places` has each data set's rows in the job."""
+        found = {}
+        for dataset, rows in places.items():
+            start, end = np.searchsorted(self.rows, [rows.start, rows.stop]).tolist()
+            if end - start == len(self.rows):
+                found[dataset] = whole.evaluation
+            elif end > start:
+                found[dataset] = self.measure(checkpoint, slice(start, end)).evaluation
+        return found
