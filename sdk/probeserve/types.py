@@ -10,6 +10,10 @@ Recipe = Literal["fixed", "tuned"]
 Purpose = Literal["classify", "monitor"]
 Promote = Literal["always", "if_not_worse"]
 OnError = Literal["fail", "report"]
+Pool = Literal["mean", "last"]
+Control = Literal["shuffled_labels", "learning_curve"]
+Split = Literal["train", "validation", "test"]
+TableFormat = Literal["csv", "markdown", "latex"]
 JobKind = Literal["train", "score", "calibrate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -29,6 +33,13 @@ class Message(TypedDict):
 
 
 Content = str | Sequence[Message]
+
+
+class TextSpan(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int | None]
+    field: NotRequired[str | None]
 
 
 class Span(TypedDict):
@@ -190,11 +201,13 @@ class TrainOptions(TypedDict, total=False):
     purpose: Purpose | None
     task: HeadName | None
     model: str | None
-    layers: Sequence[int] | None
+    layers: Sequence[int] | Literal["all"] | None
     max_tokens: int | None
     overflow: Overflow | None
     roles: Sequence[Role] | None
     specs: Sequence[Mapping[str, Any]] | None
+    extras: bool | None
+    controls: Sequence[Control] | None
     recipe: Recipe | None
     seed: int | None
     num_seeds: int | None
@@ -217,6 +230,25 @@ class CalibrateOptions(TypedDict, total=False):
     idempotency_key: str | None
 
 
+class ResultOptions(TypedDict, total=False):
+    probe: str | None
+    wrong: bool | None
+    flagged: bool | None
+    split: Split | None
+    label: str | None
+    predicted: str | None
+    include: Literal["input"] | None
+
+
+class EmbedOptions(TypedDict, total=False):
+    model: str | None
+    layer: int | None
+    pool: Pool | None
+    max_tokens: int | None
+    overflow: Overflow | None
+    roles: Sequence[Role] | None
+
+
 class Notice(TypedDict):
     code: str
     message: str
@@ -227,8 +259,9 @@ class Row(TypedDict):
     messages: list[Message] | None
     label: str | None
     id: str | None
-    split: Literal["train", "validation", "test"] | None
+    split: Split | None
     group: str | None
+    span: NotRequired[TextSpan]
 
 
 class LabelSummary(TypedDict):
@@ -240,6 +273,7 @@ class Dataset(TypedDict):
     id: str
     name: str | None
     num_rows: int
+    parent: str | None
     labels: LabelSummary
     warnings: list[Notice]
     created_at: str
@@ -305,7 +339,30 @@ class Promotion(TypedDict):
     comparison: Comparison | None
 
 
+class Recommendation(TypedDict):
+    probe: str
+    cheapest_probe: str
+    finding: Literal["found", "surface", "nothing", "untested"]
+    message: str
+
+
+class ControlResult(TypedDict):
+    name: Control
+    probe: str
+    num_rows: int
+    test: Evaluation
+
+
+class SuspectRow(TypedDict):
+    index: int
+    split: Split
+    label: str
+    predicted: str | float
+    doubt: float
+
+
 class TrainResult(TypedDict):
+    recommendation: Recommendation | None
     probes: list[FittedProbe]
     failed_fits: list[FailedFit]
     labels: list[str]
@@ -316,6 +373,8 @@ class TrainResult(TypedDict):
     extraction: ExtractionReport
     by_length: list[AtLength]
     promotion: Promotion | None
+    controls: list[ControlResult]
+    suspect_rows: list[SuspectRow]
 
 
 class CalibrateResult(TypedDict):
@@ -327,9 +386,11 @@ class CalibrateResult(TypedDict):
 class CheckedProbe(TypedDict):
     id: str
     test: Evaluation | None
+    by_dataset: dict[str, Evaluation]
 
 
 class ScoreJobResult(TypedDict):
+    num_cached_tokens: int
     num_rows: int
     num_errors: int
     probes: list[CheckedProbe]
@@ -384,6 +445,13 @@ class TextResult(TypedDict):
 class RowResult(TypedDict):
     index: int
     id: NotRequired[str]
+    split: NotRequired[Split]
+    dataset: NotRequired[str]
+    position: NotRequired[int]
+    text: NotRequired[str]
+    messages: NotRequired[list[Message]]
+    span: NotRequired[TextSpan]
+    label: NotRequired[str]
     num_tokens: NotRequired[int]
     truncated: NotRequired[bool]
     num_unread_messages: NotRequired[int]

@@ -9,7 +9,7 @@ import typer
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.probes.heads import make_head
 from service.cli.calls import AsJson, Key, Url, connect, stop
-from service.cli.display import figure, out, print_json, print_table
+from service.cli.display import figure, layers_of, out, print_json, print_table
 from service.cli.train import follow
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list, newest first.")]
@@ -31,7 +31,8 @@ def jobs(
         if job and not cancel:
             follow(client, job, as_json)
             return
-        reply = client.cancel(job) if job else client.get("/v1/jobs", status=status, limit=limit)
+        listing = {"status": status, "limit": limit, "summary": None if as_json else True}
+        reply = client.cancel(job) if job else client.get("/v1/jobs", **listing)
     if as_json:
         print_json(reply)
         return
@@ -44,6 +45,7 @@ def probes(
     probe: Annotated[
         str | None, typer.Argument(help="An id or an alias, whose card to show.")
     ] = None,
+    job: Annotated[str | None, typer.Option(help="List only this job's probes.")] = None,
     limit: Limit = 20,
     url: Url = DEFAULT_URL,
     key: Key = None,
@@ -51,7 +53,9 @@ def probes(
 ) -> None:
     """List probes, or show one's card."""
     with connect(url, key) as client:
-        reply: Any = client.probe(probe) if probe else client.get("/v1/probes", limit=limit)
+        reply: Any = (
+            client.probe(probe) if probe else client.get("/v1/probes", job=job, limit=limit)
+        )
         aliases = [] if probe or as_json else list(client.aliases())
     if as_json:
         print_json(reply)
@@ -62,7 +66,7 @@ def probes(
         for card in reply["data"]:
             names = " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"])
             test = figure(card["test"], make_head(card["task"], card["labels"]).metrics[0])
-            rows.append([card["id"], names, card["method"], card["layers"][0], test])
+            rows.append([card["id"], names, card["method"], layers_of(card), test])
         print_table(["id", "alias", "method", "layer", "test"], rows)
 
 

@@ -11,8 +11,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, Unreachable
-from probeserve.types import Overflow
-from service.cli.display import printable
+from probeserve.types import Overflow, Row, UploadOptions
+from service.cli.display import print_warnings, printable
 
 REFUSED, DOWN = 1, 3
 _FIELDS_WITH_FLAGS = (
@@ -68,3 +68,13 @@ def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
             yield from (line.rstrip("\n") for line in lines if line.strip())
     except (UnicodeError, LookupError) as error:
         stop(f"cannot read the texts: {error}; set --encoding")
+
+
+def read_rows(client: Client, file: Path, options: UploadOptions) -> list[Row]:
+    """The service reads the file, so that every format that trains also scores."""
+    dataset = client.upload(file, **options)
+    print_warnings(dataset["warnings"])
+    try:
+        return list(client.rows(dataset["id"]))
+    finally:
+        client.delete_dataset(dataset["id"])

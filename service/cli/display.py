@@ -47,6 +47,10 @@ def figure(evaluation: Any, name: str, interval: bool = False) -> str:
     return f"{metric['value']:.3f}" + (f" ({low:.3f}–{high:.3f})" if interval else "")
 
 
+def layers_of(probe: Any) -> str:
+    return " ".join(map(str, sorted(probe["layers"])))
+
+
 def shaded(text: str, spans: Sequence[Any], largest: float) -> Text:
     """Green raises the predicted class, and red lowers it."""
     shown = Text(printable(text))

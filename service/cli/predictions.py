@@ -16,9 +16,9 @@ def print_result(content: Content, result: Any, probe: str) -> None:
     whole = " ".join(strings.values())
     prediction = result["predictions"].get(probe, result)
     if error := prediction.get("error"):
-        _print_cells("error", error["message"], whole)
+        print_cells("error", error["message"], whole)
         return
-    cells = _scores(prediction)
+    cells = score_cells(prediction)
     if peak := prediction.get("peak"):
         where = f"message {peak['message']}" if "message" in peak else f"at {peak['start']}"
         cells.append(f"{where}: {_passage(strings, peak)}")
@@ -26,11 +26,11 @@ def print_result(content: Content, result: Any, probe: str) -> None:
         out.print(printable("  ".join(cells)), style="bold")
         _print_explanation(strings, explanation)
     else:
-        _print_cells(*cells, whole)
+        print_cells(*cells, whole)
     for scores in prediction.get("messages", []):
         at = scores["message"]
         own = " ".join(piece.text for piece in pieces_of(cast(Any, content)[at]))
-        _print_cells("", f"message {at}", *_scores(scores), own)
+        print_cells("", f"message {at}", *score_cells(scores), own)
 
 
 def _strings(content: Content) -> Strings:
@@ -43,7 +43,7 @@ def _passage(strings: Strings, span: Any) -> str:
     return strings[span.get("message"), span.get("field")][span["start"] : span["end"]].strip()
 
 
-def _scores(found: Any) -> list[str]:
+def score_cells(found: Any) -> list[str]:
     if "value" in found:
         value = found["value"]
         return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
@@ -55,7 +55,7 @@ def _scores(found: Any) -> list[str]:
     return cells
 
 
-def _print_cells(*cells: str) -> None:
+def print_cells(*cells: str) -> None:
     typer.echo("\t".join(map(printable, cells)))
 
 

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from service.cli.display import figure, out, print_table, print_warnings, printable
+from service.cli.display import figure, layers_of, out, print_table, print_warnings, printable
 
 
 def print_report(job: Any) -> None:
     by_kind = {"train": _print_training, "score": _print_scoring, "calibrate": _print_calibration}
     by_kind[job["kind"]](job["request"], job["result"])
+    if job["kind"] == "train" and job["result"].get("recommendation") and job["result"]["labels"]:
+        _say(f"Its mistakes: probeserve results {job['id']} --wrong")
     print_warnings(job["warnings"])
 
 
@@ -24,24 +26,36 @@ def _figures(test: Any, names: list[str]) -> list[str]:
 
 
 def _print_scoring(request: Any, result: Any) -> None:
-    names = _metric_names(request)
-    print_table(["id", *names], ([p["id"], *_figures(p["test"], names)] for p in result["probes"]))
+    names, rows = _metric_names(request), []
+    for probe in result["probes"]:
+        rows.append([probe["id"], "all", *_figures(probe["test"], names)])
+        if len(parts := probe.get("by_dataset", {})) > 1:
+            rows += (["", dataset, *_figures(test, names)] for dataset, test in parts.items())
+    print_table(["id", "data set", *names], rows)
 
 
 def _print_training(request: Any, result: Any) -> None:
     names, best, rows = _metric_names(request), result["best_probe"], []
     for probe in result["probes"]:
         method = probe["method"] + (" *" if probe["id"] == best else "")
-        rows.append([method, probe["layers"][0], *_figures(probe["test"], names)])
+        rows.append([method, layers_of(probe), *_figures(probe["test"], names)])
     for baseline in result["baselines"]:
         rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline["test"], names)])
     print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
+    if controls := [one for one in result.get("controls", []) if one["probe"] == best]:
+        out.print("The best probe's controls:")
+        rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
+        print_table(["control", "training rows", *names], rows)
     if lengths := [at for at in result["by_length"] if at["probe"] == best]:
         out.print("The best probe, on test rows buried among test negatives:")
         rows = [[at["num_tokens"], *(figure(at["test"], n, True) for n in names)] for at in lengths]
         print_table(["tokens", *names], rows)
     for verdict in result["verdicts"]:
         out.print(f"Layer {verdict['layer']}, {verdict['gain_from']}: {verdict['message']}\n")
+    if recommendation := result.get("recommendation"):
+        out.print(recommendation["message"] + "\n", style="bold")
+    if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
+        _say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
     has_moved = result["promotion"]["moved"] if result["promotion"] else bool(request["alias"])
     if has_moved and request["promote"] != "always":
         _say(f"{request['alias']} moved: {result['promotion']['reason']}")

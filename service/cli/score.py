@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from probeserve import Client
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
 from service.cli.calls import (
@@ -20,6 +19,7 @@ from service.cli.calls import (
     Url,
     connect,
     read_lines,
+    read_rows,
     stop,
 )
 from service.cli.display import print_json, print_warnings
@@ -61,15 +61,19 @@ def score(
     with connect(url, key) as client:
         if file and file.suffix.lower() != ".txt":
             reading = UploadOptions(labelled=False, encoding=encoding, sheet=sheet)
-            contents = _read_table(client, file, reading | {"text_column": text_column})
+            rows = read_rows(client, file, reading | {"text_column": text_column})
+            inputs: Iterator[Any] = ((r["text"] or r["messages"], r.get("span")) for r in rows)
         else:
-            contents = iter(texts) if texts and texts != ["-"] else read_lines(file, encoding)
-        if not (batch := list(islice(contents, _TEXTS_AT_ONCE))):
+            lines = texts if texts and texts != ["-"] else read_lines(file, encoding)
+            inputs = ((line, None) for line in lines)
+        if not (batch := list(islice(inputs, _TEXTS_AT_ONCE))):
             stop("there is no text to score")
         while batch:  # a few at a time, so that a pipe gets its answers as it goes
+            contents, spans = zip(*batch, strict=True)
             scored = client.score(
                 [probe],
-                batch,
+                contents,
+                spans=spans if any(spans) else None,
                 explain=explain,
                 per_message=per_message,
                 overflow=overflow,
@@ -78,20 +82,9 @@ def score(
             if as_json:
                 results += scored
             else:
-                for content, result in zip(batch, scored, strict=True):
+                for content, result in zip(contents, scored, strict=True):
                     print_result(content, result, probe)
                     print_warnings(result.get("warnings", []))
-            batch = list(islice(contents, _TEXTS_AT_ONCE))
+            batch = list(islice(inputs, _TEXTS_AT_ONCE))
         if as_json:
             print_json({"results": results, "usage": client.usage()})
-
-
-def _read_table(client: Client, file: Path, options: UploadOptions) -> Iterator[Any]:
-    """The service reads the file, so that every format that trains also scores."""
-    dataset = client.upload(file, **options)
-    print_warnings(dataset["warnings"])
-    try:
-        rows = list(client.rows(dataset["id"]))
-    finally:
-        client.delete_dataset(dataset["id"])
-    return (row["text"] or row["messages"] for row in rows)

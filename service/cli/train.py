@@ -1,5 +1,6 @@
 """`probeserve train`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
@@ -7,7 +8,7 @@ import typer
 
 from probeserve import Client, JobFailed
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import Overflow, Promote, Purpose, Role, UploadOptions
+from probeserve.types import Control, Overflow, Pool, Promote, Purpose, Role, UploadOptions
 from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, stop
 from service.cli.display import err, print_json, print_warnings, printable
 from service.cli.reports import print_report
@@ -16,21 +17,26 @@ from service.cli.reports import print_report
 def train(
     file: Annotated[
         Path,
-        typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON, JSONL, XLSX or Parquet."),
+        typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet; or a data set's id."),
     ],
     alias: Annotated[str | None, typer.Option(help="A name to give the best probe.")] = None,
     purpose: Annotated[
         Purpose, typer.Option(help="A monitor finds one bad turn at any length.")
     ] = "classify",
     promote: Annotated[Promote, typer.Option(help="When the alias moves.")] = "always",
-    test: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="Default: a fifth of FILE.")
-    ] = None,
+    test: Annotated[Path | None, typer.Option(help="Default: a fifth of FILE.")] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: mean, quadratic, covariance.")
+        list[str] | None, typer.Option(help="Repeatable. Default: several, and their blend.")
     ] = None,
     layer: Annotated[
-        list[int] | None, typer.Option(help="Repeatable. Default: the middle one.")
+        list[str] | None, typer.Option(help="Repeatable, or `all`. Default: around the middle.")
+    ] = None,
+    pool: Annotated[Pool, typer.Option(help="The vector that each --method reads.")] = "mean",
+    control: Annotated[
+        list[str] | None, typer.Option(help="Repeatable: shuffled_labels, learning_curve.")
+    ] = None,
+    extras: Annotated[
+        bool | None, typer.Option(help="Add attention and blend. Default: with no method or layer.")
     ] = None,
     model: Annotated[str | None, typer.Option(help="Default: the service's first.")] = None,
     task: Literal["classification", "regression"] | None = None,
@@ -59,12 +65,20 @@ def train(
     reading = UploadOptions(header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid)
     reading |= {"text_column": text_column, "label_column": label_column}
     reading |= {"split_column": split_column, "group_column": group_column}
+    for path in filter(None, (file, test)):
+        if not (_is_stored(path) or (path.exists() and not path.is_dir())):
+            raise typer.BadParameter(f"there is no file {printable(str(path))}")
+    if pool != "mean" and not method:
+        raise typer.BadParameter("--pool needs a --method")
+    layers, options = _layers(layer or []), {} if pool == "mean" else {"pool": pool}
     with connect(url, key) as client:
         job = client.submit_training(
             upload(client, file, reading),
             test_dataset=upload(client, test, reading) if test else None,
-            specs=[{"method": name} for name in method] if method else None,
-            layers=layer or None,
+            specs=[{"method": name, **options} for name in method] if method else None,
+            layers=layers,
+            controls=cast(list[Control], control) or None,
+            extras=extras,
             model=model,
             task=task,
             recipe=recipe,
@@ -81,8 +95,19 @@ def train(
         follow(client, job["id"], as_json)
 
 
+def _layers(typed: list[str]) -> list[int] | Literal["all"] | None:
+    try:
+        return "all" if typed == ["all"] else [int(layer) for layer in typed] or None
+    except ValueError:
+        raise typer.BadParameter("--layer takes whole numbers, or `all` alone") from None
+
+
+def _is_stored(path: Path) -> bool:
+    return bool(re.fullmatch("ds_[0-9a-f]+", str(path))) and not path.exists()
+
+
 def upload(client: Client, path: Path, options: UploadOptions) -> str:
-    dataset = client.upload(path, **options)
+    dataset = client.dataset(str(path)) if _is_stored(path) else client.upload(path, **options)
     counts = ", ".join(f"{name} {n}" for name, n in list(dataset["labels"]["counts"].items())[:6])
     summary = f"{path.name}: {dataset['num_rows']} rows; labels {counts or 'none'}"
     err.print(printable(summary), soft_wrap=True)

@@ -24,7 +24,7 @@ class Cost(NamedTuple):
 
 def _per_prediction(card: ProbeCard) -> float:
     comparisons = card.spec.landmarks if isinstance(card.spec, BhattacharyyaSpec) else 0
-    return 32 + len(card.labels) / 2 + comparisons
+    return 32 * (4 if card.method == "blend" else 1) + len(card.labels) / 2 + comparisons
 
 
 def result_bytes(cards: Mapping[str, ProbeCard]) -> int:

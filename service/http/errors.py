@@ -34,6 +34,7 @@ _CODE_BY_TYPE = {
             "content_unsupported",
             "alias_reserved",
             "too_many_messages",
+            "span_invalid",
         )
     },
 }
@@ -70,8 +71,8 @@ def describe_invalid(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:
 
 
 def _field(location: Sequence[int | str]) -> str:
-    if len(location) > 2 and location[0] == "specs":
-        location = [*location[:2], *location[3:]]  # pydantic puts the method's name in the path
+    if len(location) > 2 and location[0] in ("specs", "input"):
+        location = [*location[:2], *location[3:]]  # pydantic puts a union's tag in the path
     parts = (f"[{p}]" if isinstance(p, int) else f".{ascii(p[:60])[1:-1]}" for p in location)
     return "".join(parts).removeprefix(".")
 

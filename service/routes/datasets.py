@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, UploadFile
 from sqlalchemy import select
 
 from schemas.base import Name, Page
-from schemas.datasets import Dataset, DatasetCreate, Row
+from schemas.datasets import Dataset, DatasetCreate, Revision, Row
 from schemas.uploads import UploadOptions
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
@@ -14,6 +14,7 @@ from service.http.paging import Paging
 from service.routes.context import Context
 from store import datasets, jobs
 from store.dataset_writer import writing
+from store.revisions import revise
 from store.rows import in_batches
 from store.tables import DatasetRecord, RowRecord
 
@@ -58,6 +59,17 @@ async def upload_dataset(
 
     with while_connected(request):
         return await to_thread.run_sync(store, limiter=context.readers.turns)
+
+
+@router.post("/{dataset_id}/revise", status_code=201)
+async def revise_dataset(
+    dataset_id: Name, body: Revision, request: Request, context: Context
+) -> Dataset:
+    """Store a copy with some rows added, relabelled or removed. The original stays."""
+    copy = partial(revise, context.database, context.settings, dataset_id, body)
+    with while_connected(request):
+        checkpoint = from_thread.check_cancelled
+        return await to_thread.run_sync(copy, checkpoint, limiter=context.readers.turns)
 
 
 @router.get("")

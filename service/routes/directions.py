@@ -12,6 +12,7 @@ from store import probes
 router = APIRouter(prefix="/v1/probes", tags=["directions"])
 
 Count = Annotated[int, Query(ge=1, le=1024, description="How many directions, strongest first.")]
+Layer = Annotated[int | None, Query(ge=0, description="Default: the first of the card's.")]
 
 _BINARY = "application/octet-stream"
 _WRITERS = {"safetensors": as_safetensors, "gguf": as_control_vector}
@@ -26,9 +27,10 @@ def get_directions(
     k: Count = 8,
     format: Literal["json", "safetensors", "gguf"] = "json",
     label: Annotated[Name | None, Query(description="Only those that raise this class.")] = None,
+    layer: Layer = None,
 ) -> Any:
     """Unit vectors in the model's residual stream. `gguf` is a llama.cpp control vector."""
-    found = _read(context, probe, k, label)
+    found = _read(context, probe, k, label, layer)
     if format == "json":
         return found
     headers = {"Content-Disposition": f'attachment; filename="directions.{format}"'}
@@ -41,8 +43,10 @@ def get_similarity(probe: Name, other: Name, context: Context, k: Count = 8) -> 
     return similarity(_read(context, probe, k), _read(context, other, k))
 
 
-def _read(context: Deployment, name: str, k: int, label: str | None = None) -> Directions:
+def _read(
+    context: Deployment, name: str, k: int, label: str | None = None, layer: int | None = None
+) -> Directions:
     with context.database() as session:
         stored = probes.load(session, name)
-    found = directions.from_bytes(stored.directions, stored.card, label, k)
+    found = directions.from_bytes(stored.directions, stored.card, label, k, layer)
     return Directions.model_validate(found)

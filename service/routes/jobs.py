@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from sqlalchemy import select
+from sqlalchemy.orm import defer
 
 from probeserve.types import JobKind, JobStatus
 from schemas.base import Name, Page
@@ -17,12 +18,23 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 @router.get("")
 def list_jobs(
-    page: Paging, context: Context, status: JobStatus | None = None, kind: JobKind | None = None
+    page: Paging,
+    context: Context,
+    status: JobStatus | None = None,
+    kind: JobKind | None = None,
+    summary: Annotated[bool, Query(description="Every `result` is null.")] = False,
 ) -> Page[Job]:
     """Newest first."""
     wanted = {name: value for name, value in {"status": status, "kind": kind}.items() if value}
     query = select(JobRecord).filter_by(**wanted)
-    return page.read(context, query, JobRecord.id, Job.model_validate, descending=True)
+    query = query.options(defer(JobRecord.result)) if summary else query
+    convert = _without_result if summary else Job.model_validate
+    return page.read(context, query, JobRecord.id, convert, descending=True)
+
+
+def _without_result(record: JobRecord) -> Job:
+    fields = {name: getattr(record, name) for name in Job.model_fields if name != "result"}
+    return Job(**fields, result=None)
 
 
 @router.get("/{job_id}")

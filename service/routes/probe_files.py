@@ -40,7 +40,7 @@ def import_probe(file: UploadFile, context: Context) -> ProbeCard:
         card = ProbeCard.model_validate_json(json.dumps(stored.card))
         if stored.directions:
             Directions.model_validate(directions.from_bytes(stored.directions, stored.card))
-    except (LookupError, TypeError, ValueError):
+    except (InvalidInput, LookupError, TypeError, ValueError):
         raise probe_file.damaged("its card or its directions cannot be read") from None
     card.id, card.imported_from, card.model = new_id("probe"), card.id, _find_model(context, card)
     with context.database.begin() as session:

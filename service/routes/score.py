@@ -41,7 +41,8 @@ async def score(body: ScoreRequest, request: Request, context: Context) -> Respo
     options = ScoreOptions.model_validate(body, from_attributes=True)
     options.caller = caller_of(request.scope)
     with while_connected(request):
-        return await Scoring(context, body.probes, contents, field, options).answer(write)
+        scoring = Scoring(context, body.probes, contents, field, options, body.spans)
+        return await scoring.answer(write)
 
 
 @router.post("/probes/{probe}/predict", response_model=list[list[LabelScore]])

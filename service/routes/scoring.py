@@ -7,11 +7,12 @@ from typing import Any
 from fastapi import Response
 
 from probeserve.errors import InvalidInput, Unavailable
+from probeserve.spans import check_span, with_spans
 from schemas.batches import ScoreItem, ScoreOptions
 from schemas.errors import ErrorDetail
 from schemas.probes import ProbeCard
 from schemas.scoring import TextResult, Usage
-from schemas.texts import Content
+from schemas.texts import Content, TextSpan, plain_span
 from service.dispatch.costs import Cost, result_bytes
 from service.http.bodies import LARGE_BYTES
 from service.routes.context import Deployment, Result
@@ -27,23 +28,19 @@ class Scoring:
     contents: Sequence[Content]
     field: str
     options: ScoreOptions
+    spans: Sequence[TextSpan | None] | None = None
 
     async def answer(self, write: Callable[[list[TextResult], Usage], str]) -> Response:
         context, options, count = self.context, self.options, len(self.contents)
-        if count > (limit := context.settings.max_texts_per_request):
-            reason = f"the limit is {limit} a request; received {count}"
-            raise InvalidInput("too_many_texts", reason).at(self.field)
-        turns = [0 if isinstance(content, str) else len(content) for content in self.contents]
-        sizes, results = await self._run(self._measure, is_large=sum(turns) > _MANY_TURNS)
-
+        sizes, results = await self.measure()
         cards = await context.cards.find_together(tuple(self.names))
-        num_scores = [1 + options.per_message * own for own in turns]
+        num_scores = [1 + options.per_message * own for own in self._turns]
         reply_bytes = sum(num_scores) * result_bytes(cards)
         self._check_probes(cards, reply_bytes)
         by_id = {card.id: card for card in cards.values()}
         cost = Cost.of(by_id.values(), options.explain)
         shared: dict[str, Any] = dict(options, probes=list(by_id))
-        items = [ScoreItem.model_construct(content=self.contents[at], **shared) for at in sizes]
+        items = [self.item(at, shared) for at in sizes]
         costs = [num_scores[at] * cost.per_text + sizes[at] * cost.per_char for at in sizes]
         batcher = context.batchers[cards[self.names[0]].model]
         scored, num_cached = await batcher.score(items, costs, self.field) if items else ([], 0)
@@ -61,20 +58,38 @@ class Scoring:
         span_bytes = _SPAN_BYTES_PER_CHAR * sum(sizes.values()) * len(cards) * options.explain
         return await self._run(as_named, is_large=reply_bytes + span_bytes > 4 * LARGE_BYTES)
 
+    async def measure(self) -> tuple[dict[int, int], dict[int, TextResult]]:
+        """By index: the sizes of the texts to score, and the results of those that cannot be."""
+        if (count := len(self.contents)) > (limit := self.context.settings.max_texts_per_request):
+            reason = f"the limit is {limit} a request; received {count}"
+            raise InvalidInput("too_many_texts", reason).at(self.field)
+        return await self._run(self._measure, is_large=sum(self._turns) > _MANY_TURNS)
+
+    def item(self, at: int, shared: dict[str, Any]) -> ScoreItem:
+        span = self.spans[at] if self.spans else None
+        return ScoreItem.model_construct(content=self.contents[at], span=span, **shared)
+
+    @property
+    def _turns(self) -> list[int]:
+        return [0 if isinstance(content, str) else len(content) for content in self.contents]
+
     async def _run(self, work: Callable[[], Result], is_large: bool) -> Result:
         return await self.context.off_loop(work) if is_large else work()
 
     def _measure(self) -> tuple[dict[int, int], dict[int, TextResult]]:
-        """By index: the sizes of the texts to score, and the results of those that cannot be."""
         settings, sizes, refused = self.context.settings, {}, {}
-        for at, content in enumerate(self.contents):
+        spans = None if self.spans is None else list(map(plain_span, self.spans))
+        for at, (content, span) in enumerate(with_spans(self.contents, spans)):
             try:
                 if isinstance(content, str) and not content.strip():
                     raise InvalidInput("text_empty", "the text is empty")
-                sizes[at] = settings.check_length(content)
+                if span:
+                    check_span(content, span)
+                sizes[at] = settings.check_length(self.contents[at])
             except InvalidInput as error:
                 if self.options.on_error == "fail":
-                    raise error.at(f"{self.field}[{at}]") from None
+                    field = "spans" if error.code == "span_invalid" else self.field
+                    raise error.at(f"{field}[{at}]") from None
                 refused[at] = TextResult.failed(ErrorDetail.of(error))
         size, limit = len(self.names) * sum(sizes.values()), settings.max_explained_chars
         if self.options.explain and size > limit:

@@ -72,7 +72,8 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
     """Queue a job that fits every spec at every layer."""
     settings = context.settings
     body.model = model = settings.source(body.model).name
-    sizes.check_request(body, settings)
+    needed = body.without_extras()  # the worker leaves the extras out if they do not fit
+    sizes.check_request(needed, settings)
 
     def check() -> Submit:
         with context.database() as session:
@@ -81,7 +82,8 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
         plan = plans.make_plan(body, *rows, settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
             plans.check_model(body, info, *rows)
-            sizes.check_probes(body, plan, info.width, settings)
+            sizes.check_request(needed, settings, info.depth)
+            sizes.check_probes(needed, plan, info.width, settings)
         return partial(jobs.submit_training, request=body)
 
     return submission.make(body, check)

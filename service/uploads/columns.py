@@ -19,6 +19,7 @@ _USUAL = {
     "split": ["split"],
     "group": ["group", "groupid"],
 }
+SPAN_COLUMNS = {f"span{part}": part for part in ("start", "end", "message", "field")}
 _INDEX = re.compile(r"|unnamed\d+|index|indexlevel\d+|idx|no|nr|row")
 
 
@@ -45,7 +46,8 @@ def may_be_chosen(name: str, options: UploadOptions) -> bool:
     given = [getattr(options, f"{role}_column") for role in _USUAL]
     is_given = simplify(name) in map(simplify, filter(None, given))
     is_any_usual = any(is_usual(name, role) for role in _USUAL)
-    return is_given or is_any_usual or not {"text", "label"}.isdisjoint(_words(name))
+    is_known = is_any_usual or simplify(name) in SPAN_COLUMNS
+    return is_given or is_known or not {"text", "label"}.isdisjoint(_words(name))
 
 
 def assign(header: Sequence[str], options: UploadOptions) -> tuple[dict[str, int], list[Notice]]:
@@ -87,6 +89,13 @@ def assign(header: Sequence[str], options: UploadOptions) -> tuple[dict[str, int
         elif rest or role == "text":
             raise _refusal(header, role, f"no column has a usual name for the {role}")
     return found, notices
+
+
+def span_columns(header: Sequence[str]) -> dict[str, int]:
+    """Such as `span_start`, or the `span.start` that a nested object becomes."""
+    found = {SPAN_COLUMNS.get(simplify(name), ""): at for at, name in enumerate(header)}
+    found.pop("", None)
+    return found if {"start", "end"} <= found.keys() else {}
 
 
 def _words(name: str) -> list[str]:

@@ -17,7 +17,7 @@ from schemas.datasets import Row
 from schemas.settings import Settings
 from schemas.texts import count_chars, squeeze
 from schemas.uploads import UploadOptions
-from service.uploads.columns import assign
+from service.uploads.columns import assign, span_columns
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.orders import Findings
@@ -58,6 +58,11 @@ def ingest(
         pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
         message = f"labels that differ only in case or spacing were read as one: {', '.join(pairs)}"
         notices.append(Notice(code="labels_merged", message=message))
+    if span_columns(table.header):
+        message = "span_start and span_end were read, so only those characters are pooled"
+        notices.append(
+            Notice(code="spans_read", message=f"{message}; rename them if that is not meant")
+        )
     if reader.num_skipped:
         message = f"{reader.num_skipped} rows were skipped: {'; '.join(reader.skipped)}"
         notices.append(Notice(code="rows_skipped", message=message))
@@ -69,7 +74,7 @@ class _RowReader:
         self, header: list[str], columns: dict[str, int], options: UploadOptions, settings: Settings
     ) -> None:
         self._header, self._columns = header, columns
-        self._options, self._settings = options, settings
+        self._options, self._settings, self._of_spans = options, settings, span_columns(header)
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
         self._width = max(self._width, max(columns.values()) + 1)
@@ -113,11 +118,14 @@ class _RowReader:
                 raise _invalid(f"the {role} is empty")
         if isinstance(values["text"], list):
             values["messages"] = values.pop("text")
+        parts = {p: record.cells[at] for p, at in self._of_spans.items() if at < len(record.cells)}
+        if span := {part: _of_a_span(cell) for part, cell in parts.items() if not is_blank(cell)}:
+            values["span"] = span
         try:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:
             first = error.errors()[0]
-            raise _invalid(f"{first['loc'][0]}: {first['msg']}") from None
+            raise _invalid(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
         self._settings.check_length(row.content, "text")
         return row
 
@@ -138,6 +146,11 @@ def _tidy(role: str, cell: object) -> object:
         return _SPLITS.get(typed.lower(), typed.lower())
     whole = _WHOLE_NUMBER.fullmatch(typed) if role == "label" else None
     return whole[1] if whole else typed
+
+
+def _of_a_span(cell: object) -> object:
+    whole = _WHOLE_NUMBER.fullmatch(str(cell).strip()[:20])
+    return int(whole[1]) if whole else cell
 
 
 def _merge(spellings: Counter[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ const UNITS = { tokenizing: "texts", extracting: "tokens", fitting: "probes" };
 let watching = 0;
 
 async function listJobs() {
-  const { data } = await call("v1/jobs?kind=train&limit=20");
+  const { data } = await call("v1/jobs?kind=train&limit=20&summary=true");
   const when = new Intl.DateTimeFormat([], { dateStyle: "short", timeStyle: "short" });
   const link = (job) =>
     html(

@@ -14,10 +14,11 @@ const VERDICTS = {
 const MAX_CONFUSED_CLASSES = 20;
 
 const evaluation = (entry) => entry.test ?? entry.validation;
+const layersOf = (probe) => probe.layers.toSorted((a, b) => a - b).join(", ");
 const heading = (name, scope = "col") => html("th", { scope }, name.replace("_", " "));
 
 export function showReport(job) {
-  const { probes, verdicts, labels, best_probe: best } = job.result;
+  const { probes, verdicts, labels, recommendation, best_probe: best } = job.result;
   const metrics = labels.length ? ["accuracy", "auroc", "log_loss", "ece"] : ["r2", "rmse", "spearman"];
   if (job.request.target_fpr) metrics.push("fpr", "recall");
   const repeats = (p) => job.request.specs.filter((spec) => spec.method === p.method).length > 1;
@@ -25,14 +26,15 @@ export function showReport(job) {
 
   const verdict = ({ layer, gain_from: from, message }) =>
     html("div", { class: "verdict" }, html("strong", {}, `${VERDICTS[from]} at layer ${layer}`), html("p", {}, message));
+  const advice = recommendation && html("p", { class: "recommendation" }, html("strong", {}, recommendation.message));
   show(
     byId("summary"),
-    card("Report", verdicts.map(verdict), warnings(job.warnings), comparison(job.result, metrics, nameOf)),
+    card("Report", advice, verdicts.map(verdict), warnings(job.warnings), comparison(job.result, metrics, nameOf)),
   );
 
   const byLayer = layerChart(probes, metrics[0], nameOf);
   const option = (p) =>
-    html("option", { value: p.id, selected: p.id === best }, `${nameOf(p)}, layer ${p.layers[0]}`);
+    html("option", { value: p.id, selected: p.id === best }, `${nameOf(p)}, layer ${layersOf(p)}`);
   show(byId("chosen"), probes.map(option));
   byId("chosen").onchange = () => {
     const probe = probes[byId("chosen").selectedIndex];
@@ -50,13 +52,13 @@ function comparison({ probes, baselines, best_probe: best }, metrics, nameOf) {
   const row = (entry) => {
     const found = evaluation(entry)?.metrics ?? {};
     const cell = (name, ...more) => html("td", {}, found[name]?.value.toFixed(3) ?? "–", more);
-    const name = entry.id ? nameOf(entry) : entry.name.replace("_", " ");
+    const name = entry.id ? nameOf(entry) : entry.name.replaceAll("_", " ");
     const range = found[first]?.interval.map((x) => x.toFixed(3)).join("–");
     return html(
       "tr",
       { class: entry.id ? "" : "baseline" },
       html("th", { scope: "row" }, name, entry.id === best && html("span", { class: "tag" }, "best")),
-      html("td", {}, entry.layers?.[0]),
+      html("td", {}, entry.layers && layersOf(entry)),
       cell(first, range && html("span", { class: "hint" }, ` ${range}`)),
       html("td", { class: "whisker" }, found[first] && whisker(found[first], bounds)),
       others.map((metric) => cell(metric)),
@@ -72,7 +74,7 @@ function comparison({ probes, baselines, best_probe: best }, metrics, nameOf) {
 
 function layerChart(probes, metric, nameOf) {
   const layers = [...new Set(probes.map((p) => p.layers[0]))].sort((a, b) => a - b);
-  const measured = probes.filter((p) => evaluation(p)?.metrics[metric]);
+  const measured = probes.filter((p) => p.method !== "blend" && evaluation(p)?.metrics[metric]);
   if (layers.length < 2 || !measured.length) return null;
   const point = (p) => [p.layers[0], evaluation(p).metrics[metric].value];
   const series = [...Map.groupBy(measured, nameOf)].map(([name, own]) => ({

@@ -17,7 +17,7 @@ export async function fillOptions() {
   };
   const methodOf = ({ $ref }) => schema.components.schemas[$ref.split("/").pop()].properties.method.const;
   const boxes = specs.items.oneOf.map(methodOf).map(box);
-  show(byId("methods"), html("legend", {}, "Methods"), boxes);
+  show(byId("methods"), html("legend", {}, "Methods"), boxes, hint("Left as they are, attention and a blend are added."));
   show(fields.model, models.data.map(({ name }) => html("option", { value: name }, name)));
 }
 
@@ -53,6 +53,8 @@ async function submit() {
     ...Object.fromEntries(["model", "task", "alias"].map((name) => [name, fields[name].value || null])),
   };
   if (!request.specs.length) throw new Error("Choose at least one method.");
+  // Left as they were, the boxes mean the default job, which adds its extras.
+  if ([...form.querySelectorAll("[name=method]")].every((box) => box.checked === box.defaultChecked)) delete request.specs;
   try {
     location.hash = (await call("v1/jobs/train", request)).id;
   } catch (error) {

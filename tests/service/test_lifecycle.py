@@ -68,9 +68,11 @@ def test_a_job_that_outlasts_its_lease_and_is_announced_again_runs_once(distribu
     # Redis delivers again only what is unacknowledged, however long the job takes.
     assert redis.hlen("unacked") == 0
     waiting = api.start_job()  # the sweeper now sends wake-ups again and again
+    queue = queue_name("jobs", distributed.models[0])
+    num_wake_ups = redis.llen(queue)  # a worker that was already awake leaves the first job's
     job = api.job(job_id, wait=2 * distributed.settings["lease_seconds"])  # past IDLE_SECONDS too
     assert (job["status"], job["attempts"]) == ("running", 1)
-    assert redis.llen(queue_name("jobs", distributed.models[0])) <= 1
+    assert redis.llen(queue) <= max(num_wake_ups, 1)
     ok(api.post(f"/v1/jobs/{job_id}/cancel"))
     assert api.job(waiting, wait=60)["attempts"] == 1
 

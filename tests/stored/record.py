@@ -25,6 +25,9 @@ SPECS = [
     {"method": "bhattacharyya", "dimensions": 4, "landmarks": 16},
     {"method": "rfm", "landmarks": 16},
     {"method": "rolling", "window": 4},
+    {"method": "quadratic", "rank": 4, "pool": "last"},
+    {"method": "rfm", "landmarks": 16, "pool": "last"},
+    {"method": "blend"},
 ]
 
 
@@ -36,6 +39,9 @@ def fill(api):
     api.train([row | {"label": at / 7} for at, row in enumerate(rows)], task="regression")
     chats = [{"messages": [{"role": "user", "content": r.pop("text")}], **r} for r in make_rows(30)]
     api.train(chats, roles=["user"])
+    spanned = {"add": [rows[0] | {"span": {"start": 4, "end": 12}}], "remove": [1]}
+    revised = ok(api.post(f"/v1/datasets/{first['request']['dataset']}/revise", json=spanned), 201)
+    api.train(dataset=revised["id"], specs=[SPECS[3], SPECS[-1]], layers=[1, 3])
     ok(api.put("/v1/aliases/tone", json={"probe": first["result"]["probes"][6]["id"]}))
     api.finished(api.start_bulk(["tone"], [*rows[:4], {"text": "\x04", "id": "no tokens"}]))
 
@@ -47,10 +53,14 @@ def observe(api):
         for name in ("datasets", "jobs", "probes", "aliases")
     }
     paths = [f"/v1/datasets/{d['id']}/rows" for d in lists["/v1/datasets"]]
-    paths += [f"/v1/jobs/{j['id']}/results" for j in lists["/v1/jobs"] if j["kind"] == "score"]
+    paths += [f"/v1/jobs/{j['id']}/results" for j in lists["/v1/jobs"] if _has_rows(api, j)]
     lists |= {path: api.all_of(path) for path in paths}
     probes = {card["id"]: behaviour(api, card) for card in lists["/v1/probes"]}
     return {"lists": lists, "probes": probes}
+
+
+def _has_rows(api, job):
+    return api.get(f"/v1/jobs/{job['id']}/results?limit=1").is_success
 
 
 def behaviour(api, card):

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, Literal, Self, Unpack, cast
 
 from probeserve import types
-from probeserve.client.batches import in_batches
+from probeserve.client.batches import Spans, in_batches
 from probeserve.client.bodies import as_rows, encode, given, route
 from probeserve.client.connection import Connection
 from probeserve.client.errors import JobFailed
+from probeserve.client.frames import as_array, as_frame, flatten_rows, read_table
 from probeserve.client.progress import follow, progress_bar
 from probeserve.contents import as_contents
-from probeserve.errors import Unavailable
+from probeserve.errors import Unavailable, quote
 from probeserve.notices import Summary, warn
 
 File = str | os.PathLike[str]
@@ -83,6 +84,27 @@ class AsyncClient:
 
     def rows(self, dataset: str) -> AsyncIterator[types.Row]:
         return self._items(route("datasets", dataset, "rows"), limit=1000)
+
+    async def revise(
+        self,
+        dataset: str,
+        *,
+        add: Iterable[Any] | None = None,
+        relabel: Mapping[int, Any] | None = None,
+        remove: Iterable[int] | None = None,
+        name: str | None = None,
+    ) -> types.Dataset:
+        """A new data set with these changes. Rows are named by their place in the old one."""
+        changes = {
+            "add": None if add is None else as_rows(add),
+            "relabel": None if relabel is None else {str(at): v for at, v in relabel.items()},
+            "remove": None if remove is None else list(remove),
+            "name": name,
+        }
+        revised = await self._send("POST", route("datasets", dataset, "revise"), given(changes))
+        for notice in revised["warnings"]:
+            warn(notice["code"], notice["message"])
+        return revised
 
     async def delete_dataset(self, dataset: str) -> None:
         await self._connection.call("DELETE", route("datasets", dataset))
@@ -156,10 +178,14 @@ class AsyncClient:
         return found
 
     def jobs(
-        self, *, status: types.JobStatus | None = None, kind: types.JobKind | None = None
+        self,
+        *,
+        status: types.JobStatus | None = None,
+        kind: types.JobKind | None = None,
+        summary: bool = False,
     ) -> AsyncIterator[types.Job]:
-        """Newest first."""
-        return self._items(route("jobs"), status=status, kind=kind)
+        """Newest first. A `summary` leaves the results out."""
+        return self._items(route("jobs"), status=status, kind=kind, summary=summary or None)
 
     async def job(self, job: str) -> types.Job:
         return await self.get(route("jobs", job))
@@ -170,12 +196,37 @@ class AsyncClient:
     async def delete_job(self, job: str) -> None:
         await self._connection.call("DELETE", route("jobs", job))
 
-    def results(self, job: str) -> AsyncIterator[types.RowResult]:
-        """A scoring job's rows so far, in input order."""
-        return self._items(route("jobs", job, "results"), limit=1000)
+    # Results
 
-    async def save_results(self, job: str, path: File, format: Literal["csv", "jsonl"]) -> Path:
-        return await self._download(route("jobs", job, "results"), path, format=format)
+    def results(
+        self, job: str, **options: Unpack[types.ResultOptions]
+    ) -> AsyncIterator[types.RowResult]:
+        """A scoring job's rows so far, or a training job's held-out rows, in input order."""
+        return self._items(route("jobs", job, "results"), limit=1000, **options)
+
+    async def results_frame(self, job: str, **options: Unpack[types.ResultOptions]) -> Any:
+        """The same as a pandas DataFrame, indexed by `index`, with the columns of the CSV."""
+        make = as_frame()
+        rows = [row async for row in self.results(job, **options)]
+        return make(flatten_rows(rows), index=[row["index"] for row in rows])
+
+    async def save_results(
+        self,
+        job: str,
+        path: File,
+        format: Literal["csv", "jsonl"],
+        **options: Unpack[types.ResultOptions],
+    ) -> Path:
+        return await self._download(route("jobs", job, "results"), path, format=format, **options)
+
+    async def table(self, job: str, format: types.TableFormat = "markdown") -> str:
+        """A finished job's test figures, to paste into a paper."""
+        path = route("jobs", job, "table")
+        return (await self._connection.call("GET", path, params={"format": format})).text
+
+    async def table_frame(self, job: str) -> Any:
+        """The same as a pandas DataFrame."""
+        return read_table(await self.table(job, "csv"))
 
     # Scoring
 
@@ -188,6 +239,7 @@ class AsyncClient:
         per_message: bool = False,
         overflow: types.Overflow | None = None,
         on_error: types.OnError | None = None,
+        spans: Spans = None,
     ) -> list[types.TextResult]:
         """A result for each text or conversation, in order. A long list goes in batches."""
         # Only what is set goes out, so that an older service still answers.
@@ -195,15 +247,15 @@ class AsyncClient:
             {"per_message": per_message or None, "overflow": overflow, "on_error": on_error}
         )
 
-        async def send(batch: list[types.Content]) -> list[types.TextResult]:
+        async def send(batch: list[types.Content], own: Spans) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
             body = {"probes": _as_names(probes), field: batch, "explain": explain, **more}
-            reply = await self._send("POST", route("score"), body)
+            reply = await self._send("POST", route("score"), body | given({"spans": own}))
             self._usage["num_tokens"] += reply["usage"]["num_tokens"]
             self._usage["num_cached_tokens"] += reply["usage"].get("num_cached_tokens", 0)
             return reply["results"]
 
-        results = await in_batches(as_contents(texts), send, self._shows_progress)
+        results = await in_batches(as_contents(texts), send, self._shows_progress, spans)
         for notice in Summary("texts[{}]".format, (r.get("warnings", []) for r in results)):
             warn(notice["code"], notice["message"])
         return results
@@ -218,7 +270,7 @@ class AsyncClient:
     ) -> list[list[types.LabelScore]]:
         """Hugging Face's shape: for each text, its labels, likeliest first."""
 
-        async def send(batch: list[types.Content]) -> list[list[types.LabelScore]]:
+        async def send(batch: list[types.Content], _: Spans) -> list[list[types.LabelScore]]:
             body = {"inputs": batch, "parameters": given({"top_k": top_k, "overflow": overflow})}
             return await self._send("POST", route("probes", probe, "predict"), body)
 
@@ -227,11 +279,35 @@ class AsyncClient:
     async def moderate(self, probes: Sequence[str], texts: Iterable[str]) -> list[types.Moderation]:
         """OpenAI's shape: for each text, a category for each probe."""
 
-        async def send(batch: list[types.Content]) -> list[types.Moderation]:
+        async def send(batch: list[types.Content], _: Spans) -> list[types.Moderation]:
             body = {"input": batch, "model": ",".join(_as_names(probes))}
             return (await self._send("POST", route("moderations"), body))["results"]
 
         return await in_batches(as_contents(texts), send, self._shows_progress)
+
+    async def embed(
+        self,
+        texts: Iterable[types.Content],
+        *,
+        spans: Spans = None,
+        **options: Unpack[types.EmbedOptions],
+    ) -> Any:
+        """Each text's pooled activations, as a NumPy array [texts, width] of float32."""
+        make, contents = as_array(), as_contents(texts)
+        has_conversations = not all(isinstance(content, str) for content in contents)
+
+        async def send(batch: list[types.Content], own: Spans) -> list[dict[str, Any]]:
+            body = given({"input": batch, "spans": own, "encoding_format": "base64", **options})
+            if isinstance(batch[0], str) and has_conversations:
+                body.pop("roles", None)  # they are for another batch
+            return (await self._send("POST", route("embeddings"), body))["data"]
+
+        found = await in_batches(contents, send, self._shows_progress, spans)
+        if cut := [at for at, one in enumerate(found) if one["truncated"]]:
+            warn("truncated", f"{len(cut)} of the texts were cut: {quote(cut)}")
+        for notice in Summary("texts[{}]".format, (one.get("warnings", []) for one in found)):
+            warn(notice["code"], notice["message"])
+        return make([one["embedding"] for one in found])
 
     async def usage(self) -> types.Usage:
         """Summed over this client's calls of `score`."""
@@ -239,9 +315,9 @@ class AsyncClient:
 
     # Probes
 
-    def probes(self) -> AsyncIterator[types.ProbeCard]:
+    def probes(self, *, job: str | None = None) -> AsyncIterator[types.ProbeCard]:
         """Newest first."""
-        return self._items(route("probes"))
+        return self._items(route("probes"), job=job)
 
     async def probe(self, probe: str) -> types.ProbeCard:
         return await self.get(route("probes", probe))
@@ -258,9 +334,14 @@ class AsyncClient:
             return await self._send_file(route("probes", "import"), Path(path).name, file, {})
 
     async def directions(
-        self, probe: str, *, k: int | None = None, label: str | None = None
+        self,
+        probe: str,
+        *,
+        k: int | None = None,
+        label: str | None = None,
+        layer: int | None = None,
     ) -> types.Directions:
-        return await self.get(route("probes", probe, "directions"), k=k, label=label)
+        return await self.get(route("probes", probe, "directions"), k=k, label=label, layer=layer)
 
     async def save_directions(
         self,
@@ -270,9 +351,10 @@ class AsyncClient:
         *,
         k: int | None = None,
         label: str | None = None,
+        layer: int | None = None,
     ) -> Path:
         source = route("probes", probe, "directions")
-        return await self._download(source, path, format=format, k=k, label=label)
+        return await self._download(source, path, format=format, k=k, label=label, layer=layer)
 
     async def similarity(self, probe: str, other: str, *, k: int | None = None) -> types.Similarity:
         return await self.get(route("probes", probe, "similarity", other), k=k)

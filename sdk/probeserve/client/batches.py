@@ -1,34 +1,40 @@
 """A list of any length, sent in requests that the service takes."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import accumulate, takewhile
 from typing import TypeVar
 
 from probeserve.client.progress import progress_bar
 from probeserve.errors import ProbeserveError, TooLarge
-from probeserve.types import Content
+from probeserve.spans import with_spans
+from probeserve.types import Content, TextSpan
 
 Result = TypeVar("Result")
+Spans = Sequence[TextSpan | None] | None
 
 _MOST_TEXTS, _MOST_CHARS = 256, 250_000
 _TOO_MUCH = {"too_many_texts", "too_much_to_explain", "reply_too_large"}
-_INDEX = re.compile(r"^(texts|conversations|inputs?)\[(\d+)\]")
+_INDEX = re.compile(r"^(texts|conversations|inputs?|spans)\[(\d+)\]")
 
 
 async def in_batches(
     contents: list[Content],
-    send: Callable[[list[Content]], Awaitable[list[Result]]],
+    send: Callable[[list[Content], Spans], Awaitable[list[Result]]],
     show_progress: bool,
+    spans: Spans = None,
 ) -> list[Result]:
     """A batch holds texts or conversations, not both. One that is refused as large is halved."""
     results: list[Result] = []
-    most = _MOST_TEXTS
+    most, spans = (
+        _MOST_TEXTS,
+        spans if spans is None else [s for _, s in with_spans(contents, spans)],
+    )
     with progress_bar("scoring", len(contents), show_progress) as bar:
         while (start := len(results)) < len(contents):
             batch = _first_batch(contents[start : start + most])
             try:
-                results += await send(batch)
+                results += await send(batch, spans and spans[start : start + len(batch)])
             except ProbeserveError as error:
                 is_too_much = error.code in _TOO_MUCH or error.status == TooLarge.status
                 if not is_too_much or len(batch) == 1:

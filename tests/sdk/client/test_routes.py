@@ -92,6 +92,9 @@ def walk(client, api, folder):
     with client.save_results(scored, folder / "rows.csv", "csv").open() as file:
         assert [row["walk:label"] for row in csv.DictReader(file)] == ["zebra", "apple"]
 
+    assert client.table(job["id"]) == api.get(f"/v1/jobs/{job['id']}/table").text
+    assert client.embed(texts).shape == (2, 32)
+
     moved = client.calibrate("walk", threshold=0.5, positive_label="zebra")["result"]["probe"]
     whole = {"overflow": "window", "per_message": True, "on_error": "report"}
     chat, blank = client.score([moved], [CHAT * 30, ""], **whole)
@@ -112,6 +115,7 @@ def walk(client, api, folder):
     assert client.roll_back("walk")["probe"] == best
     slow = client.submit_training(dataset["id"], recipe="fixed", num_seeds=100)
     assert client.cancel(slow["id"])["status"] == "cancelled"
+    assert client.revise(fresh, relabel={np.int64(1): 7})["labels"]["counts"] == {"7": 1}
     deleted = {"aliases": "walk", "probes": copy, "jobs": scored, "datasets": fresh}
     client.delete_alias("walk")
     client.delete_probe(copy)
@@ -129,11 +133,21 @@ def test_the_twins_have_the_same_calls():
 
 
 def test_the_typed_dictionaries_have_the_apis_own_keys(embedded):
-    schemas = ok(embedded.api.get("/openapi.json"))["components"]["schemas"]
+    described = ok(embedded.api.get("/openapi.json"))
+    schemas = described["components"]["schemas"]
     keys = {name.partition("-")[0]: set(s.get("properties", ())) for name, s in schemas.items()}
     keys["TrainOptions"] = keys["TrainRequest"] - {"dataset"} | {"idempotency_key"}
     keys["UploadOptions"] = keys["UploadForm"] - {"file"}
     keys["CalibrateOptions"] = keys["CalibrateRequest"] - {"probe", "dataset"} | {"idempotency_key"}
+    keys["EmbedOptions"] = keys["EmbeddingRequest"] - {
+        "input",
+        "spans",
+        "encoding_format",
+        "dimensions",
+        "user",
+    }
+    of_results = described["paths"]["/v1/jobs/{job_id}/results"]["get"]["parameters"]
+    keys["ResultOptions"] = {p["name"] for p in of_results} - {"job_id", "limit", "after", "format"}
     keys["Scores"] = keys["MessageScores"] - {"message"}
     keys["TrainedJob"] = keys["ScoredJob"] = keys["CalibratedJob"] = keys["Job"]
     for name, kind in vars(types).items():

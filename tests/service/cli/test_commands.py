@@ -115,3 +115,26 @@ def test_a_monitor_from_a_file_to_the_turn_that_it_flags(guarded, run):
     whole, *messages, failed = (line.split("\t") for line in printed.splitlines())
     assert (whole[2], whole[3][:10], failed[0]) == ("flagged", "message 7:", "error")
     assert [cells[1] for cells in messages if cells[2] == "bad"] == ["message 7"]
+
+
+def test_from_the_mistakes_to_a_mended_job_and_its_table(guarded, run):
+    rows = make_rows(40, length=12)
+    rows[4]["label"] = "apple"
+    job = guarded.api.train(rows)["id"]
+    (line,) = run("results", job, "--wrong").stdout.splitlines()
+    assert line.split("\t")[:3] + line.split("\t")[-1:] == ["4", "apple", "zebra", rows[4]["text"]]
+    mended = run("revise", job, "--relabel", "4=zebra", "--remove", "0").stdout.strip()
+    options = [
+        "--method",
+        "mean",
+        "--pool",
+        "last",
+        "--layer",
+        "all",
+        "--control",
+        "shuffled_labels",
+    ]
+    again = json.loads(run("train", mended, *options, "--json").stdout)
+    assert again["result"]["probes"][0]["validation"]["num_rows"] == 31
+    table = run("table", again["id"]).stdout
+    assert (table.count("| mean pool=last | "), table.count("shuffled_labels")) == (10, 5)

@@ -17,7 +17,7 @@ def test_every_format_holds_the_rows_in_order_as_they_score_live(api, probe):
     rows[300]["text"] = "\x04"
     job = api.finished(api.start_bulk([probe], rows[:500], rows[500:]))
     assert (job["result"]["num_rows"], job["result"]["num_errors"]) == (600, 1)
-    assert job["result"]["probes"] == [{"id": probe, "test": None}]
+    assert job["result"]["probes"] == [{"id": probe, "test": None, "by_dataset": {}}]
 
     paged = api.all_of(f"/v1/jobs/{job['id']}/results", limit=170)
     assert [row["id"] for row in paged] == [str(at) for at in range(600)]
@@ -90,5 +90,3 @@ def test_tries_with_one_idempotency_key_make_one_job(api, probe):
 def test_a_scoring_job_names_what_is_missing(api, probe):
     reply = api.post("/v1/jobs/score", json={"probes": [probe], "datasets": ["ds_none"]})
     assert error_of(reply, 404)["field"] == "datasets[0]"
-    training = ok(api.get(f"/v1/probes/{probe}"))["job"]
-    assert error_of(api.get(f"/v1/jobs/{training}/results"), 409)["code"] == "not_a_scoring_job"

@@ -19,7 +19,8 @@ def test_the_default_job_needs_only_a_data_set(api):
     assert job["created_at"] <= job["started_at"] <= job["finished_at"]
 
     result = job["result"]
-    assert [p["method"] for p in result["probes"]] == ["mean", "quadratic", "covariance"]
+    methods = [p["method"] for p in result["probes"]]
+    assert methods == ["mean", "quadratic", "covariance", "attention", "blend"]
     for probe in result["probes"]:
         assert probe["layers"] == [2]
         assert (probe["validation"]["num_rows"], probe["test"]["num_rows"]) == (160, 40)
@@ -28,7 +29,10 @@ def test_the_default_job_needs_only_a_data_set(api):
     best = min(result["probes"], key=lambda p: p["validation"]["metrics"]["log_loss"]["value"])
     assert result["best_probe"] == best["id"]
     assert [(v["layer"], v["gain_from"]) for v in result["verdicts"]] == [(2, "inconclusive")]
-    assert len(result["comparisons"]) == 3 * 5
+    pairs = {frozenset((found["a"], found["b"])) for found in result["comparisons"]}
+    others = [p for p in result["probes"] if p is not best]
+    assert all({best["id"], other["id"]} in pairs for other in others)
+    assert result["recommendation"]["probe"] == best["id"]
     baselines = {b["name"]: b["test"]["metrics"]["accuracy"]["value"] for b in result["baselines"]}
     assert baselines["majority_class"] == 0.5
     assert baselines["text_length"] < 0.9
@@ -172,6 +176,7 @@ def test_regression_answers_in_the_labels_units(api):
         ({"test_dataset": "ds_none"}, 404, "dataset_not_found", "test_dataset"),
         ({"model": "someone/else"}, 422, "model_unknown", "model"),
         ({"layers": [2, 5]}, 422, "layer_unknown", "layers[1]"),
+        ({"layers": "every"}, 422, "invalid_request", "layers"),
         ({"layers": [-1]}, 422, "invalid_request", "layers[0]"),
         ({"specs": [{"method": "median"}]}, 422, "method_unknown", "specs[0]"),
         ({"specs": [{"method": "mean", "rank": 3}]}, 422, "field_unknown", "specs[0].rank"),
@@ -184,7 +189,7 @@ def test_regression_answers_in_the_labels_units(api):
             "rank_too_large",
             "specs[0].rank",
         ),
-        ({"layers": [1] * 21, "num_seeds": 100}, 422, "too_many_fits", "specs"),
+        ({"specs": [{"method": "mean"}] * 21, "num_seeds": 100}, 422, "too_many_fits", "specs"),
         ({"roles": ["assistant"]}, 422, "roles_unused", "roles"),
         ({"alias": "probe_1"}, 422, "alias_reserved", "alias"),
     ],

@@ -1,0 +1,92 @@
+"""`probeserve results`, `table` and `revise`: from a job's mistakes to a mended data set."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast
+
+import typer
+
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.types import ResultOptions, TableFormat
+from service.cli.calls import AsJson, Key, Url, connect, read_rows, stop
+from service.cli.display import print_json, print_warnings
+from service.cli.predictions import print_cells, score_cells
+
+Job = Annotated[str, typer.Argument(help="A job's id.")]
+
+
+def results(
+    job: Job,
+    probe: Annotated[str | None, typer.Option(help="Default: a training job's best.")] = None,
+    wrong: Annotated[bool, typer.Option("--wrong", help="Only the mistakes.")] = False,
+    flagged: Annotated[bool, typer.Option("--flagged", help="Only what was flagged.")] = False,
+    split: Literal["validation", "test"] | None = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
+    ] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a job's rows: the index, the label, each prediction, and the text."""
+    with connect(url, key) as client:
+        probe = probe or cast(Any, client.job(job)["result"] or {}).get("best_probe")
+        options = ResultOptions(probe=probe, split=split, include="input")
+        options |= {"wrong": wrong or None, "flagged": flagged or None}
+        if output:
+            try:
+                client.save_results(
+                    job, output, "jsonl" if output.suffix == ".jsonl" else "csv", **options
+                )
+            except OSError as error:
+                stop(f"cannot write {output}: {error.strerror}")
+            return
+        for row in client.results(job, **options):
+            (print_json if as_json else _print_row)(row)
+
+
+def table(
+    job: Job, format: TableFormat = "markdown", url: Url = DEFAULT_URL, key: Key = None
+) -> None:
+    """Print a finished job's test figures, to paste elsewhere."""
+    with connect(url, key) as client:
+        typer.echo(client.table(job, format), nl=False)
+
+
+def revise(
+    dataset: Annotated[str, typer.Argument(help="A data set's id, or the job that trained on it.")],
+    relabel: Annotated[list[str] | None, typer.Option(help="Repeatable: INDEX=LABEL.")] = None,
+    remove: Annotated[list[int] | None, typer.Option(help="Repeatable: an index.")] = None,
+    add: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A file of more rows.")
+    ] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a mended copy of a data set, and print its id for `probeserve train`."""
+    pairs = [typed.partition("=")[::2] for typed in relabel or []]
+    if not all(index.isdecimal() and len(index) < 10 and label for index, label in pairs):
+        raise typer.BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
+    with connect(url, key) as client:
+        if dataset.startswith("job_"):
+            dataset = client.job(dataset)["request"].get("dataset") or dataset
+        revised = client.revise(
+            dataset,
+            relabel={int(index): label for index, label in pairs},
+            remove=remove,
+            add=read_rows(client, add, {}) if add else None,
+        )
+    print_warnings(revised["warnings"])
+    if as_json:
+        print_json(revised)
+    else:
+        typer.echo(revised["id"])
+
+
+def _print_row(row: Any) -> None:
+    from schemas.texts import plain_text  # pydantic would slow every command's start
+
+    scores = [cell for found in row.get("predictions", {}).values() for cell in score_cells(found)]
+    outcome = scores or ["error", row["error"]["message"]]
+    text = plain_text(row.get("text") or row["messages"])
+    print_cells(str(row["index"]), row.get("label", "-"), *outcome, text)

@@ -1,0 +1,113 @@
+"""A finished job's test figures as one table: CSV, Markdown or LaTeX."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from probeserve.types import TableFormat
+from schemas.evaluations import Evaluation
+from schemas.scoring_jobs import ScoreJobResult
+from schemas.specs import Spec
+from schemas.training import TrainRequest, TrainResult
+from service.exports.spreadsheets import write_csv
+
+_IN_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_IN_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+_IN_LATEX |= {"[": "{[}", "*": "{*}"}  # either would be read as an option of the \\ before it
+_IN_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class Line(NamedTuple):
+    names: dict[str, object]
+    test: Evaluation | None
+
+
+def training_lines(request: TrainRequest, result: TrainResult) -> Iterator[Line]:
+    """A row for each probe, then the baselines and the controls."""
+    by_id: dict[str, dict[str, object]] = {}
+    for probe in result.probes:
+        method, layers = _describe(request.specs[probe.spec_index]), map(str, sorted(probe.layers))
+        by_id[probe.id] = {"probe": probe.id, "method": method, "layers": " ".join(layers)}
+        yield Line(
+            by_id[probe.id] | {"best": "yes" if probe.id == result.best_probe else None}, probe.test
+        )
+    for baseline in result.baselines:
+        yield Line({"method": baseline.name}, baseline.test)
+    for control in result.controls:
+        names = {"control": control.name, "training_rows": control.num_rows}
+        yield Line(by_id[control.probe] | names, control.test)
+
+
+def scoring_lines(
+    result: ScoreJobResult, probe_names: Mapping[str, str], dataset_names: Mapping[str, str | None]
+) -> Iterator[Line]:
+    for probe in result.probes:
+        name = probe_names[probe.id]
+        for dataset, test in probe.by_dataset.items():
+            yield Line(
+                {"probe": name, "dataset": dataset, "name": dataset_names.get(dataset)}, test
+            )
+        if len(probe.by_dataset) != 1:
+            yield Line({"probe": name, "dataset": "all"}, probe.test)
+
+
+def write_table(lines: list[Line], format: TableFormat) -> str:
+    names = list(dict.fromkeys(name for line in lines for name in line.names))
+    metrics = list(dict.fromkeys(name for _, test in lines if test for name in test.metrics))
+    if format == "csv":
+        ends = [f"{name}{end}" for name in metrics for end in ("", "_low", "_high")]
+        body = [
+            [
+                *map(own.get, names),
+                test and test.num_rows,
+                *(x for m in metrics for x in _figures(test, m)),
+            ]
+            for own, test in lines
+        ]
+        return write_csv([[*names, "rows", *ends], *body])
+
+    if "method" in names:
+        names.remove("probe")  # an id is of no use to a reader
+    escape = _as_markdown if format == "markdown" else _as_latex
+    header = list(map(escape, [*names, "rows", *metrics]))
+    rows = [
+        [*(escape(own.get(name)) for name in names), escape(test and test.num_rows)]
+        + [_cell(test, metric, format) for metric in metrics]
+        for own, test in lines
+    ]
+    if format == "markdown":
+        rule = ["---"] * len(names) + ["---:"] * (1 + len(metrics))
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    first, *rest = (" & ".join(row) + r" \\" for row in (header, *rows))
+    opening = rf"\begin{{tabular}}{{{'l' * len(names)}{'r' * (1 + len(metrics))}}}"
+    return "\n".join([opening, r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}", ""])
+
+
+def _describe(spec: Spec) -> str:
+    options = spec.model_dump(exclude_defaults=True, exclude={"method"})
+    return " ".join([spec.method, *(f"{name}={value}" for name, value in options.items())])
+
+
+def _figures(test: Evaluation | None, metric: str) -> tuple[float | None, ...]:
+    found = test.metrics.get(metric) if test else None
+    return (found.value, *found.interval) if found else (None, None, None)
+
+
+def _cell(test: Evaluation | None, metric: str, format: TableFormat) -> str:
+    if not (test and (found := test.metrics.get(metric))):
+        return ""
+    cell = "{:.3f} [{:.3f}, {:.3f}]".format(found.value, *found.interval)
+    return cell.replace("-", "$-$") if format == "latex" else cell
+
+
+def _on_one_line(value: object) -> str:
+    return "" if value is None else " ".join(str(value).split())
+
+
+def _as_markdown(value: object) -> str:
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _on_one_line(value))
+
+
+def _as_latex(value: object) -> str:
+    return _on_one_line(value).translate(str.maketrans(_IN_LATEX))

@@ -1,0 +1,81 @@
+import base64
+from typing import cast
+
+import numpy as np
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+
+from probeserve.errors import InvalidInput, Unavailable, quote
+from schemas.batches import Embedded, ScoreOptions
+from schemas.embeddings import Embedding, EmbeddingReply, EmbeddingRequest, EmbeddingUsage, Pooling
+from schemas.models import ModelInfo
+from service.http.bodies import BoundedRoute
+from service.http.hangups import while_connected
+from service.routes.context import Context, Deployment
+from service.routes.scoring import Scoring
+from store import models
+
+router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
+
+_BYTES_A_VALUE = {"float": 22, "base64": 6}
+
+
+@router.post("/embeddings", response_model=EmbeddingReply)
+async def embed(body: EmbeddingRequest, request: Request, context: Context) -> Response:
+    """OpenAI's embeddings shape: each text's pooled activations, as they are and not normalised."""
+    info = await to_thread.run_sync(_find_model, context, body.model)
+    layer = info.depth // 2 if body.layer is None else body.layer
+    pooling = Pooling.model_validate(
+        body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer}
+    )
+    scoring = Scoring(context, [], body.input, "input", ScoreOptions(), body.spans)
+    with while_connected(request):
+        sizes, _ = await scoring.measure()
+        _check(body, layer, info, context.settings.max_reply_mb)
+        items = [scoring.item(at, {"probes": [], "pooling": pooling}) for at in sizes]
+        costs = [size + info.width / 16 for size in sizes.values()]
+        results, _ = await context.batchers[info.name].score(items, costs, "input")
+
+    def write() -> str:
+        found, count = cast(list[Embedded], results), sum(r.num_tokens for r in results)
+        data = [_as_embedding(at, one, body.encoding_format) for at, one in enumerate(found)]
+        usage = EmbeddingUsage(prompt_tokens=count, total_tokens=count)
+        reply = EmbeddingReply(data=data, model=info.name, layer=layer, usage=usage)
+        return reply.model_dump_json(exclude_none=True)
+
+    return Response(await context.off_loop(write), media_type="application/json")
+
+
+def _find_model(context: Deployment, named: str | None) -> ModelInfo:
+    name = context.settings.source(named).name
+    with context.database() as session:
+        if info := models.find(session, name):
+            return info
+    raise Unavailable("no_worker", f"no scoring worker has loaded {name}")
+
+
+def _check(body: EmbeddingRequest, layer: int, info: ModelInfo, max_reply_mb: int) -> None:
+    if layer > info.depth:
+        reason = f"{info.name} has layers 0 to {info.depth}; received {quote(layer)}"
+        raise InvalidInput("layer_unknown", reason).at("layer")
+    if body.dimensions not in (None, info.width):
+        reason = f"activations cannot be shortened, and {info.name} has {info.width}"
+        raise InvalidInput("invalid_request", reason).at("dimensions")
+    if body.roles and all(isinstance(content, str) for content in body.input):
+        raise InvalidInput("roles_unused", "no input is a conversation").at("roles")
+    size = len(body.input) * info.width * _BYTES_A_VALUE[body.encoding_format]
+    if size > max_reply_mb << 20:
+        reason = (
+            f"the reply would take {size >> 20} MB, and PROBESERVE_MAX_REPLY_MB is {max_reply_mb}"
+        )
+        raise InvalidInput("reply_too_large", f"{reason}; send fewer at once").at("input")
+
+
+def _as_embedding(index: int, found: Embedded, encoding: str) -> Embedding:
+    is_packed = encoding == "base64"
+    vector = (
+        found.vector if is_packed else np.frombuffer(base64.b64decode(found.vector), "<f4").tolist()
+    )
+    return Embedding(
+        index=index, embedding=vector, truncated=found.truncated, warnings=found.warnings
+    )
