@@ -69,6 +69,16 @@ def test_a_blend_joins_what_two_layers_know_and_is_the_sum_of_its_members():
     joined = [torch.cat([test[layer - 5][at] for layer in order], 1) for at in range(200)]
     form = Form.from_bytes(found.form.to_bytes())
     assert accuracy(form, joined, labels) > 0.9
+
+    def by_the_card(at):
+        chosen = found.hyperparameters
+        return chosen["calibration_scale"] * sum(
+            chosen.get(f"{m.name}@{m.layer}", 0) * m.forms[0].output(test[m.layer - 5][at])
+            for m in members
+        )
+
+    gap = form.output(joined[0]) - form.output(joined[1])  # in which the shift cancels
+    assert_close(gap, by_the_card(0) - by_the_card(1), atol=1e-3, rtol=1e-3)
     views = joined[0].split(WIDTH, 1)
     pairs = zip(form.members, form.slots, strict=True)
     plain = sum(plain_shares(own.name, own.tensors, views[slot]) for own, slot in pairs)
