@@ -6,6 +6,7 @@ python -m benchmarks.accuracy DATA_FOLDER --url http://127.0.0.1:8000
 import argparse
 import json
 import os
+import random
 from pathlib import Path
 from statistics import mean
 
@@ -38,17 +39,22 @@ class Jobs:
         kept.mkdir(parents=True, exist_ok=True)
 
     def run(self, name: str, methods: list[str], recipe: str, num_seeds: int) -> dict:
-        path = self._kept / f"{name.replace(':', '-')}-{methods[0]}-{recipe}-{num_seeds}.json"
+        specs = [{"method": method} for method in methods]
+        options = {"specs": specs, "layers": [15], "recipe": recipe, "num_seeds": num_seeds}
+        return self._job(name, f"{methods[0]}-{recipe}-{num_seeds}", options)
+
+    def default(self, name: str, shuffled: bool = False) -> dict:
+        return self._job(name, "shuffled" if shuffled else "default", {}, shuffled)
+
+    def _job(self, name: str, kind: str, options: dict, shuffled: bool = False) -> dict:
+        path = self._kept / f"{name.replace(':', '-')}-{kind}.json"
         if not path.exists():
             folder, _, test_part = name.partition(":")
             request = {
-                "dataset": self._upload(folder, "train", 1000),
-                "test_dataset": self._upload(folder, test_part or "test", 500),
-                "specs": [{"method": method} for method in methods],
-                "layers": [15],
+                "dataset": self._upload(folder, "train", 1000, shuffled),
+                "test_dataset": self._upload(folder, test_part or "test", 500, shuffled),
                 "max_tokens": 256,
-                "recipe": recipe,
-                "num_seeds": num_seeds,
+                **options,
                 **(CHAT if folder == "high_stakes_chat" else {}),
             }
             job = self._client.post("/v1/jobs/train", json=request).raise_for_status().json()
@@ -59,8 +65,11 @@ class Jobs:
             path.write_text(json.dumps(job))
         return json.loads(path.read_text())
 
-    def _upload(self, folder: str, part: str, count: int) -> str:
+    def _upload(self, folder: str, part: str, count: int, shuffled: bool) -> str:
         rows = read_rows(self._data, folder, part, count)
+        if shuffled:
+            labels = random.Random(0).sample([row["label"] for row in rows], len(rows))
+            rows = [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
         for row in rows:
             if "messages" in row:  # the system turn is a long catalogue of tools
                 row["messages"] = [turn for turn in row["messages"] if turn["role"] != "system"]
@@ -87,15 +96,35 @@ def post_table(jobs: Jobs) -> str:
 
 
 def default_job_table(jobs: Jobs) -> str:
-    """The first seed of a job is what the job with one seed gives."""
+    """`attention` is at layer 15. The last row is of the post's four sets."""
     rows, figures = [], []
-    for name in POST_SETS:
-        job = jobs.run(name, POST_METHODS, "tuned", 5)
-        figures.append([metric(best(job), key)["value"] for key in ("accuracy", "ece")])
-        verdict = job["result"]["verdicts"][0]["gain_from"]
-        rows.append([name, best(job)["method"], *(f"{x:.3f}" for x in figures[-1]), verdict])
-    rows.append(["average", "", *(f"{mean(x):.3f}" for x in zip(*figures, strict=True)), ""])
-    return table(["data", "best_probe", "accuracy", "ece", "verdict"], rows)
+    for name in POST_SETS + OTHER_SETS:
+        job = jobs.default(name)
+        result, chosen = job["result"], best(job)
+        attention = next(p for p in result["probes"] if p["method"] == "attention")
+        (words,) = (b["test"] for b in result["baselines"] if b["name"] == "bag_of_words")
+        own = [metric(chosen, key) for key in ("accuracy", "log_loss", "ece")]
+        own += [metric(attention, key) for key in ("accuracy", "log_loss")]
+        figures.append([found["value"] for found in (*own, words["metrics"]["accuracy"])])
+        notes = result["recommendation"]["finding"], result["verdicts"][0]["gain_from"]
+        probe = f"{chosen['method']} {sorted(chosen['layers'])}"
+        rows.append([name, probe, *(f"{x:.3f}" for x in figures[-1]), *notes])
+    averages = map(mean, zip(*figures[: len(POST_SETS)], strict=True))
+    rows.append(["average", "", *(f"{x:.4f}" for x in averages), "", ""])
+    header = ["data", "best_probe", "accuracy", "log loss", "ece", "attention", "its log loss"]
+    return table([*header, "bag of words", "finding", "verdict"], rows)
+
+
+def shuffled_table(jobs: Jobs) -> str:
+    advice = {n: jobs.default(n, shuffled=True)["result"]["recommendation"] for n in POST_SETS}
+    return table(
+        ["labels shuffled", "recommendation"], [[n, a["message"]] for n, a in advice.items()]
+    )
+
+
+def leak_warnings(jobs: Jobs) -> str:
+    warnings = jobs.run(LEAK[0], POST_METHODS, "fixed", 5)["warnings"]
+    return "\n".join(f"{LEAK[0]}: {one['code']}: {one['message']}" for one in warnings)
 
 
 def method_table(jobs: Jobs) -> str:
@@ -113,20 +142,28 @@ def method_table(jobs: Jobs) -> str:
     return table(["data", *POST_METHODS, *OTHER_METHODS], rows)
 
 
+PARTS = {
+    "default": default_job_table,
+    "shuffled": shuffled_table,
+    "post": post_table,
+    "methods": method_table,
+    "leak": leak_warnings,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--url", default="http://127.0.0.1:8000")
     parser.add_argument("--jobs", type=Path, default=Path("build/accuracy"), help="to resume from")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     key = os.environ.get("PROBESERVE_API_KEY")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     with httpx.Client(base_url=options.url, headers=headers, timeout=120) as client:
         jobs = Jobs(client, options.data, options.jobs)
-        for make_table in (default_job_table, post_table, method_table):
-            print(make_table(jobs), end="\n\n", flush=True)
-        for warning in jobs.run(LEAK[0], POST_METHODS, "fixed", 5)["warnings"]:
-            print(f"{LEAK[0]}: {warning['code']}: {warning['message']}")
+        for part in options.only:
+            print(PARTS[part](jobs), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tests.support.deployments import Deployment
 from tests.support.models import PRETRAINED, save_tiny_model
 from tests.support.processes import Postgres
 
-PARTS = ("throughput", "latency", "fits", "cache", "scaling", "prefixes", "workers", "watch")
+PARTS = ("throughput", "latency", "fits", "default", "scaling", "prefixes", "workers", "watch")
 
 
 def measure(
@@ -45,9 +45,9 @@ def measure(
     if "fits" in parts:
         yield fitting.fixed_fit(576, torch.device("cpu"))
         yield fitting.gram_matrix(576, torch.device("cpu"))
-    if "cache" in parts:
+    if "default" in parts:
         with pretrained(postgres) as service:
-            yield training.cached_job(service.api, data)
+            yield from training.default_job(service, data)
     if "scaling" in parts:
         tiny = save_tiny_model("llama", scratch / "tiny")
         with deploy(tiny, postgres, fit_memory_mb=1024) as service:

@@ -1,44 +1,92 @@
 """Whole training jobs through HTTP."""
 
+import shutil
+import sys
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import psutil
 
 from benchmarks.data import reviews
 from benchmarks.report import Row, seconds
-from tests.support.api import Api
+from tests.support.api import Api, ok
 from tests.support.deployments import Deployment
 
-DEFAULT_SPECS = [{"method": method} for method in ("mean", "quadratic", "covariance")]
+THE_POSTS = [{"method": method} for method in ("mean", "quadratic", "covariance")]
 
 
-def cached_job(api: Api, data: Path | None) -> Row:
-    request = {
-        "dataset": api.upload(reviews(data, "train", 1000)),
-        "test_dataset": api.upload(reviews(data, "test", 500)),
-        "specs": DEFAULT_SPECS,
-    }
-    jobs = []
-    first, second = (
-        seconds(lambda: jobs.append(_run(api, api.start_job(**request)))) for _ in range(2)
+def default_job(deployment: Deployment, data: Path | None) -> Iterator[Row]:
+    """Beside the post's three methods at half the depth, which is the job without its extras."""
+    api, entries = deployment.api, deployment.settings["data_dir"] / "cache/entries"
+    rows = reviews(data, "test", 500)
+    train, test = api.upload(reviews(data, "train", 1000)), api.upload(rows)
+    request = {"dataset": train, "test_dataset": test, "max_tokens": 256}
+
+    def twice(**options: object) -> tuple[float, float, dict]:
+        shutil.rmtree(entries)
+        entries.mkdir()
+        jobs = []
+
+        def train() -> None:  # not by `start_job`, which fills in specs
+            jobs.append(
+                _run(api, ok(api.post("/v1/jobs/train", json=request | options), 202)["id"])
+            )
+
+        first, second = seconds(train), seconds(train)
+        return first, second, jobs[1]["result"]
+
+    plain, plain_again, _ = twice(specs=THE_POSTS)
+    first, again, result = twice()
+    fits = {(p["method"], *p["layers"]): round(p["fit_seconds"]) for p in result["probes"]}
+    print("seconds of each fit:", fits, file=sys.stderr)
+    yield Row(
+        "The default job's first run, on 1,500 reviews at 256 tokens",
+        f"{first:.0f} s",
+        f"the post's three methods, {plain:.0f} s",
+        f"{first / plain:.2f}×",
+        "at most 2×",
     )
-    extraction = jobs[1]["result"]["extraction"]
-    computed = extraction["num_tokens"] - extraction["num_cached_tokens"]
+    for name, cached, afresh in (("It", again, first), ("Those three", plain_again, plain)):
+        ours, baseline = f"{cached:.0f} s", f"the first run, {afresh:.0f} s"
+        yield Row(f"{name} again, cached", ours, baseline, f"{cached / afresh:.0%}", "under 20%")
+    yield _best_against_mean(api, result, [row["text"] for row in rows[:24]])
+    yield _rescoring(api, result["best_probe"], test, entries)
+
+
+def _best_against_mean(api: Api, result: dict, texts: list[str]) -> Row:
+    (best,) = (probe for probe in result["probes"] if probe["id"] == result["best_probe"])
+    runs = [partial(api.predict, probe["id"], texts) for probe in (best, result["probes"][0])]
+    ours, mean = map(median, zip(*([seconds(run) for run in runs] for _ in range(5)), strict=True))
     return Row(
-        "The default job on 1,500 reviews, activations cached",
-        f"{second:.0f} s",
-        f"its first run, {first:.0f} s",
-        f"{second / first:.0%}; {computed} tokens through the model",
-        "under 20%; none",
+        f"Scoring 24 reviews with its best probe, a {best['method']} of layers {best['layers']}",
+        f"{ours:.2f} s",
+        f"its mean probe, {mean:.2f} s",
+        f"{ours / mean:.2f}×",
+        "at most 1.4×",
     )
+
+
+def _rescoring(api: Api, probe: str, dataset: str, entries: Path) -> Row:
+    def score() -> None:
+        request = {"probes": [probe], "datasets": [dataset]}
+        _run(api, ok(api.post("/v1/jobs/score", json=request), 202)["id"])
+
+    cached = seconds(score)
+    shutil.rmtree(entries)
+    entries.mkdir()
+    afresh = seconds(score)
+    name, baseline = "A scoring job on its 500 test rows", f"with no cache, {afresh:.0f} s"
+    return Row(name, f"{cached:.1f} s", baseline, f"{afresh / cached:.0f}×", "")
 
 
 def ten_times_the_rows(deployment: Deployment, data: Path | None) -> Row:
     """Texts are numbered, so that none is a duplicate or in the cache."""
     api, worker = deployment.api, deployment.workers["jobs"].child
     source = reviews(data, "train", 1000)
-    api.train(specs=DEFAULT_SPECS)
+    api.train(specs=THE_POSTS)
     idle, peaks, times = worker.memory_info().rss, [], []
     for count in (1000, 10_000):
         rows = [
@@ -46,10 +94,10 @@ def ten_times_the_rows(deployment: Deployment, data: Path | None) -> Row:
             for at in range(count)
         ]
         dataset, started = api.upload(rows), time.perf_counter()
-        _run(api, api.start_job(dataset=dataset, specs=DEFAULT_SPECS), worker, peaks)
+        _run(api, api.start_job(dataset=dataset, specs=THE_POSTS), worker, peaks)
         times.append(time.perf_counter() - started)
     return Row(
-        "The default job on 10,000 rows, tiny model",
+        "The post's three methods on 10,000 rows, tiny model",
         f"{times[1]:.0f} s",
         f"1,000 rows, {times[0]:.1f} s",
         f"{times[1] / times[0]:.1f}×; {(max(peaks) - idle) >> 20:,} MB above idle",
