@@ -48,7 +48,8 @@ def run_python(served, tmp_path, monkeypatch):
     monkeypatch.setenv("PROBESERVE_URL", served.url)
 
     def run_page(page):
-        blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
+        text = (ROOT / page).read_text().replace("http://127.0.0.1:8000", served.url)
+        blocks, names = re.findall(r"```python\n(.*?)```", text, re.DOTALL), {}
         exec(compile("\n".join(blocks), page, "exec"), names)
         return names
 
@@ -57,6 +58,7 @@ def run_python(served, tmp_path, monkeypatch):
 
 def test_from_nothing_to_an_explained_score_with_curl(run):
     printed = run("/v1/score")
+    assert '"finding": "found"' in printed
     assert '"label": "positive"' in printed
     assert '"contribution"' in printed
 
@@ -94,6 +96,12 @@ def test_the_sdks_page_and_steering_a_real_model(run_python, capsys):
     for wrong, code in ((whole, "start_token"), (model.model.norm(whole)[1:], "unlike_training")):
         with pytest.warns(ProbeserveWarning, match=code):
             probe.score_activations({15: wrong})
+
+
+def test_the_page_on_opening_a_result(run_python):
+    names = run_python("docs/research.md")
+    assert (names["mended"]["parent"], len(names["rows"])) == (names["dataset"], 16)
+    assert names["reply"].data[1].embedding == pytest.approx(names["means"][1].tolist(), abs=1e-2)
 
 
 def test_the_steering_example(embedded, monkeypatch, capsys):
