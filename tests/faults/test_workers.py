@@ -99,8 +99,12 @@ def test_a_disk_that_fills_fails_the_job_by_name_and_the_worker_goes_on(cluster)
 
 def test_a_damaged_cache_changes_no_result(cluster):
     request = {"rows": make_rows(seed=77), "specs": [{"method": "covariance", "rank": 4}]}
+    entries = cluster.settings["data_dir"] / "cache/entries"
+    of_other_jobs = set(entries.iterdir())
     first = cluster.api.train(**request)["result"]["probes"][0]["test"]["metrics"]["log_loss"]
-    for at, path in enumerate((cluster.settings["data_dir"] / "cache/entries").iterdir()):
+    own = sorted(set(entries.iterdir()) - of_other_jobs)
+    assert own
+    for at, path in enumerate(own):
         path.write_bytes(path.read_bytes()[:-9]) if at % 2 else path.unlink()
     again = cluster.api.train(**request)["result"]["probes"][0]["test"]["metrics"]["log_loss"]
     assert again["value"] == pytest.approx(first["value"], abs=1e-3)

@@ -12,6 +12,8 @@ from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.scoring.texts import Text, read_afresh
 
+_MOST_ROWS_KEPT = 5000  # each chunk that writes must list the whole cache to make room
+
 
 class DiskCache:
     def __init__(self, model: Transformer, cache: ActivationCache, num_job_rows: int) -> None:
@@ -28,7 +30,8 @@ class DiskCache:
         ]
         # A back-fill would push out all that training has cached, and then its own first rows.
         bytes_a_row = sum(e.num_bytes for _, e in groups) / max(len({t.index for t in texts}), 1)
-        is_worth_keeping = bytes_a_row * self._num_job_rows <= self._cache.max_bytes / 2
+        has_room = bytes_a_row * self._num_job_rows <= self._cache.max_bytes / 2
+        is_worth_keeping = has_room and self._num_job_rows <= _MOST_ROWS_KEPT
         for own, extraction in groups:
             unread = [at for at, text in enumerate(own) if not _feed(text, extraction, at)]
             for at in set(range(len(own))) - set(unread):

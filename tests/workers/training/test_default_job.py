@@ -12,6 +12,7 @@ from store import jobs
 from tests.support.api import make_rows
 from tests.support.models import save_tiny_model
 from workers.activations import cache
+from workers.scoring import disk_cache
 from workers.training import held_out
 
 THE_POSTS = ["mean", "quadratic", "covariance"]
@@ -171,3 +172,11 @@ def test_a_retry_across_the_upgrade_finds_the_job_that_had_no_extras(worker):
         newer = ("extras", "controls", "purpose", "promote")
         record.request = {name: x for name, x in record.request.items() if name not in newer}
         assert jobs.find_repeated(session, "key", retried) is record
+
+
+def test_a_long_scoring_job_reads_the_cache_and_adds_nothing(worker, monkeypatch):
+    monkeypatch.setattr(disk_cache, "_MOST_ROWS_KEPT", 30)
+    job = worker.train(["mean"], known := make_rows(20))
+    runs = [worker.score(job.result.best_probe, known + make_rows(20, seed=3)) for _ in range(2)]
+    num_known = job.result.extraction.num_tokens
+    assert [scored.result.num_cached_tokens for scored, _ in runs] == [num_known] * 2
