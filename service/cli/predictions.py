@@ -18,7 +18,7 @@ def print_result(content: Content, result: Any, probe: str) -> None:
     if error := prediction.get("error"):
         print_cells("error", error["message"], whole)
         return
-    cells = score_cells(prediction)
+    cells = shown_scores(prediction)
     if peak := prediction.get("peak"):
         where = f"message {peak['message']}" if "message" in peak else f"at {peak['start']}"
         cells.append(f"{where}: {_passage(strings, peak)}")
@@ -30,7 +30,7 @@ def print_result(content: Content, result: Any, probe: str) -> None:
     for scores in prediction.get("messages", []):
         at = scores["message"]
         own = " ".join(piece.text for piece in pieces_of(cast(Any, content)[at]))
-        print_cells("", f"message {at}", *score_cells(scores), own)
+        print_cells("", f"message {at}", *shown_scores(scores), own)
 
 
 def _strings(content: Content) -> Strings:
@@ -43,7 +43,7 @@ def _passage(strings: Strings, span: Any) -> str:
     return strings[span.get("message"), span.get("field")][span["start"] : span["end"]].strip()
 
 
-def score_cells(found: Any) -> list[str]:
+def shown_scores(found: Any) -> list[str]:
     if "value" in found:
         value = found["value"]
         return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]

@@ -9,7 +9,7 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import ResultOptions, TableFormat
 from service.cli.calls import AsJson, Key, Url, connect, read_rows, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.predictions import print_cells, score_cells
+from service.cli.predictions import print_cells, shown_scores
 
 Job = Annotated[str, typer.Argument(help="A job's id.")]
 
@@ -86,7 +86,7 @@ def revise(
 def _print_row(row: Any) -> None:
     from schemas.texts import plain_text  # pydantic would slow every command's start
 
-    scores = [cell for found in row.get("predictions", {}).values() for cell in score_cells(found)]
+    scores = [cell for found in row.get("predictions", {}).values() for cell in shown_scores(found)]
     outcome = scores or ["error", row["error"]["message"]]
     text = plain_text(row.get("text") or row["messages"])
     print_cells(str(row["index"]), row.get("label", "-"), *outcome, text)

@@ -105,4 +105,5 @@ def run_trials(tokens, labels, num_test, **request):
     rows = [RowFacts(str(label), None, None, str(at)) for at, label in enumerate(labels.tolist())]
     plan = make_plan(request, rows[:-num_test], rows[-num_test:], max_classes=10)
     trials = Trials(request, plan, 1 << 30, lambda: None)
-    return [(spec, trials.run(spec, Activations.of(tokens))) for spec in request.specs]
+    layer = Activations.of(tokens)
+    return [(spec, trials.judge(trials.fit(spec, layer), [layer])) for spec in request.specs]

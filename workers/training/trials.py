@@ -93,9 +93,6 @@ class Trials:
     def problem(self, activations: Activations) -> Problem:
         return self._problem(activations, self._request.recipe, self._seeds, self._monitoring)
 
-    def run(self, spec: Spec, activations: Activations) -> Trial:
-        return self.judge(self.fit(spec, activations), [activations])
-
     def fit(self, spec: Spec, activations: Activations) -> Fitted:
         problem, started = self.problem(activations), time.perf_counter()
         fits = METHODS[spec.method].fit(spec, problem)

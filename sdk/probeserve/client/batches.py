@@ -26,10 +26,9 @@ async def in_batches(
 ) -> list[Result]:
     """A batch holds texts or conversations, not both. One that is refused as large is halved."""
     results: list[Result] = []
-    most, spans = (
-        _MOST_TEXTS,
-        spans if spans is None else [s for _, s in with_spans(contents, spans)],
-    )
+    most = _MOST_TEXTS
+    if spans is not None:
+        spans = [span for _, span in with_spans(contents, spans)]  # which checks their count
     with progress_bar("scoring", len(contents), show_progress) as bar:
         while (start := len(results)) < len(contents):
             batch = _first_batch(contents[start : start + most])
