@@ -4,14 +4,26 @@ import math
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from probeserve.errors import InvalidInput
 from probeserve.spans import check_span
 from probeserve.types import Split
 from schemas.base import Name, Notice, Request, Text
+from schemas.errors import ErrorDetail
 from schemas.texts import Content, Conversation, Offset, TextSpan, plain_span
+from schemas.uploads import WhatWasRead
 
 
 def spell(value: object) -> object:
@@ -27,11 +39,57 @@ def spell(value: object) -> object:
 
 Label = Annotated[Name, BeforeValidator(spell, json_schema_input_type=Name | float | bool)]
 
+MAX_CATEGORIES = 1000
+
+
+def _each_once(listed: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(listed))
+    if len(distinct) < len(listed) and set(distinct) <= {"0", "1", "true", "false"}:
+        reason = 'list the names that apply, or give an object such as {"spam": true}; a list of '
+        raise PydanticCustomError("labels_unnamed", reason + "0s and 1s names no category")
+    return distinct
+
+
+_LISTED: TypeAdapter[list[str]] = TypeAdapter(
+    Annotated[list[Label], FailFast(), AfterValidator(_each_once)]
+)
+_ANSWERED: TypeAdapter[dict[str, bool | None]] = TypeAdapter(dict[Name, bool | None])
+_Labels = list[str] | dict[str, bool | None]
+
+
+def _list_or_object(sent: object) -> _Labels:
+    """Not a union, whose errors would name its branches."""
+    if isinstance(sent, list | dict) and len(sent) > MAX_CATEGORIES:
+        reason = "the limit is {limit} categories; received {count}"
+        counts = {"limit": MAX_CATEGORIES, "count": len(sent)}
+        raise PydanticCustomError("too_many_labels", reason, counts)
+    return (_ANSWERED if isinstance(sent, dict) else _LISTED).validate_python(sent)
+
+
+def _one_or_several(sent: object) -> str | _Labels:
+    if isinstance(sent, list | dict):
+        return _list_or_object(sent)
+    return _ONE.validate_python(sent)
+
+
+_ONE: TypeAdapter[str] = TypeAdapter(Label)
+_AsSent = list[Label] | dict[str, bool | None]
+Labels = Annotated[_Labels, PlainValidator(_list_or_object, json_schema_input_type=_AsSent)]
+LabelOrLabels = Annotated[
+    str | _Labels, PlainValidator(_one_or_several, json_schema_input_type=Label | _AsSent)
+]
+
 
 class Row(Request):
     text: Text | None = None
     messages: Conversation | None = None
     label: Label | None = None
+    labels: Labels | None = Field(
+        default=None,
+        exclude_if=lambda labels: labels is None,
+        description="In place of `label`: the categories that apply, or an object of true, false "
+        "and null. A category that an object leaves out is unknown, as with null.",
+    )
     id: Label | None = Field(default=None, description="Your own name for the row.")
     split: Split | None = None
     group: Label | None = Field(default=None, description="A group never straddles a split.")
@@ -41,6 +99,8 @@ class Row(Request):
     def _has_one_content(self) -> Self:
         if (self.text is None) == (self.messages is None):
             raise PydanticCustomError("content_required", "give either text or messages")
+        if self.label is not None and self.labels is not None:
+            raise PydanticCustomError("labels_conflict", "give either label or labels")
         if span := plain_span(self.span):
             try:
                 check_span(self.content, span)
@@ -63,8 +123,8 @@ class Revision(Request):
 
     name: Name | None = Field(default=None, description="Default: the parent's.")
     add: list[Row] = Field(default=[], fail_fast=True, description="They go at the end.")
-    relabel: dict[Annotated[int, Field(ge=0)], Label | None] = Field(
-        default={}, description="Null takes a row's label away."
+    relabel: dict[Annotated[int, Field(ge=0)], LabelOrLabels | None] = Field(
+        default={}, description="A row's `label` or `labels`. Null takes them away."
     )
     remove: list[Offset] = Field(default=[], fail_fast=True)
 
@@ -72,6 +132,11 @@ class Revision(Request):
 class LabelSummary(BaseModel):
     num_distinct: int
     counts: dict[str, int] = Field(description="The 100 most frequent labels.")
+    multi_label: bool = Field(
+        default=False,
+        exclude_if=lambda is_so: not is_so,
+        description="Some rows have `labels`. A count is then of the rows that a category fits.",
+    )
 
 
 class Dataset(BaseModel):
@@ -82,5 +147,21 @@ class Dataset(BaseModel):
     num_rows: int
     parent: str | None = Field(default=None, description="The data set that this one revises.")
     labels: LabelSummary
+    read: WhatWasRead | None = Field(default=None, description="For one that came from a file.")
     warnings: list[Notice]
     created_at: datetime
+
+
+class Preview(BaseModel):
+    """What an upload would store."""
+
+    read: WhatWasRead
+    columns: list[str] = Field(description="All of them. One without a name is its position.")
+    cells: list[list[str]] = Field(description="The first rows as the file has them, cut short.")
+    rows: list[Row] = Field(description="The first rows as they would be stored.")
+    num_rows: int
+    labels: LabelSummary
+    warnings: list[Notice]
+    error: ErrorDetail | None = Field(
+        description="Why the upload would be refused, though the file has columns to show."
+    )

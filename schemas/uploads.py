@@ -1,10 +1,12 @@
-"""How to read an uploaded file."""
+"""How to read an uploaded file, and how it was read."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field, model_validator
+from pydantic_core import PydanticCustomError
 
-from schemas.base import Name, Request
+from probeserve.types import FileFormat
+from schemas.base import Name, Request, Text
 
 Column = Annotated[Name | None, Field(description="A header, or a position counted from 0.")]
 
@@ -12,16 +14,46 @@ Column = Annotated[Name | None, Field(description="A header, or a position count
 class UploadOptions(Request):
     name: Name | None = Field(default=None, description="Default: the file's name.")
     text_column: Column = None
+    response_column: Name | None = Field(
+        default=None, description="The assistant's reply. With the text, it makes a conversation."
+    )
     label_column: Column = None
+    label_columns: Text | None = Field(
+        default=None,
+        max_length=65_536,
+        description="Comma-separated. Each is a category, with 1, 0 or a blank for unknown.",
+    )
+    label_separator: Name | None = Field(
+        default=None, description="What stands between the categories in one cell."
+    )
     id_column: Column = None
     split_column: Column = None
     group_column: Column = None
     labelled: bool = Field(default=True, description="False reads no labels, for texts to score.")
+    format: FileFormat | None = Field(default=None, description="Default: detected.")
     header: bool | None = Field(
         default=None, description="Whether there is one. Default: detected."
     )
-    encoding: Name | None = Field(
-        default=None, description="Default: UTF-8, UTF-16 or Windows-1252."
-    )
+    encoding: Name | None = Field(default=None, description="Default: detected.")
     sheet: Name | None = Field(default=None, description="A name, or a position counted from 0.")
     on_invalid: Literal["error", "skip"] = "error"
+    dry_run: bool = Field(default=False, description="Show what would be read, and store nothing.")
+
+    @model_validator(mode="after")
+    def _has_one_source_of_labels(self) -> Self:
+        if self.label_columns and (self.label_column or self.label_separator):
+            reason = "label_columns goes with neither label_column nor label_separator"
+            raise PydanticCustomError("options_conflict", reason)
+        return self
+
+
+class WhatWasRead(BaseModel):
+    format: FileFormat
+    compression: str | None = Field(default=None, exclude_if=lambda kind: kind is None)
+    encoding: str | None = Field(description="Null for XLSX and Parquet.")
+    sheet: str | None = Field(default=None, exclude_if=lambda title: title is None)
+    columns: dict[str, str | list[str] | None] = Field(
+        description="The column of each role: `text`, `label`, and those of `labels`, `response`, "
+        "`id`, `split`, `group` and `span` that were found. One without a name is its position."
+    )
+    ignored_columns: list[str]

@@ -1,8 +1,6 @@
-"""Reading data sets, and what may be wrong with their labels."""
+"""Reading data sets."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, Literal, NamedTuple, cast
 
@@ -10,9 +8,8 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import NotFound, quote
-from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.texts import Content, TextSpan, squeeze
+from schemas.texts import Content, TextSpan
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
@@ -129,23 +126,3 @@ def label_warnings(session: Session, dataset_id: str) -> list[Notice]:
     """Those found when the data set was stored."""
     stored = map(Notice.model_validate, get(session, dataset_id, "dataset").warnings)
     return [notice for notice in stored if notice.code in ("conflicting_labels", "similar_labels")]
-
-
-def conflict_warning(positions: list[int]) -> Iterator[Notice]:
-    if positions:
-        yield Notice(
-            code="conflicting_labels",
-            message=f"{len(positions)} rows repeat a text under another label, so no probe "
-            f"can get them all right: rows {quote(positions)}",
-        )
-
-
-def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
-    spellings: dict[object, set[str]] = defaultdict(set)
-    for label in labels:
-        number = as_number(label)
-        word = squeeze(unicodedata.normalize("NFKC", label)).strip(".,;:'\"")
-        spellings[word if number is None else number].add(label)
-    if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
-        message = f"the labels {quote(alike[0])} look alike but are separate classes"
-        yield Notice(code="similar_labels", message=message)

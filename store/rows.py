@@ -1,24 +1,53 @@
 """Rows as they are stored, in batches of bounded size. A reader makes them without a database."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from schemas.datasets import Row
+from probeserve.errors import InvalidInput
+from probeserve.labels import Truth
+from schemas.datasets import LabelSummary, Row
 from schemas.texts import count_chars, fingerprint, plain_span
 
 StoredRow = dict[str, Any]
 
 ROWS_AT_ONCE, _CHARS_AT_ONCE = 2000, 4_000_000
+_MAX_COUNTS = 100
 
 
 def in_batches(rows: Iterable[Row]) -> Iterator[list[StoredRow]]:
     batch, num_chars = [], 0
     for row in rows:
-        span = plain_span(row.span)
-        batch.append(row.model_dump() | {"span": span, "fingerprint": fingerprint(row.content)})
-        num_chars += count_chars(row.content)
+        optional = {"span": plain_span(row.span), "labels": row.labels}
+        batch.append(row.model_dump() | optional | {"fingerprint": fingerprint(row.content)})
+        num_chars += count_chars(row.content) + sum(map(len, row.labels or ()))
         if len(batch) == ROWS_AT_ONCE or num_chars >= _CHARS_AT_ONCE:
             yield batch
             batch, num_chars = [], 0
     if batch:
         yield batch
+
+
+def label_columns(truth: Truth | None) -> StoredRow:
+    is_one = isinstance(truth, str)
+    return {"label": truth if is_one else None, "labels": None if is_one else truth}
+
+
+def truth_of(label: str | None, labels: Truth | None) -> Truth | None:
+    return label if labels is None else labels
+
+
+def summarise_labels(
+    counts: Counter[str], num_distinct: int | None = None, multi_label: bool = False
+) -> LabelSummary:
+    return LabelSummary(
+        num_distinct=num_distinct or len(counts),
+        counts=dict(counts.most_common(_MAX_COUNTS)),
+        multi_label=multi_label,
+    )
+
+
+def check_num_rows(count: int, limit: int) -> None:
+    if count > limit:
+        reason = f"a data set holds at most {limit} rows; received more"
+        raise InvalidInput("too_many_rows", reason)

@@ -38,6 +38,7 @@ class DatasetRecord(Base):
     name: Mapped[str | None]
     num_rows: Mapped[int | None]  # null while its rows are being written
     labels: Mapped[Object]
+    read: Mapped[Object | None]
     warnings: Mapped[Objects]
     parent: Mapped[str | None]  # no foreign key: it still says so once that one is deleted
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
@@ -53,6 +54,9 @@ class RowRecord(Base):
     text: Mapped[str | None]
     messages: Mapped[Objects | None]
     label: Mapped[str | None]
+    labels: Mapped[list[str] | dict[str, bool | None] | None] = mapped_column(
+        JSON(none_as_null=True)
+    )
     id: Mapped[str | None]
     split: Mapped[str | None]
     group: Mapped[str | None]

@@ -13,6 +13,7 @@ OnError = Literal["fail", "report"]
 Pool = Literal["mean", "last"]
 Control = Literal["shuffled_labels", "learning_curve"]
 Split = Literal["train", "validation", "test"]
+FileFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"]
 TableFormat = Literal["csv", "markdown", "latex"]
 JobKind = Literal["train", "score", "calibrate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -185,15 +186,20 @@ class Directions(TypedDict):
 class UploadOptions(TypedDict, total=False):
     name: str | None
     text_column: str | int | None
+    response_column: str | int | None
     label_column: str | int | None
+    label_columns: str | Sequence[str | int] | None
+    label_separator: str | None
     id_column: str | int | None
     split_column: str | int | None
     group_column: str | int | None
     labelled: bool | None
+    format: FileFormat | None
     header: bool | None
     encoding: str | None
     sheet: str | int | None
     on_invalid: Literal["error", "skip"] | None
+    dry_run: bool | None
 
 
 class TrainOptions(TypedDict, total=False):
@@ -258,6 +264,7 @@ class Row(TypedDict):
     text: str | None
     messages: list[Message] | None
     label: str | None
+    labels: NotRequired[list[str] | dict[str, bool | None]]
     id: str | None
     split: Split | None
     group: str | None
@@ -267,6 +274,27 @@ class Row(TypedDict):
 class LabelSummary(TypedDict):
     num_distinct: int
     counts: dict[str, int]
+    multi_label: NotRequired[bool]
+
+
+class WhatWasRead(TypedDict):
+    format: FileFormat
+    compression: NotRequired[str]
+    encoding: str | None
+    sheet: NotRequired[str]
+    columns: dict[str, str | list[str] | None]
+    ignored_columns: list[str]
+
+
+class Preview(TypedDict):
+    read: WhatWasRead
+    columns: list[str]
+    cells: list[list[str]]
+    rows: list[Row]
+    num_rows: int
+    labels: LabelSummary
+    warnings: list[Notice]
+    error: ErrorDetail | None
 
 
 class Dataset(TypedDict):
@@ -275,6 +303,7 @@ class Dataset(TypedDict):
     num_rows: int
     parent: str | None
     labels: LabelSummary
+    read: WhatWasRead | None
     warnings: list[Notice]
     created_at: str
 

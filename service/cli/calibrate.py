@@ -10,16 +10,24 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import UploadOptions
 from service.cli.calls import (
     AsJson,
-    Column,
-    Encoding,
     Key,
     OverflowOverride,
-    Sheet,
     Url,
     connect,
-    read_lines,
 )
-from service.cli.train import follow, upload
+from service.cli.files import (
+    Column,
+    Encoding,
+    Format,
+    LabelColumns,
+    LabelSeparator,
+    ResponseColumn,
+    Sheet,
+    is_plain,
+    read_lines,
+    upload,
+)
+from service.cli.train import follow
 
 
 def calibrate(
@@ -40,9 +48,13 @@ def calibrate(
     positive_label: Annotated[str | None, typer.Option(help="If the probe has none.")] = None,
     overflow: OverflowOverride = None,
     text_column: Column = None,
+    response_column: ResponseColumn = None,
     label_column: Column = None,
+    label_columns: LabelColumns = None,
+    label_separator: LabelSeparator = None,
     labelled: Annotated[bool | None, typer.Option(help="Default: if labels are found.")] = None,
     group_column: Column = None,
+    format: Format = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     url: Url = DEFAULT_URL,
@@ -54,8 +66,10 @@ def calibrate(
         raise typer.BadParameter("give FILE and --target-fpr, or --threshold")
     reading = UploadOptions(encoding=encoding, sheet=sheet, text_column=text_column)
     reading |= {"label_column": label_column, "group_column": group_column, "labelled": labelled}
+    reading |= {"label_columns": label_columns, "label_separator": label_separator}
+    reading |= {"response_column": response_column, "format": format}
     with connect(url, key) as client:
-        if file and file.suffix.lower() == ".txt":
+        if file and is_plain(file, reading):
             dataset: str | None = client.upload(read_lines(file, encoding))["id"]
         else:
             dataset = _upload_table(client, file, reading) if file else None

@@ -1,23 +1,23 @@
 """Calling the service, and ending with one line and a meaningful status when that fails."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
-from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
 from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, Unreachable
-from probeserve.types import Overflow, Row, UploadOptions
-from service.cli.display import print_warnings, printable
+from probeserve.types import Overflow
+from service.cli.display import printable
 
 REFUSED, DOWN = 1, 3
 _FIELDS_WITH_FLAGS = (
     "text_column",
+    "response_column",
     "label_column",
+    "label_separator",
+    "format",
     "on_invalid",
     "encoding",
     "sheet",
@@ -28,10 +28,7 @@ _FIELDS_WITH_FLAGS = (
 Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
 Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
-Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")]
 OverflowOverride = Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")]
-Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
 
 
 def stop(reason: str, status: int = REFUSED) -> NoReturn:
@@ -51,30 +48,11 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
         if error.status == 401:
             stop("the service needs a valid key; set --key or PROBESERVE_API_KEY")
         is_down = error.status >= 500 or isinstance(error, Overloaded)
-        stop(_in_flags(error.message), DOWN if is_down else REFUSED)
+        stop(in_flags(error.message), DOWN if is_down else REFUSED)
 
 
-def _in_flags(message: str) -> str:
+def in_flags(message: str) -> str:
     """The service's advice names its own fields, which here are flags."""
     for field in _FIELDS_WITH_FLAGS:
         message = message.replace(f"set {field}", f"set --{field.replace('_', '-')}")
     return message.replace(", or labelled=false", "").replace("set header=false", "set --no-header")
-
-
-def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
-    try:
-        source = file.open("rb") if file else sys.stdin.buffer
-        with TextIOWrapper(source, encoding or "utf-8-sig") as lines:
-            yield from (line.rstrip("\n") for line in lines if line.strip())
-    except (UnicodeError, LookupError) as error:
-        stop(f"cannot read the texts: {error}; set --encoding")
-
-
-def read_rows(client: Client, file: Path, options: UploadOptions) -> list[Row]:
-    """The service reads the file, so that every format that trains also scores."""
-    dataset = client.upload(file, **options)
-    print_warnings(dataset["warnings"])
-    try:
-        return list(client.rows(dataset["id"]))
-    finally:
-        client.delete_dataset(dataset["id"])

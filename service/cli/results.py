@@ -7,8 +7,9 @@ import typer
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import ResultOptions, TableFormat
-from service.cli.calls import AsJson, Key, Url, connect, read_rows, stop
+from service.cli.calls import AsJson, Key, Url, connect, stop
 from service.cli.display import print_json, print_warnings
+from service.cli.files import read_rows
 from service.cli.predictions import print_cells, shown_scores
 
 Job = Annotated[str, typer.Argument(help="A job's id.")]

@@ -11,18 +11,23 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
 from service.cli.calls import (
     AsJson,
-    Column,
-    Encoding,
     Key,
     OverflowOverride,
-    Sheet,
     Url,
     connect,
-    read_lines,
-    read_rows,
     stop,
 )
 from service.cli.display import print_json, print_warnings
+from service.cli.files import (
+    Column,
+    Encoding,
+    Format,
+    ResponseColumn,
+    Sheet,
+    is_plain,
+    read_lines,
+    read_rows,
+)
 from service.cli.predictions import print_result
 
 _TEXTS_AT_ONCE = 32
@@ -48,6 +53,8 @@ def score(
         OnError, typer.Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
     text_column: Column = None,
+    response_column: ResponseColumn = None,
+    format: Format = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     url: Url = DEFAULT_URL,
@@ -57,11 +64,12 @@ def score(
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:
         raise typer.BadParameter("give texts or --file, not both")
+    reading = UploadOptions(format=format, encoding=encoding, sheet=sheet)
+    reading |= {"text_column": text_column, "response_column": response_column}
     results = []
     with connect(url, key) as client:
-        if file and file.suffix.lower() != ".txt":
-            reading = UploadOptions(labelled=False, encoding=encoding, sheet=sheet)
-            rows = read_rows(client, file, reading | {"text_column": text_column})
+        if file and not is_plain(file, reading):
+            rows = read_rows(client, file, reading | {"labelled": False})
             inputs: Iterator[Any] = ((r["text"] or r["messages"], r.get("span")) for r in rows)
         else:
             lines = texts if texts and texts != ["-"] else read_lines(file, encoding)

@@ -1,6 +1,5 @@
 """`probeserve train`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
@@ -8,9 +7,30 @@ import typer
 
 from probeserve import Client, JobFailed
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import Control, Overflow, Pool, Promote, Purpose, Role, UploadOptions
-from service.cli.calls import AsJson, Column, Encoding, Key, Sheet, Url, connect, stop
-from service.cli.display import err, print_json, print_warnings, printable
+from probeserve.types import (
+    Control,
+    HeadName,
+    Overflow,
+    Pool,
+    Promote,
+    Purpose,
+    Role,
+    UploadOptions,
+)
+from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli.display import print_json, printable
+from service.cli.files import (
+    Column,
+    Encoding,
+    Format,
+    LabelColumns,
+    LabelSeparator,
+    ResponseColumn,
+    Sheet,
+    is_stored,
+    preview,
+    upload,
+)
 from service.cli.reports import print_report
 
 
@@ -39,7 +59,7 @@ def train(
         bool | None, typer.Option(help="Add attention and blend. Default: with no method or layer.")
     ] = None,
     model: Annotated[str | None, typer.Option(help="Default: the service's first.")] = None,
-    task: Literal["classification", "regression"] | None = None,
+    task: HeadName | None = None,
     recipe: Literal["tuned", "fixed"] = "tuned",
     seeds: Annotated[int, typer.Option(help="How many times each method is fitted.")] = 1,
     max_tokens: int = 512,
@@ -50,13 +70,20 @@ def train(
     positive_label: Annotated[str | None, typer.Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, typer.Option(help="A false-positive rate to hold.")] = None,
     text_column: Column = None,
+    response_column: ResponseColumn = None,
     label_column: Column = None,
+    label_columns: LabelColumns = None,
+    label_separator: LabelSeparator = None,
     split_column: Column = None,
     group_column: Column = None,
+    format: Format = None,
     header: Annotated[bool | None, typer.Option(help="Default: detected.")] = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     on_invalid: Literal["error", "skip"] = "error",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the files would be read, and stop.")
+    ] = False,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
@@ -65,13 +92,23 @@ def train(
     reading = UploadOptions(header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid)
     reading |= {"text_column": text_column, "label_column": label_column}
     reading |= {"split_column": split_column, "group_column": group_column}
-    for path in filter(None, (file, test)):
-        if not (_is_stored(path) or (path.exists() and not path.is_dir())):
+    reading |= {"label_columns": label_columns, "label_separator": label_separator}
+    reading |= {"response_column": response_column, "format": format}
+    paths = [file, test] if test else [file]
+    for path in paths:
+        if not (is_stored(path) or (path.exists() and not path.is_dir())):
             raise typer.BadParameter(f"there is no file {printable(str(path))}")
     if pool != "mean" and not method:
         raise typer.BadParameter("--pool needs a --method")
     layers, options = _layers(layer or []), {} if pool == "mean" else {"pool": pool}
     with connect(url, key) as client:
+        if dry_run:
+            for path in paths:
+                if is_stored(path):
+                    upload(client, path, reading)  # only describes it
+                else:
+                    preview(client, path, reading, as_json)
+            return
         job = client.submit_training(
             upload(client, file, reading),
             test_dataset=upload(client, test, reading) if test else None,
@@ -100,19 +137,6 @@ def _layers(typed: list[str]) -> list[int] | Literal["all"] | None:
         return "all" if typed == ["all"] else [int(layer) for layer in typed] or None
     except ValueError:
         raise typer.BadParameter("--layer takes whole numbers, or `all` alone") from None
-
-
-def _is_stored(path: Path) -> bool:
-    return bool(re.fullmatch("ds_[0-9a-f]+", str(path))) and not path.exists()
-
-
-def upload(client: Client, path: Path, options: UploadOptions) -> str:
-    dataset = client.dataset(str(path)) if _is_stored(path) else client.upload(path, **options)
-    counts = ", ".join(f"{name} {n}" for name, n in list(dataset["labels"]["counts"].items())[:6])
-    summary = f"{path.name}: {dataset['num_rows']} rows; labels {counts or 'none'}"
-    err.print(printable(summary), soft_wrap=True)
-    print_warnings(dataset["warnings"])
-    return dataset["id"]
 
 
 def follow(client: Client, job_id: str, as_json: bool) -> None:

@@ -2,11 +2,11 @@ from functools import partial
 from typing import Annotated
 
 from anyio import from_thread, to_thread
-from fastapi import APIRouter, Form, Request, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 
 from schemas.base import Name, Page
-from schemas.datasets import Dataset, DatasetCreate, Revision, Row
+from schemas.datasets import Dataset, DatasetCreate, Preview, Revision, Row
 from schemas.uploads import UploadOptions
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
@@ -42,19 +42,28 @@ async def create_dataset(body: DatasetCreate, request: Request, context: Context
         return await to_thread.run_sync(store, limiter=context.readers.turns)
 
 
-@router.post("/upload", status_code=201)
+@router.post(
+    "/upload",
+    status_code=201,
+    response_model=Dataset,
+    responses={200: {"model": Preview, "description": "A dry run."}},
+)
 async def upload_dataset(
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
     request: Request,
     context: Context,
-) -> Dataset:
-    """Store the rows of a CSV, TSV, JSON, JSONL, XLSX or Parquet file."""
+) -> Dataset | Response:
+    """Store the rows of a table, or of a file with a text a line."""
     filename = form.file.filename or ""
     name = form.name or "".join(filter(str.isprintable, filename))[:256] or None
 
-    def store() -> Dataset:
+    file, checkpoint = form.file.file, from_thread.check_cancelled
+
+    def store() -> Dataset | Response:
+        if form.dry_run:
+            preview = context.readers.preview(file, filename, form, checkpoint)
+            return Response(preview.model_dump_json(), media_type="application/json")
         with writing(context.database, context.settings, name) as writer:
-            file, checkpoint = form.file.file, from_thread.check_cancelled
             return context.readers.ingest(file, filename, form, writer, checkpoint)
 
     with while_connected(request):

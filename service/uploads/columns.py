@@ -1,11 +1,14 @@
 """Which column holds what: as the caller says, or by the names that people usually give them."""
 
+import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, quote
-from schemas.base import Notice
 from schemas.uploads import UploadOptions
+from service.uploads.table import is_prose
 
 # For each role, groups of names from the surest down. Two matches in one group are ambiguous.
 _USUAL = {
@@ -13,7 +16,9 @@ _USUAL = {
         "text messages",
         "review sentence comment content message body tweet document abstract claim prompt "
         "input sequence conversation article post utterance statement question",
+        "conversations",
     ],
+    "response": [],
     "label": ["label", "labels class category target sentiment y liked toxic rating score"],
     "id": ["id", "rowid uid uuid"],
     "split": ["split"],
@@ -21,6 +26,23 @@ _USUAL = {
 }
 SPAN_COLUMNS = {f"span{part}": part for part in ("start", "end", "message", "field")}
 _INDEX = re.compile(r"|unnamed\d+|index|indexlevel\d+|idx|no|nr|row")
+
+
+class Roles(NamedTuple):
+    """Positions in the header."""
+
+    single: dict[str, int]
+    categories: list[int]
+    span: dict[str, int]
+    guessed: list[str]  # the roles that went to the one column left
+
+    @property
+    def taken(self) -> set[int]:
+        return {*self.single.values(), *self.categories, *self.span.values()}
+
+
+def name_of(header: Sequence[str], at: int) -> str:
+    return header[at] or str(at)
 
 
 def simplify(name: object) -> str:
@@ -42,53 +64,71 @@ def is_usual(name: object, role: str) -> bool:
     return simplify(name) in " ".join(_USUAL[role]).split()
 
 
-def may_be_chosen(name: str, options: UploadOptions) -> bool:
-    given = [getattr(options, f"{role}_column") for role in _USUAL]
-    is_given = simplify(name) in map(simplify, filter(None, given))
-    is_any_usual = any(is_usual(name, role) for role in _USUAL)
-    is_known = is_any_usual or simplify(name) in SPAN_COLUMNS
-    return is_given or is_known or not {"text", "label"}.isdisjoint(_words(name))
+def label_columns_of(options: UploadOptions) -> list[str]:
+    """A name with a comma in it is quoted, as in CSV."""
+    typed = " ".join((options.label_columns or "").splitlines())
+    names = next(csv.reader([typed], skipinitialspace=True), [])
+    return [name.strip() for name in names if name.strip()]
 
 
-def assign(header: Sequence[str], options: UploadOptions) -> tuple[dict[str, int], list[Notice]]:
-    """Each role's position. `header` has an empty name for a column without one."""
-    roles = [role for role in _USUAL if role != "label" or options.labelled]
+def chooser(options: UploadOptions) -> Callable[[str], bool]:
+    """Says whether a column of that name could get a role."""
+    given = [getattr(options, f"{role}_column") for role in _USUAL] + label_columns_of(options)
+    usual = " ".join(chain.from_iterable(_USUAL.values())).split()
+    known = {*map(simplify, filter(None, given)), *usual, *SPAN_COLUMNS}
+    return lambda name: simplify(name) in known or not {"text", "label"}.isdisjoint(_words(name))
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch(simplify(name)))
+
+
+def assign(header: Sequence[str], options: UploadOptions) -> Roles:
+    """`header` has an empty name for a column without one."""
+    listed = label_columns_of(options) if options.labelled else []
+    categories = [_look_up(header, name, "label_columns") for name in listed]
+    roles = [role for role in _USUAL if role != "label" or (options.labelled and not listed)]
     given = {role: getattr(options, f"{role}_column") for role in roles}
-    found = {role: _look_up(header, name, role) for role, name in given.items() if name}
-    if found.get("label", -1) == found.get("text"):
-        raise _refusal(header, "label", "the text and the label are the same column")
+    found = {role: _look_up(header, name, f"{role}_column") for role, name in given.items() if name}
+    for role in ("label", "response"):
+        if found.get(role, -1) == found.get("text"):
+            raise _refusal(header, f"{role}_column", f"the text and the {role} are the same column")
 
     def free() -> list[int]:
-        return [
-            at
-            for at, name in enumerate(header)
-            if at not in found.values() and not _INDEX.fullmatch(simplify(name))
-        ]
+        taken = {*found.values(), *categories}
+        return [at for at, name in enumerate(header) if at not in taken and not is_index(name)]
 
     for role in (role for role in roles if role not in found):
-        groups = [
-            [at for at in free() if simplify(header[at]) in names.split()] for names in _USUAL[role]
-        ]
-        if role in ("text", "label"):  # such as review_text and claim_label
-            groups.append([at for at in free() if role in _words(header[at])])
-        if matches := next(filter(None, groups), None):
+        if matches := _by_name(header, free(), role):
             if len(matches) > 1:
                 names = quote([header[at] for at in matches])
-                raise _refusal(header, role, f"the {role} could be in any of {names}")
+                raise _refusal(header, f"{role}_column", f"the {role} could be in any of {names}")
             found[role] = matches[0]
 
-    notices = []
+    guessed: list[str] = []
     for role in (role for role in ("text", "label") if role in roles and role not in found):
         rest = [at for at in free() if "id" not in _words(header[at])]
-        if len(rest) == 1:
+        if role == "text" and len(header) == 1 and not found:
+            found[role] = 0
+            guessed += [role] if header[0] else []
+        elif len(rest) == 1:
             found[role] = rest[0]
-            message = (
-                f"no column has a usual name for the {role}, so {quote(header[rest[0]])} was taken"
-            )
-            notices.append(Notice(code="column_guessed", message=message))
+            guessed.append(role)
         elif rest or role == "text":
-            raise _refusal(header, role, f"no column has a usual name for the {role}")
-    return found, notices
+            raise _refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
+    return Roles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
+
+
+def _by_name(header: Sequence[str], free: list[int], role: str) -> list[int]:
+    """The columns in the surest group that has any."""
+    groups = [
+        [at for at in free if simplify(header[at]) in names.split()] for names in _USUAL[role]
+    ]
+    if role in ("text", "label"):  # such as review_text and claim_label; label_text is a label
+        words = {at: _words(header[at]) for at in free}
+        wanted = (at for at in free if role in words[at])
+        groups.insert(2, [at for at in wanted if role == "label" or "label" not in words[at]])
+    return next(filter(None, groups), [])
 
 
 def span_columns(header: Sequence[str]) -> dict[str, int]:
@@ -102,18 +142,27 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def _look_up(header: Sequence[str], option: str, role: str) -> int:
-    if (at := position_of(option)) is not None and at < len(header):
+def _look_up(header: Sequence[str], name: str, option: str) -> int:
+    if (at := position_of(name)) is not None and at < len(header):
         return at
-    exact = [at for at, name in enumerate(header) if name == option]
-    matches = exact or [at for at, name in enumerate(header) if simplify(name) == simplify(option)]
+    if header.count(name) == 1:
+        return header.index(name)
+    matches = [at for at, other in enumerate(header) if simplify(other) == simplify(name)]
     if len(matches) != 1:
-        raise _refusal(header, role, f"{len(matches) or 'no'} columns are named {quote(option)}")
+        raise _refusal(header, option, f"{len(matches) or 'no'} columns are named {quote(name)}")
     return matches[0]
 
 
-def _refusal(header: Sequence[str], role: str, reason: str) -> InvalidInput:
+def _refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
     listed = ", ".join(f"{at} {quote(name[:30])}" for at, name in enumerate(header[:25]))
-    otherwise = ", or labelled=false" if role == "label" else ""
-    advice = f"set {role}_column to a name or a position{otherwise}. The columns are {listed}"
-    return InvalidInput("column_required", f"{reason}; {advice}", f"{role}_column")
+    advice = f"set {option} to a name or a position"
+    if option == "label_column":
+        advice += ", or set label_columns to several columns of 0 and 1, or labelled=false"
+    elif option == "text_column" and _may_be_one_text(header):
+        advice += ", or set format=text if each line is one text"
+    return InvalidInput("column_required", f"{reason}; {advice}. The columns are {listed}", option)
+
+
+def _may_be_one_text(header: Sequence[str]) -> bool:
+    """A sentence that its commas cut up, and not a text beside its label."""
+    return is_prose(header[-1]) and not any(is_usual(cell, "label") for cell in header)

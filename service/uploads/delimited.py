@@ -6,43 +6,67 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Any
 
+from clevercsv import Detector
+
 from schemas.uploads import UploadOptions
-from service.uploads.columns import names_text
+from service.uploads.columns import is_usual, names_text
 from service.uploads.table import Record, Table
 
 csv.field_size_limit(2**31 - 1)  # a text's length has its own limit, and its own error
 
-_NO_DELIMITER = "\x1f"
-_SAMPLE_RECORDS = 200
+_DELIMITERS, _NO_DELIMITER = ["\t", ";", ",", "|"], "\x1f"
+_SAMPLE_CHARS, _TOP_RECORDS = 1 << 14, 20
 
 
-def read_delimited(text: IO[str], options: UploadOptions) -> Table:
-    def sample(delimiter: str) -> list[Record]:
-        text.seek(0)
-        filled = (r for r in _records(text, delimiter=delimiter) if r.num_filled or r.problem)
-        return list(islice(filled, _SAMPLE_RECORDS))
+def find_delimiter(text: IO[str], options: UploadOptions) -> str:
+    """A header that names the text settles it. Failing that, the library looks for one."""
+    if options.format == "tsv":
+        return "\t"
+    for delimiter in _DELIMITERS:
+        top = _top(text, delimiter)
+        has_columns = sum(len(record.cells) > 1 for record in top) >= min(len(top), 2)
+        if has_columns and any(len(r.cells) > 1 and names_text(r.cells, options) for r in top):
+            return delimiter
+    if any(names_text(first.cells, options) for first in _top(text, _NO_DELIMITER)[:1]):
+        return _NO_DELIMITER  # one column, whose texts may hold commas
+    text.seek(0)
+    lines = text.readlines(_SAMPLE_CHARS)
+    sample = "".join(line[:_SAMPLE_CHARS] for line in lines).replace("\0", "")
+    dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample.strip() else None
+    return (dialect and dialect.delimiter) or _NO_DELIMITER
 
-    def fitness(delimiter: str) -> tuple[bool, bool, float]:
-        """Whether it gives a header that we know, or else columns at all; then how evenly."""
-        records = sample(delimiter)
-        widths = Counter(len(record.cells) for record in records if not record.problem)
-        width, count = max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
-        evenness = count / max(len(records), 1)
-        headers = [r for r in records[:20] if names_text(r.cells, options)]
-        named = any(len(r.cells) > 1 for r in headers) and width > 1
-        if delimiter == _NO_DELIMITER:  # one column, whose texts may hold commas
-            return bool(headers) and headers[0] is records[0], False, 1
-        return named, width > 1 and evenness > 0.5, evenness
 
-    delimiter = max(["\t", ";", ",", "|", _NO_DELIMITER], key=fitness)
-    first = sample(delimiter)[:1]
+def is_table(text: IO[str], delimiter: str, filename: str, options: UploadOptions) -> bool:
+    """Or else it holds a text a line, where commas and quotes are part of the texts."""
+    asks_for_columns = options.text_column or options.label_column or options.label_columns
+    if filename.endswith((".csv", ".tsv")) or asks_for_columns or options.header:
+        return True
+    top = _top(text, delimiter)
+    if delimiter == _NO_DELIMITER:
+        return options.header is None and any(names_text(r.cells, options) for r in top[:1])
+    if not filename.endswith(".txt") or delimiter == "\t":
+        return True
+    width = Counter(len(record.cells) for record in top).most_common(1)[0][0]
+    cells = (cell for r in top if len(r.cells) == width > 1 for cell in r.cells)
+    return any(is_usual(cell, "text") or is_usual(cell, "label") for cell in cells)
+
+
+def read_delimited(text: IO[str], delimiter: str) -> Table:
+    first = _top(text, delimiter)[:1]
     padded = any(
         all(str(cell).startswith(" ") for cell in r.cells[1:]) for r in first if len(r.cells) > 1
     )
-    is_unquoted = delimiter in "\t\x1f" and _quotes_are_text(text, delimiter)
+    is_unquoted = delimiter in ("\t", _NO_DELIMITER) and _quotes_are_text(text, delimiter)
     quoting = csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL
     text.seek(0)
-    return Table(_records(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded))
+    records = _records(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded)
+    return Table("tsv" if delimiter == "\t" else "csv", records)
+
+
+def _top(text: IO[str], delimiter: str) -> list[Record]:
+    text.seek(0)
+    filled = (r for r in _records(text, delimiter=delimiter) if r.num_filled or r.problem)
+    return list(islice(filled, _TOP_RECORDS))
 
 
 def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:

@@ -1,30 +1,30 @@
-"""Which format a file is in, by its contents: names are often wrong."""
+"""Which format a file is in. Its contents count for more than its name, which is often wrong."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
 from typing import IO
 
-import chardet
-
-from probeserve.errors import InvalidInput, quote
+from probeserve.types import FileFormat
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
-from service.uploads.delimited import read_delimited
+from service.uploads.archives import GZIP, ZIP, unpack
+from service.uploads.decoding import decode
+from service.uploads.delimited import find_delimiter, is_table, read_delimited
 from service.uploads.json_files import read_json
+from service.uploads.lines import FASTA, FASTTEXT, read_fasta, read_fasttext, read_lines
 from service.uploads.parquet import read_parquet
 from service.uploads.table import Table, unreadable
 from service.uploads.workbooks import read_workbook
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _JSON = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file",
-    b"\x1f\x8b": "a gzip archive",
-    b"%PDF": "a PDF",
+_BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet"}
+_UNREAD = {
+    re.compile(b"\xd0\xcf\x11\xe0"): "an old or encrypted Excel file",
+    re.compile(GZIP): "an archive within an archive",
+    re.compile(b".{257}ustar[ \0]", re.DOTALL): "a tar archive",
+    re.compile(b"%PDF"): "a PDF",
 }
 
 
@@ -32,38 +32,55 @@ _OTHER_FORMATS = {
 def open_table(
     file: IO[bytes], filename: str, options: UploadOptions, settings: Settings
 ) -> Iterator[Table]:
-    magic = file.read(4)
+    with (
+        unpack(file, filename, settings.max_unpacked_mb) as inner,
+        tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text,
+    ):
+        match options.format or _binary_format(inner.file):
+            case "xlsx":
+                table = read_workbook(inner.file, options, settings.max_unpacked_mb)
+            case "parquet":
+                table = read_parquet(inner.file, options, settings)
+            case _:
+                encoding, doubts = decode(inner.file, options.encoding, text)
+                table = _read_text(text, inner.filename.lower(), options, settings)
+                table.encoding = encoding
+                table.notices += doubts
+        table.compression = inner.compression
+        yield table
+
+
+def _binary_format(file: IO[bytes]) -> FileFormat | None:
+    opening = file.read(512)
     file.seek(0)
-    for start, kind in _OTHER_FORMATS.items():
-        if magic.startswith(start):
+    for pattern, kind in _UNREAD.items():
+        if pattern.match(opening):
             raise unreadable(f"this is {kind}; send CSV, TSV, JSON, JSONL, XLSX or Parquet")
-    if magic == b"PK\x03\x04":
-        yield read_workbook(file, options, settings.max_unpacked_mb)
-    elif magic == b"PAR1":
-        yield read_parquet(file, options, settings)
-    else:
-        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
-            _decode(file, options.encoding, text)
-            is_json = _JSON.match(text.read(4096)) or filename.lower().endswith((".json", ".jsonl"))
-            text.seek(0)
-            yield read_json(text, options, settings) if is_json else read_delimited(text, options)
+    return _BINARY.get(opening[:4])
 
 
-def _decode(file: IO[bytes], encoding: str | None, into: IO[str]) -> None:
-    if encoding is None:
-        raw = file.read()  # all of it: the one accent in a file may be on its last line
-        guess = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
-        encoding = guess["encoding"]
-        del raw
-        file.seek(0)
-    try:
-        text = TextIOWrapper(file, encoding or "utf-8", newline="")
-        into.write(text.read(1).removeprefix("\ufeff"))
-        shutil.copyfileobj(text, into)
-    except LookupError:
-        reason = f"there is no encoding {quote(encoding)}"
-        raise InvalidInput("encoding_unknown", reason).at("encoding") from None
-    except UnicodeError:
-        tried = encoding or "any usual encoding"
-        raise unreadable(f"the file is not text in {tried}; set encoding") from None
-    into.seek(0)
+def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: Settings) -> Table:
+    match options.format or _marked_format(text, filename):
+        case "json" | "jsonl":
+            return read_json(text, options, settings)
+        case "fasta":
+            return read_fasta(text)
+        case "fasttext":
+            return read_fasttext(text)
+        case "text":
+            return read_lines(text)
+    delimiter = find_delimiter(text, options)
+    if options.format or is_table(text, delimiter, filename, options):
+        return read_delimited(text, delimiter)
+    return read_lines(text)
+
+
+def _marked_format(text: IO[str], filename: str) -> FileFormat | None:
+    """Those that a file's opening gives away."""
+    opening = text.read(4096)
+    text.seek(0)
+    if _JSON.match(opening) or filename.endswith((".json", ".jsonl")):
+        return "json"
+    if FASTA.fullmatch(opening) or filename.endswith((".fasta", ".fa", ".fna", ".faa")):
+        return "fasta"
+    return "fasttext" if FASTTEXT.match(opening) else None

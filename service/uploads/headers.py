@@ -1,26 +1,26 @@
 """Finding the header among a sheet's first rows, under any title, if there is one at all."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import chain, islice
 
 from probeserve.errors import quote
 from probeserve.probes.heads import as_number
-from schemas.base import Notice
 from schemas.uploads import UploadOptions
-from service.uploads.columns import is_usual, names_text, position_of, simplify
+from service.uploads.columns import is_usual, label_columns_of, names_text, position_of, simplify
 from service.uploads.table import Record, Table, is_blank
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20
 
 
-def find_header(table: Table, options: UploadOptions) -> tuple[Table, list[Notice]]:
+def find_header(table: Table, options: UploadOptions) -> Table:
     if table.header is not None:
-        return table, []
+        return table
     records = (record for record in table.records if record.num_filled or record.problem)
     top = list(islice(records, _SAMPLE_RECORDS))
     if not top:
-        return table, []
+        return table
 
     usual_width = Counter(record.num_filled for record in top).most_common(1)[0][0]
     titles = top[:_MAX_TITLE_ROWS]
@@ -36,22 +36,23 @@ def find_header(table: Table, options: UploadOptions) -> tuple[Table, list[Notic
     if has_header is None:
         has_header = not by_position or _stands_out(top[at], top[at + 1 :], options)
     if not has_header:
-        return Table(chain(top, records), [""] * max(len(record.cells) for record in top)), []
+        unnamed = [""] * max(len(record.cells) for record in top)
+        return replace(table, records=chain(top, records), header=unnamed)
 
     header = ["" if is_blank(cell) else str(cell).strip() for cell in top[at].cells]
     below = top[at + 1 :]
     if below and all(len(r.cells) == len(header) + 1 and str(r.cells[0]).isdigit() for r in below):
         header.insert(0, "")  # R writes no name for its row numbers
-    notices = []
     if at:
         message = f"the header is on {top[at].place}; the {at} rows above it were not read"
-        notices.append(Notice(code="rows_above_header", message=message))
-    if by_position and options.header is None and not names_text(header, options):
+        table.warn("rows_above_header", message)
+    may_be_a_row = by_position or len(header) == 1
+    if may_be_a_row and options.header is None and not names_text(header, options):
         message = (
             f"{top[at].place} was taken as the header, {quote(header)}; if not, set header=false"
         )
-        notices.append(Notice(code="header_guessed", message=message))
-    return Table(chain(below, records), header), notices
+        table.warn("header_guessed", message)
+    return replace(table, records=chain(below, records), header=header)
 
 
 def _stands_out(first: Record, rest: list[Record], options: UploadOptions) -> bool:
@@ -64,7 +65,8 @@ def _stands_out(first: Record, rest: list[Record], options: UploadOptions) -> bo
     is_numbering = all(str(value) == str(at) for at, value in enumerate(first.cells))
     if is_numbering or is_usual(cell(first, options.text_column), "text"):
         return True
-    if options.label_column and position_of(options.label_column) is None:
+    others_given = [options.label_column, options.response_column, *label_columns_of(options)]
+    if any(option and position_of(option) is None for option in others_given):
         return True
     label = cell(first, options.label_column)
     others = {simplify(cell(r, options.label_column)) for r in rest}

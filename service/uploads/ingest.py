@@ -1,38 +1,27 @@
-"""A table's records to rows. Each is stored, or named in an error or a warning."""
+"""A file to rows, with an account of what was read."""
 
-import math
-import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from decimal import Decimal
-from operator import eq
+from itertools import chain, islice
 from typing import IO
 
-from pydantic import ValidationError
-
+from probeserve.contents import UNSTORABLE
 from probeserve.errors import InvalidInput, quote
-from probeserve.probes.heads import as_number
 from schemas.base import Notice
-from schemas.datasets import Row
+from schemas.datasets import LabelSummary, Preview, Row
+from schemas.errors import ErrorDetail
 from schemas.settings import Settings
-from schemas.texts import count_chars, squeeze
-from schemas.uploads import UploadOptions
-from service.uploads.columns import assign, span_columns
+from schemas.uploads import UploadOptions, WhatWasRead
+from service.uploads.cells import as_text
+from service.uploads.columns import Roles, assign, name_of
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.orders import Findings
-from service.uploads.table import Record, check_unpacked, check_width, is_blank
-from store.rows import StoredRow, in_batches
+from service.uploads.rows import RowReader
+from service.uploads.table import NO_LABEL, Table, check_width, is_blank, unsupported
+from service.uploads.unused import Unused
+from store.rows import StoredRow, check_num_rows, in_batches, label_columns, truth_of
 
-_SPLITS = {
-    "training": "train",
-    "val": "validation",
-    "valid": "validation",
-    "dev": "validation",
-    "testing": "test",
-}
-_WHOLE_NUMBER = re.compile(r"[+]?(-?\d+)(?:[.,]0{1,2}|\.0*)?")
-_MAX_SPELLINGS, _MAX_NAMED = 10_000, 20
+_SAMPLE_RECORDS, _SHOWN_ROWS, _SHOWN_CHARS = 50, 10, 200
 
 
 def ingest(
@@ -41,126 +30,122 @@ def ingest(
     options: UploadOptions,
     settings: Settings,
     send: Callable[[list[StoredRow]], None],
-) -> Findings:
+) -> Findings | Preview:
     with open_table(file, filename, options, settings) as table:
-        table, notices = find_header(table, options)
+        upload = _Upload(find_header(table, options), options, settings)
+        if options.dry_run:
+            return upload.preview()
+        for batch in in_batches(upload.rows()):
+            send(batch)
+        return upload.findings()
+
+
+class _Upload:
+    _reader: RowReader
+
+    def __init__(self, table: Table, options: UploadOptions, settings: Settings) -> None:
         if not table.header:
             raise InvalidInput("no_rows", "the file has no rows", "file")
         check_width(len(table.header), settings.max_columns)
-        columns, guesses = assign(table.header, options)
-        reader = _RowReader(table.header, columns, options, settings)
-        for batch in in_batches(reader.rows(table.records)):
-            send(batch)
-    if not reader.num_read:
-        reason = "; ".join(["the file has no usable rows", *reader.skipped[:1]])
-        raise InvalidInput("no_rows", reason, "file")
-    if merged := _merge(reader.spellings):
-        pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
-        message = f"labels that differ only in case or spacing were read as one: {', '.join(pairs)}"
-        notices.append(Notice(code="labels_merged", message=message))
-    if span_columns(table.header):
-        message = "span_start and span_end were read, so only those characters are pooled"
-        notices.append(
-            Notice(code="spans_read", message=f"{message}; rename them if that is not meant")
-        )
-    if reader.num_skipped:
-        message = f"{reader.num_skipped} rows were skipped: {'; '.join(reader.skipped)}"
-        notices.append(Notice(code="rows_skipped", message=message))
-    return Findings(warnings=notices + guesses, merged_labels=merged)
+        self._table, self._options, self._settings = table, options, settings
+        self._header = [_storable(name) for name in table.header]
+        self._top = list(islice(table.records, _SAMPLE_RECORDS))
+        self._roles = Roles({}, [], {}, [])
 
-
-class _RowReader:
-    def __init__(
-        self, header: list[str], columns: dict[str, int], options: UploadOptions, settings: Settings
-    ) -> None:
-        self._header, self._columns = header, columns
-        self._options, self._settings, self._of_spans = options, settings, span_columns(header)
-        # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
-        self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
-        self._width = max(self._width, max(columns.values()) + 1)
-        self._num_chars = self.num_read = self.num_skipped = 0
-        self.skipped: list[str] = []
-        self.spellings: Counter[str] = Counter()
-
-    def rows(self, records: Iterator[Record]) -> Iterator[Row]:
-        for record in records:
-            try:
-                row = self._row(record)
-            except InvalidInput as error:
-                reason = f"{record.place}: {error}"
-                if self._options.on_invalid == "error":
-                    advice = "mend it, or set on_invalid=skip"
-                    raise InvalidInput("row_invalid", f"{reason}; {advice}", "file") from None
-                self.num_skipped += 1
-                self.skipped += [reason][: _MAX_NAMED - len(self.skipped)]
-                continue
-            self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
-            check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
-            if row.label and (row.label in self.spellings or len(self.spellings) < _MAX_SPELLINGS):
-                self.spellings[row.label] += 1
-            self.num_read += 1
-            yield row
-
-    def _row(self, record: Record) -> Row:
-        if record.problem:
-            raise _invalid(record.problem)
-        if not all(map(is_blank, record.cells[self._width :])):
-            count = len(record.cells)
-            raise _invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
-        if len(record.cells) == len(self._header) and all(map(eq, record.cells, self._header)):
-            raise _invalid("it repeats the header")
-        cells = {
-            role: record.cells[at] for role, at in self._columns.items() if at < len(record.cells)
-        }
-        values = {role: _tidy(role, cell) for role, cell in cells.items() if not is_blank(cell)}
-        for role in ("text", "label"):
-            if role in self._columns and role not in values:
-                raise _invalid(f"the {role} is empty")
-        if isinstance(values["text"], list):
-            values["messages"] = values.pop("text")
-        parts = {p: record.cells[at] for p, at in self._of_spans.items() if at < len(record.cells)}
-        if span := {part: _of_a_span(cell) for part, cell in parts.items() if not is_blank(cell)}:
-            values["span"] = span
+    def rows(self) -> Iterator[Row]:
+        _refuse_label_studio(self._header, self._options)
+        self._roles = assign(self._header, self._options)
+        self._reader = RowReader(self._table, self._roles, self._options, self._settings)
         try:
-            row = Row.model_validate(values, context=self._settings)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise _invalid(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
-        self._settings.check_length(row.content, "text")
-        return row
+            yield from self._reader.rows(chain(self._top, self._table.records))
+        except InvalidInput as error:
+            texts = Unused(self._header, self._roles, self._top).texts()
+            if not texts or "the text is empty" not in error.message:
+                raise
+            hint = f"{quote(texts)} also hold text: set text_column to choose"
+            raise InvalidInput(error.code, f"{error.message}. {hint}", error.field) from None
+
+    def findings(self) -> Findings:
+        """Once the rows have been read."""
+        unused = Unused(self._header, self._roles, self._top)
+        notices = chain(
+            self._table.notices,
+            self._reader.notices(),
+            self._about_roles(),
+            unused.notices(self._options),
+        )
+        respelling = self._reader.labels.respelling()
+        return Findings(read=self._read(), warnings=list(notices), respelling=respelling)
+
+    def preview(self) -> Preview:
+        """A refusal is part of it, since the columns and cells are what helps to settle one."""
+        positions = range(len(self._header))
+        shown = Preview(
+            read=self._read(),
+            columns=[name_of(self._header, at) for at in positions],
+            cells=[[_shown(r.cell(at)) for at in positions] for r in self._top[:_SHOWN_ROWS]],
+            rows=[],
+            num_rows=0,
+            labels=LabelSummary(num_distinct=0, counts={}),
+            warnings=self._table.notices,
+            error=None,
+        )
+        try:
+            for at, row in enumerate(self.rows()):
+                check_num_rows(at + 1, self._settings.max_dataset_rows)
+                shown.rows += [row][: _SHOWN_ROWS - len(shown.rows)]
+        except InvalidInput as error:
+            shown.read, shown.error = self._read(), ErrorDetail.of(error)
+            return shown
+        findings = self.findings()
+        shown.read, shown.warnings = findings.read, findings.warnings
+        shown.num_rows, shown.labels = self._reader.num_read, self._reader.labels.summary()
+        for at, row in enumerate(shown.rows):
+            if (truth := truth_of(row.label, row.labels)) is not None:
+                shown.rows[at] = row.model_copy(
+                    update=label_columns(findings.respelling.apply(truth))
+                )
+        return shown
+
+    def _read(self) -> WhatWasRead:
+        roles, table = self._roles, self._table
+        columns: dict[str, str | list[str] | None] = {"text": None, "label": None}
+        columns |= {role: name_of(self._header, at) for role, at in roles.single.items()}
+        for role, several in (("labels", roles.categories), ("span", roles.span.values())):
+            if several:
+                columns[role] = [name_of(self._header, at) for at in several]
+        return WhatWasRead(
+            format=table.format,
+            compression=table.compression,
+            encoding=table.encoding,
+            sheet=table.sheet,
+            columns=columns,
+            ignored_columns=Unused(self._header, roles, self._top).names,
+        )
+
+    def _about_roles(self) -> Iterator[Notice]:
+        if self._roles.span:
+            message = "span_start and span_end were read, so only those characters are pooled"
+            yield Notice(code="spans_read", message=f"{message}; rename them if that is not meant")
+        for role in self._roles.guessed:
+            name = quote(self._header[self._roles.single[role]])
+            message = f"no column has a usual name for the {role}, so {name} was taken"
+            yield Notice(code="column_guessed", message=message)
 
 
-def _tidy(role: str, cell: object) -> object:
-    if isinstance(cell, list | dict | bytes):
-        return cell
-    cell = float(cell) if isinstance(cell, Decimal) and role == "label" else cell
-    if role == "label" and cell in (math.inf, -math.inf):
-        return cell  # to be refused, and not become the class "inf"
-    typed = str(cell).lower() if isinstance(cell, bool) else str(cell)
-    if isinstance(cell, float):
-        typed = typed.removesuffix(".0")
-    if role == "text":
-        return typed
-    typed = " ".join(typed.split())
-    if role == "split":
-        return _SPLITS.get(typed.lower(), typed.lower())
-    whole = _WHOLE_NUMBER.fullmatch(typed) if role == "label" else None
-    return whole[1] if whole else typed
+def _refuse_label_studio(header: list[str], options: UploadOptions) -> None:
+    is_export = "annotations" in header and any(name.startswith("data.") for name in header)
+    is_label_elsewhere = options.label_columns or options.label_column not in (None, "annotations")
+    if is_export and "total_annotations" in header and options.labelled and not is_label_elsewhere:
+        layout = "a Label Studio export, with the labels inside each row's annotations"
+        raise unsupported(layout, "export it as CSV or JSON-MIN, or set labelled=false")
 
 
-def _of_a_span(cell: object) -> object:
-    whole = _WHOLE_NUMBER.fullmatch(str(cell).strip()[:20])
-    return int(whole[1]) if whole else cell
+def _shown(cell: object) -> str:
+    return (
+        "" if is_blank(cell) or cell is NO_LABEL else _storable(str(as_text(cell))[:_SHOWN_CHARS])
+    )
 
 
-def _merge(spellings: Counter[str]) -> dict[str, str]:
-    """Maps each rarer spelling of a label to its commonest."""
-    groups = defaultdict(list)
-    for label, _ in spellings.most_common():
-        if as_number(label) is None:
-            groups[squeeze(label)].append(label)
-    return {label: group[0] for group in groups.values() for label in group[1:]}
-
-
-def _invalid(reason: str) -> InvalidInput:
-    return InvalidInput("row_invalid", reason)
+def _storable(text: str) -> str:
+    return UNSTORABLE.sub("\ufffd", text)

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from probeserve.types import FileFormat
 from schemas.uploads import UploadOptions
-from service.uploads.columns import may_be_chosen
+from service.uploads.columns import chooser, simplify
+from service.uploads.conversations import is_conversation
 from service.uploads.table import Record, Table, check_width, is_blank
 
 Placed = Iterator[tuple[str, Any]]
 
 # Some files use keys as data, and have new ones in every row. Past this, few are kept.
 _MANY_FIELDS = 1000
+_MAX_DEPTH = 3
 
 
 class Unread(NamedTuple):
@@ -34,12 +37,15 @@ class _Cells(Sequence[object]):
         return self._fields.get(self._header[at])
 
 
-def as_table(read: Callable[[], Placed], options: UploadOptions, max_columns: int) -> Table:
+def as_table(
+    format: FileFormat, read: Callable[[], Placed], options: UploadOptions, max_columns: int
+) -> Table:
     """Reads twice, since a field such as `split` may first stand in the last row."""
     named: dict[str, None] = {}
+    may_be_chosen = chooser(options)
     for _, item in read():
-        for name in _fields(item):
-            if name not in named and (len(named) < _MANY_FIELDS or may_be_chosen(name, options)):
+        for name in _fields(item, options):
+            if name not in named and (len(named) < _MANY_FIELDS or may_be_chosen(name)):
                 named[name] = None
         check_width(len(named), max_columns)
     header = list(named)
@@ -48,22 +54,30 @@ def as_table(read: Callable[[], Placed], options: UploadOptions, max_columns: in
         for place, item in read():
             if isinstance(item, Unread):
                 yield Record(place, [], item.problem)
-            elif not (fields := _fields(item)):
+            elif not (fields := _fields(item, options)):
                 yield Record(place, [], "it is not an object with fields")
             elif not all(map(is_blank, fields.values())):
                 yield Record(place, _Cells(header, fields))
 
-    return Table(records(), header)
+    return Table(format, records(), header)
 
 
-def _fields(item: object, depth: int = 3) -> dict[str, object]:
-    """Nested fields are named with dots. A bare string is a text."""
+def _fields(item: object, options: UploadOptions, above: str = "") -> dict[str, object]:
+    """Nested fields are named with dots. A bare string is a text, and so are bare messages."""
     if not isinstance(item, dict):
-        return {"text": item} if isinstance(item, str) else {}
+        return {"text": item} if isinstance(item, str) or is_conversation(item) else {}
     flat: dict[str, object] = {}
-    for name, value in item.items():
-        if isinstance(value, dict) and depth:
-            flat |= {f"{name}.{inner}": v for inner, v in _fields(value, depth - 1).items()}
+    for key, value in item.items():
+        name = f"{above}{key}"
+        may_open = isinstance(value, dict) and above.count(".") < _MAX_DEPTH
+        if may_open and not _holds_labels(name, value, options):
+            flat |= _fields(value, options, f"{name}.")
         else:
             flat[name] = value
     return flat
+
+
+def _holds_labels(name: str, value: dict[str, object], options: UploadOptions) -> bool:
+    if options.label_column or options.label_columns:
+        return simplify(name) == simplify(options.label_column)
+    return simplify(name) == "labels" and all(one in (True, False, None) for one in value.values())

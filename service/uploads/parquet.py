@@ -1,5 +1,6 @@
 """Parquet, measured before it is unpacked."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.objects import as_table
-from service.uploads.table import Table, check_unpacked, unreadable
+from service.uploads.table import NO_LABEL, Table, check_unpacked, unreadable
 
 _BYTES_AT_ONCE, _ROWS_AT_ONCE = 16 << 20, 128
 
@@ -23,13 +24,14 @@ def _reading() -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, ArithmeticError, LookupError, OSError, ValueError):
+    except (pa.ArrowException, ArithmeticError, AttributeError, LookupError, OSError, ValueError):
         raise unreadable("this is not a whole Parquet file") from None
 
 
 def read_parquet(file: IO[bytes], options: UploadOptions, settings: Settings) -> Table:
     with _reading():
         longest = _measure(file, settings.max_unpacked_mb)
+        classes = _class_names(file)
     batch_size = max(min(_BYTES_AT_ONCE // longest, _ROWS_AT_ONCE), 1)
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -37,12 +39,33 @@ def read_parquet(file: IO[bytes], options: UploadOptions, settings: Settings) ->
         with _reading():
             for batch in pq.ParquetFile(file).iter_batches(batch_size, use_threads=False):
                 check_unpacked(unpacked := unpacked + batch.nbytes, settings.max_unpacked_mb)
-                yield from batch.to_pylist()
+                for row in batch.to_pylist():
+                    yield row | {name: _named(row[name], classes[name]) for name in classes}
 
     def placed() -> Iterator[tuple[str, Any]]:
         return ((f"row {n}", row) for n, row in enumerate(rows(), 1))
 
-    return as_table(placed, options, settings.max_columns)
+    return as_table("parquet", placed, options, settings.max_columns)
+
+
+def _class_names(file: IO[bytes]) -> dict[str, list[str]]:
+    """Hugging Face stores a class as its number, and keeps the names in the file's metadata."""
+    schema = pq.read_schema(file)
+    described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    found = {}
+    for name, feature in described.get("info", {}).get("features", {}).items():
+        item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(item, dict) and item.get("_type") == "ClassLabel" and name in schema.names:
+            found[name] = item.get("names") or []
+    return found
+
+
+def _named(cell: object, names: list[str]) -> object:
+    if isinstance(cell, list):
+        return [_named(item, names) for item in cell if item != -1]
+    if cell == -1:
+        return NO_LABEL
+    return names[cell] if isinstance(cell, int) and 0 <= cell < len(names) else cell
 
 
 def _measure(file: IO[bytes], limit_mb: int) -> int:

@@ -8,19 +8,21 @@ import tempfile
 from collections import deque
 from collections.abc import Callable
 from multiprocessing import Pipe
-from typing import IO
+from typing import IO, cast
 
 from anyio import CapacityLimiter
 from pydantic_core import from_json
 
 from schemas.batches import Failure
-from schemas.datasets import Dataset
+from schemas.datasets import Dataset, Preview
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
-from service.uploads.orders import Ending, Order
+from service.uploads.orders import Ending, Findings, Order
 from service.uploads.table import unreadable
 from store.dataset_writer import DatasetWriter
+from store.rows import StoredRow
 
+_Take = Callable[[list[StoredRow]], None]
 # Both libraries would set aside memory that the reader's limit counts.
 _ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -35,7 +37,7 @@ class _Reader:
                 command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
             )
 
-    def read(self, order: Order, writer: DatasetWriter, checkpoint: Callable[[], None]) -> Ending:
+    def read(self, order: Order, take: _Take, checkpoint: Callable[[], None]) -> Ending:
         try:
             self.pipe.send_bytes(order.model_dump_json().encode())
             while True:
@@ -44,7 +46,7 @@ class _Reader:
                     message = from_json(self.pipe.recv_bytes())
                     if not isinstance(message, list):
                         return Ending.model_validate(message)
-                    writer.add(message)
+                    take(message)
         except (EOFError, OSError):
             raise unreadable(
                 f"the reader died on this file, with status {self.process.wait()}; it may be "
@@ -70,25 +72,42 @@ class Readers:
         writer: DatasetWriter,
         checkpoint: Callable[[], None],
     ) -> Dataset:
+        findings = cast(Findings, self._outcome(file, filename, options, writer.add, checkpoint))
+        if findings.respelling.merged or findings.respelling.unwraps:
+            writer.relabel(findings.respelling.apply)
+        return writer.finish(findings.warnings, findings.read)
+
+    def preview(
+        self, file: IO[bytes], filename: str, options: UploadOptions, checkpoint: Callable[[], None]
+    ) -> Preview:
+        return cast(Preview, self._outcome(file, filename, options, lambda _: None, checkpoint))
+
+    def _outcome(
+        self,
+        file: IO[bytes],
+        filename: str,
+        options: UploadOptions,
+        take: _Take,
+        checkpoint: Callable[[], None],
+    ) -> Findings | Preview:
         with tempfile.NamedTemporaryFile(prefix="upload-") as copy:
             shutil.copyfileobj(file, copy)
             copy.flush()
             order = Order(path=copy.name, filename=filename, options=options)
-            ending = self._read(order, writer, checkpoint)
+            ending = self._read(order, take, checkpoint)
         if isinstance(ending.outcome, Failure):
             raise ending.outcome.as_error()
-        writer.relabel(ending.outcome.merged_labels)
-        return writer.finish(ending.outcome.warnings)
+        return ending.outcome
 
     def close(self) -> None:
         for reader in [*self._idle, *self._busy]:
             reader.stop()
 
-    def _read(self, order: Order, writer: DatasetWriter, checkpoint: Callable[[], None]) -> Ending:
-        reader, may_stay = self._take(), False
+    def _read(self, order: Order, take: _Take, checkpoint: Callable[[], None]) -> Ending:
+        reader, may_stay = self._borrow(), False
         self._busy.add(reader)
         try:
-            ending = reader.read(order, writer, checkpoint)
+            ending = reader.read(order, take, checkpoint)
             may_stay = ending.is_fresh
             return ending
         finally:
@@ -98,7 +117,7 @@ class Readers:
             else:
                 reader.stop()
 
-    def _take(self) -> _Reader:
+    def _borrow(self) -> _Reader:
         try:
             while (reader := self._idle.pop()).process.poll() is not None:
                 pass

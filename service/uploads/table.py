@@ -1,16 +1,23 @@
 """What every format is read into."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, TooLarge
+from probeserve.types import FileFormat
+from schemas.base import Notice
+
+NO_LABEL = object()  # a cell by which the file itself says that a row is unlabelled
 
 
 class Record(NamedTuple):
     place: str  # "line 7", as the user's own editor counts
     cells: Sequence[object]
     problem: str | None = None  # why it could not be read
+
+    def cell(self, at: int) -> object:
+        return self.cells[at] if at < len(self.cells) else None
 
     @property
     def num_filled(self) -> int:
@@ -19,12 +26,32 @@ class Record(NamedTuple):
 
 @dataclass
 class Table:
+    format: FileFormat
     records: Iterator[Record]
     header: list[str] | None = None  # None where it has to be found among the records
+    compression: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    def warn(self, code: str, message: str) -> None:
+        self.notices.append(Notice(code=code, message=message))
 
 
 def is_blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def is_prose(cell: object) -> bool:
+    """Whether it reads like a text, and not like a name, a label or an address."""
+    if not isinstance(cell, str):
+        return False
+    is_one_long_word = len(cell) > 40 or (len(cell) > 10 and not cell.isascii())  # DNA, Chinese
+    return len(cell.split(maxsplit=2)) > 2 or (is_one_long_word and not cell.startswith("http"))
+
+
+def unsupported(layout: str, advice: str) -> InvalidInput:
+    return InvalidInput("layout_unsupported", f"this is {layout}; {advice}", "file")
 
 
 def unreadable(reason: str) -> InvalidInput:

@@ -32,14 +32,24 @@ def _reading() -> Iterator[None]:
         OSError,
         EOFError,
     ):
-        raise unreadable("this zip archive is not a whole XLSX workbook") from None
+        raise unreadable("this is not a whole XLSX workbook") from None
 
 
 def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Table:
     with _reading():
         check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), limit_mb)
         sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-    return Table(_records(_choose(sheets, options)))
+    sheet = _choose(sheets, options)
+    table = Table("xlsx", _records(sheet), sheet=sheet.title)
+    unread = [other.title for other in sheets if other is not sheet and _top(other)]
+    if unread and options.sheet is None:
+        message = f"the sheet {quote(sheet.title)} was read, and not {quote(unread)}"
+        table.warn("sheets_ignored", f"{message}; set sheet to choose")
+    return table
+
+
+def _top(sheet: Any) -> list[Record]:
+    return [record for record in islice(_records(sheet), 50) if record.num_filled]
 
 
 def _choose(sheets: list[Any], options: UploadOptions) -> Any:
@@ -50,7 +60,7 @@ def _choose(sheets: list[Any], options: UploadOptions) -> Any:
             return found
         reason = f"there is no sheet {quote(options.sheet)}"
     else:
-        tops = {sheet: [r for r in islice(_records(sheet), 50) if r.num_filled] for sheet in sheets}
+        tops = {sheet: _top(sheet) for sheet in sheets}
         filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
         named = [
             sheet for sheet in filled if any(names_text(r.cells, options) for r in tops[sheet])

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, Unpack, cast
 
 from probeserve import types
 from probeserve.client.batches import Spans, in_batches
-from probeserve.client.bodies import as_rows, encode, given, route
+from probeserve.client.bodies import as_csv_line, as_rows, encode, given, route
 from probeserve.client.connection import Connection
 from probeserve.client.errors import JobFailed
 from probeserve.client.frames import as_array, as_frame, flatten_rows, read_table
@@ -64,6 +64,8 @@ class AsyncClient:
     ) -> types.Dataset:
         """Stores a file, a pandas DataFrame, or a list of rows, texts or conversations."""
         form, path = given(options), route("datasets", "upload")
+        if not isinstance(form.get("label_columns", ""), str):
+            form["label_columns"] = as_csv_line(form["label_columns"])
         if isinstance(source, str | os.PathLike):
             with Path(source).open("rb") as file:
                 dataset = await self._send_file(path, Path(source).name, file, form)
@@ -74,6 +76,13 @@ class AsyncClient:
         for notice in dataset["warnings"]:
             warn(notice["code"], notice["message"])
         return dataset
+
+    async def preview(
+        self, source: File | Iterable[Any], **options: Unpack[types.UploadOptions]
+    ) -> types.Preview:
+        """What `upload` would read, or why it would refuse. Nothing is stored."""
+        options["dry_run"] = True
+        return cast(types.Preview, await self.upload(source, **options))
 
     def datasets(self) -> AsyncIterator[types.Dataset]:
         """Newest first."""

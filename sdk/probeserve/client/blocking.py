@@ -75,6 +75,7 @@ class Client:
     close = _blocking(AsyncClient.close)
     get = _blocking(AsyncClient.get)
     upload = _blocking(AsyncClient.upload)
+    preview = _blocking(AsyncClient.preview)
     datasets = _iterating(AsyncClient.datasets)
     dataset = _blocking(AsyncClient.dataset)
     rows = _iterating(AsyncClient.rows)

@@ -1,5 +1,7 @@
 """A caller's values as the bodies and paths of requests."""
 
+import csv
+import io
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -24,6 +26,11 @@ def encode(body: object) -> bytes:
     return json.dumps(body, default=_as_plain).encode()
 
 
+def as_csv_line(names: Iterable[object]) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(names)
+    return line.getvalue()
+
+
 def as_rows(source: Any) -> list[Any]:
     """Of a pandas DataFrame, or of any collection of rows, texts and conversations."""
     if hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -42,10 +49,12 @@ def _as_row(item: object) -> object:
 
 
 def _as_plain(value: Any) -> object:
-    """NumPy's and pandas' values, dates, ranges, and the openai client's messages."""
+    """NumPy's and pandas' values, dates, ranges, sets, and the openai client's messages."""
     for method in ("tolist", "isoformat", "model_dump"):
         if hasattr(value, method):
             return getattr(value, method)()
     if isinstance(value, range):
         return list(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")

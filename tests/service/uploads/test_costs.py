@@ -69,7 +69,7 @@ def test_merging_many_labels_is_one_pass_over_the_rows(database):
         for batch in in_batches(Row(text="warm", label=label) for label in labels):
             writer.add(batch)
         event.listen(engine_of(database), "before_cursor_execute", lambda *_: statements.append(1))
-        writer.relabel({label: label.lower() for label in labels[1::2]})
+        writer.relabel(str.lower)
     assert len(statements) < 10
     with database() as session:
         stored = session.scalars(select(RowRecord.label).order_by(RowRecord.position)).all()

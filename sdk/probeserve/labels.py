@@ -1,0 +1,24 @@
+"""What a row says of each category, however it is written."""
+
+from collections.abc import Iterable, Mapping
+
+# One class; or the categories that apply; or a yes, a no or an unknown for each that is named.
+Truth = str | list[str] | dict[str, bool | None]
+
+
+def applying(truth: Truth) -> list[str]:
+    if isinstance(truth, Mapping):
+        return [category for category, applies in truth.items() if applies]
+    return [truth] if isinstance(truth, str) else truth
+
+
+def named(truth: Truth) -> list[str]:
+    return [truth] if isinstance(truth, str) else list(truth)
+
+
+def answers(truth: Truth, categories: Iterable[str]) -> list[bool | None]:
+    """A list says no to whatever it leaves out. An object leaves it unknown."""
+    if isinstance(truth, Mapping):
+        return [truth.get(category) for category in categories]
+    listed = set(named(truth))
+    return [category in listed for category in categories]

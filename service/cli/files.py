@@ -1,0 +1,99 @@
+"""Sending a file to the service, and saying how it was read."""
+
+import re
+import sys
+from collections.abc import Iterator
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from probeserve import Client
+from probeserve.types import Dataset, FileFormat, Preview, Row, UploadOptions
+from service.cli.calls import REFUSED, in_flags, stop
+from service.cli.display import err, print_json, print_table, print_warnings, printable
+
+Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
+ResponseColumn = Annotated[
+    str | None, typer.Option(help="The assistant's reply. With the text, it makes a conversation.")
+]
+LabelColumns = Annotated[
+    str | None, typer.Option(help="Comma-separated. Each is a category, with 0 or 1.")
+]
+LabelSeparator = Annotated[
+    str | None, typer.Option(help="What stands between the categories in one cell.")
+]
+Format = Annotated[FileFormat | None, typer.Option(help="Default: detected.")]
+Encoding = Annotated[str | None, typer.Option(help="Default: detected.")]
+Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
+
+_MAX_SHOWN = 8
+
+
+def is_stored(path: Path) -> bool:
+    return bool(re.fullmatch("ds_[0-9a-f]+", str(path))) and not path.exists()
+
+
+def is_plain(path: Path, options: UploadOptions) -> bool:
+    """A text a line, which is read here as standard input is."""
+    has_options = any(value for name, value in options.items() if name != "encoding")
+    return path.suffix.lower() == ".txt" and not has_options
+
+
+def upload(client: Client, path: Path, options: UploadOptions) -> str:
+    dataset = client.dataset(str(path)) if is_stored(path) else client.upload(path, **options)
+    _print_summary(path, dataset)
+    return dataset["id"]
+
+
+def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:
+    shown = client.preview(path, **options)
+    if as_json:
+        print_json(shown)
+    else:
+        cells = ([cell[:60] for cell in row[:_MAX_SHOWN]] for row in shown["cells"])
+        print_table([printable(name) for name in shown["columns"][:_MAX_SHOWN]], cells)
+    if shown["error"]:
+        stop(in_flags(shown["error"]["message"]), REFUSED)
+    _print_summary(path, shown)
+
+
+def _print_summary(path: Path, found: Dataset | Preview) -> None:
+    counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
+    kind = "categories" if found["labels"].get("multi_label") else "labels"
+    lines = [f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}"]
+    if read := found.get("read"):
+        source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
+        parts = [f"read as {', '.join(filter(None, source))}"]
+        for role, names in read["columns"].items():
+            if names:
+                parts.append(f"{role}: {names if isinstance(names, str) else _some(names)}")
+        lines.append("; ".join([*parts, f"ignored: {_some(read['ignored_columns']) or 'none'}"]))
+    for line in lines:
+        err.print(printable(line), soft_wrap=True)
+    print_warnings({"message": in_flags(warning["message"])} for warning in found["warnings"])
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MAX_SHOWN
+    return ", ".join(names[:_MAX_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
+    try:
+        source = file.open("rb") if file else sys.stdin.buffer
+        with TextIOWrapper(source, encoding or "utf-8-sig") as lines:
+            yield from (line.rstrip("\n") for line in lines if line.strip())
+    except (UnicodeError, LookupError) as error:
+        stop(f"cannot read the texts: {error}; set --encoding")
+
+
+def read_rows(client: Client, file: Path, options: UploadOptions) -> list[Row]:
+    """The service reads the file, so that every format that trains also scores."""
+    dataset = client.upload(file, **options)
+    _print_summary(file, dataset)
+    try:
+        return list(client.rows(dataset["id"]))
+    finally:
+        client.delete_dataset(dataset["id"])

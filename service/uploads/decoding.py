@@ -1,0 +1,54 @@
+"""Bytes to text."""
+
+import codecs
+import shutil
+from io import TextIOWrapper
+from typing import IO
+
+import chardet
+
+from probeserve.errors import InvalidInput, quote
+from schemas.base import Notice
+from service.uploads.table import unreadable
+
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# One for each script. With more Latin ones, a file with few accents is often given the wrong one.
+_LEGACY = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+
+
+def decode(file: IO[bytes], stated: str | None, into: IO[str]) -> tuple[str, list[Notice]]:
+    """Gives the encoding that was used."""
+    encoding, notices = (stated, []) if stated else _detect(file.read())
+    file.seek(0)
+    try:
+        text = TextIOWrapper(file, encoding, newline="")
+        into.write(text.read(1).removeprefix("\ufeff"))
+        shutil.copyfileobj(text, into)
+    except LookupError:
+        reason = f"there is no encoding {quote(encoding)}"
+        raise InvalidInput("encoding_unknown", reason).at("encoding") from None
+    except UnicodeError:
+        raise unreadable(f"the file is not text in {encoding}; set encoding") from None
+    into.seek(0)
+    return encoding.lower(), notices
+
+
+def _detect(raw: bytes) -> tuple[str, list[Notice]]:
+    # All of it: the one accent in a file may be on its last line.
+    guess = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_UNICODE + _LEGACY)
+    encoding = (guess["encoding"] or "utf-8").replace("ascii", "utf-8")
+    if codecs.lookup(encoding).name in _UNICODE:
+        return encoding, []
+    message = (
+        f"line {_first_line_not_utf8(raw)} is not UTF-8, so the whole file was read as {encoding}, "
+        "which is a guess; if the texts look garbled, mend that line or set encoding"
+    )
+    return encoding, [Notice(code="encoding_guessed", message=message)]
+
+
+def _first_line_not_utf8(raw: bytes) -> int:
+    try:
+        end = len(raw.decode())
+    except UnicodeDecodeError as error:
+        end = error.start
+    return max(raw.count(b"\n", 0, end), raw.count(b"\r", 0, end)) + 1

@@ -1,0 +1,47 @@
+"""Formats without columns: a text a line, fastText and FASTA."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from service.uploads.table import Record, Table
+
+FASTA = re.compile(r"\s*+(>[^\r\n]*+[A-Za-z*.\r\n-]*+)++")
+FASTTEXT = re.compile(r"\s*+(__label__\S++\s*+)++")
+
+
+def read_lines(text: IO[str]) -> Table:
+    return Table("text", (Record(place, [line]) for place, line in _lines(text)), ["text"])
+
+
+def read_fasttext(text: IO[str]) -> Table:
+    def records() -> Iterator[Record]:
+        for place, line in _lines(text):
+            marks = found[0] if (found := FASTTEXT.match(line)) else ""
+            labels = [mark.removeprefix("__label__") for mark in marks.split()]
+            yield Record(place, [line.removeprefix(marks), labels or None])
+
+    return Table("fasttext", records(), ["text", "label"])
+
+
+def read_fasta(text: IO[str]) -> Table:
+    def records() -> Iterator[Record]:
+        start, name, parts = "line 1", None, list[str]()
+        for place, line in _lines(text):
+            if not line.lstrip().startswith(">"):
+                parts.append(line.strip())
+                continue
+            if name is not None or parts:
+                yield Record(start, [name, "".join(parts)])
+            start, name, parts = place, line.lstrip()[1:], []
+        if name is not None or parts:
+            yield Record(start, [name, "".join(parts)])
+
+    return Table("fasta", records(), ["id", "sequence"])
+
+
+def _lines(text: IO[str]) -> Iterator[tuple[str, str]]:
+    text.seek(0)
+    for number, line in enumerate(text, 1):
+        if line.strip():
+            yield f"line {number}", line.rstrip("\r\n")

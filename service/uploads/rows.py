@@ -1,0 +1,126 @@
+"""A table's records to rows. Each is kept, or named in an error or a warning."""
+
+from collections.abc import Iterable, Iterator
+from operator import eq
+
+from pydantic import ValidationError
+
+from probeserve.errors import InvalidInput
+from schemas.base import Notice
+from schemas.datasets import Row
+from schemas.settings import Settings
+from schemas.texts import count_chars
+from schemas.uploads import UploadOptions
+from service.uploads.cells import as_name, as_offset, as_split, as_text, invalid
+from service.uploads.columns import Roles
+from service.uploads.conversations import ConversationReader
+from service.uploads.labels import LabelReader
+from service.uploads.table import Record, Table, check_unpacked, is_blank
+from store.rows import truth_of
+
+_MAX_NAMED = 20
+
+
+class RowReader:
+    def __init__(
+        self, table: Table, roles: Roles, options: UploadOptions, settings: Settings
+    ) -> None:
+        header = table.header or []
+        self._may_repeat_header = table.format != "text"  # there, the header is ours
+        self._header, self._roles, self._options, self._settings = header, roles, options, settings
+        self.labels, self._conversations = LabelReader(header, roles, options), ConversationReader()
+        # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
+        self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
+        self._width = max(self._width, max(roles.taken) + 1)
+        is_label_settled = options.label_column or options.label_columns or not options.labelled
+        self._may_spill = bool(options.text_column and is_label_settled)
+        self._num_chars = self.num_read = 0
+        self._skipped, self._spilled = _Tally(), _Tally()
+
+    def rows(self, records: Iterable[Record]) -> Iterator[Row]:
+        for record in records:
+            try:
+                row = self._row(record)
+            except InvalidInput as error:
+                reason = f"{record.place}: {error}"
+                if self._options.on_invalid == "error":
+                    advice = "mend it, or set on_invalid=skip"
+                    raise InvalidInput("row_invalid", f"{reason}; {advice}", "file") from None
+                self._skipped.add(reason)
+                continue
+            self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
+            check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
+            if self._spills(record):
+                self._spilled.add(record.place)
+            self.labels.count(truth_of(row.label, row.labels))
+            self.num_read += 1
+            yield row
+        if not self.num_read:
+            reason = "; ".join(["the file has no usable rows", *self._skipped.first[:1]])
+            raise InvalidInput("no_rows", reason, "file")
+
+    def notices(self) -> Iterator[Notice]:
+        yield from self.labels.notices()
+        yield from self._conversations.notices()
+        if self._skipped.count:
+            message = f"{self._skipped.count} rows were skipped: {'; '.join(self._skipped.first)}"
+            yield Notice(code="rows_skipped", message=message)
+        if self._spilled.count:
+            message = f"{self._spilled.count} rows have cells under no header, which were left out"
+            yield Notice(
+                code="cells_ignored", message=f"{message}: {', '.join(self._spilled.first)}"
+            )
+
+    def _spills(self, record: Record) -> bool:
+        return not all(map(is_blank, record.cells[self._width :]))
+
+    def _row(self, record: Record) -> Row:
+        if record.problem:
+            raise invalid(record.problem)
+        is_under_padding = all(map(is_blank, record.cells[len(self._header) :]))
+        if self._spills(record) and not (self._may_spill and is_under_padding):
+            count = len(record.cells)
+            raise invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
+        is_as_wide = len(record.cells) == len(self._header)
+        if self._may_repeat_header and is_as_wide and all(map(eq, record.cells, self._header)):
+            raise invalid("it repeats the header")
+
+        cells = {role: record.cell(at) for role, at in self._roles.single.items()}
+        cells = {role: cell for role, cell in cells.items() if not is_blank(cell)}
+        values = self._content(cells) | self.labels.read(record)
+        values |= {role: as_name(cells[role]) for role in ("id", "group") if role in cells}
+        if "split" in cells:
+            values["split"] = as_split(cells["split"]) or cells["split"]
+        parts = {part: record.cell(at) for part, at in self._roles.span.items()}
+        if span := {part: as_offset(cell) for part, cell in parts.items() if not is_blank(cell)}:
+            values["span"] = span
+        try:
+            row = Row.model_validate(values, context=self._settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise invalid(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
+        self._settings.check_length(row.content, "text")
+        return row
+
+    def _content(self, cells: dict[str, object]) -> dict[str, object]:
+        for role in ("text", "response"):
+            if role in self._roles.single and role not in cells:
+                raise invalid(f"the {role} is empty")
+        content = self._conversations.read(as_text(cells["text"]))
+        if "response" in cells:
+            reply = self._conversations.read(as_text(cells["response"]))
+            content = _as_turns(content, "user") + _as_turns(reply, "assistant")
+        return {"messages" if isinstance(content, list) else "text": content}
+
+
+def _as_turns(content: object, role: str) -> list[object]:
+    return content if isinstance(content, list) else [{"role": role, "content": content}]
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.count, self.first = 0, list[str]()
+
+    def add(self, entry: str) -> None:
+        self.count += 1
+        self.first += [entry][: _MAX_NAMED - len(self.first)]

@@ -1,0 +1,62 @@
+"""The columns that were not read, and which of them the caller may have wanted."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from probeserve.errors import quote
+from schemas.base import Notice
+from schemas.uploads import UploadOptions
+from service.uploads.cells import is_answer
+from service.uploads.columns import Roles, is_index, name_of, simplify
+from service.uploads.conversations import is_conversation
+from service.uploads.table import Record, is_blank, is_prose
+
+
+class Unused:
+    """Judged by the first records."""
+
+    def __init__(self, header: list[str], roles: Roles, top: Sequence[Record]) -> None:
+        self._header, self._roles, self._top = header, roles, top
+        left = sorted(set(range(len(header))) - roles.taken)
+        self._positions = [at for at in left if header[at] or self._cells(at)]
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of(self._header, at) for at in self._positions]
+
+    def texts(self) -> list[str]:
+        return self._holding(lambda cell: is_prose(cell) or is_conversation(cell), share=0.5)
+
+    def notices(self, options: UploadOptions) -> Iterator[Notice]:
+        doubts = []
+        if texts := self.texts():
+            advice = "set text_column to choose, or set response_column if it is the reply"
+            doubts.append(f"{quote(texts)} also hold text: {advice}")
+        if options.labelled:
+            doubts += self._about_labels()
+        if doubts:
+            message = f"some columns were not read. {'. '.join(doubts)}"
+            yield Notice(code="columns_ignored", message=message)
+
+    def _about_labels(self) -> Iterator[str]:
+        label = self._roles.single.get("label")
+        if label is None and not self._roles.categories:
+            if others := self._holding(lambda _: True, share=1):
+                yield f"{quote(others)} may hold the labels: set label_column"
+            return
+        is_yes_or_no = label is None or all(map(is_answer, self._cells(label)))
+        if is_yes_or_no and (answers := self._holding(is_answer, share=1)):
+            yield f"{quote(answers)} hold 0 or 1: set label_columns to train on several categories"
+        if plural := [name for name in self.names if simplify(name) == "labels"]:
+            yield f"{quote(plural)} may hold the labels: set label_column"
+
+    def _holding(self, fits: Callable[[object], bool], share: float) -> list[str]:
+        has_names = any(self._header)  # then a column without one is an index, or padding
+        found = []
+        for at in self._positions:
+            cells = [] if has_names and is_index(self._header[at]) else self._cells(at)
+            if cells and sum(map(fits, cells)) >= share * len(cells):
+                found.append(name_of(self._header, at))
+        return found
+
+    def _cells(self, at: int) -> list[object]:
+        return [cell for record in self._top if not is_blank(cell := record.cell(at))]
