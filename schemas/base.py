@@ -1,7 +1,7 @@
 """Rules that hold for every body."""
 
 from itertools import chain, islice
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -47,6 +47,11 @@ class Request(BaseModel):
                 for name in chain(islice(sent, MAX_FIELDS), sent.keys() & cls.model_fields)
             }
         return sent
+
+
+def unless_empty(description: str) -> Any:
+    """A field of multi-label replies, which others leave out."""
+    return Field(default={}, exclude_if=lambda value: not value, description=description)
 
 
 class Notice(BaseModel):

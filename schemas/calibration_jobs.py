@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import BaseModel, Field, model_validator
 
 from probeserve.types import Overflow
-from schemas.base import Name, Request
+from schemas.base import Name, Request, unless_empty
 from schemas.datasets import Label
 from schemas.evaluations import Metric
 from schemas.probes import AliasName, Threshold
@@ -28,7 +28,9 @@ class CalibrateRequest(Request):
         default=None, description="In place of `dataset` and `target_fpr`."
     )
     review_threshold: Probability | None = None
-    positive_label: Label | None = Field(default=None, description="If the probe has none.")
+    positive_label: Label | None = Field(
+        default=None, description="If the probe has none; or the one category to calibrate."
+    )
     overflow: Overflow | None = Field(default=None, description="The new probe keeps it.")
     alias: AliasName | None = Field(default=None, description="Pointed at the new probe.")
 
@@ -58,5 +60,7 @@ class CalibrateRequest(Request):
 
 class CalibrateResult(BaseModel):
     probe: str = Field(description="A new probe, with the same weights.")
-    threshold: Threshold
+    threshold: Threshold | None = Field(description="Null for a multi-label probe.")
     recall: Metric | None = Field(default=None, description="On rows with the positive label.")
+    thresholds: dict[str, Threshold] = unless_empty("Those that were set, for each category.")
+    recall_by_label: dict[str, Metric] = unless_empty("For each that applies to some rows.")

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from schemas.base import unless_empty
+
 GainFrom = Literal["none", "nonlinearity", "cooccurrence", "both", "inconclusive"]
 
 LOWER_IS_BETTER = frozenset({"log_loss", "ece", "rmse"})
@@ -16,12 +18,21 @@ class Metric(BaseModel):
     seed_std: float
 
 
+class LabelEvaluation(BaseModel):
+    num_rows: int = Field(description="Those on which this category is known.")
+    num_positives: int
+    metrics: dict[str, Metric]
+
+
 class Evaluation(BaseModel):
     num_rows: int
     num_groups: int | None = Field(
         default=None, description="Rows that share a `group` or a text count as one."
     )
     metrics: dict[str, Metric] = Field(description="A metric undefined on these rows is left out.")
+    by_label: dict[str, LabelEvaluation] = unless_empty(
+        "Of a multi-label probe: each category. `metrics` are then the averages of these."
+    )
 
 
 class Comparison(BaseModel):

@@ -1,6 +1,7 @@
 """Probe cards, aliases and directions."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, cast
 
@@ -10,7 +11,7 @@ from pydantic_core import PydanticCustomError
 from probeserve import types
 from probeserve.probes.heads import Head, make_head
 from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
-from schemas.base import Name, Request
+from schemas.base import Name, Request, unless_empty
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
 
@@ -63,7 +64,7 @@ class ProbeCard(BaseModel):
     spec: Spec
     task: HeadName
     purpose: Purpose = "classify"
-    labels: list[str] = Field(description="Empty for regression.")
+    labels: list[str] = Field(description="The classes or categories; empty for regression.")
     positive_label: str | None
     model: str
     revision: str
@@ -86,6 +87,9 @@ class ProbeCard(BaseModel):
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None = None
+    thresholds: dict[str, Threshold] = unless_empty(
+        "In place of `threshold`, for each category. With none, a category applies above 0.5."
+    )
     capabilities: Capabilities
     job: str
     dataset: str
@@ -97,6 +101,16 @@ class ProbeCard(BaseModel):
     @property
     def head(self) -> Head:
         return make_head(self.task, self.labels)
+
+    @property
+    def all_thresholds(self) -> list[Threshold]:
+        return [self.threshold] if self.threshold else list(self.thresholds.values())
+
+    def set_thresholds(self, thresholds: Sequence[Threshold]) -> None:
+        if self.task == "multi_label":
+            self.thresholds = {threshold.label: threshold for threshold in thresholds}
+        else:
+            self.threshold = thresholds[0] if thresholds else None
 
     def as_dict(self) -> types.ProbeCard:
         return cast(types.ProbeCard, self.model_dump(mode="json"))

@@ -59,6 +59,9 @@ class Explanation(BaseModel):
 
 class Scores(BaseModel):
     label: str | None = None
+    labels: list[str] | None = Field(
+        default=None, description="In place of `label`: the categories past their thresholds."
+    )
     probabilities: dict[str, float] | None = None
     flagged: bool | None = Field(
         default=None, description="With a threshold: the decision to act on."
@@ -76,10 +79,14 @@ class MessageScores(Scores):
 class Prediction(Scores):
     probe: str
     peak: Peak | None = Field(default=None, description="Of a monitor: what set the score.")
+    peaks: dict[str, Peak] | None = Field(default=None, description="One for each of `labels`.")
     messages: list[MessageScores] | None = Field(
         default=None, description="With `per_message`: each message that was pooled."
     )
     explanation: Explanation | None = None
+    explanations: dict[str, Explanation] | None = Field(
+        default=None, description="One for each category. `explanation` is of the leading one."
+    )
     error: ErrorDetail | None = Field(default=None, description="In place of all the scores.")
 
 
@@ -116,7 +123,7 @@ def _as_list(value: object) -> object:
 
 class PredictParameters(Request):
     top_k: int | None = Field(default=None, ge=1, strict=True)
-    function_to_apply: Literal["softmax"] | None = None
+    function_to_apply: Literal["softmax", "sigmoid"] | None = None
     overflow: OverflowOverride = None
 
 

@@ -34,6 +34,7 @@ class RowResult(BaseModel):
     messages: Conversation | None = None
     span: TextSpan | None = None
     label: str | None = None
+    labels: list[str] | dict[str, bool | None] | None = None
     num_tokens: int | None = None
     truncated: bool | None = None
     num_unread_messages: int | None = None

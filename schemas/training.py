@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe, Role, Split
-from schemas.base import Name, Request
+from schemas.base import Name, Request, unless_empty
 from schemas.datasets import Label
 from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
@@ -70,7 +70,9 @@ class TrainRequest(Request):
         description="A `monitor` finds one passage in a text of any length. It has other defaults "
         "for `overflow`, `target_fpr`, `specs` and `select_by`.",
     )
-    task: HeadName | None = Field(default=None, description="Default: classification.")
+    task: HeadName | None = Field(
+        default=None, description="Default: `multi_label` if rows have `labels`, or classification."
+    )
     model: Name | None = Field(default=None, description="Default: the first model served.")
     layers: Layers = Field(
         default=None,
@@ -112,7 +114,7 @@ class TrainRequest(Request):
         gt=0,
         lt=1,
         strict=True,
-        description="Sets a threshold with this false-positive rate.",
+        description="Sets a threshold with this false-positive rate; one for each category.",
     )
     alias: AliasName | None = Field(default=None, description="Pointed at `best_probe` at the end.")
     promote: Promote = Field(
@@ -156,6 +158,7 @@ class FittedProbe(BaseModel):
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
+    thresholds: dict[str, Threshold] = unless_empty("In place of `threshold`, for each category.")
     plots: Plots | None = Field(description="Of the test rows.")
     fit_seconds: float
 
@@ -217,6 +220,11 @@ class SuspectRow(BaseModel):
     split: Split
     label: str
     predicted: str | float
+    category: str | None = Field(
+        default=None,
+        exclude_if=lambda category: category is None,
+        description="The one in doubt. `label` and `predicted` are then it, or `not` and it.",
+    )
     doubt: float = Field(
         description="One less the label's probability; in regression, the miss in typical misses."
     )

@@ -8,9 +8,11 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import NotFound, quote
+from probeserve.labels import Truth
 from schemas.base import Notice
 from schemas.texts import Content, TextSpan
 from store.database import Database
+from store.rows import truth_of
 from store.tables import DatasetRecord, RowRecord
 
 Shared = Literal["fingerprint", "group"]
@@ -26,6 +28,11 @@ class RowFacts(NamedTuple):
     fingerprint: str
     is_conversation: bool = False
     has_span: bool = False
+    labels: list[str] | dict[str, bool | None] | None = None
+
+    @property
+    def truth(self) -> Truth | None:
+        return truth_of(self.label, self.labels)
 
 
 class RowInput(NamedTuple):
@@ -76,7 +83,9 @@ def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
 
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
-    query = select(*columns, RowRecord.text.is_(None), RowRecord.span.is_not(None))
+    query = select(
+        *columns, RowRecord.text.is_(None), RowRecord.span.is_not(None), RowRecord.labels
+    )
     query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 
@@ -98,9 +107,10 @@ def read_range(session: Session, dataset_id: str, position: int, size: int) -> l
     ]
 
 
-def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> list[str | None]:
-    query = select(RowRecord.label).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
-    labels = list(session.scalars(query.where(RowRecord.position.in_(positions))))
+def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> list[Truth | None]:
+    query = select(RowRecord.label, RowRecord.labels).filter_by(dataset_id=dataset_id)
+    query = query.where(RowRecord.position.in_(positions)).order_by(RowRecord.position)
+    labels = [truth_of(*row) for row in session.execute(query)]
     if len(labels) < len(positions):
         raise not_found(dataset_id)
     return labels

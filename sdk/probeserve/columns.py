@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_VERDICTS = ("label", "flagged", "review", "value")
+_VERDICTS = ("label", "labels", "flagged", "review", "value")
 _PLACE = ("message", "field", "start", "end")
 
 

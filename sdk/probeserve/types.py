@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Overflow = Literal["truncate", "error", "window", "keep_end"]
-HeadName = Literal["classification", "regression"]
+HeadName = Literal["classification", "regression", "multi_label"]
 Recipe = Literal["fixed", "tuned"]
 Purpose = Literal["classify", "monitor"]
 Promote = Literal["always", "if_not_worse"]
@@ -75,6 +75,7 @@ class Peak(TypedDict):
 
 class Scores(TypedDict, total=False):
     label: str
+    labels: list[str]
     probabilities: dict[str, float]
     flagged: bool
     review: bool
@@ -88,8 +89,10 @@ class MessageScores(Scores):
 class Prediction(Scores):
     probe: str
     peak: NotRequired[Peak]
+    peaks: NotRequired[dict[str, Peak]]
     messages: NotRequired[list[MessageScores]]
     explanation: NotRequired[Explanation]
+    explanations: NotRequired[dict[str, Explanation]]
     error: NotRequired[ErrorDetail]
 
 
@@ -100,10 +103,17 @@ class Metric(TypedDict):
     seed_std: float
 
 
+class LabelEvaluation(TypedDict):
+    num_rows: int
+    num_positives: int
+    metrics: dict[str, Metric]
+
+
 class Evaluation(TypedDict):
     num_rows: int
     num_groups: NotRequired[int | None]
     metrics: dict[str, Metric]
+    by_label: NotRequired[dict[str, LabelEvaluation]]
 
 
 class Threshold(TypedDict):
@@ -159,6 +169,7 @@ class ProbeCard(TypedDict):
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
+    thresholds: NotRequired[dict[str, Threshold]]
     capabilities: Capabilities
     job: str
     dataset: str
@@ -333,6 +344,7 @@ class FittedProbe(TypedDict):
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
+    thresholds: NotRequired[dict[str, Threshold]]
     plots: dict[str, Any] | None
     fit_seconds: float
 
@@ -387,6 +399,7 @@ class SuspectRow(TypedDict):
     split: Split
     label: str
     predicted: str | float
+    category: NotRequired[str]
     doubt: float
 
 
@@ -408,8 +421,10 @@ class TrainResult(TypedDict):
 
 class CalibrateResult(TypedDict):
     probe: str
-    threshold: Threshold
+    threshold: Threshold | None
     recall: Metric | None
+    thresholds: NotRequired[dict[str, Threshold]]
+    recall_by_label: NotRequired[dict[str, Metric]]
 
 
 class CheckedProbe(TypedDict):
@@ -481,6 +496,7 @@ class RowResult(TypedDict):
     messages: NotRequired[list[Message]]
     span: NotRequired[TextSpan]
     label: NotRequired[str]
+    labels: NotRequired[list[str] | dict[str, bool | None]]
     num_tokens: NotRequired[int]
     truncated: NotRequired[bool]
     num_unread_messages: NotRequired[int]

@@ -45,7 +45,9 @@ def calibrate(
     ] = None,
     review_threshold: float | None = None,
     alias: Annotated[str | None, typer.Option(help="A name to give the new probe.")] = None,
-    positive_label: Annotated[str | None, typer.Option(help="If the probe has none.")] = None,
+    positive_label: Annotated[
+        str | None, typer.Option(help="If the probe has none; or one category.")
+    ] = None,
     overflow: OverflowOverride = None,
     text_column: Column = None,
     response_column: ResponseColumn = None,

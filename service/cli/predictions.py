@@ -24,7 +24,11 @@ def print_result(content: Content, result: Any, probe: str) -> None:
         cells.append(f"{where}: {_passage(strings, peak)}")
     if explanation := prediction.get("explanation"):
         out.print(printable("  ".join(cells)), style="bold")
-        _print_explanation(strings, explanation)
+        by_label = prediction.get("explanations", {})
+        for one in [by_label[label] for label in prediction.get("labels", [])] or [explanation]:
+            if by_label:
+                out.print(printable(f"{one['label']}:"))
+            _print_explanation(strings, one)
     else:
         print_cells(*cells, whole)
     for scores in prediction.get("messages", []):
@@ -47,7 +51,9 @@ def shown_scores(found: Any) -> list[str]:
     if "value" in found:
         value = found["value"]
         return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
-    cells = [found["label"], f"{found['probabilities'][found['label']]:.3f}"]
+    labels = found["labels"] if "labels" in found else [found["label"]]
+    chances = (f"{found['probabilities'][label]:.3f}" for label in labels)
+    cells = [",".join(labels) or "-", ",".join(chances) or "-"]
     if "flagged" in found:
         cells.append(
             "flagged" if found["flagged"] else "review" if found.get("review") else "clear"

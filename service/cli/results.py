@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import ResultOptions, TableFormat
+from probeserve.labels import applying
+from probeserve.types import ResultOptions, TableFormat, UploadOptions
 from service.cli.calls import AsJson, Key, Url, connect, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.files import read_rows
+from service.cli.files import LabelColumns, LabelSeparator, read_rows
 from service.cli.predictions import print_cells, shown_scores
 
 Job = Annotated[str, typer.Argument(help="A job's id.")]
@@ -60,22 +61,32 @@ def revise(
     add: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A file of more rows.")
     ] = None,
+    label_columns: LabelColumns = None,
+    label_separator: LabelSeparator = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a mended copy of a data set, and print its id for `probeserve train`."""
     pairs = [typed.partition("=")[::2] for typed in relabel or []]
-    if not all(index.isdecimal() and len(index) < 10 and label for index, label in pairs):
+    if not all(
+        at.isdecimal() and len(at) < 10 and (label or label_separator) for at, label in pairs
+    ):
         raise typer.BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
+    labels: dict[int, Any] = {int(index): label for index, label in pairs}
+    if label_separator:
+        parts = {at: map(str.strip, label.split(label_separator)) for at, label in labels.items()}
+        labels = {at: list(filter(None, own)) for at, own in parts.items()}
+    reading = UploadOptions(label_columns=label_columns)
+    reading["label_separator"] = None if label_columns else label_separator
     with connect(url, key) as client:
         if dataset.startswith("job_"):
             dataset = client.job(dataset)["request"].get("dataset") or dataset
         revised = client.revise(
             dataset,
-            relabel={int(index): label for index, label in pairs},
+            relabel=labels,
             remove=remove,
-            add=read_rows(client, add, {}) if add else None,
+            add=read_rows(client, add, reading) if add else None,
         )
     print_warnings(revised["warnings"])
     if as_json:
@@ -90,4 +101,5 @@ def _print_row(row: Any) -> None:
     scores = [cell for found in row.get("predictions", {}).values() for cell in shown_scores(found)]
     outcome = scores or ["error", row["error"]["message"]]
     text = plain_text(row.get("text") or row["messages"])
-    print_cells(str(row["index"]), row.get("label", "-"), *outcome, text)
+    labels = applying(row.get("labels", row.get("label", [])))
+    print_cells(str(row["index"]), ",".join(labels) or "-", *outcome, text)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from schemas.probes import ProbeCard
 from schemas.specs import BhattacharyyaSpec
 
+_PROBABILITY_BYTES = 22
+
 
 class Cost(NamedTuple):
     """A worker's time, in units of one character through the model."""
@@ -18,8 +20,12 @@ class Cost(NamedTuple):
     def of(cls, cards: Collection[ProbeCard], explain: bool) -> "Cost":
         # Probes share the model's pass only if they cut and pool the text alike.
         readings = {(card.max_tokens, card.overflow, tuple(card.roles or ())) for card in cards}
-        of_probes = len(cards) / (4 if explain else 64)
+        of_probes = sum(map(count_explanations, cards)) / 4 if explain else len(cards) / 64
         return cls(len(readings) + of_probes, sum(map(_per_prediction, cards)))
+
+
+def count_explanations(card: ProbeCard) -> int:
+    return len(card.labels) if card.task == "multi_label" else 1
 
 
 def _per_prediction(card: ProbeCard) -> float:
@@ -35,6 +41,7 @@ def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
 def _prediction_bytes(card: ProbeCard) -> int:
     labels = json.dumps(card.labels, ensure_ascii=False).encode()
     has_peak = card.purpose == "monitor" or card.method == "rolling"
-    return (
-        100 + 100 * has_peak + len(labels) + 22 * len(card.labels)
-    )  # a probability has up to 22 characters
+    size = 100 + 100 * has_peak + len(labels) + _PROBABILITY_BYTES * len(card.labels)
+    if card.task == "multi_label":  # each may stand in `labels` and in `peaks` too
+        size += len(labels) + has_peak * (len(labels) + 60 * len(card.labels))
+    return size

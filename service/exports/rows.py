@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Query
 
 from probeserve.errors import Conflict, InvalidInput, NotFound, quote
+from probeserve.labels import Truth, answers, applying
 from probeserve.types import Split
 from schemas.base import Name
 from store import datasets, jobs, probes, results
@@ -29,7 +30,7 @@ class RowQuery:
         None
     )
     wrong: Annotated[
-        bool | None, Query(description="Predicted as another class than its label.")
+        bool | None, Query(description="Predicted otherwise than its label, or its labels.")
     ] = None
     flagged: bool | None = None
     split: Split | None = None
@@ -58,6 +59,10 @@ class JobRows:
             raise _no_rows(job)
         self._places = self._find_places(job) if self._needs_labels or query.include else []
 
+        self.input_fields = ["position", "text", "messages", "span", "label"]
+        with database() as session:
+            summaries = (datasets.get(session, dataset).labels for dataset, _ in self._places)
+            self.input_fields += ["labels"] * any(one.get("multi_label") for one in summaries)
         self._names = {key: key for key in found}  # from the stored to the shown
         self._asked = [(job.result or {})["best_probe"]] if self.has_splits else list(found)
         if query.probe and found:
@@ -105,18 +110,18 @@ class JobRows:
             reason = f"the classes are {quote(classes)}; received {quote(query.predicted)}"
             raise InvalidInput("label_unknown", reason).at("predicted")
 
-    def _matches(self, row: Row, label: str | None) -> bool:
-        query = self._query
-        if query.split not in (None, row.get("split")) or query.label not in (None, label):
+    def _matches(self, row: Row, truth: Truth | None) -> bool:
+        query, labels = self._query, applying(truth or [])
+        if query.split not in (None, row.get("split")) or query.label not in (None, *labels):
             return False
         asked = [row["predictions"][key] for key in self._asked if "predictions" in row]
-        # A label that a probe does not know is neither right nor wrong, as in its `test`.
-        misses = [one["label"] != label for one in asked if label in one.get("probabilities", ())]
+        misses = [miss for one in asked if truth is not None for miss in _misses(one, truth)]
+        predicted = (label for one in asked for label in one.get("labels", [one.get("label")]))
         flags = [one["flagged"] for one in asked if "flagged" in one]
         return (
             query.wrong in (None, any(misses) if misses else None)
             and query.flagged in (None, any(flags) if flags else None)
-            and query.predicted in (None, *(one.get("label") for one in asked))
+            and query.predicted in (None, *predicted)
         )
 
     def _named(self, row: Row) -> Row:
@@ -134,7 +139,7 @@ class JobRows:
             (dataset, span), own = self._places[at], list(alike)
             yield dataset, own, [row["index"] - span.start for row in own]
 
-    def _labels(self, rows: list[Row]) -> list[str | None]:
+    def _labels(self, rows: list[Row]) -> list[Truth | None]:
         with self._database() as session:
             parts = self._by_dataset(rows)
             return [x for d, _, own in parts for x in datasets.read_labels(session, d, own)]
@@ -144,12 +149,22 @@ class JobRows:
             with self._database() as session:
                 records = datasets.read_whole(session, dataset, positions)
             for row, record in zip(own, records, strict=True):
-                stored = {
-                    f: getattr(record, f) for f in ("position", "text", "messages", "span", "label")
-                }
+                stored = {field: getattr(record, field) for field in self.input_fields}
                 yield (
                     row | {"dataset": dataset} | {f: x for f, x in stored.items() if x is not None}
                 )
+
+
+def _misses(prediction: Row, truth: Truth) -> list[bool]:
+    """What a probe does not know, or a row leaves unknown, is neither right nor wrong."""
+    known = prediction.get("probabilities", {})
+    if isinstance(truth, str) and truth not in known:
+        return []
+    if "labels" not in prediction:
+        return [prediction["label"] != truth] if isinstance(truth, str) else []
+    said = zip(known, answers(truth, known), strict=True)
+    passed = set(prediction["labels"])
+    return [applies != (category in passed) for category, applies in said if applies is not None]
 
 
 def _key_of(name: str, target: str | None, found: dict[str, Row]) -> str:

@@ -11,11 +11,11 @@ from service.exports.rows import JobRows
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
-_OF_THE_INPUT = ("dataset", "position", "text", "messages", "span", "label")
 
 
 def as_csv(rows: JobRows, start: int, with_input: bool) -> Iterator[str]:
-    columns = ["index", "id", *["split"] * rows.has_splits, *_OF_THE_INPUT * with_input]
+    columns = ["index", "id", *["split"] * rows.has_splits]
+    columns += ["dataset", *rows.input_fields] * with_input
     columns += [*score_cells(rows.sample), "num_tokens", "truncated", "error"]
     yield write_csv([columns])
     for chunk in rows.read(start):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from probeserve.types import TableFormat
-from schemas.evaluations import Evaluation
+from schemas.evaluations import Evaluation, LabelEvaluation
 from schemas.scoring_jobs import ScoreJobResult
 from schemas.specs import Spec
 from schemas.training import TrainRequest, TrainResult
@@ -20,7 +20,7 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 class Line(NamedTuple):
     names: dict[str, object]
-    test: Evaluation | None
+    test: Evaluation | LabelEvaluation | None
 
 
 def training_lines(request: TrainRequest, result: TrainResult) -> Iterator[Line]:
@@ -53,6 +53,7 @@ def scoring_lines(
 
 
 def write_table(lines: list[Line], format: TableFormat) -> str:
+    lines = [one for line in lines for one in (line, *_of_categories(line))]
     names = list(dict.fromkeys(name for line in lines for name in line.names))
     metrics = list(dict.fromkeys(name for _, test in lines if test for name in test.metrics))
     if format == "csv":
@@ -84,17 +85,22 @@ def write_table(lines: list[Line], format: TableFormat) -> str:
     return "\n".join([opening, r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}", ""])
 
 
+def _of_categories(line: Line) -> Iterator[Line]:
+    for label, own in line.test.by_label.items() if isinstance(line.test, Evaluation) else ():
+        yield Line(line.names | {"label": label}, own)
+
+
 def _describe(spec: Spec) -> str:
     options = spec.model_dump(exclude_defaults=True, exclude={"method"})
     return " ".join([spec.method, *(f"{name}={value}" for name, value in options.items())])
 
 
-def _figures(test: Evaluation | None, metric: str) -> tuple[float | None, ...]:
+def _figures(test: Evaluation | LabelEvaluation | None, metric: str) -> tuple[float | None, ...]:
     found = test.metrics.get(metric) if test else None
     return (found.value, *found.interval) if found else (None, None, None)
 
 
-def _cell(test: Evaluation | None, metric: str, format: TableFormat) -> str:
+def _cell(test: Evaluation | LabelEvaluation | None, metric: str, format: TableFormat) -> str:
     if not (test and (found := test.metrics.get(metric))):
         return ""
     cell = "{:.3f} [{:.3f}, {:.3f}]".format(found.value, *found.interval)

@@ -1,5 +1,6 @@
 import re
 import uuid
+from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
@@ -24,17 +25,17 @@ _MOST_PROBES = 1024
 
 @router.post("/moderations", response_model=ModerationReply)
 async def moderate(body: ModerationRequest, request: Request, context: Context) -> Response:
-    """OpenAI's moderation shape: each probe is a category. Texts are always read whole."""
+    """OpenAI's moderation shape: a probe is a category, or has several. Texts are read whole."""
     names = _names(body.model)
     try:
         cards = await context.cards.find_together(tuple(names))
     except (NotFound, InvalidInput) as error:
         reason = re.sub(r"^probes\[\d+\]: ", "", error.message)
         raise type(error)(error.code, reason).at("model") from None
-    labels = {name: _label_to_flag(name, card) for name, card in cards.items()}
+    sources = _sources(cards)
 
     def write(results: list[TextResult], _: Usage) -> str:
-        found = [_moderation(result, at, cards, labels) for at, result in enumerate(results)]
+        found = [_moderation(result, at, sources) for at, result in enumerate(results)]
         reply = ModerationReply(id=f"modr-{uuid.uuid4().hex}", model=",".join(names), results=found)
         return reply.model_dump_json()
 
@@ -53,6 +54,26 @@ def _names(model: str | None) -> list[str]:
     return names
 
 
+class _Source(NamedTuple):
+    probe: str
+    label: str
+
+
+def _sources(cards: dict[str, ProbeCard]) -> dict[str, _Source]:
+    """Where each category's score comes from."""
+    found: dict[str, _Source] = {}
+    for name, card in cards.items():
+        if card.task == "multi_label":
+            own = {label: _Source(card.id, label) for label in card.labels}
+        else:
+            own = {name: _Source(card.id, _label_to_flag(name, card))}
+        if shared := sorted(c for c in own.keys() & found.keys() if own[c] != found[c]):
+            reason = f"two of the probes give the categories {quote(shared)}; name one of them"
+            raise InvalidInput("categories_collide", reason).at("model")
+        found |= own
+    return found
+
+
 def _label_to_flag(name: str, card: ProbeCard) -> str:
     try:
         return label_to_flag(card.positive_label, card.head, "model")
@@ -62,9 +83,7 @@ def _label_to_flag(name: str, card: ProbeCard) -> str:
         raise InvalidInput(error.code, reason).at("model") from None
 
 
-def _moderation(
-    result: TextResult, at: int, cards: dict[str, ProbeCard], labels: dict[str, str]
-) -> Moderation:
+def _moderation(result: TextResult, at: int, sources: dict[str, _Source]) -> Moderation:
     """A blank text holds nothing to flag. No other error may pass as harmless."""
     errors = [result.error, *(found.error for found in result.predictions.values())]
     for error in filter(None, errors):
@@ -72,14 +91,17 @@ def _moderation(
             kind = Unavailable if error.code in MAY_BE_OF_ONE_TEXT else InvalidInput
             reason = error.message.partition(", or set overflow")[0]  # this route has none
             raise kind(error.code, reason).at(f"input[{at}]")
-    scores, flags = dict.fromkeys(cards, 0.0), dict.fromkeys(cards, False)
-    for name, card in cards.items() if result.predictions else ():
-        found = result.predictions[card.id]
-        scores[name] = (found.probabilities or {})[labels[name]]
-        flags[name] = found.label == labels[name] if found.flagged is None else found.flagged
+    scores, flags = dict.fromkeys(sources, 0.0), dict.fromkeys(sources, False)
+    for name, (probe, label) in sources.items() if result.predictions else ():
+        found = result.predictions[probe]
+        scores[name] = (found.probabilities or {})[label]
+        if found.labels is not None:
+            flags[name] = label in found.labels
+        else:
+            flags[name] = found.label == label if found.flagged is None else found.flagged
     return Moderation(
         flagged=any(flags.values()),
         categories=flags,
         category_scores=scores,
-        category_applied_input_types={name: ["text"] for name in cards},
+        category_applied_input_types={name: ["text"] for name in sources},
     )

@@ -13,7 +13,7 @@ from schemas.errors import ErrorDetail
 from schemas.probes import ProbeCard
 from schemas.scoring import TextResult, Usage
 from schemas.texts import Content, TextSpan, plain_span
-from service.dispatch.costs import Cost, result_bytes
+from service.dispatch.costs import Cost, count_explanations, result_bytes
 from service.http.bodies import LARGE_BYTES
 from service.routes.context import Deployment, Result
 
@@ -37,6 +37,8 @@ class Scoring:
         num_scores = [1 + options.per_message * own for own in self._turns]
         reply_bytes = sum(num_scores) * result_bytes(cards)
         self._check_probes(cards, reply_bytes)
+        explained_chars = sum(sizes.values()) * sum(map(count_explanations, cards.values()))
+        self._check_explained(explained_chars, "categories")
         by_id = {card.id: card for card in cards.values()}
         cost = Cost.of(by_id.values(), options.explain)
         shared: dict[str, Any] = dict(options, probes=list(by_id))
@@ -55,7 +57,7 @@ class Scoring:
             body = write([results[at] for at in range(count)], usage)
             return Response(body, media_type="application/json")
 
-        span_bytes = _SPAN_BYTES_PER_CHAR * sum(sizes.values()) * len(cards) * options.explain
+        span_bytes = _SPAN_BYTES_PER_CHAR * explained_chars * options.explain
         return await self._run(as_named, is_large=reply_bytes + span_bytes > 4 * LARGE_BYTES)
 
     async def measure(self) -> tuple[dict[int, int], dict[int, TextResult]]:
@@ -91,11 +93,13 @@ class Scoring:
                     field = "spans" if error.code == "span_invalid" else self.field
                     raise error.at(f"{field}[{at}]") from None
                 refused[at] = TextResult.failed(ErrorDetail.of(error))
-        size, limit = len(self.names) * sum(sizes.values()), settings.max_explained_chars
-        if self.options.explain and size > limit:
-            reason = f"characters × probes is {size}; the limit is {limit}, so send fewer at once"
-            raise InvalidInput("too_much_to_explain", reason).at("explain")
+        self._check_explained(len(self.names) * sum(sizes.values()), "probes")
         return sizes, refused
+
+    def _check_explained(self, size: int, what: str) -> None:
+        if self.options.explain and size > (limit := self.context.settings.max_explained_chars):
+            reason = f"characters × {what} is {size}; the limit is {limit}, so send fewer at once"
+            raise InvalidInput("too_much_to_explain", reason).at("explain")
 
     def _check_probes(self, cards: dict[str, ProbeCard], reply_bytes: int) -> None:
         for at, card in enumerate(cards[name] for name in self.names):

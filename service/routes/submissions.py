@@ -17,7 +17,7 @@ from service.http.bodies import BoundedRoute
 from service.routes.context import Context
 from store import datasets, jobs, models, probes
 from store.planning import plans, sizes
-from store.planning.flagging import label_to_calibrate
+from store.planning.flagging import labels_to_calibrate
 from store.tables import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
@@ -119,7 +119,7 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
         with context.database() as session:
             card = probes.get_card(session, body.probe, "probe")
             found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
-        label_to_calibrate(body, card)
+        labels_to_calibrate(body, card)
         size = result_bytes({body.probe: card})
         return partial(
             jobs.submit_scoring,

@@ -8,6 +8,7 @@ import warnings
 from decimal import Decimal
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.probes.heads import as_number
 from service.uploads.table import is_blank
 
 _SPLITS = {
@@ -60,7 +61,12 @@ def as_offset(cell: object) -> object:
 
 
 def is_answer(cell: object) -> bool:
-    return str(as_label(cell)).lower() in _ANSWERS
+    return _spelled(cell) in _ANSWERS
+
+
+def _spelled(cell: object) -> str:
+    word = str(as_label(cell)).lower()
+    return {0.0: "0", 1.0: "1", None: word}.get(as_number(word), word)  # NumPy writes 1.0e+00
 
 
 def as_answer(category: str, cell: object) -> bool | None:
@@ -68,7 +74,7 @@ def as_answer(category: str, cell: object) -> bool | None:
         return None
     if not is_answer(cell):
         raise invalid(f"{quote(category)} must be 1, 0 or blank; it is {quote(as_text(cell))}")
-    return _ANSWERS[str(as_label(cell)).lower()]
+    return _ANSWERS[_spelled(cell)]
 
 
 def parse_printed(cell: str) -> object:

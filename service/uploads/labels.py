@@ -33,6 +33,8 @@ class LabelReader:
     def read(self, record: Record) -> dict[str, object]:
         """The row's `label` or `labels`, if it has either."""
         if self._categories:
+            if len(record.cells) <= min(self._categories.values()):
+                raise invalid("it ends before its labels")
             cells = {name: record.cell(at) for name, at in self._categories.items()}
             return {"labels": {name: as_answer(name, cell) for name, cell in cells.items()}}
         if self._at is None or (cell := record.cell(self._at)) is NO_LABEL:

@@ -20,6 +20,8 @@ const heading = (name, scope = "col") => html("th", { scope }, name.replace("_",
 export function showReport(job) {
   const { probes, verdicts, labels, recommendation, best_probe: best } = job.result;
   const metrics = labels.length ? ["accuracy", "auroc", "log_loss", "ece"] : ["r2", "rmse", "spearman"];
+  const byLabel = evaluation(probes.find((p) => p.id === best))?.by_label;
+  if (byLabel) metrics.splice(0, 2, "auroc", "macro_f1");
   if (job.request.target_fpr) metrics.push("fpr", "recall");
   const repeats = (p) => job.request.specs.filter((spec) => spec.method === p.method).length > 1;
   const nameOf = (p) => (repeats(p) ? `${p.method} #${p.spec_index + 1}` : p.method);
@@ -38,7 +40,7 @@ export function showReport(job) {
   show(byId("chosen"), probes.map(option));
   byId("chosen").onchange = () => {
     const probe = probes[byId("chosen").selectedIndex];
-    show(byId("plots"), byLayer, probe.plots && probePlots(probe.plots, labels));
+    show(byId("plots"), byLayer, probe.plots && probePlots(probe.plots, labels), byLabel && categories(probe));
     chooseProbe(probe.id);
   };
   byId("chosen").onchange();
@@ -81,7 +83,7 @@ function layerChart(probes, metric, nameOf) {
     name,
     points: own.map(point).sort((a, b) => a[0] - b[0]),
   }));
-  const title = metric === "r2" ? "R² by layer" : "Accuracy by layer";
+  const title = `${{ r2: "R²", auroc: "AUROC" }[metric] ?? "Accuracy"} by layer`;
   return card(title, chart(series, { x: "layer", y: metric, xTicks: layers, dots: true }));
 }
 
@@ -96,8 +98,17 @@ function probePlots({ roc, calibration, confusion, scatter }, labels) {
   return [
     card("ROC", chart(curves, { x: "false-positive rate", y: "true-positive rate", ...unit })),
     card("Calibration", chart(bins, { x: "confidence", y: "accuracy", dots: true, ...unit })),
-    card("Confusion matrix", confusionTable(confusion, labels)),
+    confusion.length > 0 && card("Confusion matrix", confusionTable(confusion, labels)),
   ];
+}
+
+function categories(probe) {
+  const row = ([label, { num_positives: count, metrics }]) => {
+    const cells = [count, metrics.auroc?.value.toFixed(3), metrics.f1?.value.toFixed(3)];
+    return html("tr", {}, html("th", { scope: "row" }, label), cells.map((cell) => html("td", {}, cell ?? "–")));
+  };
+  const head = ["category", "positives", "auroc", "f1"].map((name) => heading(name));
+  return card("By category", table("By category", head, Object.entries(evaluation(probe).by_label).map(row)));
 }
 
 function confusionTable(cells, labels) {

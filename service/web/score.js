@@ -23,8 +23,10 @@ async function score() {
   const { explain } = (await call(`v1/probes/${id}`)).capabilities;
   const [result] = (await call("v1/score", { probes: [id], texts: [text], explain })).results;
   if (turn !== latest) return;
-  const { label, probabilities, value, flagged, explanation } = result.predictions[id];
-  const chance = probabilities && ` with probability ${probabilities[label].toFixed(3)}`;
+  const { label: one, labels = [one], probabilities, value, flagged, explanation } = result.predictions[id];
+  const label = probabilities && (labels.join(", ") || "No category");
+  const chances = probabilities && labels.map((name) => probabilities[name].toFixed(3)).join(", ");
+  const chance = chances && ` with probability ${chances}`;
   const decision = flagged && html("span", { class: "tag" }, "flagged");
   show(
     byId("prediction"),

@@ -21,9 +21,9 @@ class Links:
         self._texts.append(hash(row.fingerprint))
         self._groups.append(hash(row.fingerprint if row.group is None else (row.group,)))
 
-    def clusters(self, part: slice = slice(None)) -> NDArray[np.int64]:
+    def clusters(self, part: slice | NDArray[np.bool_] = slice(None)) -> NDArray[np.int64]:
         """Each row's cluster, numbered in order of appearance."""
-        texts, groups = self._texts[part], self._groups[part]
+        texts, groups = np.array(self._texts)[part], np.array(self._groups)[part]
         root = np.arange(len(texts))
         one = np.tile(root, 2)
         other = np.concatenate([_first_alike(texts), _first_alike(groups)])
@@ -45,6 +45,6 @@ def members(rows: list[RowFacts], among: Iterable[int]) -> list[list[int]]:
     return list(by_cluster.values())
 
 
-def _first_alike(keys: "array[int]") -> NDArray[np.int64]:
+def _first_alike(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     return first[which]

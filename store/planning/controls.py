@@ -3,13 +3,16 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from probeserve.probes.heads import Categories
 from probeserve.types import Control
 from schemas.training import TrainRequest
+from store.planning.categories import strata_of
 from store.planning.clusters import members
-from store.planning.plans import MIN_TEXTS_PER_CLASS, MIN_TRAINING_ROWS, Plan
+from store.planning.folds import MIN_TEXTS_PER_CLASS
+from store.planning.plans import MIN_TRAINING_ROWS, Plan
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)  # of the training rows; the job itself is the last point
 
@@ -37,7 +40,8 @@ def _shuffled(plan: Plan, seed: int) -> Plan:
     rows, generator = list(plan.rows), random.Random(seed)
     for split in (plan.train, plan.validation, plan.threshold_only, plan.test):
         for at, source in zip(split, generator.sample(split, len(split)), strict=True):
-            rows[at] = rows[at]._replace(label=plan.rows[source].label)
+            theirs = plan.rows[source]
+            rows[at] = rows[at]._replace(label=theirs.label, labels=theirs.labels)
     return replace(plan, rows=rows)
 
 
@@ -45,8 +49,13 @@ def _nested(plan: Plan, seed: int) -> Iterator[list[int]]:
     """Each holds the one before it, whole clusters, and enough of every class."""
     clusters, by_label = members(plan.rows, plan.train), defaultdict(list)
     random.Random(seed).shuffle(clusters)
+    strata: Sequence[Sequence[object]]
+    if isinstance(plan.head, Categories):
+        strata = [[None, *own] for own in strata_of(plan.answers)]
+    else:
+        strata = [[row.label if plan.head.labels else None] for row in plan.rows]
     for cluster in clusters:
-        for label in {plan.rows[at].label if plan.head.labels else None for at in cluster}:
+        for label in {label for at in cluster for label in strata[at]}:
             by_label[label].append(cluster)
     for share in SHARES:
         counts = (

@@ -1,7 +1,7 @@
 """Which class a threshold is for."""
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.probes.heads import Head, Regression
+from probeserve.probes.heads import Categories, Head, Regression
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.probes import ProbeCard
 
@@ -24,9 +24,11 @@ def label_to_flag(label: str | None, head: Head, field: str) -> str:
     raise InvalidInput("positive_label_required", reason).at("positive_label")
 
 
-def label_to_calibrate(request: CalibrateRequest, card: ProbeCard) -> str:
+def labels_to_calibrate(request: CalibrateRequest, card: ProbeCard) -> list[str]:
     check_known(request.positive_label, card.head)
+    if isinstance(card.head, Categories):
+        return [request.positive_label] if request.positive_label else card.labels
     if len({request.positive_label, card.positive_label} - {None}) > 1:
         reason = f"this probe was trained to flag {quote(card.positive_label)}"
         raise InvalidInput("positive_label_differs", reason).at("positive_label")
-    return label_to_flag(card.positive_label or request.positive_label, card.head, "probe")
+    return [label_to_flag(card.positive_label or request.positive_label, card.head, "probe")]

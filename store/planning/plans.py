@@ -3,24 +3,27 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.probes.heads import Head, Regression, as_number, make_head
+from probeserve.labels import applying
+from probeserve.probes.heads import Categories, Head, Regression
 from schemas.models import ModelInfo
 from schemas.training import TrainRequest
 from store import datasets
 from store.datasets import RowFacts
+from store.planning import categories
 from store.planning.clusters import Links, members
 from store.planning.flagging import check_known, label_to_flag
-from store.planning.folds import deal
+from store.planning.folds import MIN_TEXTS_PER_CLASS, deal, deal_overlapping
+from store.planning.labels import find_head, row_field
 
 MIN_TRAINING_ROWS = 8
-MIN_TEXTS_PER_CLASS = 2
-_MAX_REGRESSION_LABEL = 1e15
+_LEFT = "once test and validation rows are set aside"
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,22 @@ class Plan:
     threshold_only: list[int]  # such rows, where they lack the labels to tune or calibrate on
     test: list[int]
     overlap: list[int]  # test rows left out of `test`, since their text is also learned from
+    left_out: list[str]  # categories with too few rows to learn from
+
+    @cached_property
+    def answers(self) -> categories.Answers:
+        """Of categories."""
+        return categories.answers_of(self.rows, self.head.labels)
 
     def folds(self, seed: int) -> list[list[int]]:
-        groups = members(self.rows, self.train)
-        return deal(groups, _strata(self.rows, self.head), seed)
+        dealt = _deal(self.rows, members(self.rows, self.train), self.head, seed)
+        return [fold for fold in dealt if fold]
 
     def clusters(self, among: Sequence[int]) -> NDArray[np.int64]:
         return Links(self.rows[at] for at in among).clusters()
 
     def field(self, at: int) -> str:
-        return _field(at, self.num_dataset_rows)
+        return row_field(at, self.num_dataset_rows)
 
 
 def read_rows(session: Session, request: TrainRequest) -> tuple[list[RowFacts], list[RowFacts]]:
@@ -63,18 +72,19 @@ def make_plan(
     request: TrainRequest, own: list[RowFacts], extra: list[RowFacts], max_classes: int
 ) -> Plan:
     rows = own + [row._replace(split="test") for row in extra]
-    _check_labels(request, rows, len(own))
-    head = make_head(request.task or "classification", sorted({str(row.label) for row in rows}))
-    marks = _assign_splits(own, bool(extra), _strata(own, head), request.seed)
+    head = find_head(request, rows, len(own), max_classes)
+    marks = _assign_splits(own, bool(extra), head, request.seed)
     marks += ["test"] * len(extra)
     train, validation, test = (
         [at for at, mark in enumerate(marks) if mark == split]
         for split in ("train", "validation", "test")
     )
-    if len(classes := head.labels) > max_classes:
-        reason = f"there are {len(classes)} distinct labels; the limit is {max_classes} classes"
-        raise InvalidInput("too_many_classes", reason, "dataset")
-    _check_enough(rows, train, classes, len(own))
+    named = head.labels
+    if isinstance(head, Categories):
+        _check_enough_rows(train)
+        head = Categories(categories.learnable([rows[at] for at in train], named))
+    else:
+        _check_enough(rows, train, head.labels, len(own))
     positive_label = _positive_label(request, head, [rows[at] for at in validation])
     for at, spec in enumerate(request.specs):
         if spec.method == "mass_mean" and isinstance(head, Regression):
@@ -82,6 +92,8 @@ def make_plan(
             raise InvalidInput("task_unsupported", reason).at(f"specs[{at}]")
 
     _check_purpose(request, rows, len(own))
+    if request.purpose == "monitor" and isinstance(head, Categories):
+        _check_filler([rows[at] for at in train])
 
     learned = {rows[at].fingerprint for at in train + validation}
     can_tune = _can_tune_on([rows[at] for at in validation], head)
@@ -96,6 +108,7 @@ def make_plan(
         threshold_only=[] if can_tune else validation,
         test=[at for at in test if rows[at].fingerprint not in learned],
         overlap=[at for at in test if rows[at].fingerprint in learned],
+        left_out=sorted(set(named) - set(head.labels)),
     )
 
 
@@ -109,7 +122,9 @@ def check_model(
     chats = [at for at, row in enumerate(own + extra) if row.is_conversation]
     if chats and not model.chat_template:
         reason = f"{model.name} has no chat template; send plain text, or use a chat model"
-        raise InvalidInput("no_chat_template", reason).at(f"{_field(chats[0], len(own))}.messages")
+        raise InvalidInput("no_chat_template", reason).at(
+            f"{row_field(chats[0], len(own))}.messages"
+        )
     if request.roles and not chats:
         raise InvalidInput("roles_unused", "no row is a conversation").at("roles")
 
@@ -125,54 +140,40 @@ def _check_purpose(request: TrainRequest, rows: list[RowFacts], num_own: int) ->
         raise InvalidInput("controls_unsupported", reason).at("controls")
     for at in (at for at, row in enumerate(rows) if is_monitor and row.has_span):
         reason = "a monitor finds the passage by itself, so its rows have no spans"
-        raise InvalidInput("span_unsupported", reason).at(f"{_field(at, num_own)}.span")
+        raise InvalidInput("span_unsupported", reason).at(f"{row_field(at, num_own)}.span")
 
 
-def _field(at: int, num_own: int) -> str:
-    return f"rows[{at}]" if at < num_own else f"test_dataset.rows[{at - num_own}]"
+def _check_filler(train: list[RowFacts]) -> None:
+    if all(applying(row.truth or []) for row in train):
+        reason = "a monitor buries rows among harmless ones, so add some that have no category"
+        raise InvalidInput("no_negatives", reason, "dataset")
 
 
-def _strata(rows: Sequence[RowFacts], head: Head) -> list[str]:
-    return ["" if isinstance(head, Regression) else str(row.label) for row in rows]
-
-
-def _check_labels(request: TrainRequest, rows: list[RowFacts], num_own: int) -> None:
-    if unlabelled := [at for at, row in enumerate(rows) if row.label is None]:
-        reason = f"training needs a label on every row, and {len(unlabelled)} have none"
-        raise InvalidInput("label_missing", reason).at(f"{_field(unlabelled[0], num_own)}.label")
-    numbers = {str(row.label): as_number(str(row.label)) for row in rows}
-    if request.task == "regression":
-        for at, row in enumerate(rows):
-            number = numbers[str(row.label)]
-            if number is None or abs(number) > _MAX_REGRESSION_LABEL:
-                reason = f"regression needs numbers within ±1e15; received {quote(row.label)}"
-                raise InvalidInput("label_not_numeric", reason).at(f"{_field(at, num_own)}.label")
-    elif request.task is None and None not in numbers.values():
-        fractional = any(number % 1 for number in numbers.values() if number)
-        if len(numbers) > 10 and (fractional or len(numbers) > len(rows) / 5):
-            raise InvalidInput(
-                "labels_look_continuous",
-                f"the labels are {len(numbers)} distinct numbers and look continuous; "
-                'set task to "regression", or to "classification" if they are classes',
-                "task",
-            )
+def _deal(rows: list[RowFacts], groups: list[list[int]], head: Head, seed: int) -> list[list[int]]:
+    if isinstance(head, Categories):
+        strata = categories.strata_of(categories.answers_of(rows, head.labels))
+        return deal_overlapping(groups, strata, seed)
+    return deal(groups, ["" if isinstance(head, Regression) else str(r.label) for r in rows], seed)
 
 
 def _assign_splits(
-    rows: list[RowFacts], has_test_dataset: bool, strata: list[str], seed: int
+    rows: list[RowFacts], has_test_dataset: bool, head: Head, seed: int
 ) -> list[str]:
     by_group = {row.group: row.split for row in rows if row.group is not None and row.split}
     marks = [row.split or by_group.get(row.group or "") for row in rows]
     if not has_test_dataset and "test" not in marks:
         groups = members(rows, range(len(rows)))
         free = [group for group in groups if not any(marks[at] for at in group)]
-        for at in deal(free, strata, seed)[0] if free else []:
+        for at in _deal(rows, free, head, seed)[0] if free else []:
             marks[at] = "test"
     return [mark or "train" for mark in marks]
 
 
 def _can_tune_on(validation: list[RowFacts], head: Head) -> bool:
     """On rows that lack a class, the best probe is one that never predicts it."""
+    if isinstance(head, Categories):
+        sides = categories.count_texts(validation, head.labels).values()
+        return min(map(min, sides)) >= MIN_TEXTS_PER_CLASS
     counts = Counter(row.label for row in validation)
     has_each_class = all(counts[label] >= MIN_TEXTS_PER_CLASS for label in head.labels)
     return len(counts) > 1 and has_each_class
@@ -186,14 +187,9 @@ def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], nu
     for at in range(num_own, len(rows)) if classes else []:
         if rows[at].label not in own_labels:
             reason = f"the label {quote(rows[at].label)} is on no training row"
-            raise InvalidInput("label_unknown", reason).at(f"{_field(at, num_own)}.label")
+            raise InvalidInput("label_unknown", reason).at(f"{row_field(at, num_own)}.label")
 
-    left = "once test and validation rows are set aside"
-    if len(train) < MIN_TRAINING_ROWS:
-        reason = (
-            f"{len(train)} rows are left to train on {left}; the minimum is {MIN_TRAINING_ROWS}"
-        )
-        raise InvalidInput("too_few_rows", reason, "dataset")
+    _check_enough_rows(train)
     groups = members(rows, train)
     spread = Counter(label for group in groups for label in {rows[at].label for at in group})
     for name, count in [(f"class {quote(c)}", spread[c]) for c in classes] + [("it", len(groups))]:
@@ -201,9 +197,17 @@ def _check_enough(rows: list[RowFacts], train: list[int], classes: list[str], nu
             raise InvalidInput(
                 "too_few_rows",
                 f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups for each class "
-                f"{left}; {name} has {count}",
+                f"{_LEFT}; {name} has {count}",
                 "dataset",
             )
+
+
+def _check_enough_rows(train: list[int]) -> None:
+    if len(train) < MIN_TRAINING_ROWS:
+        reason = f"{len(train)} rows are left to train on {_LEFT}"
+        raise InvalidInput(
+            "too_few_rows", f"{reason}; the minimum is {MIN_TRAINING_ROWS}", "dataset"
+        )
 
 
 def _select_by(request: TrainRequest, head: Head) -> str:
@@ -214,14 +218,24 @@ def _select_by(request: TrainRequest, head: Head) -> str:
 
 
 def _positive_label(request: TrainRequest, head: Head, validation: list[RowFacts]) -> str | None:
-    check_known(label := request.positive_label, head)
-    if request.target_fpr is None and request.purpose != "monitor":
-        return label
-    label = label_to_flag(label, head, "purpose" if request.purpose == "monitor" else "target_fpr")
+    label = request.positive_label
+    if isinstance(head, Categories):
+        if label is not None:
+            reason = "a multi-label probe flags every category, so leave it out"
+            raise InvalidInput("task_unsupported", reason).at("positive_label")
+        counts = categories.count_texts(validation, head.labels)
+        lacking = [category for category, (_, no) in counts.items() if not no]
+    else:
+        check_known(label, head)
+        if request.target_fpr is None and request.purpose != "monitor":
+            return label
+        field = "purpose" if request.purpose == "monitor" else "target_fpr"
+        label = label_to_flag(label, head, field)
+        lacking = [label] if all(row.label == label for row in validation) else []
     is_marked = validation or request.recipe == "fixed"
-    if request.target_fpr and is_marked and all(row.label == label for row in validation):
+    if request.target_fpr and is_marked and lacking:
         reason = (
-            f"a threshold needs validation rows that are not {quote(label)}; mark some, or "
+            f"a threshold needs validation rows that are not {quote(lacking[0])}; mark some, or "
             "use `tuned` and mark none"
         )
         raise InvalidInput("no_validation_negatives", reason).at("target_fpr")

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tests.support.api import make_rows, ok
+from tests.support.categories import category_rows
 from tests.support.deployments import Deployment
 from tests.support.models import save_tiny_model
 from tests.support.processes import Postgres, find_program
@@ -42,6 +43,13 @@ def fill(api):
     spanned = {"add": [rows[0] | {"span": {"start": 4, "end": 12}}], "remove": [1]}
     revised = ok(api.post(f"/v1/datasets/{first['request']['dataset']}/revise", json=spanned), 201)
     api.train(dataset=revised["id"], specs=[SPECS[3], SPECS[-1]], layers=[1, 3])
+    lines = (f"{row['text']},{'|'.join(row['labels'])}" for row in category_rows(30))
+    moods = ok(api.upload_file("\n".join(["text,label", *lines]), label_separator="|"), 201)["id"]
+    unknown = {"relabel": {0: {"rude": False, "warm": None}}}
+    moods = ok(api.post(f"/v1/datasets/{moods}/revise", json=unknown), 201)["id"]
+    api.train(dataset=moods, specs=[SPECS[1], SPECS[-1]])
+    monitor = api.train(dataset=moods, specs=[SPECS[11]], purpose="monitor")["result"]["best_probe"]
+    api.calibrate(monitor, category_rows(12, seed=1), target_fpr=0.2, review_fpr=0.4)
     ok(api.put("/v1/aliases/tone", json={"probe": first["result"]["probes"][6]["id"]}))
     api.finished(api.start_bulk(["tone"], [*rows[:4], {"text": "\x04", "id": "no tokens"}]))
 

@@ -65,11 +65,24 @@ def make_up(concept, count, classes=2, seed=0, lengths=(8, 20)):
     return tokens, labels
 
 
+def make_up_categories(count, seed=0):
+    """Each text's tokens, and [count, 3] answers. Each category shifts an axis of its own."""
+    generator, tokens = torch.Generator().manual_seed(seed), []
+    answers = torch.rand(count, 3, generator=generator) < torch.tensor([0.5, 0.3, 0.2])
+    for own in answers:
+        x = torch.randn(8, WIDTH, generator=generator)
+        x[:, :3] += 2.5 * own
+        tokens.append((x + 0.5) * _STRETCH @ ROTATION)
+    return tokens, answers.to(torch.int8)
+
+
 def as_spec(spec):
     return TypeAdapter(Spec).validate_python({"method": spec} if isinstance(spec, str) else spec)
 
 
 def head_of(targets):
+    if targets.dim() == 2:
+        return make_head("multi_label", [str(k) for k in range(targets.shape[1])])
     if targets.is_floating_point():
         return make_head("regression", [])
     return make_head("classification", [str(k) for k in range(int(targets.max()) + 1)])

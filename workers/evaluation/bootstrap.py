@@ -2,13 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.evaluations import Comparison, Evaluation, Metric
+from schemas.evaluations import Comparison, Evaluation, LabelEvaluation, Metric
 from workers.evaluation.intervals import Interval, effective_count, percentiles, wilson
-from workers.evaluation.metrics import METRICS, RANGES, SHARES, Array, Predictions
+from workers.evaluation.metrics import (
+    METRICS,
+    OF_A_CATEGORY,
+    OF_A_THRESHOLD,
+    RANGES,
+    SHARES,
+    Array,
+    Predictions,
+)
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -36,27 +45,83 @@ def measure(
     """
     kept, num_rows, num_groups = by_seed[0], len(clusters), int(clusters.max()) + 1
     clusters = clusters if num_groups > 1 else np.arange(num_rows)
-    functions = {name: METRICS[name] for name in kept.metrics}
-    once = np.ones((1, num_rows))
-    metrics, draws = {}, {}
+    by_label = {
+        label: _Resampling([p.by_label[label].predictions for p in by_seed], rows)
+        for label, (rows, _) in kept.by_label.items()
+        if len(rows)
+    }
+    whole = None if kept.by_label else _Resampling(by_seed, np.arange(num_rows))
     with np.errstate(divide="ignore", invalid="ignore"):
-        blocks = []
         for counts in _draw(clusters):
-            checkpoint()
-            blocks.append({name: function(counts, kept) for name, function in functions.items()})
-        for name, function in functions.items():
-            values = np.concatenate([function(once, predictions) for predictions in by_seed])
-            if np.isfinite(values[0]):
-                draws[name] = np.concatenate([block[name] for block in blocks])
-                values = values[np.isfinite(values)]
-                metrics[name] = Metric(
-                    value=values[0],
-                    interval=_interval(name, values[0], draws[name], clusters[kept.basis(name)]),
-                    seed_mean=values.mean(),
-                    seed_std=values.std(ddof=1) if len(values) > 1 else 0.0,
-                )
+            for part in [whole] if whole else by_label.values():
+                checkpoint()
+                part.add(counts)
+        of_labels = {label: part.samples() for label, part in by_label.items()}
+        samples = whole.samples() if whole else _averages(list(of_labels.values()))
+
+    metrics = _metrics(samples, kept, clusters)
     evaluation = Evaluation(num_rows=num_rows, num_groups=num_groups, metrics=metrics)
-    return Measured(evaluation, kept, draws, clusters)
+    for label, own in of_labels.items():
+        rows, p = kept.by_label[label]
+        evaluation.by_label[label] = LabelEvaluation(
+            num_rows=len(rows),
+            num_positives=p.classes.sum(),
+            metrics=_metrics(own, p, clusters[rows]),
+        )
+    return Measured(evaluation, kept, {name: one.draws for name, one in samples.items()}, clusters)
+
+
+class _Sample(NamedTuple):
+    by_seed: Array
+    draws: Array
+
+
+class _Resampling:
+    """The metrics of some of the rows."""
+
+    def __init__(self, by_seed: Sequence[Predictions], rows: NDArray[np.int64]) -> None:
+        self._by_seed, self._rows = by_seed, rows
+        self._blocks: dict[str, list[Array]] = {name: [] for name in by_seed[0].metrics}
+
+    def add(self, counts: Array) -> None:
+        own = counts if len(self._rows) == counts.shape[1] else counts.take(self._rows, axis=1)
+        for name, blocks in self._blocks.items():
+            blocks.append(METRICS[name](own, self._by_seed[0]))
+
+    def samples(self) -> dict[str, _Sample]:
+        """Of the metrics that are defined."""
+        once, found = np.ones((1, len(self._rows))), {}
+        for name, blocks in self._blocks.items():
+            values = np.concatenate([METRICS[name](once, p) for p in self._by_seed])
+            if np.isfinite(values[0]):
+                found[name] = _Sample(values, np.concatenate(blocks))
+        return found
+
+
+def _averages(by_category: list[dict[str, _Sample]]) -> dict[str, _Sample]:
+    """A draw that misses a rare category takes its value, or the average would jump."""
+    found = {}
+    for name in (*OF_A_CATEGORY, *OF_A_THRESHOLD):
+        if defined := [samples[name] for samples in by_category if name in samples]:
+            filled = [[np.where(np.isfinite(x), x, one.by_seed[0]) for x in one] for one in defined]
+            means = (np.mean(alike, 0) for alike in zip(*filled, strict=True))
+            found["macro_f1" if name == "f1" else name] = _Sample(*means)
+    return found
+
+
+def _metrics(
+    samples: dict[str, _Sample], kept: Predictions, clusters: NDArray[np.int64]
+) -> dict[str, Metric]:
+    found = {}
+    for name, (by_seed, draws) in samples.items():
+        values = by_seed[np.isfinite(by_seed)]
+        found[name] = Metric(
+            value=values[0],
+            interval=_interval(name, values[0], draws, clusters[kept.basis(name)]),
+            seed_mean=values.mean(),
+            seed_std=values.std(ddof=1) if len(values) > 1 else 0.0,
+        )
+    return found
 
 
 def compare(a_id: str, a: Measured, b_id: str, b: Measured, metric: str) -> Comparison | None:

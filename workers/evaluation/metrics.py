@@ -10,32 +10,53 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from probeserve.probes.heads import Head, TwoClasses
+from probeserve.probes.heads import UNKNOWN, Categories, Head, TwoClasses
 
 Array = NDArray[np.float64]
 
 ECE_BINS = 10
 OF_A_THRESHOLD = ("fpr", "recall", "precision")
-SHARES = frozenset({"accuracy", "auroc", "macro_f1", *OF_A_THRESHOLD})
+OF_A_CATEGORY = ("auroc", "f1", "accuracy", "log_loss", "ece")
+SHARES = frozenset({"accuracy", "auroc", "macro_f1", "f1", *OF_A_THRESHOLD})
 # Of the metrics that do not run from 0 to 1.
 RANGES = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "r2": (-np.inf, 1), "spearman": (-1, 1)}
 
 
 class Flags(NamedTuple):
-    positive: int  # the class that a threshold is for
-    flagged: NDArray[np.bool_]
+    positive: int  # the class that a threshold is for; 1 for categories
+    flagged: NDArray[np.bool_]  # as the targets
+
+
+class Category(NamedTuple):
+    rows: NDArray[np.int64]  # those on which it is known
+    predictions: "Predictions"
 
 
 @dataclass(frozen=True)
 class Predictions:
     head: Head
-    targets: NDArray[np.int64] | Array  # [N] class indices, or values
-    outputs: Array  # [N, C] log-probabilities, or [N, 1] values
+    targets: NDArray[np.int64] | Array  # [N] class indices or values; [N, K] for categories
+    outputs: Array  # [N, C] log-probabilities, [N, 1] values, or [N, K] log-odds
     flags: Flags | None = None
+    is_category: bool = False  # then its flags are also what it predicts
+
+    @cached_property
+    def by_label(self) -> dict[str, Category]:
+        """Each category as two classes. Empty for any other head."""
+        found = {}
+        for k, label in enumerate(self.head.labels if isinstance(self.head, Categories) else []):
+            assert isinstance(self.head, Categories)
+            rows = np.flatnonzero(self.targets[:, k] != UNKNOWN)
+            logs = -np.logaddexp(0, self.outputs[rows, k, None] * [1, -1])
+            flags = self.flags and Flags(1, self.flags.flagged[rows, k])
+            own = Predictions(self.head.of_one(label), self.targets[rows, k], logs, flags, True)
+            found[label] = Category(rows, own)
+        return found
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return self.head.metrics + (OF_A_THRESHOLD if self.flags else ())
+        always = OF_A_CATEGORY if self.is_category else self.head.metrics
+        return always + (OF_A_THRESHOLD if self.flags else ())
 
     @cached_property
     def classes(self) -> NDArray[np.int64]:
@@ -44,6 +65,12 @@ class Predictions:
     @cached_property
     def chosen(self) -> NDArray[np.int64]:
         return self.outputs.argmax(1)
+
+    @cached_property
+    def decided(self) -> NDArray[np.int64]:
+        return (
+            self.flags.flagged.astype(np.int64) if self.flags and self.is_category else self.chosen
+        )
 
     @cached_property
     def confidence(self) -> Array:
@@ -59,7 +86,8 @@ class Predictions:
         if self.flags is None:
             return every
         positive, flagged = _flags(self)
-        return {"fpr": ~positive, "recall": positive, "precision": flagged}.get(metric, every)
+        rows = {"fpr": ~positive, "recall": positive, "precision": flagged}.get(metric, every)
+        return rows.reshape(len(rows), -1).sum(1) > 0
 
     def scores(self, label: int) -> Array:
         """For two classes the log-odds, which do not round to a tie when the probe is sure."""
@@ -80,7 +108,7 @@ def _ranks(counts: Array, values: Array) -> Array:
 
 
 def accuracy(counts: Array, p: Predictions) -> Array:
-    return _average(counts, (p.chosen == p.classes).astype(float))
+    return _average(counts, (p.decided == p.classes).astype(float))
 
 
 def log_loss(counts: Array, p: Predictions) -> Array:
@@ -102,6 +130,11 @@ def macro_f1(counts: Array, p: Predictions) -> Array:
     labels = np.arange(p.outputs.shape[1])
     actual, chosen = p.classes[:, None] == labels, p.chosen[:, None] == labels
     return _mean_of_defined(2 * (counts @ (actual & chosen)) / (counts @ actual + counts @ chosen))
+
+
+def f1(counts: Array, p: Predictions) -> Array:
+    """Of the second of two classes."""
+    return 2 * (counts @ (p.classes & p.decided)) / (counts @ (p.classes + p.decided))
 
 
 def ece(counts: Array, p: Predictions) -> Array:
@@ -151,5 +184,5 @@ def _mean_of_defined(values: Array) -> Array:
     return np.nansum(values, 1) / np.isfinite(values).sum(1)
 
 
-_ALL = (accuracy, auroc, macro_f1, log_loss, ece, fpr, recall, precision, r2, rmse, spearman)
+_ALL = (accuracy, auroc, macro_f1, f1, log_loss, ece, fpr, recall, precision, r2, rmse, spearman)
 METRICS = {metric.__name__: metric for metric in _ALL}

@@ -77,6 +77,8 @@ def _finding(
     head, evaluation = test.kept.head, test.evaluation
     low, high = evaluation.metrics[metric].interval
     figure = f"{_IN_WORDS.get(metric, metric)} {test.value(metric):.3f} ({low:.3f} to {high:.3f})"
+    if evaluation.by_label:
+        figure = f"macro {figure}"
     figure += f" on {evaluation.num_rows} test rows"
 
     def against(name: str) -> str:

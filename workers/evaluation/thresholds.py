@@ -1,17 +1,26 @@
 """A threshold that holds a false-positive rate on texts like the validation rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from probeserve.probes.heads import Categories
 from schemas.probes import Threshold
 from workers.evaluation.intervals import Interval, effective_count
 from workers.evaluation.metrics import Array, Flags, Predictions
 
 # With fewer negatives above it than this, a threshold's true rate is little better than a guess.
 _MIN_FALSE_POSITIVES = 3
+
+
+def choose_thresholds(validation: Predictions, label: str | None, rate: float) -> list[Threshold]:
+    """For that class, or for each category."""
+    if label is not None:
+        return [choose_threshold(validation, label, rate)]
+    return [choose_threshold(p, category, rate) for category, (_, p) in validation.by_label.items()]
 
 
 def choose_threshold(validation: Predictions, label: str, target_fpr: float) -> Threshold:
@@ -36,9 +45,13 @@ def rate_interval(negatives: Array, clusters: NDArray[np.int64], value: float) -
     return float(low), float(high)
 
 
-def with_flags(p: Predictions, threshold: Threshold | None) -> Predictions:
-    if threshold is None:
+def with_flags(p: Predictions, thresholds: Sequence[Threshold]) -> Predictions:
+    if not thresholds:
         return p
+    if isinstance(p.head, Categories):
+        chances = np.exp(-np.logaddexp(0, -p.outputs))
+        return replace(p, flags=Flags(1, chances > [one.value for one in thresholds]))
+    (threshold,) = thresholds
     index = p.head.labels.index(threshold.label)
     return replace(p, flags=Flags(index, np.exp(p.outputs[:, index]) > threshold.value))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probeserve.probes.heads import Regression
+from probeserve.probes.heads import Categories, Regression
 from schemas.base import Notice
 from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
@@ -30,6 +30,8 @@ def deciding_metric(test: Predictions) -> str:
     """Not the log loss, which would credit a probe for its calibration."""
     if isinstance(test.head, Regression):
         return "r2"
+    if isinstance(test.head, Categories):
+        return "auroc"
     lopsided = np.bincount(test.classes).max() > 0.75 * len(test.classes)
     return "macro_f1" if lopsided else "accuracy"
 

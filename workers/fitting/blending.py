@@ -1,7 +1,7 @@
 """A blend: shares for some fits, chosen on their held-out predictions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -10,8 +10,9 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Form
 from probeserve.probes.forms.blend import BlendForm
+from probeserve.probes.heads import Categories, Head
 from schemas.specs import MAX_BLEND_LAYERS
-from workers.fitting.calibration import calibrate
+from workers.fitting.calibration import calibrate, each_category
 from workers.fitting.problem import Fit, Holdout, Problem
 
 MOST_MEMBERS = 12
@@ -45,11 +46,11 @@ def blend(problem: Problem, candidates: Sequence[Member]) -> tuple[list[Fit], li
     layers = best_layers(candidates)
     members = sorted((m for m in candidates if m.layer in layers), key=lambda m: m.loss)
     members = members[:MOST_MEMBERS]
-    shares = _shares(problem, members, 0).tolist()
+    shares = _shares(problem, members, 0).amax(1).tolist()
     members = [m for m, share in zip(members, shares, strict=True) if share >= _LEAST_SHARE]
     by_seed = [_shares(problem, members, seed) for seed in range(len(problem.holdouts))]
     by_layer = Counter[int]()
-    for member, share in zip(members, by_seed[0].tolist(), strict=True):
+    for member, share in zip(members, by_seed[0].mean(1).tolist(), strict=True):
         by_layer[member.layer] += round(1000 * share)
     layers = [layer for layer, _ in by_layer.most_common()]
     return [_fit(problem, members, layers, *one) for one in enumerate(by_seed)], layers
@@ -62,21 +63,30 @@ def _averaged(fit: Fit, holdout: Holdout) -> Form:
 
 
 def _shares(problem: Problem, members: Sequence[Member], seed: int) -> Tensor:
-    """They sum to 1. Members are calibrated, so equal shares are a good guess to shrink to."""
+    """[members, 1], or [members, K] since each category has its own."""
     outputs = torch.stack([member.validation[seed] for member in members]).cpu().double()
     targets = problem.targets[problem.holdouts[seed].validation_rows].cpu()
-    logs = outputs.new_zeros(len(members), requires_grad=True)  # of shares times one scale
+    parts = [(problem.head, outputs, targets)]
+    if isinstance(problem.head, Categories):
+        parts = list(each_category(problem.head, outputs, targets))
+    shares = [_weigh(*part, problem.checkpoint) for part in parts]
+    return torch.stack(shares, 1).to(problem.targets.device)
+
+
+def _weigh(head: Head, outputs: Tensor, targets: Tensor, checkpoint: Callable[[], None]) -> Tensor:
+    """They sum to 1. Members are calibrated, so equal shares are a good guess to shrink to."""
+    logs = outputs.new_zeros(len(outputs), requires_grad=True)  # of shares times one scale
     optimiser = torch.optim.LBFGS([logs], max_iter=50, line_search_fn="strong_wolfe")
     middle = outputs.mean((0, 1))
     # A regression's losses are in the labels' variance, so they are put in the misses' own.
-    plain = problem.head.losses(outputs, targets).mean(1).min()
-    unit = 1.0 if problem.head.labels else 2 * float(plain) + 1e-9
+    plain = head.losses(outputs, targets).mean(1).min()
+    unit = 1.0 if head.labels else 2 * float(plain) + 1e-9
 
     def objective() -> Tensor:
-        problem.checkpoint()
+        checkpoint()
         optimiser.zero_grad()
-        mixed = middle + torch.tensordot(logs.exp() / len(members), outputs - middle, 1)
-        loss = problem.head.losses(mixed[None], targets).sum() / unit
+        mixed = middle + torch.tensordot(logs.exp() / len(outputs), outputs - middle, 1)
+        loss = head.losses(mixed[None], targets).sum() / unit
         unevenness = (logs.softmax(0) * logs.log_softmax(0)).sum()
         total = (loss + _EVENNESS * unevenness + logs.mean().square() / 100) / len(targets)
         total.backward()
@@ -89,7 +99,7 @@ def _shares(problem: Problem, members: Sequence[Member], seed: int) -> Tensor:
 def _fit(
     problem: Problem, members: Sequence[Member], layers: list[int], seed: int, shares: Tensor
 ) -> Fit:
-    pairs = list(zip(members, shares.tolist(), strict=True))
+    pairs = list(zip(members, shares, strict=True))
     forms = [member.forms[seed].rescaled(share, 0) for member, share in pairs]
     form = BlendForm(
         center=forms[0].center.new_zeros(len(layers) * len(forms[0].center)),
@@ -98,5 +108,5 @@ def _fit(
         slots=tuple(layers.index(member.layer) for member in members),
     )
     outputs = torch.stack([member.validation[seed] * share for member, share in pairs]).sum(0)
-    chosen = {f"{member.name}@{member.layer}": share for member, share in pairs}
+    chosen = {f"{member.name}@{member.layer}": float(share.mean()) for member, share in pairs}
     return calibrate(problem, problem.holdouts[seed], outputs).apply(lambda _: form, chosen)

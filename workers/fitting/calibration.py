@@ -1,18 +1,20 @@
-"""One scale and a shift for each output, fitted on held-out rows.
+"""One scale and a shift for each output, fitted on held-out rows. Categories each have a scale.
 
 The loss after calibration is also how the `tuned` recipe chooses between candidates: a strongly
 regularised probe is then not blamed for being shy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
+from statistics import fmean
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.base import Form
-from probeserve.probes.heads import Classes, Head
+from probeserve.probes.heads import UNKNOWN, Categories, Classes, Head
 from workers.fitting.problem import Fit, FormByModel, Holdout, Problem
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
@@ -21,7 +23,7 @@ _PRIOR = 1e-3
 
 @dataclass(frozen=True)
 class Calibration:
-    scale: float
+    scale: Tensor | float
     shift: Tensor  # [K]
     loss: float
     outputs: Tensor  # [V, K], calibrated
@@ -30,7 +32,7 @@ class Calibration:
         def rescaled(model: int) -> Form:
             return forms(model).rescaled(self.scale, self.shift)
 
-        chosen = hyperparameters | {"calibration_scale": self.scale}
+        chosen = hyperparameters | {"calibration_scale": float(torch.as_tensor(self.scale).mean())}
         return Fit(rescaled(-1), self.outputs, chosen, self.loss, rescaled)
 
 
@@ -46,10 +48,9 @@ def calibrated(
 def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibration:
     """`outputs` [V, K] belong to the holdout's validation rows."""
     targets = problem.targets[holdout.validation_rows].cpu()
-    solve = {"platt": _platt, "least_squares": _least_squares}[problem.head.calibration]
     usable = outputs.detach().cpu().double().nan_to_num(0, 0, 0)
-    scale, shift, loss = solve(problem.head, usable, targets)
-    shift = shift.to(outputs)
+    scale, shift, loss = _SOLVERS[problem.head.calibration](problem.head, usable, targets)
+    scale, shift = scale.to(outputs) if isinstance(scale, Tensor) else scale, shift.to(outputs)
     finite = bool(outputs.isfinite().all())
     return Calibration(
         scale, shift, loss if finite else torch.inf, outputs.detach() * scale + shift
@@ -85,6 +86,23 @@ def _platt(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor,
     return float(theta[0]), shift, loss / len(targets)
 
 
+def _platt_for_each(head: Head, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, float]:
+    assert isinstance(head, Categories)
+    scales, shifts, losses = zip(
+        *starmap(_platt, each_category(head, outputs, targets)), strict=True
+    )
+    return torch.tensor(scales), torch.cat(shifts), fmean(losses)
+
+
+def each_category(
+    head: Categories, outputs: Tensor, targets: Tensor
+) -> Iterator[tuple[Head, Tensor, Tensor]]:
+    """As two classes, on the rows where it is known. `outputs` is [..., V, K]."""
+    for k, category in enumerate(head.labels):
+        known = targets[:, k] != UNKNOWN
+        yield head.of_one(category), outputs[..., known, k : k + 1], targets[known, k].long()
+
+
 def _newton(logits: Tensor, soft: Tensor, start: Tensor, free: Tensor) -> tuple[Tensor, float]:
     """Minimises the cross-entropy of θ₀·logits + θ₁.. over the free parts of θ."""
 
@@ -107,3 +125,10 @@ def _newton(logits: Tensor, soft: Tensor, start: Tensor, free: Tensor) -> tuple[
         if gain < 1e-6:
             break
     return theta, loss
+
+
+_SOLVERS: dict[str, Callable[[Head, Tensor, Tensor], tuple[Tensor | float, Tensor, float]]] = {
+    "platt": _platt,
+    "platt_for_each": _platt_for_each,
+    "least_squares": _least_squares,
+}

@@ -73,7 +73,7 @@ class Fit:
 @dataclass(frozen=True)
 class Problem:
     activations: Activations  # training rows, then any marked validation rows; never test rows
-    targets: Tensor  # [N] class indices, or standardised values
+    targets: Tensor  # [N] class indices or standardised values; [N, K] for categories
     head: Head
     num_train: int
     holdouts: Sequence[Holdout]  # one for each seed

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.labels import answers, applying
 from probeserve.notices import Summary
 from probeserve.probes.file import StoredProbe
+from probeserve.probes.heads import UNKNOWN, Categories
 from schemas.base import Notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
@@ -18,10 +21,10 @@ from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.planning.clusters import Links
-from store.planning.flagging import label_to_calibrate
+from store.planning.flagging import labels_to_calibrate
 from store.tasks import Claim
 from workers.evaluation.intervals import effective_count, wilson
-from workers.evaluation.metrics import OF_A_THRESHOLD
+from workers.evaluation.metrics import OF_A_THRESHOLD, Array
 from workers.evaluation.thresholds import negatives_needed, rate_interval, value_for
 from workers.scoring.jobs import Checkpoint, scored_rows
 
@@ -32,48 +35,62 @@ class Calibrated(NamedTuple):
     probe: StoredProbe
 
 
-class _Chances:
-    """Some rows' probabilities of the positive label."""
-
-    def __init__(self) -> None:
-        self.values, self.links = array("d"), Links()
-
-
 def calibrate(database: Database, claim: Claim, checkpoint: Checkpoint) -> Calibrated:
     request = CalibrateRequest.model_validate(claim.request)
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
     card = ProbeCard.model_validate(stored.card)
-    label, recall, warnings = label_to_calibrate(request, card), None, []
+    labels, recalls, warnings = labels_to_calibrate(request, card), {}, []
     if request.threshold is None:
-        traffic = _Traffic(request, card, label)
+        traffic = _Traffic(request, card, labels)
         traffic.read(database, claim, checkpoint)
-        threshold = traffic.threshold()
-        recall, warnings = traffic.recall(threshold), list(traffic.warnings(database, threshold))
+        thresholds = {label: traffic.threshold(label) for label in labels}
+        recalls = {label: r for label in labels if (r := traffic.recall(thresholds[label]))}
+        warnings = list(traffic.warnings(database, list(thresholds.values())))
     else:
-        threshold = Threshold(
-            value=request.threshold,
-            review_value=request.review_threshold,
-            label=label,
-            target_fpr=None,
-            num_negatives=0,
-        )
+        thresholds = {
+            label: _stated(label, request.threshold, request.review_threshold) for label in labels
+        }
 
     card.id, card.calibrated_from, card.imported_from = new_id("probe"), card.id, None
     card.job, card.created_at = claim.task.job_id, utc_now()
-    card.threshold, card.positive_label = threshold, label
     card.overflow = request.overflow or card.overflow
-    for evaluation in filter(None, (card.validation, card.test, card.test_with_overlap)):
-        for name in OF_A_THRESHOLD:  # they were of the old one
-            evaluation.metrics.pop(name, None)
-    result = CalibrateResult(probe=card.id, threshold=threshold, recall=recall)
+    _drop_stale_metrics(card)
+    result = CalibrateResult(probe=card.id, threshold=None)
+    if isinstance(card.head, Categories):
+        at_half = {label: _stated(label, 0.5, None) for label in card.labels}
+        card.thresholds = at_half | card.thresholds | thresholds
+        result.thresholds, result.recall_by_label = thresholds, recalls
+    else:
+        (label,) = labels
+        card.threshold, card.positive_label = thresholds[label], label
+        result.threshold, result.recall = thresholds[label], recalls.get(label)
     return Calibrated(result, warnings, stored._replace(card=card.as_dict()))
 
 
+def _stated(label: str, value: float, review_value: float | None) -> Threshold:
+    return Threshold(
+        value=value, review_value=review_value, label=label, target_fpr=None, num_negatives=0
+    )
+
+
+def _drop_stale_metrics(card: ProbeCard) -> None:
+    """They were of the old thresholds, which also decide what categories are predicted."""
+    stale = [*OF_A_THRESHOLD]
+    if isinstance(card.head, Categories):
+        stale += ["accuracy", "macro_f1", "f1"]
+    for whole in filter(None, (card.validation, card.test, card.test_with_overlap)):
+        for metrics in (whole.metrics, *(own.metrics for own in whole.by_label.values())):
+            for name in stale:
+                metrics.pop(name, None)
+
+
 class _Traffic:
-    def __init__(self, request: CalibrateRequest, card: ProbeCard, label: str) -> None:
-        self._request, self._card, self._label = request, card, label
-        self._negatives, self._positives = _Chances(), _Chances()
+    """The scored rows' chances and answers, each [rows, labels]."""
+
+    def __init__(self, request: CalibrateRequest, card: ProbeCard, labels: list[str]) -> None:
+        self._request, self._card, self._labels = request, card, labels
+        self._chances, self._answers, self._links = array("d"), array("b"), Links()
         self._counts, self._first = Counter[str](), dict[str, str]()
         self._noted = Summary("row {}".format)
 
@@ -83,27 +100,34 @@ class _Traffic:
             self._noted.add(row["index"], row.get("warnings", []))
             if "error" in row:
                 self._count("row_errors", f"row {row['index']}: {row['error']['message']}")
-            elif facts.label not in (None, *self._card.labels):
-                self._count("unknown_labels", quote(facts.label))
+            elif unknown := set(applying(facts.truth or [])).difference(self._card.labels):
+                self._count("unknown_labels", quote(min(unknown)))
             else:
-                kind = self._positives if facts.label == self._label else self._negatives
                 chances = row["predictions"][self._request.probe]["probabilities"]
-                kind.values.append(chances[self._label])
-                kind.links.add(facts)
+                self._chances.extend(chances[label] for label in self._labels)
+                said = answers([] if facts.truth is None else facts.truth, self._labels)
+                self._answers.extend(UNKNOWN if one is None else one for one in said)
+                self._links.add(facts)
                 self._counts["truncated"] += row["truncated"]
 
-    def threshold(self) -> Threshold:
+    def _rows(self, label: str, answer: bool) -> tuple[Array, NDArray[np.int64]]:
+        """The chances and the clusters of those that give that answer."""
+        column = slice(self._labels.index(label), None, len(self._labels))
+        chosen = np.asarray(self._answers)[column] == answer
+        return np.asarray(self._chances)[column][chosen], self._links.clusters(chosen)
+
+    def threshold(self, label: str) -> Threshold:
         rate, review_rate = self._request.target_fpr, self._request.review_fpr
         assert rate is not None
-        if not self._negatives.values:
-            need = f"rows with no label, or one of the probe's other than {quote(self._label)}"
+        negatives, clusters = self._rows(label, False)
+        if not len(negatives):
+            need = f"rows with no label, or one of the probe's other than {quote(label)}"
             causes = "".join(f"; {fact}" for _, fact in self._left_out())
             raise InvalidInput("no_negatives", f"calibration needs {need}{causes}").at("dataset")
-        negatives, clusters = np.array(self._negatives.values), self._negatives.links.clusters()
         value = value_for(negatives, rate)
         threshold = Threshold(
             value=value,
-            label=self._label,
+            label=label,
             target_fpr=rate,
             num_negatives=len(negatives),
             fpr_interval=rate_interval(negatives, clusters, value),
@@ -115,16 +139,17 @@ class _Traffic:
         return threshold
 
     def recall(self, threshold: Threshold) -> Metric | None:
-        if not self._positives.values:
+        positives, clusters = self._rows(threshold.label, True)
+        if not len(positives):
             return None
-        share = float(np.mean(np.array(self._positives.values) > threshold.value))
-        low, high = wilson(share, effective_count(self._positives.links.clusters()))
+        share = float(np.mean(positives > threshold.value))
+        low, high = wilson(share, effective_count(clusters))
         return Metric(
             value=share, interval=(max(low, 0), min(high, 1)), seed_mean=share, seed_std=0
         )
 
-    def warnings(self, database: Database, threshold: Threshold) -> Iterator[Notice]:
-        for code, message in (*self._of_threshold(threshold), *self._left_out()):
+    def warnings(self, database: Database, thresholds: list[Threshold]) -> Iterator[Notice]:
+        for code, message in (*self._of_thresholds(thresholds), *self._left_out()):
             yield Notice(code=code, message=message)
         if count := self._counts["truncated"]:
             fact = f"{count} rows were cut at {self._card.max_tokens} tokens"
@@ -154,15 +179,16 @@ class _Traffic:
                 f"{self._counts[code]} rows are left out for {causes[code]}, such as {example}",
             )
 
-    def _of_threshold(self, threshold: Threshold) -> Iterator[tuple[str, str]]:
-        assert threshold.target_fpr is not None
-        assert threshold.fpr_interval is not None
-        count = round(effective_count(self._negatives.links.clusters()))
-        if count < (needed := negatives_needed(threshold.target_fpr)):
-            fact = f"the threshold rests on {count} distinct negatives"
-            need = f"a false-positive rate of {threshold.target_fpr:g} needs {needed} or more"
-            effect = f"so the true rate may be as high as {threshold.fpr_interval[1]:.2g}"
+    def _of_thresholds(self, thresholds: list[Threshold]) -> Iterator[tuple[str, str]]:
+        weakest = min(thresholds, key=lambda threshold: threshold.num_negatives)
+        assert weakest.target_fpr is not None
+        assert weakest.fpr_interval is not None
+        count = round(effective_count(self._rows(weakest.label, False)[1]))
+        if count < (needed := negatives_needed(weakest.target_fpr)):
+            fact = f"the threshold for {quote(weakest.label)} rests on {count} distinct negatives"
+            need = f"a false-positive rate of {weakest.target_fpr:g} needs {needed} or more"
+            effect = f"so the true rate may be as high as {weakest.fpr_interval[1]:.2g}"
             yield "too_few_negatives", f"{fact}, and {need}, {effect}"
-        if threshold.value == 1:
-            fact = "so many negatives score 1 that nothing will be flagged"
+        if saturated := [threshold.label for threshold in thresholds if threshold.value == 1]:
+            fact = f"so many negatives score 1 that nothing will be flagged as {quote(saturated)}"
             yield "threshold_saturated", f"{fact}; look at them in the job's results"

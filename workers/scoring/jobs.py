@@ -83,7 +83,7 @@ def conclude(
         checkpoint()
         num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
         noted.add(row["index"], row.get("warnings", []))
-        if "predictions" in row and fact.label is not None:
+        if "predictions" in row and fact.truth is not None:
             for tally in tallies:
                 tally.add(row["index"], fact, row["predictions"][names[tally.card.id]])
 
@@ -128,6 +128,9 @@ def _warnings(
                 message=f"{tally.unknown.total()} rows have labels that {tally.card.id} does not "
                 f"know, such as {quote(list(tally.unknown))}, and are left out of its `test`",
             )
+        if tally.unscored:
+            fact = f"{tally.card.id} lacks the categories {quote(sorted(tally.unscored))}"
+            yield Notice(code="unknown_labels", message=f"{fact}, which the rows name")
         trained_on = tally.card.dataset
         for by, code, fact in _OVERLAPS if tally.rows else ():
             with database() as session:

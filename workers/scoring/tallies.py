@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from probeserve import types
+from probeserve.labels import named
+from probeserve.probes.heads import Categories
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
 from store.datasets import RowFacts
@@ -22,25 +24,35 @@ class Tally:
         self.card, self._head, self.unknown = card, card.head, Counter[str]()
         self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
         self._flagged, self._links = array("b"), Links()
+        self.unscored = set[str]()  # categories that the rows name and the probe lacks
 
     def add(self, index: int, row: RowFacts, prediction: types.Prediction) -> None:
-        target = self._head.target(label := str(row.label))
-        if target is None:
+        assert row.truth is not None
+        if (target := self._head.target(row.truth)) is None:
+            label = str(row.truth)
             self.unknown[label if len(self.unknown) < 10 else next(iter(self.unknown))] += 1
             return
         self.rows.append(index)
         self._links.add(row)
-        self._targets.append(target)
         self._outputs.extend(self._head.read(prediction))
-        self._flagged.append(prediction.get("flagged", False))
+        if isinstance(target, list):
+            self.unscored |= set(named(row.truth)).difference(self._head.labels)
+            passed = set(prediction["labels"])
+            self._targets.extend(target)
+            self._flagged.extend(category in passed for category in self._head.labels)
+        else:
+            self._targets.append(target)
+            self._flagged.append(prediction.get("flagged", False))
 
     def measure(self, checkpoint: Callable[[], None], part: slice = slice(None)) -> Measured:
         head, flags = self._head, None
         outputs = np.asarray(self._outputs).reshape(len(self.rows), -1)[part]
-        if threshold := self.card.threshold:
-            flagged = np.asarray(self._flagged)[part].astype(bool)
-            flags = Flags(head.labels.index(threshold.label), flagged)
-        predictions = Predictions(head, np.asarray(self._targets)[part], outputs, flags)
+        shape = (len(self.rows), -1) if isinstance(head, Categories) else (-1,)
+        targets, flagged = (np.reshape(x, shape)[part] for x in (self._targets, self._flagged))
+        if self.card.all_thresholds:
+            positive = head.labels.index(self.card.threshold.label) if self.card.threshold else 1
+            flags = Flags(positive, flagged.astype(bool))
+        predictions = Predictions(head, targets, outputs, flags)
         return measure([predictions], self._links.clusters(part), checkpoint)
 
     def by_dataset(

@@ -53,11 +53,11 @@ def enter(done: Done, job_id: str, request: TrainRequest, plan: Plan, model: Tra
         validation=trial.validation and trial.validation.evaluation,
         test=trial.test and trial.test.evaluation,
         test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
-        threshold=trial.threshold,
         capabilities=Capabilities(explain=trial.kept.form.explains, directions=has_directions),
         job=job_id,
         dataset=request.dataset,
         test_dataset=request.test_dataset,
         created_at=utc_now(),
     )
+    card.set_thresholds(trial.thresholds)
     return Entry(step, trial, card)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from probeserve.probes.probe import judged
+from probeserve.probes.heads import Categories
+from probeserve.probes.thresholds import judged, thresholds_of
 from probeserve.tokens.encoding import Encoded
 from probeserve.types import Scores
 from schemas.base import Notice
@@ -62,7 +63,7 @@ class HeldOutRows:
             return ""
         (part, at), text, predictions = self._places[row], self._texts[row], {}
         for card, parts in self._probes:
-            scores = judged(_scores(parts[part].predictions, at), card["threshold"])
+            scores = judged(_scores(parts[part].predictions, at), thresholds_of(card))
             predictions[card["id"]] = {"probe": card["id"], **scores}
         line: dict[str, Any] = {
             "index": row,
@@ -79,28 +80,39 @@ class HeldOutRows:
 def _scores(p: Predictions, at: int) -> Scores:
     if not (labels := p.head.labels):
         return {"value": float(p.outputs[at, 0])}
+    if isinstance(p.head, Categories):
+        return p.head.scores(p.outputs[at].tolist())
     chances = dict(zip(labels, np.exp(p.outputs[at]).tolist(), strict=True))
     return {"label": labels[p.chosen[at]], "probabilities": chances}
 
 
 def suspect_rows(plan: Plan, parts: Sequence[HeldOut]) -> list[SuspectRow]:
-    found = []
-    for split, rows, p in parts:
-        doubts = _doubts_of_classes(p) if plan.head.labels else _doubts_of_values(p)
-        for at in np.argsort(-doubts, kind="stable")[:_MOST_SUSPECTS].tolist():
-            if doubts[at] > 0:
-                scores, label = _scores(p, at), str(plan.rows[rows[at]].label)
-                predicted = scores["label"] if plan.head.labels else scores["value"]
-                found.append(
-                    SuspectRow(
-                        index=rows[at],
-                        split=split,
-                        label=label,
-                        predicted=predicted,
-                        doubt=doubts[at],
-                    )
-                )
+    found: list[SuspectRow] = []
+    for part in parts:
+        split, rows, p = part
+        for category, (known, own) in p.by_label.items():
+            found += _suspects(plan, HeldOut(split, [rows[at] for at in known], own), category)
+        if not p.by_label:
+            found += _suspects(plan, part, None)
     return sorted(found, key=lambda row: -row.doubt)[:_MOST_SUSPECTS]
+
+
+def _suspects(plan: Plan, part: HeldOut, category: str | None) -> Iterator[SuspectRow]:
+    split, rows, p = part
+    if not rows:
+        return
+    labels = p.head.labels
+    doubts = _doubts_of_classes(p) if labels else _doubts_of_values(p)
+    for at in np.argsort(-doubts, kind="stable")[:_MOST_SUSPECTS].tolist():
+        if doubts[at] > 0:
+            yield SuspectRow(
+                index=rows[at],
+                split=split,
+                label=labels[p.classes[at]] if labels else str(plan.rows[rows[at]].label),
+                predicted=labels[p.chosen[at]] if labels else float(p.outputs[at, 0]),
+                category=category,
+                doubt=doubts[at],
+            )
 
 
 def _doubts_of_classes(p: Predictions) -> Array:

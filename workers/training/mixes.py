@@ -6,10 +6,11 @@ A mix takes its rows from one fold or split, so that nothing leaks between them.
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput
+from probeserve.probes.heads import Categories
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.types import Message, Role
 from schemas.texts import Content
@@ -18,6 +19,7 @@ from store.planning.plans import Plan
 from workers.activations.model import Transformer
 
 _TOKENS_AROUND_A_TURN = 4
+_MOST_KINDS = 4  # categories beyond that many add no more mixes
 
 
 class Mix(NamedTuple):
@@ -60,9 +62,9 @@ class Mixer:
         clusters = members(plan.rows, rows)
         self._random.shuffle(clusters)
         shuffled = [at for cluster in clusters for at in cluster]
-        sought = [at for at in shuffled if plan.rows[at].label == plan.positive_label]
-        sought = (sought * copies)[:most]
-        others = [at for at in shuffled if plan.rows[at].label != plan.positive_label]
+        sought, others = self._part(shuffled)
+        kinds = min(len(plan.head.labels), _MOST_KINDS) if isinstance(plan.head, Categories) else 1
+        sought = (sought * copies)[: most * kinds]
         fillers = list(self._fill(others, size))
         if not (sought and fillers):
             return Pool([], [])
@@ -82,10 +84,25 @@ class Mixer:
         ]
         return Pool(positives, negatives)
 
+    def _part(self, rows: list[int]) -> tuple[list[int], list[int]]:
+        """The positives and the rest. Categories take turns, so that a cut spares the rare ones."""
+        plan = self._plan
+        if isinstance(plan.head, Categories):
+            by_category = (
+                [rows[at] for at in own.nonzero()[0]] for own in plan.answers[rows].T == 1
+            )
+            in_turn = chain.from_iterable(zip_longest(*by_category))
+            sought = dict.fromkeys(at for at in in_turn if at is not None)
+        else:
+            sought = dict.fromkeys(at for at in rows if plan.rows[at].label == plan.positive_label)
+        return list(sought), [at for at in rows if at not in sought]
+
     def _fill(self, rows: list[int], size: int) -> Iterator[list[int]]:
         """Cuts the rows into lists of one label that each fit in `size` tokens."""
 
         def label(at: int) -> str:
+            if isinstance(self._plan.head, Categories):  # they may differ in what is unknown
+                return self._plan.answers[at].tobytes().hex()
             return str(self._plan.rows[at].label)
 
         for _, alike in groupby(sorted(rows, key=label), label):

@@ -79,15 +79,15 @@ class Monitoring:
             form = fit.by_model(model) if fit.by_model else fit.form
             inputs += own
             outputs += (self._output(form, one, activations) for one in own)
-        return self._measure(inputs, outputs, targets, None) if inputs else None
+        return self._measure(inputs, outputs, targets, []) if inputs else None
 
     def by_length(
-        self, form: Form, threshold: Threshold | None, activations: Activations, targets: Targets
+        self, form: Form, thresholds: list[Threshold], activations: Activations, targets: Targets
     ) -> Iterator[tuple[int, Measured]]:
         for inputs in self._to_test:
             outputs = [self._output(form, one, activations) for one in inputs]
             length = mean(sum(map(self._size, one.texts)) for one in inputs)
-            yield round(length), self._measure(inputs, outputs, targets, threshold)
+            yield round(length), self._measure(inputs, outputs, targets, thresholds)
 
     def mean_length(self, rows: Sequence[int]) -> int:
         return round(mean(map(self._size, rows)))
@@ -128,11 +128,11 @@ class Monitoring:
         inputs: list[LongInput],
         outputs: list[Tensor],
         targets: Targets,
-        threshold: Threshold | None,
+        thresholds: list[Threshold],
     ) -> Measured:
         predictions = targets.predictions([one.row for one in inputs], torch.stack(outputs))
         clusters = np.unique([one.source for one in inputs], axis=0, return_inverse=True)[1]
-        return measure([with_flags(predictions, threshold)], clusters.ravel(), self._checkpoint)
+        return measure([with_flags(predictions, thresholds)], clusters.ravel(), self._checkpoint)
 
     def _made(self, pool: Pool) -> list[int]:
         return [mix.text for mix in pool.mixes if mix.text != mix.row]

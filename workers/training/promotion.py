@@ -1,5 +1,6 @@
 """Whether a job's best probe takes over an alias, and what its callers should know if it does."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
@@ -76,10 +77,12 @@ class Promoter:
     def _differences(self, own: ProbeCard) -> Iterator[tuple[str, str]]:
         """What would surprise a program that calls the alias."""
         new = self.best
-        if own.head != new.head:
+        if own.labels == new.labels and own.task != new.task:
+            yield "alias_labels_differ", f"the new probe's task is {new.task}, and was {own.task}"
+        elif own.head != new.head:
             now, before = (quote(card.labels) if card.labels else "none" for card in (new, own))
             yield "alias_labels_differ", f"the new probe's labels are {now}, and were {before}"
-        elif own.threshold and not new.threshold:
+        elif own.all_thresholds and not new.all_thresholds:
             yield "alias_flags_differ", "the new probe has no threshold, so it flags nothing"
         elif own.threshold and own.positive_label != new.positive_label:
             flags = f"flags {quote(new.positive_label)}, not {quote(own.positive_label)}"
@@ -123,7 +126,7 @@ class Promoter:
         try:
             with self.database() as session:
                 rows = plans.read_rows(session, request)
-            plan = plans.make_plan(request, *rows, max_classes=len(card.labels))
+            plan = plans.make_plan(request, *rows, max_classes=sys.maxsize)
         except ProbeserveError:
             return set()
         return {plan.rows[at].fingerprint for at in plan.train + plan.validation}
@@ -153,4 +156,4 @@ class Promoter:
 
     def _metric(self, test: Measured) -> str:
         """A probe with a threshold is used for its ranking."""
-        return "auroc" if self.best.threshold else deciding_metric(test.kept)
+        return "auroc" if self.best.all_thresholds else deciding_metric(test.kept)

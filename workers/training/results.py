@@ -34,7 +34,9 @@ def conclude(
     metric = deciding_metric(best.trial.test.kept) if best.trial.test else plan.head.metrics[0]
     comparisons, verdicts = judge(contenders, best.card.id, metric)
     # A probe with a threshold is used for its ranking.
-    advice = _recommend(plan, entries, best, baselines, "auroc" if best.card.threshold else metric)
+    advice = _recommend(
+        plan, entries, best, baselines, "auroc" if best.card.all_thresholds else metric
+    )
     return TrainResult(
         recommendation=advice,
         probes=[_as_fitted(entry, plan) for entry in entries],

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from probeserve.errors import InvalidInput
-from probeserve.probes.heads import Head, Regression
+from probeserve.probes.heads import Categories, Regression
+from store.planning.plans import Plan
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit
 
@@ -19,10 +22,15 @@ _FAR_FROM_ZERO = 100
 class Targets:
     """A regression is fitted on standardised values."""
 
-    def __init__(self, labels: Sequence[str], head: Head, train: Sequence[int]) -> None:
-        self._head, self._is_scaled = head, isinstance(head, Regression)
-        self._values = np.array([head.target(label) for label in labels])
-        self._train = self._values[list(train)]
+    def __init__(self, plan: Plan, rows: Sequence[int]) -> None:
+        """`rows` has, for each text, the row whose label it bears."""
+        self._head, self._is_scaled = plan.head, isinstance(plan.head, Regression)
+        self._values: NDArray[Any]
+        if isinstance(plan.head, Categories):
+            self._values = plan.answers[list(rows)]
+        else:
+            self._values = np.array([plan.head.target(str(plan.rows[at].label)) for at in rows])
+        self._train = self._values[plan.train]
         self._mean, self._deviation = float(self._train.mean()), float(self._train.std()) or 1.0
 
     def for_fitting(self, rows: Sequence[int], device: torch.device) -> Tensor:
@@ -53,5 +61,8 @@ class Targets:
     def constant(self, rows: Sequence[int]) -> Predictions:
         """What can be said without reading the text: the mean, or class frequencies."""
         train = self._train
-        guess = self._mean if self._is_scaled else np.log(np.bincount(train) / len(train))
+        if isinstance(self._head, Categories):
+            guess = np.log((train == 1).sum(0) / (train == 0).sum(0))
+        else:
+            guess = self._mean if self._is_scaled else np.log(np.bincount(train) / len(train))
         return Predictions(self._head, self._values[list(rows)], np.tile(guess, (len(rows), 1)))

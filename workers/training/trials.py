@@ -22,7 +22,7 @@ from store.planning.plans import Plan
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.metrics import Predictions
-from workers.evaluation.thresholds import choose_threshold, with_flags
+from workers.evaluation.thresholds import choose_thresholds, with_flags
 from workers.fitting.bag_of_words import Words
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
@@ -48,7 +48,7 @@ class HeldOut(NamedTuple):
 @dataclass(frozen=True)
 class Trial:
     kept: Fit
-    threshold: Threshold | None
+    thresholds: list[Threshold]
     validation: Measured | None
     was_held_out: bool  # whether those rows can choose between probes
     long_validation: Measured | None  # a monitor's, which chooses in their place
@@ -87,7 +87,7 @@ class Trials:
         self._request, self._plan, self._monitoring = request, plan, monitoring
         self._memory_bytes, self._checkpoint = memory_bytes, checkpoint
         rows = monitoring.rows if monitoring else range(len(plan.rows))
-        self.targets = Targets([str(plan.rows[at].label) for at in rows], plan.head, plan.train)
+        self.targets = Targets(plan, rows)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
     def problem(self, activations: Activations) -> Problem:
@@ -116,9 +116,10 @@ class Trials:
             targets.predictions(plan.threshold_only, outputs)
             for outputs in self._outputs(fits, activations, plan.threshold_only)
         ]
-        thresholds: list[Threshold | None] = [None] * len(fits)
-        if (rate := self._request.target_fpr) and (label := plan.positive_label) is not None:
-            thresholds = [choose_threshold(p, label, rate) for p in set_aside or held_out]
+        thresholds: list[list[Threshold]] = [[] for _ in fits]
+        if rate := self._request.target_fpr:
+            label = plan.positive_label
+            thresholds = [choose_thresholds(p, label, rate) for p in set_aside or held_out]
 
         validation = self._measure(held_out, thresholds, validated)
         validation = validation or self._measure(set_aside, thresholds, plan.threshold_only)
@@ -137,7 +138,7 @@ class Trials:
             if monitoring
             else None,
             by_length=[(length, measured.evaluation) for length, measured in by_length],
-            threshold=thresholds[0],
+            thresholds=thresholds[0],
             validation=validation,
             was_held_out=bool(held_out),
             test=test,
@@ -211,7 +212,7 @@ class Trials:
         )
 
     def _test(
-        self, fits: list[Fit], thresholds: list[Threshold | None], activations: Activations
+        self, fits: list[Fit], thresholds: list[list[Threshold]], activations: Activations
     ) -> tuple[Measured | None, Measured | None]:
         """On the unseen test rows, and on all of them if some are not unseen."""
         unseen, rows = self._plan.test, self._plan.test + self._plan.overlap
@@ -231,7 +232,7 @@ class Trials:
         return outputs
 
     def _measure(
-        self, by_seed: list[Predictions], thresholds: list[Threshold | None], rows: list[int]
+        self, by_seed: list[Predictions], thresholds: list[list[Threshold]], rows: list[int]
     ) -> Measured | None:
         if not by_seed:
             return None

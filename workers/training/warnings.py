@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from probeserve.errors import quote
+from probeserve.labels import applying
 from probeserve.notices import Summary
+from probeserve.probes.heads import Categories
 from probeserve.tokens.encoding import Encoded
 from schemas.base import Notice
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
 from schemas.training import FailedFit, TrainRequest
-from store.planning.plans import MIN_TEXTS_PER_CLASS, Plan
+from store.planning.categories import count_texts
+from store.planning.folds import MIN_TEXTS_PER_CLASS
+from store.planning.plans import Plan
 from workers.evaluation.thresholds import negatives_needed
 from workers.evaluation.verdicts import few_groups
 
@@ -19,13 +23,20 @@ _HEAVY_TRUNCATION = 0.25
 _MANY_UNKNOWN = 0.05
 _FAR_RARER = 3
 _LOST_RECALL = 0.1
+_FEW_OF_A_CATEGORY = 20
 
 
 def job_warnings(
     request: TrainRequest, plan: Plan, texts: Sequence[Encoded], max_tokens: int
 ) -> list[Notice]:
     of_tokens = [*_of_tokens(texts, max_tokens, request.max_tokens), *_of_templates(plan, texts)]
-    found = [*_of_rows(plan), *_of_validation(plan), *of_tokens, *_of_request(request, plan)]
+    found = [
+        *_of_rows(plan),
+        *_of_categories(plan),
+        *_of_validation(plan),
+        *of_tokens,
+        *_of_request(request, plan),
+    ]
     return [Notice(code=code, message=message) for code, message in found]
 
 
@@ -51,11 +62,13 @@ def monitor_warnings(
     if num_refused:
         fact = f"the chat template refused {num_refused} sets of rows as one conversation"
         yield Notice(code="rows_not_buried", message=f"{fact}, so the model read those rows apart")
-    if not (best.threshold and len(by_length) > 1):
+    if not (best.all_thresholds and len(by_length) > 1):
         return
     (short, alone), (long, buried) = by_length[0], by_length[-1]
+    if not {"fpr", "recall"} <= alone.metrics.keys() & buried.metrics.keys():
+        return
     fpr, recall = ([e.metrics[name].value for e in (alone, buried)] for name in ("fpr", "recall"))
-    has_more_alarms = fpr[1] > 2 * max(fpr[0], best.threshold.target_fpr or 0)
+    has_more_alarms = fpr[1] > 2 * max(fpr[0], best.all_thresholds[0].target_fpr or 0)
     if has_more_alarms or recall[1] < recall[0] - _LOST_RECALL:
         yield Notice(
             code="threshold_depends_on_length",
@@ -81,6 +94,37 @@ def _of_rows(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "group_overlap", f"{fact}, so `test` may flatter the probes"
 
 
+def _of_categories(plan: Plan) -> Iterator[tuple[str, str]]:
+    if not isinstance(plan.head, Categories):
+        return
+    if plan.left_out:
+        lack = f"fewer than {MIN_TEXTS_PER_CLASS} training texts say yes, or say no"
+        yield "labels_left_out", f"the probes lack {_listed(plan.left_out)}, on which {lack}"
+    if rare := _rare(plan, plan.train, _FEW_OF_A_CATEGORY):
+        lack = f"fewer than {_FEW_OF_A_CATEGORY} training texts say yes, or say no"
+        yield "rare_labels", f"on {_listed(rare)}, {lack}; read `by_label`, and add rows"
+    if untested := _rare(plan, plan.test, 1) if plan.test else []:
+        effect = "so the average AUROC leaves them out"
+        yield "labels_untested", f"no test row says yes, or no, to {_listed(untested)}, {effect}"
+
+
+def _rare(plan: Plan, rows: list[int], least: int) -> list[str]:
+    """The classes or categories of which these rows have too few."""
+    if isinstance(plan.head, Categories):
+        sides = count_texts([plan.rows[at] for at in rows], plan.head.labels)
+        return [category for category in sides if min(sides[category]) < least]
+    counts = _count(plan, rows)
+    return [label for label in plan.head.labels if counts[label] < least]
+
+
+def _count(plan: Plan, rows: list[int]) -> Counter[str]:
+    return Counter(label for at in rows for label in applying(plan.rows[at].truth or []))
+
+
+def _listed(categories: list[str]) -> str:
+    return ", ".join(map(quote, categories))
+
+
 def _of_validation(plan: Plan) -> Iterator[tuple[str, str]]:
     trained = {plan.rows[at].fingerprint for at in plan.train}
     marked = plan.validation or plan.threshold_only
@@ -88,16 +132,16 @@ def _of_validation(plan: Plan) -> Iterator[tuple[str, str]]:
         fact = f"{repeats} validation rows also stand in the training rows"
         yield "validation_overlap", f"{fact}, which favours probes that memorise"
 
-    counts = Counter(plan.rows[at].label for at in marked)
+    counts = _count(plan, marked)
     if plan.threshold_only:
-        rare = [label for label in plan.head.labels if counts[label] < MIN_TEXTS_PER_CLASS]
+        rare = _rare(plan, marked, MIN_TEXTS_PER_CLASS)
         lack = (
             f"have fewer than {MIN_TEXTS_PER_CLASS} of {quote(rare)}" if rare else "are all equal"
         )
         effect = "so they set a threshold only, and do not tune, calibrate or choose a probe"
         yield "validation_incomplete", f"the {len(marked)} validation rows {lack}, {effect}"
 
-    in_training = Counter(plan.rows[at].label for at in plan.train)
+    in_training = _count(plan, plan.train)
     for label in plan.head.labels if plan.validation else []:
         share, usual = counts[label] / len(marked), in_training[label] / len(plan.train)
         if share < usual / _FAR_RARER:
@@ -130,6 +174,9 @@ def _of_request(request: TrainRequest, plan: Plan) -> Iterator[tuple[str, str]]:
     if rate := request.target_fpr:
         validated = plan.threshold_only or plan.validation or plan.train
         negatives = [at for at in validated if plan.rows[at].label != plan.positive_label]
+        if isinstance(plan.head, Categories):  # of the category that has the fewest
+            says_no = plan.answers[validated] == 0
+            negatives = [validated[at] for at in says_no[:, says_no.sum(0).argmin()].nonzero()[0]]
         if (count := plan.clusters(negatives).max() + 1) < (needed := negatives_needed(rate)):
             basis = f"{count} {'groups of ' if count < len(negatives) else ''}validation negatives"
             yield (

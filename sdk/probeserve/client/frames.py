@@ -31,6 +31,6 @@ def flatten_rows(rows: Iterable[RowResult]) -> list[dict[str, object]]:
 
 def read_table(written: str) -> Any:
     """A name such as "NA" or "15" stays text."""
-    texts = dict.fromkeys(("probe", "method", "layers", "dataset", "name", "control"), str)
+    texts = dict.fromkeys(("probe", "method", "layers", "dataset", "name", "control", "label"), str)
     read = import_module("pandas").read_csv
     return read(io.StringIO(written), dtype=texts, keep_default_na=False, na_values=[""])

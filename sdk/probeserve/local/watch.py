@@ -32,7 +32,7 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
     ) -> None:
         self._probe, self._tokenizer, self._given = probe, tokenizer, prompts
         self._prompts = Prompts(tokenizer, encoder, probe.handling)
-        self._stops, self._check_every = stop and bool(probe.card["threshold"]), check_every
+        self._stops, self._check_every = stop and bool(probe.thresholds), check_every
         self._tap, self._hooks = Tap(model, probe.layers), ExitStack()
         ends = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}

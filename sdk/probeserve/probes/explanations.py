@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from probeserve.probes.heads import Side
 from probeserve.probes.peaks import place_of
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
@@ -11,25 +12,27 @@ from probeserve.types import Explanation, Span
 
 
 def explain(
-    probe: Probe, activations: Tensor, outputs: Tensor, tokens: Sequence[Token]
-) -> Explanation:
-    form, head = probe.form, probe.head
-    output, sign = side = head.winner(outputs.tolist())
-    contributions = (sign * form.contributions(activations)[:, output]).tolist()
+    probe: Probe, activations: Tensor, sides: Sequence[Side], tokens: Sequence[Token]
+) -> dict[Side, Explanation]:
+    form, found = probe.form, {}
+    by_token = form.contributions(activations)
     # Every token replaced by the mean: a single token would lack the signature's longer tuples.
-    flattened = activations.mean(0).expand_as(activations)
-    mean_term = sign * float(form.contributions(flattened)[:, output].sum())
-    bias, total = sign * float(form.bias[output]), sum(contributions)
-    explanation = Explanation(
-        output=bias + total,
-        bias=bias,
-        spans=_spans(tokens, contributions),
-        mean_term=mean_term,
-        within_text_term=total - mean_term,
-    )
-    if label := head.label_of(side):
-        explanation["label"] = label
-    return explanation
+    mean_terms = form.contributions(activations.mean(0).expand_as(activations)).sum(0)
+    for side in sides:
+        output, sign = side
+        contributions = (sign * by_token[:, output]).tolist()
+        mean_term = sign * float(mean_terms[output])
+        bias, total = sign * float(form.bias[output]), sum(contributions)
+        found[side] = Explanation(
+            output=bias + total,
+            bias=bias,
+            spans=_spans(tokens, contributions),
+            mean_term=mean_term,
+            within_text_term=total - mean_term,
+        )
+        if label := probe.head.label_of(side):
+            found[side]["label"] = label
+    return found
 
 
 def _spans(tokens: Sequence[Token], contributions: Sequence[float]) -> list[Span]:

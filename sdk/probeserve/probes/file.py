@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.probes.thresholds import thresholds_of
 from probeserve.types import ProbeCard
 
 FORMAT, FORMAT_VERSION = "probeserve-probe", 2
@@ -48,8 +49,11 @@ def read(path: Path) -> StoredProbe:
         axes = {n.removeprefix(_DIRECTIONS): x for n, x in tensors.items() if n not in weights}
         if not weights or not all(np.isfinite(x).all() for x in tensors.values()):
             raise damaged("its weights are missing or not finite")
-        if card["threshold"] and card["threshold"]["label"] not in card["labels"]:
+        flagged = [threshold["label"] for threshold in thresholds_of(card)]
+        if not set(flagged) <= set(card["labels"]):
             raise damaged("its threshold is for a label that it lacks")
+        if card["task"] == "multi_label" and flagged not in ([], card["labels"]):
+            raise damaged("it has no threshold for some categories")
     except SafetensorError as error:
         raise damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
     except (KeyError, IndexError, TypeError, ValueError, RecursionError):
@@ -66,7 +70,8 @@ def checksum(card: str, tensors: Tensors) -> str:
 
 def _version(card: ProbeCard) -> int:
     """The lowest that can hold the probe, so that an older service takes all that it can run."""
-    return 2 if card["method"] in ("rolling", "blend") or "pool" in card["spec"] else 1
+    has_new_form = card["method"] in ("rolling", "blend") or "pool" in card["spec"]
+    return 2 if has_new_form or card["task"] == "multi_label" else 1
 
 
 def _check_format(metadata: Mapping[str, str]) -> None:

@@ -7,12 +7,15 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
+from probeserve.labels import Truth, answers
 from probeserve.types import HeadName, Scores
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+UNKNOWN = -1  # a category's target, beside 0 and 1
 
 
 class Side(NamedTuple):
@@ -25,7 +28,7 @@ class Side(NamedTuple):
 @dataclass(frozen=True)
 class Head(ABC):
     name: ClassVar[HeadName]
-    calibration: ClassVar[Literal["platt", "least_squares"]]
+    calibration: ClassVar[Literal["platt", "platt_for_each", "least_squares"]]
     metrics: ClassVar[tuple[str, ...]]
     selects_by: ClassVar[str]
     baseline: ClassVar[Literal["majority_class", "mean_label"]]
@@ -42,22 +45,22 @@ class Head(ABC):
 
     @abstractmethod
     def link(self, outputs: "Tensor") -> "Tensor":
-        """[..., K] to what the metrics read: log-probabilities [..., C], or values [..., 1]."""
+        """[..., K] to what the metrics read: log-probabilities of classes, log-odds, or values."""
 
     @abstractmethod
     def read(self, prediction: Scores) -> list[float]:
         """What `link` gave, from a stored prediction."""
 
     @abstractmethod
-    def target(self, label: str) -> float | None:
+    def target(self, label: Truth) -> float | list[int] | None:
         """A row's label as the loss takes it; None if it means nothing to this head."""
 
     @abstractmethod
     def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
-        """[M, B, K] and [B] to [M, B]."""
+        """[M, B, K] and [B, ...] to [M, B]."""
 
     @abstractmethod
-    def slopes(self, outputs: list[float], target: float) -> list[float]:
+    def slopes(self, outputs: list[float], target: Any) -> list[float]:
         """Of one row's loss, along each output."""
 
     def winner(self, outputs: list[float]) -> Side:
@@ -88,8 +91,8 @@ class Regression(Head):
     def read(self, prediction: Scores) -> list[float]:
         return [prediction["value"]]
 
-    def target(self, label: str) -> float | None:
-        return as_number(label)
+    def target(self, label: Truth) -> float | None:
+        return as_number(label) if isinstance(label, str) else None
 
     def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
         return (outputs[..., 0] - targets).square() / 2
@@ -131,8 +134,8 @@ class Classes(Head):
     def read(self, prediction: Scores) -> list[float]:
         return [math.log(max(prediction["probabilities"][c], 1e-300)) for c in self.labels]
 
-    def target(self, label: str) -> float | None:
-        return self._indices.get(label)
+    def target(self, label: Truth) -> float | None:
+        return self._indices.get(label) if isinstance(label, str) else None
 
     @cached_property
     def _indices(self) -> dict[str, int]:
@@ -179,6 +182,63 @@ class TwoClasses(Classes):
         return Side(0, 1 if label == self.labels[1] else -1)
 
 
+class Categories(Head):
+    """Any number may apply. Each has one output, its own log-odds."""
+
+    name = "multi_label"
+    calibration = "platt_for_each"
+    metrics = ("auroc", "macro_f1", "accuracy", "log_loss", "ece")
+    selects_by = "log_loss"
+    baseline = "majority_class"
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.labels)
+
+    def of_one(self, category: str) -> TwoClasses:
+        return TwoClasses([f"not {category}", category])
+
+    def scores(self, outputs: list[float]) -> Scores:
+        chances = dict(zip(self.labels, map(_chance, outputs), strict=True))
+        return {"labels": [c for c in chances if chances[c] > 0.5], "probabilities": chances}
+
+    def link(self, outputs: "Tensor") -> "Tensor":
+        return outputs
+
+    def read(self, prediction: Scores) -> list[float]:
+        return [log_odds(prediction["probabilities"][category]) for category in self.labels]
+
+    def target(self, label: Truth) -> list[int] | None:
+        """A lone class that is no category says nothing of them."""
+        if isinstance(label, str) and label not in self.labels:
+            return None
+        return [UNKNOWN if one is None else int(one) for one in answers(label, self.labels)]
+
+    def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
+        """A sum, so that a penalty weighs on each category as it would on that one alone."""
+        against = outputs * (1 - 2 * targets.clamp(min=0))
+        return (against.logaddexp(outputs.new_zeros(())) * (targets != UNKNOWN)).sum(-1)
+
+    def slopes(self, outputs: list[float], target: list[int]) -> list[float]:
+        pairs = zip(outputs, target, strict=True)
+        return [0.0 if y == UNKNOWN else _chance(output) - y for output, y in pairs]
+
+    def winner(self, outputs: list[float]) -> Side:
+        return Side(outputs.index(max(outputs)))
+
+    def label_of(self, side: Side) -> str:
+        return self.labels[side.output]
+
+
+def _chance(log_odds: float) -> float:
+    odds = math.exp(-abs(log_odds))
+    return (1 if log_odds > 0 else odds) / (1 + odds)
+
+
+def log_odds(chance: float) -> float:
+    return math.log(max(chance, 1e-300)) - math.log(max(1 - chance, 1e-17))
+
+
 def as_number(label: str) -> float | None:
     try:
         number = float(label)
@@ -190,4 +250,6 @@ def as_number(label: str) -> float | None:
 def make_head(name: HeadName, labels: list[str]) -> Head:
     if name == "regression":
         return Regression([])
+    if name == "multi_label":
+        return Categories(labels)
     return TwoClasses(labels) if len(labels) == 2 else Classes(labels)

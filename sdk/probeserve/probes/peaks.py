@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from probeserve.probes.forms.base import Form
 from probeserve.probes.heads import Side
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Peak
@@ -21,9 +20,9 @@ class Run(NamedTuple):
     pushes: Tensor
 
 
-def strongest_run(form: Form, activations: Tensor, side: Side) -> tuple[float, Run]:
+def strongest_run(contributions: Tensor, side: Side) -> tuple[float, Run]:
     """For a form with no run of its own: the run that adds most in one window, and its strength."""
-    pushes = side.sign * form.contributions(activations)[:, side.output]
+    pushes = side.sign * contributions[:, side.output]
     runs = pushes.unfold(0, min(_PEAK_TOKENS, len(pushes)), 1)
     start = int(runs.sum(1).argmax())
     # A window's shares are of an average, so a short window's would seem the larger.

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.forms.base import Form
-from probeserve.probes.heads import make_head
+from probeserve.probes.heads import Categories, Side, log_odds, make_head
+from probeserve.probes.thresholds import judged, thresholds_of
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import Overflow, Prediction, ProbeCard, Scores, Threshold
+from probeserve.types import Overflow, Prediction, ProbeCard, Scores
 
 
 class Probe:
@@ -19,6 +20,7 @@ class Probe:
         self.card, self.layers = card, card["layers"]
         self.form = Form.from_bytes(weights, device)
         self.head = make_head(card["task"], card["labels"])
+        self.thresholds = thresholds_of(card)
         roles = tuple(card["roles"]) if card["roles"] else None
         is_of_first_release = not card.get("tokenization")
         self.handling = TokenHandling(
@@ -43,19 +45,17 @@ class Probe:
             layers = " or ".join(map(str, self.layers))
             reason = f"the model's activations at layer {layers} give no finite score"
             raise InvalidInput("activations_not_finite", reason)
-        return judged(self.head.scores(outputs), self.card["threshold"])
+        return judged(self.head.scores(outputs), self.thresholds)
+
+    def winner(self, outputs: list[float]) -> Side:
+        """Of categories, the one that is furthest past its threshold, or nearest to it."""
+        if isinstance(self.head, Categories) and self.thresholds:
+            pairs = zip(outputs, self.thresholds, strict=True)
+            outputs = [output - log_odds(threshold["value"]) for output, threshold in pairs]
+        return self.head.winner(outputs)
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})
 
     def failed(self, error: ProbeserveError) -> Prediction:
         return {"probe": self.card["id"], "error": {"code": error.code, "message": error.message}}
-
-
-def judged(scores: Scores, threshold: Threshold | None) -> Scores:
-    if threshold:
-        chance = scores["probabilities"][threshold["label"]]
-        scores["flagged"] = chance > threshold["value"]
-        if (floor := threshold.get("review_value")) is not None:
-            scores["review"] = floor < chance <= threshold["value"]
-    return scores

@@ -1,6 +1,5 @@
 """One probe's way through one text, a window at a time. Only an explanation keeps activations."""
 
-import math
 from collections.abc import Sequence
 from copy import copy
 from itertools import groupby
@@ -12,7 +11,7 @@ from torch import Tensor
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import State
 from probeserve.probes.forms.rolling import RollingForm
-from probeserve.probes.heads import Side
+from probeserve.probes.heads import Categories, Side
 from probeserve.probes.peaks import Run, peak_of, strongest_run
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
@@ -24,7 +23,7 @@ class Bookmark(NamedTuple):
 
     state: State
     by_message: dict[int, State] | None
-    strongest: tuple[float, Run | None]
+    strongest: dict[Side, tuple[float, Run]]
 
 
 class Reading:
@@ -35,14 +34,16 @@ class Reading:
         self.probe, self._form, self._tokens = probe, probe.form, tokens
         self._state: State | None = None
         self._kept: list[Tensor] | None = [] if explains else None
-        self._explanation: Explanation | None = None
+        self._explanations: dict[Side, Explanation] = {}
         has_messages = per_message and tokens[0].message is not None
         self._by_message: dict[int, State] | None = {} if has_messages else None
 
         positive = probe.card["positive_label"]
         self._side = None if positive is None else probe.head.side_of(positive)
+        labels = probe.head.labels if isinstance(probe.head, Categories) else []
+        self._categories = {label: Side(at) for at, label in enumerate(labels)}
         self._is_monitor = probe.card.get("purpose") == "monitor"
-        self._strongest: tuple[float, Run | None] = (-math.inf, None)
+        self._strongest: dict[Side, tuple[float, Run]] = {}
 
     @property
     def needs_tokens(self) -> bool:
@@ -61,16 +62,17 @@ class Reading:
             self._kept.append(activations)
             if self._state.num_tokens == len(self._tokens):
                 whole, outputs = torch.cat(self._kept), self._form.read(self._state)
-                self._explanation = explain(self.probe, whole, outputs, self._tokens)
+                sides = list(self._categories.values()) or [self.probe.winner(outputs.tolist())]
+                self._explanations = explain(self.probe, whole, sides, self._tokens)
                 self._kept = None
 
     def bookmark(self) -> Bookmark:
         assert self._state is not None
-        return Bookmark(self._state, copy(self._by_message), self._strongest)
+        return Bookmark(self._state, copy(self._by_message), copy(self._strongest))
 
     def go_on_from(self, bookmark: Bookmark) -> None:
         """Of a reading by this probe, with these options, of the same first tokens."""
-        self._state, self._strongest = bookmark.state, bookmark.strongest
+        self._state, self._strongest = bookmark.state, copy(bookmark.strongest)
         self._by_message = copy(bookmark.by_message)
 
     def scores(self) -> Scores | None:
@@ -81,13 +83,25 @@ class Reading:
         assert self._state is not None
         outputs = self._form.read(self._state)
         prediction = self.probe.predict(outputs.tolist())
-        if peak := self._peak(self._state, outputs):
+        winner = self.probe.winner(outputs.tolist())
+        peaks = {side: self._peak(self._state, side) for side in self._sought(winner)}
+        if peak := peaks.get(winner, next(iter(peaks.values()))):
             prediction["peak"] = peak
+            if self._categories:
+                passed = {label: peaks[self._categories[label]] for label in prediction["labels"]}
+                prediction["peaks"] = {label: own for label, own in passed.items() if own}
         if self._by_message is not None:
-            prediction["messages"] = self._messages(self._by_message, outputs, peak)
-        if self._explanation:
-            prediction["explanation"] = self._explanation
+            prediction["messages"] = self._messages(self._by_message, outputs, peaks)
+        if self._explanations:
+            prediction["explanation"] = self._explanations[winner]
+            if self._categories:
+                by_label = {c: self._explanations[side] for c, side in self._categories.items()}
+                prediction["explanations"] = by_label
         return prediction
+
+    def _sought(self, otherwise: Side) -> list[Side]:
+        """What a peak is of."""
+        return list(self._categories.values()) or [self._side or otherwise]
 
     def _feed_messages(self, states: dict[int, State], activations: Tensor, start: int) -> None:
         owners = (token.message or 0 for token in self._tokens[start : start + len(activations)])
@@ -97,28 +111,33 @@ class Reading:
             states[message] = self._form.update(states.get(message), part)
 
     def _follow_peak(self, activations: Tensor, start: int) -> None:
-        strength, run = strongest_run(self._form, activations, self._side or Side(0))
-        if strength > self._strongest[0] or self._form.reads == "last":
-            self._strongest = strength, run._replace(start=start + run.start)
+        contributions = self._form.contributions(activations)
+        for side in self._sought(Side(0)):
+            strength, run = strongest_run(contributions, side)
+            is_stronger = side not in self._strongest or strength > self._strongest[side][0]
+            if is_stronger or self._form.reads == "last":
+                self._strongest[side] = strength, run._replace(start=start + run.start)
 
-    def _peak(self, state: State, outputs: Tensor) -> Peak | None:
-        run = self._strongest[1]
+    def _peak(self, state: State, side: Side) -> Peak | None:
         if isinstance(self._form, RollingForm):
-            side = self._side or self.probe.head.winner(outputs.tolist())
-            run = Run(*self._form.strongest_run(state, side.output))
-        return peak_of(run, self._tokens) if run else None
+            return peak_of(Run(*self._form.strongest_run(state, side.output)), self._tokens)
+        found = self._strongest.get(side)
+        return peak_of(found[1], self._tokens) if found else None
 
     def _messages(
-        self, states: dict[int, State], whole: Tensor, peak: Peak | None
+        self, states: dict[int, State], whole: Tensor, peaks: dict[Side, Peak | None]
     ) -> list[MessageScores]:
         """Each message's own tokens, pooled alone, as the model read them in their context."""
         messages = sorted(states)
         outputs = torch.stack([self._form.read(states[message]) for message in messages])
-        if isinstance(self._form, RollingForm) and peak:
+        if isinstance(self._form, RollingForm):
             # Runs cross messages, and a short message is no whole run. With this, a conversation
             # scores as its strongest message does.
             outputs = self._form.sign * (self._form.sign * outputs).minimum(self._form.sign * whole)
-            outputs[messages.index(peak["message"])] = whole
+            for side, peak in peaks.items():
+                assert peak is not None
+                own = side.output if self._categories else slice(None)
+                outputs[messages.index(peak["message"]), own] = whole[own]
         return [
             {"message": message, **self.probe.scores(own)}
             for message, own in zip(messages, outputs.tolist(), strict=True)

@@ -34,3 +34,19 @@ def test_the_loss_its_slopes_the_link_and_the_prediction_agree(num_labels, seed)
     chances = prediction.get("probabilities", {None: 1})
     assert prediction.get("label") == max(chances, key=chances.get)
     assert head.target("unknown") is None
+
+
+@given(st.lists(st.tuples(st.floats(-30, 30), st.booleans() | st.none()), min_size=1, max_size=4))
+def test_categories_are_two_classes_each_and_an_unknown_costs_nothing(pairs):
+    head = make_head("multi_label", list("abcd"[: len(pairs)]))
+    outputs = torch.tensor([output for output, _ in pairs], dtype=torch.double, requires_grad=True)
+    target = head.target(dict(zip(head.labels, (answer for _, answer in pairs), strict=True)))
+    known = [(outputs[k, None], torch.tensor(y)) for k, (_, y) in enumerate(pairs) if y is not None]
+    expected = sum((plain_loss(2, *one) for one in known), 0 * outputs.sum())
+    expected.backward()
+    loss = head.losses(outputs[None, None], torch.tensor([target]))
+    assert loss.item() == pytest.approx(expected.item(), abs=1e-9)
+    assert head.slopes(outputs.tolist(), target) == pytest.approx(outputs.grad.tolist(), abs=1e-9)
+    prediction = head.scores(outputs.tolist())
+    assert list(prediction["probabilities"].values()) == pytest.approx(outputs.sigmoid().tolist())
+    assert head.read(prediction) == pytest.approx(outputs.tolist(), abs=0.01)

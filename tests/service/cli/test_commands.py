@@ -7,6 +7,7 @@ import pytest
 
 from service.cli.display import shaded
 from tests.support.api import make_rows, ok
+from tests.support.categories import category_rows
 from tests.support.needles import conversation, monitor_rows
 from tests.support.processes import free_port
 
@@ -138,3 +139,19 @@ def test_from_the_mistakes_to_a_mended_job_and_its_table(guarded, run):
     assert again["result"]["probes"][0]["validation"]["num_rows"] == 31
     table = run("table", again["id"]).stdout
     assert (table.count("| mean pool=last | "), table.count("shuffled_labels")) == (10, 5)
+
+
+def test_a_dry_run_stores_nothing_and_categories_train_and_score(guarded, run):
+    lines = [f"{row['text']},{'|'.join(row['labels'])},web" for row in category_rows(96)]
+    (guarded.folder / "moods.csv").write_text("\n".join(["text,label,source", *lines]))
+    before = guarded.api.all_of("/v1/datasets")
+    shown = run("train", "moods.csv", "--dry-run", "--on-invalid", "skip")
+    assert "read as csv, utf-8; text: text; label: label; ignored: source" in shown.stderr
+    assert ("set --label-separator to '|'" in shown.stderr, "source" in shown.stdout) == (
+        True,
+        True,
+    )
+    assert guarded.api.all_of("/v1/datasets") == before
+    options = ["--label-separator", "|", "--method", "mean", "--layer", "0", "--alias", "moods"]
+    assert re.search(r"by category.*rude.*warm", run("train", "moods.csv", *options).stdout, re.S)
+    assert run("score", "moods", lines[5].partition(",")[0]).stdout.startswith("rude,warm\t0.9")

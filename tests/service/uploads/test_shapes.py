@@ -112,7 +112,7 @@ def test_a_response_column_makes_conversations(store):
 
 
 def test_columns_of_0_and_1_point_to_the_option_that_reads_them_all(store, refusal):
-    content = "text,toxic,threat,insult\nwarm,0,0,0\nrude,1,,TRUE\n"
+    content = "text,toxic,threat,insult\nwarm,0,0,0\nrude,1.0e+00,,TRUE\n"
     doubt = store(content).warnings["columns_ignored"]
     assert "['threat', 'insult'] hold 0 or 1: set label_columns" in doubt
     found = store(content, label_columns="toxic, threat,3")
@@ -122,6 +122,7 @@ def test_columns_of_0_and_1_point_to_the_option_that_reads_them_all(store, refus
     assert list(found.warnings) == ["labels_unknown"]
     error = refusal(content + "odd,0.3,0,0\n", label_columns="toxic")
     assert error["message"].startswith("line 4: 'toxic' must be 1, 0 or blank")
+    assert "ends before its labels" in refusal(content + "cut\n", label_columns="toxic")["message"]
 
 
 def test_joined_labels_point_to_the_option_that_parts_them(store):

@@ -12,6 +12,7 @@ from store.planning.plans import make_plan
 ROW = st.builds(
     RowFacts,
     label=st.sampled_from("ab"),
+    labels=st.none(),
     split=st.none(),
     group=st.none() | st.integers(0, 40).map(str),
     fingerprint=st.integers(0, 200).map(str),

@@ -13,7 +13,16 @@ from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
 from store.planning.footprints import footprint
-from tests.support.activations import WIDTH, accuracy, as_spec, fit, head_of, make_up, pose
+from tests.support.activations import (
+    WIDTH,
+    accuracy,
+    as_spec,
+    fit,
+    head_of,
+    make_up,
+    make_up_categories,
+    pose,
+)
 from tests.support.plain import assert_explains
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
@@ -47,6 +56,20 @@ def test_two_classes_are_learned(name, recipe):
 def test_many_classes_are_learned(name, recipe):
     form = fit(SPECS[name], *make_up("linear", 72, classes=3), recipe).form
     assert accuracy(form, *make_up("linear", 90, classes=3, seed=1)) >= needed(name) - 0.1
+
+
+@both_recipes
+def test_categories_are_learned_and_an_unknown_is_not_a_no(name, recipe):
+    tokens, answers = make_up_categories(200)
+    answers[torch.arange(200) % 3 > 0, 0] = -1  # were they noes, a yes would be the rarer answer
+    found, (unseen, truth) = fit(SPECS[name], tokens, answers, recipe), make_up_categories(90, 1)
+    outputs = Activations.of(unseen).outputs(found.form)
+    assert roc_auc_score(truth, outputs, average=None).min() >= needed(name) - 0.1
+    assert (outputs[truth[:, 0] == 1, 0] > 0).float().mean() > 0.6
+    if found.by_model:  # each category's calibration reached its own weights
+        problem = pose(tokens, answers)
+        again = problem.held_out_outputs(problem.holdouts[0], list(map(found.by_model, range(3))))
+        torch.testing.assert_close(again, found.validation, atol=0.02, rtol=0.01)
 
 
 @both_recipes
@@ -87,7 +110,9 @@ def test_contributions_and_the_output_are_those_of_the_plain_formula(name, recip
         assert_explains(form.name, form.tensors, x, contributions.roll(1), output)
     tokens = [Token(0, at, at + 1) for at in range(8)]
     probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
-    found = explain(probe, alike, form.output(alike), tokens)
+    (found,) = explain(
+        probe, alike, [probe.head.winner(form.output(alike).tolist())], tokens
+    ).values()
     assert found["within_text_term"] == pytest.approx(0, abs=1e-3)
 
 

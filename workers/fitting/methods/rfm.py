@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.rfm import RfmForm, laplace
-from probeserve.probes.heads import Regression
+from probeserve.probes.heads import UNKNOWN, Categories, Regression
 from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import calibrated
@@ -33,8 +33,8 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
             problem.checkpoint()
             root = root * inverse((x @ root).square().sum(1).mean().sqrt()) / _BANDWIDTH
             z = x @ root
-            weight = _solve(z, z[chosen], y - y.mean(0), ridge)
-            form = RfmForm(basis.center, y.mean(0), root, z[chosen], weight)
+            weight = _solve_known(z, chosen, y - y.nanmean(0), ridge)
+            form = RfmForm(basis.center, y.nanmean(0), root, z[chosen], weight)
             yield form
             values, vectors = torch.linalg.eigh(form.outer_product(form.points)[0])
             root = (vectors * values.clamp(min=0).sqrt())[:, -root.shape[1] :]
@@ -67,11 +67,24 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
 
 
 def _targets(problem: Problem) -> Tensor:
-    """[N, K]. Classes become ±2, on which least squares is near the scale of logits."""
+    """[N, K]. Classes become ±2, near the scale of logits. An unknown is NaN."""
+    if isinstance(problem.head, Categories):
+        return torch.where(problem.targets == UNKNOWN, torch.nan, 4.0 * problem.targets - 2)
     if isinstance(problem.head, Regression):
         return problem.targets[:, None]
     hot = one_hot(problem.targets, len(problem.head.labels))
     return 4.0 * hot[:, -problem.num_outputs :] - 2
+
+
+def _solve_known(z: Tensor, is_landmark: Tensor, y: Tensor, ridge: float) -> Tensor:
+    """[K, landmarks]. Outputs that are known on the same rows share one solve."""
+    weight = z.new_zeros(y.shape[1], int(is_landmark.sum()))
+    patterns, owners = y.isfinite().T.unique(dim=0, return_inverse=True)
+    for at, known in enumerate(patterns):
+        outputs, points = (owners == at).nonzero(), z[is_landmark & known]
+        own = _solve(z[known], points, y[known][:, outputs[:, 0]], ridge)
+        weight[outputs, known[is_landmark].nonzero()[:, 0]] = own
+    return weight
 
 
 def _solve(z: Tensor, points: Tensor, y: Tensor, ridge: float) -> Tensor:

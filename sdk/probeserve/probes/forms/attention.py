@@ -14,6 +14,7 @@ from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 class AttentionForm(Form):
     name = "attention"
     output_weights = ("value",)
+    output_axis = 1
     gains_by_averaging = True
 
     query: Tensor  # [H, D]

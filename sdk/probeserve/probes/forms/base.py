@@ -35,6 +35,7 @@ class Form:
     name: ClassVar[str]
     reads: ClassVar[Reads] = "tokens"
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
+    output_axis: ClassVar[int] = 0  # of those
     explains: ClassVar[bool] = True
     gains_by_averaging: ClassVar[bool] = False  # a convex fit's folds say nothing new
 
@@ -87,8 +88,14 @@ class Form:
         """One form that gives the mean output of one fit's folds."""
         raise TypeError(f"{cls.name} probes are not averaged")
 
-    def rescaled(self, scale: float, shift: Tensor | float) -> Self:
-        scaled = {name: getattr(self, name) * scale for name in self.output_weights}
+    def rescaled(self, scale: Tensor | float, shift: Tensor | float) -> Self:
+        """Either may be one for each output."""
+        scaled = {
+            name: (getattr(self, name).movedim(self.output_axis, -1) * scale)
+            .movedim(-1, self.output_axis)
+            .contiguous()
+            for name in self.output_weights
+        }
         return replace(self, bias=self.bias * scale + shift, **scaled)
 
     @property

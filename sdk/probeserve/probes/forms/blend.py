@@ -50,7 +50,7 @@ class BlendForm(Form):
             slope[output] += vector * effect / (sample @ vector).std(correction=0)
         return linear_axes(slope, sample, relative) + [axis for axis in found if not axis.signed]
 
-    def rescaled(self, scale: float, shift: Tensor | float) -> Self:
+    def rescaled(self, scale: Tensor | float, shift: Tensor | float) -> Self:
         members = tuple(form.rescaled(scale, 0) for form in self.members)
         return replace(self, bias=self.bias * scale + shift, members=members)
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form, Reads
+from probeserve.probes.forms.base import Axis, Form, Reads, linear_axes
 from probeserve.probes.sampling import spread
 
 _MAX_DIRECTIONS = 16
@@ -58,7 +58,9 @@ class RfmForm(Form):
         x = sample[spread(len(sample), 2048)] - self.center
         product, slopes = self.outer_product(x @ self.root)
         values, vectors = torch.linalg.eigh(product)
-        axes = []
+        # Categories may outnumber the eigenvectors, so each also has its own mean slope.
+        has_categories = len(slopes) > 1 and not relative
+        axes = linear_axes(slopes, x, relative) if has_categories else []
         for value, vector in list(zip(values, vectors.T, strict=True))[-_MAX_DIRECTIONS:]:
             output = int((slopes @ vector).abs().argmax())
             effect = float(value.clamp(min=0).sqrt() * (x @ vector).std(correction=0))

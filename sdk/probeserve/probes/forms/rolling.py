@@ -46,6 +46,7 @@ class _Parts(NamedTuple):
 class RollingForm(Form):
     name = "rolling"
     output_weights = ("value",)
+    output_axis = 1
 
     query: Tensor  # [H, D]
     value: Tensor  # [H, K, D]
