@@ -20,7 +20,6 @@ class UploadOptions(Request):
     label_column: Column = None
     label_columns: Text | None = Field(
         default=None,
-        max_length=65_536,
         description="Comma-separated. Each is a category, with 1, 0 or a blank for unknown.",
     )
     label_separator: Name | None = Field(

@@ -18,6 +18,7 @@ from service.uploads.conversations import is_conversation
 from service.uploads.table import is_prose, unreadable, unsupported
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
+_NO_LIST = "an object, or an empty list"
 _AS_OBJECTS = 'save a list of objects such as {"text": …, "label": …}, or a CSV'
 
 
@@ -56,25 +57,32 @@ class Layout:
     def _only_list(self) -> str | None:
         """The path of the items, if the file is a list, or wraps one of objects and no other."""
         self._file.seek(0)
-        depth, key, firsts = 0, "", dict[str, str]()  # each inner value's first event, by key
+        depth, key, firsts = 0, "", dict[str, str | None]()  # the first event inside each value
         for event, value in ijson.basic_parse(self._file):
             if depth == 0 and event == "start_array":
                 return "item"
             if depth == 1 and event == "map_key":
                 if value in firsts:
                     return None
-                key = value
-            elif depth == 2 and event != "end_array":
-                firsts.setdefault(key, event)
+                key, firsts[value] = value, None
+            elif depth == 2 and event not in ("map_key", "end_map", "end_array"):
+                firsts[key] = firsts[key] or event
+            elif depth == 2:
+                firsts[key] = firsts[key] or _NO_LIST
             depth += event.startswith("start_") - event.startswith("end_")
-        # "map_key" opens an object that is no list's item, such as notes on the file.
-        lists = {key: first for key, first in firsts.items() if first != "map_key"}
-        if list(lists.values()) != ["start_map"] or any(
-            map(as_split, firsts.keys() - lists.keys())
-        ):
+        lists = [key for key, first in firsts.items() if first not in (None, _NO_LIST)]
+        of_objects = [key for key in lists if firsts[key] == "start_map"]
+        if len(of_objects) != 1 or "." in of_objects[0] or names_text(list(firsts), self._options):
             return None
-        (key,) = lists
-        return None if "." in key or is_usual(key, "text") else f"{key}.item"
+        if any(as_split(key) for key in firsts if key not in of_objects):
+            return None
+        self._name_the_rest(of_objects, lists)
+        return f"{of_objects[0]}.item"
+
+    def _name_the_rest(self, parts: list[str], lists: list[str]) -> None:
+        if others := [key for key in lists if key not in parts]:
+            message = f"the rows are in {quote(parts)}; {quote(others)} was not read"
+            self._warn("lists_ignored", message)
 
     def _of(self, whole: Any) -> Iterator[object]:
         if isinstance(whole, list):
@@ -103,12 +111,11 @@ class Layout:
         with_texts = [key for key in of_objects if names_text(list(lists[key][0]), self._options)]
         if splits or with_texts:
             return list(dict.fromkeys(splits + with_texts))
-        if self._options.text_column and names_text(list(whole), self._options):
-            return []  # they are columns
+        if names_text(list(whole), self._options) or any(is_usual(key, "label") for key in whole):
+            return []  # they are columns, or one row's fields
         if of_objects:
             return of_objects
-        is_named = any(is_usual(key, role) for key in whole for role in ("text", "label"))
-        if len(lists) < 2 or is_named or not all(is_prose(value[0]) for value in lists.values()):
+        if len(lists) < 2 or not all(is_prose(value[0]) for value in lists.values()):
             return []
         advice = "if they are columns, set text_column"
         self._warn("layout_guessed", f"{quote(list(lists))} were each read as a class; {advice}")
@@ -116,11 +123,7 @@ class Layout:
 
     def _joined(self, parts: list[str], whole: dict[str, Any]) -> Iterator[object]:
         """A list's name is its rows' split, or else their label, unless they have their own."""
-        others = [key for key, v in whole.items() if key not in parts and v and isinstance(v, list)]
-        if others:
-            self._warn(
-                "lists_ignored", f"the rows are in {quote(parts)}; {quote(others)} was not read"
-            )
+        self._name_the_rest(parts, [key for key, v in whole.items() if v and isinstance(v, list)])
         for key in parts:
             field = None
             for item in self._of(whole[key]):

@@ -6,7 +6,7 @@ from typing import IO
 
 from service.uploads.table import Record, Table
 
-FASTA = re.compile(r"\s*+(>[^\r\n]*+[A-Za-z*.\r\n-]*+)++")
+FASTA = re.compile(r"\s*+(?=>.*+\s++[A-Za-z]{10})(>[^\r\n]*+[A-Za-z*.\r\n-]*+)++")
 FASTTEXT = re.compile(r"\s*+(__label__\S++\s*+)++")
 
 

@@ -72,6 +72,13 @@ def test_a_list_that_is_left_out_or_gives_nothing_is_named(store):
     assert found.each("split") == ["train", None, None]
     assert "'authors'" in found.warnings["lists_ignored"]
     assert "'shifted'" in found.warnings["lists_joined"]
+    wrapped = store(json.dumps({"notes": {"by": "Jo"}, "tags": ["a"], "rows": rows}))
+    assert wrapped.warnings == {"lists_ignored": "the rows are in ['rows']; ['tags'] was not read"}
+
+
+def test_a_list_of_objects_inside_one_row_or_one_column_is_not_the_rows(store):
+    assert store('{"claim": "warm", "label": 1, "votes": [{"by": "Jo"}]}').each("text") == ["warm"]
+    assert store('{"text": ["warm"], "label": [1], "by": [{"name": "Jo"}]}').counts == {"1": 1}
 
 
 @pytest.mark.parametrize("number", ["02", "02b", "02c", "11", "12", "12b", "12c", "12d"])
@@ -177,6 +184,7 @@ def test_fasta_gives_whole_sequences_under_their_headers(store):
     found = store(shape("21")[0], "no hint")
     assert found.each("id") == [f"seq{at} class={at % 2}" for at in range(5)]
     assert found.rows[0]["text"] == "ACGTACGTTTGACCAAGGCATTACGT"
+    assert store("> so it goes\nYes.\n", "quotes.txt").each("text") == ["> so it goes", "Yes."]
 
 
 @pytest.mark.parametrize(
