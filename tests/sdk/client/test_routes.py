@@ -232,6 +232,12 @@ def test_a_dataframe_keeps_its_texts_its_gaps_and_every_digit(client):
     ]
 
 
+def test_label_columns_may_be_a_list_whose_names_hold_commas(client):
+    frame = pd.DataFrame({"text": ["a", "b"], "rude, very": [1, 0], "warm": [0, 1]})
+    shown = client.preview(frame, label_columns=["rude, very", 2])
+    assert shown["labels"]["counts"] == {"rude, very": 1, "warm": 1}
+
+
 def test_numpy_values_are_sent_and_the_services_warnings_are_raised_at_the_callers_line(client):
     rows = [{"text": np.str_("same"), "label": label} for label in np.arange(2)]
     with pytest.warns(ProbeserveWarning) as caught:

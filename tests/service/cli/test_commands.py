@@ -147,11 +147,17 @@ def test_a_dry_run_stores_nothing_and_categories_train_and_score(guarded, run):
     before = guarded.api.all_of("/v1/datasets")
     shown = run("train", "moods.csv", "--dry-run", "--on-invalid", "skip")
     assert "read as csv, utf-8; text: text; label: label; ignored: source" in shown.stderr
-    assert ("set --label-separator to '|'" in shown.stderr, "source" in shown.stdout) == (
-        True,
-        True,
-    )
+    assert "set --label-separator to '|'" in shown.stderr
+    assert "source" in shown.stdout
     assert guarded.api.all_of("/v1/datasets") == before
     options = ["--label-separator", "|", "--method", "mean", "--layer", "0", "--alias", "moods"]
     assert re.search(r"by category.*rude.*warm", run("train", "moods.csv", *options).stdout, re.S)
     assert run("score", "moods", lines[5].partition(",")[0]).stdout.startswith("rude,warm\t0.9")
+
+
+def test_revise_takes_several_labels_or_none(guarded, run):
+    parent = ok(guarded.api.post("/v1/datasets", json={"rows": category_rows(12)}), 201)["id"]
+    changes = ["--relabel", "0=rude| warm", "--relabel", "1=", "--label-separator", "|"]
+    revised = run("revise", parent, *changes).stdout.split()[0]
+    rows = guarded.api.all_of(f"/v1/datasets/{revised}/rows")
+    assert [row["labels"] for row in rows[:2]] == [["rude", "warm"], []]

@@ -111,6 +111,8 @@ def test_calibration_sets_each_threshold_and_moderation_follows_them(api):
     (judged,) = ok(api.post("/v1/moderations", json={"model": muted, "input": TEXTS[3]}))["results"]
     assert judged["categories"] == {"rude": True, "warm": False}
     assert judged["category_scores"] == pytest.approx(found["probabilities"], abs=1e-4)
+    body = {"inputs": TEXTS[3], "parameters": {"function_to_apply": "softmax"}}
+    assert "sigmoid" in error_of(api.post("/v1/probes/moods/predict", json=body), 422)["message"]
     both = api.post("/v1/moderations", json={"model": f"moods,{muted}", "input": "so"})
     assert error_of(both, 422)["code"] == "categories_collide"
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import make_rows
 from tests.support.browser import chromium
+from tests.support.categories import category_rows
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=60_000)
@@ -101,3 +102,14 @@ def test_a_running_job_shows_its_progress_and_can_be_cancelled(page, embedded):
     expect(page.locator("#stage")).to_have_text("fitting: 0 of 1 probes")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("heading", name="The job was cancelled")).to_be_visible()
+
+
+def test_categories_each_have_a_line_and_a_text_may_have_several(page, embedded):
+    rows = category_rows()
+    job = embedded.api.train(rows, specs=[{"method": "mean"}], layers=[0])
+    page.goto(f"{embedded.url}/#{job['id']}")
+    lines = page.get_by_role("region", name="By category").locator("tbody th")
+    expect(lines).to_have_text(["rude", "warm"])
+    page.get_by_label("Text to score").fill(rows[5]["text"])
+    page.get_by_role("button", name="Score").click()
+    expect(page.locator("#prediction")).to_contain_text("rude, warm")
