@@ -17,7 +17,7 @@ from schemas.uploads import WhatWasRead
 from store.columns import new_id, utc_now
 from store.database import OUTAGES, Database
 from store.label_checks import check_labels
-from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, label_columns, truth_of
+from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, stored_truth, truth_of
 from store.tables import DatasetRecord, RowRecord
 
 _ABANDONED_AFTER = timedelta(days=1)
@@ -55,7 +55,7 @@ class DatasetWriter:
             with self._database.begin() as session:
                 truths = {row.position: truth_of(*row[1:]) for row in session.execute(page)}
                 changes = [
-                    {"dataset_id": self._id, "position": position, **label_columns(new)}
+                    {"dataset_id": self._id, "position": position, **stored_truth(new)}
                     for position, old in truths.items()
                     if old is not None and (new := change(old)) != old
                 ]

@@ -23,8 +23,8 @@ _BY_TEXT = RowRecord.fingerprint, cast(RowRecord.span, Text)  # spans may differ
 
 def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[Notice]]:
     several = select(RowRecord.position).filter_by(dataset_id=dataset_id)
-    is_multi_label = session.scalar(several.where(RowRecord.labels.is_not(None)).limit(1))
-    if is_multi_label is None:
+    first_with_several = session.scalar(several.where(RowRecord.labels.is_not(None)).limit(1))
+    if first_with_several is None:
         counts, num_distinct = _count_classes(session, dataset_id)
         summary = summarise_labels(counts, num_distinct=num_distinct)
         conflicting = _with_other_classes(session, dataset_id)

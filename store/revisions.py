@@ -8,7 +8,7 @@ from schemas.settings import Settings
 from store import datasets
 from store.database import Database
 from store.dataset_writer import writing
-from store.rows import StoredRow, in_batches, label_columns, truth_of
+from store.rows import StoredRow, in_batches, stored_truth, truth_of
 from store.tables import RowRecord
 
 _ROWS_AT_ONCE = 256  # each may be a megabyte
@@ -58,7 +58,7 @@ def _kept(
             records = datasets.read_whole(session, parent_id, wanted)
         yield [
             {name: getattr(record, name) for name in columns}
-            | label_columns(
+            | stored_truth(
                 revision.relabel.get(record.position, truth_of(record.label, record.labels))
             )
             for record in records

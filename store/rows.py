@@ -28,7 +28,7 @@ def in_batches(rows: Iterable[Row]) -> Iterator[list[StoredRow]]:
         yield batch
 
 
-def label_columns(truth: Truth | None) -> StoredRow:
+def stored_truth(truth: Truth | None) -> StoredRow:
     is_one = isinstance(truth, str)
     return {"label": truth if is_one else None, "labels": None if is_one else truth}
 

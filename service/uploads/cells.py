@@ -72,9 +72,9 @@ def _spelled(cell: object) -> str:
 def as_answer(category: str, cell: object) -> bool | None:
     if is_blank(cell):
         return None
-    if not is_answer(cell):
+    if (word := _spelled(cell)) not in _ANSWERS:
         raise invalid(f"{quote(category)} must be 1, 0 or blank; it is {quote(as_text(cell))}")
-    return _ANSWERS[_spelled(cell)]
+    return _ANSWERS[word]
 
 
 def parse_printed(cell: str) -> object:

@@ -19,7 +19,7 @@ from service.uploads.orders import Findings
 from service.uploads.rows import RowReader
 from service.uploads.table import NO_LABEL, Table, check_width, is_blank, unsupported
 from service.uploads.unused import Unused
-from store.rows import StoredRow, check_num_rows, in_batches, label_columns, truth_of
+from store.rows import StoredRow, check_num_rows, in_batches, stored_truth, truth_of
 
 _SAMPLE_RECORDS, _SHOWN_ROWS, _SHOWN_CHARS = 50, 10, 200
 
@@ -103,7 +103,7 @@ class _Upload:
         for at, row in enumerate(shown.rows):
             if (truth := truth_of(row.label, row.labels)) is not None:
                 shown.rows[at] = row.model_copy(
-                    update=label_columns(findings.respelling.apply(truth))
+                    update=stored_truth(findings.respelling.apply(truth))
                 )
         return shown
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 from mmap import ACCESS_READ, mmap
 from typing import IO, Any
@@ -30,7 +31,7 @@ class Layout:
     def items(self) -> Iterator[object]:
         """One list is read as a stream. Any other layout is loaded whole."""
         try:
-            path = self._only_list()
+            path = self._only_list
             self._file.seek(0)
             items = self._backend().items(self._file, path) if path else self._of(self._whole())
             for at, item in enumerate(items):
@@ -54,6 +55,7 @@ class Layout:
         with mmap(self._file.fileno(), 0, access=ACCESS_READ) as content:
             return ijson.get_backend("python") if _HALF_A_PAIR.search(content) else ijson
 
+    @cached_property
     def _only_list(self) -> str | None:
         """The path of the items, if the file is a list, or wraps one of objects and no other."""
         self._file.seek(0)

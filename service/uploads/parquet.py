@@ -53,7 +53,7 @@ def _class_names(file: IO[bytes]) -> dict[str, list[str]]:
     schema = pq.read_schema(file)
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     found = {}
-    for name, feature in described.get("info", {}).get("features", {}).items():
+    for name, feature in (described.get("info", {}).get("features") or {}).items():
         item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         if isinstance(item, dict) and item.get("_type") == "ClassLabel" and name in schema.names:
             found[name] = item.get("names") or []

@@ -50,7 +50,7 @@ class RowReader:
                 continue
             self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
             check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
-            if self._spills(record):
+            if self._may_spill and self._spills(record, self._width):
                 self._spilled.add(record.place)
             self.labels.count(truth_of(row.label, row.labels))
             self.num_read += 1
@@ -71,14 +71,13 @@ class RowReader:
                 code="cells_ignored", message=f"{message}: {', '.join(self._spilled.first)}"
             )
 
-    def _spills(self, record: Record) -> bool:
-        return not all(map(is_blank, record.cells[self._width :]))
+    def _spills(self, record: Record, width: int) -> bool:
+        return not all(map(is_blank, record.cells[width:]))
 
     def _row(self, record: Record) -> Row:
         if record.problem:
             raise invalid(record.problem)
-        is_under_padding = all(map(is_blank, record.cells[len(self._header) :]))
-        if self._spills(record) and not (self._may_spill and is_under_padding):
+        if self._spills(record, len(self._header) if self._may_spill else self._width):
             count = len(record.cells)
             raise invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
         is_as_wide = len(record.cells) == len(self._header)

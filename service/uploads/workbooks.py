@@ -39,10 +39,10 @@ def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Tab
     with _reading():
         check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), limit_mb)
         sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-    sheet = _choose(sheets, options)
+    tops = {sheet: _top(sheet) for sheet in sheets} if options.sheet is None else {}
+    sheet = _choose(sheets, tops, options)
     table = Table("xlsx", _records(sheet), sheet=sheet.title)
-    unread = [other.title for other in sheets if other is not sheet and _top(other)]
-    if unread and options.sheet is None:
+    if unread := [other.title for other, top in tops.items() if top and other is not sheet]:
         message = f"the sheet {quote(sheet.title)} was read, and not {quote(unread)}"
         table.warn("sheets_ignored", f"{message}; set sheet to choose")
     return table
@@ -52,7 +52,7 @@ def _top(sheet: Any) -> list[Record]:
     return [record for record in islice(_records(sheet), 50) if record.num_filled]
 
 
-def _choose(sheets: list[Any], options: UploadOptions) -> Any:
+def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOptions) -> Any:
     if options.sheet is not None:
         by_position = {str(at): sheet for at, sheet in enumerate(sheets)}
         by_name = {sheet.title.strip().casefold(): sheet for sheet in sheets}
@@ -60,7 +60,6 @@ def _choose(sheets: list[Any], options: UploadOptions) -> Any:
             return found
         reason = f"there is no sheet {quote(options.sheet)}"
     else:
-        tops = {sheet: _top(sheet) for sheet in sheets}
         filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
         named = [
             sheet for sheet in filled if any(names_text(r.cells, options) for r in tops[sheet])

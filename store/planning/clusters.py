@@ -23,7 +23,7 @@ class Links:
 
     def clusters(self, part: slice | NDArray[np.bool_] = slice(None)) -> NDArray[np.int64]:
         """Each row's cluster, numbered in order of appearance."""
-        texts, groups = np.array(self._texts)[part], np.array(self._groups)[part]
+        texts, groups = np.asarray(self._texts)[part], np.asarray(self._groups)[part]
         root = np.arange(len(texts))
         one = np.tile(root, 2)
         other = np.concatenate([_first_alike(texts), _first_alike(groups)])

@@ -43,9 +43,10 @@ class Predictions:
     @cached_property
     def by_label(self) -> dict[str, Category]:
         """Each category as two classes. Empty for any other head."""
+        if not isinstance(self.head, Categories):
+            return {}
         found = {}
-        for k, label in enumerate(self.head.labels if isinstance(self.head, Categories) else []):
-            assert isinstance(self.head, Categories)
+        for k, label in enumerate(self.head.labels):
             rows = np.flatnonzero(self.targets[:, k] != UNKNOWN)
             logs = -np.logaddexp(0, self.outputs[rows, k, None] * [1, -1])
             flags = self.flags and Flags(1, self.flags.flagged[rows, k])

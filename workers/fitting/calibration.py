@@ -32,7 +32,8 @@ class Calibration:
         def rescaled(model: int) -> Form:
             return forms(model).rescaled(self.scale, self.shift)
 
-        chosen = hyperparameters | {"calibration_scale": float(torch.as_tensor(self.scale).mean())}
+        typical = float(torch.as_tensor(self.scale, dtype=torch.double).mean())
+        chosen = hyperparameters | {"calibration_scale": typical}
         return Fit(rescaled(-1), self.outputs, chosen, self.loss, rescaled)
 
 

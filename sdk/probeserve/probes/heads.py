@@ -101,19 +101,30 @@ class Regression(Head):
         return [outputs[0] - target]
 
 
-class Classes(Head):
+class _Labelled(Head):
+    """One output for each label, unless a kind says otherwise."""
+
+    selects_by = "log_loss"
+    baseline = "majority_class"
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self.labels)
+
+    def winner(self, outputs: list[float]) -> Side:
+        return Side(outputs.index(max(outputs)))
+
+    def label_of(self, side: Side) -> str:
+        return self.labels[side.output]
+
+
+class Classes(_Labelled):
     """One logit for each class."""
 
     name = "classification"
     calibration = "platt"
     metrics = ("accuracy", "auroc", "macro_f1", "log_loss", "ece")
-    selects_by = "log_loss"
-    baseline = "majority_class"
     is_relative = True
-
-    @property
-    def num_outputs(self) -> int:
-        return len(self.labels)
 
     def logits(self, outputs: "Tensor", dim: int = -1) -> "Tensor":
         """K outputs to C logits. A class with no output of its own comes first, at zero."""
@@ -149,12 +160,6 @@ class Classes(Head):
         by_class = [chance - (k == target) for k, chance in enumerate(self._chances(outputs))]
         return by_class[-self.num_outputs :]
 
-    def winner(self, outputs: list[float]) -> Side:
-        return Side(outputs.index(max(outputs)))
-
-    def label_of(self, side: Side) -> str:
-        return self.labels[side.output]
-
     def _chances(self, outputs: list[float]) -> list[float]:
         logits = [0.0] * (len(self.labels) - self.num_outputs) + outputs
         top = max(logits)
@@ -182,18 +187,12 @@ class TwoClasses(Classes):
         return Side(0, 1 if label == self.labels[1] else -1)
 
 
-class Categories(Head):
+class Categories(_Labelled):
     """Any number may apply. Each has one output, its own log-odds."""
 
     name = "multi_label"
     calibration = "platt_for_each"
     metrics = ("auroc", "macro_f1", "accuracy", "log_loss", "ece")
-    selects_by = "log_loss"
-    baseline = "majority_class"
-
-    @property
-    def num_outputs(self) -> int:
-        return len(self.labels)
 
     def of_one(self, category: str) -> TwoClasses:
         return TwoClasses([f"not {category}", category])
@@ -223,16 +222,10 @@ class Categories(Head):
         pairs = zip(outputs, target, strict=True)
         return [0.0 if y == UNKNOWN else _chance(output) - y for output, y in pairs]
 
-    def winner(self, outputs: list[float]) -> Side:
-        return Side(outputs.index(max(outputs)))
 
-    def label_of(self, side: Side) -> str:
-        return self.labels[side.output]
-
-
-def _chance(log_odds: float) -> float:
-    odds = math.exp(-abs(log_odds))
-    return (1 if log_odds > 0 else odds) / (1 + odds)
+def _chance(output: float) -> float:
+    odds = math.exp(-abs(output))
+    return (1 if output > 0 else odds) / (1 + odds)
 
 
 def log_odds(chance: float) -> float:
