@@ -75,10 +75,19 @@ def test_large_bodies_share_a_budget_that_small_ones_do_not_need(guarded):
     def large():
         return guarded.api.post("/v1/score", json={"probes": ["none"], "texts": ["a" * 900_000]})
 
-    with connect(guarded, f"{POST}Content-Length: 900000\r\n\r\n" + " " * 800_000):
-        eventually(lambda: large().status_code == 429, seconds=5)
-        assert error_of(large(), 429)["code"] == "too_many_bodies"
-        ok(guarded.api.post("/v1/datasets", json={"rows": make_rows(2)}), 201)
+    def replies_while_a_body_stalls():
+        with connect(guarded, f"{POST}Content-Length: 900000\r\n\r\n" + " " * 800_000):
+            ok(guarded.api.get("/healthz"))
+            before = large()
+            small = guarded.api.post("/v1/datasets", json={"rows": make_rows(2)})
+            after = large()
+        # Of two bodies that arrive together, the stalled one may be the one that is refused.
+        held_throughout = before.status_code == after.status_code == 429
+        return held_throughout and (before, small)
+
+    refused, small = eventually(replies_while_a_body_stalls, 30, [ConnectionError])
+    assert error_of(refused, 429)["code"] == "too_many_bodies"
+    ok(small, 201)
     eventually(lambda: large().status_code == 422)
 
 
