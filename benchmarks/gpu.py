@@ -13,7 +13,7 @@ from benchmarks import baselines, fitting
 from benchmarks.report import Row, seconds, table
 from probeserve.probes.forms.covariance import CovarianceForm
 from probeserve.tokens.encoding import TokenHandling
-from workers.activations.loading import choose_dtype
+from workers.activations.devices import choose_dtype
 from workers.activations.model import Transformer
 
 WIDTH, DEPTH, WORDS = 640, 18, 1000

@@ -7,17 +7,30 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 
-from benchmarks import fitting, live, serving, training
+from benchmarks import fitting, live, loading, peers, serving, training
 from benchmarks.data import reviews
 from benchmarks.report import Row, table
 from tests.support.deployments import Deployment
 from tests.support.models import PRETRAINED, save_tiny_model
 from tests.support.processes import Postgres
 
-PARTS = ("throughput", "latency", "fits", "default", "scaling", "prefixes", "workers", "watch")
+PARTS = (
+    "memory",
+    "peers",
+    "throughput",
+    "latency",
+    "fits",
+    "default",
+    "shared",
+    "scaling",
+    "prefixes",
+    "workers",
+    "watch",
+)
 
 
 def measure(
@@ -30,6 +43,10 @@ def measure(
 
     pretrained = partial(deploy, PRETRAINED, prefix_cache_mb=0)  # these send texts again
     chatting, texts_to_send = partial(deploy, live.MODEL), live.Texts(data)
+    if "memory" in parts:
+        yield loading.half_the_blocks()
+    if "peers" in parts:
+        yield from peers.against_peers([row["text"] for row in reviews(data, "test", 24)])
     if "throughput" in parts:
         with pretrained(postgres) as service:
             probes = serving.train_probes(service.api, 16)
@@ -48,6 +65,9 @@ def measure(
     if "default" in parts:
         with pretrained(postgres) as service:
             yield from training.default_job(service, data)
+    if "shared" in parts:
+        with patch.dict(os.environ, OMP_NUM_THREADS="1"), pretrained(postgres) as service:
+            yield training.two_workers(service, data)
     if "scaling" in parts:
         tiny = save_tiny_model("llama", scratch / "tiny")
         with deploy(tiny, postgres, fit_memory_mb=1024) as service:

@@ -14,6 +14,7 @@ from benchmarks.data import reviews
 from benchmarks.report import Row, seconds
 from tests.support.api import Api, ok
 from tests.support.deployments import Deployment
+from tests.support.processes import eventually
 
 THE_POSTS = [{"method": method} for method in ("mean", "quadratic", "covariance")]
 
@@ -112,3 +113,28 @@ def _run(
         if worker and peaks is not None:
             peaks.append(worker.memory_info().rss)
     return api.finished(job_id)
+
+
+def two_workers(deployment: Deployment, data: Path | None) -> Row:
+    """Each worker must have one thread."""
+    api, entries = deployment.api, deployment.settings["data_dir"] / "cache/entries"
+    train, test = api.upload(reviews(data, "train", 400)), api.upload(reviews(data, "test", 200))
+    request, losses = {"dataset": train, "test_dataset": test, "max_tokens": 256}, []
+
+    def first_run() -> None:
+        job = _run(api, ok(api.post("/v1/jobs/train", json=request), 202)["id"])
+        losses.append([p["test"]["metrics"]["log_loss"]["value"] for p in job["result"]["probes"]])
+
+    one = seconds(first_run)
+    shutil.rmtree(entries)
+    entries.mkdir()
+    deployment.spawn("worker", "--queue", "jobs")
+    eventually(lambda: ok(api.get("/v1/models"))["data"][0]["workers"]["jobs"] == 2)
+    two, gap = seconds(first_run), max(abs(a - b) for a, b in zip(*losses, strict=True))
+    return Row(
+        "The default job's first run on 600 reviews, on two one-thread workers",
+        f"{two:.0f} s",
+        f"one such worker, {one:.0f} s",
+        f"{one / two:.2f}×; log losses within {gap:.0e}",
+        "1.7×",
+    )

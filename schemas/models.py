@@ -1,6 +1,10 @@
 """The transformers that a deployment serves."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
+
+from probeserve.errors import InvalidInput, quote
 
 
 class ModelInfo(BaseModel):
@@ -11,6 +15,34 @@ class ModelInfo(BaseModel):
     max_tokens: int = Field(description="The most tokens of a text that fit in one pass.")
     dtype: str
     chat_template: bool
+    max_layer: int | None = Field(default=None, description="Where only some blocks are loaded.")
+
+    @property
+    def deepest(self) -> int:
+        return self.max_layer or self.depth
+
+    @property
+    def default_layer(self) -> int:
+        return min(self.depth // 2, self.deepest)
+
+    def check_layer(self, layer: int, field: str) -> None:
+        if layer > self.depth:
+            reason = f"{self.name} has layers 0 to {self.depth}; received {quote(layer)}"
+            raise InvalidInput("layer_unknown", reason).at(field)
+        check_loaded(layer, self.max_layer, field)
+
+
+def check_loaded(layer: int, max_layer: int | None, field: str) -> None:
+    if max_layer and layer > max_layer:
+        reason = f"layer {layer} is needed, and only layers 0 to {max_layer} are loaded"
+        raise InvalidInput("layer_not_loaded", f"{reason}; raise PROBESERVE_MAX_LAYER").at(field)
+
+
+class WorkerDetails(BaseModel):
+    name: str
+    queue: Literal["score", "jobs"]
+    device: str = Field(description="Several, separated by commas, where the model is spread.")
+    precision: str
 
 
 class WorkerCounts(BaseModel):
@@ -24,8 +56,10 @@ class ServedModel(BaseModel):
     name: str
     default: bool
     workers: WorkerCounts
+    worker_details: list[WorkerDetails] = []
     revision: str | None = None
     depth: int | None = None
+    max_layer: int | None = None
     width: int | None = None
     max_tokens: int | None = None
     dtype: str | None = None

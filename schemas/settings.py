@@ -29,10 +29,12 @@ class Settings(BaseSettings):
     )
 
     data_dir: Path = Path("probeserve-data")
+    cache_dir: Path | None = None
     database_url: str | None = None
     broker_url: str | None = None
     models: Annotated[list[str], NoDecode, Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-135M"]
     device: str = "auto"
+    max_layer: PositiveInt | None = None
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     packed: bool = True
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
@@ -104,6 +106,10 @@ class Settings(BaseSettings):
         # A folder has no revision, and its path may hold an @.
         parts = [(m, "", "") if Path(m).is_dir() else m.partition("@") for m in self.models]
         return [ModelSource(name, revision or None) for name, _, revision in parts]
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.cache_dir or self.data_dir / "cache"
 
     @property
     def has_keys(self) -> bool:

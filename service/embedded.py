@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from schemas.batches import BatchReply, Queue, ScoreBatch
+from schemas.models import WorkerDetails
 from schemas.settings import Settings
 from store.database import Database
 from workers.hosting.threads import ThreadWorkers
@@ -25,6 +26,9 @@ class EmbeddedDispatcher:
 
     async def workers(self, queue: Queue, model: str) -> list[str]:
         return ["thread"]
+
+    async def details(self, queue: Queue, model: str) -> list[WorkerDetails]:
+        return [self._workers.models[model].details("thread", queue)]
 
     async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
         return await asyncio.wrap_future(self._workers.score(model, batch))

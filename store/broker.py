@@ -23,6 +23,7 @@ local now = redis.call('TIME')[1]
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
 redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
 redis.call('EXPIRE', KEYS[1], ARGV[2])
+redis.call('SET', KEYS[2], ARGV[3], 'EX', ARGV[2])
 """
 LIST_PRESENT = "return redis.call('ZRANGEBYSCORE', KEYS[1], '(' .. redis.call('TIME')[1], '+inf')"
 # KEYS: the presence set, the queue, the reply, and the name of the worker that took the batch.
@@ -37,6 +38,10 @@ return ends > tonumber(redis.call('TIME')[1]) and 'held' or 'lost'
 
 def taker_key(reply_key: str) -> str:
     return f"{reply_key}:taker"
+
+
+def details_key(worker: str) -> str:
+    return f"probeserve.details.{worker}"
 
 
 def presence_key(queue: Queue, model: str) -> str:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from store.columns import UtcDateTime, utc_now
 
-TaskKind = Literal["train", "score_chunk", "conclude"]
+TaskKind = Literal["train", "extract", "fit", "score_chunk", "conclude"]
 Object = dict[str, Any]
 Objects = list[dict[str, Any]]
 Serial = BigInteger().with_variant(Integer, "sqlite")  # only that type counts up there

@@ -1,8 +1,8 @@
 """A job's work, as tasks that workers claim. The rows are the truth; the broker only wakes workers.
 
-A training job is one task. A scoring or calibration job is one for each chunk of rows, then one
-that concludes. Every change by a worker is guarded by its claim's token, so a task has one
-outcome. Where both are locked, the task comes before its job.
+A training job is one task, whose worker may offer `parts` of it. A scoring or calibration job is
+one for each chunk of rows, then one that concludes. Every change by a worker is guarded by its
+claim's token, so a task has one outcome. Where both are locked, the task comes before its job.
 """
 
 import secrets
@@ -20,6 +20,8 @@ from store.columns import DatabaseClock, utc_now
 from store.tables import ChunkRecord, JobRecord, Object, TaskRecord
 
 MAX_FAILURES = 3
+PART_KINDS = ("extract", "fit")
+IS_PART = TaskRecord.kind.in_(PART_KINDS)
 
 _UNCLAIMED = {"claim_token": None, "lease_ends": None}
 _WORKER_LOST = ErrorDetail(
@@ -53,9 +55,13 @@ class Claim(NamedTuple):
         return (TaskRecord.id == self.task.id) & (TaskRecord.claim_token == self.task.claim_token)
 
 
-def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | None:
+def claim(
+    session: Session, models: list[str], lease_seconds: float, crews: Sequence[str] = ()
+) -> Claim | None:
     """The lowest ordinal goes first, so a new job waits for just one chunk of a back-fill."""
-    following = _first_waiting(models, TaskRecord.ordinal, TaskRecord.job_id)
+    is_ours = TaskRecord.model.in_(models)
+    is_ours &= ~IS_PART | TaskRecord.payload["crew"].as_string().in_(crews)
+    following = _first_waiting(is_ours, TaskRecord.ordinal, TaskRecord.job_id)
     taken = _change(
         session,
         TaskRecord.id == following,
@@ -65,11 +71,12 @@ def claim(session: Session, models: list[str], lease_seconds: float) -> Claim | 
     )
     if taken and taken[0].ordinal == 0:
         # New jobs may never stop coming, so for each one the oldest job gets a turn.
-        oldest = TaskRecord.id == _first_waiting(models, TaskRecord.job_id, TaskRecord.ordinal)
+        oldest = TaskRecord.id == _first_waiting(is_ours, TaskRecord.job_id, TaskRecord.ordinal)
         _change(session, oldest & (TaskRecord.job_id < taken[0].job_id), ordinal=-1)
     if not (job := _job_of(session, taken)):
         return None
-    job.status, job.started_at = "running", job.started_at or utc_now()
+    if taken[0].kind not in PART_KINDS:
+        job.status, job.started_at = "running", job.started_at or utc_now()
     job.attempts = max(job.attempts, taken[0].attempts)
     if taken[0].kind == "score_chunk":
         job.progress = job.progress | {"stage": "scoring"}
@@ -107,9 +114,14 @@ def finish_chunk(session: Session, held: Claim, lines: str, num_cached_tokens: i
             session.add(TaskRecord(job_id=job.id, model=job.model, kind="conclude"))
 
 
+def finish_part(session: Session, held: Claim) -> None:
+    _remove(session, held.holds)
+
+
 def fail(session: Session, held: Claim, error: ErrorDetail) -> None:
     """For an error in the input, which another try would only repeat."""
-    if job := _job_of(session, _remove(session, held.holds)):
+    job = _job_of(session, _remove(session, held.holds))
+    if job and held.task.kind not in PART_KINDS:
         _fail(job, error)
 
 
@@ -140,12 +152,14 @@ def release_all(session: Session) -> None:
     _release(session, TaskRecord.claim_token.is_not(None), _WORKER_LOST)
 
 
-def _first_waiting(models: list[str], *order: InstrumentedAttribute[Any]) -> ScalarSelect[int]:
+def _first_waiting(
+    which: ColumnElement[bool], *order: InstrumentedAttribute[Any]
+) -> ScalarSelect[int]:
     """SQLite drops the FOR UPDATE, and there the single statement is atomic by itself."""
     return (
         select(TaskRecord.id)
         .join(JobRecord)
-        .where(TaskRecord.model.in_(models), TaskRecord.claim_token.is_(None))
+        .where(which, TaskRecord.claim_token.is_(None))
         .where(JobRecord.status.in_(UNFINISHED))
         .order_by(*order)
         .limit(1)
@@ -156,6 +170,7 @@ def _first_waiting(models: list[str], *order: InstrumentedAttribute[Any]) -> Sca
 
 
 def _release(session: Session, which: ColumnElement[bool], error: ErrorDetail | None) -> None:
+    _remove(session, which & IS_PART)  # the job's own worker then does it, and meets any fault
     failures = TaskRecord.failures + int(error is not None)
     released = _change(session, which, failures=failures, **_UNCLAIMED)
     for task in sorted(released, key=lambda task: task.job_id):  # one order, so no deadlock

@@ -534,12 +534,21 @@ class Similarity(TypedDict):
     principal_angles: list[float]
 
 
+class WorkerDetails(TypedDict):
+    name: str
+    queue: Literal["score", "jobs"]
+    device: str
+    precision: str
+
+
 class ServedModel(TypedDict):
     name: str
     default: bool
     workers: dict[str, int]
+    worker_details: list[WorkerDetails]
     revision: str | None
     depth: int | None
+    max_layer: int | None
     width: int | None
     max_tokens: int | None
     dtype: str | None

@@ -4,6 +4,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from schemas.batches import BatchReply, Queue, ScoreBatch
+from schemas.models import WorkerDetails
 
 
 class Dispatcher(Protocol):
@@ -13,6 +14,8 @@ class Dispatcher(Protocol):
 
     async def workers(self, queue: Queue, model: str) -> list[str]:
         """Their names, sorted."""
+
+    async def details(self, queue: Queue, model: str) -> list[WorkerDetails]: ...
 
     async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
         """On that worker if it is free, and otherwise on any."""

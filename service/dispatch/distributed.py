@@ -22,6 +22,7 @@ from schemas.batches import (
     own_queue_name,
     queue_name,
 )
+from schemas.models import WorkerDetails
 from store import broker
 from store.broker_url import BrokerUrl
 
@@ -62,6 +63,12 @@ class CeleryDispatcher:
                 found = await self._redis.eval(broker.LIST_PRESENT, 1, key)
             names = self._present[key] = sorted(name.decode() for name in found)
         return names
+
+    async def details(self, queue: Queue, model: str) -> list[WorkerDetails]:
+        keys = list(map(broker.details_key, await self.workers(queue, model)))
+        with _reaching_broker():
+            found = await self._redis.mget(keys) if keys else []
+        return [WorkerDetails.model_validate_json(one) for one in found if one]
 
     async def score(self, model: str, batch: ScoreBatch, worker: str | None) -> BatchReply:
         reply_key = f"probeserve.reply.{uuid.uuid4().hex}"

@@ -5,7 +5,7 @@ import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
-from probeserve.errors import InvalidInput, Unavailable, quote
+from probeserve.errors import InvalidInput, Unavailable
 from schemas.batches import Embedded, ScoreOptions
 from schemas.embeddings import Embedding, EmbeddingReply, EmbeddingRequest, EmbeddingUsage, Pooling
 from schemas.models import ModelInfo
@@ -24,7 +24,7 @@ _BYTES_A_VALUE = {"float": 22, "base64": 6}
 async def embed(body: EmbeddingRequest, request: Request, context: Context) -> Response:
     """OpenAI's embeddings shape: each text's pooled activations, as they are and not normalised."""
     info = await to_thread.run_sync(_find_model, context, body.model)
-    layer = info.depth // 2 if body.layer is None else body.layer
+    layer = info.default_layer if body.layer is None else body.layer
     pooling = Pooling.model_validate(
         body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer}
     )
@@ -55,9 +55,7 @@ def _find_model(context: Deployment, named: str | None) -> ModelInfo:
 
 
 def _check(body: EmbeddingRequest, layer: int, info: ModelInfo, max_reply_mb: int) -> None:
-    if layer > info.depth:
-        reason = f"{info.name} has layers 0 to {info.depth}; received {quote(layer)}"
-        raise InvalidInput("layer_unknown", reason).at("layer")
+    info.check_layer(layer, "layer")
     if body.dimensions not in (None, info.width):
         reason = f"activations cannot be shortened, and {info.name} has {info.width}"
         raise InvalidInput("invalid_request", reason).at("dimensions")

@@ -1,7 +1,10 @@
+from typing import get_args
+
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
 from schemas.base import Page
+from schemas.batches import Queue
 from schemas.models import ServedModel, WorkerCounts
 from service.routes.context import Context
 from store import models
@@ -11,7 +14,7 @@ router = APIRouter(prefix="/v1", tags=["models"])
 
 @router.get("/models")
 async def list_models(context: Context) -> Page[ServedModel]:
-    """The models that this deployment lists, and how many workers have each loaded."""
+    """The models that this deployment lists, and the workers that have each loaded."""
 
     def known_of(name: str) -> dict[str, object]:
         with context.database() as session:
@@ -25,5 +28,11 @@ async def list_models(context: Context) -> Page[ServedModel]:
             jobs=len(await context.dispatcher.workers("jobs", name)),
         )
         known = await run_in_threadpool(known_of, name)
-        served.append(ServedModel.model_validate({**known, "default": at == 0, "workers": workers}))
+        known |= {"default": at == 0, "workers": workers}
+        known["worker_details"] = [
+            one
+            for queue in get_args(Queue)
+            for one in await context.dispatcher.details(queue, name)
+        ]
+        served.append(ServedModel.model_validate(known))
     return Page(data=served, next=None)

@@ -10,6 +10,7 @@ from probeserve.errors import InvalidInput, Unavailable
 from probeserve.spans import check_span, with_spans
 from schemas.batches import ScoreItem, ScoreOptions
 from schemas.errors import ErrorDetail
+from schemas.models import check_loaded
 from schemas.probes import ProbeCard
 from schemas.scoring import TextResult, Usage
 from schemas.texts import Content, TextSpan, plain_span
@@ -103,6 +104,7 @@ class Scoring:
 
     def _check_probes(self, cards: dict[str, ProbeCard], reply_bytes: int) -> None:
         for at, card in enumerate(cards[name] for name in self.names):
+            check_loaded(max(card.layers), self.context.settings.max_layer, f"probes[{at}]")
             if self.options.explain and not card.capabilities.explain:
                 reason = f"this {card.method} probe's output is not a sum over tokens"
                 raise InvalidInput("explain_unsupported", reason).at(f"probes[{at}]")

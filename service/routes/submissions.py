@@ -5,11 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
 
 from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.jobs import Job, JobRequest
+from schemas.probes import ProbeCard
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
@@ -82,7 +84,7 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
         plan = plans.make_plan(body, *rows, settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
             plans.check_model(body, info, *rows)
-            sizes.check_request(needed, settings, info.depth)
+            sizes.check_request(needed, settings, info)
             sizes.check_probes(needed, plan, info.width, settings)
         return partial(jobs.submit_training, request=body)
 
@@ -96,6 +98,8 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
     def check() -> Submit:
         cards = context.cards.find(body.probes)
         with context.database() as session:
+            for at, card in enumerate(map(cards.__getitem__, body.probes)):
+                _check_loaded(session, card, f"probes[{at}]")
             found = [
                 datasets.get(session, d, f"datasets[{at}]") for at, d in enumerate(body.datasets)
             ]
@@ -119,6 +123,8 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
         with context.database() as session:
             card = probes.get_card(session, body.probe, "probe")
             found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
+            if found:
+                _check_loaded(session, card, "probe")
         labels_to_calibrate(body, card)
         size = result_bytes({body.probe: card})
         return partial(
@@ -131,3 +137,9 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
         )
 
     return submission.make(body, check)
+
+
+def _check_loaded(session: Session, card: ProbeCard, field: str) -> None:
+    info = models.find(session, card.model)
+    if info and info.max_layer:
+        info.check_layer(max(card.layers), field)

@@ -116,9 +116,7 @@ def check_model(
     request: TrainRequest, model: ModelInfo, own: list[RowFacts], extra: list[RowFacts]
 ) -> None:
     for at, layer in enumerate([] if request.layers == "all" else request.layers or []):
-        if layer > model.depth:
-            reason = f"{model.name} has layers 0 to {model.depth}; received {quote(layer)}"
-            raise InvalidInput("layer_unknown", reason).at(f"layers[{at}]")
+        model.check_layer(layer, f"layers[{at}]")
     chats = [at for at, row in enumerate(own + extra) if row.is_conversation]
     if chats and not model.chat_template:
         reason = f"{model.name} has no chat template; send plain text, or use a chat model"

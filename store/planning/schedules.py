@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from schemas.models import ModelInfo
 from schemas.specs import AttentionSpec, BlendSpec
 from schemas.training import TrainRequest
 
@@ -13,32 +14,38 @@ class Step(NamedTuple):
     layer: int | None  # None for a blend, which comes last and draws on every layer
 
 
-def schedule(request: TrainRequest, depth: int, has_room: bool = True) -> list[Step]:
+def schedule(request: TrainRequest, model: ModelInfo, has_room: bool = True) -> list[Step]:
     """Without `has_room`, the extras add no layer."""
     singles, blends = _indices(request)
-    steps = [Step(at, layer) for layer in asked_layers(request, depth) for at in singles]
-    for layer in extra_layers(request, depth) if has_room else ():
+    steps = [Step(at, layer) for layer in asked_layers(request, model) for at in singles]
+    for layer in extra_layers(request, model) if has_room else ():
         steps.append(Step(request.specs.index(AttentionSpec()), layer))
     return steps + [Step(at, None) for at in blends]
 
 
-def count_steps(request: TrainRequest, depth: int) -> int:
-    """Without making them, since a request may ask for billions."""
+def count_steps(request: TrainRequest, model: ModelInfo | None) -> int:
+    """Without making them, since a request may ask for billions. With no model, the fewest."""
     singles, blends = map(len, _indices(request))
-    return singles * len(asked_layers(request, depth)) + len(extra_layers(request, depth)) + blends
+    if model is None:
+        return (
+            singles * len(set(request.layers if isinstance(request.layers, list) else [0])) + blends
+        )
+    return singles * len(asked_layers(request, model)) + len(extra_layers(request, model)) + blends
 
 
-def asked_layers(request: TrainRequest, depth: int) -> list[int]:
+def asked_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
     if request.layers == "all":
-        return list(range(depth + 1))
-    return list(dict.fromkeys(request.layers or [depth // 2]))
+        return list(range(model.deepest + 1))
+    return list(dict.fromkeys(request.layers or [model.default_layer]))
 
 
-def extra_layers(request: TrainRequest, depth: int) -> list[int]:
+def extra_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
     """The deeper one keeps the forward pass within 1.3 times that to half the depth."""
     if not (request.extras and request.layers is None):
         return []
-    candidates = {depth // 3, depth // 2 * 13 // 10} - {depth // 2}
+    shallower = model.depth // 3 if model.deepest >= model.depth // 2 else model.deepest * 2 // 3
+    deeper = min(model.depth // 2 * 13 // 10, model.deepest)
+    candidates = {shallower, deeper} - {model.default_layer}
     return sorted(layer for layer in candidates if layer >= _SHALLOWEST_EXTRA)
 
 

@@ -19,9 +19,11 @@ from store.tables import DatasetRecord
 _CHUNK_BYTES = 16 << 20
 
 
-def check_request(request: TrainRequest, settings: Settings, depth: int = 0) -> None:
-    """With no `depth`, as far as can be told without the model."""
-    num_steps = count_steps(request, depth)
+def check_request(
+    request: TrainRequest, settings: Settings, model: ModelInfo | None = None
+) -> None:
+    """With no `model`, as far as can be told without it."""
+    num_steps = count_steps(request, model)
     num_fits = num_steps * (request.num_seeds + count_controls(request))
     if num_fits > settings.max_fits:
         repeats = "(num_seeds + the controls' fits)" if request.controls else "num_seeds"
@@ -70,7 +72,7 @@ def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settin
 def check_memory(request: TrainRequest, plan: Plan, model: ModelInfo, settings: Settings) -> None:
     """For the worker, since the budget is its own."""
     every = footprints(request.specs, len(plan.rows), model.width, plan.head.num_outputs)
-    kept = sum(every[step.spec_index].probe for step in schedule(request, model.depth))
+    kept = sum(every[step.spec_index].probe for step in schedule(request, model))
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         size = _megabytes(needs.fit + request.num_seeds * needs.probe + kept)
         if size > settings.fit_memory_mb:

@@ -87,7 +87,10 @@ def save_tiny_model(architecture, folder, seed=0, like=None, **more):
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer = _tokenizer(listed, folder)
     ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-    options = _SIZES | ARCHITECTURES[listed] | ids | more
+    options = _SIZES | ARCHITECTURES[listed] | ids
+    if text := more.pop("text", None):  # beside a tower for images
+        options = {"text_config": options | text, "pad_token_id": 0}
+    options = {name: value for name, value in (options | more).items() if value is not None}
     config = transformers.AutoConfig.for_model(architecture, **options)
     torch.manual_seed(seed)
     network = transformers.AutoModel.from_config(config)

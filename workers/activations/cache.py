@@ -18,7 +18,7 @@ _SPARE_DISK_BYTES = 64 << 20
 
 
 class ActivationCache:
-    """One memory-mapped file per key. Processes on one host may share the folder."""
+    """One memory-mapped file per key. Workers may share the folder."""
 
     def __init__(self, root: Path, max_bytes: int) -> None:
         self._entries, self._pins = root / "entries", root / "pins"
@@ -26,6 +26,10 @@ class ActivationCache:
         self._lock_path = root / "lock"
         for folder in (self._entries, self._pins):
             folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._lock_path):
+            if not (mark := root / "id").exists():
+                mark.write_text(uuid.uuid4().hex)
+        self.id = mark.read_text()  # the same for all who share the folder, wherever they mount it
 
     def __contains__(self, key: str) -> bool:
         return (self._entries / key).exists()
@@ -47,6 +51,9 @@ class ActivationCache:
             raise Unavailable("disk_full", reason) from error
         finally:
             partial.unlink(missing_ok=True)
+
+    def remove(self, key: str) -> None:
+        (self._entries / key).unlink(missing_ok=True)
 
     @contextmanager
     def reserve(self, bytes_by_key: Mapping[str, int]) -> Iterator[None]:

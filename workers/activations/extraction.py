@@ -1,9 +1,10 @@
 """One forward pass over a job's texts, for all its layers, through the cache."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +17,14 @@ from workers.activations.model import Transformer
 
 _FILE_OVERHEAD_BYTES = 4096
 _FILE_LAYOUT = 2  # in every key, so that a file of another layout is never read
+_BATCHES_A_SHARD, _MOST_SHARDS = 4, 1000
+
+
+class Shard(NamedTuple):
+    """A stretch of the distinct texts, which one worker computes."""
+
+    start: int
+    end: int
 
 
 class Extraction:
@@ -40,19 +49,55 @@ class Extraction:
         return sum(self._sizes().values())
 
     @contextmanager
-    def run(self, report: Callable[[int, int], None]) -> Iterator[None]:
-        """Activations can be read inside the block. `report` gets tokens done and in all."""
+    def run(
+        self,
+        report: Callable[[int, int], None],
+        share: Callable[[list[Shard]], Iterable[Shard]] = iter,
+    ) -> Iterator[None]:
+        """Activations can be read inside the block. `report` gets tokens done and in all.
+
+        `share` gives the shards back in any order, and may have had some filled elsewhere.
+        """
         with self._cache.reserve(self._sizes()):
-            missing = [i for i in range(len(self._texts)) if not self._is_cached(i)]
-            uncached = sum(self._texts[i].num_tokens for i in missing)
-            self.num_cached_tokens = sum(text.num_tokens for text in self._texts) - uncached
-            distinct = list({self._digests[i]: i for i in missing}.values())
-            done, total = 0, sum(self._texts[i].num_tokens for i in distinct)
+            missing = {i for i in range(len(self._texts)) if not self._is_cached(i)}
+            self.num_cached_tokens = self._count(range(len(self._texts))) - self._count(missing)
+            owed = {
+                shard: self._count(missing.intersection(self._of(shard))) for shard in self._cut()
+            }
+            done, total = 0, sum(owed.values())
             report(done, total)
-            for index in self._compute(distinct):
-                done += self._texts[index].num_tokens
-                report(done, total)
+            for shard in share([shard for shard in owed if owed[shard]]):
+                before = done
+                for index in self.fill(shard):
+                    done += self._texts[index].num_tokens
+                    report(min(done, before + owed[shard]), total)
+                report(done := before + owed[shard], total)
             yield
+
+    def fill(self, shard: Shard) -> Iterator[int]:
+        """Computes the texts that the cache lacks, and gives each one's index."""
+        return self._compute([i for i in self._of(shard) if not self._is_cached(i)])
+
+    @cached_property
+    def _order(self) -> list[int]:
+        """The distinct texts, longest first. No cache and no count of workers changes it."""
+        distinct = {digest: index for index, digest in enumerate(self._digests)}
+        return sorted(distinct.values(), key=lambda index: -self._texts[index].num_tokens)
+
+    def _of(self, shard: Shard) -> list[int]:
+        return self._order[shard.start : shard.end]
+
+    def _cut(self) -> Iterator[Shard]:
+        most = _BATCHES_A_SHARD * self._model.batch_tokens
+        most, start, size = max(most, self._count(self._order) // _MOST_SHARDS), 0, 0
+        for end, index in enumerate(self._order, 1):
+            size += self._texts[index].num_tokens
+            if size >= most or end == len(self._order):
+                yield Shard(start, end)
+                start, size = end, 0
+
+    def _count(self, indices: Iterable[int]) -> int:
+        return sum(self._texts[i].num_tokens for i in indices)
 
     def open_layer(self, layer: int, memory_bytes: int) -> Activations:
         """Tokens stay on the device if they take under a quarter of the memory, or else stream."""
@@ -98,17 +143,17 @@ class Extraction:
         raise Unavailable("cache_unreadable", reason)
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
-        texts = [self._texts[i] for i in indices]
-        for at, by_layer in self._model.stream(texts, self.layers, on_host=True):
+        texts, keeps_tokens = [self._texts[i] for i in indices], "tokens" in self._kinds
+        for at, by_layer in self._model.stream(texts, self.layers, on_host=keeps_tokens):
             index = indices[at]
-            for layer, tokens in by_layer.items():
-                summary = summarise(tokens)
+            for layer, summary in _summaries_on_host(by_layer).items():
                 if not all(x.isfinite().all() for x in summary.values()):
                     reason = f"the model's activations at layer {layer} are not finite"
                     raise InvalidInput("activations_not_finite", reason)
                 self._cache.write(self._key(index, layer, "summary"), summary)
-                if "tokens" in self._kinds:
-                    self._cache.write(self._key(index, layer, "tokens"), {"tokens": tokens})
+                if keeps_tokens:
+                    tokens = {"tokens": by_layer[layer]}
+                    self._cache.write(self._key(index, layer, "tokens"), tokens)
             yield index
 
     def _digest(self, text: Encoded) -> str:
@@ -126,3 +171,10 @@ class Extraction:
         per_column = self._texts[index].num_pooled * self._model.dtype.itemsize
         payload = self._model.info.width * (per_column if kind == "tokens" else 2 * 4)
         return payload + _FILE_OVERHEAD_BYTES
+
+
+def _summaries_on_host(by_layer: dict[int, Tensor]) -> dict[int, dict[str, Tensor]]:
+    """Pooled where the tokens are. Each copy waits for the device, so the layers go together."""
+    summaries = [summarise(tokens) for tokens in by_layer.values()]
+    parts = {name: torch.stack([one[name] for one in summaries]).cpu() for name in summaries[0]}
+    return {layer: {name: x[at] for name, x in parts.items()} for at, layer in enumerate(by_layer)}

@@ -1,6 +1,7 @@
 """The general pass, resumed through transformers' own cache of keys and values."""
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from probeserve.models.batching import plan_batches
 from probeserve.models.hooked import HookedPass
 from probeserve.models.network import cache_keyword, is_said_to_be_causal
 from probeserve.models.transfer import to_device
+from workers.activations.fused_attention import WithFusedAttention
 from workers.activations.resuming import ResumingPass, Resumption, Stretch
 
 _KEEP_EVERY_TOKEN = {"full_attention", "sliding_attention"}  # a recurrent state cannot be cut
@@ -23,6 +25,13 @@ def may_resume(config: Any) -> bool:
 
 class GeneralPass(HookedPass, ResumingPass):
     resumes_together = True
+
+    def _capture(
+        self, inputs: dict[str, Any], places: Tensor, layers: Collection[int]
+    ) -> dict[int, Tensor]:
+        is_at_risk = places.is_cuda and self._network.dtype == torch.float32
+        with WithFusedAttention() if is_at_risk else nullcontext():
+            return super()._capture(inputs, places, layers)
 
     def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
         most = 1 << 30 if self.can_batch and self.resumes_together else 0

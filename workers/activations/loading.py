@@ -2,31 +2,20 @@
 
 from logging import getLogger
 from pathlib import Path
+from typing import Any
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import cached_file, logging
 
+from probeserve.models.network import text_stack
 from probeserve.models.revisions import fingerprint
+from workers.activations.devices import choose_devices, choose_dtype, device_map
 from workers.activations.model import Transformer
 from workers.activations.proving import PackedPassDiffers
+from workers.activations.trimming import loaded_blocks, trim, trimmed_class
 
 logger = getLogger(__name__)
-
-
-def choose_device(setting: str) -> torch.device:
-    if setting != "auto":
-        return torch.device(setting)
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
-    """Never fp16: residual streams reach 1e5, past its range."""
-    if precision != "auto":
-        return torch.bfloat16 if precision == "bfloat16" else torch.float32
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.bfloat16
-    return torch.float32
 
 
 def load_transformer(
@@ -37,6 +26,7 @@ def load_transformer(
     packed: bool = True,
     precision: str = "auto",
     max_text_tokens: int = 1 << 30,
+    max_layer: int | None = None,
 ) -> Transformer:
     logging.set_verbosity_error()  # dropping the language-model head is intended
     logging.disable_progress_bar()
@@ -44,28 +34,35 @@ def load_transformer(
         revision, pinned = None, fingerprint(Path(name))
     else:
         # The hub's cache keeps each snapshot in a folder named after its commit.
-        config = Path(str(cached_file(name, "config.json", revision=revision)))
-        revision = pinned = config.parent.name
-    target = choose_device(device)
-    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
-    int8 = precision == "int8"
+        path = Path(str(cached_file(name, "config.json", revision=revision)))
+        revision = pinned = path.parent.name
+    devices, int8 = choose_devices(device), precision == "int8"
+    source: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    tokenizer = AutoTokenizer.from_pretrained(name, **source)
+    with torch.device("meta"):
+        config = AutoConfig.from_pretrained(name, **source)
+        outline = AutoModel.from_config(config, trust_remote_code=False)
+    trim(outline, max_layer)
+    placement = device_map(outline, devices, len(loaded_blocks(text_stack(outline))))
+    is_quantised = bool(getattr(config, "quantization_config", None))
 
     def load(packed: bool) -> Transformer:
-        model, report = AutoModel.from_pretrained(
+        model, report = trimmed_class(type(outline), max_layer).from_pretrained(
             name,
-            revision=revision,
-            dtype=choose_dtype(target, precision),
-            trust_remote_code=False,
+            **source,
+            dtype=choose_dtype(devices[0], precision),
+            device_map=placement,  # so that no weight waits in the host's memory
             use_safetensors=True,
+            use_kernels=False,  # which are code from the hub
             output_loading_info=True,
         )
         return Transformer(
             name,
             pinned,
-            model.to(target),
+            model,
             tokenizer,
             batch_tokens,
-            packed,
+            packed and not is_quantised,  # it would take the weights without their scales
             int8,
             missing_weights=report["missing_keys"],
             max_text_tokens=max_text_tokens,

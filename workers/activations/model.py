@@ -11,11 +11,13 @@ from probeserve.models.network import max_positions, text_stack
 from probeserve.models.stream import ByLayer, join, stream_windows, whole_texts
 from probeserve.models.transfer import to_host
 from probeserve.tokens.encoding import Encoded, Encoder, Window
-from schemas.models import ModelInfo
+from schemas.batches import Queue
+from schemas.models import ModelInfo, WorkerDetails
 from workers.activations.lock import PriorityLock
 from workers.activations.packed import can_pack
 from workers.activations.proving import proven_pass, refuse_missing
 from workers.activations.resuming import Resumption, Stretch
+from workers.activations.trimming import loaded_blocks
 
 Input = TypeVar("Input", Window, Resumption)
 Output = TypeVar("Output")
@@ -38,8 +40,12 @@ class Transformer:
         config = network.config
         packed = packed and can_pack(config)
         if int8 and not (packed and network.device.type == "cpu"):
-            raise ValueError("int8 needs the packed pass (Llama, Qwen or Gemma 3) on a CPU")
+            raise ValueError(
+                "int8 needs the packed pass (unquantised Llama, Qwen or Gemma 3) on a CPU"
+            )
         self.device: torch.device = network.device
+        self.devices = list(dict.fromkeys(weight.device for weight in network.parameters()))
+        count = len(loaded_blocks(network))
         self.dtype: torch.dtype = network.dtype
         self.encoder = Encoder(tokenizer, max_positions(network), most_read=max_text_tokens)
         refuse_missing(model, network, missing_weights, self.encoder)
@@ -51,10 +57,19 @@ class Transformer:
             max_tokens=self.encoder.max_tokens,
             dtype="int8" if int8 else str(self.dtype).removeprefix("torch."),
             chat_template=bool(tokenizer.chat_template),
+            max_layer=count if count < config.num_hidden_layers else None,
         )
         self.forward = proven_pass(network, self.encoder, packed, int8)
         self.batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
         self._lock = PriorityLock()
+
+    @property
+    def placement(self) -> str:
+        return ",".join(map(str, self.devices))
+
+    def details(self, worker: str, queue: Queue) -> WorkerDetails:
+        precision = self.info.dtype
+        return WorkerDetails(name=worker, queue=queue, device=self.placement, precision=precision)
 
     def stream(
         self, texts: Sequence[Encoded], layers: Collection[int], on_host: bool = False
@@ -102,6 +117,9 @@ class Transformer:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # The CPU allocator raises a plain RuntimeError.
-    kinds = (torch.OutOfMemoryError, MemoryError)
-    return isinstance(error, kinds) or "can't allocate memory" in str(error)
+    # The CPU allocator raises a plain RuntimeError, in other words on Arm and on Windows.
+    kinds, words = (
+        (torch.OutOfMemoryError, MemoryError),
+        ("can't allocate memory", "not enough memory"),
+    )
+    return isinstance(error, kinds) or any(some in str(error) for some in words)

@@ -16,6 +16,7 @@ from probeserve.tokens.encoding import Window
 from workers.activations.packed_attention import Layout
 from workers.activations.projections import Projection, fuse
 from workers.activations.resuming import ResumingPass, Resumption, Stretch
+from workers.activations.trimming import loaded_blocks
 
 _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
 
@@ -41,6 +42,7 @@ class _Block:
                 gain = gain.float() + 1
             return lambda x: rms_norm(x.to(gain), gain.shape, gain, epsilon).to(x)
 
+        self.device: torch.device = attention.o_proj.weight.device
         self.before_attention = norm(block, "input_layernorm")
         self.qkv = fuse(attention.q_proj, attention.k_proj, attention.v_proj, int8=int8)
         self.query_norm, self.key_norm = norm(attention, "q_norm"), norm(attention, "k_norm")
@@ -78,8 +80,9 @@ class PackedPass(ResumingPass):
         self._embed, self._rotary = network.embed_tokens, network.rotary_emb
         self._device: torch.device = network.device
         self._blocks = []
-        while network.layers:  # one at a time, so that memory never holds two copies
+        for _ in range(len(loaded_blocks(network))):  # so that memory never holds two copies
             self._blocks.append(_Block(network.layers.pop(0), network.config, int8))
+            torch.cuda.empty_cache()  # what was freed is too small for the next fused weights
 
     def _run(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
         layout = Layout([len(window.ids) for window in windows], self._device)
@@ -107,9 +110,14 @@ class PackedPass(ResumingPass):
         if 0 in layers:
             yield 0, x
         for at, block in enumerate(blocks):
+            if block.device != x.device:
+                x, device = x.to(block.device), block.device
+                rotations = {
+                    k: (cos.to(device), sin.to(device)) for k, (cos, sin) in rotations.items()
+                }
             x = block(x, *rotations[block.rotary_kind], layout, at)
             if at + 1 in layers:
-                yield at + 1, x
+                yield at + 1, x.to(self._device)
 
     def _rotation(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> tuple[Tensor, Tensor]:
         """The rotary cosines and sines, [tokens, 1, head_dim]; the sines carry the swap's sign."""

@@ -7,9 +7,9 @@ from itertools import accumulate
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
 from probeserve.models.transfer import to_device
+from workers.activations.fused_attention import fused_attention
 from workers.activations.resuming import Resumption
 
 _STRIP = 64  # queries
@@ -78,6 +78,8 @@ class _Run:
             self._unpad = to_device([np.flatnonzero(position < sizes)], device)
 
     def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> Tensor:
+        if self._is_ragged:  # the blocks may be spread over several cards
+            self._pad, self._unpad = self._pad.to(qkv.device), self._unpad.to(qkv.device)
         padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv
         batch = padded.unflatten(0, (-1, self._longest)).transpose(1, 2)
         query, (key, value) = batch[:, :heads], batch[:, heads:].chunk(2, 1)
@@ -101,6 +103,7 @@ def _attend_after(
     past: list[Tensor], qkv: Tensor, heads: int, scaling: float, window: int | None
 ) -> Tensor:
     """One text's new tokens, which also see the keys and values of its earlier ones."""
+    past = [x.to(qkv.device) for x in past]
     key, value = torch.cat([*past, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
     query = qkv[:, :heads].transpose(0, 1)[None]
     return _attend_in_strips(query, key, value, scaling, window).reshape(len(qkv), -1)
@@ -110,14 +113,11 @@ def _attend_at_once(
     query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
 ) -> Tensor:
     """[B, heads, T, head_dim] each, to [B, T, heads, head_dim]."""
-    heads, length, mask = query.shape[1], query.shape[2], None
+    length, mask = query.shape[2], None
     if window and window < length:
         mask = query.new_ones(length, length, dtype=torch.bool).tril_().triu_(1 - window)
-        # CUDA's fused kernels take a mask or shared heads, but not both.
-        key, value = (x.repeat_interleave(heads // x.shape[1], 1) for x in (key, value))
-    return scaled_dot_product_attention(
-        query, key, value, mask, is_causal=mask is None, scale=scaling, enable_gqa=mask is None
-    ).transpose(1, 2)
+    attended = fused_attention(query, key, value, mask, is_causal=mask is None, scale=scaling)
+    return attended.transpose(1, 2)
 
 
 def _attend_in_strips(
@@ -130,13 +130,12 @@ def _attend_in_strips(
     mask, strips = _strip_mask(reach, query.dtype, query.device), []
     for start in range(before, length, _STRIP):
         first, end = max(start - reach + 1, 0), min(start + _STRIP, length)
-        strip = scaled_dot_product_attention(
+        strip = fused_attention(
             query[:, :, start - before : end - before],
             key[:, :, first:end],
             value[:, :, first:end],
             mask[start - end :, first - end :],
             scale=scaling,
-            enable_gqa=True,
         )
         strips.append(strip.transpose(1, 2))
     return torch.cat(strips, dim=1)

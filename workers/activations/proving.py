@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from probeserve.models.hooked import HookedPass
+from probeserve.models.hooked import HookedPass, Unreadable
 from probeserve.models.network import find_blocks
 from probeserve.models.proof import Proof
 from probeserve.models.stream import ByLayer, join
@@ -16,6 +16,7 @@ from probeserve.tokens.encoding import Encoder, Window
 from workers.activations.general import GeneralPass, may_resume
 from workers.activations.packed import PackedPass
 from workers.activations.resuming import ResumingPass, Resumption
+from workers.activations.trimming import loaded_blocks
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def refuse_missing(model: Any, network: Any, missing: Collection[str], encoder: 
         weight.data.fill_(torch.nan)  # so that reading it shows, now or ever
     of_blocks = set(map(id, find_blocks(network).parameters()))
     is_read = any(id(weight) in of_blocks for weight in absent.values())
-    if is_read or not _is_finite(Proof(network, encoder).alone(HookedPass(network))):
+    if is_read or not _is_finite(_proof(network, encoder).alone(HookedPass(network))):
         raise ValueError(
             f"the checkpoint lacks {len(absent)} of the weights of {type(model).__name__}, such as "
             f"{', '.join(list(absent)[:3])}; were they saved under a prefix, or by another class?"
@@ -43,12 +44,13 @@ def refuse_missing(model: Any, network: Any, missing: Collection[str], encoder: 
 
 
 def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> ResumingPass:
-    proof = Proof(network, encoder)
+    proof = _proof(network, encoder)
     general = GeneralPass(network)
     try:
         alone = proof.alone(general)
     except Exception as error:
-        raise ValueError(f"it cannot read a short text: {error!r}") from error
+        cause = str(error) if isinstance(error, Unreadable) else repr(error)
+        raise ValueError(f"it cannot read a short text: {cause}") from error
     if not _is_finite(alone):
         raise ValueError("its activations on a short text are not finite")
 
@@ -72,6 +74,10 @@ def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> Res
             general.can_resume = True
             break
     return general
+
+
+def _proof(network: Any, encoder: Encoder) -> Proof:
+    return Proof(network, encoder, len(loaded_blocks(network)))
 
 
 def _resuming_gap(proof: Proof, forward: ResumingPass, alone: ByLayer) -> float:

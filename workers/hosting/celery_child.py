@@ -16,7 +16,8 @@ from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
 from probeserve.errors import Unavailable
-from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, ScoreBatch, queue_name
+from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, Queue, ScoreBatch, queue_name
+from schemas.models import WorkerDetails
 from schemas.settings import Settings
 from store import broker
 from store.broker_url import BrokerUrl
@@ -77,7 +78,7 @@ def score(batch: str, reply_key: str, deadline: float) -> None:
 
 @shared_task(name=WAKE_UP)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
-    _child.runner.run_queued(after_claim=_wake_another)
+    _child.runner.run_queued(_wake_another)
     _exit_if_device_lost()
 
 
@@ -98,7 +99,7 @@ def _wake_another() -> None:
             current_app.send_task(WAKE_UP, queue=queue)
 
 
-def _load(queue: str, name: str) -> None:
+def _load(queue: Queue, name: str) -> WorkerDetails:
     from workers.hosting.runner import JobRunner
     from workers.hosting.startup import cap_gpu_memory, load_model
     from workers.scoring.scorer import Scorer
@@ -112,6 +113,7 @@ def _load(queue: str, name: str) -> None:
         cap_gpu_memory(model, settings.jobs_gpu_fraction)
         _child.runner = JobRunner(settings, database, [model])
         signal.signal(WIND_DOWN, lambda *_: _child.runner.stopping.set())
+    return model.details(current_app.conf.probeserve_worker, queue)
 
 
 def _start_child(**_: Any) -> None:
@@ -120,14 +122,13 @@ def _start_child(**_: Any) -> None:
     _set_up_logging()
     try:
         with lasting():
-            _load(queue, model)
+            details = _load(queue, model)
     except Exception as error:
         # Celery would carry on with a child that can do nothing.
         logger.critical("probeserve: %s", error)
         os.kill(os.getppid(), CANNOT_START)
         os._exit(1)
-    worker = current_app.conf.probeserve_worker
-    _child.presence = Presence(_redis(), broker.presence_key(queue, model), worker)
+    _child.presence = Presence(_redis(), broker.presence_key(queue, model), details)
 
 
 def _stop_child(**_: Any) -> None:

@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from redis import Redis, RedisError
 
+from schemas.models import WorkerDetails
 from store import broker
 
 
 class Presence:
-    def __init__(self, redis: Redis, key: str, worker: str) -> None:
-        self._redis, self._key, self._worker = redis, key, worker
+    def __init__(self, redis: Redis, key: str, details: WorkerDetails) -> None:
+        self._redis, self._key, self._worker = redis, key, details.name
+        self._details = details.model_dump_json()
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._announce, name="presence", daemon=True)
         self._thread.start()
@@ -25,5 +27,6 @@ class Presence:
         while not self._leaving.is_set():
             with suppress(RedisError):  # said again in a second, which also covers a restart
                 lasts = str(broker.PRESENCE_SECONDS)
-                self._redis.eval(broker.ANNOUNCE, 1, self._key, self._worker, lasts)
+                keys = self._key, broker.details_key(self._worker)
+                self._redis.eval(broker.ANNOUNCE, 2, *keys, self._worker, lasts, self._details)
             self._leaving.wait(1)

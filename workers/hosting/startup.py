@@ -1,5 +1,7 @@
 """Loading a model for a worker, in either mode."""
 
+import logging
+
 import torch
 
 from probeserve.errors import Unavailable
@@ -9,6 +11,8 @@ from store.database import Database
 from store.heap import keep_freed_memory
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
+
+logger = logging.getLogger(__name__)
 
 
 def load_model(settings: Settings, database: Database, name: str) -> Transformer:
@@ -21,9 +25,12 @@ def load_model(settings: Settings, database: Database, name: str) -> Transformer
             settings.packed,
             settings.precision,
             settings.max_text_tokens,
+            settings.max_layer,
         )
     except Exception as error:
         raise Unavailable("model_not_loaded", f"cannot load {name}: {error}") from error
+    facts = model.info.deepest, name, model.placement, model.info.dtype
+    logger.info("loaded %d blocks of %s on %s in %s", *facts)
     with database.begin() as session:
         models.record(session, model.info)
     keep_freed_memory()
@@ -31,5 +38,6 @@ def load_model(settings: Settings, database: Database, name: str) -> Transformer
 
 
 def cap_gpu_memory(model: Transformer, fraction: float) -> None:
-    if model.device.type == "cuda":
-        torch.cuda.set_per_process_memory_fraction(fraction, model.device)
+    for device in model.devices:
+        if device.type == "cuda":
+            torch.cuda.set_per_process_memory_fraction(fraction, device)

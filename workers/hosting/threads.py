@@ -43,6 +43,7 @@ class ThreadWorkers:
             _on_passing_thread(partial(load_model, settings, database, name))
             for name, _ in settings.sources
         ]
+        self.models = {model.info.name: model for model in models}
         self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
         self._scoring = ThreadPoolExecutor(1, thread_name_prefix="score")
         self._runner = JobRunner(settings, database, models)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from probeserve.errors import InvalidInput, ProbeserveError, quote
+from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
 from schemas.batches import Embedded, Failure, ScoreItem
@@ -38,10 +38,9 @@ def embed(model: Transformer, items: Sequence[ScoreItem]) -> dict[int, Embedded 
 
 
 def _layer(model: Transformer, pooling: Pooling) -> int:
-    if pooling.layer is None or pooling.layer > model.info.depth:  # the route has settled it
-        reason = f"the layers are 0 to {model.info.depth}; received {quote(pooling.layer)}"
-        raise InvalidInput("layer_unknown", reason).at("layer")
-    return pooling.layer
+    layer = model.info.default_layer if pooling.layer is None else pooling.layer
+    model.info.check_layer(layer, "layer")  # this worker may have loaded less than the last one
+    return layer
 
 
 def _encode(model: Transformer, item: ScoreItem, pooling: Pooling) -> Encoded:

@@ -29,6 +29,8 @@ class LoadedProbes:
                 f"{probe_id} was trained on {card['model']} at {card['revision']}, and the worker "
                 f"has {serving.revision}; serve the first or train the probe again",
             )
+        if (layer := max(card["layers"])) <= serving.depth:  # or it is damaged
+            serving.check_layer(layer, "probes")
         # An imported probe may not be what its card says, and must not fail others' texts.
         try:
             probe = Probe(card, stored.weights, self._model.device)

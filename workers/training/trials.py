@@ -24,6 +24,7 @@ from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.metrics import Predictions
 from workers.evaluation.thresholds import choose_thresholds, with_flags
 from workers.fitting.bag_of_words import Words
+from workers.fitting.methods import network
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
@@ -94,8 +95,10 @@ class Trials:
         return self._problem(activations, self._request.recipe, self._seeds, self._monitoring)
 
     def fit(self, spec: Spec, activations: Activations) -> Fitted:
+        """Of a blend, this is the member that it has of its own."""
         problem, started = self.problem(activations), time.perf_counter()
-        fits = METHODS[spec.method].fit(spec, problem)
+        is_blend = spec.method == "blend"
+        fits = network.fit(problem) if is_blend else METHODS[spec.method].fit(spec, problem)
         return Fitted(fits, problem, time.perf_counter() - started)
 
     def judge(self, fitted: Fitted, by_layer: Sequence[Activations]) -> Trial:

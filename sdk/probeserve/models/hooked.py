@@ -19,6 +19,10 @@ class DeepEnough(Exception):
     """Raised from a hook to leave the model, whatever its architecture."""
 
 
+class Unreadable(ValueError):
+    """The architecture has no single residual stream that passes through each block."""
+
+
 class HookedPass(ForwardPass):
     def __init__(self, network: Any) -> None:
         super().__init__(network.config)
@@ -42,13 +46,16 @@ class HookedPass(ForwardPass):
     ) -> dict[int, Tensor]:
         """The activations at some places of the flattened batch."""
         seen: dict[int, Tensor] = {}
-        longest = inputs["input_ids"].shape[1]
+        count, longest = inputs["input_ids"].shape
         own_thread = threading.get_ident()  # a caller's model may be generating on another
 
         def keep(layer: int, hidden: Tensor) -> Tensor:  # [batch, positions, width]
             if threading.get_ident() == own_thread:
+                if hidden.dim() != 3 or len(hidden) != count or hidden.shape[1] < longest:
+                    shape = list(hidden.shape)
+                    raise Unreadable(f"its blocks pass on {shape}, not [texts, tokens, width]")
                 unpadded = hidden[:, :longest]  # some models, like Longformer, pad further inside
-                seen[layer] = unpadded.flatten(0, 1)[places.to(hidden.device)]
+                seen[layer] = unpadded.flatten(0, 1)[places.to(hidden.device)].to(places.device)
                 if len(seen) == len(layers):
                     raise DeepEnough
             return hidden
@@ -57,4 +64,6 @@ class HookedPass(ForwardPass):
             for layer in layers:
                 hooks.enter_context(hook_layer(self._blocks, layer, partial(keep, layer)))
             self._network(**inputs)
+        if skipped := sorted(set(layers) - seen.keys()):
+            raise Unreadable(f"on plain text it does not run the blocks before layers {skipped}")
         return seen

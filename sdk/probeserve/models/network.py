@@ -8,18 +8,21 @@ from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
 _NO_POSITION_LIMIT = 1 << 20
+_POSITION_LIMITS = ("max_position_embeddings", "max_seq_len")
 
 
 def text_stack(model: Any) -> Any:
     """The part that reads tokens: without an output head, or a tower for images."""
-    network = getattr(model.base_model, "language_model", model.base_model)
+    base = model.base_model
+    network = getattr(base, "language_model", None) or getattr(base, "text_model", base)
     if getattr(network.config, "is_encoder_decoder", False):
         raise ValueError("this is an encoder-decoder; only decoders and encoders are read")
     return network
 
 
 def max_positions(network: Any) -> int:
-    limit = getattr(network.config, "max_position_embeddings", None) or _NO_POSITION_LIMIT
+    stated = (getattr(network.config, name, None) for name in _POSITION_LIMITS)
+    limit = next((one for one in stated if one and one > 0), _NO_POSITION_LIMIT)
     # RoBERTa and ESM start counting positions after the pad token's id.
     reserved = getattr(getattr(network, "embeddings", None), "padding_idx", None)
     return int(limit if reserved is None else limit - reserved - 1)
@@ -49,7 +52,8 @@ def find_blocks(network: Any) -> nn.ModuleList:
     for module in network.modules():
         if isinstance(module, nn.ModuleList) and len(module) == depth:
             return module
-    raise ValueError(f"{type(network).__name__} has no list of {depth} blocks to read from")
+    fact = f"{type(network).__name__} has no list of {depth} blocks to read from"
+    raise ValueError(f"{fact}; a model whose layers share one block is not supported")
 
 
 def hook_layer(

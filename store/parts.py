@@ -1,0 +1,46 @@
+"""Parts of a training job that its worker offers to others, as tasks.
+
+A part's outcome goes to the activation cache, and its row only says that it is still to come. So
+however a helper ends, the row is removed, and the job's worker computes what it does not find.
+"""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from store.columns import DatabaseClock
+from store.tables import Object, TaskKind, TaskRecord
+from store.tasks import IS_PART, Claim
+
+
+def offer(session: Session, held: Claim, kind: TaskKind, payloads: Sequence[Object]) -> list[int]:
+    """Their ids. They replace any that an earlier try left, and wait for jobs yet to begin."""
+    job_id, model = held.task.job_id, held.task.model
+    session.execute(delete(TaskRecord).filter_by(job_id=job_id).where(IS_PART))
+    records = [
+        TaskRecord(job_id=job_id, model=model, kind=kind, payload=payload, ordinal=at)
+        for at, payload in enumerate(payloads, 1)
+    ]
+    session.add_all(records)
+    session.flush()
+    return [record.id for record in records]
+
+
+def still_open(session: Session, held: Claim) -> set[int]:
+    ours = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_PART)
+    return set(session.scalars(ours))
+
+
+def take_back(session: Session, held: Claim) -> int | None:
+    """The first that nobody works on."""
+    is_free = TaskRecord.claim_token.is_(None) | (TaskRecord.lease_ends < DatabaseClock())
+    first = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_PART, is_free)
+    first = first.order_by(TaskRecord.id).limit(1).with_for_update(skip_locked=True)
+    taken = delete(TaskRecord).where(TaskRecord.id == first.correlate(None).scalar_subquery())
+    options = {"synchronize_session": False}
+    return session.scalar(taken.returning(TaskRecord.id), execution_options=options)
+
+
+def withdraw(session: Session, ids: Collection[int]) -> None:
+    session.execute(delete(TaskRecord).where(TaskRecord.id.in_(ids), IS_PART))

@@ -1,0 +1,114 @@
+"""Two simulated cards. The sums are the CPU's, but a tensor says where it is, and may not mix."""
+
+from contextlib import contextmanager
+
+import pytest
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+_MAY_MIX = {"copy_", "_has_compatible_shallow_copy_type", "__set__", "_parse_to"}
+_INDEXING = {"__getitem__", "__setitem__"}
+
+
+def card_of(tensor):
+    """None on the host. The mark is on the storage, so views and parameters keep it."""
+    return getattr(tensor.untyped_storage(), "card", None) if not tensor.is_mkldnn else None
+
+
+def _card_named(device):
+    device = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
+    return device.index or 0 if device.type == "cuda" else None
+
+
+def _tensors(*values):
+    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+
+
+def _placed(result, card):
+    for tensor in _tensors(result) if card is not None else ():
+        tensor.untyped_storage().card = card
+    return result
+
+
+class Cards(TorchFunctionMode):
+    def __init__(self):
+        super().__init__()
+        self.bytes_to_host, self.num_emptied, self.quadratic_attentions = 0, 0, 0
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
+        if name == "__get__":
+            return self._property(func, args[0])
+        if name in ("to", "cpu", "cuda"):
+            return self._move(name, *args, **kwargs)
+        if name == "pin_memory":
+            return args[0]
+        if name == "copy_" and card_of(args[0]) is None and card_of(args[1]) is not None:
+            self.bytes_to_host += args[1].nbytes
+        if name in _MAY_MIX:
+            return func(*args, **kwargs)
+        card = self._common_card(name, _tensors(args, kwargs))
+        if name == "numpy" and card is not None:
+            raise TypeError("a tensor on a card is no array")
+        if func is scaled_dot_product_attention and card is not None:
+            self._note_attention(*args, **kwargs)
+        kwargs.pop("pin_memory", None)
+        if kwargs.get("device") is not None:
+            card = _card_named(kwargs["device"])
+            if card is not None:
+                return _placed(func(*args, **kwargs | {"device": "cpu"}).clone(), card)
+        return _placed(func(*args, **kwargs), card)
+
+    def _property(self, func, tensor):
+        name, card = getattr(func.__self__, "__name__", ""), card_of(tensor)
+        answers = {"device": torch.device("cuda", card or 0), "is_cuda": True, "is_cpu": False}
+        return (
+            answers[name] if card is not None and name in answers else _placed(func(tensor), card)
+        )
+
+    def _move(self, name, tensor, *args, copy=False, non_blocking=False, **kwargs):
+        source = card_of(tensor)
+        target, dtype = {"to": source, "cpu": None, "cuda": 0}[name], tensor.dtype
+        for given in (*args, kwargs.get("device"), kwargs.get("dtype")):
+            if isinstance(given, torch.Tensor):
+                target, dtype = card_of(given), given.dtype
+            elif isinstance(given, torch.dtype):
+                dtype = given
+            elif given is not None and not isinstance(given, bool):
+                if str(given) == "meta":
+                    return tensor.to(*args, **kwargs)
+                target = _card_named(given)
+        self.bytes_to_host += tensor.nbytes * (source is not None and target is None)
+        return _placed(tensor.to(dtype, copy=copy or target != source), target)
+
+    def _common_card(self, name, tensors):
+        """As on CUDA, a lone number may stay on the host, and so may an index."""
+        cards = {card_of(x) for x in tensors if x.dim() or card_of(x) is not None}
+        if name in _INDEXING and card_of(tensors[0]) is not None:
+            cards.discard(None)
+        if len(cards) > 1:
+            raise RuntimeError(f"{name} got tensors on the devices {cards}")
+        return next(iter(cards), None)
+
+    def _note_attention(self, query, key, value, attn_mask=None, *_, **__):
+        is_fused = query.dtype.itemsize == 2 and attn_mask is None
+        self.quadratic_attentions += key.shape[1] < query.shape[1] and not is_fused
+
+
+@contextmanager
+def two_cards():
+    cards = Cards()
+
+    def empty_cache():
+        cards.num_emptied += 1
+
+    with pytest.MonkeyPatch.context() as patch, cards:
+        patch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # a mode holds for one thread
+        patch.setattr("transformers.modeling_utils.caching_allocator_warmup", lambda *_: None)
+        patch.setattr(torch.cuda, "is_available", lambda: True)
+        patch.setattr(torch.cuda, "device_count", lambda: 2)
+        patch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
+        patch.setattr(torch.cuda, "empty_cache", empty_cache)
+        yield cards

@@ -1,0 +1,67 @@
+"""A training job's worker, and those that share its cache and would compute the same."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from schemas.settings import Settings
+from store import parts, tasks
+from store.database import OUTAGES, Database
+from store.tables import Object, TaskKind
+from workers.activations.cache import ActivationCache
+from workers.activations.model import Transformer
+
+_PAUSE_SECONDS = 0.05
+
+
+def crew_name(cache: ActivationCache, model: Transformer, settings: Settings) -> str:
+    alike = cache.id, model.info.model_dump(), model.device.type, settings.fit_memory_mb
+    return hashlib.sha256(repr(alike).encode()).hexdigest()[:32]
+
+
+@dataclass
+class Crew:
+    name: str
+    database: Database
+    claim: tasks.Claim
+    checkpoint: Callable[[], None]
+    wake: Callable[[], None]
+
+    def share(self, kind: TaskKind, payloads: Sequence[Object]) -> Iterator[int]:
+        """Each part's index, once a helper is through with it or it has fallen to this worker."""
+        pending = self._offer(kind, payloads) if len(payloads) > 1 else {}
+        if not pending:
+            yield from range(len(payloads))
+        try:
+            while pending:
+                self.checkpoint()
+                if not (due := self._due(pending)):
+                    time.sleep(_PAUSE_SECONDS)
+                yield from map(pending.pop, due)
+        finally:
+            if pending:
+                with suppress(*OUTAGES), self.database.begin() as session:
+                    parts.withdraw(session, pending.keys())
+
+    def _offer(self, kind: TaskKind, payloads: Sequence[Object]) -> dict[int, int]:
+        """Each one's index, by its id."""
+        named = [payload | {"crew": self.name} for payload in payloads]
+        try:
+            with self.database.begin() as session:
+                ids = parts.offer(session, self.claim, kind, named)
+        except OUTAGES:
+            return {}
+        self.wake()
+        return {part_id: at for at, part_id in enumerate(ids)}
+
+    def _due(self, pending: dict[int, int]) -> list[int]:
+        try:
+            with self.database.begin() as session:
+                if ended := sorted(pending.keys() - parts.still_open(session, self.claim)):
+                    return ended
+                taken = parts.take_back(session, self.claim)
+        except OUTAGES:  # a job carries on through a restart of the database
+            return [min(pending)]
+        return [taken] if taken is not None and taken in pending else []
