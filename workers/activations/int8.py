@@ -60,7 +60,7 @@ class _Linear:
 
     def in_steps(self, levels: Tensor) -> Tensor:
         weight = self._packed, self._step, self._zeros, None
-        in_fp32 = 1.0, 0, torch.float32, "none", [], ""
+        in_fp32: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
         return torch.ops.onednn.qlinear_pointwise(levels, 1.0, _ZERO, *weight, *in_fp32)
 
 

@@ -19,6 +19,7 @@ from workers.activations.resuming import ResumingPass, Resumption, Stretch
 from workers.activations.trimming import loaded_blocks
 
 _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
+_SHORT = 64  # tokens
 
 
 def can_pack(config: Any) -> bool:
@@ -40,9 +41,15 @@ class PackedPass(ResumingPass):
             torch.cuda.empty_cache()  # what was freed is too small for the next fused weights
 
     def _run(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
-        layout = Layout([len(window.ids) for window in windows], self._device)
-        ids = to_device([window.ids for window in windows], self._device)
-        pooled = [w.pooled_from(start) for w, start in zip(windows, layout.starts, strict=True)]
+        lengths = [len(window.ids) for window in windows]
+        # Among short texts the start token is a good part of the work. It is never pooled.
+        open_alike = len(windows) > 1 and len({window.ids[0] for window in windows}) == 1
+        share_first = open_alike and max(lengths) <= _SHORT
+        layout = Layout(lengths, self._device, share_first=share_first)
+        placed = list(zip(windows, layout.texts, strict=True))
+        own = [window.ids[text.first :] for window, text in placed]
+        ids = to_device([windows[0].ids[:1], *own] if share_first else own, self._device)
+        pooled = [window.pooled_from(text.start) for window, text in placed]
         keep = to_device(pooled, self._device)
         return {k: x.index_select(0, keep) for k, x in self._walk(ids, layout, layers)}
 

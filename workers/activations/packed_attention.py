@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,12 @@ from workers.activations.resuming import Resumption
 _STRIP = 64  # queries
 
 
+class _Text(NamedTuple):
+    start: int  # the row of its position 0, if it had all its rows
+    length: int
+    first: int  # the first position that has a row of its own
+
+
 class Layout:
     """Neighbours of like length attend as one padded batch: the only place where any is padded."""
 
@@ -24,63 +30,75 @@ class Layout:
         device: torch.device,
         items: Sequence[Resumption] = (),
         depth: int = 0,
+        share_first: bool = False,
     ) -> None:
-        """With `items`, the texts are their unread ends, and `kept` gets `depth` blocks' past."""
+        """With `items`, the texts are their unread ends, and `kept` gets `depth` blocks' past.
+
+        With `share_first`, the texts open with one token, and row 0 stands for it in them all.
+        """
         self._lengths, self._items, self._depth = lengths, items, depth
         self.kept: list[list[Tensor]] = [[] for _ in items]
-        self.starts = [0, *accumulate(lengths)][:-1]
-        firsts = [item.start for item in items] or [0] * len(lengths)
-        self.positions = to_device(
-            [f + np.arange(n) for f, n in zip(firsts, lengths, strict=True)], device
-        )
+        self.texts: list[_Text] = []
+        first = end = int(share_first)
+        for length in lengths:
+            self.texts.append(_Text(end - first, length, first))
+            end += length - first
+        befores = [item.start for item in items] or [0] * len(lengths)
+        positions = (np.arange(text.first, text.length) for text in self.texts)
+        self.positions = to_device([np.arange(first), *map(np.add, positions, befores)], device)
         runs: list[list[int]] = []
         # A GPU minds launches more than padding.
         share, spare = (0.6, 64) if device.type == "cuda" else (0.9, 8)
         for at, length in enumerate(lengths):
             longest = lengths[runs[-1][0]] if runs else 0
-            if share * longest - spare <= length <= longest and not (firsts[at] or firsts[at - 1]):
+            has_past = befores[at] or befores[at - 1]
+            if share * longest - spare <= length <= longest and not has_past:
                 runs[-1].append(at)
             else:
                 runs.append([at])
         self._runs = [
-            items[run[0]] if firsts[run[0]] else _Run([lengths[at] for at in run], device)
+            run[0] if befores[run[0]] else _Run([self.texts[at] for at in run], device)
             for run in runs
         ]
-        self._sizes = [sum(lengths[at] for at in run) for run in runs]
+        if share_first:  # by itself, so that a NaN in one text cannot reach the others through it
+            self._runs.insert(0, _Run([_Text(0, 1, 0)], device))
 
     def attend(
         self, qkv: Tensor, heads: int, scaling: float, window: int | None, block: int = 0
     ) -> Tensor:
         """[tokens, query, key and value heads, head_dim] to [tokens, heads × head_dim]."""
-        if self._items:
-            owns = qkv[:, heads:].split(list(self._lengths))
-            for item, kept, own in zip(self._items, self.kept, owns, strict=True):
-                if item.keeps_past:
-                    kept += [] if kept else _room_for(self._depth, own)
-                    kept[block].copy_(own)
+        owns = qkv.split(list(self._lengths)) if self._items else ()
+        for item, kept, own in zip(self._items, self.kept, owns, strict=True):
+            if item.keeps_past:
+                kept += [] if kept else _room_for(self._depth, own[:, heads:])
+                kept[block].copy_(own[:, heads:])
         parts = [
-            run.attend(piece, heads, scaling, window)
+            run.attend(qkv, heads, scaling, window)
             if isinstance(run, _Run)
-            else _attend_after(run.past(block), piece, heads, scaling, window)
-            for run, piece in zip(self._runs, qkv.split(self._sizes), strict=True)
+            else _attend_after(self._items[run].past(block), owns[run], heads, scaling, window)
+            for run in self._runs
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class _Run:
-    def __init__(self, lengths: list[int], device: torch.device) -> None:
-        self._longest, self._is_ragged = lengths[0], min(lengths) < lengths[0]
+    def __init__(self, texts: list[_Text], device: torch.device) -> None:
+        start, self._longest, _ = texts[0]
+        self._rows = slice(start, start + len(texts) * self._longest)
+        self._is_ragged = any(text.first or text.length < self._longest for text in texts)
         if self._is_ragged:
-            sizes, position = np.array(lengths)[:, None], np.arange(self._longest)
+            starts, lengths, firsts = np.array(texts).T[..., None]
+            position = np.arange(self._longest)
             # Padding repeats a text's own last token, which causality hides from the rest.
-            source = np.cumsum(sizes)[:, None] - sizes + np.minimum(position, sizes - 1)
+            source = np.where(position < firsts, 0, starts + np.minimum(position, lengths - 1))
+            is_own = (firsts <= position) & (position < lengths)
             self._pad = to_device([source.ravel()], device)
-            self._unpad = to_device([np.flatnonzero(position < sizes)], device)
+            self._unpad = to_device([np.flatnonzero(is_own)], device)
 
     def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> Tensor:
         if self._is_ragged:  # the blocks may be spread over several cards
             self._pad, self._unpad = self._pad.to(qkv.device), self._unpad.to(qkv.device)
-        padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv
+        padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv[self._rows]
         batch = padded.unflatten(0, (-1, self._longest)).transpose(1, 2)
         query, (key, value) = batch[:, :heads], batch[:, heads:].chunk(2, 1)
         if qkv.is_cpu and self._longest > _STRIP:

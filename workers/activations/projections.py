@@ -27,7 +27,7 @@ def runs_on_onednn(weight: Tensor) -> bool:
 
 def stacked(*layers: nn.Linear) -> tuple[Tensor, Tensor | None]:
     """The weight and bias of layers that share an input, as one layer's."""
-    biases = [layer.bias for layer in layers if layer.bias is not None]
+    biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
     return torch.cat([layer.weight for layer in layers]), torch.cat(biases) if biases else None
 
 

@@ -11,6 +11,7 @@ from store.database import Database
 from store.heap import keep_freed_memory
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
+from workers.activations.precisions import warn_if_slower
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def load_model(settings: Settings, database: Database, name: str) -> Transformer
         raise Unavailable("model_not_loaded", f"cannot load {name}: {error}") from error
     facts = model.info.deepest, name, model.placement, model.info.dtype
     logger.info("loaded %d blocks of %s on %s in %s", *facts)
+    if model.device.type == "cpu":
+        warn_if_slower(settings.precision)
     with database.begin() as session:
         models.record(session, model.info)
     keep_freed_memory()

@@ -1,3 +1,10 @@
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+
 import pytest
 import torch
 import transformers
@@ -6,7 +13,8 @@ from torch.testing import assert_close
 from probeserve.errors import Unavailable
 from probeserve.models.hooked import HookedPass
 from probeserve.tokens.encoding import TokenHandling
-from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, REVIEWS
+from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, REVIEWS, ROOT
+from workers.activations import precisions
 from workers.activations.loading import load_transformer
 from workers.activations.packed import PackedPass
 from workers.activations.packed_attention import Layout
@@ -59,6 +67,16 @@ def test_packed_attention_equals_a_plain_masked_softmax(length, window):
     hidden = (behind < 0) | (behind >= (window or length))
     scores = (0.3 * qkv[:, :2].transpose(0, 1) @ qkv[:, 2].T).masked_fill(hidden, -torch.inf)
     assert_close(found, (scores.softmax(-1) @ qkv[:, 3]).transpose(0, 1).flatten(1))
+
+
+@pytest.mark.parametrize("architecture", PACKED)
+def test_short_texts_share_the_row_of_a_token_that_opens_them_all(tiny_folder, architecture):
+    model, rows = load_transformer(tiny_folder(architecture), device="cpu"), []
+    texts = [" warm" * 40, " cold rude" * 6, " kind" * 11, " rude warm", " cold"]
+    expected, embed = [read(model, [text])[0] for text in texts], model.forward._embed
+    model.forward._embed = lambda ids: rows.append(len(ids)) or embed(ids)
+    assert_close(read(model, texts), expected, atol=1e-4, rtol=1e-4)
+    assert rows == [1 + 40 + 12 + 11 + 2 + 1]
 
 
 def test_the_two_passes_agree_on_a_pretrained_model(pretrained):
@@ -150,6 +168,32 @@ def test_a_lower_precision_is_close_and_is_recorded(tiny, tiny_folder, architect
     texts = mixed_lengths(architecture)
     for found, expected in zip(read(model, texts), read(tiny(architecture), texts), strict=True):
         assert 1e-4 < (found[DEPTH] - expected[DEPTH]).norm() / expected[DEPTH].norm() < 0.05
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
+def test_int8_on_a_cpu_with_avx2_alone_is_close_and_runs_no_reference_kernel():
+    program = (
+        "import torch; from workers.activations.int8 import linear;"
+        "w, x = torch.rand(64, 256) + 1, torch.rand(40, 256) + 1;"
+        "print('gap', float((linear(w, None)(x) / (x @ w.T) - 1).abs().max()))"
+    )
+    older = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1"}
+    command, environment = [sys.executable, "-c", program], os.environ | older
+    output = subprocess.check_output(command, env=environment, cwd=ROOT, text=True)
+    kernels = re.findall(r"exec,cpu,matmul,([^,]+)", output)
+    assert kernels
+    assert not any("ref" in name for name in kernels)
+    assert float(re.search(r"gap (\S+)", output)[1]) < 0.005  # saturated sums are 30% off
+
+
+@pytest.mark.parametrize(("delay", "warned"), [(0.02, True), (0, False)])
+def test_a_precision_that_is_slower_than_fp32_is_told(monkeypatch, caplog, delay, warned):
+    def slowed(weight, bias):
+        return lambda x: time.sleep(delay) if delay else None
+
+    monkeypatch.setattr(precisions.int8, "linear", slowed)
+    precisions.warn_if_slower("int8")
+    assert ("int8 is slower than float32 on this CPU" in caplog.text) == warned
 
 
 def test_int8_is_refused_where_it_would_do_nothing(tiny_folder):
