@@ -87,7 +87,7 @@ def _ours(model: Transformer, texts: Sequence[Encoded]) -> dict[int, torch.Tenso
 def _rates(ways: dict[str, list[Callable[[], object]]], count: int) -> dict[str, float]:
     """Tokens a second. Each takes its best way, and all take turns, to meet the same noise."""
     best = {name: min(own, key=lambda way: seconds(way)) for name, own in ways.items()}
-    rounds = [{name: seconds(way) for name, way in best.items()} for _ in range(5)]
+    rounds = [{name: seconds(way) for name, way in best.items()} for _ in range(9)]
     return {name: count / median(one[name] for one in rounds) for name in best}
 
 

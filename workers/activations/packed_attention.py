@@ -52,7 +52,8 @@ class Layout:
         for at, length in enumerate(lengths):
             longest = lengths[runs[-1][0]] if runs else 0
             has_past = befores[at] or befores[at - 1]
-            if share * longest - spare <= length <= longest and not has_past:
+            is_better_alone = device.type == "cpu" and longest > 2 * _STRIP
+            if share * longest - spare <= length <= longest and not (has_past or is_better_alone):
                 runs[-1].append(at)
             else:
                 runs.append([at])
@@ -72,12 +73,13 @@ class Layout:
             if item.keeps_past:
                 kept += [] if kept else _room_for(self._depth, own[:, heads:])
                 kept[block].copy_(own[:, heads:])
-        parts = [
-            run.attend(qkv, heads, scaling, window)
-            if isinstance(run, _Run)
-            else _attend_after(self._items[run].past(block), owns[run], heads, scaling, window)
-            for run in self._runs
-        ]
+        parts: list[Tensor] = []
+        for run in self._runs:
+            if isinstance(run, _Run):
+                parts += run.attend(qkv, heads, scaling, window)
+            else:
+                past = self._items[run].past(block)
+                parts += _attend_after(past, owns[run], heads, scaling, window)
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
@@ -95,18 +97,22 @@ class _Run:
             self._pad = to_device([source.ravel()], device)
             self._unpad = to_device([np.flatnonzero(is_own)], device)
 
-    def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> Tensor:
+    def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> list[Tensor]:
+        """Its rows in pieces, which the caller joins with the other runs' in one copy."""
         if self._is_ragged:  # the blocks may be spread over several cards
             self._pad, self._unpad = self._pad.to(qkv.device), self._unpad.to(qkv.device)
         padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv[self._rows]
         batch = padded.unflatten(0, (-1, self._longest)).transpose(1, 2)
         query, (key, value) = batch[:, :heads], batch[:, heads:].chunk(2, 1)
         if qkv.is_cpu and self._longest > _STRIP:
-            attended = _attend_in_strips(query, key, value, scaling, window)
+            strips = _attend_in_strips(query, key, value, scaling, window)
+            if len(batch) == 1 and not self._is_ragged:
+                return [strip[0].flatten(1) for strip in strips]
+            attended = torch.cat(strips, dim=1)
         else:
             attended = _attend_at_once(query, key, value, scaling, window)
         flat = attended.reshape(len(padded), -1)
-        return flat.index_select(0, self._unpad) if self._is_ragged else flat
+        return [flat.index_select(0, self._unpad) if self._is_ragged else flat]
 
 
 def _room_for(count: int, like: Tensor) -> list[Tensor]:
@@ -119,12 +125,12 @@ def _room_for(count: int, like: Tensor) -> list[Tensor]:
 
 def _attend_after(
     past: list[Tensor], qkv: Tensor, heads: int, scaling: float, window: int | None
-) -> Tensor:
+) -> list[Tensor]:
     """One text's new tokens, which also see the keys and values of its earlier ones."""
     past = [x.to(qkv.device) for x in past]
     key, value = torch.cat([*past, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
     query = qkv[:, :heads].transpose(0, 1)[None]
-    return _attend_in_strips(query, key, value, scaling, window).reshape(len(qkv), -1)
+    return [strip[0].flatten(1) for strip in _attend_in_strips(query, key, value, scaling, window)]
 
 
 def _attend_at_once(
@@ -140,7 +146,7 @@ def _attend_at_once(
 
 def _attend_in_strips(
     query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
-) -> Tensor:
+) -> list[Tensor]:
     """The CPU kernel skips hidden keys only in blocks of 512, so each strip gets just its own."""
     length, before = key.shape[2], key.shape[2] - query.shape[2]
     # With no window any reach past the text will do, and a round one is shared between texts.
@@ -156,7 +162,7 @@ def _attend_in_strips(
             scale=scaling,
         )
         strips.append(strip.transpose(1, 2))
-    return torch.cat(strips, dim=1)
+    return strips
 
 
 @lru_cache(8)  # every block asks for the same
