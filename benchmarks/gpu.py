@@ -11,6 +11,8 @@ import transformers
 
 from benchmarks import baselines, fitting
 from benchmarks.report import Row, seconds, table
+from probeserve.models.batching import plan_batches
+from probeserve.models.transfer import to_device
 from probeserve.probes.forms.covariance import CovarianceForm
 from probeserve.tokens.encoding import TokenHandling
 from workers.activations.devices import choose_dtype
@@ -54,14 +56,33 @@ def scoring(device: torch.device, count: int) -> Row:
         outputs = [probe.output(x[layer].float()) for _, x in model.stream(encoded, [layer])]
         torch.cat(outputs).tolist()
 
+    cut = copy.deepcopy(network.model)
+    cut.layers, cut.norm = cut.layers[:layer], torch.nn.Identity()
+
+    @torch.no_grad()
+    def score_with_cut_transformers() -> None:
+        ids, outputs = tokenizer(texts)["input_ids"], []
+        for batch in plan_batches(list(map(len, ids)), model.batch_tokens, max_padding=0.05):
+            rows = [ids[at] + [0] * (len(ids[batch[0]]) - len(ids[at])) for at in batch]
+            states = cut(to_device(rows, device).view(len(rows), -1), use_cache=False)[0]
+            for at, x in zip(batch, states, strict=True):
+                outputs.append(probe.output(x[: len(ids[at])].float()))
+        torch.cat(outputs).tolist()
+
     total = sum(len(text.split()) for text in texts)
     ours = total / seconds(score, repeats=3)
     plain = total / seconds(
         lambda: baselines.plain_transformers(network, tokenizer(texts)["input_ids"], layer),
         repeats=3,
     )
-    rates = f"{ours:,.0f} tokens/s", f"plain transformers, {plain:,.0f}"
-    return Row(f"Scoring {count} texts", *rates, f"{ours / plain:.1f}×", "4×")
+    peer = total / seconds(score_with_cut_transformers, repeats=3)
+    return Row(
+        f"Scoring {count:,} texts",
+        f"{ours:,.0f} tokens/s",
+        f"cut transformers {peer:,.0f}; plain transformers {plain:,.0f}",
+        f"{ours / peer:.2f}×; {ours / plain:.1f}×",
+        "1×; 4×",
+    )
 
 
 def main() -> None:

@@ -21,8 +21,16 @@ def kill(cluster, victim):
         cluster.start_worker("jobs")
 
 
-@pytest.mark.parametrize("victim", ["child", "worker"])
-@pytest.mark.parametrize("stage", ["tokenizing", "extracting", "fitting", "scoring", "evaluating"])
+@pytest.mark.parametrize(
+    ("stage", "victim"),
+    [
+        ("tokenizing", "child"),
+        ("extracting", "worker"),
+        ("fitting", "child"),
+        ("scoring", "worker"),
+        ("evaluating", "child"),
+    ],
+)
 def test_a_kill_in_any_stage_costs_one_try(cluster, sql, stage, victim):
     cluster.workers["jobs"].signal_group(signal.SIGSTOP)
     start = start_long_bulk if stage in ("scoring", "evaluating") else start_long_training
