@@ -74,7 +74,10 @@ def test_each_wheel_holds_all_of_its_packages_and_nothing_else(wheels):
 def test_the_service_asks_for_all_that_the_sdk_does(wheels):
     sdk, service = distribution(wheels["sdk"]), distribution(wheels["service"])
     assert (sdk.name, sdk.version) == ("probeserve-sdk", service.version)
-    assert {line.partition(";")[0] for line in sdk.requires} <= set(service.requires)
+    (wider,) = {line.partition(";")[0] for line in sdk.requires} - set(service.requires)
+    (own,) = (one for one in map(Requirement, service.requires) if one.name == "torch")
+    assert Requirement(wider).name == "torch"  # the service's fast pass needs a narrower range
+    assert all(bound.version in Requirement(wider).specifier for bound in own.specifier)
 
 
 def test_the_sdk_alone_trains_and_scores(wheels, embedded, tmp_path):

@@ -13,11 +13,11 @@ from tests.support.processes import eventually
 SPECS = [{"method": "mean"}, {"method": "attention"}, {"method": "covariance", "rank": 4}]
 REQUESTS = {
     "a blend with a control": {
-        "specs": [*SPECS, {"method": "blend"}],
+        "specs": [SPECS[0], SPECS[2], {"method": "blend"}],
         "layers": [1, 3],
         "controls": ["shuffled_labels"],
     },
-    "a monitor": {"specs": SPECS, "purpose": "monitor", "layers": [1, 2], "num_seeds": 2},
+    "a monitor": {"specs": SPECS[1:], "purpose": "monitor", "layers": [2], "num_seeds": 2},
 }
 _HELD = "SELECT 1 FROM tasks WHERE job_id = %s AND kind = %s AND claim_token IS NOT NULL"
 

@@ -49,19 +49,26 @@ def _quantise(x: Tensor, in_place: bool = False) -> _Tokens:
 class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor | None, highest: int | None = None) -> None:
         highest = highest or (127 if _sums_are_exact() else 63)
-        self._step, self.bias = weight.abs().amax(1).clamp(min=1e-12) / highest, bias
-        levels = (weight / self._step[:, None]).round_().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(levels, [256, weight.shape[1]])
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        step, self.bias = weight.abs().amax(1).clamp(min=1e-12) / highest, bias
+        levels = (weight / step[:, None]).round_().to(torch.int8)
+        has_onednn = torch.backends.mkldnn.is_available()  # on a Mac torch may lack it
+        self.in_steps = (_on_onednn if has_onednn else _in_floats)(levels, step)
 
     def __call__(self, tokens: _Tokens) -> Tensor:
         y = self.in_steps(tokens.levels).mul_(tokens.step)
         return y if self.bias is None else y.add_(self.bias)
 
-    def in_steps(self, levels: Tensor) -> Tensor:
-        weight = self._packed, self._step, self._zeros, None
-        in_fp32: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
-        return torch.ops.onednn.qlinear_pointwise(levels, 1.0, _ZERO, *weight, *in_fp32)
+
+def _on_onednn(levels: Tensor, step: Tensor) -> Projection:
+    packed = torch.ops.onednn.qlinear_prepack(levels, [256, levels.shape[1]])
+    weight = packed, step, torch.zeros(len(step), dtype=torch.long), None
+    in_fp32: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
+    return lambda x: torch.ops.onednn.qlinear_pointwise(x, 1.0, _ZERO, *weight, *in_fp32)
+
+
+def _in_floats(levels: Tensor, step: Tensor) -> Projection:
+    """The same sums, which save memory and no time."""
+    return lambda x: nn.functional.linear(x.float() - _ZERO, levels.float()).mul_(step)
 
 
 @cache

@@ -14,7 +14,7 @@ from probeserve.errors import Unavailable
 from probeserve.models.hooked import HookedPass
 from probeserve.tokens.encoding import TokenHandling
 from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, REVIEWS, ROOT
-from workers.activations import precisions
+from workers.activations import int8, precisions
 from workers.activations.loading import load_transformer
 from workers.activations.packed import PackedPass
 from workers.activations.packed_attention import Layout
@@ -186,12 +186,20 @@ def test_int8_on_a_cpu_with_avx2_alone_is_close_and_runs_no_reference_kernel():
     assert float(re.search(r"gap (\S+)", output)[1]) < 0.005  # saturated sums are 30% off
 
 
+def test_int8_gives_the_same_where_torch_lacks_onednn(monkeypatch):
+    weight, bias, x = torch.randn(24, 64), torch.randn(24), torch.randn(5, 64)
+    expected = int8.linear(weight, bias)(x)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.setattr(torch.ops.onednn, "qlinear_prepack", None)
+    assert_close(int8.linear(weight, bias)(x), expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize(("delay", "warned"), [(0.02, True), (0, False)])
 def test_a_precision_that_is_slower_than_fp32_is_told(monkeypatch, caplog, delay, warned):
     def slowed(weight, bias):
         return lambda x: time.sleep(delay) if delay else None
 
-    monkeypatch.setattr(precisions.int8, "linear", slowed)
+    monkeypatch.setattr(int8, "linear", slowed)
     precisions.warn_if_slower("int8")
     assert ("int8 is slower than float32 on this CPU" in caplog.text) == warned
 
