@@ -1,5 +1,6 @@
 """Two simulated cards. The sums are the CPU's, but a tensor says where it is, and may not mix."""
 
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -102,7 +103,8 @@ def two_cards():
     cards = Cards()
 
     def empty_cache():
-        cards.num_emptied += 1
+        caller = sys._getframe(1).f_globals["__name__"]  # accelerate may call it too
+        cards.num_emptied += caller.startswith("workers.")
 
     with pytest.MonkeyPatch.context() as patch, cards:
         patch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # a mode holds for one thread

@@ -24,9 +24,14 @@ def folder(tiny_folder):
 
 
 @pytest.fixture
-def worker(tmp_path, folder):
+def device():
+    return "cpu"
+
+
+@pytest.fixture
+def worker(tmp_path, folder, device):
     """Whole jobs in this process."""
-    model = load_transformer(folder, device="cpu")
+    model = load_transformer(folder, device=device, precision="float32")
     database = open_database(Settings(data_dir=tmp_path))
     migrations.upgrade(engine_of(database))
 

@@ -1,0 +1,22 @@
+"""A whole job on a card that is not the first. It is simulated, so this runs anywhere."""
+
+import pytest
+
+from tests.support.api import make_rows
+from tests.support.cards import two_cards
+from workers.fitting.methods.registry import METHODS
+
+
+@pytest.fixture
+def device():
+    with two_cards():
+        yield "cuda:1"
+
+
+def test_every_method_is_fitted_and_scored_without_mixing_devices(worker):
+    assert worker.model.placement == "cuda:1"
+    job = worker.train([*METHODS, "blend"])
+    assert (job.status, job.result.failed_fits) == ("succeeded", [])
+    for probe in job.result.probes:
+        scoring, _ = worker.score(probe.id, make_rows(4))
+        assert (scoring.status, scoring.result.num_errors) == ("succeeded", 0)
