@@ -13,9 +13,16 @@ def device():
         yield "cuda:1"
 
 
-def test_every_method_is_fitted_and_scored_without_mixing_devices(worker):
-    assert worker.model.placement == "cuda:1"
+def test_every_method_is_fitted_and_scored_without_mixing_devices(worker, monkeypatch):
+    mean, devices = METHODS["mean"], []
+
+    def fit(spec, problem):
+        devices.append(str(problem.activations.device))
+        return mean.fit(spec, problem)
+
+    monkeypatch.setitem(METHODS, "mean", mean._replace(fit=fit))
     job = worker.train([*METHODS, "blend"])
+    assert devices[0] == "cuda:1"
     assert (job.status, job.result.failed_fits) == ("succeeded", [])
     for probe in job.result.probes:
         scoring, _ = worker.score(probe.id, make_rows(4))
