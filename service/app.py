@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
-from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
 
 from service.dispatch.sweeper import sweep_forever
 from service.http.access import Access
@@ -62,7 +62,7 @@ def create_app(deployment: Deployment) -> FastAPI:
             sweeper.cancel()
             deployment.readers.close()
 
-    app = FastAPI(
+    app = FastAPIOffline(  # so that /docs needs no other host
         title="probeserve",
         summary="Train probes on a transformer's activations, and score texts with them.",
         version=version("probeserve"),
@@ -70,6 +70,7 @@ def create_app(deployment: Deployment) -> FastAPI:
         dependencies=[Depends(refuse_unknown_parameters)],
         responses=RESPONSES,
         redoc_url=None,
+        static_url="/static/docs",
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -80,6 +81,6 @@ def create_app(deployment: Deployment) -> FastAPI:
     app.add_middleware(Tracing, metrics=deployment.metrics)  # added last, so it runs first
     for resource in _RESOURCES:
         app.include_router(resource.router)
-    app.mount("/static", StaticFiles(directory=page.FOLDER))
+    app.mount("/static", page.PageFiles(directory=page.FOLDER))
     describe(app)
     return app

@@ -14,7 +14,7 @@ from probeserve.errors import Forbidden, ProbeserveError, Unauthorized, quote
 from schemas.settings import Settings
 from service.http.errors import reply
 
-PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/[\w.-]+)?")
+PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/(\w+/)?[\w.-]+)?")
 _SCORING = re.compile(r"/v1/(score|moderations|probes/[^/]+/predict)")
 _CALLER = "probeserve.caller"
 

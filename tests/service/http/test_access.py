@@ -14,7 +14,7 @@ def test_every_route_but_the_public_ones_needs_a_key(guarded):
             for method in paths[path]:
                 assert error_of(stranger.request(method, path), 401)["code"] == "key_missing"
                 assert error_of(guesser.request(method, path), 401)["code"] == "key_unknown"
-        for path in ("/healthz", "/readyz", "/", "/docs", "/static/app.js"):
+        for path in ("/healthz", "/readyz", "/", "/docs", "/static/views/job.js"):
             assert stranger.get(path).status_code == 200
 
 
