@@ -1,0 +1,105 @@
+// The frame around the views, and which of them the address opens.
+import { setKey } from "./client.js";
+import { act, address, model, onChange, update } from "./model.js";
+import { card, field, problem, submit, submitting } from "./parts/elements.js";
+import { html, nothing, render } from "./vendor/lit-html.js";
+import * as job from "./views/job.js";
+import * as jobs from "./views/jobs.js";
+import * as probe from "./views/probe.js";
+import * as probes from "./views/probes.js";
+import * as score from "./views/score.js";
+import * as train from "./views/train.js";
+
+// A view has `start`, which gives its state; `open`, for each address of it; `title`; and `draw`.
+const SECTIONS = new Map([
+  ["train", { name: "Train", index: train }],
+  ["jobs", { name: "Jobs", index: jobs, item: job }],
+  ["probes", { name: "Probes", index: probes, item: probe }],
+  ["score", { name: "Score", index: score }],
+]);
+const LOST = { start: () => ({}), open() {}, title: () => "There is no such page", draw: () => nothing };
+
+let shown = LOST;
+
+function readAddress() {
+  const [path, query] = location.hash.slice(1).split(/\?(.*)/);
+  const isOldLink = path.startsWith("job_"); // as 0.1.0 wrote them
+  const parts = isOldLink ? ["jobs", path] : path.split("/").filter(Boolean);
+  return { path: parts.length ? parts : ["train"], query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+function open({ afresh = false } = {}) {
+  const { path, query } = readAddress();
+  const isAnother = afresh || path.join("/") !== model.path.join("/");
+  Object.assign(model, { path, query });
+  if (isAnother) {
+    shown = SECTIONS.get(path[0])?.[path[1] ? "item" : "index"] ?? LOST;
+    model.question?.resolve(false);
+    model.view = shown.start(path[1]);
+    render(nothing, document.body); // so that no control carries over
+  }
+  shown.open(model.view, query);
+  update();
+  return isAnother;
+}
+
+function keyCard(form) {
+  const use = async () => {
+    setKey(form.key ?? "");
+    model.keyForm = null;
+    open({ afresh: true });
+  };
+  return card(
+    "This service needs a key",
+    html`<form @submit=${submitting(() => act(form, use))}>
+      ${field("API key", form, "key", { type: "password" })} ${submit("Use key", form)} ${problem(form.error)}
+    </form>`,
+  );
+}
+
+function question({ text, yes, resolve }) {
+  return html`<dialog aria-labelledby="question" @close=${({ target }) => resolve(target.returnValue === "yes")}>
+    <form method="dialog">
+      <p id="question">${text}</p>
+      <div class="row"><button autofocus>Leave it</button> <button class="primary" value="yes">${yes}</button></div>
+    </form>
+  </dialog>`;
+}
+
+function frame(title) {
+  const link = ([path, { name }]) =>
+    html`<a href=${address([path])} aria-current=${model.path[0] === path ? "page" : nothing}>${name}</a>`;
+  return html`
+    <header>
+      <strong><img src="static/icon.svg" alt="" width="26" height="26" /> probeserve</strong>
+      <nav aria-label="Sections">${[...SECTIONS].map(link)}<a href="docs">API</a></nav>
+    </header>
+    <main>
+      <h1 tabindex="-1">${title}</h1>
+      ${model.keyForm ? keyCard(model.keyForm) : shown.draw(model.view)}
+    </main>
+    ${model.question ? question(model.question) : nothing}
+  `;
+}
+
+function draw() {
+  const [title, focused] = [shown.title(model.view), document.activeElement];
+  document.title = `${title} · probeserve`;
+  render(frame(title), document.body);
+  document.querySelector("dialog:not([open], [data-asked])")?.showModal();
+  document.querySelector("dialog")?.setAttribute("data-asked", "");
+  const wanted = model.view.focus && document.getElementById(model.view.focus);
+  if (wanted) {
+    model.view.focus = null;
+    wanted.focus();
+  } else if (!focused.isConnected) document.querySelector("h1").focus({ preventScroll: true });
+}
+
+onChange(draw);
+addEventListener("hashchange", () => {
+  if (open()) document.querySelector("h1").focus();
+});
+addEventListener("beforeunload", (event) => {
+  if (Object.values(model.mends).some((mends) => mends.size)) event.preventDefault();
+});
+open();

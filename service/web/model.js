@@ -1,0 +1,58 @@
+// All that the page knows. What is shown is drawn from this, and never read back.
+
+export const model = {
+  path: [], // of the address, such as ["jobs", ID]
+  query: {},
+  // The open view's own state. Leaving the view replaces it, so a late reply changes nothing shown.
+  view: {},
+  keyForm: null, // while the service wants a key
+  question: null, // while the user is asked to confirm
+  mends: {}, // by job, then by row: labels that the user has changed and not yet trained on
+};
+
+const listeners = [];
+export const onChange = (listener) => listeners.push(listener);
+
+export function update(part = {}, changes = {}) {
+  Object.assign(part, changes);
+  for (const listener of listeners) listener();
+}
+
+export function address(path, query = {}) {
+  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  return `#/${path.map(encodeURIComponent).join("/")}${given.size ? `?${given}` : ""}`;
+}
+
+export function go(path, query) {
+  location.hash = address(path, query);
+}
+
+// For what a button starts: a second press does nothing until the first has ended.
+export async function act(part, action) {
+  if (part.busy) return;
+  update(part, { busy: true, error: null });
+  try {
+    await action();
+    update(part, { busy: false });
+  } catch (error) {
+    update(part, { busy: false, error });
+  }
+}
+
+// For what is fetched to be shown: only the latest call's outcome is kept, as `value` or `error`.
+export async function load(part, fetchValue, { keepValue = false } = {}) {
+  part.latest?.abort();
+  const latest = new AbortController();
+  update(part, { latest, busy: true, error: null, value: keepValue ? part.value : null });
+  const outcome = await fetchValue(latest.signal).then(
+    (value) => ({ value }),
+    (error) => ({ value: null, error }),
+  );
+  if (part.latest === latest) update(part, { busy: false, ...outcome });
+}
+
+export async function confirm(text, yes) {
+  const answer = await new Promise((resolve) => update(model, { question: { text, yes, resolve } }));
+  update(model, { question: null });
+  return answer;
+}

@@ -1,0 +1,100 @@
+// Small pieces that every view uses. A value in a template is always text, never markup.
+import { update } from "../model.js";
+import { html, nothing } from "../vendor/lit-html.js";
+import { inPageWords } from "../words.js";
+
+export const maybe = (condition, draw) => (condition ? draw(condition) : nothing);
+
+export const card = (title, ...content) => html`<section class="card"><h2>${title}</h2>${content}</section>`;
+
+export const hint = (...content) => html`<p class="hint">${content}</p>`;
+
+export const tag = (text, kind = "") => html`<span class="tag ${kind}">${text}</span>`;
+
+export const warnings = (list = []) => list.map(({ message }) => html`<p class="warning">${inPageWords(message)}</p>`);
+
+export const problem = (error) =>
+  maybe(error, () => html`<p class="error" role="alert">${inPageWords(error.message)}</p>`);
+
+// What `load` has put in a part of the model.
+export function loaded(part, draw) {
+  if (part.error) return problem(part.error);
+  return part.value ? draw(part.value) : maybe(part.busy, () => html`<p class="hint" role="status">Loading…</p>`);
+}
+
+export const tint = (colour, share) =>
+  `background: color-mix(in srgb, var(--${colour}) ${Math.round(45 * share)}%, transparent)`;
+
+export function table(name, head, rows, kind = "") {
+  const heading = (text) => (text ? html`<th scope="col">${text}</th>` : html`<td></td>`);
+  return html`<div class="scroll" tabindex="0" role="region" aria-label=${name}>
+    <table class=${kind}>
+      <thead><tr>${head.map(heading)}</tr></thead>
+      <tbody>${rows}</tbody>
+    </table>
+  </div>`;
+}
+
+export const line = (first, ...cells) =>
+  html`<tr><th scope="row">${first}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`;
+
+export function facts(pairs) {
+  const known = pairs.filter(([, value]) => value);
+  return html`<dl>${known.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+}
+
+export const submitting = (action) => (event) => {
+  event.preventDefault();
+  action();
+};
+
+// A busy button is not disabled, since it would lose the focus.
+export const submit = (text, part) => html`<button class="primary" aria-disabled=${!!part.busy}>${text}</button>`;
+
+export const button = (text, action, name = nothing) =>
+  html`<button type="button" aria-label=${name} @click=${action}>${text}</button>`;
+
+export function field(name, part, key, { type = "text", placeholder = "" } = {}) {
+  const keep = ({ target }) => update(part, { [key]: target.value });
+  return html`<label>${name}
+    <input type=${type} placeholder=${placeholder} autocomplete="off" .value=${part[key] ?? ""} @input=${keep} />
+  </label>`;
+}
+
+export function area(name, part, key) {
+  const keep = ({ target }) => update(part, { [key]: target.value });
+  return html`<label>${name}<textarea rows="3" .value=${part[key] ?? ""} @input=${keep}></textarea></label>`;
+}
+
+// Each choice is a value, or a value and its words.
+export function select(name, choices, chosen, choose) {
+  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  const option = ([value, words]) => html`<option .selected=${value === chosen}>${words}</option>`;
+  return html`<label>${name}
+    <select @change=${({ target }) => choose(pairs[target.selectedIndex][0])}>${pairs.map(option)}</select>
+  </label>`;
+}
+
+export const selectInto = (name, choices, part, key) =>
+  select(name, choices, part[key], (value) => update(part, { [key]: value }));
+
+export function checkbox(name, isChecked, set) {
+  return html`<label class="check">
+    <input type="checkbox" .checked=${isChecked} @change=${({ target }) => set(target.checked)} /> ${name}
+  </label>`;
+}
+
+export function checkboxes(name, choices, chosen, choose) {
+  const toggle = (choice) => (isOn) => choose(choices.filter((one) => (one === choice ? isOn : chosen.includes(one))));
+  return html`<fieldset>
+    <legend>${name}</legend>
+    ${choices.map((choice) => checkbox(choice, chosen.includes(choice), toggle(choice)))}
+  </fieldset>`;
+}
+
+export function pager(things, first, older) {
+  return html`<p class="row">
+    ${maybe(first, () => html`<a href=${first}>First ${things}</a>`)}
+    ${maybe(older, () => html`<a href=${older}>Next ${things}</a>`)}
+  </p>`;
+}

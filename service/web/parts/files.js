@@ -1,0 +1,142 @@
+// Choosing a file, seeing how it is read, and storing it.
+import { call } from "../client.js";
+import { load, update } from "../model.js";
+import { html } from "../vendor/lit-html.js";
+import { CONTROLS, count } from "../words.js";
+import { checkbox, checkboxes, field, hint, maybe, problem, select, table, warnings } from "./elements.js";
+
+const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
+const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
+const NO_LABELS = Symbol();
+const MOST_LABELS = 8;
+
+export const newFile = ({ needsLabels }) => ({ needsLabels, file: null, options: {}, preview: {} });
+
+async function send({ file, options }, more, signal) {
+  // A browser refuses to read a file that was saved after it was chosen.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
+    });
+  const body = new FormData();
+  body.append("file", file);
+  const asCsv = (names) => names.map((name) => `"${name.replaceAll('"', '""')}"`).join(",");
+  for (const [name, value] of Object.entries({ ...options, ...more })) {
+    const written = Array.isArray(value) ? asCsv(value) : (value ?? "");
+    if (written !== "") body.append(name, written);
+  }
+  return call(["datasets", "upload"], { body, signal });
+}
+
+export async function store(chosen) {
+  if (!chosen.file) throw new Error("Choose a file first.");
+  await chosen.reading;
+  return send(chosen);
+}
+
+function read(chosen, changes = {}) {
+  const options = Object.assign(chosen.options, changes);
+  const look = async (signal) => {
+    const preview = await send(chosen, { dry_run: true }, signal);
+    const lacksLabels = preview.error?.field === "label_column" && !("labelled" in options);
+    if (chosen.needsLabels || !lacksLabels) return preview;
+    options.labelled = false;
+    return send(chosen, { dry_run: true }, signal);
+  };
+  chosen.reading = load(chosen.preview, look, { keepValue: true });
+}
+
+export function fileChooser(name, chosen) {
+  const take = ({ target }) => {
+    const [file] = target.files;
+    if (!file) return;
+    target.value = ""; // or choosing the same path again would say nothing
+    Object.assign(chosen, { file, options: {} });
+    chosen.preview.value = null;
+    read(chosen);
+  };
+  const { value: preview, busy, error } = chosen.preview;
+  return html`
+    <p class="row start">
+      <label class="file">${name}<input type="file" @change=${take} /></label>
+      <span role="status">${chosen.file ? summary(chosen.file, preview, busy) : "CSV, TSV, JSON, JSONL, XLSX, Parquet or text."}</span>
+    </p>
+    ${problem(error ?? preview?.error)} ${warnings(preview?.warnings)}
+    ${maybe(preview?.columns.length, () => [firstRows(preview), columnChoices(chosen, preview)])}
+    ${maybe(chosen.file, () => otherChoices(chosen))}
+  `;
+}
+
+function summary(file, preview, busy) {
+  if (busy) return html`<strong>${file.name}</strong>: reading…`;
+  if (!preview || preview.error) return html`<strong>${file.name}</strong>`;
+  const { format, encoding, sheet } = preview.read;
+  const how = [format.toUpperCase(), encoding, sheet && `sheet ${sheet}`].filter(Boolean).join(", ");
+  const labels = Object.entries(preview.labels.counts).map(([label, rows]) => `${label} (${rows})`);
+  const listed = labels.slice(0, MOST_LABELS).join(", ") + (labels.length > MOST_LABELS ? ", …" : "");
+  return html`<strong>${file.name}</strong>: ${count(preview.num_rows, "row")}, read as ${how}. Labels: ${listed || "none"}`;
+}
+
+function firstRows({ columns, cells, read: { columns: byRole } }) {
+  const roleOf = (column) => Object.keys(byRole).find((role) => [byRole[role]].flat().includes(column));
+  const head = columns.map((column) => html`${column}<span class="role">${roleOf(column) ?? "not read"}</span>`);
+  const rows = cells.slice(0, 5).map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  return table("First rows", head, rows, "cells");
+}
+
+// Of JSON, only the fields that might be read come with their cells.
+const allColumns = ({ columns, read }) => [...new Set([...columns, ...read.ignored_columns])];
+
+function columnChoices(chosen, preview) {
+  const [{ options }, columns, byRole] = [chosen, allColumns(preview), preview.read.columns];
+  const column = (role, unset) => {
+    const name = `${role}_column`;
+    const choose = (value) => read(chosen, { [name]: value });
+    return select(CONTROLS[name], [[null, unset], ...columns], options[name] ?? byRole[role] ?? null, choose);
+  };
+  const label = options.labelled === false ? NO_LABELS : (options.label_column ?? byRole.label ?? null);
+  const chooseLabel = (value) => {
+    const labelled = value !== NO_LABELS;
+    read(chosen, { labelled, label_column: labelled ? value : null, label_columns: [] });
+  };
+  const labelChoices = [[null, "not chosen"], ...columns, [NO_LABELS, "no labels"]];
+  return html`<div class="fields">
+    ${column("text", "not chosen")} ${select(CONTROLS.label_column, labelChoices, label, chooseLabel)}
+    ${column("response", "none")}
+  </div>`;
+}
+
+function otherChoices(chosen) {
+  const { options, preview } = chosen;
+  const option = (name, choices, unset = "detected") =>
+    select(CONTROLS[name], [[null, unset], ...choices], options[name] ?? null, (value) =>
+      read(chosen, { [name]: value }),
+    );
+  const chooseCategories = (names) =>
+    read(chosen, { label_columns: names, labelled: true, label_column: null, label_separator: null });
+  const skip = (isOn) => read(chosen, { on_invalid: isOn ? "skip" : null });
+  const isWorkbook = /\.xlsx$/i.test(chosen.file.name) || preview.value?.read.format === "xlsx";
+  const isRefused = Boolean(preview.error ?? preview.value?.error);
+  const keepOpen = ({ target }) => update(chosen, { showsMore: target.open });
+  return html`
+    ${checkbox(CONTROLS.on_invalid, options.on_invalid === "skip", skip)}
+    <details .open=${isRefused || Boolean(chosen.showsMore)} @toggle=${keepOpen}>
+      <summary>More about reading the file</summary>
+      <div class="fields">
+        ${option("format", FORMATS)} ${option("encoding", ENCODINGS)}
+        ${option("header", [
+          [true, "names the columns"],
+          [false, "is data"],
+        ])}
+        ${option("label_separator", [",", ";", "|", "/"], "one label to a cell")}
+        ${maybe(isWorkbook, () => html`<div @change=${() => read(chosen)}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
+      </div>
+      ${maybe(preview.value, (value) => [
+        checkboxes(CONTROLS.label_columns, allColumns(value), options.label_columns ?? [], chooseCategories),
+        hint("For several labels to a text: each ticked column is a category, and holds 1 or 0."),
+      ])}
+    </details>
+  `;
+}

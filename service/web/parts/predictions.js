@@ -1,0 +1,99 @@
+// Scoring a text or a conversation, and showing what set its score.
+import { call } from "../client.js";
+import { html, nothing } from "../vendor/lit-html.js";
+import { count } from "../words.js";
+import { hint, line, maybe, table, tag, tint, warnings } from "./elements.js";
+
+const STRONGEST = 6;
+const signed = (value) => `${value < 0 ? "" : "+"}${value.toFixed(2)}`;
+
+export async function explain(probe, { text, messages, span }, signal) {
+  const { id, capabilities } = await call(["probes", probe], { signal });
+  const input = messages ? { conversations: [messages], per_message: true } : { texts: [text] };
+  const body = { probes: [id], ...input, spans: span && [span], explain: capabilities.explain };
+  const [result] = (await call(["score"], { body, signal })).results;
+  return { text, messages, result, prediction: result.predictions[id] };
+}
+
+export function outcome({ label, labels = [label], probabilities, value, flagged, review, error }) {
+  if (error) return html`<span class="error">${error.message}</span>`;
+  if (!probabilities) return html`<strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`;
+  const chances = labels.map((name) => probabilities[name].toFixed(3)).join(", ");
+  return html`<strong>${labels.join(", ") || "No category"}</strong>${chances && ` with probability ${chances}`}
+    ${maybe(flagged, () => tag("flagged", "alarm"))}${maybe(review, () => tag("for review"))}`;
+}
+
+// All that a message says, of which only a plain `content` is shaded.
+export function wordsOf({ role, content, ...more }) {
+  const rest = Object.entries(typeof content === "string" ? more : { content, ...more }).filter(([, value]) => value);
+  return {
+    plain: typeof content === "string" ? content : "",
+    other: rest.length ? JSON.stringify(Object.fromEntries(rest)) : "",
+  };
+}
+
+export function explained({ text, messages, result, prediction }) {
+  const { explanation, peak } = prediction;
+  const largest = (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 1e-12);
+  const passage = (words, message) => {
+    const isHere = (span) => span?.message === message && !span?.field;
+    if (explanation) return shaded(words, explanation.spans.filter(isHere), largest);
+    return shaded(
+      words,
+      [peak].filter((span) => span && isHere(span)),
+    );
+  };
+  const turn = (message, at) => {
+    const own = prediction.messages?.find((scores) => scores.message === at);
+    const isPeak = prediction.flagged && peak?.message === at;
+    const { plain, other } = wordsOf(message);
+    return html`<li class=${own?.flagged || isPeak ? "flagged" : nothing}>
+      <p><span class="role">${message.role}</span> ${own ? outcome(own) : "not scored by itself"}</p>
+      ${passage(plain, at)} ${maybe(other, () => html`<code>${other}</code>`)}
+    </li>`;
+  };
+  return html`<div class="prediction">
+    <p role="status">${outcome(prediction)}</p>
+    ${messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : passage(text)}
+    ${explanation ? contributions(explanation, (span) => (messages ? wordsOf(messages[span.message]).plain : text)) : nothing}
+    ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method's score is not a sum over tokens."))}
+    ${maybe(result.truncated, () => hint(`Only ${count(result.num_tokens, "token")} of it were read.`))}
+    ${warnings(result.warnings)}
+  </div>`;
+}
+
+// A span without a contribution is a peak.
+function shaded(text, spans, largest) {
+  const characters = [...text]; // offsets count code points, and JavaScript's indices do not
+  const slice = (start, end) => characters.slice(start, end).join("");
+  const piece = ({ start, end, contribution }, at) => {
+    const before = slice(spans[at - 1]?.end ?? 0, start);
+    if (contribution === undefined) return html`${before}<mark>${slice(start, end)}</mark>`;
+    const side = contribution < 0 ? "against" : "accent";
+    const style = tint(side, Math.abs(contribution) / largest);
+    return html`${before}<span class=${side} title=${signed(contribution)} .style=${style}>${slice(start, end)}</span>`;
+  };
+  return html`<div class="shaded">${spans.map(piece)}${slice(spans.at(-1)?.end ?? 0)}</div>`;
+}
+
+function contributions({ spans, label, bias, mean_term: mean, within_text_term: within }, textOf) {
+  const split = new Map();
+  const words = (span) => {
+    if (span.field) return `(in ${span.field})`;
+    if (!split.has(span.message)) split.set(span.message, [...textOf(span)]);
+    return split.get(span.message).slice(span.start, span.end).join("");
+  };
+  const strongest = spans.toSorted((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution)).slice(0, STRONGEST);
+  const row = (span) => line(words(span), signed(span.contribution));
+  return html`
+    ${hint(
+      `Blue raises ${label === undefined ? "the value" : `“${label}”`}, and orange, underlined, lowers it. `,
+      `Bias ${signed(bias)}, mean activation ${signed(mean)}, within the text ${signed(within)}.`,
+    )}
+    <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${signed(span.contribution)}</span> `)}</p>
+    <details>
+      <summary>What every token added</summary>
+      ${table("Contributions", ["Token", "Added"], spans.map(row), "narrow")}
+    </details>
+  `;
+}

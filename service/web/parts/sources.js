@@ -1,0 +1,13 @@
+// The names of the files behind jobs and probes.
+import { find } from "../client.js";
+
+// A function from a data set's id to its name.
+export async function fileNames(ids) {
+  const distinct = [...new Set(ids)].filter(Boolean);
+  const found = await Promise.all(distinct.map((id) => find(["datasets", id])));
+  const name = (dataset) => (dataset ? (dataset.name ?? "unnamed rows") : "a file that is gone");
+  const names = new Map(distinct.map((id, at) => [id, name(found[at]) + (found[at]?.parent ? " (mended)" : "")]));
+  return (id) => names.get(id) ?? "no file";
+}
+
+export const datasetsOf = ({ request }) => request.datasets ?? [request.dataset];

@@ -1,0 +1,61 @@
+// A job's probes side by side, in the order of the figure that chose the best.
+import { address } from "../model.js";
+import { whisker } from "../parts/charts.js";
+import { card, facts, hint, maybe, table, tag } from "../parts/elements.js";
+import { html, nothing } from "../vendor/lit-html.js";
+import { LOWER_IS_BETTER, METRICS, count, describe, figure, range } from "../words.js";
+
+export const isMultiLabel = ({ result }) => result.probes.some((probe) => (probe.test ?? probe.validation)?.by_label);
+
+export function metricsOf(job) {
+  if (!job.result.labels.length) return ["r2", "rmse", "spearman"];
+  if (job.request.purpose === "monitor") return ["auroc", "recall", "fpr"];
+  const flags = job.request.target_fpr ? ["recall", "fpr"] : ["log_loss", "ece"];
+  return [...(isMultiLabel(job) ? ["auroc", "macro_f1"] : ["accuracy", "auroc"]), ...flags];
+}
+
+export function methodIn({ request }, { method, spec_index: at }) {
+  const repeats = request.specs.filter((spec) => spec.method === method).length > 1;
+  return repeats ? `${method} #${at + 1}` : method;
+}
+
+export const nameIn = (job, probe) => describe({ ...probe, method: methodIn(job, probe) });
+
+export const glossary = (metrics) =>
+  html`<div class="hint">${facts([...new Set(metrics)].map((name) => METRICS[name]))}</div>`;
+
+export function comparison(job, chosen) {
+  const { probes, baselines, labels, best_probe: best } = job.result;
+  const chosenBy = job.request.select_by ?? (labels.length ? "log_loss" : "rmse");
+  const validation = (entry) => (entry.long_validation ?? entry.validation)?.metrics[chosenBy];
+  const sign = LOWER_IS_BETTER.includes(chosenBy) ? 1 : -1;
+  const loss = (probe) => (validation(probe) ? sign * validation(probe).value : Number.MAX_VALUE);
+  const sorted = probes.toSorted((a, b) => (b.id === best) - (a.id === best) || loss(a) - loss(b));
+
+  const [first, ...others] = probes[0].test ? metricsOf(job) : [];
+  const bounds = [...probes, ...baselines].flatMap((entry) => entry.test?.metrics[first]?.interval ?? []);
+  const link = (probe) => html`
+    <a href=${address(["jobs", job.id], { probe: probe.id })} aria-current=${probe === chosen || nothing}>${nameIn(job, probe)}</a>
+    ${maybe(probe.id === best, () => tag("best"))}`;
+  const tested = (found) => html`
+    <td>${figure(found[first])} <span class="hint">${range(found[first])}</span></td>
+    <td class="wide">${maybe(found[first], (metric) => whisker(metric, bounds))}</td>
+    ${others.map((name) => html`<td>${figure(found[name])}</td>`)}`;
+  const row = (entry) => html`<tr class=${entry === chosen ? "current" : entry.id ? "" : "baseline"}>
+    <th scope="row">${entry.id ? link(entry) : entry.name.replaceAll("_", " ")}</th>
+    <td>${figure(validation(entry))}</td>
+    ${maybe(first, () => tested(entry.test?.metrics ?? {}))}
+  </tr>`;
+
+  const head = ["Probe", `${METRICS[chosenBy][0]}, validation`];
+  if (first) head.push(METRICS[first][0], "", ...others.map((name) => METRICS[name][0]));
+  const rest = first
+    ? `The rest are on ${count(probes[0].test.num_rows, "test row")}, with a 95% interval. Grey lines are baselines.`
+    : "";
+  return card(
+    "Probes",
+    table("Probes side by side", head, [...sorted, ...baselines].map(row), "comparison"),
+    hint(`The validation figure chose the best. ${rest} Pick a probe to look at it below.`),
+    glossary(first ? [first, ...others, chosenBy] : [chosenBy]),
+  );
+}

@@ -1,0 +1,65 @@
+// A finished training job: the recommendation first, and then the evidence.
+import { address, model } from "../model.js";
+import { card, hint, maybe, warnings } from "../parts/elements.js";
+import { tryText } from "../parts/trying.js";
+import { html } from "../vendor/lit-html.js";
+import { describe } from "../words.js";
+import { comparison, nameIn } from "./comparison.js";
+import { listLinks, openRows, textList } from "./mistakes.js";
+import { plots } from "./plots.js";
+
+const GAINS = {
+  none: "neither quadratic nor covariance gains on mean",
+  nonlinearity: "the gain is from nonlinearity",
+  cooccurrence: "the gain is from co-occurrence",
+  both: "the gain is from nonlinearity and co-occurrence",
+  inconclusive: "inconclusive",
+};
+
+function chosenProbe({ result }, query) {
+  const withId = (id) => result.probes.find((probe) => probe.id === id);
+  return withId(query.probe) ?? withId(result.best_probe);
+}
+
+export function open(view, query) {
+  const { id } = chosenProbe(view.job, query);
+  if (view.probe !== id) Object.assign(view, { probe: id, trial: { text: view.trial.text } });
+  openRows(view, query);
+}
+
+function recommendation({ request, result, warnings: notices }) {
+  const best = chosenProbe({ result }, {});
+  const named = ({ moved, reason }) =>
+    hint(moved ? `“${request.alias}” was pointed at it.` : `“${request.alias}” was not moved: ${reason}`);
+  return card(
+    "Recommendation",
+    html`<p class="recommendation">${result.recommendation?.message ?? `Use ${describe(best)}.`}</p>`,
+    maybe(result.promotion, named),
+    html`<p><a class="button primary" href=${address(["probes", best.id])}>Name, export or call it</a></p>`,
+    warnings(notices),
+  );
+}
+
+function verdicts(list) {
+  const verdict = ({ layer, gain_from: from, message }) =>
+    html`<details class="verdict"><summary>Layer ${layer}: ${GAINS[from]}</summary><p>${message}</p></details>`;
+  return card(
+    "The post's verdict",
+    hint("Does covariance pooling gain on the mean, and why? This compares mean, quadratic and covariance alone."),
+    list.map(verdict),
+  );
+}
+
+export function draw(view) {
+  const { job } = view;
+  const probe = chosenProbe(job, model.query);
+  return html`
+    ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
+    <div class="row chosen">
+      <h2>A closer look at ${nameIn(job, probe)}</h2>
+      <a href=${address(["probes", probe.id])}>Name, export or call this probe</a>
+    </div>
+    ${plots(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
+    ${card("Try a text", tryText(probe.id, view.trial))}
+  `;
+}

@@ -1,0 +1,54 @@
+// A page of a job's rows, each of which opens its explanation.
+import { call } from "../client.js";
+import { address, load, model } from "../model.js";
+import { hint, loaded, maybe, pager } from "../parts/elements.js";
+import { explain, explained, outcome, wordsOf } from "../parts/predictions.js";
+import { html } from "../vendor/lit-html.js";
+
+const PAGE_ROWS = 20;
+const EXCERPT_CHARS = 400;
+
+export const fetchRows = (job, filters, signal) =>
+  call(["jobs", job.id, "results"], { query: { limit: PAGE_ROWS, include: "input", ...filters }, signal });
+
+const here = (changes) => address(model.path, { ...model.query, ...changes });
+const firstPrediction = (row) => Object.values(row.predictions ?? {})[0] ?? row;
+
+// `query.row` is the row that is open. The page is fetched again only if the rest has changed.
+export async function openPage(view, { row: opened, ...rest }, fetchPage) {
+  const asked = JSON.stringify(rest);
+  if (view.rows.asked !== asked) {
+    view.rows = { asked };
+    if (fetchPage && (rest.show || rest.after)) view.focus = "texts";
+    if (fetchPage) view.rows.loading = load(view.rows, fetchPage);
+  }
+  const part = (view.opened = {});
+  await view.rows.loading;
+  const row = view.rows.value?.data.find(({ index }) => `${index}` === opened);
+  if (row?.predictions) load(part, (signal) => explain(firstPrediction(row).probe, row, signal));
+}
+
+function excerpt({ text, messages }) {
+  const line = (message) => `${message.role}: ${Object.values(wordsOf(message)).join("")}`;
+  const characters = [...(text ?? messages.map(line).join("\n")).slice(0, 2 * EXCERPT_CHARS + 1)];
+  return characters.slice(0, EXCERPT_CHARS).join("") + (characters.length > EXCERPT_CHARS ? "…" : "");
+}
+
+// `labelOf` draws a row's label.
+export function rowList(view, heading, labelOf) {
+  const item = (row) => {
+    const isOpen = model.query.row === `${row.index}`;
+    const foldHint = () =>
+      hint("The list's score is from a fit that left this row out. The one below is the finished probe's.");
+    return html`<li>
+      <a class="text" href=${here({ row: isOpen ? null : row.index })} aria-expanded=${isOpen}>${excerpt(row)}</a>
+      <div class="row"><span>${outcome(firstPrediction(row))}</span>${labelOf(row)}</div>
+      ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explained)])}
+    </li>`;
+  };
+  const list = ({ data, next }) => [
+    data.length ? html`<ul class="texts" aria-labelledby="texts">${data.map(item)}</ul>` : hint("There are none."),
+    pager("texts", model.query.after && here({ after: null, row: null }), next && here({ after: next, row: null })),
+  ];
+  return html`<h3 id="texts" tabindex="-1">${heading}</h3>${loaded(view.rows, list)}`;
+}

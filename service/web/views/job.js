@@ -1,0 +1,82 @@
+// One job of any kind: its progress, and then its outcome.
+import { call } from "../client.js";
+import { act, address, model, update } from "../model.js";
+import { button, card, hint, maybe, problem } from "../parts/elements.js";
+import { datasetsOf, fileNames } from "../parts/sources.js";
+import * as outcomes from "../report/outcomes.js";
+import * as report from "../report/report.js";
+import { html, nothing } from "../vendor/lit-html.js";
+import { JOB_KINDS } from "../words.js";
+
+const STAGES = {
+  tokenizing: ["Tokenizing", "texts"],
+  extracting: ["Reading", "tokens"],
+  fitting: ["Fitting", "probes"],
+  scoring: ["Scoring", "rows"],
+  evaluating: ["Evaluating", "rows"],
+};
+const RETRY_MS = 2000;
+
+const partFor = (job) => (job.kind === "train" ? report : outcomes);
+
+export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
+export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });
+
+export function open(view, query) {
+  view.following ??= follow(view);
+  if (view.job?.status === "succeeded") partFor(view.job).open(view, query);
+}
+
+async function follow(view) {
+  while (!view.job?.finished_at) {
+    try {
+      const job = await call(["jobs", view.id], { query: { wait: view.job ? 0.5 : 0 } });
+      view.files ??= datasetsOf(job)
+        .map(await fileNames(datasetsOf(job)))
+        .join(", ");
+      Object.assign(view, { job, error: null });
+    } catch (error) {
+      update(view, { error });
+      if (!error.passing) return;
+      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    }
+    if (model.view !== view) return;
+    if (view.job?.status === "succeeded") partFor(view.job).open(view, model.query);
+    update();
+  }
+}
+
+function progress({ id, job, cancelling }) {
+  const { stage, done, total } = job.progress;
+  const [doing, unit] = STAGES[stage] ?? [];
+  const words = doing
+    ? `${doing}: ${done.toLocaleString("en")} of ${total.toLocaleString("en")} ${unit}`
+    : "Waiting for a worker";
+  const cancel = () => act(cancelling, () => call(["jobs", id, "cancel"], { method: "POST" }));
+  return card(
+    "In progress",
+    html`<p id="stage">${words}</p>
+      <progress aria-labelledby="stage" max=${total || nothing} value=${doing ? done : nothing}></progress>`,
+    button("Cancel", cancel),
+    problem(cancelling.error),
+  );
+}
+
+function state(view) {
+  const { job } = view;
+  if (!job.finished_at) return progress(view);
+  if (job.status === "succeeded") return partFor(job).draw(view);
+  return job.error
+    ? card("The job failed", problem(job.error))
+    : card("The job was cancelled", hint("It left no probe."));
+}
+
+export function draw(view) {
+  if (view.error?.status === 404) {
+    return card(
+      "There is no such job",
+      hint("It may have been deleted. ", html`<a href=${address(["jobs"])}>See all jobs.</a>`),
+    );
+  }
+  return [problem(view.error), maybe(view.job, () => state(view))];
+}

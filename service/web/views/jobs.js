@@ -1,0 +1,38 @@
+// Every job, newest first.
+import { call } from "../client.js";
+import { address, load, model } from "../model.js";
+import { hint, line, loaded, pager, table } from "../parts/elements.js";
+import { datasetsOf, fileNames } from "../parts/sources.js";
+import { html } from "../vendor/lit-html.js";
+import { JOB_KINDS, when } from "../words.js";
+
+const REFRESH_MS = 3000;
+
+export const title = () => "Jobs";
+export const start = () => ({});
+
+export async function open(view, { after }, keepValue = false) {
+  clearTimeout(view.timer);
+  const fetchPage = async (signal) => {
+    const page = await call(["jobs"], { query: { limit: 20, summary: true, after }, signal });
+    return { ...page, nameOf: await fileNames(page.data.flatMap(datasetsOf)) };
+  };
+  await load(view, fetchPage, { keepValue });
+  if (!view.value?.data.some((job) => !job.finished_at)) return;
+  view.timer = setTimeout(() => model.view === view && open(view, model.query, true), REFRESH_MS);
+}
+
+function list({ data, next, nameOf }) {
+  if (!data.length)
+    return hint("There are none yet. ", html`<a href=${address(["train"])}>Train probes on a file.</a>`);
+  const row = (job) => {
+    const link = html`<a href=${address(["jobs", job.id])}>${datasetsOf(job).map(nameOf).join(", ")}</a>`;
+    return line(link, JOB_KINDS[job.kind], job.status, when(job.created_at));
+  };
+  return [
+    table("Jobs", ["File", "Kind", "Status", "Sent"], data.map(row), "list"),
+    pager("jobs", model.query.after && address(["jobs"]), next && address(["jobs"], { after: next })),
+  ];
+}
+
+export const draw = (view) => html`<div class="card">${loaded(view, list)}</div>`;

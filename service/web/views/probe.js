@@ -1,0 +1,144 @@
+// One probe: naming, exporting, calibrating and calling it.
+import { call, download, hasKey, listAll } from "../client.js";
+import { act, address, go, load, update } from "../model.js";
+import {
+  button,
+  card,
+  facts,
+  field,
+  hint,
+  loaded,
+  maybe,
+  problem,
+  selectInto,
+  submit,
+  submitting,
+} from "../parts/elements.js";
+import { mayMove, readName, readRate } from "../parts/entries.js";
+import { fileChooser, newFile, store } from "../parts/files.js";
+import { nameTable } from "../parts/names.js";
+import { fileNames } from "../parts/sources.js";
+import { html } from "../vendor/lit-html.js";
+import { CONTROLS, describe, percent, when } from "../words.js";
+import { headline } from "./probes.js";
+
+export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
+
+export function start(reference) {
+  const calibration = { chosen: newFile({ needsLabels: false }), rate: "1" };
+  return { reference, found: {}, naming: {}, rollback: {}, saving: {}, calibration };
+}
+
+export function open(view) {
+  const fetchProbe = async () => {
+    const [probe, aliases] = await Promise.all([call(["probes", view.reference]), listAll(["aliases"])]);
+    const file = (await fileNames([probe.dataset]))(probe.dataset);
+    return { probe, file, aliases: aliases.filter((alias) => alias.probe === probe.id) };
+  };
+  return load(view.found, fetchProbe, { keepValue: true });
+}
+
+function about({ saving, reference }, { probe, file }) {
+  const thresholds = probe.threshold ? [probe.threshold] : Object.values(probe.thresholds ?? {});
+  const flags = ({ label, value, target_fpr: rate }) =>
+    `“${label}” above ${value.toPrecision(3)}${rate ? `, for ${percent(rate)} false flags` : ""}`;
+  const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
+  return card(
+    "About",
+    facts([
+      ["Id", probe.id],
+      ["Trained on", html`<a href=${address(["jobs", probe.job])}>${file}</a>`],
+      ["Made", when(probe.created_at)],
+      ["Model", probe.model],
+      ["Labels", probe.labels.join(", ")],
+      ["On test rows", headline(probe)],
+      ["Flags", thresholds.map(flags).join("; ")],
+      [
+        "Calibrated from",
+        probe.calibrated_from &&
+          html`<a href=${address(["probes", probe.calibrated_from])}>${probe.calibrated_from}</a>`,
+      ],
+    ]),
+    html`<p class="row start">
+      <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
+    </p>`,
+    problem(saving.error),
+  );
+}
+
+function names(view, { probe, aliases }) {
+  const { naming } = view;
+  const give = async () => {
+    const name = readName(naming.name);
+    if (!name) throw new Error("Type a name first.");
+    const isOwn = aliases.some((alias) => alias.name === name);
+    if (!isOwn && !(await mayMove(name, "this probe"))) return;
+    await call(["aliases", name], { method: "PUT", body: { probe: probe.id } });
+    update(naming, { name: "" });
+    await open(view);
+  };
+  return card(
+    "Names",
+    aliases.length
+      ? nameTable(
+          aliases,
+          () => "this probe",
+          view.rollback,
+          () => open(view),
+        )
+      : hint("No name points at it."),
+    html`<form @submit=${submitting(() => act(naming, give))}>
+      ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
+      ${problem(naming.error)}
+    </form>`,
+  );
+}
+
+function calling({ reference }, { probe, aliases }) {
+  const name = reference === probe.id ? (aliases[0]?.name ?? probe.id) : reference;
+  const url = new URL(".", location.href).href.slice(0, -1);
+  const header = hasKey() ? `  -H "Authorization: Bearer $PROBESERVE_API_KEY" \\\n` : "";
+  const curl = `curl ${url}/v1/score \\\n${header}  --json '{"probes": ["${name}"], "texts": ["Your text."]}'`;
+  const python = [
+    "from probeserve import Client\n",
+    `client = Client("${url}")${hasKey() ? "  # it reads PROBESERVE_API_KEY" : ""}`,
+    `print(client.score(["${name}"], ["Your text."]))`,
+  ];
+  const sample = (title, code) => html`<h3>${title}</h3><pre><code>${code}</code></pre>`;
+  return card("Call it", sample("With curl", curl), sample("With the SDK", python.join("\n")));
+}
+
+function calibrating({ calibration: part }, { probe }) {
+  const needsClass = probe.task === "classification" && !probe.positive_label;
+  const calibrate = async () => {
+    const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
+    if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
+    if (part.chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
+    const { id: dataset } = await store(part.chosen);
+    const job = await call(["jobs", "calibrate"], { body: { ...request, dataset, positive_label: part.positive } });
+    go(["jobs", job.id]);
+  };
+  return card(
+    "Calibrate",
+    hint("Give harmless texts like those that it will watch. You get a new probe that flags only this share of them."),
+    html`<form @submit=${submitting(() => act(part, calibrate))}>
+      ${fileChooser("Choose harmless texts", part.chosen)}
+      <div class="fields">
+        ${field(CONTROLS.target_fpr, part, "rate")}
+        ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], part, "positive"))}
+        ${field("Name for the new probe", part, "name", { placeholder: "optional" })}
+      </div>
+      ${submit("Calibrate", part)} ${problem(part.error)}
+    </form>`,
+  );
+}
+
+export function draw(view) {
+  return loaded(
+    view.found,
+    (found) => html`
+    <div class="beside">${about(view, found)} ${names(view, found)}</div>
+    ${calling(view, found)} ${maybe(found.probe.task !== "regression", () => calibrating(view, found))}
+  `,
+  );
+}

@@ -1,0 +1,62 @@
+// The names in use, and every probe.
+import { call } from "../client.js";
+import { address, load, model } from "../model.js";
+import { card, hint, line, loaded, pager, table } from "../parts/elements.js";
+import { nameTable } from "../parts/names.js";
+import { fileNames } from "../parts/sources.js";
+import { html } from "../vendor/lit-html.js";
+import { METRICS, describe, figure, when } from "../words.js";
+
+export const title = () => "Probes";
+export const start = () => ({ lists: {}, rollback: {} });
+
+export function open(view, { after, names_after: namesAfter }) {
+  const fetchLists = async () => {
+    const names = await call(["aliases"], { query: { limit: 20, after: namesAfter } });
+    const [probes, ...named] = await Promise.all([
+      call(["probes"], { query: { limit: 20, after } }),
+      ...names.data.map(({ probe }) => call(["probes", probe])),
+    ]);
+    return { names, named, probes, nameOf: await fileNames([...probes.data, ...named].map(({ dataset }) => dataset)) };
+  };
+  return load(view.lists, fetchLists, { keepValue: true });
+}
+
+export function headline({ test }) {
+  const name = (test?.by_label ? ["auroc"] : ["accuracy", "r2"]).find((metric) => test?.metrics[metric]);
+  return name ? `${METRICS[name][0]} ${figure(test.metrics[name])}` : "";
+}
+
+function pages(things, key, next) {
+  const at = (cursor) => address(["probes"], { ...model.query, [key]: cursor });
+  return pager(things, model.query[key] && at(null), next && at(next));
+}
+
+function lists(view, { names, named, probes, nameOf }) {
+  const summarise = (id) => {
+    const probe = named.find((one) => one.id === id);
+    return `${describe(probe)}, from ${nameOf(probe.dataset)}`;
+  };
+  const row = (probe) => {
+    const link = html`<a href=${address(["probes", probe.id])}>${describe(probe)}${probe.calibrated_from ? ", calibrated" : ""}</a>`;
+    return line(link, nameOf(probe.dataset), headline(probe), when(probe.created_at));
+  };
+  const reload = () => open(view, model.query);
+  return [
+    card(
+      "Names",
+      hint("Programs call a name, so that you can change the probe behind it. Open a probe to give it one."),
+      names.data.length ? nameTable(names.data, summarise, view.rollback, reload) : hint("There are none yet."),
+      pages("names", "names_after", names.next),
+    ),
+    card(
+      "All probes",
+      probes.data.length
+        ? table("All probes", ["Probe", "File", "On test rows", "Made"], probes.data.map(row), "list")
+        : hint("There are none yet."),
+      pages("probes", "after", probes.next),
+    ),
+  ];
+}
+
+export const draw = (view) => loaded(view.lists, (value) => lists(view, value));

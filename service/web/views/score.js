@@ -1,0 +1,69 @@
+// Scoring a text, a conversation or a file with any probe.
+import { call, listAll } from "../client.js";
+import { act, address, go, load, model } from "../model.js";
+import { hint, loaded, problem, select, submit, submitting } from "../parts/elements.js";
+import { fileChooser, newFile, store } from "../parts/files.js";
+import { fileNames } from "../parts/sources.js";
+import { newConversation, tryConversation, tryText } from "../parts/trying.js";
+import { html, nothing } from "../vendor/lit-html.js";
+import { describe, when } from "../words.js";
+
+const INPUTS = new Map([
+  ["text", { name: "A text", draw: (probe, view) => tryText(probe, view.text) }],
+  ["conversation", { name: "A conversation", draw: (probe, view) => tryConversation(probe, view.conversation) }],
+  ["file", { name: "A file", draw: (probe, view) => scoreFile(probe, view.file) }],
+]);
+
+export const title = () => "Score";
+export const start = () => ({
+  choices: {},
+  text: {},
+  conversation: newConversation(),
+  file: newFile({ needsLabels: false }),
+});
+
+export function open(view, { probe }) {
+  // New objects, so that another probe's answer has nowhere to land.
+  if (view.probe !== probe) {
+    view.text = { text: view.text.text };
+    view.conversation = { messages: view.conversation.messages, paste: {} };
+  }
+  view.probe = probe;
+  view.loading ??= load(view.choices, async () => {
+    const [names, latest] = await Promise.all([listAll(["aliases"]), call(["probes"], { query: { limit: 30 } })]);
+    const nameOf = await fileNames(latest.data.map(({ dataset }) => dataset));
+    const unnamed = latest.data.map((card) => [
+      card.id,
+      `${describe(card)}, from ${nameOf(card.dataset)}, ${when(card.created_at)}`,
+    ]);
+    return [...names.map(({ name }) => [name, name]), ...unnamed];
+  });
+}
+
+function scoreFile(probe, chosen) {
+  const send = async () => {
+    const { id } = await store(chosen);
+    const job = await call(["jobs", "score"], { body: { probes: [probe], datasets: [id] } });
+    go(["jobs", job.id]);
+  };
+  return html`<form @submit=${submitting(() => act(chosen, send))}>
+    ${fileChooser("Choose texts", chosen)}
+    <div class="bar">${submit("Score the file", chosen)} ${problem(chosen.error)}</div>
+  </form>`;
+}
+
+function forms(view, listed) {
+  const probe = view.probe ?? listed[0]?.[0];
+  if (!probe) return hint("There is no probe yet. ", html`<a href=${address(["train"])}>Train one.</a>`);
+  const choices = listed.some(([id]) => id === probe) ? listed : [probe, ...listed];
+  const input = INPUTS.has(model.query.input) ? model.query.input : "text";
+  const tab = ([key, { name }]) =>
+    html`<a href=${address(["score"], { probe: view.probe, input: key })} aria-current=${key === input || nothing}>${name}</a>`;
+  return html`
+    ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))}
+    <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>
+    ${INPUTS.get(input).draw(probe, view)}
+  `;
+}
+
+export const draw = (view) => html`<div class="card">${loaded(view.choices, (listed) => forms(view, listed))}</div>`;

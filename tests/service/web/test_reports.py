@@ -1,0 +1,148 @@
+"""Jobs and their reports, in a real browser."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.api import make_rows, ok
+from tests.support.categories import category_rows
+from tests.support.needles import monitor_rows
+
+METHODS = [{"method": name} for name in ("mean", "quadratic", "covariance")]
+
+
+def test_a_report_opens_with_the_recommendation_and_sorts_by_validation(visit, embedded):
+    job = embedded.api.train(specs=METHODS, layers=[0, 2])
+    page, result = visit(embedded, f"#{job['id']}"), job["result"]  # a link from 0.1.0
+    expect(page.locator("main h2").first).to_have_text("Recommendation")
+    expect(page.locator(".recommendation")).to_have_text(result["recommendation"]["message"])
+    losses = sorted(p["validation"]["metrics"]["log_loss"]["value"] for p in result["probes"])
+    shown = page.table("Probes side by side").locator("tbody tr:not(.baseline) th + td")
+    expect(shown).to_have_text([f"{loss:.3f}" for loss in losses])
+    expect(page.tab.get_by_text("Punishes confident mistakes")).to_be_visible()
+    expect(page.locator(".verdict")).to_have_count(2)
+    assert not re.search("mean is enough", page.locator("main").inner_text(), re.IGNORECASE)
+    for title in ("Accuracy by layer", "ROC", "Calibration", "Confusion matrix"):
+        page.expect_heading(title)
+    page.check("report")
+
+    page.link("quadratic, layer 2").click()
+    page.tab.reload()
+    page.expect_heading("A closer look at quadratic, layer 2")
+
+
+def test_from_a_cell_to_its_text_to_a_mended_label_and_a_new_job(visit, distributed):
+    rows = [row | {"split": "test"} for row in make_rows(20, seed=1)] + make_rows()
+    rows[4]["label"] = "apple"
+    job = distributed.api.train(rows, layers=[0], alias="page-mending")
+    page = visit(distributed, f"#/jobs/{job['id']}")
+    page.link("1 text labelled apple, predicted zebra").click()
+    expect(page.locator("#texts")).to_be_focused()
+    expect(page.locator(".texts .text")).to_have_text([rows[4]["text"]])
+    page.link(rows[4]["text"]).click()
+    page.tab.reload()
+    expect(page.locator(".texts .shaded")).to_have_text(rows[4]["text"])
+    page.control("Label").select_option("zebra")
+    page.check("mistakes")
+    page.link("1 doubtful label").click()
+    expect(page.locator(".texts .tag")).to_have_text(["mended"])
+
+    page.button("Train again with 1 mended label").click()
+    again = page.job(other_than=job["id"])
+    page.expect_heading("(mended)")
+    mended = page.api.all_of(f"/v1/datasets/{again['request']['dataset']}/rows")
+    rows[4]["label"] = "zebra"
+    assert [row["label"] for row in mended] == [row["label"] for row in rows]
+    assert again["request"] == job["request"] | {
+        "dataset": again["request"]["dataset"],
+        "alias": None,
+    }
+
+
+def test_a_matrix_of_four_long_names_fits(visit, embedded):
+    names = [
+        "billing and payments",
+        "technical support",
+        "account cancellation",
+        "product feedback",
+    ]
+    rows = [row | {"label": names[at % 4]} for at, row in enumerate(make_rows(80))]
+    page = visit(embedded, f"#/jobs/{embedded.api.train(rows, layers=[0])['id']}")
+    expect(page.table("Confusion matrix").locator("tbody td")).to_have_count(16)
+    for width in (390, 1280):
+        page.tab.set_viewport_size({"width": width, "height": 800})
+        assert page.table("Confusion matrix").evaluate("box => box.scrollWidth <= box.clientWidth")
+    page.check("report-classes")
+
+
+def test_each_category_has_its_figures_and_its_labels_can_be_mended(visit, embedded):
+    rows = category_rows()
+    rows[0]["labels"] = ["rude"]
+    job = embedded.api.train(rows, layers=[0])
+    page, (probe,) = visit(embedded, f"#/jobs/{job['id']}"), job["result"]["probes"]
+    lines = page.table("By category").locator("tbody tr")
+    for at, (name, own) in enumerate(probe["test"]["by_label"].items()):
+        expect(lines.nth(at)).to_contain_text(
+            re.compile(f"{name}.*{own['metrics']['f1']['value']:.3f}")
+        )
+    page.control("Text to score").fill(rows[5]["text"])
+    page.button("Score").click()
+    expect(page.locator(".prediction")).to_contain_text("rude, warm")
+    page.table("By category").get_by_role("link", name="rude").click()
+    page.locator(".texts li", has_text=rows[0]["text"]).get_by_label("rude").uncheck()
+    page.check("report-categories")
+    page.button("Train again with 1 mended label").click()
+    dataset = page.job(other_than=job["id"])["request"]["dataset"]
+    assert page.api.all_of(f"/v1/datasets/{dataset}/rows")[0]["labels"] == []
+
+
+def test_a_monitors_report_has_recall_by_length(visit, embedded):
+    page = visit(embedded)
+    page.choose_file(monitor_rows())
+    page.control("Purpose").select_option("Monitor: find one bad turn")
+    page.control("Class to flag").select_option("bad")
+    page.button("Train").click()
+    result = page.job()["result"]
+    own = [
+        one["test"]["metrics"]
+        for one in result["by_length"]
+        if one["probe"] == result["best_probe"]
+    ]
+    assert len(own) > 1
+    recalls = page.table("Recall by length").locator("tbody th + td")
+    expect(recalls).to_contain_text([f"{one['recall']['value']:.3f}" for one in own])
+    page.check("report-monitor")
+
+
+def test_every_job_can_be_reached_under_its_files_name(visit, embedded, tmp_path):
+    api, content = embedded.api, "text\nwarm\n"
+    probe = api.train_probe()
+    for at in range(22):
+        dataset = ok(api.upload_file(content, f"day-{at}.csv", labelled="false"), 201)["id"]
+        ok(api.post("/v1/jobs/score", json={"probes": [probe], "datasets": [dataset]}), 202)
+    page = visit(embedded, "#/jobs")
+    names = page.table("Jobs").locator("tbody th")
+    expect(names).to_have_text([f"day-{at}.csv" for at in range(21, 1, -1)])
+    page.check("jobs")
+    page.link("Next jobs").click()
+    page.tab.reload()
+    expect(names.nth(1)).to_have_text("day-0.csv")
+    page.link("day-0.csv").click()
+    page.expect_heading("Scoring: day-0.csv")
+    expect(page.locator(".texts .text")).to_have_text(["warm"])
+
+
+def test_a_running_job_leaves_nothing_behind_and_cancelling_keeps_the_focus(visit, embedded):
+    page, job_id = visit(embedded), embedded.api.start_slow_job()
+    page.go(f"#/jobs/{job_id}")
+    expect(page.locator("#stage")).to_have_text("Fitting: 0 of 1 probes")
+    page.tab.go_back()
+    page.expect_heading("Train probes")
+    page.tab.wait_for_timeout(700)  # for the last poll's reply
+    expect(page.locator("progress")).to_have_count(0)
+    page.tab.go_forward()
+    page.button("Cancel").press("Enter")
+    page.expect_heading("The job was cancelled")
+    expect(page.locator("h1")).to_be_focused()
+    page.go("#/jobs/job_missing")
+    expect(page.locator("main h2")).to_have_text(["There is no such job"])
