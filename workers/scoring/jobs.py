@@ -77,11 +77,12 @@ def conclude(
         tallies = [Tally(probes.get_card(session, probe_id)) for probe_id in names]
         places = dict(datasets.places(session, request.datasets))
         num_cached_tokens = results.count_cached_tokens(session, job_id)
-    num_rows = num_errors = 0
+    num_rows = num_errors = num_truncated = 0
     noted = Summary("row {}".format)
     for row, fact in scored_rows(database, claim):
         checkpoint()
         num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
+        num_truncated += row.get("truncated", False)
         noted.add(row["index"], row.get("warnings", []))
         if "predictions" in row and fact.truth is not None:
             for tally in tallies:
@@ -109,6 +110,10 @@ def conclude(
         comparisons=comparisons,
     )
     warnings = list(_warnings(database, request, tallies, num_errors))
+    if num_truncated:
+        advice = 'set overflow to "window" to read them whole'
+        message = f"{num_truncated} of {num_rows} rows were cut; {advice}"
+        warnings.append(Notice(code="truncated", message=message))
     warnings += _of_datasets(result.probes, num_cells)
     warnings += map(Notice.model_validate, noted)
     if measured:

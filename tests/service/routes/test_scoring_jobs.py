@@ -90,3 +90,9 @@ def test_tries_with_one_idempotency_key_make_one_job(api, probe):
 def test_a_scoring_job_names_what_is_missing(api, probe):
     reply = api.post("/v1/jobs/score", json={"probes": [probe], "datasets": ["ds_none"]})
     assert error_of(reply, 404)["field"] == "datasets[0]"
+
+
+def test_a_scoring_job_counts_the_rows_that_were_cut(api, probe):
+    job = api.finished(api.start_bulk([probe], [{"text": "warm"}, {"text": "warm " * 600}]))
+    (warning,) = job["warnings"]
+    assert (warning["code"], warning["message"][:11]) == ("truncated", "1 of 2 rows")
