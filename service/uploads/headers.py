@@ -8,7 +8,7 @@ from probeserve.errors import quote
 from probeserve.probes.heads import as_number
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, label_columns_of, names_text, position_of, simplify
-from service.uploads.table import Record, Table, is_blank
+from service.uploads.table import Record, Table, is_blank, is_prose
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20
@@ -46,13 +46,18 @@ def find_header(table: Table, options: UploadOptions) -> Table:
     if at:
         message = f"the header is on {top[at].place}; the {at} rows above it were not read"
         table.warn("rows_above_header", message)
-    may_be_a_row = by_position or len(header) == 1
-    if may_be_a_row and options.header is None and not names_text(header, options):
+    may_be_a_row = (by_position or len(header) == 1) and not names_text(header, options)
+    if options.header is None and (may_be_a_row or _reads_like_a_row(header)):
         message = (
             f"{top[at].place} was taken as the header, {quote(header)}; if not, set header=false"
         )
         table.warn("header_guessed", message)
     return replace(table, records=chain(below, records), header=header)
+
+
+def _reads_like_a_row(header: list[str]) -> bool:
+    has_usual_name = any(is_usual(name, role) for name in header for role in ("text", "label"))
+    return any(map(is_prose, header)) and not has_usual_name
 
 
 def _stands_out(first: Record, rest: list[Record], options: UploadOptions) -> bool:

@@ -292,3 +292,9 @@ def test_an_upload_says_what_it_read_and_a_dry_run_says_the_same(api):
 def test_a_dry_run_shows_the_columns_of_a_file_that_would_be_refused(embedded, refusal):
     preview = ok(embedded.api.upload_file(*shape("17"), dry_run=True), 200)
     assert (preview["error"], preview["columns"][0]) == (refusal(*shape("17")), "premise")
+
+
+def test_a_header_that_reads_like_a_row_is_doubted_though_the_caller_named_it(store):
+    found = store(*shape("07"), text_column=KETTLE)
+    assert "header=false" in found.warnings["header_guessed"]
+    assert "header_guessed" not in store(*shape("07"), text_column=KETTLE, header="true").warnings
