@@ -33,6 +33,9 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", si
 
 export const call = async (path, options) => (await send(["v1", ...path], options)).json();
 
+// Gives the path of the job's view.
+export const startJob = async (kind, body) => ["jobs", (await call(["jobs", kind], { body })).id];
+
 export const readSchema = async () => (await send(["openapi.json"])).json();
 
 export async function find(path) {

@@ -28,11 +28,14 @@ export function go(path, query) {
 }
 
 // For what a button starts: a second press does nothing until the first has ended.
+// The action may give a path to go on to, unless the user has left meanwhile.
 export async function act(part, action) {
   if (part.busy) return;
+  const { view } = model;
   update(part, { busy: true, error: null });
   try {
-    await action();
+    const next = await action();
+    if (Array.isArray(next) && model.view === view) go(next);
     update(part, { busy: false });
   } catch (error) {
     update(part, { busy: false, error });
@@ -43,7 +46,8 @@ export async function act(part, action) {
 export async function load(part, fetchValue, { keepValue = false } = {}) {
   part.latest?.abort();
   const latest = new AbortController();
-  update(part, { latest, busy: true, error: null, value: keepValue ? part.value : null });
+  const retry = () => load(part, fetchValue, { keepValue });
+  update(part, { latest, retry, busy: true, error: null, value: keepValue ? part.value : null });
   const outcome = await fetchValue(latest.signal).then(
     (value) => ({ value }),
     (error) => ({ value: null, error }),

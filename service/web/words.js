@@ -16,12 +16,26 @@ export const CONTROLS = {
   specs: "Methods",
   layers: "Layers",
   max_tokens: "Tokens to read",
+  overflow: "Longer texts",
   positive_label: "Class to flag",
   target_fpr: "False flags, in %",
   alias: "Name",
 };
 
-const ADVICE = [
+const REWORDINGS = [
+  [/`test` leaves them out, `test_with_overlap` does not/, "the figures leave them out"],
+  [/`test` is null/, "there are no test figures"],
+  [/`test`/g, "test figures"],
+  [/`best_probe`/g, "the best probe"],
+  [/`by_label`/g, "“By category”"],
+  [/; `failed_fits` lists them/, ""],
+  [/\bds_\w+, which/g, "the file that"],
+  [/^rows\[(\d+)\][\w.]*:/, (_, position) => `Row ${Number(position) + 1}:`],
+  [
+    /set overflow to "window"( to read them whole)?|overflow "window" reads them all/g,
+    "set “Longer texts” to “read them whole”",
+  ],
+  [/(?<=the label is empty; mend it), or/, ", choose “no labels” under “Label column”, or"],
   [
     /set task to "regression", or to "classification" if they are classes/g,
     "under “Labels are”, choose “quantities” or “classes”",
@@ -42,7 +56,7 @@ const choose = (name) => quoted(name) && `choose the ${quoted(name)}`;
 const QUOTATION = /((?<!\w)'(?:[^'\\]|\\.)*')/;
 
 export function inPageWords(message) {
-  const reword = (part) => ADVICE.reduce((text, [from, to]) => text.replace(from, to), part);
+  const reword = (part) => REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), part);
   const text = message.split(QUOTATION).map((part, at) => (at % 2 ? part : reword(part)));
   return text.join("").replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
 }
@@ -63,12 +77,26 @@ export const METRICS = {
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
 export const JOB_KINDS = { train: "Training", score: "Scoring", calibrate: "Calibration" };
 
-export const figure = (metric) => metric?.value.toFixed(3) ?? "–";
-export const range = (metric) => metric?.interval.map((end) => end.toFixed(3)).join("–");
+export const rounded = (value, digits) => Number(value.toFixed(digits)).toFixed(digits); // never "-0.00"
+export const figure = (metric) => (metric ? rounded(metric.value, 3) : "–");
+export const range = (metric) => metric?.interval.map((end) => rounded(end, 3)).join(" to ");
+// A threshold may be very near 0 or 1, and must not be shown as either.
+export const precise = (chance) =>
+  chance < 0.5 ? chance.toPrecision(3) : `${Number((1 - (1 - chance).toPrecision(3)).toFixed(15))}`;
 export const percent = (share) => `${Number((100 * share).toPrecision(3))}%`;
 export const count = (number, thing) => `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
-export function describe({ method, layers }) {
-  return `${method}, layer${layers.length > 1 ? "s" : ""} ${layers.toSorted((a, b) => a - b).join(", ")}`;
+// Of a spec, those named.
+export const optionsOf = ({ method, ...options }, names = Object.keys(options)) =>
+  names
+    .filter((name) => name in options)
+    .map((name) => `${name.replaceAll("_", " ")} ${options[name]}`)
+    .join(", ");
+
+// A default monitor's probes differ only in their window.
+export function describe({ method, spec = {}, layers, calibrated_from: isCalibrated }, telling = ["window", "pool"]) {
+  const options = optionsOf(spec, telling);
+  const where = `layer${layers.length > 1 ? "s" : ""} ${layers.toSorted((a, b) => a - b).join(", ")}`;
+  return `${method}${options && ` (${options})`}, ${where}${isCalibrated ? ", calibrated" : ""}`;
 }

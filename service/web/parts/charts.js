@@ -11,7 +11,13 @@ const scale =
   (value) =>
     from + ((to - from) * (value - low)) / (high - low || 1);
 const ticks = ([low, high]) => [0, 1, 2, 3, 4].map((step) => low + (step * (high - low)) / 4);
-const short = (value) => `${Number(value.toPrecision(3))}`;
+const short = (value) =>
+  Number(value.toFixed(12)).toLocaleString("en", {
+    notation: Math.abs(value) < 1e4 ? "standard" : "compact",
+    maximumSignificantDigits: 10,
+    signDisplay: "negative",
+    useGrouping: false,
+  });
 const colour = (at) => `color: ${COLOURS[at % COLOURS.length]}`;
 
 function padded(values) {

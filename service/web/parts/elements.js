@@ -16,9 +16,11 @@ export const warnings = (list = []) => list.map(({ message }) => html`<p class="
 export const problem = (error) =>
   maybe(error, () => html`<p class="error" role="alert">${inPageWords(error.message)}</p>`);
 
+export const retry = (part) => maybe(part.error?.passing, () => button("Try again", part.retry));
+
 // What `load` has put in a part of the model.
 export function loaded(part, draw) {
-  if (part.error) return problem(part.error);
+  if (part.error) return [problem(part.error), retry(part)];
   return part.value ? draw(part.value) : maybe(part.busy, () => html`<p class="hint" role="status">Loading…</p>`);
 }
 
@@ -70,9 +72,14 @@ export function area(name, part, key) {
 export function select(name, choices, chosen, choose) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
   const option = ([value, words]) => html`<option .selected=${value === chosen}>${words}</option>`;
-  return html`<label>${name}
-    <select @change=${({ target }) => choose(pairs[target.selectedIndex][0])}>${pairs.map(option)}</select>
-  </label>`;
+  const pick = ({ target }) => {
+    const [picked] = pairs[target.selectedIndex];
+    // Only the model moves the list, or the two could differ.
+    const drawn = pairs.findIndex(([value]) => value === chosen);
+    target.selectedIndex = Math.max(drawn, 0);
+    choose(picked);
+  };
+  return html`<label>${name}<select @change=${pick}>${pairs.map(option)}</select></label>`;
 }
 
 export const selectInto = (name, choices, part, key) =>

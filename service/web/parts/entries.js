@@ -1,7 +1,6 @@
-// Reading what the user types. Each throws an error that names the control.
-import { find } from "../client.js";
-import { confirm } from "../model.js";
-import { describe, when } from "../words.js";
+// Options that several forms take. Each reader throws an error that names the control.
+import { CONTROLS } from "../words.js";
+import { selectInto } from "./elements.js";
 
 const MOST_LAYERS = 1000;
 
@@ -35,10 +34,12 @@ export function readName(typed = "") {
   throw new Error(`“Name” takes letters, digits, dots and dashes, with no spaces, such as ${like}.`);
 }
 
-export async function mayMove(name, to) {
-  const present = name && (await find(["aliases", name]));
-  if (!present) return true;
-  const card = await find(["probes", present.probe]);
-  const now = `${describe(card)}, of ${when(card.created_at)}`;
-  return confirm(`“${name}” now points at ${now}. Whatever calls it will get ${to} instead.`, "Move the name");
+export function overflowChoice(part, unset = "as the probe does") {
+  const choices = [
+    [undefined, unset],
+    ["truncate", "read the start"],
+    ["keep_end", "read the end"],
+    ["window", "read them whole"],
+  ];
+  return selectInto(CONTROLS.overflow, choices, part, "overflow");
 }

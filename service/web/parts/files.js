@@ -3,10 +3,11 @@ import { call } from "../client.js";
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
 import { CONTROLS, count } from "../words.js";
-import { checkbox, checkboxes, field, hint, maybe, problem, select, table, warnings } from "./elements.js";
+import { checkbox, checkboxes, field, hint, maybe, problem, retry, select, table, warnings } from "./elements.js";
 
 const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
+const SEPARATORS = [...",;|/#+&"];
 const NO_LABELS = Symbol();
 const MOST_LABELS = 8;
 
@@ -48,13 +49,21 @@ function read(chosen, changes = {}) {
   chosen.reading = load(chosen.preview, look, { keepValue: true });
 }
 
-export function fileChooser(name, chosen) {
+// Another sheet, format or first row has other columns.
+function readAnew(chosen, changes) {
+  const columns = { text_column: null, response_column: null, label_column: null, label_columns: [] };
+  read(chosen, { ...columns, ...changes });
+}
+
+// `form` holds the file as `chosen`.
+export function fileChooser(name, form) {
+  const { chosen } = form;
   const take = ({ target }) => {
     const [file] = target.files;
     if (!file) return;
     target.value = ""; // or choosing the same path again would say nothing
     Object.assign(chosen, { file, options: {} });
-    chosen.preview.value = null;
+    chosen.preview.value = form.error = null;
     read(chosen);
   };
   const { value: preview, busy, error } = chosen.preview;
@@ -63,7 +72,7 @@ export function fileChooser(name, chosen) {
       <label class="file">${name}<input type="file" @change=${take} /></label>
       <span role="status">${chosen.file ? summary(chosen.file, preview, busy) : "CSV, TSV, JSON, JSONL, XLSX, Parquet or text."}</span>
     </p>
-    ${problem(error ?? preview?.error)} ${warnings(preview?.warnings)}
+    ${problem(error ?? preview?.error)} ${retry(chosen.preview)} ${warnings(preview?.warnings)}
     ${maybe(preview?.columns.length, () => [firstRows(preview), columnChoices(chosen, preview)])}
     ${maybe(chosen.file, () => otherChoices(chosen))}
   `;
@@ -76,7 +85,8 @@ function summary(file, preview, busy) {
   const how = [format.toUpperCase(), encoding, sheet && `sheet ${sheet}`].filter(Boolean).join(", ");
   const labels = Object.entries(preview.labels.counts).map(([label, rows]) => `${label} (${rows})`);
   const listed = labels.slice(0, MOST_LABELS).join(", ") + (labels.length > MOST_LABELS ? ", …" : "");
-  return html`<strong>${file.name}</strong>: ${count(preview.num_rows, "row")}, read as ${how}. Labels: ${listed || "none"}`;
+  const chats = preview.rows.some((row) => row.messages) ? " They hold conversations." : "";
+  return html`<strong>${file.name}</strong>: ${count(preview.num_rows, "row")}, read as ${how}.${chats} Labels: ${listed || "none"}`;
 }
 
 function firstRows({ columns, cells, read: { columns: byRole } }) {
@@ -89,14 +99,21 @@ function firstRows({ columns, cells, read: { columns: byRole } }) {
 // Of JSON, only the fields that might be read come with their cells.
 const allColumns = ({ columns, read }) => [...new Set([...columns, ...read.ignored_columns])];
 
+// The service takes a number for a position, so a column that is named by one goes by its own.
+function referenceTo(name, { columns }) {
+  const isAmbiguous = /^\d+$/.test(name) && columns.includes(name);
+  return isAmbiguous ? `${columns.indexOf(name)}` : name;
+}
+
 function columnChoices(chosen, preview) {
-  const [{ options }, columns, byRole] = [chosen, allColumns(preview), preview.read.columns];
+  const { options } = chosen;
+  const columns = allColumns(preview).map((name) => [referenceTo(name, preview), name]);
+  const taken = (role) => options[`${role}_column`] ?? referenceTo(preview.read.columns[role] ?? null, preview);
   const column = (role, unset) => {
-    const name = `${role}_column`;
-    const choose = (value) => read(chosen, { [name]: value });
-    return select(CONTROLS[name], [[null, unset], ...columns], options[name] ?? byRole[role] ?? null, choose);
+    const choose = (value) => read(chosen, { [`${role}_column`]: value });
+    return select(CONTROLS[`${role}_column`], [[null, unset], ...columns], taken(role), choose);
   };
-  const label = options.labelled === false ? NO_LABELS : (options.label_column ?? byRole.label ?? null);
+  const label = options.labelled === false ? NO_LABELS : taken("label");
   const chooseLabel = (value) => {
     const labelled = value !== NO_LABELS;
     read(chosen, { labelled, label_column: labelled ? value : null, label_columns: [] });
@@ -110,19 +127,28 @@ function columnChoices(chosen, preview) {
 
 function otherChoices(chosen) {
   const { options, preview } = chosen;
-  const option = (name, choices, unset = "detected") =>
-    select(CONTROLS[name], [[null, unset], ...choices], options[name] ?? null, (value) =>
-      read(chosen, { [name]: value }),
-    );
-  const chooseCategories = (names) =>
-    read(chosen, { label_columns: names, labelled: true, label_column: null, label_separator: null });
+  const option = (name, choices, unset = "detected") => {
+    const choose = (value) => (name === "label_separator" ? read : readAnew)(chosen, { [name]: value });
+    return select(CONTROLS[name], [[null, unset], ...choices], options[name] ?? null, choose);
+  };
+  // Enter would submit the form before the sheet's rows were seen.
+  const takeSheet = (event) => {
+    if (event.type === "keydown" && event.key !== "Enter") return;
+    event.preventDefault();
+    readAnew(chosen);
+  };
+  const chooseCategories = (names) => {
+    const references = names.map((name) => referenceTo(name, preview.value));
+    read(chosen, { label_columns: references, labelled: true, label_column: null, label_separator: null });
+  };
+  const isCategory = (name) => options.label_columns?.includes(referenceTo(name, preview.value));
   const skip = (isOn) => read(chosen, { on_invalid: isOn ? "skip" : null });
   const isWorkbook = /\.xlsx$/i.test(chosen.file.name) || preview.value?.read.format === "xlsx";
-  const isRefused = Boolean(preview.error ?? preview.value?.error);
+  const isInDoubt = Boolean(preview.error ?? preview.value?.error ?? preview.value?.warnings.length);
   const keepOpen = ({ target }) => update(chosen, { showsMore: target.open });
   return html`
     ${checkbox(CONTROLS.on_invalid, options.on_invalid === "skip", skip)}
-    <details .open=${isRefused || Boolean(chosen.showsMore)} @toggle=${keepOpen}>
+    <details .open=${isInDoubt || Boolean(chosen.showsMore)} @toggle=${keepOpen}>
       <summary>More about reading the file</summary>
       <div class="fields">
         ${option("format", FORMATS)} ${option("encoding", ENCODINGS)}
@@ -130,11 +156,11 @@ function otherChoices(chosen) {
           [true, "names the columns"],
           [false, "is data"],
         ])}
-        ${option("label_separator", [",", ";", "|", "/"], "one label to a cell")}
-        ${maybe(isWorkbook, () => html`<div @change=${() => read(chosen)}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
+        ${option("label_separator", SEPARATORS, "one label to a cell")}
+        ${maybe(isWorkbook, () => html`<div @change=${takeSheet} @keydown=${takeSheet}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
       </div>
       ${maybe(preview.value, (value) => [
-        checkboxes(CONTROLS.label_columns, allColumns(value), options.label_columns ?? [], chooseCategories),
+        checkboxes(CONTROLS.label_columns, allColumns(value), allColumns(value).filter(isCategory), chooseCategories),
         hint("For several labels to a text: each ticked column is a category, and holds 1 or 0."),
       ])}
     </details>

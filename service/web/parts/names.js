@@ -1,15 +1,33 @@
-// Names, what they point at, and rolling them back.
+// Names, what they point at, and moving them.
 import { call, find } from "../client.js";
 import { act, address, confirm } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { describe, when } from "../words.js";
+import { when } from "../words.js";
 import { button, line, maybe, problem, table } from "./elements.js";
+import { identifyById } from "./sources.js";
+
+// The answer holds only for what the question said.
+async function confirmMove({ name, probe }, question, yes) {
+  if (!(await confirm(question, yes))) return false;
+  const now = await call(["aliases", name]);
+  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so it was left there.`);
+  return true;
+}
+
+// `to` is the new target in words, and `id` its id, if it has one yet.
+export async function mayMove(name, to, id) {
+  const alias = name && (await find(["aliases", name]));
+  if (!alias || alias.probe === id) return true;
+  const question = `“${name}” now points at ${await identifyById(alias.probe)}. Whatever calls it will get ${to} instead.`;
+  return confirmMove(alias, question, "Move the name");
+}
 
 async function rollBack(name, reload) {
-  const { history } = await call(["aliases", name]); // it may have moved since the list was drawn
-  const earlier = history.length && (await find(["probes", history[0]]));
-  const target = earlier ? `${describe(earlier)}, of ${when(earlier.created_at)}` : "the probe that it had before";
-  if (!(await confirm(`Whatever calls “${name}” will get ${target}.`, "Roll back"))) return;
+  const alias = await call(["aliases", name]); // it may have moved since the list was drawn
+  const earlier = alias.history.find((id) => id !== alias.probe);
+  if (!earlier) throw new Error(`“${name}” has no earlier probe.`);
+  const question = `Whatever calls “${name}” will get ${await identifyById(earlier)}.`;
+  if (!(await confirmMove(alias, question, "Roll back"))) return;
   await call(["aliases", name, "rollback"], { method: "POST" });
   await reload();
 }

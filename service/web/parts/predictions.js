@@ -1,26 +1,35 @@
 // Scoring a text or a conversation, and showing what set its score.
 import { call } from "../client.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { count } from "../words.js";
+import { count, rounded } from "../words.js";
 import { hint, line, maybe, table, tag, tint, warnings } from "./elements.js";
 
 const STRONGEST = 6;
-const signed = (value) => `${value < 0 ? "" : "+"}${value.toFixed(2)}`;
+const MOST_CLASSES = 4;
+const signed = (value) => rounded(value, 2).replace(/^(?!-)/, "+");
 
-export async function explain(probe, { text, messages, span }, signal) {
+export async function explain(probe, { text, messages, span, overflow }, signal) {
   const { id, capabilities } = await call(["probes", probe], { signal });
   const input = messages ? { conversations: [messages], per_message: true } : { texts: [text] };
-  const body = { probes: [id], ...input, spans: span && [span], explain: capabilities.explain };
+  const body = { probes: [id], ...input, spans: span && [span], overflow, explain: capabilities.explain };
   const [result] = (await call(["score"], { body, signal })).results;
   return { text, messages, result, prediction: result.predictions[id] };
 }
 
 export function outcome({ label, labels = [label], probabilities, value, flagged, review, error }) {
   if (error) return html`<span class="error">${error.message}</span>`;
-  if (!probabilities) return html`<strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`;
-  const chances = labels.map((name) => probabilities[name].toFixed(3)).join(", ");
-  return html`<strong>${labels.join(", ") || "No category"}</strong>${chances && ` with probability ${chances}`}
-    ${maybe(flagged, () => tag("flagged", "alarm"))}${maybe(review, () => tag("for review"))}`;
+  if (!probabilities)
+    return html`Predicted <strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`;
+  const marks = [maybe(flagged, () => tag("flagged", "alarm")), maybe(review, () => tag("for review"))];
+  const chance = (name) => probabilities[name].toFixed(3);
+  if (label !== undefined && flagged !== undefined) {
+    // A threshold may flag a class that is not the likeliest.
+    const likeliest = Object.keys(probabilities).sort((a, b) => probabilities[b] - probabilities[a]);
+    const chances = likeliest.slice(0, MOST_CLASSES).map((name) => `${name} ${chance(name)}`);
+    return html`${flagged ? marks : [html`<strong>Not flagged</strong>`, marks]} with probabilities ${chances.join(", ")}`;
+  }
+  const chances = labels.map(chance).join(", ");
+  return html`<strong>${labels.join(", ") || "No category"}</strong>${chances && ` with probability ${chances}`} ${marks}`;
 }
 
 // All that a message says, of which only a plain `content` is shaded.

@@ -1,5 +1,6 @@
 // The names of the files behind jobs and probes.
 import { find } from "../client.js";
+import { describe, when } from "../words.js";
 
 // A function from a data set's id to its name.
 export async function fileNames(ids) {
@@ -8,6 +9,14 @@ export async function fileNames(ids) {
   const name = (dataset) => (dataset ? (dataset.name ?? "unnamed rows") : "a file that is gone");
   const names = new Map(distinct.map((id, at) => [id, name(found[at]) + (found[at]?.parent ? " (mended)" : "")]));
   return (id) => names.get(id) ?? "no file";
+}
+
+// Enough for the user to tell one probe from another.
+export const identify = (card, nameOf) => `${describe(card)}, from ${nameOf(card.dataset)}, ${when(card.created_at)}`;
+
+export async function identifyById(id) {
+  const card = await find(["probes", id]);
+  return card ? identify(card, await fileNames([card.dataset])) : "a probe that is gone";
 }
 
 export const datasetsOf = ({ request }) => request.datasets ?? [request.dataset];

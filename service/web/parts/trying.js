@@ -6,10 +6,10 @@ import { explain, explained, wordsOf } from "./predictions.js";
 
 const ROLES = ["user", "assistant", "system", "developer", "tool"];
 
-export function tryText(probe, part) {
+export function tryText(probe, part, overflow) {
   const score = async (signal) => {
     if (!part.text?.trim()) throw new Error("Type a text first.");
-    return explain(probe, { text: part.text }, signal);
+    return explain(probe, { text: part.text, overflow }, signal);
   };
   return html`<form @submit=${submitting(() => load(part, score))}>
     ${area("Text to score", part, "text")} ${submit("Score", part)} ${loaded(part, explained)}
@@ -31,7 +31,7 @@ function takePasted(part) {
   update(part, { messages, paste: {} });
 }
 
-export function tryConversation(probe, part) {
+export function tryConversation(probe, part, overflow) {
   const { messages } = part;
   const turn = (message, at) => {
     const { other } = wordsOf(message);
@@ -50,7 +50,7 @@ export function tryConversation(probe, part) {
   const score = async (signal) => {
     const said = messages.filter((message) => Object.values(wordsOf(message)).join("").trim());
     if (!said.length) throw new Error("Type a message first.");
-    return explain(probe, { messages: structuredClone(said) }, signal);
+    return explain(probe, { messages: structuredClone(said), overflow }, signal);
   };
   return html`<form @submit=${submitting(() => load(part, score))}>
     ${messages.map(turn)}

@@ -3,7 +3,7 @@ import { address } from "../model.js";
 import { whisker } from "../parts/charts.js";
 import { card, facts, hint, maybe, table, tag } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { LOWER_IS_BETTER, METRICS, count, describe, figure, range } from "../words.js";
+import { LOWER_IS_BETTER, METRICS, count, describe, figure, optionsOf, range } from "../words.js";
 
 export const isMultiLabel = ({ result }) => result.probes.some((probe) => (probe.test ?? probe.validation)?.by_label);
 
@@ -14,12 +14,21 @@ export function metricsOf(job) {
   return [...(isMultiLabel(job) ? ["auroc", "macro_f1"] : ["accuracy", "auroc"]), ...flags];
 }
 
-export function methodIn({ request }, { method, spec_index: at }) {
-  const repeats = request.specs.filter((spec) => spec.method === method).length > 1;
-  return repeats ? `${method} #${at + 1}` : method;
+// The options that tell a spec from the job's others of its method.
+function telling({ request }, spec) {
+  const alike = request.specs.filter(({ method }) => method === spec.method);
+  return Object.keys(spec).filter((name) => alike.some((other) => other[name] !== spec[name]));
 }
 
-export const nameIn = (job, probe) => describe({ ...probe, method: methodIn(job, probe) });
+export function methodIn(job, probe) {
+  const spec = job.request.specs[probe.spec_index];
+  return `${probe.method} ${optionsOf(spec, telling(job, spec))}`.trim();
+}
+
+export function nameIn(job, probe) {
+  const spec = job.request.specs[probe.spec_index];
+  return describe({ ...probe, spec }, telling(job, spec));
+}
 
 export const glossary = (metrics) =>
   html`<div class="hint">${facts([...new Set(metrics)].map((name) => METRICS[name]))}</div>`;
@@ -36,7 +45,7 @@ export function comparison(job, chosen) {
   const bounds = [...probes, ...baselines].flatMap((entry) => entry.test?.metrics[first]?.interval ?? []);
   const link = (probe) => html`
     <a href=${address(["jobs", job.id], { probe: probe.id })} aria-current=${probe === chosen || nothing}>${nameIn(job, probe)}</a>
-    ${maybe(probe.id === best, () => tag("best"))}`;
+    ${maybe(probe.id === best && validation(probe), () => tag("best"))}`;
   const tested = (found) => html`
     <td>${figure(found[first])} <span class="hint">${range(found[first])}</span></td>
     <td class="wide">${maybe(found[first], (metric) => whisker(metric, bounds))}</td>
@@ -52,10 +61,13 @@ export function comparison(job, chosen) {
   const rest = first
     ? `The rest are on ${count(probes[0].test.num_rows, "test row")}, with a 95% interval. Grey lines are baselines.`
     : "";
+  const choice = probes.some(validation)
+    ? "The validation figure chose the best."
+    : "No rows were kept for validation.";
   return card(
     "Probes",
     table("Probes side by side", head, [...sorted, ...baselines].map(row), "comparison"),
-    hint(`The validation figure chose the best. ${rest} Pick a probe to look at it below.`),
+    hint(`${choice} ${rest} Pick a probe to look at it below.`),
     glossary(first ? [first, ...others, chosenBy] : [chosenBy]),
   );
 }

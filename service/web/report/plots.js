@@ -102,10 +102,15 @@ function confusionMatrix(job, probe, cells, labels) {
   const rows = shown.map(
     (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`,
   );
-  const part = shown.length < labels.length ? ` These are the ${shown.length} commonest.` : "";
+  const notes = [
+    "Rows are labels, and columns predictions. A number opens its texts.",
+    probe.threshold && "A prediction here is the likeliest class, whatever the threshold flags.",
+    shown.length < labels.length &&
+      `Only the ${shown.length} commonest classes are shown, and no mistake with another.`,
+  ];
   return html`<section class="card ${shown.length > 2 ? "whole" : ""}">
     <h2>Confusion matrix</h2>
     ${table("Confusion matrix", ["", ...shown.map((at) => labels[at])], rows, shown.length > 4 ? "confusion many" : "confusion")}
-    ${hint(`Rows are labels, and columns predictions. A number opens its texts.${part}`)}
+    ${hint(notes.filter(Boolean).join(" "))}
   </section>`;
 }

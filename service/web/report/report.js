@@ -3,7 +3,6 @@ import { address, model } from "../model.js";
 import { card, hint, maybe, warnings } from "../parts/elements.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
-import { describe } from "../words.js";
 import { comparison, nameIn } from "./comparison.js";
 import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
@@ -33,7 +32,7 @@ function recommendation({ request, result, warnings: notices }) {
     hint(moved ? `“${request.alias}” was pointed at it.` : `“${request.alias}” was not moved: ${reason}`);
   return card(
     "Recommendation",
-    html`<p class="recommendation">${result.recommendation?.message ?? `Use ${describe(best)}.`}</p>`,
+    html`<p class="recommendation">${result.recommendation?.message ?? `Use ${nameIn({ request }, best)}.`}</p>`,
     maybe(result.promotion, named),
     html`<p><a class="button primary" href=${address(["probes", best.id])}>Name, export or call it</a></p>`,
     warnings(notices),

@@ -1,7 +1,7 @@
 // A page of a job's rows, each of which opens its explanation.
 import { call } from "../client.js";
 import { address, load, model } from "../model.js";
-import { hint, loaded, maybe, pager } from "../parts/elements.js";
+import { hint, loaded, maybe, pager, tag } from "../parts/elements.js";
 import { explain, explained, outcome, wordsOf } from "../parts/predictions.js";
 import { html } from "../vendor/lit-html.js";
 
@@ -12,7 +12,14 @@ export const fetchRows = (job, filters, signal) =>
   call(["jobs", job.id, "results"], { query: { limit: PAGE_ROWS, include: "input", ...filters }, signal });
 
 const here = (changes) => address(model.path, { ...model.query, ...changes });
-const firstPrediction = (row) => Object.values(row.predictions ?? {})[0] ?? row;
+const hasInput = (row) => "text" in row || "messages" in row;
+
+// `draw` gets each probe's prediction and place. Several are drawn under their names.
+function byProbe(row, draw) {
+  const named = Object.entries(row.predictions);
+  const nameOf = (name) => maybe(named.length > 1, () => html`<span class="hint">${name}:</span> `);
+  return named.map(([name, prediction], at) => html`<div>${nameOf(name)}${draw(prediction, at)}</div>`);
+}
 
 // `query.row` is the row that is open. The page is fetched again only if the rest has changed.
 export async function openPage(view, { row: opened, ...rest }, fetchPage) {
@@ -25,7 +32,9 @@ export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   const part = (view.opened = {});
   await view.rows.loading;
   const row = view.rows.value?.data.find(({ index }) => `${index}` === opened);
-  if (row?.predictions) load(part, (signal) => explain(firstPrediction(row).probe, row, signal));
+  if (!row?.predictions || !hasInput(row)) return;
+  const input = { ...row, overflow: view.job.request.overflow };
+  load(part, (signal) => Promise.all(Object.values(row.predictions).map(({ probe }) => explain(probe, input, signal))));
 }
 
 function excerpt({ text, messages }) {
@@ -40,10 +49,16 @@ export function rowList(view, heading, labelOf) {
     const isOpen = model.query.row === `${row.index}`;
     const foldHint = () =>
       hint("The list's score is from a fit that left this row out. The one below is the finished probe's.");
+    const link = () =>
+      html`<a class="text" href=${here({ row: isOpen ? null : row.index })} aria-expanded=${isOpen}>${excerpt(row)}</a>`;
+    const explanations = (found) => byProbe(row, (_, at) => explained(found[at]));
     return html`<li>
-      <a class="text" href=${here({ row: isOpen ? null : row.index })} aria-expanded=${isOpen}>${excerpt(row)}</a>
-      <div class="row"><span>${outcome(firstPrediction(row))}</span>${labelOf(row)}</div>
-      ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explained)])}
+      ${hasInput(row) ? link() : `Row ${row.index + 1}`}
+      <div class="row">
+        <div>${row.predictions ? byProbe(row, outcome) : outcome(row)}</div>
+        ${maybe(row.truncated, () => tag("cut short"))} ${labelOf(row)}
+      </div>
+      ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explanations)])}
     </li>`;
   };
   const list = ({ data, next }) => [

@@ -3,8 +3,9 @@ import { call } from "../client.js";
 import { act, address, model, update } from "../model.js";
 import { button, card, hint, maybe, problem } from "../parts/elements.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
-import * as outcomes from "../report/outcomes.js";
+import * as calibration from "../report/calibration.js";
 import * as report from "../report/report.js";
+import * as scores from "../report/scores.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { JOB_KINDS } from "../words.js";
 
@@ -17,14 +18,14 @@ const STAGES = {
 };
 const RETRY_MS = 2000;
 
-const partFor = (job) => (job.kind === "train" ? report : outcomes);
+const OUTCOMES = { train: report, score: scores, calibrate: calibration };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
 export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });
 
 export function open(view, query) {
   view.following ??= follow(view);
-  if (view.job?.status === "succeeded") partFor(view.job).open(view, query);
+  if (view.job?.status === "succeeded") OUTCOMES[view.job.kind].open(view, query);
 }
 
 async function follow(view) {
@@ -41,7 +42,7 @@ async function follow(view) {
       await new Promise((resume) => setTimeout(resume, RETRY_MS));
     }
     if (model.view !== view) return;
-    if (view.job?.status === "succeeded") partFor(view.job).open(view, model.query);
+    if (view.job?.status === "succeeded") OUTCOMES[view.job.kind].open(view, model.query);
     update();
   }
 }
@@ -65,10 +66,8 @@ function progress({ id, job, cancelling }) {
 function state(view) {
   const { job } = view;
   if (!job.finished_at) return progress(view);
-  if (job.status === "succeeded") return partFor(job).draw(view);
-  return job.error
-    ? card("The job failed", problem(job.error))
-    : card("The job was cancelled", hint("It left no probe."));
+  if (job.status === "succeeded") return OUTCOMES[job.kind].draw(view);
+  return job.error ? card("The job failed", problem(job.error)) : card("The job was cancelled");
 }
 
 export function draw(view) {

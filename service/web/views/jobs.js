@@ -18,7 +18,9 @@ export async function open(view, { after }, keepValue = false) {
     return { ...page, nameOf: await fileNames(page.data.flatMap(datasetsOf)) };
   };
   await load(view, fetchPage, { keepValue });
-  if (!view.value?.data.some((job) => !job.finished_at)) return;
+  const mayChange = view.error?.passing || view.value?.data.some((job) => !job.finished_at);
+  if (!mayChange) return;
+  clearTimeout(view.timer);
   view.timer = setTimeout(() => model.view === view && open(view, model.query, true), REFRESH_MS);
 }
 

@@ -1,6 +1,6 @@
 // One probe: naming, exporting, calibrating and calling it.
-import { call, download, hasKey, listAll } from "../client.js";
-import { act, address, go, load, update } from "../model.js";
+import { call, download, hasKey, listAll, startJob } from "../client.js";
+import { act, address, load, update } from "../model.js";
 import {
   button,
   card,
@@ -14,12 +14,12 @@ import {
   submit,
   submitting,
 } from "../parts/elements.js";
-import { mayMove, readName, readRate } from "../parts/entries.js";
+import { overflowChoice, readName, readRate } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
-import { nameTable } from "../parts/names.js";
+import { mayMove, nameTable } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS, describe, percent, when } from "../words.js";
+import { CONTROLS, describe, optionsOf, percent, precise, when } from "../words.js";
 import { headline } from "./probes.js";
 
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
@@ -40,15 +40,21 @@ export function open(view) {
 
 function about({ saving, reference }, { probe, file }) {
   const thresholds = probe.threshold ? [probe.threshold] : Object.values(probe.thresholds ?? {});
-  const flags = ({ label, value, target_fpr: rate }) =>
-    `“${label}” above ${value.toPrecision(3)}${rate ? `, for ${percent(rate)} false flags` : ""}`;
+  const flags = ({ label, value, target_fpr: rate, review_value: floor }) =>
+    `“${label}” above ${precise(value)}` +
+    (rate ? `, for ${percent(rate)} false flags` : "") +
+    (floor === null ? "" : `, and for review above ${precise(floor)}`);
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
   return card(
     "About",
     facts([
       ["Id", probe.id],
-      ["Trained on", html`<a href=${address(["jobs", probe.job])}>${file}</a>`],
-      ["Made", when(probe.created_at)],
+      ["Trained on", file],
+      [
+        "Made",
+        html`${when(probe.created_at)}${probe.imported_from ? ", imported" : html`, by <a href=${address(["jobs", probe.job])}>this job</a>`}`,
+      ],
+      ["Options", optionsOf(probe.spec)],
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
@@ -71,8 +77,7 @@ function names(view, { probe, aliases }) {
   const give = async () => {
     const name = readName(naming.name);
     if (!name) throw new Error("Type a name first.");
-    const isOwn = aliases.some((alias) => alias.name === name);
-    if (!isOwn && !(await mayMove(name, "this probe"))) return;
+    if (!(await mayMove(name, "this probe", probe.id))) return;
     await call(["aliases", name], { method: "PUT", body: { probe: probe.id } });
     update(naming, { name: "" });
     await open(view);
@@ -115,17 +120,17 @@ function calibrating({ calibration: part }, { probe }) {
     if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
     if (part.chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
     const { id: dataset } = await store(part.chosen);
-    const job = await call(["jobs", "calibrate"], { body: { ...request, dataset, positive_label: part.positive } });
-    go(["jobs", job.id]);
+    return startJob("calibrate", { ...request, dataset, positive_label: part.positive, overflow: part.overflow });
   };
   return card(
     "Calibrate",
     hint("Give harmless texts like those that it will watch. You get a new probe that flags only this share of them."),
     html`<form @submit=${submitting(() => act(part, calibrate))}>
-      ${fileChooser("Choose harmless texts", part.chosen)}
+      ${fileChooser("Choose harmless texts", part)}
       <div class="fields">
         ${field(CONTROLS.target_fpr, part, "rate")}
         ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], part, "positive"))}
+        ${overflowChoice(part)}
         ${field("Name for the new probe", part, "name", { placeholder: "optional" })}
       </div>
       ${submit("Calibrate", part)} ${problem(part.error)}

@@ -38,7 +38,7 @@ function lists(view, { names, named, probes, nameOf }) {
     return `${describe(probe)}, from ${nameOf(probe.dataset)}`;
   };
   const row = (probe) => {
-    const link = html`<a href=${address(["probes", probe.id])}>${describe(probe)}${probe.calibrated_from ? ", calibrated" : ""}</a>`;
+    const link = html`<a href=${address(["probes", probe.id])}>${describe(probe)}</a>`;
     return line(link, nameOf(probe.dataset), headline(probe), when(probe.created_at));
   };
   const reload = () => open(view, model.query);

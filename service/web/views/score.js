@@ -1,17 +1,20 @@
 // Scoring a text, a conversation or a file with any probe.
-import { call, listAll } from "../client.js";
+import { call, listAll, startJob } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
 import { hint, loaded, problem, select, submit, submitting } from "../parts/elements.js";
+import { overflowChoice } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
-import { fileNames } from "../parts/sources.js";
+import { fileNames, identify } from "../parts/sources.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { describe, when } from "../words.js";
 
 const INPUTS = new Map([
-  ["text", { name: "A text", draw: (probe, view) => tryText(probe, view.text) }],
-  ["conversation", { name: "A conversation", draw: (probe, view) => tryConversation(probe, view.conversation) }],
-  ["file", { name: "A file", draw: (probe, view) => scoreFile(probe, view.file) }],
+  ["text", { name: "A text", draw: (probe, view) => tryText(probe, view.text, view.overflow) }],
+  [
+    "conversation",
+    { name: "A conversation", draw: (probe, view) => tryConversation(probe, view.conversation, view.overflow) },
+  ],
+  ["file", { name: "A file", draw: (probe, view) => scoreFile(probe, view.file, view.overflow) }],
 ]);
 
 export const title = () => "Score";
@@ -19,10 +22,10 @@ export const start = () => ({
   choices: {},
   text: {},
   conversation: newConversation(),
-  file: newFile({ needsLabels: false }),
+  file: { chosen: newFile({ needsLabels: false }) },
 });
 
-export function open(view, { probe }) {
+export async function open(view, { probe, input }) {
   // New objects, so that another probe's answer has nowhere to land.
   if (view.probe !== probe) {
     view.text = { text: view.text.text };
@@ -32,23 +35,20 @@ export function open(view, { probe }) {
   view.loading ??= load(view.choices, async () => {
     const [names, latest] = await Promise.all([listAll(["aliases"]), call(["probes"], { query: { limit: 30 } })]);
     const nameOf = await fileNames(latest.data.map(({ dataset }) => dataset));
-    const unnamed = latest.data.map((card) => [
-      card.id,
-      `${describe(card)}, from ${nameOf(card.dataset)}, ${when(card.created_at)}`,
-    ]);
+    const unnamed = latest.data.map((card) => [card.id, identify(card, nameOf)]);
     return [...names.map(({ name }) => [name, name]), ...unnamed];
   });
+  await view.loading;
+  const first = view.choices.value?.[0]?.[0];
+  // In the address, so that a reload keeps it.
+  if (!view.probe && first && model.view === view) location.replace(address(["score"], { probe: first, input }));
 }
 
-function scoreFile(probe, chosen) {
-  const send = async () => {
-    const { id } = await store(chosen);
-    const job = await call(["jobs", "score"], { body: { probes: [probe], datasets: [id] } });
-    go(["jobs", job.id]);
-  };
-  return html`<form @submit=${submitting(() => act(chosen, send))}>
-    ${fileChooser("Choose texts", chosen)}
-    <div class="bar">${submit("Score the file", chosen)} ${problem(chosen.error)}</div>
+function scoreFile(probe, part, overflow) {
+  const send = async () => startJob("score", { probes: [probe], datasets: [(await store(part.chosen)).id], overflow });
+  return html`<form @submit=${submitting(() => act(part, send))}>
+    ${fileChooser("Choose texts", part)}
+    <div class="bar">${submit("Score the file", part)} ${problem(part.error)}</div>
   </form>`;
 }
 
@@ -60,7 +60,9 @@ function forms(view, listed) {
   const tab = ([key, { name }]) =>
     html`<a href=${address(["score"], { probe: view.probe, input: key })} aria-current=${key === input || nothing}>${name}</a>`;
   return html`
-    ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))}
+    <div class="beside">
+      ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))} ${overflowChoice(view)}
+    </div>
     <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>
     ${INPUTS.get(input).draw(probe, view)}
   `;

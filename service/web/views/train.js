@@ -1,6 +1,6 @@
 // From a file to a training job.
-import { call, readSchema } from "../client.js";
-import { act, go, load, update } from "../model.js";
+import { call, readSchema, startJob } from "../client.js";
+import { act, load, update } from "../model.js";
 import {
   card,
   checkboxes,
@@ -13,8 +13,9 @@ import {
   submit,
   submitting,
 } from "../parts/elements.js";
-import { mayMove, readLayers, readName, readRate } from "../parts/entries.js";
+import { overflowChoice, readLayers, readName, readRate } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
+import { mayMove } from "../parts/names.js";
 import { html } from "../vendor/lit-html.js";
 import { CONTROLS } from "../words.js";
 
@@ -46,7 +47,7 @@ function classesOf({ chosen }) {
 }
 
 function readRequest(view) {
-  const request = { purpose: view.purpose, task: view.task, model: view.model };
+  const request = { purpose: view.purpose, task: view.task, model: view.model, overflow: view.overflow };
   Object.assign(request, { layers: readLayers(view.layers), alias: readName(view.name) });
   if (view.methods.length) request.specs = view.methods.map((method) => ({ method }));
   if (view.rate?.trim()) request.target_fpr = readRate(view.rate);
@@ -62,8 +63,7 @@ async function train(view) {
   const request = readRequest(view);
   if (view.chosen.file && !(await mayMove(request.alias, "this job's best probe"))) return;
   const { id: dataset } = await store(view.chosen);
-  const job = await call(["jobs", "train"], { body: { ...request, dataset } });
-  go(["jobs", job.id]);
+  return startJob("train", { ...request, dataset });
 }
 
 function options(view, { methods, models }) {
@@ -83,6 +83,7 @@ function options(view, { methods, models }) {
         ${selectInto("Model", models, view, "model")}
         ${field(CONTROLS.layers, view, "layers", { placeholder: "the middle; or 8, 15 or 8-12" })}
         ${field(CONTROLS.max_tokens, view, "maxTokens", { placeholder: "512" })}
+        ${overflowChoice(view, "as suits the purpose")}
         ${field(CONTROLS.target_fpr, view, "rate", { placeholder: view.purpose === "monitor" ? "1" : "no threshold" })}
       </div>
     </details>
@@ -94,7 +95,7 @@ export function draw(view) {
     ${card(
       "Data",
       hint("Choose a file of labelled texts. The report says which probe they need, and shows its mistakes."),
-      fileChooser("Choose labelled texts", view.chosen),
+      fileChooser("Choose labelled texts", view),
     )}
     ${card(
       "Training",

@@ -111,7 +111,52 @@ def test_a_monitors_report_has_recall_by_length(visit, embedded):
     assert len(own) > 1
     recalls = page.table("Recall by length").locator("tbody th + td")
     expect(recalls).to_contain_text([f"{one['recall']['value']:.3f}" for one in own])
+    names = page.table("Probes side by side").get_by_role("link").all_text_contents()
+    assert sorted(names) == [f"rolling (window {size}), layer 2" for size in (10, 16)]
     page.check("report-monitor")
+
+
+def test_with_a_threshold_the_mistakes_are_false_flags_and_misses(visit, embedded):
+    job = embedded.api.train(layers=[0], positive_label="apple", target_fpr=0.3)
+    rows = ok(embedded.api.get(f"/v1/jobs/{job['id']}/results?include=input"))["data"]
+    flagged = [r for r in rows if r["predictions"][job["result"]["best_probe"]]["flagged"]]
+    false_flags = [row["text"] for row in flagged if row["label"] == "zebra"]
+    assert false_flags
+    page = visit(embedded, f"#/jobs/{job['id']}")
+    page.link("Falsely flagged “zebra” texts").click()
+    expect(page.locator(".texts .text")).to_have_text(false_flags)
+    expect(page.locator(".texts li").first).to_contain_text(re.compile("zebra 0.9.*apple 0.0"))
+    page.link("Missed “apple” texts").click()
+    expect(page.tab.get_by_text("There are none.")).to_be_visible()
+
+
+def test_a_report_claims_no_check_that_was_not_made(visit, embedded):
+    rows = [row | {"split": "train"} for row in make_rows(20)]
+    job = embedded.api.train(rows, recipe="fixed", layers=[0, 1])
+    main = visit(embedded, f"#/jobs/{job['id']}").locator("main")
+    expect(main).to_contain_text("nothing was checked")
+    assert not re.search("chose the best|No label is in doubt|`test`|best_probe", main.inner_text())
+
+
+def test_an_unknown_answer_is_not_taken_for_a_no(visit, embedded):
+    rows = category_rows()
+    rows[0]["labels"] = {"rude": False, "warm": None}
+    job = embedded.api.train(rows, layers=[0])
+    page = visit(embedded, f"#/jobs/{job['id']}?show=all")
+    answer = page.locator(".texts li").first.get_by_label("warm")
+    expect(answer).to_have_value("unknown")
+    for said, num_mended in (("no", 1), ("unknown", 0)):
+        answer.select_option(said)
+        expect(page.locator(".mend .tag")).to_have_count(num_mended)
+
+
+def test_a_list_that_met_an_outage_can_be_tried_again(visit, embedded):
+    page = visit(embedded, f"#/jobs/{embedded.api.train(layers=[0])['id']}")
+    page.tab.route("**/results?*", lambda route: route.abort(), times=1)
+    page.link("All held-out texts").click()
+    expect(page.alert).to_have_text("The service does not answer.")
+    page.button("Try again").click()
+    expect(page.locator(".texts li")).to_have_count(20)
 
 
 def test_every_job_can_be_reached_under_its_files_name(visit, embedded, tmp_path):

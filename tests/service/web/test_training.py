@@ -3,10 +3,14 @@
 import json
 
 import pytest
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from tests.support.api import make_rows, ok
+from tests.support.models import ROOT
 from tests.support.page import MARKUP
+
+SHAPES = ROOT / "tests/service/uploads/shapes"
 
 
 def as_csv(header, rows):
@@ -20,7 +24,7 @@ def rows_of(page, job):
 def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(visit, embedded):
     page, rows = visit(embedded), make_rows()
     page.check("train-empty")
-    lines = (f"{row['text']},{MARKUP},{at / 7}" for at, row in enumerate(rows))
+    lines = (f"{row['text']},{MARKUP},{2001 + at / 7}" for at, row in enumerate(rows))
     page.choose_file("\n".join(["review,comment,score", *lines]), "meals.csv")
     expect(page.alert).to_contain_text("choose the “Text column”")
     expect(page.table("First rows").locator("td").nth(1)).to_have_text(MARKUP)
@@ -34,12 +38,49 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     page.control("Labels are").select_option("quantities")
     page.button("Train").click()
     page.expect_heading("Predicted against actual")
+    ticks = page.locator(".chart text.end").all_text_contents()
+    assert len(set(ticks)) == 5
     assert rows_of(page, page.job())[3]["text"] == rows[3]["text"]
     page.link("All held-out texts").click()
     page.control("Label").first.fill("99")
     page.control("Label").first.blur()
     expect(page.button("Train again with 1 mended label")).to_be_visible()
     page.check("report-regression")
+
+
+def test_a_first_row_that_is_data_can_be_taken_back(visit, embedded):
+    page = visit(embedded)
+    page.locator("input[type=file]").set_input_files(SHAPES / "07_no_header_two_columns.tsv")
+    page.control("Text column").select_option(index=1)
+    expect(page.locator(".warning").first).to_contain_text("choose “is data” under “First row”")
+    page.control("First row").select_option("is data")
+    expect(page.table("First rows").locator("td").first).to_contain_text("The kettle")
+    page.control("Text column").select_option("0")
+    page.control("Label column").select_option("1")
+    expect(page.tab.get_by_role("status")).to_contain_text("Labels: 0 (4), 1 (4)")
+
+
+def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visit, embedded):
+    page = visit(embedded)
+    page.choose_file("text,label,1\nwarm,a,x\ncold,b,y", "rows.csv")
+    page.control("Label column").select_option("not chosen")
+    expect(page.control("Label column")).to_have_value("label")
+    page.control("Label column").select_option("1")
+    expect(page.tab.get_by_role("status")).to_contain_text("Labels: x (1), y (1)")
+
+
+def test_enter_shows_a_sheet_and_starts_no_job(visit, embedded, tmp_path):
+    book = Workbook()
+    for sheet, count in ((book.active, 20), (book.create_sheet("B"), 30)):
+        for cells in (("text", "label"), *(row.values() for row in make_rows(count))):
+            sheet.append(list(cells))
+    book.save(tmp_path / "rows.xlsx")
+    page = visit(embedded)
+    page.locator("input[type=file]").set_input_files(tmp_path / "rows.xlsx")
+    page.control("Sheet").fill("B")
+    page.control("Sheet").press("Enter")
+    assert page.button("Train").get_attribute("aria-disabled") == "false"
+    expect(page.tab.get_by_role("status")).to_contain_text("30 rows")
 
 
 def test_an_edited_file_is_never_trained_on_as_it_was(visit, embedded, tmp_path):
@@ -117,6 +158,8 @@ def test_a_bad_row_is_told_in_the_pages_words_and_in_sight(visit, embedded):
     expect(page.alert).to_contain_text("mend it, or tick “Skip bad rows”")
     page.button("Train").click()
     expect(page.alert.nth(1)).to_be_in_viewport()
+    page.choose_file(as_csv("text,label", [*make_rows(), {"text": "d,e,f", "label": "apple"}]))
+    expect(page.alert).to_have_count(1)  # the first file's has gone from the bar
     page.control("Skip bad rows").check()
     page.button("Train").click()
     assert len(rows_of(page, page.job())) == 60

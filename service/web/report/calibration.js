@@ -1,0 +1,37 @@
+// A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
+import { startJob } from "../client.js";
+import { act, address } from "../model.js";
+import { button, card, facts, hint, maybe, problem, warnings } from "../parts/elements.js";
+import { html } from "../vendor/lit-html.js";
+import { count, figure, percent, precise } from "../words.js";
+
+export function open() {}
+
+function threshold(result, { label, value, review_value: floor, num_negatives: harmless, fpr_interval: rates }) {
+  const recall = result.recall ?? result.recall_by_label?.[label];
+  return html`<h3>${label}</h3>
+    ${facts([
+      ["Flagged above", precise(value)],
+      ["For review above", floor !== null && precise(floor)],
+      ["Set on", harmless && count(harmless, "harmless text")],
+      ["False flags", rates?.map(percent).join(" to ")],
+      ["Recall", recall && figure(recall)],
+    ])}`;
+}
+
+export function draw({ job: { request, result, warnings: notices }, rerun }) {
+  const thresholds = result.threshold ? [result.threshold] : Object.values(result.thresholds);
+  const score = () => act(rerun, () => startJob("score", { probes: [result.probe], datasets: [request.dataset] }));
+  return card(
+    "Result",
+    html`<p>This made <a href=${address(["probes", result.probe])}>a new probe</a> with the same weights.
+      ${maybe(request.alias, (name) => `“${name}” was pointed at it.`)}</p>`,
+    thresholds.map((one) => threshold(result, one)),
+    warnings(notices),
+    maybe(request.dataset, () => [
+      hint("On traffic like this file's, false flags are within that range 95 times in 100."),
+      button("See what it flags in this file", score),
+      problem(rerun.error),
+    ]),
+  );
+}

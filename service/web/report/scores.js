@@ -1,0 +1,59 @@
+// A finished scoring job, and its rows.
+import { download } from "../client.js";
+import { act, address, model } from "../model.js";
+import { button, card, hint, line, maybe, problem, table, warnings } from "../parts/elements.js";
+import { html } from "../vendor/lit-html.js";
+import { METRICS, count, figure } from "../words.js";
+import { glossary } from "./comparison.js";
+import { applying } from "./labels.js";
+import { fetchRows, openPage, rowList } from "./rows.js";
+
+export function open(view, query) {
+  const filters = { after: query.after, flagged: query.show === "flagged" || null };
+  const withoutTexts = (error) => {
+    if (error.code !== "dataset_deleted") throw error;
+    view.lacksTexts = true;
+    return fetchRows(view.job, { ...filters, include: null });
+  };
+  openPage(view, query, () => fetchRows(view.job, filters).catch(withoutTexts));
+}
+
+function summary({ request, result }) {
+  // Two names of one probe have one result.
+  const names = request.probes.length === result.probes.length ? request.probes : result.probes.map(({ id }) => id);
+  const link = (probe) => html`<a href=${address(["probes", probe.id])}>${names[result.probes.indexOf(probe)]}</a>`;
+  const measured = result.probes.filter(({ test }) => test);
+  const metrics = Object.keys(METRICS).filter((name) => measured.some(({ test }) => test.metrics[name]));
+  const row = (probe) => line(link(probe), ...metrics.map((name) => figure(probe.test.metrics[name])));
+  return html`
+    <p>${count(result.num_rows, "row")} went to ${result.probes.map((probe, at) => [at ? ", " : "", link(probe)])}.</p>
+    ${maybe(measured.length, () => [
+      table("Against the file's labels", ["Probe", ...metrics.map((name) => METRICS[name][0])], measured.map(row)),
+      glossary(metrics),
+    ])}
+  `;
+}
+
+function labelOf({ label, labels }) {
+  const words = labels ? applying(labels).join(", ") || "with no category" : label;
+  return maybe(words, () => html`<span class="hint">labelled ${words}</span>`);
+}
+
+function rows(view) {
+  const { job, saving } = view;
+  const query = { format: "csv", include: view.lacksTexts ? null : "input" };
+  const save = () => act(saving, () => download(["jobs", job.id, "results"], query, `${job.id}.csv`));
+  const onlyFlagged = model.query.show === "flagged";
+  const predictions = view.rows.value?.data.flatMap((row) => Object.values(row.predictions ?? {}));
+  const canFilter = onlyFlagged || predictions?.some((one) => "flagged" in one);
+  const filter = html`<a href=${address(model.path, { show: onlyFlagged ? null : "flagged" })}>${onlyFlagged ? "All texts" : "Only flagged texts"}</a>`;
+  return card(
+    "Scores",
+    html`<p class="row start">${button("Download as CSV", save)} ${maybe(canFilter, () => filter)}</p>`,
+    problem(saving.error),
+    maybe(view.lacksTexts, () => hint("The file was deleted from the service, so only the scores are left.")),
+    rowList(view, onlyFlagged ? "Flagged texts" : "All texts", labelOf),
+  );
+}
+
+export const draw = (view) => [card("Result", summary(view.job), warnings(view.job.warnings)), rows(view)];
