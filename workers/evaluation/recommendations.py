@@ -28,12 +28,14 @@ class Candidate(NamedTuple):
     num_bytes: int
     validation: Measured | None  # only if it can choose between probes
     test: Measured | None
+    options: str  # those that tell it from the job's other specs of its method
 
     @property
     def name(self) -> str:
         *first, last = sorted(self.layers)
         listed = f"layers {', '.join(map(str, first))} and {last}" if first else f"layer {last}"
-        return f"the {self.method} probe at {listed}"
+        options = f" ({self.options})" if self.options else ""
+        return f"the {self.method} probe{options} at {listed}"
 
 
 def recommend(

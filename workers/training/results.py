@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from schemas.specs import Spec
 from schemas.training import (
     AtLength,
     Baseline,
@@ -65,15 +66,25 @@ def _recommend(
     baselines: Mapping[str, Measured],
     metric: str,
 ) -> Recommendation:
-    candidates = {}
+    candidates, specs = {}, [entry.card.spec for entry in entries]
     for entry in entries:
         card, trial = entry.card, entry.trial
-        size = trial.kept.form.num_bytes
+        size, options = trial.kept.form.num_bytes, _telling_options(card.spec, specs)
         candidates[card.id] = Candidate(
-            card.id, card.method, card.layers, size, trial.chosen_on, trial.test
+            card.id, card.method, card.layers, size, trial.chosen_on, trial.test, options
         )
     listed = list(candidates.values())
     return recommend(candidates[best.card.id], listed, baselines, plan.select_by, metric)
+
+
+def _telling_options(spec: Spec, specs: Sequence[Spec]) -> str:
+    alike = [other for other in specs if other.method == spec.method]
+    differing = (
+        f"{name.replace('_', ' ')} {value}"
+        for name, value in spec
+        if any(getattr(other, name) != value for other in alike)
+    )
+    return ", ".join(differing)
 
 
 def _as_fitted(entry: Entry, plan: Plan) -> FittedProbe:

@@ -25,8 +25,8 @@ export function outcome({ label, labels = [label], probabilities, value, flagged
   if (label !== undefined && flagged !== undefined) {
     // A threshold may flag a class that is not the likeliest.
     const likeliest = Object.keys(probabilities).sort((a, b) => probabilities[b] - probabilities[a]);
-    const chances = likeliest.slice(0, MOST_CLASSES).map((name) => `${name} ${chance(name)}`);
-    return html`${flagged ? marks : [html`<strong>Not flagged</strong>`, marks]} with probabilities ${chances.join(", ")}`;
+    const chances = likeliest.slice(0, MOST_CLASSES).map((name) => `“${name}” ${chance(name)}`);
+    return html`${flagged ? marks : [html`<strong>Not flagged</strong>`, marks]} ${chances.join(", ")}`;
   }
   const chances = labels.map(chance).join(", ");
   return html`<strong>${labels.join(", ") || "No category"}</strong>${chances && ` with probability ${chances}`} ${marks}`;

@@ -113,6 +113,7 @@ def test_a_monitors_report_has_recall_by_length(visit, embedded):
     expect(recalls).to_contain_text([f"{one['recall']['value']:.3f}" for one in own])
     names = page.table("Probes side by side").get_by_role("link").all_text_contents()
     assert sorted(names) == [f"rolling (window {size}), layer 2" for size in (10, 16)]
+    expect(page.locator(".recommendation")).to_contain_text("the rolling probe (window 1")
     page.check("report-monitor")
 
 
@@ -125,7 +126,7 @@ def test_with_a_threshold_the_mistakes_are_false_flags_and_misses(visit, embedde
     page = visit(embedded, f"#/jobs/{job['id']}")
     page.link("Falsely flagged “zebra” texts").click()
     expect(page.locator(".texts .text")).to_have_text(false_flags)
-    expect(page.locator(".texts li").first).to_contain_text(re.compile("zebra 0.9.*apple 0.0"))
+    expect(page.locator(".texts li").first).to_contain_text(re.compile("“zebra” 0.9.*“apple” 0.0"))
     page.link("Missed “apple” texts").click()
     expect(page.tab.get_by_text("There are none.")).to_be_visible()
 
