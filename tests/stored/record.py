@@ -12,11 +12,13 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
+import psycopg
+
 from tests.support.api import make_rows, ok
 from tests.support.categories import category_rows
 from tests.support.deployments import Deployment
 from tests.support.models import save_tiny_model
-from tests.support.processes import Postgres, find_program
+from tests.support.processes import Postgres, eventually, find_program
 
 TEXTS = ["warm", "cold coffee but a lovely table 😀", "kind " * 40 + "awful"]
 SPECS = [
@@ -91,18 +93,57 @@ def record(target, postgres):
                 exported = deployment.api.get(f"/v1/probes/{probe}/export").content
                 (target / "probes" / f"{probe}.safetensors").write_bytes(exported)
         (target / f"{'postgres' if postgres else 'sqlite'}.json").write_text(json.dumps(seen))
-        if postgres:
-            dump = [find_program("pg_dump"), "--no-owner", "--file", target / "postgres.sql"]
-            subprocess.run([*dump, deployment.settings["database_url"]], check=True)
-        else:
-            with closing(sqlite3.connect(Path(scratch) / "data/probeserve.db")) as database:
-                database.execute("VACUUM INTO ?", [str(target / "probeserve.db")])
+        dump(deployment, target)
+
+
+def interrupt(deployment):
+    """Kills it mid-fit, with a job of each kind waiting. On Postgres, a helper holds a fit."""
+    api = deployment.api
+    api.train(alias="tone", positive_label="zebra")
+    if deployment.redis:
+        deployment.spawn("worker", "--queue", "jobs")
+        eventually(lambda: ok(api.get("/v1/models"))["data"][0]["workers"]["jobs"] == 2)
+    rows, specs = make_rows(16, length=2500), [SPECS[3], SPECS[3] | {"heads": 2}, SPECS[1]]
+    running = api.start_job(rows, specs=specs, overflow="window")
+    eventually(lambda: api.job(running)["progress"]["stage"] == "fitting")
+    if deployment.redis:
+        with psycopg.connect(deployment.settings["database_url"], autocommit=True) as sql:
+            held = "SELECT 1 FROM tasks WHERE kind = 'fit' AND claim_token IS NOT NULL"
+            eventually(lambda: sql.execute(held).fetchone())
+        for worker in deployment.processes[1:]:
+            worker.kill()
+    api.start_job(category_rows(30))
+    api.start_bulk(["tone"], make_rows(4, seed=1))
+    request = {"probe": "tone", "dataset": api.upload(make_rows(10, seed=2)), "target_fpr": 0.2}
+    ok(api.post("/v1/jobs/calibrate", json=request), 202)
+    assert sum(not job["finished_at"] for job in api.all_of("/v1/jobs")) == 4
+    deployment.server.kill()
+
+
+def record_unfinished(target, model, postgres):
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(model, Path(scratch) / "model")
+        with Deployment(Path(scratch), ["model"], postgres, lease_seconds=4) as deployment:
+            interrupt(deployment)
+        dump(deployment, target)
+
+
+def dump(deployment, target):
+    if url := deployment.settings.get("database_url"):
+        command = [find_program("pg_dump"), "--no-owner", "--file", target / "postgres.sql", url]
+        subprocess.run(command, check=True)
+    else:
+        with closing(sqlite3.connect(deployment.folder / "data/probeserve.db")) as database:
+            database.execute("VACUUM INTO ?", [str(target / "probeserve.db")])
 
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name(version("probeserve"))
+    unfinished = folder.with_name("unfinished") / folder.name
     (folder / "probes").mkdir(parents=True)
+    unfinished.mkdir()
     save_tiny_model("llama", folder / "model")
-    record(folder, None)
     with Postgres() as server:
-        record(folder, server)
+        for database in (None, server):
+            record(folder, database)
+            record_unfinished(unfinished, folder / "model", database)

@@ -71,17 +71,37 @@ def test_the_postgres_database(release, tmp_path, postgres):
         assert_holds(observe(deployment.api), expected(release, "postgres"))
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_the_jobs_that_a_release_left_unfinished_end_once(request, tmp_path, database):
+@pytest.fixture(params=["sqlite", "postgres"])
+def resume(request, tmp_path):
+    def deployment_of(release):
+        left, settings = HERE / "unfinished" / release, {}
+        shutil.copytree(HERE / release / "model", tmp_path / "model")
+        if request.param == "postgres":
+            settings["database_url"] = request.getfixturevalue("postgres").new_database()
+            restore(left, settings["database_url"]).check_returncode()
+        else:
+            shutil.copytree(left, tmp_path / "data")
+        return Deployment(tmp_path, ["model"], **settings)
+
+    return deployment_of
+
+
+def test_the_jobs_that_0_2_0_left_unfinished_end_once(resume):
+    with resume("0.2.0") as deployment:
+        api = deployment.api
+        jobs = [api.finished(job["id"]) for job in api.all_of("/v1/jobs")]
+        calibration, scoring, multi_label, interrupted, _ = jobs
+        assert [job["attempts"] for job in jobs] == [1, 1, 1, 2, 1]
+        assert [len(api.probes_of(job["id"])) for job in jobs] == [1, 0, 1, 3, 1]
+        assert calibration["result"]["threshold"]["num_negatives"] == 5
+        assert scoring["result"]["probes"][0]["test"]["num_rows"] == 4
+        assert multi_label["result"]["labels"] == ["rude", "warm"]
+        assert interrupted["result"]["failed_fits"] == []
+
+
+def test_the_jobs_that_0_1_0_left_unfinished_end_once(resume):
     """Training, queued and running; scoring with a gap, and with only its conclusion to come."""
-    left, settings = HERE / "unfinished/0.1.0", {}
-    shutil.copytree(HERE / "0.1.0/model", tmp_path / "model")
-    if database == "postgres":
-        settings["database_url"] = request.getfixturevalue("postgres").new_database()
-        restore(left, settings["database_url"]).check_returncode()
-    else:
-        shutil.copytree(left, tmp_path / "data")
-    with Deployment(tmp_path, ["model"], **settings) as deployment:
+    with resume("0.1.0") as deployment:
         api = deployment.api
         jobs = [api.finished(job["id"]) for job in api.all_of("/v1/jobs")]
         assert [(job["kind"], job["attempts"]) for job in jobs[:4]] == [
