@@ -7,7 +7,7 @@ from tests.support.page import Page
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # its event loop would stop other modules from starting theirs
 def browser():
     with chromium() as opened:
         yield opened

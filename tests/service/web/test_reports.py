@@ -101,6 +101,8 @@ def test_a_monitors_report_has_recall_by_length(visit, embedded):
     page.choose_file(monitor_rows())
     page.control("Purpose").select_option("Monitor: find one bad turn")
     page.control("Class to flag").select_option("bad")
+    page.tick_methods()
+    page.control("Layers").fill("0")
     page.button("Train").click()
     result = page.job()["result"]
     own = [
@@ -112,7 +114,7 @@ def test_a_monitors_report_has_recall_by_length(visit, embedded):
     recalls = page.table("Recall by length").locator("tbody th + td")
     expect(recalls).to_contain_text([f"{one['recall']['value']:.3f}" for one in own])
     names = page.table("Probes side by side").get_by_role("link").all_text_contents()
-    assert sorted(names) == [f"rolling (window {size}), layer 2" for size in (10, 16)]
+    assert sorted(names) == [f"rolling (window {size}), layer 0" for size in (10, 16)]
     expect(page.locator(".recommendation")).to_contain_text("the rolling probe (window 1")
     page.check("report-monitor")
 
