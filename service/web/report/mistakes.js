@@ -75,9 +75,10 @@ export function listLinks({ id, result }, probe) {
       : link("flagged", `Falsely flagged “${label}” texts`, label);
   const byClass = () => link("wrong", "Texts that it got wrong");
   const suspects = result.suspect_rows.length;
+  const wereChecked = result.recommendation.finding !== "nothing"; // such a probe cannot doubt a label
   return html`<p class="row start">
     ${probe.threshold ? result.labels.map(byFlag) : maybe(result.labels.length, byClass)} ${link("all", "All held-out texts")}
-    ${suspects ? link("doubtful", count(suspects, "doubtful label")) : html`<span class="hint">No label is in doubt.</span>`}
+    ${suspects ? link("doubtful", count(suspects, "doubtful label")) : maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`)}
   </p>`;
 }
 

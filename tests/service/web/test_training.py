@@ -161,7 +161,7 @@ def test_a_bad_row_is_told_in_the_pages_words_and_in_sight(visit, embedded):
     page.button("Train").click()
     expect(page.alert.nth(1)).to_be_in_viewport()
     page.choose_file(as_csv("text,label", [*make_rows(), {"text": "d,e,f", "label": "apple"}]))
-    expect(page.alert).to_have_count(1)  # the first file's has gone from the bar
+    expect(page.locator(".bar .error")).to_have_count(0)  # it was the first file's
     page.control("Skip bad rows").check()
     page.button("Train").click()
     assert len(rows_of(page, page.job())) == 60
