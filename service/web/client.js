@@ -1,5 +1,5 @@
 // The public API. The key stays in this tab only.
-import { model, update } from "./model.js";
+import { model, parametersOf, update } from "./model.js";
 
 const SENDABLE = /^[\x20-\x7e]+$/;
 
@@ -18,8 +18,7 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", si
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const url = `${path.map(encodeURIComponent).join("/")}?${given}`;
+  const url = `${path.map(encodeURIComponent).join("/")}?${parametersOf(query)}`;
   const reply = await fetch(url, { method, headers, body, signal }).catch(() => null);
   if (reply?.ok) return reply;
   const refusal = await reply?.json().catch(() => null);

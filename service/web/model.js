@@ -18,8 +18,10 @@ export function update(part = {}, changes = {}) {
   for (const listener of listeners) listener();
 }
 
+export const parametersOf = (query) => new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+
 export function address(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  const given = parametersOf(query);
   return `#/${path.map(encodeURIComponent).join("/")}${given.size ? `?${given}` : ""}`;
 }
 

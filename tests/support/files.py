@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -17,6 +18,7 @@ ROWS = [
     ("=1+1 costs €5", "bad"),
 ]
 OBJECTS = [{"text": text, "label": label} for text, label in ROWS]
+SHAPES = Path(__file__).parents[1] / "service/uploads/shapes"
 TABLE = [("text", "label"), *ROWS]
 
 

@@ -110,10 +110,7 @@ def conclude(
         comparisons=comparisons,
     )
     warnings = list(_warnings(database, request, tallies, num_errors))
-    if num_truncated:
-        advice = 'set overflow to "window" to read them whole'
-        message = f"{num_truncated} of {num_rows} rows were cut; {advice}"
-        warnings.append(Notice(code="truncated", message=message))
+    warnings += _of_cut_rows(num_truncated, num_rows)
     warnings += _of_datasets(result.probes, num_cells)
     warnings += map(Notice.model_validate, noted)
     if measured:
@@ -146,6 +143,13 @@ def _warnings(
                     message=f"{seen} rows {fact} {trained_on}, which {tally.card.id} "
                     "was trained on, so its `test` may flatter it",
                 )
+
+
+def _of_cut_rows(num_truncated: int, num_rows: int) -> Iterator[Notice]:
+    if num_truncated:
+        advice = 'set overflow to "window" to read them whole'
+        message = f"{num_truncated} of {num_rows} rows were cut; {advice}"
+        yield Notice(code="truncated", message=message)
 
 
 def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:

@@ -1,7 +1,7 @@
 // Small pieces that every view uses. A value in a template is always text, never markup.
 import { update } from "../model.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { inPageWords } from "../words.js";
+import { figure, inPageWords, range } from "../words.js";
 
 export const maybe = (condition, draw) => (condition ? draw(condition) : nothing);
 
@@ -10,6 +10,8 @@ export const card = (title, ...content) => html`<section class="card"><h2>${titl
 export const hint = (...content) => html`<p class="hint">${content}</p>`;
 
 export const tag = (text, kind = "") => html`<span class="tag ${kind}">${text}</span>`;
+
+export const withInterval = (metric) => html`${figure(metric)} <span class="hint">${range(metric)}</span>`;
 
 export const warnings = (list = []) => list.map(({ message }) => html`<p class="warning">${inPageWords(message)}</p>`);
 

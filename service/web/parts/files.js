@@ -127,8 +127,8 @@ function columnChoices(chosen, preview) {
 
 function otherChoices(chosen) {
   const { options, preview } = chosen;
-  const option = (name, choices, unset = "detected") => {
-    const choose = (value) => (name === "label_separator" ? read : readAnew)(chosen, { [name]: value });
+  const option = (name, choices, { unset = "detected", reread = readAnew } = {}) => {
+    const choose = (value) => reread(chosen, { [name]: value });
     return select(CONTROLS[name], [[null, unset], ...choices], options[name] ?? null, choose);
   };
   // Enter would submit the form before the sheet's rows were seen.
@@ -156,7 +156,7 @@ function otherChoices(chosen) {
           [true, "names the columns"],
           [false, "is data"],
         ])}
-        ${option("label_separator", SEPARATORS, "one label to a cell")}
+        ${option("label_separator", SEPARATORS, { unset: "one label to a cell", reread: read })}
         ${maybe(isWorkbook, () => html`<div @change=${takeSheet} @keydown=${takeSheet}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
       </div>
       ${maybe(preview.value, (value) => [

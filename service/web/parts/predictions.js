@@ -8,6 +8,9 @@ const STRONGEST = 6;
 const MOST_CLASSES = 4;
 const signed = (value) => rounded(value, 2).replace(/^(?!-)/, "+");
 
+// Of a card or a calibration's result: its one threshold, or each category's.
+export const thresholdsOf = ({ threshold, thresholds = {} }) => (threshold ? [threshold] : Object.values(thresholds));
+
 export async function explain(probe, { text, messages, span, overflow }, signal) {
   const { id, capabilities } = await call(["probes", probe], { signal });
   const input = messages ? { conversations: [messages], per_message: true } : { texts: [text] };

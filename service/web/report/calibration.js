@@ -2,6 +2,7 @@
 import { startJob } from "../client.js";
 import { act, address } from "../model.js";
 import { button, card, facts, hint, maybe, problem, warnings } from "../parts/elements.js";
+import { thresholdsOf } from "../parts/predictions.js";
 import { html } from "../vendor/lit-html.js";
 import { count, figure, percent, precise } from "../words.js";
 
@@ -20,13 +21,12 @@ function threshold(result, { label, value, review_value: floor, num_negatives: h
 }
 
 export function draw({ job: { request, result, warnings: notices }, rerun }) {
-  const thresholds = result.threshold ? [result.threshold] : Object.values(result.thresholds);
   const score = () => act(rerun, () => startJob("score", { probes: [result.probe], datasets: [request.dataset] }));
   return card(
     "Result",
     html`<p>This made <a href=${address(["probes", result.probe])}>a new probe</a> with the same weights.
       ${maybe(request.alias, (name) => `“${name}” was pointed at it.`)}</p>`,
-    thresholds.map((one) => threshold(result, one)),
+    thresholdsOf(result).map((one) => threshold(result, one)),
     warnings(notices),
     maybe(request.dataset, () => [
       hint("On traffic like this file's, false flags are within that range 95 times in 100."),

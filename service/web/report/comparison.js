@@ -1,9 +1,9 @@
 // A job's probes side by side, in the order of the figure that chose the best.
 import { address } from "../model.js";
 import { whisker } from "../parts/charts.js";
-import { card, facts, hint, maybe, table, tag } from "../parts/elements.js";
+import { card, facts, hint, maybe, table, tag, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { LOWER_IS_BETTER, METRICS, count, describe, figure, optionsOf, range } from "../words.js";
+import { LOWER_IS_BETTER, METRICS, count, describe, figure, optionsOf } from "../words.js";
 
 export const isMultiLabel = ({ result }) => result.probes.some((probe) => (probe.test ?? probe.validation)?.by_label);
 
@@ -47,7 +47,7 @@ export function comparison(job, chosen) {
     <a href=${address(["jobs", job.id], { probe: probe.id })} aria-current=${probe === chosen || nothing}>${nameIn(job, probe)}</a>
     ${maybe(probe.id === best && validation(probe), () => tag("best"))}`;
   const tested = (found) => html`
-    <td>${figure(found[first])} <span class="hint">${range(found[first])}</span></td>
+    <td>${withInterval(found[first])}</td>
     <td class="wide">${maybe(found[first], (metric) => whisker(metric, bounds))}</td>
     ${others.map((name) => html`<td>${figure(found[name])}</td>`)}`;
   const row = (entry) => html`<tr class=${entry === chosen ? "current" : entry.id ? "" : "baseline"}>

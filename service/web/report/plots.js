@@ -1,9 +1,9 @@
 // The plots and tables that suit a probe's kind.
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
-import { card, hint, line, maybe, table, tint } from "../parts/elements.js";
+import { card, hint, line, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { METRICS, count, figure, range } from "../words.js";
+import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
 
 const MOST_CLASSES = 20;
@@ -50,9 +50,8 @@ function recallByLength(lengths) {
     points: lengths.map(({ test }, at) => [at, test.metrics[name].value]),
   }));
   const steps = lengths.map((one) => one.num_tokens.toLocaleString("en"));
-  const cell = (metric) => html`${figure(metric)} <span class="hint">${range(metric)}</span>`;
   const row = ({ test: { metrics } }, at) =>
-    line(steps[at], cell(metrics.recall), cell(metrics.fpr), figure(metrics.auroc));
+    line(steps[at], withInterval(metrics.recall), withInterval(metrics.fpr), figure(metrics.auroc));
   return card(
     "Recall by length",
     html`<div class="beside">
@@ -70,11 +69,7 @@ function categories(job, probe, byLabel) {
   const row = ([label, { num_positives: positives, metrics: found }]) => {
     const query = { probe: probe.id, show: "wrong", label };
     const link = html`<a href=${address(["jobs", job.id], query)}>${label}</a>`;
-    return line(
-      link,
-      positives,
-      ...metrics.map((name) => html`${figure(found[name])} <span class="hint">${range(found[name])}</span>`),
-    );
+    return line(link, positives, ...metrics.map((name) => withInterval(found[name])));
   };
   const head = ["Category", "Texts", ...metrics.map((name) => METRICS[name][0])];
   return card(

@@ -8,8 +8,8 @@ import { html } from "../vendor/lit-html.js";
 const PAGE_ROWS = 20;
 const EXCERPT_CHARS = 400;
 
-export const fetchRows = (job, filters, signal) =>
-  call(["jobs", job.id, "results"], { query: { limit: PAGE_ROWS, include: "input", ...filters }, signal });
+export const fetchRows = (job, filters) =>
+  call(["jobs", job.id, "results"], { query: { limit: PAGE_ROWS, include: "input", ...filters } });
 
 const here = (changes) => address(model.path, { ...model.query, ...changes });
 const hasInput = (row) => "text" in row || "messages" in row;

@@ -17,6 +17,7 @@ import {
 import { overflowChoice, readName, readRate } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove, nameTable } from "../parts/names.js";
+import { thresholdsOf } from "../parts/predictions.js";
 import { fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
 import { CONTROLS, describe, optionsOf, percent, precise, when } from "../words.js";
@@ -39,7 +40,6 @@ export function open(view) {
 }
 
 function about({ saving, reference }, { probe, file }) {
-  const thresholds = probe.threshold ? [probe.threshold] : Object.values(probe.thresholds ?? {});
   const flags = ({ label, value, target_fpr: rate, review_value: floor }) =>
     `“${label}” above ${precise(value)}` +
     (rate ? `, for ${percent(rate)} false flags` : "") +
@@ -58,7 +58,7 @@ function about({ saving, reference }, { probe, file }) {
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
-      ["Flags", thresholds.map(flags).join("; ")],
+      ["Flags", thresholdsOf(probe).map(flags).join("; ")],
       [
         "Calibrated from",
         probe.calibrated_from &&

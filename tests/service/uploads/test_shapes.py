@@ -5,16 +5,14 @@ import io
 import json
 import zipfile
 from collections import Counter
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from tests.support.api import error_of, ok
-from tests.support.files import delimited, workbook
+from tests.support.files import SHAPES, delimited, workbook
 
-SHAPES = Path(__file__).with_name("shapes")
 REVIEWS, REPLIES = {"good": 4, "bad": 4}, {"answers": 4, "declines": 4}
 KETTLE = "The kettle boils fast and stays quiet."
 BUS = [("user", "Which bus goes to the lake?"), ("assistant", "Take the number nine.")]

@@ -3,14 +3,11 @@
 import json
 
 import pytest
-from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from tests.support.api import make_rows, ok
-from tests.support.models import ROOT
+from tests.support.files import SHAPES, workbook
 from tests.support.page import MARKUP
-
-SHAPES = ROOT / "tests/service/uploads/shapes"
 
 
 def as_csv(header, rows):
@@ -71,11 +68,10 @@ def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visi
 
 
 def test_enter_shows_a_sheet_and_starts_no_job(visit, embedded, tmp_path):
-    book = Workbook()
-    for sheet, count in ((book.active, 20), (book.create_sheet("B"), 30)):
-        for cells in (("text", "label"), *(row.values() for row in make_rows(count))):
-            sheet.append(list(cells))
-    book.save(tmp_path / "rows.xlsx")
+    def sheet(count):
+        return [["text", "label"], *(list(row.values()) for row in make_rows(count))]
+
+    (tmp_path / "rows.xlsx").write_bytes(workbook(A=sheet(20), B=sheet(30)))
     page = visit(embedded)
     page.locator("input[type=file]").set_input_files(tmp_path / "rows.xlsx")
     page.control("Sheet").fill("B")
