@@ -15,7 +15,7 @@ from benchmarks.data import EXAMPLES
 from benchmarks.report import Row, seconds
 from probeserve.models.batching import plan_batches
 from probeserve.tokens.encoding import Encoded, TokenHandling
-from store.heap import keep_freed_memory
+from runtime.heap import keep_freed_memory
 from tests.support.models import PRETRAINED
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer

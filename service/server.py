@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 
 import migrations
 from probeserve.errors import Conflict, Forbidden
+from runtime.heap import lasting
+from runtime.logs import configure_logging
 from schemas.settings import Settings
 from service.app import create_app
 from service.dispatch.dispatcher import Dispatcher
@@ -21,8 +23,6 @@ from service.http.connections import BoundedConnection
 from service.routes.context import Deployment
 from store import tasks
 from store.database import Database, engine_of, open_database
-from store.heap import lasting
-from store.logs import configure_logging
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
@@ -79,8 +79,8 @@ def _make_room_for(num_connections: int) -> None:
 
 
 def _distributed(settings: Settings, database: Database) -> Dispatcher:
+    from broker.url import BrokerUrl
     from service.dispatch.distributed import CeleryDispatcher
-    from store.broker_url import BrokerUrl
 
     url = BrokerUrl.read(settings.broker_url)
     migrations.require_current(engine_of(database))

@@ -1,1 +1,1 @@
-"""The database: tables, sessions, the job state machine; and the Redis keys."""
+"""The database: tables, sessions, and the life of a job."""

@@ -12,12 +12,13 @@ from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth
 from schemas.base import Notice
 from schemas.datasets import Dataset
+from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import WhatWasRead
 from store.columns import new_id, utc_now
 from store.database import OUTAGES, Database
 from store.label_checks import check_labels
-from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, stored_truth, truth_of
+from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, stored_truth
 from store.tables import DatasetRecord, RowRecord
 
 _ABANDONED_AFTER = timedelta(days=1)

@@ -2,45 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, cast
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from probeserve.errors import NotFound, quote
+from probeserve.errors import InvalidInput, NotFound, quote
 from probeserve.labels import Truth
 from schemas.base import Notice
+from schemas.rows import RowFacts, RowInput, truth_of
 from schemas.texts import Content, TextSpan
+from schemas.training import TrainRequest
 from store.database import Database
-from store.rows import truth_of
 from store.tables import DatasetRecord, RowRecord
 
 Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
-
-
-class RowFacts(NamedTuple):
-    """All that splitting needs to know of a row."""
-
-    label: str | None
-    split: str | None
-    group: str | None
-    fingerprint: str
-    is_conversation: bool = False
-    has_span: bool = False
-    labels: list[str] | dict[str, bool | None] | None = None
-
-    @property
-    def truth(self) -> Truth | None:
-        return truth_of(self.label, self.labels)
-
-
-class RowInput(NamedTuple):
-    """What a model reads of a row, with the row's own id."""
-
-    id: str | None
-    content: Content
-    span: TextSpan | None
 
 
 def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
@@ -68,6 +45,24 @@ def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
     facts = [RowFacts(*row) for row in session.execute(_facts_of(dataset_id))]
     get(session, dataset_id, field)  # afterwards, so that a deletion in between is noticed
     return facts
+
+
+def read_training_facts(
+    session: Session, request: TrainRequest
+) -> tuple[list[RowFacts], list[RowFacts]]:
+    """Of `dataset`, and of `test_dataset`."""
+    rows = read_facts(session, request.dataset, "dataset")
+    if request.test_dataset is None:
+        return rows, []
+    if request.test_dataset == request.dataset:
+        reason = "it is the training data set; leave it out, and test rows are taken from that"
+        raise InvalidInput("same_dataset", reason).at("test_dataset")
+    return rows, read_facts(session, request.test_dataset, "test_dataset")
+
+
+def count_training_rows(session: Session, request: TrainRequest) -> int:
+    named = {"dataset": request.dataset, "test_dataset": request.test_dataset}
+    return sum(get(session, name, field).num_rows or 0 for field, name in named.items() if name)
 
 
 def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:

@@ -13,8 +13,9 @@ from probeserve.labels import answers, applying, named
 from probeserve.probes.heads import as_number
 from schemas.base import Notice
 from schemas.datasets import MAX_CATEGORIES, LabelSummary
+from schemas.rows import truth_of
 from schemas.texts import squeeze
-from store.rows import ROWS_AT_ONCE, summarise_labels, truth_of
+from store.rows import ROWS_AT_ONCE, summarise_labels
 from store.tables import RowRecord
 
 _MAX_SPELLINGS = 10_000

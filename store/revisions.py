@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 from probeserve.errors import InvalidInput, quote
 from schemas.datasets import Dataset, Revision
+from schemas.rows import truth_of
 from schemas.settings import Settings
 from store import datasets
 from store.database import Database
 from store.dataset_writer import writing
-from store.rows import StoredRow, in_batches, stored_truth, truth_of
+from store.rows import StoredRow, in_batches, stored_truth
 from store.tables import RowRecord
 
 _ROWS_AT_ONCE = 256  # each may be a megabyte

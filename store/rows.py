@@ -33,10 +33,6 @@ def stored_truth(truth: Truth | None) -> StoredRow:
     return {"label": truth if is_one else None, "labels": None if is_one else truth}
 
 
-def truth_of(label: str | None, labels: Truth | None) -> Truth | None:
-    return label if labels is None else labels
-
-
 def summarise_labels(
     counts: Counter[str], num_distinct: int | None = None, multi_label: bool = False
 ) -> LabelSummary:

@@ -11,7 +11,16 @@ from packaging.utils import canonicalize_name
 
 from tests.support.models import ROOT
 
-SERVICE_PACKAGES = ["migrations", "schemas", "service", "store", "workers"]
+SERVICE_PACKAGES = [
+    "broker",
+    "migrations",
+    "planning",
+    "runtime",
+    "schemas",
+    "service",
+    "store",
+    "workers",
+]
 HEAVY = {"celery", "fastapi", "sqlalchemy"}
 
 

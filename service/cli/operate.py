@@ -30,7 +30,7 @@ def worker(
     """Start a Celery worker for one model."""
     with _starting() as settings:
         import migrations
-        from store.broker_url import BrokerUrl
+        from broker.url import BrokerUrl
         from store.database import open_engine
 
         if not settings.broker_url:

@@ -12,6 +12,8 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
+from broker import protocol
+from broker.url import BrokerUrl
 from probeserve.errors import Unavailable
 from schemas.batches import (
     SCORE_BATCH,
@@ -23,8 +25,6 @@ from schemas.batches import (
     queue_name,
 )
 from schemas.models import WorkerDetails
-from store import broker
-from store.broker_url import BrokerUrl
 
 _TAKEN_WITHIN_SECONDS = 1  # or the batch is offered to all, and the first to take it scores it
 
@@ -42,11 +42,11 @@ def _reaching_broker() -> Iterator[None]:
 class CeleryDispatcher:
     def __init__(self, url: BrokerUrl, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
-        self._celery = broker.make_celery(url, set_as_current=False)
+        self._celery = protocol.make_celery(url, set_as_current=False)
         pool = BlockingConnectionPool.from_url(
             max_connections=1024,
-            timeout=broker.SOCKET_TIMEOUT_SECONDS,
-            **broker.client_options(url),
+            timeout=protocol.SOCKET_TIMEOUT_SECONDS,
+            **protocol.client_options(url),
         )
         self._redis: Any = Redis.from_pool(pool)
         self._present: TTLCache[str, list[str]] = TTLCache(maxsize=1024, ttl=0.5)
@@ -57,15 +57,15 @@ class CeleryDispatcher:
             yield
 
     async def workers(self, queue: Queue, model: str) -> list[str]:
-        key = broker.presence_key(queue, model)
+        key = protocol.presence_key(queue, model)
         if not (names := self._present.get(key)):  # a worker that has just come up counts at once
             with _reaching_broker():
-                found = await self._redis.eval(broker.LIST_PRESENT, 1, key)
+                found = await self._redis.eval(protocol.LIST_PRESENT, 1, key)
             names = self._present[key] = sorted(name.decode() for name in found)
         return names
 
     async def details(self, queue: Queue, model: str) -> list[WorkerDetails]:
-        keys = list(map(broker.details_key, await self.workers(queue, model)))
+        keys = list(map(protocol.details_key, await self.workers(queue, model)))
         with _reaching_broker():
             found = await self._redis.mget(keys) if keys else []
         return [WorkerDetails.model_validate_json(one) for one in found if one]
@@ -78,10 +78,10 @@ class CeleryDispatcher:
             if worker:
                 await self._publish(SCORE_BATCH, own_queue_name(worker), named)
                 # Nobody empties the queue of a worker that has died.
-                await self._redis.expire(own_queue_name(worker), broker.REPLY_SECONDS)
+                await self._redis.expire(own_queue_name(worker), protocol.REPLY_SECONDS)
                 if reply := await self._redis.blpop([reply_key], timeout=_TAKEN_WITHIN_SECONDS):
                     return BatchReply.model_validate_json(reply[1])
-            if not (worker and await self._redis.exists(broker.taker_key(reply_key))):
+            if not (worker and await self._redis.exists(protocol.taker_key(reply_key))):
                 await self._publish(SCORE_BATCH, queue_name("score", model), named)
             return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
 
@@ -93,8 +93,8 @@ class CeleryDispatcher:
 
     async def _reply(self, model: str, key: str, deadline: float) -> bytes:
         """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
-        presence, queue = broker.presence_key("score", model), queue_name("score", model)
-        places = presence, queue, key, broker.taker_key(key)
+        presence, queue = protocol.presence_key("score", model), queue_name("score", model)
+        places = presence, queue, key, protocol.taker_key(key)
         seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
         while not (reply := await self._redis.blpop([key], timeout=1)):
             if not await self.workers("score", model):
@@ -102,9 +102,9 @@ class CeleryDispatcher:
             if time.time() > deadline:
                 reason = f"no worker answered within {self._timeout_seconds:g} seconds"
                 raise Unavailable("score_timeout", reason)
-            state = await self._redis.eval(broker.FIND_BATCH, len(places), *places)
+            state = await self._redis.eval(protocol.FIND_BATCH, len(places), *places)
             seconds_unseen += state == b"unseen"
-            if state == b"lost" or seconds_unseen > broker.PRESENCE_SECONDS:
+            if state == b"lost" or seconds_unseen > protocol.PRESENCE_SECONDS:
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")
         return reply[1]
 

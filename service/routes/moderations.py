@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from planning.flagging import label_to_flag
 from probeserve.errors import InvalidInput, NotFound, Unavailable, quote
 from schemas.batches import MAY_BE_OF_ONE_TEXT, ScoreOptions
 from schemas.moderations import Moderation, ModerationReply, ModerationRequest
@@ -14,7 +15,6 @@ from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context
 from service.routes.scoring import Scoring
-from store.planning.flagging import label_to_flag
 
 router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
 

@@ -7,20 +7,21 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from planning import plans, sizes
+from planning.flagging import labels_to_calibrate
 from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.jobs import Job, JobRequest
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import ScoreJobRequest
+from schemas.settings import Settings
 from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
 from service.http.bodies import BoundedRoute
 from service.routes.context import Context
 from store import datasets, jobs, models, probes
-from store.planning import plans, sizes
-from store.planning.flagging import labels_to_calibrate
-from store.tables import JobRecord
+from store.tables import DatasetRecord, JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
 
@@ -79,8 +80,9 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
 
     def check() -> Submit:
         with context.database() as session:
-            sizes.check_rows(session, body, settings)
-            rows, info = plans.read_rows(session, body), models.find(session, model)
+            sizes.check_rows(datasets.count_training_rows(session, body), settings)
+            rows = datasets.read_training_facts(session, body)
+            info = models.find(session, model)
         plan = plans.make_plan(body, *rows, settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
             plans.check_model(body, info, *rows)
@@ -103,14 +105,7 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
             found = [
                 datasets.get(session, d, f"datasets[{at}]") for at, d in enumerate(body.datasets)
             ]
-        return partial(
-            jobs.submit_scoring,
-            request=body,
-            model=context.settings.source(cards[body.probes[0]].model).name,
-            probe_ids={name: card.id for name, card in cards.items()},
-            records=found,
-            chunk_rows=sizes.rows_per_chunk(found, result_bytes(cards), context.settings),
-        )
+        return _in_chunks(body, cards, found, context.settings)
 
     return submission.make(body, check)
 
@@ -126,17 +121,26 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
             if found:
                 _check_loaded(session, card, "probe")
         labels_to_calibrate(body, card)
-        size = result_bytes({body.probe: card})
-        return partial(
-            jobs.submit_scoring,
-            request=body,
-            model=context.settings.source(card.model).name,
-            probe_ids={body.probe: card.id},
-            records=found,
-            chunk_rows=sizes.rows_per_chunk(found, size, context.settings),
-        )
+        return _in_chunks(body, {body.probe: card}, found, context.settings)
 
     return submission.make(body, check)
+
+
+def _in_chunks(
+    body: ScoreJobRequest | CalibrateRequest,
+    cards: dict[str, ProbeCard],
+    records: list[DatasetRecord],
+    settings: Settings,
+) -> Submit:
+    dataset_sizes = [record.num_rows or 0 for record in records]
+    return partial(
+        jobs.submit_scoring,
+        request=body,
+        model=settings.source(next(iter(cards.values())).model).name,
+        probe_ids={name: card.id for name, card in cards.items()},
+        records=records,
+        chunk_rows=sizes.rows_per_chunk(dataset_sizes, result_bytes(cards), settings),
+    )
 
 
 def _check_loaded(session: Session, card: ProbeCard, field: str) -> None:

@@ -9,6 +9,7 @@ from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice
 from schemas.datasets import LabelSummary, Preview, Row
 from schemas.errors import ErrorDetail
+from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions, WhatWasRead
 from service.uploads.cells import as_text
@@ -19,7 +20,7 @@ from service.uploads.orders import Findings
 from service.uploads.rows import RowReader
 from service.uploads.table import NO_LABEL, Table, check_width, is_blank, unsupported
 from service.uploads.unused import Unused
-from store.rows import StoredRow, check_num_rows, in_batches, stored_truth, truth_of
+from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 
 _SAMPLE_RECORDS, _SHOWN_ROWS, _SHOWN_CHARS = 50, 10, 200
 

@@ -11,13 +11,13 @@ from multiprocessing.connection import Connection
 from pydantic_core import to_json
 
 from probeserve.errors import ProbeserveError, TooLarge
+from runtime.heap import lasting
+from runtime.logs import configure_logging
 from schemas.batches import Failure
 from schemas.settings import Settings
 from service.uploads.ingest import ingest
 from service.uploads.orders import Ending, Order
 from service.uploads.table import unreadable
-from store.heap import lasting
-from store.logs import configure_logging
 
 logger = logging.getLogger("service.uploads.reader")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from store import broker
+from broker import protocol
 from tests.support.api import Api, error_of, make_rows, ok
 from tests.support.faults import assert_done_once, start_long_bulk, start_long_training
 from tests.support.processes import eventually, free_port
@@ -122,7 +122,7 @@ def test_a_whole_scorer_killed_beside_another_fails_only_its_own_batch(cluster):
         pair = [first, cluster.workers["score"]]
         idle = {worker: worker.child.cpu_times().user for worker in pair}
         doomed = pool.submit(api.try_score, probe, ["\x01" * 65_000])
-        eventually(lambda: redis.keys(broker.taker_key("*")), pause=0.005)
+        eventually(lambda: redis.keys(protocol.taker_key("*")), pause=0.005)
         eventually(lambda: any(busy_seconds(worker) > 0.05 for worker in pair), pause=0.005)
         pair.sort(key=busy_seconds, reverse=True)
         victim, cluster.workers["score"] = pair

@@ -7,10 +7,10 @@ import pytest
 import redis
 from kombu.exceptions import OperationalError
 
+from broker import protocol
+from broker.url import BrokerUrl
 from probeserve.errors import InvalidInput
 from schemas.settings import Settings
-from store import broker
-from store.broker_url import BrokerUrl
 from store.database import open_engine
 from tests.support.api import error_of, make_rows
 from tests.support.deployments import Deployment
@@ -35,8 +35,8 @@ def secure(tmp_path_factory):
 def reaches(url):
     """Whether each of the two clients does."""
     read, reached = BrokerUrl.read(url), []
-    celery = broker.make_celery(read, set_as_current=False).connection_for_write()
-    client = redis.Redis.from_url(**broker.client_options(read))
+    celery = protocol.make_celery(read, set_as_current=False).connection_for_write()
+    client = redis.Redis.from_url(**protocol.client_options(read))
     for connect in (lambda: celery.ensure_connection(max_retries=0), client.ping):
         try:
             reached.append(bool(connect()))

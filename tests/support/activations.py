@@ -3,11 +3,11 @@
 import torch
 from pydantic import TypeAdapter
 
+from planning.plans import make_plan
 from probeserve.probes.heads import make_head
+from schemas.rows import RowFacts
 from schemas.specs import Spec
 from schemas.training import TrainRequest
-from store.datasets import RowFacts
-from store.planning.plans import make_plan
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Holdout, Problem

@@ -15,15 +15,15 @@ from celery.worker.request import Request
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
+from broker import protocol
+from broker.url import BrokerUrl
 from probeserve.errors import Unavailable
+from runtime.heap import lasting
+from runtime.logs import configure_logging
 from schemas.batches import SCORE_BATCH, WAKE_UP, BatchReply, Queue, ScoreBatch, queue_name
 from schemas.models import WorkerDetails
 from schemas.settings import Settings
-from store import broker
-from store.broker_url import BrokerUrl
 from store.database import open_database
-from store.heap import lasting
-from store.logs import configure_logging
 from workers.hosting.presence import Presence
 
 logger = logging.getLogger(__name__)
@@ -36,13 +36,13 @@ _child = SimpleNamespace(scorer=None, runner=None, presence=None)
 
 @cache
 def _redis() -> Redis:
-    return Redis.from_url(**broker.client_options(BrokerUrl.read(Settings().broker_url)))
+    return Redis.from_url(**protocol.client_options(BrokerUrl.read(Settings().broker_url)))
 
 
 def _send_reply(key: str, reply: BatchReply) -> None:
     pipeline = _redis().pipeline()
     pipeline.rpush(key, reply.model_dump_json())
-    pipeline.expire(key, broker.REPLY_SECONDS)
+    pipeline.expire(key, protocol.REPLY_SECONDS)
     pipeline.execute()
 
 
@@ -71,7 +71,7 @@ def score(batch: str, reply_key: str, deadline: float) -> None:
         return
     # A batch may stand in two queues, and only the first worker to take it scores it.
     worker = current_app.conf.probeserve_worker
-    if _redis().set(broker.taker_key(reply_key), worker, ex=seconds_left, nx=True):
+    if _redis().set(protocol.taker_key(reply_key), worker, ex=seconds_left, nx=True):
         _send_reply(reply_key, _child.scorer.score(ScoreBatch.model_validate_json(batch)))
         _exit_if_device_lost()
 
@@ -128,7 +128,7 @@ def _start_child(**_: Any) -> None:
         logger.critical("probeserve: %s", error)
         os.kill(os.getppid(), CANNOT_START)
         os._exit(1)
-    _child.presence = Presence(_redis(), broker.presence_key(queue, model), details)
+    _child.presence = Presence(_redis(), protocol.presence_key(queue, model), details)
 
 
 def _stop_child(**_: Any) -> None:

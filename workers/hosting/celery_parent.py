@@ -10,11 +10,11 @@ from typing import Any, cast
 
 from celery import signals
 
+from broker import protocol
+from broker.url import BrokerUrl
+from runtime.logs import configure_logging
 from schemas.batches import Queue, own_queue_name, queue_name
 from schemas.settings import Settings
-from store import broker
-from store.broker_url import BrokerUrl
-from store.logs import configure_logging
 from workers.hosting.celery_child import CANNOT_START, WIND_DOWN
 
 
@@ -22,7 +22,7 @@ def main(queue: Queue, model: str) -> int:
     settings = Settings()
     configure_logging(settings.log_level)  # Celery warns before it sets up its own
     name = f"{queue}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
-    app = broker.make_celery(
+    app = protocol.make_celery(
         BrokerUrl.read(settings.broker_url), include=["workers.hosting.celery_child"]
     )
     app.conf.update(

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from redis import Redis, RedisError
 
+from broker import protocol
 from schemas.models import WorkerDetails
-from store import broker
 
 
 class Presence:
@@ -26,7 +26,7 @@ class Presence:
     def _announce(self) -> None:
         while not self._leaving.is_set():
             with suppress(RedisError):  # said again in a second, which also covers a restart
-                lasts = str(broker.PRESENCE_SECONDS)
-                keys = self._key, broker.details_key(self._worker)
-                self._redis.eval(broker.ANNOUNCE, 2, *keys, self._worker, lasts, self._details)
+                lasts = str(protocol.PRESENCE_SECONDS)
+                keys = self._key, protocol.details_key(self._worker)
+                self._redis.eval(protocol.ANNOUNCE, 2, *keys, self._worker, lasts, self._details)
             self._leaving.wait(1)

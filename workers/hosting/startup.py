@@ -5,10 +5,10 @@ import logging
 import torch
 
 from probeserve.errors import Unavailable
+from runtime.heap import keep_freed_memory
 from schemas.settings import Settings
 from store import models
 from store.database import Database
-from store.heap import keep_freed_memory
 from workers.activations.loading import load_transformer
 from workers.activations.model import Transformer
 from workers.activations.precisions import warn_if_slower

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from planning.clusters import Links
+from planning.flagging import labels_to_calibrate
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import answers, applying
 from probeserve.notices import Summary
@@ -20,8 +22,6 @@ from schemas.probes import ProbeCard, Threshold
 from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database
-from store.planning.clusters import Links
-from store.planning.flagging import labels_to_calibrate
 from store.tasks import Claim
 from workers.evaluation.intervals import effective_count, wilson
 from workers.evaluation.metrics import OF_A_THRESHOLD, Array

@@ -10,10 +10,10 @@ from probeserve.notices import Summary
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.calibration_jobs import CalibrateRequest
+from schemas.rows import RowFacts
 from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
-from store.datasets import RowFacts
 from store.tasks import Claim
 from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from planning.clusters import Links
 from probeserve import types
 from probeserve.labels import named
 from probeserve.probes.heads import Categories
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
-from store.datasets import RowFacts
-from store.planning.clusters import Links
+from schemas.rows import RowFacts
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.metrics import Flags, Predictions
 

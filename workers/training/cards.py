@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from planning.plans import Plan
+from planning.schedules import Step
 from probeserve.probes import directions
 from probeserve.probes.file import StoredProbe
 from schemas.probes import Capabilities, ProbeCard, Tokenization
 from schemas.training import TrainRequest
 from store.columns import new_id, utc_now
-from store.planning.plans import Plan
-from store.planning.schedules import Step
 from workers.activations.model import Transformer
 from workers.training.rounds import Done
 from workers.training.trials import Trial

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from planning.plans import Plan
 from probeserve.probes.heads import Categories
 from probeserve.probes.thresholds import judged, thresholds_of
 from probeserve.tokens.encoding import Encoded
 from probeserve.types import Scores
 from schemas.base import Notice
 from schemas.probes import ProbeCard
+from schemas.rows import RowInput
 from schemas.training import SuspectRow
-from store.datasets import RowInput
-from store.planning.plans import Plan
 from workers.evaluation.metrics import Array, Predictions
 from workers.training.trials import HeldOut
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
+from planning.clusters import members
+from planning.plans import Plan
 from probeserve.errors import InvalidInput
 from probeserve.probes.heads import Categories
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.types import Message, Role
 from schemas.texts import Content
-from store.planning.clusters import members
-from store.planning.plans import Plan
 from workers.activations.model import Transformer
 
 _TOKENS_AROUND_A_TURN = 4

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from planning.plans import Plan
 from probeserve.probes.forms.base import Form
 from schemas.probes import Threshold
 from schemas.training import TrainRequest
-from store.planning.plans import Plan
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.thresholds import with_flags

@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
+from planning.schedules import asked_layers, extra_layers, schedule
 from probeserve.errors import InvalidInput
 from probeserve.probes.file import StoredProbe
 from schemas.base import Notice
 from schemas.errors import ErrorDetail
+from schemas.rows import RowInput
 from schemas.texts import count_chars
 from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainResult
-from store.datasets import RowInput
-from store.planning.schedules import asked_layers, extra_layers, schedule
 from workers.activations.extraction import Extraction, Shard
 from workers.evaluation.bootstrap import Measured
 from workers.fitting.bag_of_words import Words

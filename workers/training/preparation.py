@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from planning import plans, sizes
+from planning.controls import control_plans
+from planning.schedules import schedule
 from probeserve.errors import InvalidInput
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
+from schemas.rows import RowInput
 from schemas.settings import Settings
 from schemas.texts import plain_span
 from schemas.training import TrainRequest
 from store import datasets
 from store.database import Database
-from store.datasets import RowInput
-from store.planning import plans, sizes
-from store.planning.controls import control_plans
-from store.planning.schedules import schedule
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
@@ -40,7 +40,7 @@ class Prepared:
     def __post_init__(self) -> None:
         request, info = self.request, self.model.info
         with self.database() as session:
-            rows = plans.read_rows(session, request)
+            rows = datasets.read_training_facts(session, request)
             self.warnings = datasets.label_warnings(session, request.dataset)
         plans.check_model(request, info, *rows)
         self.plan = plans.make_plan(request, *rows, self.settings.max_classes)

@@ -7,17 +7,17 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from planning import plans
 from probeserve.errors import ProbeserveError, quote
 from probeserve.types import Scores
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
 from schemas.probes import ProbeCard
+from schemas.rows import RowInput
 from schemas.training import Promotion, TrainRequest
-from store import probes
+from store import datasets, probes
 from store.database import Database
-from store.datasets import RowInput
-from store.planning import plans
 from workers.evaluation.bootstrap import Measured, compare, figures, measure
 from workers.evaluation.verdicts import deciding_metric
 from workers.scoring.scorer import Scorer
@@ -125,7 +125,7 @@ class Promoter:
         )
         try:
             with self.database() as session:
-                rows = plans.read_rows(session, request)
+                rows = datasets.read_training_facts(session, request)
             plan = plans.make_plan(request, *rows, max_classes=sys.maxsize)
         except ProbeserveError:
             return set()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from planning.plans import Plan
 from schemas.specs import Spec
 from schemas.training import (
     AtLength,
@@ -11,7 +12,6 @@ from schemas.training import (
     Recommendation,
     TrainResult,
 )
-from store.planning.plans import Plan
 from workers.evaluation.bootstrap import Measured
 from workers.evaluation.plots import make_plots
 from workers.evaluation.recommendations import Candidate, recommend

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from planning.schedules import Step
 from probeserve.errors import InvalidInput, ProbeserveError
 from schemas.specs import BlendSpec
-from store.planning.schedules import Step
 from workers.activations.extraction import Extraction
 from workers.activations.layer import Activations
 from workers.faults import device_lost, name_error

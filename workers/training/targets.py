@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from planning.plans import Plan
 from probeserve.errors import InvalidInput
 from probeserve.probes.heads import Categories, Regression
-from store.planning.plans import Plan
 from workers.evaluation.metrics import Predictions
 from workers.fitting.problem import Fit
 

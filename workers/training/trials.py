@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from planning.plans import Plan
 from probeserve.errors import InvalidInput
 from probeserve.probes.directions import OfLayer
 from probeserve.probes.forms.base import Form
@@ -18,7 +19,6 @@ from schemas.evaluations import LOWER_IS_BETTER, Evaluation
 from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import TrainRequest
-from store.planning.plans import Plan
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.metrics import Predictions

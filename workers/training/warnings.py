@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from planning.categories import count_texts
+from planning.folds import MIN_TEXTS_PER_CLASS
+from planning.plans import Plan
 from probeserve.errors import quote
 from probeserve.labels import applying
 from probeserve.notices import Summary
@@ -12,9 +15,6 @@ from schemas.base import Notice
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
 from schemas.training import FailedFit, TrainRequest
-from store.planning.categories import count_texts
-from store.planning.folds import MIN_TEXTS_PER_CLASS
-from store.planning.plans import Plan
 from workers.evaluation.thresholds import negatives_needed
 from workers.evaluation.verdicts import few_groups
 

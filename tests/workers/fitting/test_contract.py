@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from planning.footprints import footprint
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
-from store.planning.footprints import footprint
 from tests.support.activations import (
     WIDTH,
     accuracy,

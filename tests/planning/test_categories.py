@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planning.plans import make_plan
 from probeserve.errors import InvalidInput
+from schemas.rows import RowFacts
 from schemas.training import TrainRequest
-from store.datasets import RowFacts
-from store.planning.plans import make_plan
 
 
 def plan_of(labels, **request):

@@ -3,18 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from sqlalchemy.orm import Session
-
+from planning.controls import count_controls
+from planning.footprints import footprints
+from planning.plans import Plan
+from planning.schedules import count_steps, schedule
 from probeserve.errors import InvalidInput
 from schemas.models import ModelInfo
 from schemas.settings import Settings
 from schemas.training import TrainRequest
-from store import datasets
-from store.planning.controls import count_controls
-from store.planning.footprints import footprints
-from store.planning.plans import Plan
-from store.planning.schedules import count_steps, schedule
-from store.tables import DatasetRecord
 
 _CHUNK_BYTES = 16 << 20
 
@@ -37,10 +33,8 @@ def check_request(
             raise InvalidInput("rank_too_large", reason).at(f"specs[{at}].rank")
 
 
-def check_rows(session: Session, request: TrainRequest, settings: Settings) -> None:
+def check_rows(count: int, settings: Settings) -> None:
     """Planning holds the facts of every row."""
-    named = {"dataset": request.dataset, "test_dataset": request.test_dataset}
-    count = sum(datasets.get(session, d, field).num_rows or 0 for field, d in named.items() if d)
     if count > (limit := settings.max_training_rows):
         reason = (
             f"a training job takes {limit} rows (PROBESERVE_MAX_TRAINING_ROWS); received {count}"
@@ -48,10 +42,10 @@ def check_rows(session: Session, request: TrainRequest, settings: Settings) -> N
         raise InvalidInput("too_many_rows", reason).at("dataset")
 
 
-def rows_per_chunk(records: Sequence[DatasetRecord], result_bytes: int, settings: Settings) -> int:
+def rows_per_chunk(dataset_sizes: Sequence[int], result_bytes: int, settings: Settings) -> int:
     """Of a scoring job. A chunk's results are held and stored whole."""
     size = max(min(settings.chunk_rows, _CHUNK_BYTES // result_bytes), 1)
-    count = sum(math.ceil((record.num_rows or 0) / size) for record in records)
+    count = sum(math.ceil(num_rows / size) for num_rows in dataset_sizes)
     if count > (limit := settings.max_chunks):
         reason = f"these rows make {count} chunks of {size}; PROBESERVE_MAX_CHUNKS is {limit}"
         raise InvalidInput("too_many_rows", f"{reason}, so split the job").at("datasets")

@@ -7,20 +7,18 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy.orm import Session
 
+from planning import categories
+from planning.clusters import Links, members
+from planning.flagging import check_known, label_to_flag
+from planning.folds import MIN_TEXTS_PER_CLASS, deal, deal_overlapping
+from planning.labels import find_head, row_field
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import applying
 from probeserve.probes.heads import Categories, Head, Regression
 from schemas.models import ModelInfo
+from schemas.rows import RowFacts
 from schemas.training import TrainRequest
-from store import datasets
-from store.datasets import RowFacts
-from store.planning import categories
-from store.planning.clusters import Links, members
-from store.planning.flagging import check_known, label_to_flag
-from store.planning.folds import MIN_TEXTS_PER_CLASS, deal, deal_overlapping
-from store.planning.labels import find_head, row_field
 
 MIN_TRAINING_ROWS = 8
 _LEFT = "once test and validation rows are set aside"
@@ -56,16 +54,6 @@ class Plan:
 
     def field(self, at: int) -> str:
         return row_field(at, self.num_dataset_rows)
-
-
-def read_rows(session: Session, request: TrainRequest) -> tuple[list[RowFacts], list[RowFacts]]:
-    rows = datasets.read_facts(session, request.dataset, "dataset")
-    if request.test_dataset is None:
-        return rows, []
-    if request.test_dataset == request.dataset:
-        reason = "it is the training data set; leave it out, and test rows are taken from that"
-        raise InvalidInput("same_dataset", reason).at("test_dataset")
-    return rows, datasets.read_facts(session, request.test_dataset, "test_dataset")
 
 
 def make_plan(

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from planning.clusters import Links
+from planning.folds import MIN_TEXTS_PER_CLASS
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import named
 from probeserve.probes.heads import UNKNOWN
-from store.datasets import RowFacts
-from store.planning.clusters import Links
-from store.planning.folds import MIN_TEXTS_PER_CLASS
+from schemas.rows import RowFacts
 
 Answers = NDArray[np.int8]  # [N, K]: 1, 0 or UNKNOWN
 

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from planning.categories import strata_of
+from planning.clusters import members
+from planning.folds import MIN_TEXTS_PER_CLASS
+from planning.plans import MIN_TRAINING_ROWS, Plan
 from probeserve.probes.heads import Categories
 from probeserve.types import Control
 from schemas.training import TrainRequest
-from store.planning.categories import strata_of
-from store.planning.clusters import members
-from store.planning.folds import MIN_TEXTS_PER_CLASS
-from store.planning.plans import MIN_TRAINING_ROWS, Plan
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)  # of the training rows; the job itself is the last point
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from store.datasets import RowFacts
+from schemas.rows import RowFacts
 
 
 class Links:

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from store.datasets import RowFacts
-from store.planning.clusters import Links
+from planning.clusters import Links
+from schemas.rows import RowFacts
 
 NAMES = st.integers(0, 30).map(str)  # a text and a group may have one name, and are no link
 

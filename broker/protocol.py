@@ -5,8 +5,8 @@ from typing import Any
 
 from celery import Celery
 
+from broker.url import BrokerUrl
 from schemas.batches import Queue, queue_name
-from store.broker_url import BrokerUrl
 
 SOCKET_TIMEOUT_SECONDS = 2
 PRESENCE_SECONDS = 10

@@ -1,10 +1,10 @@
 """Which head a job's labels call for."""
 
+from planning.categories import all_categories
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Categories, Head, as_number, make_head
+from schemas.rows import RowFacts
 from schemas.training import TrainRequest
-from store.datasets import RowFacts
-from store.planning.categories import all_categories
 
 _MAX_REGRESSION_LABEL = 1e15
 

@@ -3,11 +3,11 @@ from collections import Counter
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from planning.plans import make_plan
 from probeserve.errors import InvalidInput
+from schemas.rows import RowFacts
 from schemas.texts import fingerprint
 from schemas.training import TrainRequest
-from store.datasets import RowFacts
-from store.planning.plans import make_plan
 
 ROW = st.builds(
     RowFacts,

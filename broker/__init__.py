@@ -1,0 +1,1 @@
+"""Celery and Redis, as the API and the workers both reach them."""

@@ -1,0 +1,1 @@
+"""What every long-lived process sets up: its logs and its memory."""

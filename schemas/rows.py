@@ -1,0 +1,34 @@
+"""The parts of a stored row that planning and the workers read."""
+
+from typing import NamedTuple
+
+from probeserve.labels import Truth
+from schemas.texts import Content, TextSpan
+
+
+class RowFacts(NamedTuple):
+    """All that splitting needs to know of a row."""
+
+    label: str | None
+    split: str | None
+    group: str | None
+    fingerprint: str
+    is_conversation: bool = False
+    has_span: bool = False
+    labels: list[str] | dict[str, bool | None] | None = None
+
+    @property
+    def truth(self) -> Truth | None:
+        return truth_of(self.label, self.labels)
+
+
+class RowInput(NamedTuple):
+    """What a model reads of a row, with the row's own id."""
+
+    id: str | None
+    content: Content
+    span: TextSpan | None
+
+
+def truth_of(label: str | None, labels: Truth | None) -> Truth | None:
+    return label if labels is None else labels
