@@ -9,7 +9,7 @@ from benchmarks.data import reviews
 from benchmarks.report import seconds, table
 from probeserve.probes.forms.rolling import RollingForm
 from probeserve.probes.probe import Probe
-from probeserve.probes.readings import Reading
+from probeserve.probes.running import RunningScore
 from workers.activations.loading import load_transformer
 
 LAYER, HEADS = 15, 4
@@ -28,7 +28,7 @@ def main() -> None:
     def score(text: str) -> None:
         """What a scoring worker does."""
         encoded, tokens = model.encoder.encode_with_tokens(text, probe.handling)
-        reading = Reading(probe, tokens, explains=False, per_message=False)
+        reading = RunningScore(probe, tokens, explains=False, per_message=False)
         for _, by_layer in model.stream_windows([encoded], [LAYER]):
             reading.feed(by_layer[LAYER].float())
         reading.prediction()

@@ -20,7 +20,7 @@ def revise(
     settings: Settings,
     parent_id: str,
     revision: Revision,
-    checkpoint: Callable[[], None],
+    check_stop: Callable[[], None],
 ) -> Dataset:
     with database() as session:
         parent = datasets.get(session, parent_id)
@@ -30,7 +30,7 @@ def revise(
     with writing(database, settings, revision.name or parent.name, parent.id) as writer:
         for source in (_kept(database, parent.id, count, revision), in_batches(revision.add)):
             for batch in filter(None, source):
-                checkpoint()
+                check_stop()
                 writer.add(batch)
         return writer.finish()
 

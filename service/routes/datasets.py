@@ -57,14 +57,14 @@ async def upload_dataset(
     filename = form.file.filename or ""
     name = form.name or "".join(filter(str.isprintable, filename))[:256] or None
 
-    file, checkpoint = form.file.file, from_thread.check_cancelled
+    file, check_stop = form.file.file, from_thread.check_cancelled
 
     def store() -> Dataset | Response:
         if form.dry_run:
-            preview = context.readers.preview(file, filename, form, checkpoint)
+            preview = context.readers.preview(file, filename, form, check_stop)
             return Response(preview.model_dump_json(), media_type="application/json")
         with writing(context.database, context.settings, name) as writer:
-            return context.readers.ingest(file, filename, form, writer, checkpoint)
+            return context.readers.ingest(file, filename, form, writer, check_stop)
 
     with while_connected(request):
         return await to_thread.run_sync(store, limiter=context.readers.turns)
@@ -77,8 +77,8 @@ async def revise_dataset(
     """Store a copy with some rows added, relabelled or removed. The original stays."""
     copy = partial(revise, context.database, context.settings, dataset_id, body)
     with while_connected(request):
-        checkpoint = from_thread.check_cancelled
-        return await to_thread.run_sync(copy, checkpoint, limiter=context.readers.turns)
+        check_stop = from_thread.check_cancelled
+        return await to_thread.run_sync(copy, check_stop, limiter=context.readers.turns)
 
 
 @router.get("")

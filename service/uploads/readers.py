@@ -37,11 +37,11 @@ class _Reader:
                 command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
             )
 
-    def read(self, order: Order, take: _Take, checkpoint: Callable[[], None]) -> Ending:
+    def read(self, order: Order, take: _Take, check_stop: Callable[[], None]) -> Ending:
         try:
             self.pipe.send_bytes(order.model_dump_json().encode())
             while True:
-                checkpoint()
+                check_stop()
                 if self.pipe.poll(0.2):
                     message = from_json(self.pipe.recv_bytes())
                     if not isinstance(message, list):
@@ -70,17 +70,17 @@ class Readers:
         filename: str,
         options: UploadOptions,
         writer: DatasetWriter,
-        checkpoint: Callable[[], None],
+        check_stop: Callable[[], None],
     ) -> Dataset:
-        findings = cast(Findings, self._outcome(file, filename, options, writer.add, checkpoint))
+        findings = cast(Findings, self._outcome(file, filename, options, writer.add, check_stop))
         if findings.respelling.merged or findings.respelling.unwraps:
             writer.relabel(findings.respelling.apply)
         return writer.finish(findings.warnings, findings.read)
 
     def preview(
-        self, file: IO[bytes], filename: str, options: UploadOptions, checkpoint: Callable[[], None]
+        self, file: IO[bytes], filename: str, options: UploadOptions, check_stop: Callable[[], None]
     ) -> Preview:
-        return cast(Preview, self._outcome(file, filename, options, lambda _: None, checkpoint))
+        return cast(Preview, self._outcome(file, filename, options, lambda _: None, check_stop))
 
     def _outcome(
         self,
@@ -88,13 +88,13 @@ class Readers:
         filename: str,
         options: UploadOptions,
         take: _Take,
-        checkpoint: Callable[[], None],
+        check_stop: Callable[[], None],
     ) -> Findings | Preview:
         with tempfile.NamedTemporaryFile(prefix="upload-") as copy:
             shutil.copyfileobj(file, copy)
             copy.flush()
             order = Order(path=copy.name, filename=filename, options=options)
-            ending = self._read(order, take, checkpoint)
+            ending = self._read(order, take, check_stop)
         if isinstance(ending.outcome, Failure):
             raise ending.outcome.as_error()
         return ending.outcome
@@ -103,11 +103,11 @@ class Readers:
         for reader in [*self._idle, *self._busy]:
             reader.stop()
 
-    def _read(self, order: Order, take: _Take, checkpoint: Callable[[], None]) -> Ending:
+    def _read(self, order: Order, take: _Take, check_stop: Callable[[], None]) -> Ending:
         reader, may_stay = self._borrow(), False
         self._busy.add(reader)
         try:
-            ending = reader.read(order, take, checkpoint)
+            ending = reader.read(order, take, check_stop)
             may_stay = ending.is_fresh
             return ending
         finally:

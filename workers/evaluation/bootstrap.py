@@ -37,7 +37,7 @@ class Measured:
 def measure(
     by_seed: Sequence[Predictions],
     clusters: NDArray[np.int64],
-    checkpoint: Callable[[], None] = lambda: None,
+    check_stop: Callable[[], None] = lambda: None,
 ) -> Measured:
     """The first seed gives the values and intervals; all give the mean and the spread.
 
@@ -54,7 +54,7 @@ def measure(
     with np.errstate(divide="ignore", invalid="ignore"):
         for counts in _draw(clusters):
             for part in [whole] if whole else by_label.values():
-                checkpoint()
+                check_stop()
                 part.add(counts)
         of_labels = {label: part.samples() for label, part in by_label.items()}
         samples = whole.samples() if whole else _averages(list(of_labels.values()))

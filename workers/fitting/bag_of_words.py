@@ -42,7 +42,7 @@ class Words:
         """The column and the inverse document frequency of the commonest terms in training."""
         in_texts: Counter[Term] = Counter()
         for row in rows[: problem.num_train]:
-            problem.checkpoint()
+            problem.check_stop()
             in_texts.update(self._terms(row).keys())
         a_term = 4 * _VALUES_A_WEIGHT * problem.holdouts[0].num_models * problem.num_outputs
         count = min(_MOST_TERMS, max(problem.memory_bytes // 2 // a_term, 256))
@@ -58,7 +58,7 @@ class Words:
         most = max(problem.memory_bytes // 2 // _BYTES_AN_ENTRY // len(rows), 16)
         columns, values = [], []
         for row in rows:
-            problem.checkpoint()
+            problem.check_stop()
             known = [(*vocabulary[t], n) for t, n in self._terms(row).items() if t in vocabulary]
             column, rarity, count = np.array(known).reshape(-1, 3).T
             value = rarity * (1 + np.log(count))

@@ -69,11 +69,11 @@ def _shares(problem: Problem, members: Sequence[Member], seed: int) -> Tensor:
     parts = [(problem.head, outputs, targets)]
     if isinstance(problem.head, Categories):
         parts = list(each_category(problem.head, outputs, targets))
-    shares = [_weigh(*part, problem.checkpoint) for part in parts]
+    shares = [_weigh(*part, problem.check_stop) for part in parts]
     return torch.stack(shares, 1).to(problem.targets.device)
 
 
-def _weigh(head: Head, outputs: Tensor, targets: Tensor, checkpoint: Callable[[], None]) -> Tensor:
+def _weigh(head: Head, outputs: Tensor, targets: Tensor, check_stop: Callable[[], None]) -> Tensor:
     """They sum to 1. Members are calibrated, so equal shares are a good guess to shrink to."""
     logs = outputs.new_zeros(len(outputs), requires_grad=True)  # of shares times one scale
     optimiser = torch.optim.LBFGS([logs], max_iter=50, line_search_fn="strong_wolfe")
@@ -83,7 +83,7 @@ def _weigh(head: Head, outputs: Tensor, targets: Tensor, checkpoint: Callable[[]
     unit = 1.0 if head.labels else 2 * float(plain) + 1e-9
 
     def objective() -> Tensor:
-        checkpoint()
+        check_stop()
         optimiser.zero_grad()
         mixed = middle + torch.tensordot(logs.exp() / len(outputs), outputs - middle, 1)
         loss = head.losses(mixed[None], targets).sum() / unit

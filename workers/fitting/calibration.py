@@ -41,7 +41,7 @@ def calibrated(
     problem: Problem, holdout: Holdout, forms: Sequence[Form], chosen: dict[str, float]
 ) -> Fit:
     """`forms` has one for each of the holdout's models."""
-    problem.checkpoint()
+    problem.check_stop()
     outputs = problem.held_out_outputs(holdout, forms)
     return calibrate(problem, holdout, outputs).apply(forms.__getitem__, chosen)
 

@@ -80,7 +80,7 @@ class Problem:
     recipe: Recipe
     positive: int | None = None  # the class that is sought, if one was named
     memory_bytes: int = 4 << 30
-    checkpoint: Callable[[], None] = lambda: None  # raises if the job must stop
+    check_stop: Callable[[], None] = lambda: None  # raises if the job must stop
     memory_cuts: dict[str, int] = field(default_factory=dict)  # filled in by `afford`
 
     @property

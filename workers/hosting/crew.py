@@ -26,7 +26,7 @@ class Crew:
     name: str
     database: Database
     claim: tasks.Claim
-    checkpoint: Callable[[], None]
+    check_stop: Callable[[], None]
     wake: Callable[[], None]
 
     def share(self, kind: TaskKind, payloads: Sequence[Object]) -> Iterator[int]:
@@ -36,7 +36,7 @@ class Crew:
             yield from range(len(payloads))
         try:
             while pending:
-                self.checkpoint()
+                self.check_stop()
                 if not (due := self._due(pending)):
                     time.sleep(_PAUSE_SECONDS)
                 yield from map(pending.pop, due)

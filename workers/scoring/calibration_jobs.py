@@ -26,7 +26,7 @@ from store.tasks import Claim
 from workers.evaluation.intervals import effective_count, wilson
 from workers.evaluation.metrics import OF_A_THRESHOLD, Array
 from workers.evaluation.thresholds import negatives_needed, rate_interval, value_for
-from workers.scoring.jobs import Checkpoint, scored_rows
+from workers.scoring.jobs import CheckStop, scored_rows
 
 
 class Calibrated(NamedTuple):
@@ -35,7 +35,7 @@ class Calibrated(NamedTuple):
     probe: StoredProbe
 
 
-def calibrate(database: Database, claim: Claim, checkpoint: Checkpoint) -> Calibrated:
+def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibrated:
     request = CalibrateRequest.model_validate(claim.request)
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
@@ -43,7 +43,7 @@ def calibrate(database: Database, claim: Claim, checkpoint: Checkpoint) -> Calib
     labels, recalls, warnings = labels_to_calibrate(request, card), {}, []
     if request.threshold is None:
         traffic = _Traffic(request, card, labels)
-        traffic.read(database, claim, checkpoint)
+        traffic.read(database, claim, check_stop)
         thresholds = {label: traffic.threshold(label) for label in labels}
         recalls = {label: r for label in labels if (r := traffic.recall(thresholds[label]))}
         warnings = list(traffic.warnings(database, list(thresholds.values())))
@@ -94,9 +94,9 @@ class _Traffic:
         self._counts, self._first = Counter[str](), dict[str, str]()
         self._noted = Summary("row {}".format)
 
-    def read(self, database: Database, claim: Claim, checkpoint: Checkpoint) -> None:
+    def read(self, database: Database, claim: Claim, check_stop: CheckStop) -> None:
         for row, facts in scored_rows(database, claim):
-            checkpoint()
+            check_stop()
             self._noted.add(row["index"], row.get("warnings", []))
             if "error" in row:
                 self._count("row_errors", f"row {row['index']}: {row['error']['message']}")

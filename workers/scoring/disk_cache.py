@@ -19,7 +19,7 @@ class DiskCache:
     def __init__(self, model: Transformer, cache: ActivationCache, num_job_rows: int) -> None:
         self._model, self._cache, self._num_job_rows = model, cache, num_job_rows
 
-    def read(self, texts: Sequence[Text], checkpoint: Callable[[], None]) -> None:
+    def read(self, texts: Sequence[Text], check_stop: Callable[[], None]) -> None:
         """Feeds each text's readings, and counts its cached tokens."""
         by_needs = defaultdict[tuple[tuple[int, ...], bool], list[Text]](list)
         for text in texts:
@@ -36,12 +36,12 @@ class DiskCache:
             unread = [at for at, text in enumerate(own) if not _feed(text, extraction, at)]
             for at in set(range(len(own))) - set(unread):
                 own[at].num_cached_tokens = own[at].encoded.num_tokens
-            checkpoint()
+            check_stop()
             if unread and is_worth_keeping:
                 # A full disk must not fail the job, nor one bad text the rest.
-                with suppress(ProbeserveError, OSError), extraction.run(lambda *_: checkpoint()):
+                with suppress(ProbeserveError, OSError), extraction.run(lambda *_: check_stop()):
                     unread = [at for at in unread if not _feed(own[at], extraction, at)]
-            read_afresh(self._model, [own[at] for at in unread], False, checkpoint)
+            read_afresh(self._model, [own[at] for at in unread], False, check_stop)
 
 
 def _feed(text: Text, extraction: Extraction, at: int) -> bool:

@@ -21,7 +21,7 @@ from workers.scoring.disk_cache import DiskCache
 from workers.scoring.scorer import Scorer
 from workers.scoring.tallies import Tally
 
-Checkpoint = Callable[[], None]
+CheckStop = Callable[[], None]
 _MOST_CELLS = 4096  # each is a bootstrap
 _OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
     ("fingerprint", "training_overlap", "also stand in"),
@@ -42,7 +42,7 @@ def scored_rows(database: Database, claim: Claim) -> Iterator[tuple[types.RowRes
 
 
 def score_chunk(
-    database: Database, scorer: Scorer, claim: Claim, checkpoint: Checkpoint, disk: DiskCache
+    database: Database, scorer: Scorer, claim: Claim, check_stop: CheckStop, disk: DiskCache
 ) -> tuple[str, int]:
     """One line of JSON for each row, and how many of their tokens were cached."""
     request, chunk = scoring_of(claim), claim.chunk
@@ -54,7 +54,7 @@ def score_chunk(
         ScoreItem(probes=ids, content=row.content, span=row.span, overflow=request.overflow)
         for row in rows
     ]
-    reply, lines = scorer.score_rows(items, checkpoint, disk), []
+    reply, lines = scorer.score_rows(items, check_stop, disk), []
     for index, (row, outcome) in enumerate(zip(rows, reply.outcomes, strict=True), chunk.start):
         if isinstance(outcome, Failure):
             result = RowResult(index=index, id=row.id, error=outcome.error)
@@ -68,7 +68,7 @@ def score_chunk(
 
 
 def conclude(
-    database: Database, claim: Claim, checkpoint: Checkpoint
+    database: Database, claim: Claim, check_stop: CheckStop
 ) -> tuple[ScoreJobResult, list[Notice]]:
     request, job_id = ScoreJobRequest.model_validate(claim.request), claim.task.job_id
     with database() as session:
@@ -80,7 +80,7 @@ def conclude(
     num_rows = num_errors = num_truncated = 0
     noted = Summary("row {}".format)
     for row, fact in scored_rows(database, claim):
-        checkpoint()
+        check_stop()
         num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
         num_truncated += row.get("truncated", False)
         noted.add(row["index"], row.get("warnings", []))
@@ -88,7 +88,7 @@ def conclude(
             for tally in tallies:
                 tally.add(row["index"], fact, row["predictions"][names[tally.card.id]])
 
-    measured = {tally: tally.measure(checkpoint) for tally in tallies if tally.rows}
+    measured = {tally: tally.measure(check_stop) for tally in tallies if tally.rows}
     comparisons = [
         found
         for a, b in combinations(measured, 2)
@@ -101,7 +101,7 @@ def conclude(
     for tally, whole in measured.items():
         checked[tally].test = whole.evaluation
         if num_cells <= _MOST_CELLS:
-            checked[tally].by_dataset = tally.by_dataset(places, whole, checkpoint)
+            checked[tally].by_dataset = tally.by_dataset(places, whole, check_stop)
     result = ScoreJobResult(
         num_rows=num_rows,
         num_errors=num_errors,

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from probeserve.models.stream import ByLayer
-from probeserve.probes.readings import Bookmark
+from probeserve.probes.running import Snapshot
 from probeserve.tokens.encoding import Window
 from workers.activations.model import Transformer
 from workers.activations.resuming import Resumption, Stretch, bytes_of
@@ -43,7 +43,7 @@ class PrefixCache:
     def __init__(self, model: Transformer, max_bytes: int, seconds: float) -> None:
         self._model, self.shelf = model, Shelf(max_bytes, seconds)
         self._tree = PrefixTree(self.shelf)
-        self._bookmarks: dict[Any, Entry[Bookmark]] = {}
+        self._bookmarks: dict[Any, Entry[Snapshot]] = {}
 
     def read(self, texts: Sequence[Text]) -> None:
         """Feeds each text's readings, and counts its cached tokens."""
@@ -69,7 +69,7 @@ class PrefixCache:
                 keys = [(digests[count - 1], probe_id) for probe_id in probe_ids]
                 if all(key in self._bookmarks for key in keys):
                     for reading, key in zip(text.readings, keys, strict=True):
-                        reading.go_on_from(self._bookmarks[key].value)
+                        reading.restore(self._bookmarks[key].value)
                         self.shelf.touch(self._bookmarks[key])
                     first = count
                     break
@@ -78,7 +78,7 @@ class PrefixCache:
 
     def _bookmark(self, one: _Unread) -> None:
         for reading in one.text.readings if one.digest else ():
-            key, bookmark = (one.digest, reading.probe.card["id"]), reading.bookmark()
+            key, bookmark = (one.digest, reading.probe.card["id"]), reading.snapshot()
             size = bytes_of(bookmark.state.parts) * (2 + len(bookmark.by_message or ()))
             with self.shelf.lock:
                 if key not in self._bookmarks:

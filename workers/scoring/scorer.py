@@ -7,7 +7,7 @@ from functools import partial
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
-from probeserve.probes.readings import Reading
+from probeserve.probes.running import RunningScore
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
 from schemas.batches import (
@@ -47,10 +47,10 @@ class Scorer:
 
     def score(self, batch: ScoreBatch) -> BatchReply:
         """For callers who wait. Never raises."""
-        afresh = partial(read_afresh, self._model, urgent=True, checkpoint=lambda: None)
+        afresh = partial(read_afresh, self._model, urgent=True, check_stop=lambda: None)
         try:
             read = self._cache.read if self._cache else afresh
-            reply = self._score_or_halve(batch.items, read, checkpoint=lambda: None)
+            reply = self._score_or_halve(batch.items, read, check_stop=lambda: None)
         except ProbeserveError as error:
             facts = {"request_ids": batch.request_ids}
             logger.warning("a batch failed: %s", error.code, extra=facts)
@@ -61,12 +61,12 @@ class Scorer:
         return reply
 
     def score_rows(
-        self, items: list[ScoreItem], checkpoint: Callable[[], None], disk: DiskCache | None = None
+        self, items: list[ScoreItem], check_stop: Callable[[], None], disk: DiskCache | None = None
     ) -> BatchReply:
         """For a job. A fault in a row is that row's outcome, and any other is raised."""
         # Not through the prefix cache, where its rows would only push out live ones.
         read = disk.read if disk else partial(read_afresh, self._model, urgent=False)
-        reply = self._score_or_halve(items, partial(read, checkpoint=checkpoint), checkpoint)
+        reply = self._score_or_halve(items, partial(read, check_stop=check_stop), check_stop)
         failures = [outcome for outcome in reply.outcomes if isinstance(outcome, Failure)]
         for failure in failures:
             hits_every_row = (
@@ -77,10 +77,10 @@ class Scorer:
         return reply
 
     def _score_or_halve(
-        self, items: list[ScoreItem], read: Read, checkpoint: Callable[[], None]
+        self, items: list[ScoreItem], read: Read, check_stop: Callable[[], None]
     ) -> BatchReply:
         try:
-            return self._score(items, read, checkpoint)
+            return self._score(items, read, check_stop)
         except Exception as unnamed:
             error = name_error(unnamed).with_traceback(None)  # which would hold the tensors
         if error.code not in MAY_BE_OF_ONE_TEXT:
@@ -88,18 +88,18 @@ class Scorer:
         if len(items) == 1:
             return BatchReply(outcomes=[Failure.of(error)])
         halves = items[: len(items) // 2], items[len(items) // 2 :]
-        replies = [self._score_or_halve(half, read, checkpoint) for half in halves]
+        replies = [self._score_or_halve(half, read, check_stop) for half in halves]
         return BatchReply(outcomes=[outcome for reply in replies for outcome in reply.outcomes])
 
     def _score(
-        self, items: list[ScoreItem], read: Read, checkpoint: Callable[[], None]
+        self, items: list[ScoreItem], read: Read, check_stop: Callable[[], None]
     ) -> BatchReply:
         started = time.perf_counter()
         results = [TextResult(num_tokens=0, truncated=False, predictions={}) for _ in items]
         failures: dict[int, Failure] = {}
         texts: list[Text] = []
         for at, item in enumerate(items):
-            checkpoint()
+            check_stop()
             try:
                 texts += self._tokenize(at, item, results[at])
             except ProbeserveError as error:
@@ -147,7 +147,9 @@ class Scorer:
                     failed = Prediction.model_validate(probe.failed(error))
                     result.predictions[failed.probe] = failed
                 continue
-            readings = [Reading(probe, tokens, item.explain, item.per_message) for probe in probes]
+            readings = [
+                RunningScore(probe, tokens, item.explain, item.per_message) for probe in probes
+            ]
             # Different limits often give the same tokens, and then share the forward pass.
             if same := next((text for text in texts if text.encoded == encoded), None):
                 same.readings.extend(readings)
@@ -167,7 +169,7 @@ def _note(result: TextResult, encoded: Encoded) -> None:
             result.warnings = [*earlier, notice]
 
 
-def _predictions(readings: list[Reading], item: ScoreItem) -> dict[str, Prediction]:
+def _predictions(readings: list[RunningScore], item: ScoreItem) -> dict[str, Prediction]:
     predictions = {}
     for reading in readings:
         try:

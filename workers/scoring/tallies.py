@@ -44,7 +44,7 @@ class Tally:
             self._targets.append(target)
             self._flagged.append(prediction.get("flagged", False))
 
-    def measure(self, checkpoint: Callable[[], None], part: slice = slice(None)) -> Measured:
+    def measure(self, check_stop: Callable[[], None], part: slice = slice(None)) -> Measured:
         head, flags = self._head, None
         outputs = np.asarray(self._outputs).reshape(len(self.rows), -1)[part]
         shape = (len(self.rows), -1) if isinstance(head, Categories) else (-1,)
@@ -53,10 +53,10 @@ class Tally:
             positive = head.labels.index(self.card.threshold.label) if self.card.threshold else 1
             flags = Flags(positive, flagged.astype(bool))
         predictions = Predictions(head, targets, outputs, flags)
-        return measure([predictions], self._links.clusters(part), checkpoint)
+        return measure([predictions], self._links.clusters(part), check_stop)
 
     def by_dataset(
-        self, places: Mapping[str, range], whole: Measured, checkpoint: Callable[[], None]
+        self, places: Mapping[str, range], whole: Measured, check_stop: Callable[[], None]
     ) -> dict[str, Evaluation]:
         """`places` has each data set's rows in the job."""
         found = {}
@@ -65,5 +65,5 @@ class Tally:
             if end - start == len(self.rows):
                 found[dataset] = whole.evaluation
             elif end > start:
-                found[dataset] = self.measure(checkpoint, slice(start, end)).evaluation
+                found[dataset] = self.measure(check_stop, slice(start, end)).evaluation
         return found

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from probeserve.models.stream import ByLayer
-from probeserve.probes.readings import Reading
+from probeserve.probes.running import RunningScore
 from probeserve.tokens.encoding import Encoded
 from probeserve.tokens.vocabulary import Token
 from schemas.batches import ScoreItem
@@ -19,7 +19,7 @@ class Text:
     item: ScoreItem
     encoded: Encoded
     tokens: list[Token]
-    readings: list[Reading]
+    readings: list[RunningScore]
     num_cached_tokens: int = 0
 
     @property
@@ -34,9 +34,9 @@ class Text:
 
 
 def read_afresh(
-    model: Transformer, texts: Sequence[Text], urgent: bool, checkpoint: Callable[[], None]
+    model: Transformer, texts: Sequence[Text], urgent: bool, check_stop: Callable[[], None]
 ) -> None:
     layers = {layer for text in texts for layer in text.layers}
     for index, by_layer in model.stream_windows([text.encoded for text in texts], layers, urgent):
-        checkpoint()
+        check_stop()
         texts[index].feed(by_layer)

@@ -11,7 +11,7 @@ def do_part(job: Prepared, kind: TaskKind, payload: Object) -> None:
     if kind == "extract":
         layers, start, end = ExtractPart(*map(payload.__getitem__, ExtractPart._fields))
         for _ in job.extraction(layers).fill(Shard(start, end)):
-            job.checkpoint()
+            job.check_stop()
         return
     part = FitPart(*map(payload.__getitem__, FitPart._fields))
     activations = job.extraction([part.layer]).open_layer(part.layer, job.memory_bytes)

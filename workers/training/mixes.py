@@ -47,10 +47,10 @@ class Mixer:
         model: Transformer,
         handling: TokenHandling,
         seed: int,
-        checkpoint: Callable[[], None],
+        check_stop: Callable[[], None],
     ) -> None:
         self._plan, self._contents, self._model = plan, contents, model
-        self._handling, self._checkpoint = handling, checkpoint
+        self._handling, self._check_stop = handling, check_stop
         self._random = random.Random(seed)
         self.texts = list(texts)  # the rows' own, and then the mixes'
         self.rows = list(range(len(texts)))  # for each text, a row with its label
@@ -118,7 +118,7 @@ class Mixer:
     def _mix(self, rows: list[int], row: int, size: int) -> Mix:
         if len(rows) == 1:
             return Mix(row, row)
-        self._checkpoint()
+        self._check_stop()
         # In a long text most windows begin in the middle of a message, so these must too.
         cut = self._random.randint(math.ceil(size / 2), size)
         handling = self._handling._replace(max_tokens=cut, overflow="window")

@@ -38,9 +38,9 @@ class LongInput(NamedTuple):
 
 class Monitoring:
     def __init__(
-        self, request: TrainRequest, plan: Plan, mixer: Mixer, checkpoint: Callable[[], None]
+        self, request: TrainRequest, plan: Plan, mixer: Mixer, check_stop: Callable[[], None]
     ) -> None:
-        self._request, self._plan, self._checkpoint = request, plan, checkpoint
+        self._request, self._plan, self._check_stop = request, plan, check_stop
         self._mixer, self._random = mixer, random.Random(request.seed)
         # Every seed keeps the first one's folds, within which the mixes are made.
         is_crossed = request.recipe == "tuned" and not plan.validation
@@ -109,7 +109,7 @@ class Monitoring:
         return positives + negatives
 
     def _output(self, form: Form, long: LongInput, activations: Activations) -> Tensor:
-        self._checkpoint()
+        self._check_stop()
         state = None
         for text in self._read_of(long.texts):
             state = form.update(state, activations.tokens(text))
@@ -132,7 +132,7 @@ class Monitoring:
     ) -> Measured:
         predictions = targets.predictions([one.row for one in inputs], torch.stack(outputs))
         clusters = np.unique([one.source for one in inputs], axis=0, return_inverse=True)[1]
-        return measure([with_flags(predictions, thresholds)], clusters.ravel(), self._checkpoint)
+        return measure([with_flags(predictions, thresholds)], clusters.ravel(), self._check_stop)
 
     def _made(self, pool: Pool) -> list[int]:
         return [mix.text for mix in pool.mixes if mix.text != mix.row]

@@ -136,7 +136,7 @@ class Training:
             baselines=baselines,
             database=job.database,
             scorer=Scorer(job.settings, job.database, job.model),
-            checkpoint=job.checkpoint,
+            check_stop=job.check_stop,
         ).decide(job.request.alias)
 
     def _as_failed(self, failed: Failed) -> FailedFit:

@@ -53,12 +53,12 @@ class Prepared:
         self.inputs, self.row_texts = self._tokenize()
         self.mixer = self._make_mixer() if request.purpose == "monitor" else None
         self.monitoring = (
-            Monitoring(request, self.plan, self.mixer, self.checkpoint) if self.mixer else None
+            Monitoring(request, self.plan, self.mixer, self.check_stop) if self.mixer else None
         )
         self.texts = self.mixer.texts if self.mixer else self.row_texts
         self._extraction: Extraction | None = None
 
-    def checkpoint(self) -> None:
+    def check_stop(self) -> None:
         self.report("fitting", self.num_fitted, len(self.steps) * (1 + len(self.controls)))
 
     def warn(self, code: str, message: str) -> None:
@@ -76,10 +76,10 @@ class Prepared:
     def trials(self, round: int) -> Trials:
         """Round 0 is the job's own, and then come its controls."""
         if round == 0:
-            means = self.memory_bytes, self.checkpoint, self.monitoring
+            means = self.memory_bytes, self.check_stop, self.monitoring
             return Trials(self.request, self.plan, *means)
         request = self.request.model_copy(update={"num_seeds": 1, "target_fpr": None})
-        return Trials(request, self.controls[round - 1][1], self.memory_bytes, self.checkpoint)
+        return Trials(request, self.controls[round - 1][1], self.memory_bytes, self.check_stop)
 
     def _settle_sizes(self) -> None:
         """The extras are never a reason to refuse a job."""

@@ -49,7 +49,7 @@ class Promoter:
     baselines: Mapping[str, Measured]
     database: Database
     scorer: Scorer
-    checkpoint: Callable[[], None]
+    check_stop: Callable[[], None]
 
     def decide(self, alias: str) -> tuple[Move, list[Notice]]:
         with self.database() as session:
@@ -137,7 +137,7 @@ class Promoter:
             some = rows[start : start + _ROWS_AT_ONCE]
             inputs = (self.inputs[at] for at in some)
             items = [ScoreItem(probes=[card.id], content=i.content, span=i.span) for i in inputs]
-            outcomes = self.scorer.score_rows(items, self.checkpoint).outcomes
+            outcomes = self.scorer.score_rows(items, self.check_stop).outcomes
             for at, found in zip(some, outcomes, strict=True):
                 if not isinstance(found, Failure):
                     yield at, card.head.read(cast(Scores, dict(found.predictions[card.id])))
@@ -151,7 +151,7 @@ class Promoter:
         )
         old = replace(new, outputs=np.array(list(outputs.values())))
         clusters = self.plan.clusters(list(outputs))
-        a, b = (measure([predictions], clusters, self.checkpoint) for predictions in (new, old))
+        a, b = (measure([predictions], clusters, self.check_stop) for predictions in (new, old))
         return compare(self.best.id, a, own.id, b, self._metric(self.test))
 
     def _metric(self, test: Measured) -> str:

@@ -73,7 +73,7 @@ class Round:
 
     def _shared(self, specs_and_layers: list[tuple[int, int]]) -> Iterator[FitPart]:
         parts = [FitPart(self._number, *pair) for pair in specs_and_layers]
-        self._job.checkpoint()
+        self._job.check_stop()
         return (parts[at] for at in self._share("fit", [part._asdict() for part in parts]))
 
     def _fit(self, part: FitPart) -> Fitted:

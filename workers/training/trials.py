@@ -82,11 +82,11 @@ class Trials:
         request: TrainRequest,
         plan: Plan,
         memory_bytes: int,
-        checkpoint: Callable[[], None],
+        check_stop: Callable[[], None],
         monitoring: Monitoring | None = None,
     ) -> None:
         self._request, self._plan, self._monitoring = request, plan, monitoring
-        self._memory_bytes, self._checkpoint = memory_bytes, checkpoint
+        self._memory_bytes, self._check_stop = memory_bytes, check_stop
         rows = monitoring.rows if monitoring else range(len(plan.rows))
         self.targets = Targets(plan, rows)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
@@ -170,7 +170,7 @@ class Trials:
             "bag_of_words": targets.predictions(plan.test, targets.in_units(by_words)),
         }
         clusters = plan.clusters(plan.test)
-        return {name: measure([p], clusters, self._checkpoint) for name, p in predictions.items()}
+        return {name: measure([p], clusters, self._check_stop) for name, p in predictions.items()}
 
     def _directions(self, form: Form, by_layer: Sequence[Activations]) -> list[OfLayer]:
         plan, found = self._plan, []
@@ -211,7 +211,7 @@ class Trials:
             recipe=recipe,
             positive=None if label is None else plan.head.labels.index(label),
             memory_bytes=self._memory_bytes,
-            checkpoint=self._checkpoint,
+            check_stop=self._check_stop,
         )
 
     def _test(
@@ -230,7 +230,7 @@ class Trials:
     def _outputs(self, fits: list[Fit], activations: Activations, rows: list[int]) -> list[Tensor]:
         outputs = []
         for fit in fits if rows else []:
-            self._checkpoint()
+            self._check_stop()
             outputs.append(activations.subset(rows).outputs(fit.form))
         return outputs
 
@@ -240,4 +240,4 @@ class Trials:
         if not by_seed:
             return None
         flagged = list(map(with_flags, by_seed, thresholds))
-        return measure(flagged, self._plan.clusters(rows), self._checkpoint)
+        return measure(flagged, self._plan.clusters(rows), self._check_stop)

@@ -28,7 +28,7 @@ from probeserve.notices import Summary, warn
 from probeserve.probes import directions, file
 from probeserve.probes.heads import Side
 from probeserve.probes.probe import Probe
-from probeserve.probes.readings import Reading
+from probeserve.probes.running import RunningScore
 from probeserve.spans import with_spans
 from probeserve.tokens.encoding import Encoded
 from probeserve.tokens.vocabulary import Token
@@ -75,7 +75,9 @@ class LocalProbe:
         network = checked_network(probe, model)
         found = self._encode(tokenizer, contents, overflow, fail, spans)
         encoded = [text for text, _ in found.values()]
-        readings = [Reading(probe, tokens, explain, per_message) for _, tokens in found.values()]
+        readings = [
+            RunningScore(probe, tokens, explain, per_message) for _, tokens in found.values()
+        ]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         with _evaluating(network):
             encoder = checked_encoder(self.card, tokenizer, [])

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from probeserve.local.prompts import Prompt
 from probeserve.probes.probe import Probe
-from probeserve.probes.readings import Reading
+from probeserve.probes.running import RunningScore
 from probeserve.tokens.vocabulary import Token
 
 _MOST_UNFED = 256  # tokens
@@ -50,7 +50,7 @@ class Followed:
         """`hidden` [T, D] is the prompt's, without padding."""
         self._prompt, self._tokenizer, self._like = prompt, tokenizer, probe.form.center
         self._tokens = _Tokens(prompt, tokenizer)
-        self._reading = Reading(probe, self._tokens, explains=False, per_message=False)
+        self._reading = RunningScore(probe, self._tokens, explains=False, per_message=False)
         self._unfed = [hidden[list(prompt.pooled)]] if prompt.pooled else []
         self._blanks: list[Tensor] = []
         self._has_begun = bool(prompt.opening.strip())
@@ -74,7 +74,7 @@ class Followed:
         if len(self._unfed) >= _MOST_UNFED:
             self.reading()
 
-    def reading(self) -> Reading:
+    def reading(self) -> RunningScore:
         """With all that has been added."""
         if self._unfed:
             unfed = self._unfed[0] if len(self._unfed) == 1 else torch.cat(self._unfed)

@@ -195,7 +195,7 @@ def test_a_fit_can_be_stopped(name, recipe):
 
     spec = as_spec(SPECS[name])
     with pytest.raises(InterruptedError):
-        METHODS[spec.method].fit(spec, pose(*TRAIN, recipe, checkpoint=stop))
+        METHODS[spec.method].fit(spec, pose(*TRAIN, recipe, check_stop=stop))
 
 
 @pytest.mark.gpu

@@ -23,7 +23,7 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
     means = center.new_empty(len(activations), size)
     covariances = center.new_empty(len(activations), size, size)
     for row in range(len(activations)):
-        problem.checkpoint()
+        problem.check_stop()
         means[row], covariances[row] = gaussian((activations.tokens(row) - center) @ projection)
     landmarks = choose_landmarks(problem, spec.landmarks)
     identity = torch.eye(size, device=activations.device)
@@ -36,7 +36,7 @@ def fit(spec: BhattacharyyaSpec, problem: Problem) -> list[Fit]:
     for ridge in _RIDGES[problem.recipe]:
         others, values = landmarks_with(ridge), center.new_empty(len(activations), len(landmarks))
         for row in range(len(activations)):
-            problem.checkpoint()
+            problem.check_stop()
             values[row] = kernel(means[row], covariances[row] + ridge * identity, *others)
         kernels[ridge] = KernelFeatures.of(values, landmarks, problem.num_train)
 

@@ -29,7 +29,7 @@ def fit_convex(form_class: type[BilinearForm], problem: Problem, rank: int) -> l
         found = search_kernels(problem, holdout, shared.by_whitening, linear)
         by_model = []
         for model in range(holdout.num_models):
-            problem.checkpoint()
+            problem.check_stop()
             full = shared.full_rank(found, model)
             by_model.append([freeze(full, *factors) for factors in factorise(full.matrices, ranks)])
 

@@ -34,11 +34,11 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
 def _solve(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
     x, targets = problem.activations.mean[trains_on > 0].double(), problem.targets[trains_on > 0]
     if not isinstance(head := problem.head, Categories):
-        problem.checkpoint()
+        problem.check_stop()
         return _of_classes(head, x, targets, shrinkage)
     center, forms = x.mean(0).float(), []
     for category, own in zip(head.labels, targets.T, strict=True):
-        problem.checkpoint()
+        problem.check_stop()
         known = own != UNKNOWN
         forms.append(_of_classes(head.of_one(category), x[known], own[known].long(), shrinkage))
     bias = torch.cat([form.terms(center[None])[0] + form.bias for form in forms])

@@ -30,7 +30,7 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
         rows = trains_on > 0
         x, y, chosen = means[rows] - basis.center, targets[rows], is_landmark[rows]
         while True:
-            problem.checkpoint()
+            problem.check_stop()
             root = root * inverse((x @ root).square().sum(1).mean().sqrt()) / _BANDWIDTH
             z = x @ root
             weight = _solve_known(z, chosen, y - y.nanmean(0), ridge)

@@ -30,7 +30,7 @@ class PairwiseGram:
         ]
         self.typical = self._tokens.new_zeros(len(gains[0]), len(gains[0]))
         for rows in self._chunks(_PRODUCTS_AT_ONCE // len(self._tokens)):
-            problem.checkpoint()
+            problem.check_stop()
             tokens, owners = self._gather(rows)
             owners += rows[0]
             train = tokens[owners < problem.num_train]
@@ -85,7 +85,7 @@ class MomentGram:
         for at in range(0, len(landmarks), ROWS_AT_ONCE):  # one triangle; the other is its mirror
             end = min(at + ROWS_AT_ONCE, len(landmarks))
             for kernel, weight in zip(self.kernels, weights, strict=True):
-                problem.checkpoint()
+                problem.check_stop()
                 block = (self._moments[at:end] * weight) @ self._moments[:end].T
                 kernel[landmarks[at:end], :end] = block
                 kernel[landmarks[:end], at:end] = block.T

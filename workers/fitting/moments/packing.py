@@ -65,7 +65,7 @@ class Packing:
         """[len(rows), P]: the second moment of each text's transformed tokens."""
         packed = problem.activations.mean.new_empty(len(rows), packed_size(self.width))
         for at, row in enumerate(rows):
-            problem.checkpoint()
+            problem.check_stop()
             x = transform(problem.activations.tokens(row)).T.contiguous()[None]
             packed[at] = self.weigh(self.blocks(x, x), 1 / x.shape[2])[0]
         return packed

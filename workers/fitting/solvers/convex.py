@@ -52,7 +52,7 @@ def solve(
     )
 
     def objective() -> Tensor:
-        problem.checkpoint()
+        problem.check_stop()
         optimiser.zero_grad()
         w = scaled * step
         fit = (problem.head.losses(_outputs(features, w, 3 * bias), problem.targets) * shares).sum()

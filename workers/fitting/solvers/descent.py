@@ -105,7 +105,7 @@ class Descent:
         for _ in range(count):
             order = torch.randperm(self._problem.num_train, generator=self._generator)
             for batch in order.to(self._device).split(BATCH_SIZE):
-                self._problem.checkpoint()
+                self._problem.check_stop()
                 optimiser.zero_grad()
                 backward(parameters, batch)
                 optimiser.step()
@@ -115,7 +115,7 @@ class Descent:
         problem, holdout = self._problem, self._holdout
         outputs = self.zeros(len(problem.activations), problem.num_outputs)
         for batch in holdout.validation_rows.split(4 * BATCH_SIZE):
-            problem.checkpoint()
+            problem.check_stop()
             for rows, piece, _ in forward(parameters, batch):
                 outputs[:, rows] = piece
         return calibrate(problem, holdout, holdout.validation(outputs))

@@ -18,7 +18,7 @@ from probeserve.tokens.vocabulary import Token
 from probeserve.types import Explanation, MessageScores, Peak, Prediction, Scores
 
 
-class Bookmark(NamedTuple):
+class Snapshot(NamedTuple):
     """Where a reading stands. It holds nothing of the text but what the probe made of it."""
 
     state: State
@@ -26,7 +26,7 @@ class Bookmark(NamedTuple):
     strongest: dict[Side, tuple[float, Run]]
 
 
-class Reading:
+class RunningScore:
     def __init__(
         self, probe: Probe, tokens: Sequence[Token], explains: bool, per_message: bool
     ) -> None:
@@ -66,14 +66,14 @@ class Reading:
                 self._explanations = explain(self.probe, whole, sides, self._tokens)
                 self._kept = None
 
-    def bookmark(self) -> Bookmark:
+    def snapshot(self) -> Snapshot:
         assert self._state is not None
-        return Bookmark(self._state, copy(self._by_message), copy(self._strongest))
+        return Snapshot(self._state, copy(self._by_message), copy(self._strongest))
 
-    def go_on_from(self, bookmark: Bookmark) -> None:
+    def restore(self, snapshot: Snapshot) -> None:
         """Of a reading by this probe, with these options, of the same first tokens."""
-        self._state, self._strongest = bookmark.state, copy(bookmark.strongest)
-        self._by_message = copy(bookmark.by_message)
+        self._state, self._strongest = snapshot.state, copy(snapshot.strongest)
+        self._by_message = copy(snapshot.by_message)
 
     def scores(self) -> Scores | None:
         """Quicker than a prediction. None until something has been fed."""
