@@ -3,6 +3,7 @@
 from planning.categories import all_categories
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Categories, Head, as_number, make_head
+from probeserve.types import Advice
 from schemas.rows import RowFacts
 from schemas.training import TrainRequest
 
@@ -19,8 +20,10 @@ def find_head(request: TrainRequest, rows: list[RowFacts], num_own: int, max_cla
     if task == "multi_label":
         head = Categories(all_categories(rows))
     elif several is not None:
-        reason = f'{task or "classification"} needs one `label` a row; set task to "multi_label"'
-        raise InvalidInput("task_unsupported", reason).at(f"{row_field(several, num_own)}.labels")
+        reason = f"{task or 'classification'} needs one label for each row, and this has a list"
+        advice = [Advice(option="task", value="multi_label")]
+        error = InvalidInput("task_unsupported", reason, advice=advice)
+        raise error.at(f"{row_field(several, num_own)}.labels")
     else:
         _check_numbers(request, rows, num_own)
         head = make_head(task or "classification", sorted({str(row.label) for row in rows}))
@@ -49,7 +52,7 @@ def _check_numbers(request: TrainRequest, rows: list[RowFacts], num_own: int) ->
         if len(numbers) > 10 and (fractional or len(numbers) > len(rows) / 5):
             raise InvalidInput(
                 "labels_look_continuous",
-                f"the labels are {len(numbers)} distinct numbers and look continuous; "
-                'set task to "regression", or to "classification" if they are classes',
+                f"the labels are {len(numbers)} distinct numbers and look continuous",
                 "task",
+                [Advice(option="task", value=task) for task in ("regression", "classification")],
             )

@@ -54,11 +54,27 @@ def unless_empty(description: str) -> Any:
     return Field(default={}, exclude_if=lambda value: not value, description=description)
 
 
+class Advice(BaseModel):
+    option: str = Field(description="A field or parameter of the request.")
+    value: str | bool | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="Left out where only you can choose it.",
+    )
+
+
+AdviceList = Annotated[
+    list[Advice],
+    Field(exclude_if=lambda advice: not advice, description="Any one of these would settle it."),
+]
+
+
 class Notice(BaseModel):
     """A warning on a data set or a job."""
 
     code: str
     message: str
+    advice: AdviceList = []
 
 
 class Page(BaseModel, Generic[Item]):

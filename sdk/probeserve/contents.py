@@ -44,7 +44,7 @@ def _checked_message(at: int, sent: object) -> Message:
         for piece in pieces_of(message):
             _check_characters(piece.text)
     except InvalidInput as error:
-        raise InvalidInput(error.code, f"message {at}: {error}") from None
+        raise InvalidInput(error.code, f"message {at}: {error.message}") from None
     except (AttributeError, KeyError, TypeError):
         reason = f"message {at} must have a role and its text, in the fields of OpenAI's chat API"
         raise InvalidInput("invalid_request", reason) from None

@@ -1,7 +1,11 @@
 """The kinds of error that a caller can meet: raised by the service, and again by its client."""
 
 import reprlib
+from collections.abc import Sequence
 from typing import Self
+
+from probeserve.advice import with_advice
+from probeserve.types import Advice
 
 _MAX_MESSAGE_CHARS = 1000
 _short = reprlib.Repr()
@@ -18,18 +22,26 @@ def quote(value: object) -> str:
 class ProbeserveError(Exception):
     status = 500
 
-    def __init__(self, code: str, message: str, field: str | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, field: str | None = None, advice: Sequence[Advice] = ()
+    ) -> None:
         # Messages are stored, and Postgres takes neither NUL nor half a surrogate pair.
         message = message.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
         self.code, self.message, self.field = code, message[:_MAX_MESSAGE_CHARS], field
+        self.advice = list(advice)
         super().__init__(code, self.message, field)
 
     def __str__(self) -> str:
-        return self.message
+        return with_advice(self.message, self.advice)
+
+    @property
+    def reason(self) -> str:
+        """The message without the field that `at` put before it."""
+        return self.message.removeprefix(f"{self.field}: ")
 
     def at(self, field: str) -> Self:
         """The same error, blamed on a field of the request."""
-        return type(self)(self.code, f"{field}: {self.message}", field)
+        return type(self)(self.code, f"{field}: {self.message}", field, self.advice)
 
 
 class Unauthorized(ProbeserveError):

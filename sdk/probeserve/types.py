@@ -60,10 +60,16 @@ class Explanation(TypedDict):
     within_text_term: float
 
 
+class Advice(TypedDict):
+    option: str
+    value: NotRequired[str | bool]
+
+
 class ErrorDetail(TypedDict):
     code: str
     message: str
     field: NotRequired[str | None]
+    advice: NotRequired[list[Advice]]
 
 
 class Peak(TypedDict):
@@ -269,6 +275,7 @@ class EmbedOptions(TypedDict, total=False):
 class Notice(TypedDict):
     code: str
     message: str
+    advice: NotRequired[list[Advice]]
 
 
 class Row(TypedDict):

@@ -91,7 +91,9 @@ class JobRows:
             with self._database() as session:
                 return datasets.places(session, list(filter(None, named)))
         except NotFound as error:
-            reason = f"{error} any more, and the job's texts and labels were kept only there"
+            reason = (
+                f"{error.message} any more, and the job's texts and labels were kept only there"
+            )
             raise Conflict("dataset_deleted", reason) from None
 
     def _check(self, predictions: list[Row]) -> None:

@@ -30,8 +30,7 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
     try:
         cards = await context.cards.find_together(tuple(names))
     except (NotFound, InvalidInput) as error:
-        reason = re.sub(r"^probes\[\d+\]: ", "", error.message)
-        raise type(error)(error.code, reason).at("model") from None
+        raise type(error)(error.code, error.reason).at("model") from None
     sources = _sources(cards)
 
     def write(results: list[TextResult], _: Usage) -> str:
@@ -89,8 +88,8 @@ def _moderation(result: TextResult, at: int, sources: dict[str, _Source]) -> Mod
     for error in filter(None, errors):
         if error.code != "text_empty":
             kind = Unavailable if error.code in MAY_BE_OF_ONE_TEXT else InvalidInput
-            reason = error.message.partition(", or set overflow")[0]  # this route has none
-            raise kind(error.code, reason).at(f"input[{at}]")
+            # Without the advice, since this route takes no options.
+            raise kind(error.code, error.message).at(f"input[{at}]")
     scores, flags = dict.fromkeys(sources, 0.0), dict.fromkeys(sources, False)
     for name, (probe, label) in sources.items() if result.predictions else ():
         found = result.predictions[probe]

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from probeserve.errors import InvalidInput
 from schemas.base import Notice
 from schemas.datasets import Row
+from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.texts import count_chars
 from schemas.uploads import UploadOptions
@@ -16,7 +17,6 @@ from service.uploads.columns import Roles
 from service.uploads.conversations import ConversationReader
 from service.uploads.labels import LabelReader
 from service.uploads.table import Record, Table, check_unpacked, is_blank
-from store.rows import truth_of
 
 _MAX_NAMED = 20
 

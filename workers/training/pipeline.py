@@ -87,7 +87,7 @@ class Training:
             if not (extra and error.code == "disk_too_small"):
                 raise
             job.steps = schedule(request, info, has_room=False)
-            job.warn("extras_left_out", f"layers {extra} were left out; with them {error}")
+            job.warn("extras_left_out", f"layers {extra} were left out; with them {error.message}")
             extraction = extract(asked, within_the_cap=False)
         return extraction, ExtractionReport(
             num_tokens=sum(text.num_tokens for text in job.texts),

@@ -93,7 +93,7 @@ class Prepared:
                 raise
             self.request = self.request.without_extras()
             self._settle_sizes()
-            self.warn("extras_left_out", f"attention and blend were left out: {error}")
+            self.warn("extras_left_out", f"attention and blend were left out: {error.message}")
 
     def _tokenize(self) -> tuple[list[RowInput], list[Encoded]]:
         with self.database() as session:

@@ -74,7 +74,7 @@ class AsyncClient:
         else:
             dataset = await self._send("POST", route("datasets"), form | {"rows": as_rows(source)})
         for notice in dataset["warnings"]:
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return dataset
 
     async def preview(
@@ -112,7 +112,7 @@ class AsyncClient:
         }
         revised = await self._send("POST", route("datasets", dataset, "revise"), given(changes))
         for notice in revised["warnings"]:
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return revised
 
     async def delete_dataset(self, dataset: str) -> None:
@@ -183,7 +183,7 @@ class AsyncClient:
         if found["status"] != "succeeded":
             raise JobFailed.of(found)
         for notice in found["warnings"]:
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return found
 
     def jobs(
@@ -266,7 +266,7 @@ class AsyncClient:
 
         results = await in_batches(as_contents(texts), send, self._shows_progress, spans)
         for notice in Summary("texts[{}]".format, (r.get("warnings", []) for r in results)):
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return results
 
     async def predict(
@@ -315,7 +315,7 @@ class AsyncClient:
         if cut := [at for at, one in enumerate(found) if one["truncated"]]:
             warn("truncated", f"{len(cut)} of the texts were cut: {quote(cut)}")
         for notice in Summary("texts[{}]".format, (one.get("warnings", []) for one in found)):
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return make([one["embedding"] for one in found])
 
     async def usage(self) -> types.Usage:

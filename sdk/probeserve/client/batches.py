@@ -53,8 +53,6 @@ def _first_batch(contents: list[Content]) -> list[Content]:
 
 def _renumber(error: ProbeserveError, start: int) -> None:
     """The service counts within the batch, and the caller within the whole list."""
-
-    def shifted(text: str) -> str:
-        return _INDEX.sub(lambda found: f"{found[1]}[{int(found[2]) + start}]", text)
-
-    error.message, error.field = shifted(error.message), error.field and shifted(error.field)
+    if error.field and (found := _INDEX.match(error.field)):
+        field = f"{found[1]}[{int(found[2]) + start}]{error.field[found.end() :]}"
+        error.message, error.field = f"{field}: {error.reason}", field

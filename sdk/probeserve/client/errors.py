@@ -20,7 +20,8 @@ class JobFailed(ProbeserveError):
     @classmethod
     def of(cls, job: Job) -> Self:
         if cause := job["error"]:
-            error = cls(cause["code"], f"{job['id']} failed: {cause['message']}", cause["field"])
+            message = f"{job['id']} failed: {cause['message']}"
+            error = cls(cause["code"], message, cause["field"], cause.get("advice", ()))
         else:
             error = cls("job_cancelled", f"{job['id']} was cancelled")
         error.job = job
@@ -31,7 +32,7 @@ def error_of(reply: httpx.Response, url: str) -> ProbeserveError:
     try:
         sent = reply.json()["error"]
         kind = KIND_BY_STATUS.get(reply.status_code, ProbeserveError)
-        error = kind(sent["code"], sent["message"], sent["field"])
+        error = kind(sent["code"], sent["message"], sent["field"], sent.get("advice", ()))
     except (ValueError, KeyError, TypeError, AttributeError):
         reason = f"{url} answered {reply.status_code}, and not as a probeserve service does"
         error = Unreachable("unexpected_reply", reason)

@@ -200,7 +200,7 @@ class LocalProbe:
             limit = f"the probe reads {self.card['max_tokens']} tokens"
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
         for notice in noted:
-            warn(notice["code"], notice["message"])
+            warn(**notice)
         return found
 
     def _in_fp32(self) -> torch.autocast:

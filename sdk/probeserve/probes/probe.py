@@ -12,7 +12,7 @@ from probeserve.probes.forms.base import Form
 from probeserve.probes.heads import Categories, Side, log_odds, make_head
 from probeserve.probes.thresholds import judged, thresholds_of
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import Overflow, Prediction, ProbeCard, Scores
+from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Scores
 
 
 class Probe:
@@ -58,4 +58,7 @@ class Probe:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})
 
     def failed(self, error: ProbeserveError) -> Prediction:
-        return {"probe": self.card["id"], "error": {"code": error.code, "message": error.message}}
+        detail = ErrorDetail(code=error.code, message=error.message)
+        if error.advice:
+            detail["advice"] = error.advice
+        return {"probe": self.card["id"], "error": detail}

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
 from probeserve.spans import check_span
 from probeserve.tokens.chat import Chat
 from probeserve.tokens.templates import render, template_digest
 from probeserve.tokens.vocabulary import Token, Vocabulary
-from probeserve.types import Content, Notice, Overflow, Role, TextSpan, Tokenization
+from probeserve.types import Advice, Content, Notice, Overflow, Role, TextSpan, Tokenization
 
 _TOKENS_CLEAR_OF_A_CUT = 128
 _FIRST_TRY_CHARS = 8192
@@ -149,9 +150,10 @@ class Encoder:
             raise InvalidInput("text_too_long", reason)
         if (count if handling.overflow == "window" else min(count, limit)) > self._most_read:
             reason = f"{fact}; the model may read {self._most_read} (PROBESERVE_MAX_TEXT_TOKENS)"
-            is_whole = handling.overflow == "window"
-            advice = '; send it in parts, or set overflow to "keep_end"' if is_whole else ""
-            raise InvalidInput("text_too_large", reason + advice)
+            if handling.overflow != "window":
+                raise InvalidInput("text_too_large", reason)
+            advice = [Advice(option="overflow", value="keep_end")]
+            raise InvalidInput("text_too_large", f"{reason}; send it in parts", advice=advice)
 
     def _enough(
         self, tokenize: Callable[[str], list[Token]], text: str, handling: TokenHandling, limit: int
@@ -236,7 +238,7 @@ def _frame(tokenizer: Any) -> Frame:
 
 def _messages_unread(messages: list[int], limit: int) -> Notice:
     fact = f"only {limit} tokens were read, and nothing of messages {quote(messages)}"
-    return Notice(code="messages_unread", message=f'{fact}; overflow "window" reads them all')
+    return Notice(code="messages_unread", message=fact, advice=[READ_WHOLE])
 
 
 def _nothing_to_pool(
@@ -245,7 +247,7 @@ def _nothing_to_pool(
     if truncated:
         which = "last" if handling.overflow == "keep_end" else "first"
         reason = f"the {which} {limit} tokens hold nothing to pool"
-        return InvalidInput("no_tokens", f'{reason}; set overflow to "window" to read them all')
+        return InvalidInput("no_tokens", reason, advice=[READ_WHOLE])
     if has_tokens and handling.roles:
         reason = f"no message from {' or '.join(handling.roles)} has any tokens"
         return InvalidInput("no_tokens", reason)
