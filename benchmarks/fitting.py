@@ -7,7 +7,7 @@ from torch import Tensor
 
 from benchmarks.baselines import pair_by_pair, token_loop_epoch_seconds
 from benchmarks.report import Row, seconds
-from probeserve.probes.heads import TwoClasses
+from probeserve.probes.heads.classes import TwoClasses
 from schemas.specs import CovarianceSpec
 from workers.activations.layer import Activations
 from workers.fitting.methods import covariance

@@ -8,7 +8,7 @@ import torch
 from pydantic import TypeAdapter
 
 from benchmarks.report import seconds, table
-from probeserve.probes.heads import TwoClasses
+from probeserve.probes.heads.classes import TwoClasses
 from schemas.specs import Spec
 from workers.activations.layer import Activations, summarise
 from workers.fitting.methods.registry import METHODS

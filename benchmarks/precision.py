@@ -13,7 +13,7 @@ import torch
 from benchmarks.accuracy import POST_SETS
 from benchmarks.data import read_rows
 from benchmarks.report import seconds, table
-from probeserve.probes.heads import TwoClasses
+from probeserve.probes.heads.classes import TwoClasses
 from probeserve.tokens.encoding import TokenHandling
 from schemas.specs import CovarianceSpec
 from tests.support.models import PRETRAINED

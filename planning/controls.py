@@ -3,14 +3,13 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from planning.categories import strata_of
 from planning.clusters import members
 from planning.folds import MIN_TEXTS_PER_CLASS
-from planning.plans import MIN_TRAINING_ROWS, Plan
-from probeserve.probes.heads import Categories
+from planning.plans import Plan
+from planning.rows import MIN_TRAINING_ROWS
 from probeserve.types import Control
 from schemas.training import TrainRequest
 
@@ -49,11 +48,7 @@ def _nested(plan: Plan, seed: int) -> Iterator[list[int]]:
     """Each holds the one before it, whole clusters, and enough of every class."""
     clusters, by_label = members(plan.rows, plan.train), defaultdict(list)
     random.Random(seed).shuffle(clusters)
-    strata: Sequence[Sequence[object]]
-    if isinstance(plan.head, Categories):
-        strata = [[None, *own] for own in strata_of(plan.answers)]
-    else:
-        strata = [[row.label if plan.head.labels else None] for row in plan.rows]
+    strata = plan.rules.strata(plan.rows)
     for cluster in clusters:
         for label in {label for at in cluster for label in strata[at]}:
             by_label[label].append(cluster)

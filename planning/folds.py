@@ -3,18 +3,18 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 NUM_FOLDS = 5
 MIN_TEXTS_PER_CLASS = 2
 
 
-def deal(groups: Sequence[list[int]], strata: Sequence[str], seed: int) -> list[list[int]]:
+def deal(groups: Sequence[list[int]], strata: Sequence[Hashable], seed: int) -> list[list[int]]:
     """Up to five folds of row indices, balanced within each stratum. Fold 0 is dealt first."""
     order = list(groups)
     random.Random(seed).shuffle(order)
     folds: list[list[int]] = [[] for _ in range(NUM_FOLDS)]
-    loads: dict[str, list[int]] = defaultdict(lambda: [0] * NUM_FOLDS)
+    loads: dict[Hashable, list[int]] = defaultdict(lambda: [0] * NUM_FOLDS)
     # A cluster bigger than a fold's share goes last, so that it does not become the test set.
     share = sum(map(len, order)) / NUM_FOLDS
     for group in sorted(order, key=lambda group: len(group) > share):

@@ -19,11 +19,11 @@ def footprints(
 ) -> list[Footprint]:
     """A blend may hold one of each other probe, beside its members that are made of folds."""
     every = [footprint(spec, rows, width, outputs) for spec in all_specs]
-    is_blend = [isinstance(spec, specs.BlendSpec) for spec in all_specs]
-    others = sum(needs.probe for needs, blends in zip(every, is_blend, strict=True) if not blends)
+    pairs = list(zip(all_specs, every, strict=True))
+    others = sum(needs.probe for spec, needs in pairs if not spec.is_ensemble)
     return [
-        needs._replace(probe=needs.probe + others * blends)
-        for needs, blends in zip(every, is_blend, strict=True)
+        needs._replace(probe=needs.probe + others) if spec.is_ensemble else needs
+        for spec, needs in pairs
     ]
 
 

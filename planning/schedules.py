@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from schemas.models import ModelInfo
-from schemas.specs import AttentionSpec, BlendSpec
+from schemas.specs import AttentionSpec
 from schemas.training import TrainRequest
 
 _SHALLOWEST_EXTRA = 2  # llama.cpp cannot steer before it
@@ -11,26 +11,28 @@ _SHALLOWEST_EXTRA = 2  # llama.cpp cannot steer before it
 
 class Step(NamedTuple):
     spec_index: int
-    layer: int | None  # None for a blend, which comes last and draws on every layer
+    layer: int | None  # None for an ensemble, which comes last and draws on every layer
 
 
 def schedule(request: TrainRequest, model: ModelInfo, has_room: bool = True) -> list[Step]:
     """Without `has_room`, the extras add no layer."""
-    singles, blends = _indices(request)
+    singles, ensembles = _indices(request)
     steps = [Step(at, layer) for layer in asked_layers(request, model) for at in singles]
-    for layer in extra_layers(request, model) if has_room else ():
-        steps.append(Step(request.specs.index(AttentionSpec()), layer))
-    return steps + [Step(at, None) for at in blends]
+    if has_room:
+        for layer in extra_layers(request, model):
+            steps.append(Step(request.specs.index(AttentionSpec()), layer))
+    return steps + [Step(at, None) for at in ensembles]
 
 
 def count_steps(request: TrainRequest, model: ModelInfo | None) -> int:
     """Without making them, since a request may ask for billions. With no model, the fewest."""
-    singles, blends = map(len, _indices(request))
+    singles, ensembles = map(len, _indices(request))
     if model is None:
-        return (
-            singles * len(set(request.layers if isinstance(request.layers, list) else [0])) + blends
-        )
-    return singles * len(asked_layers(request, model)) + len(extra_layers(request, model)) + blends
+        num_layers = len(set(request.layers)) if isinstance(request.layers, list) else 1
+        return singles * num_layers + ensembles
+    return (
+        singles * len(asked_layers(request, model)) + len(extra_layers(request, model)) + ensembles
+    )
 
 
 def asked_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
@@ -50,8 +52,6 @@ def extra_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
 
 
 def _indices(request: TrainRequest) -> tuple[list[int], list[int]]:
-    """Of the specs that are fitted at each layer, and of the blends."""
-    by_kind: tuple[list[int], list[int]] = [], []
-    for at, spec in enumerate(request.specs):
-        by_kind[isinstance(spec, BlendSpec)].append(at)
-    return by_kind
+    """Of the specs that are fitted at each layer, and of the ensembles."""
+    singles = [at for at, spec in enumerate(request.specs) if not spec.is_ensemble]
+    return singles, [at for at, spec in enumerate(request.specs) if spec.is_ensemble]

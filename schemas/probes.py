@@ -10,6 +10,7 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.probes.heads import Head, make_head
+from probeserve.probes.thresholds import from_the_wire
 from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
 from schemas.base import Name, Request, unless_empty
 from schemas.evaluations import Evaluation
@@ -103,14 +104,18 @@ class ProbeCard(BaseModel):
         return make_head(self.task, self.labels)
 
     @property
+    def is_monitor(self) -> bool:
+        return self.purpose == "monitor"
+
+    @property
     def all_thresholds(self) -> list[Threshold]:
-        return [self.threshold] if self.threshold else list(self.thresholds.values())
+        return from_the_wire(self.threshold, self.thresholds)
 
     def set_thresholds(self, thresholds: Sequence[Threshold]) -> None:
-        if self.task == "multi_label":
-            self.thresholds = {threshold.label: threshold for threshold in thresholds}
-        else:
-            self.threshold = thresholds[0] if thresholds else None
+        by_label = {threshold.label: threshold for threshold in thresholds}
+        self.threshold, self.thresholds = self.head.on_the_wire(by_label)
+        if self.threshold:
+            self.positive_label = self.threshold.label
 
     def as_dict(self) -> types.ProbeCard:
         return cast(types.ProbeCard, self.model_dump(mode="json"))

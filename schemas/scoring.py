@@ -1,10 +1,11 @@
 """Scoring requests and their replies."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import BaseModel, BeforeValidator, FailFast, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from probeserve import types
 from probeserve.types import OnError, Overflow
 from schemas.base import Name, Notice, Request, Storable, Text
 from schemas.errors import ErrorDetail
@@ -60,7 +61,7 @@ class Explanation(BaseModel):
 class Scores(BaseModel):
     label: str | None = None
     labels: list[str] | None = Field(
-        default=None, description="In place of `label`: the categories past their thresholds."
+        default=None, description="In place of `label`: the categories above their thresholds."
     )
     probabilities: dict[str, float] | None = None
     flagged: bool | None = Field(
@@ -70,6 +71,10 @@ class Scores(BaseModel):
         default=None, description="With a review band: not flagged, but close enough to look at."
     )
     value: float | None = None
+
+    def as_dict(self) -> types.Scores:
+        """A view, in which an absent field is None."""
+        return cast(types.Scores, vars(self))
 
 
 class MessageScores(Scores):

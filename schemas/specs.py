@@ -1,6 +1,6 @@
 """One class per probing method: its options."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -16,7 +16,18 @@ Landmarks = Annotated[
 ]
 
 
-class OnOneVector(Request):
+class BaseSpec(Request):
+    is_ensemble: ClassVar[bool] = False  # made of the job's other fits, at all its layers
+    has_peaks: ClassVar[bool] = False  # even if it is no monitor
+    compares_classes: ClassVar[bool] = False
+
+    @property
+    def prediction_cost(self) -> float:
+        """In units of one character through the model."""
+        return 32
+
+
+class OnOneVector(BaseSpec):
     # Left out by default, so that 0.1.0 still reads the card.
     pool: Pool = Field(
         default="mean",
@@ -25,7 +36,7 @@ class OnOneVector(Request):
     )
 
 
-class LastSpec(Request):
+class LastSpec(BaseSpec):
     """A linear probe on the last token."""
 
     method: Literal["last"] = "last"
@@ -40,19 +51,23 @@ class MeanSpec(OnOneVector):
 class MassMeanSpec(OnOneVector):
     """The difference of the classes' mean activations. Not for regression."""
 
+    compares_classes = True
+
     method: Literal["mass_mean"] = "mass_mean"
     corrected: bool = Field(default=False, description="Divides by the within-class covariance.")
 
 
-class AttentionSpec(Request):
+class AttentionSpec(BaseSpec):
     """A linear probe on learned weightings of the tokens."""
 
     method: Literal["attention"] = "attention"
     heads: int = Field(default=4, ge=1, le=64, strict=True)
 
 
-class RollingSpec(Request):
+class RollingSpec(BaseSpec):
     """Attention within each short run of tokens. The strongest run decides, at any length."""
+
+    has_peaks = True
 
     method: Literal["rolling"] = "rolling"
     heads: int = Field(default=4, ge=1, le=64, strict=True)
@@ -66,7 +81,7 @@ class QuadraticSpec(OnOneVector):
     rank: Rank = 64
 
 
-class CovarianceSpec(Request):
+class CovarianceSpec(BaseSpec):
     """Second-order features of each token, averaged over the text."""
 
     method: Literal["covariance"] = "covariance"
@@ -79,22 +94,26 @@ class CovarianceSpec(Request):
     )
 
 
-class MomentKernelSpec(Request):
+class MomentKernelSpec(BaseSpec):
     """Covariance pooling with no limit on the rank, fitted as a kernel."""
 
     method: Literal["moment_kernel"] = "moment_kernel"
     landmarks: Landmarks = 2048
 
 
-class BhattacharyyaSpec(Request):
+class BhattacharyyaSpec(BaseSpec):
     """A kernel between Gaussians fitted to each text's tokens."""
 
     method: Literal["bhattacharyya"] = "bhattacharyya"
     dimensions: int = Field(default=32, ge=1, le=256, strict=True)
     landmarks: Landmarks = 512
 
+    @property
+    def prediction_cost(self) -> float:
+        return 32 + self.landmarks
 
-class SignatureSpec(Request):
+
+class SignatureSpec(BaseSpec):
     """Products over tokens taken in order: the one method that sees what comes before what."""
 
     method: Literal["signature"] = "signature"
@@ -114,10 +133,16 @@ class RfmSpec(OnOneVector):
     landmarks: Landmarks = 2048
 
 
-class BlendSpec(Request):
+class BlendSpec(BaseSpec):
     """One probe made of the job's others, at all its layers, weighted on held-out predictions."""
 
+    is_ensemble = True
+
     method: Literal["blend"] = "blend"
+
+    @property
+    def prediction_cost(self) -> float:
+        return 128
 
 
 Spec = Annotated[

@@ -132,11 +132,16 @@ class TrainRequest(Request):
     @model_validator(mode="after")
     def _add_the_extras(self) -> Self:
         """They stand in `specs`, so that every probe's `spec_index` leads somewhere."""
-        is_open = not {"specs", "extras"} & self.model_fields_set and self.layers is None
-        self.extras |= is_open and self.recipe == "tuned" and self.purpose == "classify"
+        has_chosen = {"specs", "extras"} & self.model_fields_set or self.layers is not None
+        if self.recipe == "tuned" and not (has_chosen or self.is_monitor):
+            self.extras = True
         if self.extras:
             self.specs = self.specs + [spec for spec in EXTRA_SPECS if spec not in self.specs]
         return self
+
+    @property
+    def is_monitor(self) -> bool:
+        return self.purpose == "monitor"
 
     def without_extras(self) -> Self:
         """They come last, unless the caller listed them, so the other specs keep their indices."""

@@ -9,8 +9,7 @@ from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.labels import answers, applying, named
-from probeserve.probes.heads import as_number
+from probeserve.labels import answers, applying, as_number, named
 from schemas.base import Notice
 from schemas.datasets import MAX_CATEGORIES, LabelSummary
 from schemas.rows import truth_of

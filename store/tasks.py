@@ -1,6 +1,6 @@
 """A job's work, as tasks that workers claim. The rows are the truth; the broker only wakes workers.
 
-A training job is one task, whose worker may offer `parts` of it. A scoring or calibration job is
+A training job is one task, whose worker may offer `subtasks` of it. A scoring or calibration job is
 one for each chunk of rows, then one that concludes. Every change by a worker is guarded by its
 claim's token, so a task has one outcome. Where both are locked, the task comes before its job.
 """
@@ -20,8 +20,9 @@ from store.columns import DatabaseClock, utc_now
 from store.tables import ChunkRecord, JobRecord, Object, TaskRecord
 
 MAX_FAILURES = 3
-PART_KINDS = ("extract", "fit")
-IS_PART = TaskRecord.kind.in_(PART_KINDS)
+SUBTASK_KINDS = ("extract", "fit")
+POOL_KEY = "crew"  # in a subtask's stored payload
+IS_SUBTASK = TaskRecord.kind.in_(SUBTASK_KINDS)
 
 _UNCLAIMED = {"claim_token": None, "lease_ends": None}
 _WORKER_LOST = ErrorDetail(
@@ -56,11 +57,11 @@ class Claim(NamedTuple):
 
 
 def claim(
-    session: Session, models: list[str], lease_seconds: float, crews: Sequence[str] = ()
+    session: Session, models: list[str], lease_seconds: float, pools: Sequence[str] = ()
 ) -> Claim | None:
     """The lowest ordinal goes first, so a new job waits for just one chunk of a back-fill."""
     is_ours = TaskRecord.model.in_(models)
-    is_ours &= ~IS_PART | TaskRecord.payload["crew"].as_string().in_(crews)
+    is_ours &= ~IS_SUBTASK | TaskRecord.payload[POOL_KEY].as_string().in_(pools)
     following = _first_waiting(is_ours, TaskRecord.ordinal, TaskRecord.job_id)
     taken = _change(
         session,
@@ -75,7 +76,7 @@ def claim(
         _change(session, oldest & (TaskRecord.job_id < taken[0].job_id), ordinal=-1)
     if not (job := _job_of(session, taken)):
         return None
-    if taken[0].kind not in PART_KINDS:
+    if taken[0].kind not in SUBTASK_KINDS:
         job.status, job.started_at = "running", job.started_at or utc_now()
     job.attempts = max(job.attempts, taken[0].attempts)
     if taken[0].kind == "score_chunk":
@@ -114,14 +115,14 @@ def finish_chunk(session: Session, held: Claim, lines: str, num_cached_tokens: i
             session.add(TaskRecord(job_id=job.id, model=job.model, kind="conclude"))
 
 
-def finish_part(session: Session, held: Claim) -> None:
+def finish_subtask(session: Session, held: Claim) -> None:
     _remove(session, held.holds)
 
 
 def fail(session: Session, held: Claim, error: ErrorDetail) -> None:
     """For an error in the input, which another try would only repeat."""
     job = _job_of(session, _remove(session, held.holds))
-    if job and held.task.kind not in PART_KINDS:
+    if job and held.task.kind not in SUBTASK_KINDS:
         _fail(job, error)
 
 
@@ -170,7 +171,7 @@ def _first_waiting(
 
 
 def _release(session: Session, which: ColumnElement[bool], error: ErrorDetail | None) -> None:
-    _remove(session, which & IS_PART)  # the job's own worker then does it, and meets any fault
+    _remove(session, which & IS_SUBTASK)  # the job's own worker then does it, and meets any fault
     failures = TaskRecord.failures + int(error is not None)
     released = _change(session, which, failures=failures, **_UNCLAIMED)
     for task in sorted(released, key=lambda task: task.job_id):  # one order, so no deadlock

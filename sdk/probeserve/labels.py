@@ -1,9 +1,12 @@
-"""What a row says of each category, however it is written."""
+"""What a row's label says, however it is written."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 # One class; or the categories that apply; or a yes, a no or an unknown for each that is named.
 Truth = str | list[str] | dict[str, bool | None]
+
+UNKNOWN = -1  # an answer as a number, beside 0 and 1
 
 
 def applying(truth: Truth) -> list[str]:
@@ -22,3 +25,11 @@ def answers(truth: Truth, categories: Iterable[str]) -> list[bool | None]:
         return [truth.get(category) for category in categories]
     listed = set(named(truth))
     return [category in listed for category in categories]
+
+
+def as_number(label: str) -> float | None:
+    try:
+        number = float(label)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from schemas.probes import ProbeCard
-from schemas.specs import BhattacharyyaSpec
 
-_PROBABILITY_BYTES = 22
+_PROBABILITY_BYTES, _PEAK_BYTES = 22, 100
 
 
 class Cost(NamedTuple):
@@ -25,12 +24,11 @@ class Cost(NamedTuple):
 
 
 def count_explanations(card: ProbeCard) -> int:
-    return len(card.labels) if card.task == "multi_label" else 1
+    return max(len(card.head.categories), 1)
 
 
 def _per_prediction(card: ProbeCard) -> float:
-    comparisons = card.spec.landmarks if isinstance(card.spec, BhattacharyyaSpec) else 0
-    return 32 * (4 if card.method == "blend" else 1) + len(card.labels) / 2 + comparisons
+    return card.spec.prediction_cost + len(card.labels) / 2
 
 
 def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
@@ -39,9 +37,13 @@ def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
 
 
 def _prediction_bytes(card: ProbeCard) -> int:
-    labels = json.dumps(card.labels, ensure_ascii=False).encode()
-    has_peak = card.purpose == "monitor" or card.method == "rolling"
-    size = 100 + 100 * has_peak + len(labels) + _PROBABILITY_BYTES * len(card.labels)
-    if card.task == "multi_label":  # each may stand in `labels` and in `peaks` too
-        size += len(labels) + has_peak * (len(labels) + 60 * len(card.labels))
+    peak = _PEAK_BYTES if card.is_monitor or card.spec.has_peaks else 0
+    size = 100 + peak + _json_bytes(card.labels) + _PROBABILITY_BYTES * len(card.labels)
+    if categories := card.head.categories:  # each may stand in `labels`, and in `peaks` too
+        size += _json_bytes(categories)
+        size += _json_bytes(categories) + 60 * len(categories) if peak else 0
     return size
+
+
+def _json_bytes(labels: list[str]) -> int:
+    return len(json.dumps(labels, ensure_ascii=False).encode())

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Query
 
 from probeserve.errors import Conflict, InvalidInput, NotFound, quote
-from probeserve.labels import Truth, answers, applying
+from probeserve.labels import Truth, applying
+from probeserve.probes.heads import head_of
 from probeserve.types import Split
 from schemas.base import Name
 from store import datasets, jobs, probes, results
@@ -62,7 +63,8 @@ class JobRows:
         self.input_fields = ["position", "text", "messages", "span", "label"]
         with database() as session:
             summaries = (datasets.get(session, dataset).labels for dataset, _ in self._places)
-            self.input_fields += ["labels"] * any(one.get("multi_label") for one in summaries)
+            if any(one.get("multi_label") for one in summaries):
+                self.input_fields.append("labels")
         self._names = {key: key for key in found}  # from the stored to the shown
         self._asked = [(job.result or {})["best_probe"]] if self.has_splits else list(found)
         if query.probe and found:
@@ -70,6 +72,7 @@ class JobRows:
             self._names = {self._asked[0]: query.probe}
         elif with_alias and self.has_splits and job.request["alias"]:
             self._names[self._asked[0]] = job.request["alias"]
+        self._heads = {key: head_of(found[key]) for key in self._asked}
         if found:
             self._check([found[key] for key in self._asked])
         self.sample = self._named(first)
@@ -103,7 +106,7 @@ class JobRows:
         if query.flagged is not None and not any("flagged" in one for one in predictions):
             reason = "no threshold was set, so nothing is flagged; train with a target_fpr"
             raise InvalidInput("no_threshold", reason).at("flagged")
-        classes = sorted({label for one in predictions for label in one.get("probabilities", ())})
+        classes = sorted({label for head in self._heads.values() for label in head.labels})
         for field in ("wrong", "predicted"):
             if getattr(query, field) is not None and not classes:
                 reason = "a regression predicts no class; compare `value` with include=input"
@@ -116,10 +119,12 @@ class JobRows:
         query, labels = self._query, applying(truth or [])
         if query.split not in (None, row.get("split")) or query.label not in (None, *labels):
             return False
-        asked = [row["predictions"][key] for key in self._asked if "predictions" in row]
-        misses = [miss for one in asked if truth is not None for miss in _misses(one, truth)]
-        predicted = (label for one in asked for label in one.get("labels", [one.get("label")]))
-        flags = [one["flagged"] for one in asked if "flagged" in one]
+        misses, predicted, flags = [], [], []
+        for key, head in self._heads.items():
+            if found := row.get("predictions", {}).get(key):
+                misses += head.misses(found, truth) if truth is not None else []
+                predicted += head.predicted(found)
+                flags += [found["flagged"]] if "flagged" in found else []
         return (
             query.wrong in (None, any(misses) if misses else None)
             and query.flagged in (None, any(flags) if flags else None)
@@ -155,18 +160,6 @@ class JobRows:
                 yield (
                     row | {"dataset": dataset} | {f: x for f, x in stored.items() if x is not None}
                 )
-
-
-def _misses(prediction: Row, truth: Truth) -> list[bool]:
-    """What a probe does not know, or a row leaves unknown, is neither right nor wrong."""
-    known = prediction.get("probabilities", {})
-    if isinstance(truth, str) and truth not in known:
-        return []
-    if "labels" not in prediction:
-        return [prediction["label"] != truth] if isinstance(truth, str) else []
-    said = zip(known, answers(truth, known), strict=True)
-    passed = set(prediction["labels"])
-    return [applies != (category in passed) for category, applies in said if applies is not None]
 
 
 def _key_of(name: str, target: str | None, found: dict[str, Row]) -> str:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from planning.flagging import label_to_flag
+from planning.heads import rules_of
 from probeserve.errors import InvalidInput, NotFound, Unavailable, quote
+from probeserve.probes.heads import Head
 from schemas.batches import MAY_BE_OF_ONE_TEXT, ScoreOptions
 from schemas.moderations import Moderation, ModerationReply, ModerationRequest
 from schemas.probes import ProbeCard
@@ -55,6 +56,7 @@ def _names(model: str | None) -> list[str]:
 
 class _Source(NamedTuple):
     probe: str
+    head: Head
     label: str
 
 
@@ -62,10 +64,8 @@ def _sources(cards: dict[str, ProbeCard]) -> dict[str, _Source]:
     """Where each category's score comes from."""
     found: dict[str, _Source] = {}
     for name, card in cards.items():
-        if card.task == "multi_label":
-            own = {label: _Source(card.id, label) for label in card.labels}
-        else:
-            own = {name: _Source(card.id, _label_to_flag(name, card))}
+        head = card.head
+        own = {c: _Source(card.id, head, label) for c, label in _categories(name, card).items()}
         if shared := sorted(c for c in own.keys() & found.keys() if own[c] != found[c]):
             reason = f"two of the probes give the categories {quote(shared)}; name one of them"
             raise InvalidInput("categories_collide", reason).at("model")
@@ -73,9 +73,9 @@ def _sources(cards: dict[str, ProbeCard]) -> dict[str, _Source]:
     return found
 
 
-def _label_to_flag(name: str, card: ProbeCard) -> str:
+def _categories(name: str, card: ProbeCard) -> dict[str, str]:
     try:
-        return label_to_flag(card.positive_label, card.head, "model")
+        return rules_of(card.head).moderation_categories(name, card.positive_label)
     except InvalidInput as error:
         advice = "train or calibrate a classifier with a positive_label"
         reason = f"{quote(name)} has no class to flag; {advice}"
@@ -91,13 +91,10 @@ def _moderation(result: TextResult, at: int, sources: dict[str, _Source]) -> Mod
             # Without the advice, since this route takes no options.
             raise kind(error.code, error.message).at(f"input[{at}]")
     scores, flags = dict.fromkeys(sources, 0.0), dict.fromkeys(sources, False)
-    for name, (probe, label) in sources.items() if result.predictions else ():
-        found = result.predictions[probe]
-        scores[name] = (found.probabilities or {})[label]
-        if found.labels is not None:
-            flags[name] = label in found.labels
-        else:
-            flags[name] = found.label == label if found.flagged is None else found.flagged
+    if result.predictions:
+        for name, (probe, head, label) in sources.items():
+            found = result.predictions[probe].as_dict()
+            scores[name], flags[name] = found["probabilities"][label], head.is_flagged(found, label)
     return Moderation(
         flagged=any(flags.values()),
         categories=flags,

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from probeserve.errors import InvalidInput, NotFound
+from probeserve.probes.heads import head_of
 from schemas.base import Name
 from schemas.batches import ScoreOptions
 from schemas.scoring import (
@@ -54,11 +55,11 @@ async def predict(
     options = ScoreOptions(overflow=parameters.overflow, caller=caller_of(request.scope))
 
     def ranked(found: Prediction) -> str:
-        own = "softmax" if found.labels is None else "sigmoid"
-        if parameters.function_to_apply not in (None, own):
-            reason = f"this probe's scores come from a {own}"
+        head = head_of(found.as_dict())
+        if parameters.function_to_apply not in (None, head.activation):
+            reason = f"this probe's scores come from a {head.activation}"
             raise InvalidInput("invalid_request", reason).at("parameters.function_to_apply")
-        scores = found.probabilities or {"value": found.value or 0.0}
+        scores = head.by_label(found.as_dict())
         shown = sorted(scores.items(), key=lambda entry: -entry[1])[: parameters.top_k]
         return to_json([{"label": label, "score": value} for label, value in shown]).decode()
 

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from planning import plans, sizes
-from planning.flagging import labels_to_calibrate
+from planning.heads import rules_of
 from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
@@ -120,7 +120,7 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
             found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
             if found:
                 _check_loaded(session, card, "probe")
-        labels_to_calibrate(body, card)
+        rules_of(card.head).labels_to_calibrate(body.positive_label, card.positive_label)
         return _in_chunks(body, {body.probe: card}, found, context.settings)
 
     return submission.make(body, check)

@@ -8,7 +8,7 @@ import warnings
 from decimal import Decimal
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.probes.heads import as_number
+from probeserve.labels import as_number
 from service.uploads.table import is_blank
 
 _SPLITS = {

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from probeserve.errors import quote
-from probeserve.probes.heads import as_number
+from probeserve.labels import as_number
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, label_columns_of, names_text, position_of, simplify
 from service.uploads.table import Record, Table, is_blank, is_prose

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from probeserve.errors import quote
-from probeserve.labels import Truth, applying, named
-from probeserve.probes.heads import as_number
+from probeserve.labels import Truth, applying, as_number, named
 from schemas.base import Notice
 from schemas.datasets import LabelSummary
 from schemas.texts import squeeze

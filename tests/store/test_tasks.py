@@ -8,7 +8,7 @@ from schemas.errors import ErrorDetail
 from schemas.jobs import Progress
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest
-from store import jobs, parts, results, tasks
+from store import jobs, results, subtasks, tasks
 from store.tables import DatasetRecord, ProbeRecord
 
 LAPSED = -1
@@ -124,9 +124,9 @@ def test_a_back_fill_goes_on_under_a_stream_of_new_jobs_that_never_lets_up(datab
     assert served == [False, True] * 6
 
 
-def test_parts_go_to_the_crew_alone_and_never_fail_or_requeue_their_job(database):
+def test_subtasks_go_to_the_pool_alone_and_never_fail_or_requeue_their_job(database):
     job_id, held = submit(database), claim(database)
-    ids = do(database, parts.offer, held, "fit", [{"crew": "ours"}] * 5)
+    ids = do(database, subtasks.offer, held, "fit", [{"crew": "ours"}] * 5)
     models = [held.task.model]
     assert do(database, tasks.claim, models, 60, ["theirs"]) is None
     failing, lapsed, busy = (
@@ -134,8 +134,8 @@ def test_parts_go_to_the_crew_alone_and_never_fail_or_requeue_their_job(database
     )
     assert [one.task.id for one in (failing, lapsed, busy)] == ids[:3]
     do(database, tasks.fail, failing, ERROR)
-    assert [do(database, parts.take_back, held) for _ in range(4)] == [ids[1], *ids[3:], None]
+    assert [do(database, subtasks.take_back, held) for _ in range(4)] == [ids[1], *ids[3:], None]
     do(database, tasks.retry, busy, ERROR)
-    assert do(database, parts.still_open, held) == set()
+    assert do(database, subtasks.still_open, held) == set()
     job = do(database, jobs.get, job_id)
     assert (job.status, job.attempts) == ("running", 1)

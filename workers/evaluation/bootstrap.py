@@ -2,24 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from probeserve.probes.heads.base import THRESHOLD_METRICS
 from schemas.evaluations import Comparison, Evaluation, LabelEvaluation, Metric
+from workers.evaluation.heads.base import Array, Predictions, Sample
 from workers.evaluation.intervals import Interval, effective_count, percentiles, wilson
-from workers.evaluation.metrics import (
-    METRICS,
-    OF_A_CATEGORY,
-    OF_A_THRESHOLD,
-    RANGES,
-    SHARES,
-    Array,
-    Predictions,
-)
 
 _CELLS_AT_ONCE = 2_000_000
+_SHARES = frozenset({"accuracy", "auroc", "macro_f1", "f1", *THRESHOLD_METRICS})
+# Of the metrics that do not run from 0 to 1.
+_RANGES = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "r2": (-np.inf, 1), "spearman": (-1, 1)}
 
 
 @dataclass(frozen=True)
@@ -45,35 +40,29 @@ def measure(
     """
     kept, num_rows, num_groups = by_seed[0], len(clusters), int(clusters.max()) + 1
     clusters = clusters if num_groups > 1 else np.arange(num_rows)
-    by_label = {
-        label: _Resampling([p.by_label[label].predictions for p in by_seed], rows)
-        for label, (rows, _) in kept.by_label.items()
+    resamplings = {
+        label: _Resampling([p.questions[label].predictions for p in by_seed], rows)
+        for label, (rows, _) in kept.questions.items()
         if len(rows)
     }
-    whole = None if kept.by_label else _Resampling(by_seed, np.arange(num_rows))
     with np.errstate(divide="ignore", invalid="ignore"):
         for counts in _draw(clusters):
-            for part in [whole] if whole else by_label.values():
+            for resampling in resamplings.values():
                 check_stop()
-                part.add(counts)
-        of_labels = {label: part.samples() for label, part in by_label.items()}
-        samples = whole.samples() if whole else _averages(list(of_labels.values()))
+                resampling.add(counts)
+        by_question = {label: own.samples() for label, own in resamplings.items()}
+        samples = kept.summarise(list(by_question.values()))
 
     metrics = _metrics(samples, kept, clusters)
     evaluation = Evaluation(num_rows=num_rows, num_groups=num_groups, metrics=metrics)
-    for label, own in of_labels.items():
-        rows, p = kept.by_label[label]
+    for label in filter(None, by_question):
+        rows, p = kept.questions[label]
         evaluation.by_label[label] = LabelEvaluation(
             num_rows=len(rows),
-            num_positives=p.classes.sum(),
-            metrics=_metrics(own, p, clusters[rows]),
+            num_positives=p.answers([label]).sum(),
+            metrics=_metrics(by_question[label], p, clusters[rows]),
         )
     return Measured(evaluation, kept, {name: one.draws for name, one in samples.items()}, clusters)
-
-
-class _Sample(NamedTuple):
-    by_seed: Array
-    draws: Array
 
 
 class _Resampling:
@@ -86,31 +75,20 @@ class _Resampling:
     def add(self, counts: Array) -> None:
         own = counts if len(self._rows) == counts.shape[1] else counts.take(self._rows, axis=1)
         for name, blocks in self._blocks.items():
-            blocks.append(METRICS[name](own, self._by_seed[0]))
+            blocks.append(getattr(self._by_seed[0], name)(own))
 
-    def samples(self) -> dict[str, _Sample]:
+    def samples(self) -> dict[str, Sample]:
         """Of the metrics that are defined."""
         once, found = np.ones((1, len(self._rows))), {}
         for name, blocks in self._blocks.items():
-            values = np.concatenate([METRICS[name](once, p) for p in self._by_seed])
+            values = np.concatenate([getattr(p, name)(once) for p in self._by_seed])
             if np.isfinite(values[0]):
-                found[name] = _Sample(values, np.concatenate(blocks))
+                found[name] = Sample(values, np.concatenate(blocks))
         return found
 
 
-def _averages(by_category: list[dict[str, _Sample]]) -> dict[str, _Sample]:
-    """A draw that misses a rare category takes its value, or the average would jump."""
-    found = {}
-    for name in (*OF_A_CATEGORY, *OF_A_THRESHOLD):
-        if defined := [samples[name] for samples in by_category if name in samples]:
-            filled = [[np.where(np.isfinite(x), x, one.by_seed[0]) for x in one] for one in defined]
-            means = (np.mean(alike, 0) for alike in zip(*filled, strict=True))
-            found["macro_f1" if name == "f1" else name] = _Sample(*means)
-    return found
-
-
 def _metrics(
-    samples: dict[str, _Sample], kept: Predictions, clusters: NDArray[np.int64]
+    samples: dict[str, Sample], kept: Predictions, clusters: NDArray[np.int64]
 ) -> dict[str, Metric]:
     found = {}
     for name, (by_seed, draws) in samples.items():
@@ -157,10 +135,10 @@ def _interval(name: str, value: float, draws: Array, clusters: NDArray[np.int64]
     """`clusters` are those of the rows that the metric rests on."""
     count = effective_count(clusters)
     ends = [*percentiles(draws, count)]
-    if name in SHARES:
+    if name in _SHARES:
         # The bootstrap never draws a mistake that was not seen, so near 0 and 1 it is too narrow.
         # No score proves more than a perfect one would on so few clusters.
         low, high = wilson(value, len(clusters))
         ends += [min(low, wilson(1, count)[0]), max(high, wilson(0, count)[1])]
-    low, high = np.clip([min(ends), max(ends)], *RANGES.get(name, (0, 1)))
+    low, high = np.clip([min(ends), max(ends)], *_RANGES.get(name, (0, 1)))
     return float(low), float(high)

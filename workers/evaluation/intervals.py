@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.evaluation.metrics import Array
+from workers.evaluation.heads.base import Array
 
 Interval = tuple[float, float]
 

@@ -104,12 +104,8 @@ def _finding(
 
 
 def _has_signal(test: Measured, constant: Measured, metric: str) -> bool:
-    """Guessing at random beats a constant's macro F1, and a rare class may never be predicted."""
-    if not test.kept.head.labels:
-        return _beats(test, constant, metric)
-    hits = "accuracy" if metric == "auroc" else metric
-    does_better = _beats(test, constant, hits) or _beats(test, constant, "log_loss")
-    return does_better and _beats(test, constant, "auroc")
+    signs = test.kept.signs_of_signal(metric)
+    return all(any(_beats(test, constant, name) for name in names) for names in signs)
 
 
 def _of_the_cheapest(cheapest: Candidate, best: Candidate, metric: str) -> str:

@@ -1,37 +1,32 @@
 """A threshold that holds a false-positive rate on texts like the validation rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probeserve.probes.heads import Categories
 from schemas.probes import Threshold
+from workers.evaluation.heads.base import Array, Flags, Predictions
 from workers.evaluation.intervals import Interval, effective_count
-from workers.evaluation.metrics import Array, Flags, Predictions
 
 # With fewer negatives above it than this, a threshold's true rate is little better than a guess.
 _MIN_FALSE_POSITIVES = 3
 
 
-def choose_thresholds(validation: Predictions, label: str | None, rate: float) -> list[Threshold]:
-    """For that class, or for each category."""
-    if label is not None:
-        return [choose_threshold(validation, label, rate)]
-    return [choose_threshold(p, category, rate) for category, (_, p) in validation.by_label.items()]
-
-
-def choose_threshold(validation: Predictions, label: str, target_fpr: float) -> Threshold:
-    index = validation.head.labels.index(label)
-    negatives = np.exp(validation.outputs[validation.classes != index, index])
-    value = value_for(negatives, target_fpr)
-    return Threshold(value=value, label=label, target_fpr=target_fpr, num_negatives=len(negatives))
+def choose_thresholds(
+    validation: Predictions, labels: list[str], rate: float
+) -> Iterator[Threshold]:
+    chances, answers = validation.chances(labels), validation.answers(labels)
+    for k, label in enumerate(labels):
+        negatives = chances[answers[:, k] == 0, k]
+        value = value_for(negatives, rate)
+        yield Threshold(value=value, label=label, target_fpr=rate, num_negatives=len(negatives))
 
 
 def value_for(negatives: Array, rate: float) -> float:
-    """A new negative passes the k-th highest of n with probability k / (n + 1)."""
+    """A new negative exceeds the k-th highest of n with probability k / (n + 1)."""
     k = max(math.floor((len(negatives) + 1) * rate), 1)
     return float(np.sort(negatives)[-k])
 
@@ -48,12 +43,8 @@ def rate_interval(negatives: Array, clusters: NDArray[np.int64], value: float) -
 def with_flags(p: Predictions, thresholds: Sequence[Threshold]) -> Predictions:
     if not thresholds:
         return p
-    if isinstance(p.head, Categories):
-        chances = np.exp(-np.logaddexp(0, -p.outputs))
-        return replace(p, flags=Flags(1, chances > [one.value for one in thresholds]))
-    (threshold,) = thresholds
-    index = p.head.labels.index(threshold.label)
-    return replace(p, flags=Flags(index, np.exp(p.outputs[:, index]) > threshold.value))
+    labels, values = [one.label for one in thresholds], [one.value for one in thresholds]
+    return replace(p, flags=Flags(labels, p.chances(labels) > values))
 
 
 def negatives_needed(target_fpr: float) -> int:

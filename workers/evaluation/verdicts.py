@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from probeserve.probes.heads import Categories, Regression
 from schemas.base import Notice
 from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from workers.evaluation.bootstrap import Measured, compare
-from workers.evaluation.metrics import Predictions
 
 MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
 _GAIN_WORTH_FINDING = 0.05
@@ -24,16 +20,6 @@ class Contender:
     spec: Spec
     layer: int  # its first
     test: Measured
-
-
-def deciding_metric(test: Predictions) -> str:
-    """Not the log loss, which would credit a probe for its calibration."""
-    if isinstance(test.head, Regression):
-        return "r2"
-    if isinstance(test.head, Categories):
-        return "auroc"
-    lopsided = np.bincount(test.classes).max() > 0.75 * len(test.classes)
-    return "macro_f1" if lopsided else "accuracy"
 
 
 def judge(
@@ -53,7 +39,7 @@ def judge(
         by_metric = {n: [pair(a, b, n) for a, b in pairs] for n in (metric, *mean.test.draws)}
         gains = [found for found in by_metric[metric] if found]
         gain_from, message = _decide(gains, mean.test.evaluation)
-        message = f"Of the post's three methods only (mean, quadratic, covariance): {message}"
+        message = f"Comparing only mean, quadratic and covariance: {message}"
         verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
     for best in (contender for contender in contenders if contender.id == best_id):
         for other in contenders:

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Form
 from probeserve.probes.forms.blend import BlendForm
-from probeserve.probes.heads import Categories, Head
+from probeserve.probes.heads import Head
 from schemas.specs import MAX_BLEND_LAYERS
-from workers.fitting.calibration import calibrate, each_category
+from workers.fitting.calibration import calibrate
 from workers.fitting.problem import Fit, Holdout, Problem
 
-MOST_MEMBERS = 12
+_MOST_MEMBERS = 12
 _EVENNESS = 4.0  # in rows: how hard the shares are drawn towards equal ones
 _LEAST_SHARE = 0.04
 
@@ -36,16 +36,42 @@ class Member(NamedTuple):
         return cls(name, layer, forms, validation, fits[0].loss)
 
 
-def best_layers(members: Sequence[Member]) -> list[int]:
+class Blender:
+    """Gathers a job's best fits as they end, in any order, and then weighs them."""
+
+    def __init__(self) -> None:
+        self._ranked: list[tuple[Member, int]] = []
+
+    def offer(self, name: str, layer: int, fits: list[Fit], problem: Problem, rank: int) -> None:
+        """`rank` breaks ties."""
+        if fits[0].form.explains:
+            self._ranked.append((Member.of(name, layer, fits, problem.holdouts), rank))
+            self._ranked.sort(key=lambda pair: (pair[0].loss, pair[1]))
+            del self._ranked[_MOST_MEMBERS:]
+
+    def own_layers(self, available: Sequence[int]) -> list[int]:
+        """Where it fits a member of its own: the best layers, or with no other fit the middle."""
+        layers = sorted(available)
+        middle = sorted({layers[len(layers) * quarter // 4] for quarter in (1, 2, 3)})
+        return _best_layers([member for member, _ in self._ranked]) or middle
+
+    def own_member(self, layer: int, fits: list[Fit], problem: Problem) -> Member:
+        return Member.of("network", layer, fits, problem.holdouts)
+
+    def combine(self, own: list[Member], problem: Problem) -> tuple[list[Fit], list[int]]:
+        return blend(problem, [member for member, _ in self._ranked] + own)
+
+
+def _best_layers(members: Sequence[Member]) -> list[int]:
     by_loss = sorted(members, key=lambda member: member.loss)
     return list(dict.fromkeys(member.layer for member in by_loss))[:MAX_BLEND_LAYERS]
 
 
 def blend(problem: Problem, candidates: Sequence[Member]) -> tuple[list[Fit], list[int]]:
     """A fit for each seed, and their layers. The first seed chooses the members for all."""
-    layers = best_layers(candidates)
+    layers = _best_layers(candidates)
     members = sorted((m for m in candidates if m.layer in layers), key=lambda m: m.loss)
-    members = members[:MOST_MEMBERS]
+    members = members[:_MOST_MEMBERS]
     shares = _shares(problem, members, 0).amax(1).tolist()
     members = [m for m, share in zip(members, shares, strict=True) if share >= _LEAST_SHARE]
     by_seed = [_shares(problem, members, seed) for seed in range(len(problem.holdouts))]
@@ -63,13 +89,11 @@ def _averaged(fit: Fit, holdout: Holdout) -> Form:
 
 
 def _shares(problem: Problem, members: Sequence[Member], seed: int) -> Tensor:
-    """[members, 1], or [members, K] since each category has its own."""
+    """[members, questions]"""
     outputs = torch.stack([member.validation[seed] for member in members]).cpu().double()
     targets = problem.targets[problem.holdouts[seed].validation_rows].cpu()
-    parts = [(problem.head, outputs, targets)]
-    if isinstance(problem.head, Categories):
-        parts = list(each_category(problem.head, outputs, targets))
-    shares = [_weigh(*part, problem.check_stop) for part in parts]
+    questions = problem.head.questions(targets)
+    shares = [_weigh(q.head, q.of(outputs), q.targets, problem.check_stop) for q in questions]
     return torch.stack(shares, 1).to(problem.targets.device)
 
 
@@ -78,9 +102,7 @@ def _weigh(head: Head, outputs: Tensor, targets: Tensor, check_stop: Callable[[]
     logs = outputs.new_zeros(len(outputs), requires_grad=True)  # of shares times one scale
     optimiser = torch.optim.LBFGS([logs], max_iter=50, line_search_fn="strong_wolfe")
     middle = outputs.mean((0, 1))
-    # A regression's losses are in the labels' variance, so they are put in the misses' own.
-    plain = head.losses(outputs, targets).mean(1).min()
-    unit = 1.0 if head.labels else 2 * float(plain) + 1e-9
+    unit = head.dispersion(float(head.losses(outputs, targets).mean(1).min()))
 
     def objective() -> Tensor:
         check_stop()

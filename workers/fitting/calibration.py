@@ -4,9 +4,8 @@ The loss after calibration is also how the `tuned` recipe chooses between candid
 regularised probe is then not blamed for being shy.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 from statistics import fmean
 
 import torch
@@ -14,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.base import Form
-from probeserve.probes.heads import UNKNOWN, Categories, Classes, Head
+from probeserve.probes.heads import Head
 from workers.fitting.problem import Fit, FormByModel, Holdout, Problem
 
 _MIN_SCALE = 0.01  # on noise the best scale is negative, which would turn the probe around
@@ -51,11 +50,9 @@ def calibrate(problem: Problem, holdout: Holdout, outputs: Tensor) -> Calibratio
     targets = problem.targets[holdout.validation_rows].cpu()
     usable = outputs.detach().cpu().double().nan_to_num(0, 0, 0)
     scale, shift, loss = _SOLVERS[problem.head.calibration](problem.head, usable, targets)
-    scale, shift = scale.to(outputs) if isinstance(scale, Tensor) else scale, shift.to(outputs)
-    finite = bool(outputs.isfinite().all())
-    return Calibration(
-        scale, shift, loss if finite else torch.inf, outputs.detach() * scale + shift
-    )
+    scale = scale.to(outputs) if isinstance(scale, Tensor) else scale
+    shift, loss = shift.to(outputs), loss if outputs.isfinite().all() else torch.inf
+    return Calibration(scale, shift, loss, outputs.detach() * scale + shift)
 
 
 def _least_squares(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
@@ -67,7 +64,6 @@ def _least_squares(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float,
 
 
 def _platt(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor, float]:
-    assert isinstance(head, Classes)
     logits, num_classes = head.logits(outputs), len(head.labels)
     hot = one_hot(targets, num_classes).double()
     # Platt's softened targets keep the scale finite when the held-out rows are all correct.
@@ -83,25 +79,13 @@ def _platt(head: Head, outputs: Tensor, targets: Tensor) -> tuple[float, Tensor,
     if theta[0] < _MIN_SCALE:
         start[0], free[0] = _MIN_SCALE, False
         theta, loss = _newton(logits, soft, start, free)
-    shift = theta[1:] if head.is_relative else theta[2:] - theta[1]
-    return float(theta[0]), shift, loss / len(targets)
+    return float(theta[0]), head.from_logits(theta[1:]), loss / len(targets)
 
 
 def _platt_for_each(head: Head, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, float]:
-    assert isinstance(head, Categories)
-    scales, shifts, losses = zip(
-        *starmap(_platt, each_category(head, outputs, targets)), strict=True
-    )
+    each = (_platt(own.head, own.of(outputs), own.targets) for own in head.questions(targets))
+    scales, shifts, losses = zip(*each, strict=True)
     return torch.tensor(scales), torch.cat(shifts), fmean(losses)
-
-
-def each_category(
-    head: Categories, outputs: Tensor, targets: Tensor
-) -> Iterator[tuple[Head, Tensor, Tensor]]:
-    """As two classes, on the rows where it is known. `outputs` is [..., V, K]."""
-    for k, category in enumerate(head.labels):
-        known = targets[:, k] != UNKNOWN
-        yield head.of_one(category), outputs[..., known, k : k + 1], targets[known, k].long()
 
 
 def _newton(logits: Tensor, soft: Tensor, start: Tensor, free: Tensor) -> tuple[Tensor, float]:

@@ -18,16 +18,17 @@ from store.database import OUTAGES, Database
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 from workers.faults import device_lost, name_error
-from workers.hosting.crew import Crew, crew_name
 from workers.hosting.lease import Interrupted, Lease
+from workers.hosting.pool import WorkerPool, pool_name
 from workers.scoring.calibration_jobs import Calibrated, calibrate
 from workers.scoring.disk_cache import DiskCache
 from workers.scoring.jobs import conclude, score_chunk
 from workers.scoring.scorer import Scorer
-from workers.training.helping import do_part
-from workers.training.parts import Share, alone
+from workers.training.helping import do_subtask
 from workers.training.pipeline import Trained, Training
-from workers.training.preparation import Prepared, Report
+from workers.training.preparation import Prepared, Preparer
+from workers.training.progress import Progress
+from workers.training.subtasks import Share, alone
 
 logger = logging.getLogger(__name__)
 
@@ -40,18 +41,18 @@ class JobRunner:
         self._models = {model.info.name: model for model in models}
         self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
         self._cache = ActivationCache(settings.cache_folder, settings.cache_mb << 20)
-        self._crews = {m.info.name: crew_name(self._cache, m, settings) for m in models}
+        self._pools = {m.info.name: pool_name(self._cache, m, settings) for m in models}
         self._wake: Callable[[], None] | None = None
-        self._helped: Prepared | None = None  # kept from part to part, with its tokenized rows
+        self._helped: Prepared | None = None  # kept between subtasks, with its tokenized rows
         self.stopping = threading.Event()
 
     def run_queued(self, wake_another: Callable[[], None] | None = None) -> None:
-        """With no other worker to wake, a training job offers no parts."""
+        """With no other worker to wake, a training job offers no subtasks."""
         self._wake, seconds = wake_another, self._settings.lease_seconds
         while not (self.stopping.is_set() or device_lost.is_set()):
             with self._database.begin() as session:
-                claim = tasks.claim(session, list(self._models), seconds, [*self._crews.values()])
-            if not (claim and claim.task.kind in tasks.PART_KINDS):
+                claim = tasks.claim(session, list(self._models), seconds, [*self._pools.values()])
+            if not (claim and claim.task.kind in tasks.SUBTASK_KINDS):
                 self._helped = None
             if claim is None:
                 return
@@ -64,7 +65,7 @@ class JobRunner:
 
     def _run(self, claim: tasks.Claim) -> None:
         by_kind = {"train": self._train, "score_chunk": self._score, "conclude": self._conclude}
-        by_kind |= dict.fromkeys(tasks.PART_KINDS, self._help)
+        by_kind |= dict.fromkeys(tasks.SUBTASK_KINDS, self._help)
         try:
             with Lease(self._database, claim, self._settings.lease_seconds, self.stopping) as lease:
                 self._commit(by_kind[claim.task.kind](claim, lease))
@@ -82,26 +83,27 @@ class JobRunner:
     def _train(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         share: Share = alone
         if self._wake:
-            name = self._crews[claim.task.model]
-            share = Crew(name, self._database, claim, lease.check, self._wake).share
-        trained = Training(self._prepare(claim, lease.report), share).run()
+            name = self._pools[claim.task.model]
+            share = WorkerPool(name, self._database, claim, lease.check, self._wake).share
+        job = self._prepare(claim, Progress(lease.report))
+        trained = Training(job, share, self._database, self._scorers[claim.task.model]).run()
         return partial(_save_trained, claim, trained)
 
     def _help(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         def report(*_: object) -> None:
             lease.check()  # the job's own worker tells its progress
 
-        if not (self._helped and self._helped.job_id == claim.task.job_id):
+        if not (self._helped and self._helped.id == claim.task.job_id):
             self._helped = None  # before the next takes its memory
-            self._helped = self._prepare(claim, report)
-        self._helped.report = report
-        do_part(self._helped, claim.task.kind, claim.task.payload or {})
-        return partial(tasks.finish_part, held=claim)
+            self._helped = self._prepare(claim, Progress(report))
+        self._helped.progress.report = report
+        do_subtask(self._helped, claim.task.kind, claim.task.payload or {})
+        return partial(tasks.finish_subtask, held=claim)
 
-    def _prepare(self, claim: tasks.Claim, report: Report) -> Prepared:
+    def _prepare(self, claim: tasks.Claim, progress: Progress) -> Prepared:
         request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]
-        means = model, self._cache, self._settings, self._database
-        return Prepared(claim.task.job_id, request, *means, report)
+        preparer = Preparer(model, self._cache, self._settings, self._database)
+        return preparer.prepare(claim.task.job_id, request, progress)
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         name = claim.task.model

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planning.clusters import Links
-from planning.flagging import labels_to_calibrate
+from planning.heads import rules_of
+from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
-from probeserve.labels import answers, applying
+from probeserve.labels import UNKNOWN, answers, applying
 from probeserve.notices import Summary
 from probeserve.probes.file import StoredProbe
-from probeserve.probes.heads import UNKNOWN, Categories
 from schemas.base import Notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
@@ -23,8 +23,8 @@ from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.tasks import Claim
+from workers.evaluation.heads.base import Array
 from workers.evaluation.intervals import effective_count, wilson
-from workers.evaluation.metrics import OF_A_THRESHOLD, Array
 from workers.evaluation.thresholds import negatives_needed, rate_interval, value_for
 from workers.scoring.jobs import CheckStop, scored_rows
 
@@ -40,7 +40,8 @@ def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibr
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
     card = ProbeCard.model_validate(stored.card)
-    labels, recalls, warnings = labels_to_calibrate(request, card), {}, []
+    labels = rules_of(card.head).labels_to_calibrate(request.positive_label, card.positive_label)
+    recalls, warnings = {}, []
     if request.threshold is None:
         traffic = _Traffic(request, card, labels)
         traffic.read(database, claim, check_stop)
@@ -56,15 +57,11 @@ def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibr
     card.job, card.created_at = claim.task.job_id, utc_now()
     card.overflow = request.overflow or card.overflow
     _drop_stale_metrics(card)
+    at_half = [_stated(category, 0.5, None) for category in card.head.categories]
+    card.set_thresholds([*at_half, *card.all_thresholds, *thresholds.values()])
     result = CalibrateResult(probe=card.id, threshold=None)
-    if isinstance(card.head, Categories):
-        at_half = {label: _stated(label, 0.5, None) for label in card.labels}
-        card.thresholds = at_half | card.thresholds | thresholds
-        result.thresholds, result.recall_by_label = thresholds, recalls
-    else:
-        (label,) = labels
-        card.threshold, card.positive_label = thresholds[label], label
-        result.threshold, result.recall = thresholds[label], recalls.get(label)
+    result.threshold, result.thresholds = card.head.on_the_wire(thresholds)
+    result.recall, result.recall_by_label = card.head.on_the_wire(recalls)
     return Calibrated(result, warnings, stored._replace(card=card.as_dict()))
 
 
@@ -75,13 +72,10 @@ def _stated(label: str, value: float, review_value: float | None) -> Threshold:
 
 
 def _drop_stale_metrics(card: ProbeCard) -> None:
-    """They were of the old thresholds, which also decide what categories are predicted."""
-    stale = [*OF_A_THRESHOLD]
-    if isinstance(card.head, Categories):
-        stale += ["accuracy", "macro_f1", "f1"]
+    """They were measured at the old thresholds."""
     for whole in filter(None, (card.validation, card.test, card.test_with_overlap)):
         for metrics in (whole.metrics, *(own.metrics for own in whole.by_label.values())):
-            for name in stale:
+            for name in card.head.changed_by_thresholds:
                 metrics.pop(name, None)
 
 
@@ -153,13 +147,12 @@ class _Traffic:
             yield Notice(code=code, message=message)
         if count := self._counts["truncated"]:
             fact = f"{count} rows were cut at {self._card.max_tokens} tokens"
-            advice = 'set overflow to "window" for a probe that reads them whole'
-            yield Notice(code="truncated", message=f"{fact}; {advice}")
+            yield Notice(code="truncated", message=fact, advice=[READ_WHOLE])
         own, trained_on = [str(self._request.dataset)], self._card.dataset
         with database() as session:
             count = datasets.count_shared(session, own, trained_on, "fingerprint")
         if count:
-            fact = f"{count} rows also stand in {trained_on}, which the probe was trained on"
+            fact = f"{count} rows are also in {trained_on}, which the probe was trained on"
             message = f"{fact}, so the rate on new texts may be higher"
             yield Notice(code="training_overlap", message=message)
         yield from map(Notice.model_validate, self._noted)
@@ -174,10 +167,8 @@ class _Traffic:
             "unknown_labels": "a label that the probe does not know",
         }
         for code, example in self._first.items():
-            yield (
-                code,
-                f"{self._counts[code]} rows are left out for {causes[code]}, such as {example}",
-            )
+            count = self._counts[code]
+            yield code, f"{count} rows are left out for {causes[code]}, such as {example}"
 
     def _of_thresholds(self, thresholds: list[Threshold]) -> Iterator[tuple[str, str]]:
         weakest = min(thresholds, key=lambda threshold: threshold.num_negatives)

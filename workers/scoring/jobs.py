@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, combinations, product
 
 from probeserve import types
+from probeserve.advice import READ_WHOLE
 from probeserve.errors import quote
 from probeserve.notices import Summary
 from schemas.base import Notice
@@ -18,13 +19,13 @@ from store.tasks import Claim
 from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
 from workers.scoring.disk_cache import DiskCache
+from workers.scoring.labelled import LabelledPredictions
 from workers.scoring.scorer import Scorer
-from workers.scoring.tallies import Tally
 
 CheckStop = Callable[[], None]
 _MOST_CELLS = 4096  # each is a bootstrap
 _OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
-    ("fingerprint", "training_overlap", "also stand in"),
+    ("fingerprint", "training_overlap", "are also in"),
     ("group", "group_overlap", "share a group with rows of"),
 ]
 
@@ -74,21 +75,22 @@ def conclude(
     with database() as session:
         targets = jobs.resolved(session, job_id)
         names = {targets[name]: name for name in request.probes}
-        tallies = [Tally(probes.get_card(session, probe_id)) for probe_id in names]
+        by_probe = [LabelledPredictions(probes.get_card(session, probe_id)) for probe_id in names]
         places = dict(datasets.places(session, request.datasets))
         num_cached_tokens = results.count_cached_tokens(session, job_id)
     num_rows = num_errors = num_truncated = 0
     noted = Summary("row {}".format)
     for row, fact in scored_rows(database, claim):
         check_stop()
-        num_rows, num_errors = num_rows + 1, num_errors + ("error" in row)
+        num_rows += 1
+        num_errors += "error" in row
         num_truncated += row.get("truncated", False)
         noted.add(row["index"], row.get("warnings", []))
         if "predictions" in row and fact.truth is not None:
-            for tally in tallies:
-                tally.add(row["index"], fact, row["predictions"][names[tally.card.id]])
+            for own in by_probe:
+                own.add(row["index"], fact, row["predictions"][names[own.card.id]])
 
-    measured = {tally: tally.measure(check_stop) for tally in tallies if tally.rows}
+    measured = {own: own.measure(check_stop) for own in by_probe if own.rows}
     comparisons = [
         found
         for a, b in combinations(measured, 2)
@@ -96,12 +98,12 @@ def conclude(
         for metric in measured[a].draws
         if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
     ]
-    checked = {tally: CheckedProbe(id=tally.card.id, test=None) for tally in tallies}
+    checked = {own: CheckedProbe(id=own.card.id, test=None) for own in by_probe}
     num_cells = len(measured) * len(places)
-    for tally, whole in measured.items():
-        checked[tally].test = whole.evaluation
+    for own, whole in measured.items():
+        checked[own].test = whole.evaluation
         if num_cells <= _MOST_CELLS:
-            checked[tally].by_dataset = tally.by_dataset(places, whole, check_stop)
+            checked[own].by_dataset = own.by_dataset(places, whole, check_stop)
     result = ScoreJobResult(
         num_rows=num_rows,
         num_errors=num_errors,
@@ -109,7 +111,7 @@ def conclude(
         probes=list(checked.values()),
         comparisons=comparisons,
     )
-    warnings = list(_warnings(database, request, tallies, num_errors))
+    warnings = list(_warnings(database, request, by_probe, num_errors))
     warnings += _of_cut_rows(num_truncated, num_rows)
     warnings += _of_datasets(result.probes, num_cells)
     warnings += map(Notice.model_validate, noted)
@@ -119,49 +121,54 @@ def conclude(
 
 
 def _warnings(
-    database: Database, request: ScoreJobRequest, tallies: list[Tally], num_errors: int
+    database: Database,
+    request: ScoreJobRequest,
+    by_probe: list[LabelledPredictions],
+    num_errors: int,
 ) -> Iterator[Notice]:
     if num_errors:
         yield Notice(code="row_errors", message=f"{num_errors} rows have an error and no score")
-    for tally in tallies:
-        if tally.unknown:
+    for own in by_probe:
+        if own.unknown:
             yield Notice(
                 code="unknown_labels",
-                message=f"{tally.unknown.total()} rows have labels that {tally.card.id} does not "
-                f"know, such as {quote(list(tally.unknown))}, and are left out of its `test`",
+                message=f"{own.unknown.total()} rows have labels that {own.card.id} does not "
+                f"know, such as {quote(list(own.unknown))}, and are left out of its figures",
             )
-        if tally.unscored:
-            fact = f"{tally.card.id} lacks the categories {quote(sorted(tally.unscored))}"
+        if own.unscored:
+            fact = f"{own.card.id} lacks the categories {quote(sorted(own.unscored))}"
             yield Notice(code="unknown_labels", message=f"{fact}, which the rows name")
-        trained_on = tally.card.dataset
-        for by, code, fact in _OVERLAPS if tally.rows else ():
+        trained_on = own.card.dataset
+        if not own.rows:
+            continue
+        for by, code, fact in _OVERLAPS:
             with database() as session:
                 seen = datasets.count_shared(session, request.datasets, trained_on, by)
             if seen:
                 yield Notice(
                     code=code,
-                    message=f"{seen} rows {fact} {trained_on}, which {tally.card.id} "
-                    "was trained on, so its `test` may flatter it",
+                    message=f"{seen} rows {fact} {trained_on}, which {own.card.id} "
+                    "was trained on, so its figures may be too high",
                 )
 
 
 def _of_cut_rows(num_truncated: int, num_rows: int) -> Iterator[Notice]:
     if num_truncated:
-        advice = 'set overflow to "window" to read them whole'
-        message = f"{num_truncated} of {num_rows} rows were cut; {advice}"
-        yield Notice(code="truncated", message=message)
+        message = f"{num_truncated} of {num_rows} rows were cut"
+        yield Notice(code="truncated", message=message, advice=[READ_WHOLE])
 
 
 def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:
     if num_cells > _MOST_CELLS:
-        fact = f"probes × data sets is {num_cells}, and `by_dataset` holds {_MOST_CELLS}"
-        yield Notice(code="by_dataset_left_out", message=f"{fact}, so it is empty; split the job")
+        fact = f"probes × data sets is {num_cells}, and the limit is {_MOST_CELLS}"
+        message = f"{fact}, so there are no figures for each data set; split the job"
+        yield Notice(code="by_dataset_left_out", message=message)
     for probe, name in product(checked, ("auroc", "r2")):
         found = {d: e.metrics[name] for d, e in probe.by_dataset.items() if name in e.metrics}
         worst = min(found, key=lambda d: found[d].interval[1], default="")
         best = max(found, key=lambda d: found[d].interval[0], default="")
         if found and found[worst].interval[1] < found[best].interval[0]:
             figures = " and ".join(f"{found[d].value:.3f} on {d}" for d in (best, worst))
-            message = f"{probe.id} has {name} {figures}; read `by_dataset`, and not just `test`"
+            message = f"{probe.id} has {name} {figures}; read the figures for each data set"
             yield Notice(code="datasets_differ", message=message)
             return

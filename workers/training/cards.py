@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from planning.plans import Plan
 from planning.schedules import Step
 from probeserve.probes import directions
 from probeserve.probes.file import StoredProbe
 from schemas.probes import Capabilities, ProbeCard, Tokenization
-from schemas.training import TrainRequest
 from store.columns import new_id, utc_now
-from workers.activations.model import Transformer
+from workers.training.preparation import Prepared
 from workers.training.rounds import Done
 from workers.training.trials import Trial
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrainedProbe:
     step: Step
     trial: Trial
     card: ProbeCard
@@ -25,8 +23,9 @@ class Entry:
         return StoredProbe(self.card.as_dict(), self.trial.kept.form.to_bytes(), packed)
 
 
-def enter(done: Done, job_id: str, request: TrainRequest, plan: Plan, model: Transformer) -> Entry:
+def with_card(done: Done, job: Prepared) -> TrainedProbe:
     step, layers, trial = done
+    request, plan, model = job.request, job.plan, job.source.model
     spec, info = request.specs[step.spec_index], model.info
     has_directions = any(layer.directions for layer in trial.directions)
     card = ProbeCard(
@@ -43,7 +42,7 @@ def enter(done: Done, job_id: str, request: TrainRequest, plan: Plan, model: Tra
         model_depth=info.depth,
         tokenization=Tokenization(**model.encoder.tokenization),
         layers=layers,
-        max_tokens=min(request.max_tokens, info.max_tokens),
+        max_tokens=job.max_tokens,
         overflow=request.overflow,
         roles=request.roles,
         recipe=request.recipe,
@@ -54,10 +53,10 @@ def enter(done: Done, job_id: str, request: TrainRequest, plan: Plan, model: Tra
         test=trial.test and trial.test.evaluation,
         test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
         capabilities=Capabilities(explain=trial.kept.form.explains, directions=has_directions),
-        job=job_id,
+        job=job.id,
         dataset=request.dataset,
         test_dataset=request.test_dataset,
         created_at=utc_now(),
     )
     card.set_thresholds(trial.thresholds)
-    return Entry(step, trial, card)
+    return TrainedProbe(step, trial, card)

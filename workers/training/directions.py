@@ -4,7 +4,7 @@ from collections import Counter
 
 from probeserve.probes.directions import towards
 from probeserve.probes.forms.base import Form
-from probeserve.probes.heads import Categories, Head, Side
+from probeserve.probes.heads.base import Head, Side
 from probeserve.types import Direction
 from workers.activations.layer import Activations
 
@@ -16,17 +16,15 @@ def find_directions(
 ) -> list[Direction]:
     sample = train.sample() if form.reads == "tokens" else getattr(train, form.reads)
     axes = sorted(form.axes(sample, head.is_relative), key=lambda axis: -abs(axis.effect))
-    has_categories = isinstance(head, Categories)
-    most = max(_MAX_UNSIGNED // head.num_outputs, 4) if has_categories else _MAX_UNSIGNED
-    directions, num_unsigned = [], Counter[int]()
+    directions, num_unsigned = [], Counter[range]()
     for output, effect, signed, vector in axes:
-        # Among many classes, an axis that lowers one is listed under those that it raises.
-        # One that lowers a category raises nothing.
-        raises_nothing = effect < 0 and (head.is_relative or has_categories)
-        quota = output if has_categories else 0
-        if not signed and (num_unsigned[quota] == most or raises_nothing):
+        question = head.outputs_with(output)
+        quota = max(_MAX_UNSIGNED * len(question) // head.num_outputs, 4)
+        # An axis that lowers one of many classes is listed under those that it raises.
+        raises_nothing = effect < 0 and not head.is_two_sided
+        if not signed and (num_unsigned[question] == quota or raises_nothing):
             continue
-        num_unsigned[quota] += not signed
+        num_unsigned[question] += not signed
         label = head.label_of(Side(output, -1 if effect < 0 else 1))
         weight = effect if label is None else abs(effect)
         direction = Direction(label=label, weight=weight, signed=signed, vector=vector.tolist())

@@ -1,19 +1,20 @@
-"""Doing one part of a job that another worker runs."""
+"""Doing one subtask of a job that another worker runs."""
 
 from store.tables import Object, TaskKind
 from workers.activations.extraction import Shard
 from workers.training import saved_fits
-from workers.training.parts import ExtractPart, FitPart
 from workers.training.preparation import Prepared
+from workers.training.subtasks import ExtractTask, FitTask
 
 
-def do_part(job: Prepared, kind: TaskKind, payload: Object) -> None:
+def do_subtask(job: Prepared, kind: TaskKind, payload: Object) -> None:
+    source = job.source
     if kind == "extract":
-        layers, start, end = ExtractPart(*map(payload.__getitem__, ExtractPart._fields))
-        for _ in job.extraction(layers).fill(Shard(start, end)):
-            job.check_stop()
+        layers, start, end = (payload[field] for field in ExtractTask._fields)
+        for _ in source.extraction(layers).fill(Shard(start, end)):
+            job.progress.check_stop()
         return
-    part = FitPart(*map(payload.__getitem__, FitPart._fields))
-    activations = job.extraction([part.layer]).open_layer(part.layer, job.memory_bytes)
-    fitted = job.trials(part.round).fit(job.request.specs[part.spec_index], activations)
-    job.cache.write(part.key(job.job_id), saved_fits.pack(fitted, job.monitoring is not None))
+    task = FitTask(*(payload[field] for field in FitTask._fields))
+    activations = source.extraction([task.layer]).open_layer(task.layer, source.memory_bytes)
+    fitted = job.trials(task.round).fit(job.request.specs[task.spec_index], activations)
+    source.cache.write(task.key(job.id), saved_fits.pack(fitted, job.purpose.reads_long_inputs))

@@ -1,10 +1,11 @@
-"""What a monitor's job adds: mixes to train on, and long inputs to choose by and to report on.
+"""A monitor's job: haystacks to train on, and long inputs to choose by and to report on.
 
-A long input is some mixes end to end. Windows do not see each other, so it costs no forward pass.
+A long input is haystacks end to end. Windows do not see each other, so it costs no forward pass.
 """
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from statistics import mean
 from typing import NamedTuple
 
@@ -14,20 +15,23 @@ from torch import Tensor
 
 from planning.plans import Plan
 from probeserve.probes.forms.base import Form
-from schemas.probes import Threshold
+from schemas.base import Notice
+from schemas.probes import ProbeCard, Threshold
 from schemas.training import TrainRequest
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.thresholds import with_flags
 from workers.fitting.problem import Fit
-from workers.training.mixes import Mix, Mixer, Pool
+from workers.training.haystacks import Haystack, HaystackMaker, Haystacks
+from workers.training.purposes import ByLength, Purpose
 from workers.training.targets import Targets
 
-_TRAINING_TOKENS, _TEST_TOKENS = 192, 512  # of one mix
+_TRAINING_TOKENS, _TEST_TOKENS = 192, 512  # of one haystack
 _COPIES = 2  # a few positives go further, each in two companies
-_MIXES_A_FOLD, _TRAINING_MIXES, _TEST_MIXES = 100, 500, 64  # of each kind
-_MIXES_TO_VALIDATE, _MIXES_TO_TEST = 8, (1, 4, 16)  # in one long input
+_NUM_PER_FOLD, _NUM_TO_TRAIN, _NUM_TO_TEST = 100, 500, 64  # haystacks of each kind
+_VALIDATION_LENGTH, _TEST_LENGTHS = 8, (1, 4, 16)  # haystacks in one long input
 _MOST_TOKENS = 32_768  # in one long input
+_LOST_RECALL = 0.1
 
 
 class LongInput(NamedTuple):
@@ -36,41 +40,47 @@ class LongInput(NamedTuple):
     source: tuple[int, int]  # negatives from one source share their rows
 
 
-class Monitoring:
+class Monitoring(Purpose):
+    reads_long_inputs = True
+
     def __init__(
-        self, request: TrainRequest, plan: Plan, mixer: Mixer, check_stop: Callable[[], None]
+        self,
+        request: TrainRequest,
+        plan: Plan,
+        maker: HaystackMaker,
+        check_stop: Callable[[], None],
     ) -> None:
-        self._request, self._plan, self._check_stop = request, plan, check_stop
-        self._mixer, self._random = mixer, random.Random(request.seed)
-        # Every seed keeps the first one's folds, within which the mixes are made.
-        is_crossed = request.recipe == "tuned" and not plan.validation
-        folds = plan.folds(request.seed) if is_crossed else []
-        held_out = [mixer.pool(rows, _TRAINING_TOKENS, _MIXES_A_FOLD, _COPIES) for rows in folds]
-        self.folds = [rows + self._made(pool) for rows, pool in zip(folds, held_out, strict=True)]
-        self.train = [text for pool in held_out for text in self._made(pool)]
-        self.validation: list[int] = []
-        if not is_crossed:
-            self.train = self._made(
-                mixer.pool(plan.train, _TRAINING_TOKENS, _TRAINING_MIXES, _COPIES)
-            )
-            held_out = [mixer.pool(plan.validation, _TRAINING_TOKENS, _MIXES_A_FOLD)]
-            self.validation = self._made(held_out[0])
+        super().__init__(plan, maker.texts)
+        self._request, self._check_stop, self.rows = request, check_stop, maker.rows
+        self._maker, self._random = maker, random.Random(request.seed)
+        if request.recipe == "tuned" and not plan.validation:
+            folds = plan.folds(request.seed)
+            held_out = [
+                maker.make(rows, _TRAINING_TOKENS, _NUM_PER_FOLD, _COPIES) for rows in folds
+            ]
+            added = list(map(self._added, held_out))
+            self._folds = [rows + own for rows, own in zip(folds, added, strict=True)]
+            self.train = [*plan.train, *chain.from_iterable(added)]
+        else:
+            to_train = maker.make(plan.train, _TRAINING_TOKENS, _NUM_TO_TRAIN, _COPIES)
+            held_out = [maker.make(plan.validation, _TRAINING_TOKENS, _NUM_PER_FOLD)]
+            self.train = plan.train + self._added(to_train)
+            self.validation = plan.validation + self._added(held_out[0])
         self._to_validate = [
-            self._inputs(pool, min(_MIXES_TO_VALIDATE, self._most_mixes(pool)), fold)
-            for fold, pool in enumerate(held_out)
+            self._inputs(made, min(_VALIDATION_LENGTH, self._most_per_input(made)), fold)
+            for fold, made in enumerate(held_out)
         ]
 
         # Last, so that test rows do not even move the random numbers of the rest.
-        pool = mixer.pool(plan.test, _TEST_TOKENS, _TEST_MIXES)
-        counts = [count for count in _MIXES_TO_TEST if count <= self._most_mixes(pool)]
-        if not self._made(pool):  # one mix is then one row, which `test` has measured
+        made = maker.make(plan.test, _TEST_TOKENS, _NUM_TO_TEST)
+        counts = [count for count in _TEST_LENGTHS if count <= self._most_per_input(made)]
+        if not self._added(made):  # one haystack is then one row, which `test` has measured
             counts = counts[1:]
-        self._to_test = [inputs for count in counts if (inputs := self._inputs(pool, count, 0))]
+        self._to_test = [inputs for count in counts if (inputs := self._inputs(made, count, 0))]
 
-    @property
-    def rows(self) -> list[int]:
-        """For each of the job's texts, a row with its label."""
-        return self._mixer.rows
+    def folds(self, seed: int) -> list[list[int]]:
+        """Every seed keeps the first one's, within which the haystacks were made."""
+        return self._folds
 
     def validate(self, fit: Fit, activations: Activations, targets: Targets) -> Measured | None:
         """Each fold's long inputs, through the model that did not learn from that fold."""
@@ -82,30 +92,59 @@ class Monitoring:
         return self._measure(inputs, outputs, targets, []) if inputs else None
 
     def by_length(
-        self, form: Form, thresholds: list[Threshold], activations: Activations, targets: Targets
-    ) -> Iterator[tuple[int, Measured]]:
+        self,
+        form: Form,
+        thresholds: list[Threshold],
+        activations: Activations,
+        targets: Targets,
+        test: Measured,
+    ) -> ByLength:
+        found = [(self._mean_length(self._plan.test), test.evaluation)]
         for inputs in self._to_test:
             outputs = [self._output(form, one, activations) for one in inputs]
-            length = mean(sum(map(self._size, one.texts)) for one in inputs)
-            yield round(length), self._measure(inputs, outputs, targets, thresholds)
+            length = round(mean(sum(map(self._size, one.texts)) for one in inputs))
+            found.append((length, self._measure(inputs, outputs, targets, thresholds).evaluation))
+        return found
 
-    def mean_length(self, rows: Sequence[int]) -> int:
+    def warnings(self, best: ProbeCard, by_length: ByLength) -> Iterator[Notice]:
+        if count := self._maker.num_refused:
+            fact = f"the chat template refused {count} sets of rows as one conversation"
+            yield Notice(code="rows_not_buried", message=f"{fact}, so the model read them apart")
+        if not (best.all_thresholds and len(by_length) > 1):
+            return
+        (short, alone), (long, hidden) = by_length[0], by_length[-1]
+        if not {"fpr", "recall"} <= alone.metrics.keys() & hidden.metrics.keys():
+            return
+        fpr = [test.metrics["fpr"].value for test in (alone, hidden)]
+        recall = [test.metrics["recall"].value for test in (alone, hidden)]
+        has_more_alarms = fpr[1] > 2 * max(fpr[0], best.all_thresholds[0].target_fpr or 0)
+        if has_more_alarms or recall[1] < recall[0] - _LOST_RECALL:
+            yield Notice(
+                code="threshold_depends_on_length",
+                message=f"from {short} to {long} tokens, false positives go from {fpr[0]:.0%} to "
+                f"{fpr[1]:.0%} and recall from {recall[0]:.0%} to {recall[1]:.0%}; calibrate the "
+                "probe on harmless texts as long as those that it will watch",
+            )
+
+    def _mean_length(self, rows: Sequence[int]) -> int:
         return round(mean(map(self._size, rows)))
 
-    def _inputs(self, pool: Pool, count: int, fold: int) -> list[LongInput]:
-        """Negatives of `count` mixes, and for each positive one of those with a mix replaced."""
-        sets, negatives = pool.negatives, list[LongInput]()
-        for group in range(max(len(sets) // count, 1) if sets else 0):
+    def _inputs(self, made: Haystacks, count: int, fold: int) -> list[LongInput]:
+        """Negatives of `count` haystacks. A positive takes the place of one in a negative."""
+        sets, negatives = made.negatives, list[LongInput]()
+        if not sets:
+            return []
+        for group in range(max(len(sets) // count, 1)):
             own = sets[group * count : (group + 1) * count]
             for order in range(max(map(len, own))):
-                mixes = [_nth(own[at % len(own)], order + at // len(own)) for at in range(count)]
-                texts = tuple(mix.text for mix in mixes)
-                negatives.append(LongInput(texts, mixes[0].row, (fold, group)))
-        positives, clusters = [], self._plan.clusters([mix.row for mix in pool.positives])
-        for mix, cluster in zip(pool.positives, clusters.tolist(), strict=True):
+                joined = [_nth(own[at % len(own)], order + at // len(own)) for at in range(count)]
+                texts = tuple(one.text for one in joined)
+                negatives.append(LongInput(texts, joined[0].row, (fold, group)))
+        positives, clusters = [], self._plan.clusters([one.row for one in made.positives])
+        for haystack, cluster in zip(made.positives, clusters.tolist(), strict=True):
             around = list(self._random.choice(negatives).texts)
-            around[self._random.randrange(count)] = mix.text
-            positives.append(LongInput(tuple(around), mix.row, (fold, -1 - cluster)))
+            around[self._random.randrange(count)] = haystack.text
+            positives.append(LongInput(tuple(around), haystack.row, (fold, -1 - cluster)))
         return positives + negatives
 
     def _output(self, form: Form, long: LongInput, activations: Activations) -> Tensor:
@@ -117,10 +156,10 @@ class Monitoring:
         return form.read(state)
 
     def _read_of(self, texts: Sequence[int]) -> Sequence[int]:
-        """A probe that cuts long texts gets only the mixes that fit."""
+        """A probe that cuts long texts gets only the haystacks that fit."""
         if self._request.overflow == "window":
             return texts
-        count = max(self._mixer.max_tokens // self.mean_length(texts), 1)
+        count = max(self._maker.max_tokens // self._mean_length(texts), 1)
         return texts[-count:] if self._request.overflow == "keep_end" else texts[:count]
 
     def _measure(
@@ -134,16 +173,16 @@ class Monitoring:
         clusters = np.unique([one.source for one in inputs], axis=0, return_inverse=True)[1]
         return measure([with_flags(predictions, thresholds)], clusters.ravel(), self._check_stop)
 
-    def _made(self, pool: Pool) -> list[int]:
-        return [mix.text for mix in pool.mixes if mix.text != mix.row]
+    def _added(self, made: Haystacks) -> list[int]:
+        return [haystack.text for haystack in made.all if haystack.text != haystack.row]
 
-    def _most_mixes(self, pool: Pool) -> int:
-        texts = [mix.text for mix in pool.mixes]
-        return max(_MOST_TOKENS // self.mean_length(texts), 1) if texts else 1
+    def _most_per_input(self, made: Haystacks) -> int:
+        texts = [haystack.text for haystack in made.all]
+        return max(_MOST_TOKENS // self._mean_length(texts), 1) if texts else 1
 
     def _size(self, text: int) -> int:
-        return self._mixer.texts[text].num_tokens
+        return self.texts[text].num_tokens
 
 
-def _nth(orders: list[Mix], at: int) -> Mix:
+def _nth(orders: list[Haystack], at: int) -> Haystack:
     return orders[at % len(orders)]

@@ -14,18 +14,19 @@ from schemas.errors import ErrorDetail
 from schemas.rows import RowInput
 from schemas.texts import count_chars
 from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainResult
+from store.database import Database
 from workers.activations.extraction import Extraction, Shard
 from workers.evaluation.bootstrap import Measured
 from workers.fitting.bag_of_words import Words
 from workers.scoring.scorer import Scorer
-from workers.training.cards import Entry, enter
+from workers.training.cards import TrainedProbe, with_card
 from workers.training.held_out import HeldOutRows
-from workers.training.parts import ExtractPart, Share
 from workers.training.preparation import Prepared
 from workers.training.promotion import Move, Promoter
 from workers.training.results import conclude
 from workers.training.rounds import Failed, Round
-from workers.training.warnings import fit_warnings, job_warnings, monitor_warnings
+from workers.training.subtasks import ExtractTask, Share
+from workers.training.warnings import fit_warnings, job_warnings
 
 
 class Trained(NamedTuple):
@@ -37,47 +38,49 @@ class Trained(NamedTuple):
 
 
 class Training:
-    def __init__(self, job: Prepared, share: Share) -> None:
-        self._job, self._share = job, share
+    def __init__(self, job: Prepared, share: Share, database: Database, scorer: Scorer) -> None:
+        self._job, self._share, self._database, self._scorer = job, share, database, scorer
+        self._steps = schedule(job.request, job.source.model.info)
+        self._warnings = list(job.warnings)
 
     def run(self) -> Trained:
         job = self._job
-        request, plan, texts = job.request, job.plan, job.row_texts
+        request, plan, texts = job.request, job.plan, job.texts
         with ExitStack() as pinned:
             extraction, extracted = self._extract(pinned)
+            job.progress.num_fits = len(self._steps) * (1 + len(job.controls))
             fitted = self._fit(0, extraction)
             if not fitted.done:
                 raise fitted.failed[0].error
-            entries = [enter(done, job.job_id, request, plan, job.model) for done in fitted.done]
-            controls = list(self._run_controls(entries, extraction))
+            probes = [with_card(done, job) for done in fitted.done]
+            controls = list(self._run_controls(probes, extraction))
 
-        best = min(entries, key=lambda entry: entry.trial.validation_loss(plan.select_by))
-        words = Words(texts, job.model.encoder.decode)
+        best = min(probes, key=lambda probe: probe.trial.validation_loss(plan.select_by))
+        words = Words(texts, job.source.model.encoder.decode)
         baselines = fitted.trials.baselines(list(map(_length, job.inputs)), words)
-        result = conclude(plan, entries, best, baselines, extracted)
+        result = conclude(plan, probes, best, baselines, extracted)
         result.controls, result.failed_fits = controls, list(map(self._as_failed, fitted.failed))
-        by_probe = [(entry.card, entry.trial.held_out) for entry in entries]
+        by_probe = [(probe.card, probe.trial.held_out) for probe in probes]
         held_out = HeldOutRows(plan, job.inputs, texts, by_probe, best.card.id)
 
-        warnings = job_warnings(request, plan, texts, job.handling.max_tokens)
-        warnings += fit_warnings([entry.card for entry in entries], result.failed_fits)
-        if job.mixer:
-            warnings += monitor_warnings(best.card, best.trial.by_length, job.mixer.num_refused)
+        warnings = job_warnings(request, plan, texts, job.max_tokens)
+        warnings += fit_warnings([probe.card for probe in probes], result.failed_fits)
+        warnings += job.purpose.warnings(best.card, best.trial.by_length)
         move, doubts = self._promote(best, baselines)
-        warnings += job.warnings + held_out.warnings + doubts
-        return Trained(result, warnings, [entry.as_stored() for entry in entries], held_out, move)
+        warnings += self._warnings + held_out.warnings + doubts
+        return Trained(result, warnings, [probe.as_stored() for probe in probes], held_out, move)
 
     def _extract(self, pinned: ExitStack) -> tuple[Extraction, ExtractionReport]:
         job, started = self._job, time.perf_counter()
-        request, info = job.request, job.model.info
+        request, info = job.request, job.source.model.info
 
         def extract(layers: list[int], within_the_cap: bool) -> Extraction:
-            extraction = job.extraction(layers)
-            if within_the_cap and extraction.num_bytes > job.cache.max_bytes:
+            extraction = job.source.extraction(layers)
+            if within_the_cap and extraction.num_bytes > job.source.cache.max_bytes:
                 reason = f"the activations need {extraction.num_bytes >> 20} MB of disk"
                 raise InvalidInput("disk_too_small", f"{reason}, which is over PROBESERVE_CACHE_MB")
-            report, share = partial(job.report, "extracting"), partial(self._share_shards, layers)
-            pinned.enter_context(extraction.run(report, share))
+            report = partial(job.progress.report, "extracting")
+            pinned.enter_context(extraction.run(report, partial(self._share_shards, layers)))
             return extraction
 
         asked, extra = asked_layers(request, info), extra_layers(request, info)
@@ -86,29 +89,33 @@ class Training:
         except InvalidInput as error:
             if not (extra and error.code == "disk_too_small"):
                 raise
-            job.steps = schedule(request, info, has_room=False)
-            job.warn("extras_left_out", f"layers {extra} were left out; with them {error.message}")
+            self._steps = schedule(request, info, has_room=False)
+            self._warn(
+                "extras_left_out", f"layers {extra} were left out; with them {error.message}"
+            )
             extraction = extract(asked, within_the_cap=False)
         return extraction, ExtractionReport(
-            num_tokens=sum(text.num_tokens for text in job.texts),
+            num_tokens=sum(text.num_tokens for text in job.source.texts),
             num_cached_tokens=extraction.num_cached_tokens,
-            num_truncated=sum(text.truncated for text in job.texts),
+            num_truncated=sum(text.truncated for text in job.source.texts),
             seconds=time.perf_counter() - started,
         )
 
     def _share_shards(self, layers: list[int], shards: list[Shard]) -> Iterator[Shard]:
-        payloads = [ExtractPart(layers, *shard)._asdict() for shard in shards]
+        payloads = [ExtractTask(layers, *shard)._asdict() for shard in shards]
         return (shards[at] for at in self._share("extract", payloads))
 
     def _fit(self, number: int, extraction: Extraction) -> Round:
-        fitting = Round(self._job, number, extraction, self._share)
-        fitting.run()
-        return fitting
+        return Round(self._job, number, self._steps, extraction, self._share).run()
+
+    def _warn(self, code: str, message: str) -> None:
+        self._warnings.append(Notice(code=code, message=message))
 
     def _run_controls(
-        self, entries: list[Entry], extraction: Extraction
+        self, probes: list[TrainedProbe], extraction: Extraction
     ) -> Iterator[ControlResult]:
-        job, ids, num_failed = self._job, {entry.step: entry.card.id for entry in entries}, 0
+        job, num_failed = self._job, 0
+        ids = {probe.step: probe.card.id for probe in probes}
         for number, (name, plan) in enumerate(job.controls, 1):
             fitted = self._fit(number, extraction)
             num_failed += len(fitted.failed)
@@ -117,12 +124,12 @@ class Training:
                     size, test = len(plan.train), trial.test.evaluation
                     yield ControlResult(name=name, probe=ids[step], num_rows=size, test=test)
         if missing := sorted(set(job.request.controls) - {name for name, _ in job.controls}):
-            job.warn("controls_left_out", f"there are too few rows for {' or '.join(missing)}")
+            self._warn("controls_left_out", f"there are too few rows for {' or '.join(missing)}")
         if num_failed:
-            job.warn("controls_left_out", f"{num_failed} of the controls' fits gave no probe")
+            self._warn("controls_left_out", f"{num_failed} of the controls' fits gave no probe")
 
     def _promote(
-        self, best: Entry, baselines: dict[str, Measured]
+        self, best: TrainedProbe, baselines: dict[str, Measured]
     ) -> tuple[Move | None, list[Notice]]:
         job = self._job
         if not job.request.alias:
@@ -134,9 +141,9 @@ class Training:
             best=best.card,
             test=best.trial.test,
             baselines=baselines,
-            database=job.database,
-            scorer=Scorer(job.settings, job.database, job.model),
-            check_stop=job.check_stop,
+            database=self._database,
+            scorer=self._scorer,
+            check_stop=job.progress.check_stop,
         ).decide(job.request.alias)
 
     def _as_failed(self, failed: Failed) -> FailedFit:

@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from planning import plans
 from probeserve.errors import ProbeserveError, quote
-from probeserve.types import Scores
 from schemas.base import Notice
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
@@ -19,7 +18,6 @@ from schemas.training import Promotion, TrainRequest
 from store import datasets, probes
 from store.database import Database
 from workers.evaluation.bootstrap import Measured, compare, figures, measure
-from workers.evaluation.verdicts import deciding_metric
 from workers.scoring.scorer import Scorer
 
 _TOLERANCE = 0.01  # a loss this small counts only if the interval shows it to be real
@@ -87,7 +85,7 @@ class Promoter:
         elif own.threshold and own.positive_label != new.positive_label:
             flags = f"flags {quote(new.positive_label)}, not {quote(own.positive_label)}"
             yield "alias_flags_differ", f"the new probe {flags}"
-        elif own.purpose == "monitor" != new.purpose:
+        elif own.is_monitor and not new.is_monitor:
             yield "alias_flags_differ", "the new probe is not a monitor"
 
     def _shortfall(self) -> Iterator[tuple[str, str]]:
@@ -140,7 +138,7 @@ class Promoter:
             outcomes = self.scorer.score_rows(items, self.check_stop).outcomes
             for at, found in zip(some, outcomes, strict=True):
                 if not isinstance(found, Failure):
-                    yield at, card.head.read(cast(Scores, dict(found.predictions[card.id])))
+                    yield at, card.head.read(found.predictions[card.id].as_dict())
 
     def _compare(self, own: ProbeCard, outputs: dict[int, list[float]]) -> Comparison | None:
         if not (self.test and outputs):
@@ -156,4 +154,4 @@ class Promoter:
 
     def _metric(self, test: Measured) -> str:
         """A probe with a threshold is used for its ranking."""
-        return "auroc" if self.best.all_thresholds else deciding_metric(test.kept)
+        return "auroc" if self.best.all_thresholds else test.kept.deciding_metric

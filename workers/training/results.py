@@ -13,34 +13,33 @@ from schemas.training import (
     TrainResult,
 )
 from workers.evaluation.bootstrap import Measured
-from workers.evaluation.plots import make_plots
 from workers.evaluation.recommendations import Candidate, recommend
-from workers.evaluation.verdicts import Contender, deciding_metric, judge
-from workers.training.cards import Entry
+from workers.evaluation.verdicts import Contender, judge
+from workers.training.cards import TrainedProbe
 from workers.training.held_out import suspect_rows
 
 
 def conclude(
     plan: Plan,
-    entries: Sequence[Entry],
-    best: Entry,
+    trained: Sequence[TrainedProbe],
+    best: TrainedProbe,
     baselines: Mapping[str, Measured],
     extraction: ExtractionReport,
 ) -> TrainResult:
     contenders = [
         Contender(e.card.id, e.card.spec, e.card.layers[0], e.trial.test)
-        for e in entries
+        for e in trained
         if e.trial.test
     ]
-    metric = deciding_metric(best.trial.test.kept) if best.trial.test else plan.head.metrics[0]
+    metric = best.trial.test.kept.deciding_metric if best.trial.test else plan.head.metrics[0]
     comparisons, verdicts = judge(contenders, best.card.id, metric)
     # A probe with a threshold is used for its ranking.
-    advice = _recommend(
-        plan, entries, best, baselines, "auroc" if best.card.all_thresholds else metric
-    )
+    judged_by = "auroc" if best.card.all_thresholds else metric
+    recommendation = _recommend(plan, trained, best, baselines, judged_by)
+    has_found = recommendation.finding != "nothing"
     return TrainResult(
-        recommendation=advice,
-        probes=[_as_fitted(entry, plan) for entry in entries],
+        recommendation=recommendation,
+        probes=[_as_fitted(probe, plan) for probe in trained],
         labels=plan.head.labels,
         best_probe=best.card.id,
         comparisons=comparisons,
@@ -51,24 +50,24 @@ def conclude(
         ],
         extraction=extraction,
         by_length=[
-            AtLength(probe=entry.card.id, num_tokens=length, test=test)
-            for entry in entries
-            for length, test in entry.trial.by_length
+            AtLength(probe=probe.card.id, num_tokens=length, test=test)
+            for probe in trained
+            for length, test in probe.trial.by_length
         ],
-        suspect_rows=[] if advice.finding == "nothing" else suspect_rows(plan, best.trial.held_out),
+        suspect_rows=suspect_rows(plan, best.trial.held_out) if has_found else [],
     )
 
 
 def _recommend(
     plan: Plan,
-    entries: Sequence[Entry],
-    best: Entry,
+    trained: Sequence[TrainedProbe],
+    best: TrainedProbe,
     baselines: Mapping[str, Measured],
     metric: str,
 ) -> Recommendation:
-    candidates, specs = {}, [entry.card.spec for entry in entries]
-    for entry in entries:
-        card, trial = entry.card, entry.trial
+    candidates, specs = {}, [probe.card.spec for probe in trained]
+    for probe in trained:
+        card, trial = probe.card, probe.trial
         size, options = trial.kept.form.num_bytes, _telling_options(card.spec, specs)
         candidates[card.id] = Candidate(
             card.id, card.method, card.layers, size, trial.chosen_on, trial.test, options
@@ -87,12 +86,12 @@ def _telling_options(spec: Spec, specs: Sequence[Spec]) -> str:
     return ", ".join(differing)
 
 
-def _as_fitted(entry: Entry, plan: Plan) -> FittedProbe:
-    trial = entry.trial
+def _as_fitted(probe: TrainedProbe, plan: Plan) -> FittedProbe:
+    trial = probe.trial
     return FittedProbe(
-        **dict(entry.card),
-        spec_index=entry.step.spec_index,
+        **dict(probe.card),
+        spec_index=probe.step.spec_index,
         long_validation=trial.long_validation and trial.long_validation.evaluation,
-        plots=trial.test and make_plots(trial.test.kept, plan.positive_label),
+        plots=trial.test and trial.test.kept.plots(plan.positive_label),
         fit_seconds=trial.fit_seconds,
     )

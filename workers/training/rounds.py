@@ -3,18 +3,17 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from planning.schedules import Step
 from probeserve.errors import InvalidInput, ProbeserveError
-from schemas.specs import BlendSpec
 from workers.activations.extraction import Extraction
 from workers.activations.layer import Activations
 from workers.faults import device_lost, name_error
-from workers.fitting.blending import MOST_MEMBERS, Member, best_layers, blend
+from workers.fitting.methods.registry import METHODS
 from workers.training import saved_fits
-from workers.training.parts import FitPart, Share
 from workers.training.preparation import Prepared
+from workers.training.subtasks import FitTask, Share
 from workers.training.trials import Fitted, Trial
 
 
@@ -33,30 +32,31 @@ class Failed(NamedTuple):
 class Round:
     """Fits may come back from helpers in any order, and the outcome does not depend on it."""
 
-    def __init__(self, job: Prepared, number: int, extraction: Extraction, share: Share) -> None:
+    def __init__(
+        self, job: Prepared, number: int, steps: list[Step], extraction: Extraction, share: Share
+    ) -> None:
         self._job, self._number, self._extraction, self._share = job, number, extraction, share
         self._specs, self.trials = job.request.specs, job.trials(number)
-        self._will_blend = any(isinstance(spec, BlendSpec) for spec in self._specs)
-        self._places = {step: at for at, step in enumerate(job.steps)}
-        self._members: list[tuple[Member, int]] = []  # each with its step's place
+        self._places = {step: at for at, step in enumerate(steps)}
+        kinds = enumerate(METHODS[spec.method].ensemble for spec in self._specs)
+        self._ensembles = {spec_index: kind() for spec_index, kind in kinds if kind}
         self._open: dict[int, Activations] = {}  # one at most
         self.done: list[Done] = []
         self.failed: list[Failed] = []
 
-    def run(self) -> None:
-        singles = [step for step in self._job.steps if step.layer is not None]
-        for part in self._shared([(step.spec_index, step.layer or 0) for step in singles]):
-            self._layer(part.layer)  # a fault in reading it is the job's
-            self._attempt(
-                Step(part.spec_index, part.layer), [part.layer], partial(self._single, part)
-            )
-        for step in self._job.steps[len(singles) :]:
-            self._attempt(
-                step, list(self._extraction.layers), partial(self._blend, step.spec_index)
-            )
+    def run(self) -> Self:
+        singles = [(at, layer) for at, layer in self._places if layer is not None]
+        for task in self._shared(singles):
+            self._layer(task.layer)  # a fault in reading it is the job's
+            step = Step(task.spec_index, task.layer)
+            self._attempt(step, [task.layer], partial(self._single, task))
+        for at in self._ensembles:
+            self._attempt(Step(at, None), [*self._extraction.layers], partial(self._ensemble, at))
         self._open.clear()
+        self._ensembles.clear()
         self.done.sort(key=lambda done: self._places[done.step])
         self.failed.sort(key=lambda failed: self._places[failed.step])
+        return self
 
     def _attempt(
         self, step: Step, layers: list[int], work: Callable[[], tuple[list[int], Trial]]
@@ -69,57 +69,48 @@ class Round:
             if device_lost.is_set():
                 raise error from None
             self.failed.append(Failed(step, layers, error.with_traceback(None)))
-        self._job.num_fitted += 1
+        self._job.progress.num_fitted += 1
 
-    def _shared(self, specs_and_layers: list[tuple[int, int]]) -> Iterator[FitPart]:
-        parts = [FitPart(self._number, *pair) for pair in specs_and_layers]
-        self._job.check_stop()
-        return (parts[at] for at in self._share("fit", [part._asdict() for part in parts]))
+    def _shared(self, specs_and_layers: list[tuple[int, int]]) -> Iterator[FitTask]:
+        tasks = [FitTask(self._number, *pair) for pair in specs_and_layers]
+        self._job.progress.check_stop()
+        return (tasks[at] for at in self._share("fit", [task._asdict() for task in tasks]))
 
-    def _fit(self, part: FitPart) -> Fitted:
+    def _fit(self, task: FitTask) -> Fitted:
         """From the cache, if a helper has left it there."""
-        activations, key = self._layer(part.layer), part.key(self._job.job_id)
-        if not (saved := self._job.cache.read(key)):
-            return self.trials.fit(self._specs[part.spec_index], activations)
+        activations, cache = self._layer(task.layer), self._job.source.cache
+        if not (saved := cache.read(key := task.key(self._job.id))):
+            return self.trials.fit(self._specs[task.spec_index], activations)
         fitted = saved_fits.unpack(saved, self.trials.problem(activations))
-        self._job.cache.remove(key)
+        cache.remove(key)
         return fitted
 
-    def _single(self, part: FitPart) -> tuple[list[int], Trial]:
-        (_, spec_index, layer), fitted = part, self._fit(part)
-        trial, method = (
-            self.trials.judge(fitted, [self._layer(layer)]),
-            self._specs[spec_index].method,
-        )
-        if self._will_blend and trial.kept.form.explains:
-            is_repeated = sum(other.method == method for other in self._specs) > 1
-            name = f"{method}#{spec_index}" if is_repeated else method
-            member = Member.of(name, layer, fitted.fits, fitted.problem.holdouts)
-            self._members.append((member, self._places[Step(spec_index, layer)]))
-            self._members.sort(key=lambda pair: (pair[0].loss, pair[1]))
-            del self._members[MOST_MEMBERS:]
+    def _single(self, task: FitTask) -> tuple[list[int], Trial]:
+        _, spec_index, layer = task
+        fitted, name = self._fit(task), str(self._specs[spec_index].method)
+        trial = self.trials.judge(fitted, [self._layer(layer)])
+        if sum(spec.method == name for spec in self._specs) > 1:
+            name += f"#{spec_index}"
+        place = self._places[Step(spec_index, layer)]
+        for ensemble in self._ensembles.values():
+            ensemble.offer(name, layer, fitted.fits, fitted.problem, rank=place)
         return [layer], trial
 
-    def _blend(self, spec_index: int) -> tuple[list[int], Trial]:
-        members, own, seconds = [member for member, _ in self._members], {}, 0.0
-        wanted = best_layers(members) or self._middle_layers()
-        for part in self._shared([(spec_index, layer) for layer in wanted]):
-            fits, problem, spent = self._fit(part)
-            own[part.layer] = Member.of("network", part.layer, fits, problem.holdouts)
+    def _ensemble(self, spec_index: int) -> tuple[list[int], Trial]:
+        ensemble, own, seconds = self._ensembles[spec_index], {}, 0.0
+        wanted = ensemble.own_layers(self._extraction.layers)
+        for task in self._shared([(spec_index, layer) for layer in wanted]):
+            fits, problem, spent = self._fit(task)
+            own[task.layer] = ensemble.own_member(task.layer, fits, problem)
             seconds += spent
         started = time.perf_counter()
-        fits, layers = blend(problem, members + [own[layer] for layer in wanted])
+        fits, layers = ensemble.combine([own[layer] for layer in wanted], problem)
         fitted = Fitted(fits, problem, seconds + time.perf_counter() - started)
         streamed = [self._extraction.open_layer(layer, memory_bytes=0) for layer in layers]
         return layers, self.trials.judge(fitted, streamed)
 
-    def _middle_layers(self) -> list[int]:
-        """With no other fit to go by."""
-        layers = sorted(self._extraction.layers)
-        return sorted({layers[len(layers) * quarter // 4] for quarter in (1, 2, 3)})
-
     def _layer(self, layer: int) -> Activations:
         if layer not in self._open:
             self._open.clear()
-            self._open[layer] = self._extraction.open_layer(layer, self._job.memory_bytes)
+            self._open[layer] = self._extraction.open_layer(layer, self._job.source.memory_bytes)
         return self._open[layer]

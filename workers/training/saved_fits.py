@@ -10,13 +10,13 @@ from workers.fitting.problem import Fit, Problem
 from workers.training.trials import Fitted
 
 
-def pack(fitted: Fitted, is_monitor: bool) -> dict[str, Tensor]:
+def pack(fitted: Fitted, with_folds: bool) -> dict[str, Tensor]:
     """The folds' own forms go along only where something will read them."""
     tensors: dict[str, Tensor] = {}
     by_seed = []
     for seed, (fit, holdout) in enumerate(zip(fitted.fits, fitted.problem.holdouts, strict=True)):
         forms = [fit.form]
-        if fit.by_model and (is_monitor or fit.form.gains_by_averaging):
+        if fit.by_model and (with_folds or fit.form.gains_by_averaging):
             forms += map(fit.by_model, range(holdout.num_models))
         tensors |= {f"{seed}.{at}": _as_tensor(form.to_bytes()) for at, form in enumerate(forms)}
         if fit.validation is not None:

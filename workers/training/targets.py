@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from planning.plans import Plan
 from probeserve.errors import InvalidInput
-from probeserve.probes.heads import Categories, Regression
-from workers.evaluation.metrics import Predictions
+from workers.evaluation.heads import constant_guess, predictions_of
+from workers.evaluation.heads.base import Predictions
 from workers.fitting.problem import Fit
 
 # In standard deviations. Further out, as timestamps are, fp32 rounds away what was learned.
@@ -24,12 +22,8 @@ class Targets:
 
     def __init__(self, plan: Plan, rows: Sequence[int]) -> None:
         """`rows` has, for each text, the row whose label it bears."""
-        self._head, self._is_scaled = plan.head, isinstance(plan.head, Regression)
-        self._values: NDArray[Any]
-        if isinstance(plan.head, Categories):
-            self._values = plan.answers[list(rows)]
-        else:
-            self._values = np.array([plan.head.target(str(plan.rows[at].label)) for at in rows])
+        self._head, self._is_scaled = plan.head, plan.head.is_standardised
+        self._values = plan.targets[list(rows)]
         self._train = self._values[plan.train]
         self._mean, self._deviation = float(self._train.mean()), float(self._train.std()) or 1.0
 
@@ -56,13 +50,8 @@ class Targets:
         if not outputs.isfinite().all():
             raise InvalidInput("fit_diverged", "the fit gave scores that are not finite")
         linked = self._head.link(outputs.cpu().double()).numpy()
-        return Predictions(self._head, self._values[list(rows)], linked)
+        return predictions_of(self._head, self._values[list(rows)], linked)
 
     def constant(self, rows: Sequence[int]) -> Predictions:
-        """What can be said without reading the text: the mean, or class frequencies."""
-        train = self._train
-        if isinstance(self._head, Categories):
-            guess = np.log((train == 1).sum(0) / (train == 0).sum(0))
-        else:
-            guess = self._mean if self._is_scaled else np.log(np.bincount(train) / len(train))
-        return Predictions(self._head, self._values[list(rows)], np.tile(guess, (len(rows), 1)))
+        outputs = np.tile(constant_guess(self._head, self._train), (len(rows), 1))
+        return predictions_of(self._head, self._values[list(rows)], outputs)

@@ -13,22 +13,20 @@ from planning.plans import Plan
 from probeserve.errors import InvalidInput
 from probeserve.probes.directions import OfLayer
 from probeserve.probes.forms.base import Form
-from probeserve.probes.forms.blend import BlendForm
 from probeserve.types import Recipe, Split
-from schemas.evaluations import LOWER_IS_BETTER, Evaluation
+from schemas.evaluations import LOWER_IS_BETTER
 from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import TrainRequest
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured, measure
-from workers.evaluation.metrics import Predictions
+from workers.evaluation.heads.base import Predictions
 from workers.evaluation.thresholds import choose_thresholds, with_flags
 from workers.fitting.bag_of_words import Words
-from workers.fitting.methods import network
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
-from workers.training.monitors import Monitoring
+from workers.training.purposes import ByLength, Purpose
 from workers.training.targets import Targets
 
 
@@ -55,7 +53,7 @@ class Trial:
     long_validation: Measured | None  # a monitor's, which chooses in their place
     test: Measured | None
     test_with_overlap: Measured | None
-    by_length: list[tuple[int, Evaluation]]
+    by_length: ByLength
     directions: list[OfLayer]
     held_out: list[HeldOut]
     fit_seconds: float
@@ -83,27 +81,24 @@ class Trials:
         plan: Plan,
         memory_bytes: int,
         check_stop: Callable[[], None],
-        monitoring: Monitoring | None = None,
+        purpose: Purpose | None = None,
     ) -> None:
-        self._request, self._plan, self._monitoring = request, plan, monitoring
+        self._request, self._plan, self._purpose = request, plan, purpose or Purpose(plan)
         self._memory_bytes, self._check_stop = memory_bytes, check_stop
-        rows = monitoring.rows if monitoring else range(len(plan.rows))
-        self.targets = Targets(plan, rows)
+        self.targets = Targets(plan, self._purpose.rows)
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
     def problem(self, activations: Activations) -> Problem:
-        return self._problem(activations, self._request.recipe, self._seeds, self._monitoring)
+        return self._problem(activations, self._request.recipe, self._seeds, self._purpose)
 
     def fit(self, spec: Spec, activations: Activations) -> Fitted:
-        """Of a blend, this is the member that it has of its own."""
         problem, started = self.problem(activations), time.perf_counter()
-        is_blend = spec.method == "blend"
-        fits = network.fit(problem) if is_blend else METHODS[spec.method].fit(spec, problem)
+        fits = METHODS[spec.method].fit(spec, problem)
         return Fitted(fits, problem, time.perf_counter() - started)
 
     def judge(self, fitted: Fitted, by_layer: Sequence[Activations]) -> Trial:
         """`by_layer` has the layers that the fits read, in their order."""
-        plan, targets, monitoring = self._plan, self.targets, self._monitoring
+        plan, targets, purpose = self._plan, self.targets, self._purpose
         fits = [targets.restore(fit) for fit in fitted.fits]
         activations = Activations.side_by_side(by_layer) if by_layer[1:] else by_layer[0]
         if not all(x.isfinite().all() for fit in fits for x in fit.form.tensors.values()):
@@ -111,7 +106,7 @@ class Trials:
 
         validated = plan.validation or plan.train
         held_out = [
-            targets.predictions(validated, fit.validation[: len(validated)])  # mixes come after
+            targets.predictions(validated, fit.validation[: len(validated)])  # rows come first
             for fit in fits
             if fit.validation is not None
         ]
@@ -121,26 +116,23 @@ class Trials:
         ]
         thresholds: list[list[Threshold]] = [[] for _ in fits]
         if rate := self._request.target_fpr:
-            label = plan.positive_label
-            thresholds = [choose_thresholds(p, label, rate) for p in set_aside or held_out]
+            thresholds = [
+                [*choose_thresholds(p, plan.flagged, rate)] for p in set_aside or held_out
+            ]
 
         validation = self._measure(held_out, thresholds, validated)
         validation = validation or self._measure(set_aside, thresholds, plan.threshold_only)
         test, test_with_overlap = self._test(fits, thresholds, activations)
-        parts = [HeldOut("validation", validated, p) for p in held_out[:1]]
-        parts += [HeldOut("validation", plan.threshold_only, p) for p in set_aside[:1]]
+        splits = [HeldOut("validation", validated, p) for p in held_out[:1]]
+        splits += [HeldOut("validation", plan.threshold_only, p) for p in set_aside[:1]]
         if tested := test_with_overlap or test:
-            parts.append(HeldOut("test", plan.test + plan.overlap, tested.kept))
-        form, by_length = fits[0].form, []
-        if monitoring and test:
-            buried = monitoring.by_length(form, thresholds[0], activations, targets)
-            by_length = [(monitoring.mean_length(plan.test), test), *buried]
+            splits.append(HeldOut("test", plan.test + plan.overlap, tested.kept))
+        form = fits[0].form
+        by_length = test and purpose.by_length(form, thresholds[0], activations, targets, test)
         return Trial(
             kept=replace(fits[0], by_model=None),  # which holds on to all that the fit used
-            long_validation=monitoring.validate(fits[0], activations, targets)
-            if monitoring
-            else None,
-            by_length=[(length, measured.evaluation) for length, measured in by_length],
+            long_validation=purpose.validate(fits[0], activations, targets),
+            by_length=by_length or [],
             thresholds=thresholds[0],
             validation=validation,
             was_held_out=bool(held_out),
@@ -149,7 +141,7 @@ class Trials:
             directions=self._directions(form, by_layer),
             fit_seconds=fitted.seconds,
             memory_cuts=fitted.problem.memory_cuts,
-            held_out=parts,
+            held_out=splits,
         )
 
     def baselines(self, lengths_in_chars: Sequence[int], words: Words) -> dict[str, Measured]:
@@ -159,10 +151,9 @@ class Trials:
             return {}
         x = torch.tensor(lengths_in_chars).log()[:, None]
         lengths = Activations(x, x, x[:, 0], [1] * len(x), x[:, None].__getitem__)
-        problem = self._problem(lengths, "tuned", self._seeds[:1])
-        by_length = lengths.subset(plan.test).outputs(
-            METHODS["mean"].fit(MeanSpec(), problem)[0].form
-        )
+        problem = self._problem(lengths, "tuned", self._seeds[:1], Purpose(plan))
+        (fit,) = METHODS["mean"].fit(MeanSpec(), problem)
+        by_length = lengths.subset(plan.test).outputs(fit.form)
         by_words = words.outputs(problem, plan.train + plan.validation, plan.test)
         predictions = {
             plan.head.baseline: targets.constant(plan.test),
@@ -174,33 +165,24 @@ class Trials:
 
     def _directions(self, form: Form, by_layer: Sequence[Activations]) -> list[OfLayer]:
         plan, found = self._plan, []
-        rows = plan.train + (self._monitoring.train if self._monitoring else [])
         for slot, activations in enumerate(by_layer):
-            own, train = (
-                form.at(slot) if isinstance(form, BlendForm) else form,
-                activations.subset(rows),
-            )
-            directions = find_directions(own, train, plan.head, plan.positive_label)
+            train = activations.subset(self._purpose.train)
+            directions = find_directions(form.at(slot), train, plan.head, plan.positive_label)
             found.append(OfLayer(directions, 1 / inverse(train.typical_norm)))
         return found
 
     def _problem(
-        self,
-        activations: Activations,
-        recipe: Recipe,
-        seeds: Sequence[int],
-        monitoring: Monitoring | None = None,
+        self, activations: Activations, recipe: Recipe, seeds: Sequence[int], purpose: Purpose
     ) -> Problem:
         plan, device, label = self._plan, activations.device, self._plan.positive_label
-        train = plan.train + (monitoring.train if monitoring else [])
-        rows = train + plan.validation + (monitoring.validation if monitoring else [])
+        train, rows = purpose.train, purpose.train + purpose.validation
         place = {row: at for at, row in enumerate(rows)}
 
         def holdout(seed: int) -> Holdout:
             if plan.validation or recipe == "fixed":
                 return Holdout.marked(seed, len(train), len(rows), device)
-            folds = monitoring.folds if monitoring else plan.folds(seed)
-            return Holdout.crossed(seed, [[place[row] for row in fold] for fold in folds], device)
+            folds = [[place[row] for row in fold] for fold in purpose.folds(seed)]
+            return Holdout.crossed(seed, folds, device)
 
         return Problem(
             activations=activations.subset(rows),
@@ -228,8 +210,10 @@ class Trials:
         return on(unseen) if unseen else None, on(rows) if self._plan.overlap else None
 
     def _outputs(self, fits: list[Fit], activations: Activations, rows: list[int]) -> list[Tensor]:
+        if not rows:
+            return []
         outputs = []
-        for fit in fits if rows else []:
+        for fit in fits:
             self._check_stop()
             outputs.append(activations.subset(rows).outputs(fit.form))
         return outputs

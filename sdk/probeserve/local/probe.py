@@ -26,7 +26,7 @@ from probeserve.models.network import find_blocks, hook_layer
 from probeserve.models.stream import stream_windows
 from probeserve.notices import Summary, warn
 from probeserve.probes import directions, file
-from probeserve.probes.heads import Side
+from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
 from probeserve.spans import with_spans

@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.probes.heads import Head, TwoClasses, make_head
+from probeserve.probes.heads import Head, make_head
 from probeserve.types import Direction, Directions, ProbeCard
 
 
@@ -78,6 +78,6 @@ def from_bytes(
 def towards(label: str | None, direction: Direction, head: Head) -> Direction:
     """Of two classes, a signed direction for one is the opposite of that for the other."""
     is_for_the_other = label in head.labels and label != direction["label"]
-    if isinstance(head, TwoClasses) and direction["signed"] and is_for_the_other:
+    if head.is_two_sided and direction["signed"] and is_for_the_other:
         return {**direction, "label": label, "vector": [-x for x in direction["vector"]]}
     return direction

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from probeserve.probes.heads import Side
+from probeserve.probes.heads.base import Side
 from probeserve.probes.peaks import place_of
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token

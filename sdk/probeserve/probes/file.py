@@ -11,11 +11,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.types import ProbeCard
 
 FORMAT, FORMAT_VERSION = "probeserve-probe", 2
 
+# Of the heads, methods and options that version 1 could not hold.
+_FIRST_VERSION = {"multi_label": 2, "rolling": 2, "blend": 2, "pool": 2}
 _DIRECTIONS = "directions."
 
 Tensors = Mapping[str, np.ndarray]
@@ -52,7 +55,8 @@ def read(path: Path) -> StoredProbe:
         flagged = [threshold["label"] for threshold in thresholds_of(card)]
         if not set(flagged) <= set(card["labels"]):
             raise damaged("its threshold is for a label that it lacks")
-        if card["task"] == "multi_label" and flagged not in ([], card["labels"]):
+        categories = make_head(card["task"], card["labels"]).categories
+        if flagged and categories not in ([], flagged):
             raise damaged("it has no threshold for some categories")
     except SafetensorError as error:
         raise damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
@@ -70,8 +74,8 @@ def checksum(card: str, tensors: Tensors) -> str:
 
 def _version(card: ProbeCard) -> int:
     """The lowest that can hold the probe, so that an older service takes all that it can run."""
-    has_new_form = card["method"] in ("rolling", "blend") or "pool" in card["spec"]
-    return 2 if has_new_form or card["task"] == "multi_label" else 1
+    features = (card["task"], card["method"], *card["spec"])
+    return max(_FIRST_VERSION.get(feature, 1) for feature in features)
 
 
 def _check_format(metadata: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from probeserve.probes.heads import Side
+from probeserve.probes.heads.base import Side
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Peak
 
@@ -20,13 +20,16 @@ class Run(NamedTuple):
     pushes: Tensor
 
 
-def strongest_run(contributions: Tensor, side: Side) -> tuple[float, Run]:
-    """For a form with no run of its own: the run that adds most in one window, and its strength."""
+Strongest = dict[Side, tuple[float, Run]]  # each side's run so far, and its strength
+
+
+def strongest_run(contributions: Tensor, side: Side, first: int) -> tuple[float, Run]:
+    """Within a window whose tokens start at `first`."""
     pushes = side.sign * contributions[:, side.output]
     runs = pushes.unfold(0, min(_PEAK_TOKENS, len(pushes)), 1)
     start = int(runs.sum(1).argmax())
     # A window's shares are of an average, so a short window's would seem the larger.
-    return float(runs[start].sum()) * len(pushes), Run(start, runs[start].clone())
+    return float(runs[start].sum()) * len(pushes), Run(first + start, runs[start].clone())
 
 
 def peak_of(run: Run, tokens: Sequence[Token]) -> Peak:

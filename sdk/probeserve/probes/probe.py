@@ -9,8 +9,8 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.forms.base import Form
-from probeserve.probes.heads import Categories, Side, log_odds, make_head
-from probeserve.probes.thresholds import judged, thresholds_of
+from probeserve.probes.heads import make_head
+from probeserve.probes.thresholds import thresholds_of
 from probeserve.tokens.encoding import TokenHandling
 from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Scores
 
@@ -45,14 +45,7 @@ class Probe:
             layers = " or ".join(map(str, self.layers))
             reason = f"the model's activations at layer {layers} give no finite score"
             raise InvalidInput("activations_not_finite", reason)
-        return judged(self.head.scores(outputs), self.thresholds)
-
-    def winner(self, outputs: list[float]) -> Side:
-        """Of categories, the one that is furthest past its threshold, or nearest to it."""
-        if isinstance(self.head, Categories) and self.thresholds:
-            pairs = zip(outputs, self.thresholds, strict=True)
-            outputs = [output - log_odds(threshold["value"]) for output, threshold in pairs]
-        return self.head.winner(outputs)
+        return self.head.judge(self.head.scores(outputs), self.thresholds)
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})

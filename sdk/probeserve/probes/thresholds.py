@@ -1,24 +1,15 @@
-"""From probabilities to decisions."""
+"""Thresholds are a list in the code. The wire has two shapes, which `Head.on_the_wire` makes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from probeserve.types import ProbeCard, Scores, Threshold
+from probeserve.probes.heads.base import Value
+from probeserve.types import ProbeCard, Threshold
+
+
+def from_the_wire(one: Value | None, by_label: Mapping[str, Value]) -> list[Value]:
+    return [one] if one else list(by_label.values())
 
 
 def thresholds_of(card: ProbeCard) -> list[Threshold]:
     """None, one for the positive class, or one for each category."""
-    return [card["threshold"]] if card["threshold"] else list(card.get("thresholds", {}).values())
-
-
-def judged(scores: Scores, thresholds: Sequence[Threshold]) -> Scores:
-    if not thresholds:
-        return scores
-    chances = scores["probabilities"]
-    passed = [one["label"] for one in thresholds if chances[one["label"]] > one["value"]]
-    scores["flagged"] = bool(passed)
-    if "labels" in scores:
-        scores["labels"] = passed
-    floors = {t["label"]: floor for t in thresholds if (floor := t.get("review_value")) is not None}
-    if floors:
-        scores["review"] = not passed and any(chances[label] > floors[label] for label in floors)
-    return scores
+    return from_the_wire(card["threshold"], card.get("thresholds", {}))

@@ -6,10 +6,12 @@ from scipy.special import log_softmax
 from scipy.stats import spearmanr
 from sklearn import metrics as reference
 
-from probeserve.probes.heads import Regression, TwoClasses, make_head
-from workers.evaluation import bootstrap, metrics
+from probeserve.probes.heads import make_head
+from probeserve.probes.heads.classes import TwoClasses
+from probeserve.probes.heads.regression import Regression
+from workers.evaluation import bootstrap
 from workers.evaluation.bootstrap import compare
-from workers.evaluation.metrics import Predictions
+from workers.evaluation.heads import predictions_of
 
 
 def classified(count, classes, seed, skill=1.0):
@@ -17,7 +19,7 @@ def classified(count, classes, seed, skill=1.0):
     targets = np.arange(count) % classes
     logits = (generator.normal(size=(count, classes)) + skill * np.eye(classes)[targets]).round()
     head = make_head("classification", list("abcd"[:classes]))
-    return Predictions(head, targets, log_softmax(logits, axis=1))  # rounding makes ties
+    return predictions_of(head, targets, log_softmax(logits, axis=1))  # rounding makes ties
 
 
 def measure(by_seed):
@@ -46,7 +48,7 @@ def test_a_metric_on_counts_is_the_usual_one_on_repeated_rows(classes, seed):
         "log_loss": reference.log_loss(y, chances),
         "ece": plain_ece(y, chances),
     }
-    found = {n: metrics.METRICS[n](counts[None].astype(float), p)[0] for n in p.metrics}
+    found = {n: getattr(p, n)(counts[None].astype(float))[0] for n in p.metrics}
     assert found == pytest.approx(expected)
 
 
@@ -54,14 +56,14 @@ def test_a_metric_on_counts_is_the_usual_one_on_repeated_rows(classes, seed):
 def test_regression_metrics(seed):
     generator = np.random.default_rng(seed)
     targets, counts = generator.normal(size=20).round(1) + 100, generator.integers(1, 4, 20)
-    p = Predictions(Regression([]), targets, (targets + generator.normal(size=20))[:, None])
+    p = predictions_of(Regression([]), targets, (targets + generator.normal(size=20))[:, None])
     y, guess = p.targets.repeat(counts), p.outputs[:, 0].repeat(counts)
     expected = {
         "r2": reference.r2_score(y, guess),
         "rmse": reference.root_mean_squared_error(y, guess),
         "spearman": spearmanr(y, guess).statistic,
     }
-    found = {n: metrics.METRICS[n](counts[None].astype(float), p)[0] for n in p.metrics}
+    found = {n: getattr(p, n)(counts[None].astype(float))[0] for n in p.metrics}
     assert found == pytest.approx(expected)
 
 
@@ -81,7 +83,7 @@ def test_a_paired_interval_sees_a_gain_that_separate_ones_miss():
 
 
 def test_a_metric_that_is_undefined_is_left_out():
-    one_class = Predictions(
+    one_class = predictions_of(
         TwoClasses(["a", "b"]), np.zeros(5, dtype=int), np.log(np.full((5, 2), 0.5))
     )
     assert "auroc" not in measure([one_class]).evaluation.metrics

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from probeserve.probes.heads import TwoClasses
+from probeserve.probes.heads.classes import TwoClasses
 from workers.evaluation.bootstrap import compare, measure
+from workers.evaluation.heads.base import Flags
+from workers.evaluation.heads.classes import TwoClassPredictions
 from workers.evaluation.intervals import percentiles, wilson
-from workers.evaluation.metrics import Flags, Predictions
 
 TRIALS = 200  # a rate of .95 then comes out above .91 in 99 runs of 100
 LAYOUTS = {
@@ -28,7 +29,9 @@ def probe(generator, clusters, accuracy):
     luck += (1 - 0.95**2) ** 0.5 * generator.normal(size=len(clusters))
     chance = np.where(luck < stats.norm.ppf(accuracy), 0.8, 0.2)
     outputs = np.log(np.stack([chance, 1 - chance], 1))
-    return Predictions(OnlyAccuracy(["a", "b"]), np.zeros(len(clusters), dtype=int), outputs)
+    return TwoClassPredictions(
+        OnlyAccuracy(["a", "b"]), np.zeros(len(clusters), dtype=int), outputs
+    )
 
 
 def coverage(sizes, accuracy, sees_groups=True):
@@ -63,7 +66,9 @@ def test_a_probe_that_is_nearly_always_right_is_covered_too(layout):
 def test_no_false_positive_among_a_few_negatives_proves_little():
     targets = np.array([0] * 20 + [1] * 500)
     outputs = np.log(0.1 + 0.8 * np.eye(2)[targets])
-    flagged = Predictions(TwoClasses(["a", "b"]), targets, outputs, Flags(1, targets == 1))
+    flagged = TwoClassPredictions(
+        TwoClasses(["a", "b"]), targets, outputs, Flags(["b"], targets[:, None] == 1)
+    )
     found = measure([flagged], np.arange(520)).evaluation.metrics
     expected = stats.binomtest(0, 20).proportion_ci(method="wilson")
     assert found["fpr"].interval == pytest.approx(tuple(expected), abs=1e-4)

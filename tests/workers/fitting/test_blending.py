@@ -16,25 +16,20 @@ from tests.support.plain import plain_shares
 from workers.activations.layer import Activations
 from workers.fitting.bag_of_words import Words
 from workers.fitting.blending import Member, blend
-from workers.fitting.methods import network
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.solvers.products import weigh_rows
 
 
 def member(method, layer, problem):
-    fits = (
-        network.fit(problem)
-        if method == "network"
-        else METHODS[method].fit(as_spec(method), problem)
-    )
+    fits = METHODS[method].fit(as_spec(method), problem)
     return Member.of(method, layer, fits, problem.holdouts)
 
 
-@pytest.mark.parametrize("method", ["attention", "network"])
+@pytest.mark.parametrize("method", ["attention", "blend"])
 def test_averaged_folds_give_the_mean_of_their_outputs(method):
     tokens, labels = make_up("linear", 45, classes=3)
     problem = pose(tokens, labels, "tuned")
-    (found,) = network.fit(problem) if method == "network" else [fit(method, tokens, labels)]
+    (found,) = METHODS[method].fit(as_spec(method), problem)
     (form,) = Member.of(method, 0, [found], problem.holdouts).forms
     each = [found.by_model(model).output(tokens[0]) for model in range(4)]
     assert not torch.allclose(each[0], each[1])
@@ -54,9 +49,7 @@ def test_a_blend_joins_what_two_layers_know_and_is_the_sum_of_its_members():
 
     train, labels = layers(200, 0)
     problems = [pose(tokens, labels, "tuned") for tokens in train]
-    members = [
-        member(m, 5 + k, p) for k, p in enumerate(problems) for m in ("covariance", "network")
-    ]
+    members = [member(m, 5 + k, p) for k, p in enumerate(problems) for m in ("covariance", "blend")]
     noise = members[0]._replace(
         name="noise",
         validation=[3 * torch.randn(200, 1, generator=torch.Generator().manual_seed(0))],

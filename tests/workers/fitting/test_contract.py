@@ -27,7 +27,7 @@ from tests.support.plain import assert_explains
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
 
-SPECS = {method: {"method": method} for method in METHODS} | {
+SPECS = {method: {"method": method} for method in METHODS if not METHODS[method].ensemble} | {
     "corrected": {"method": "mass_mean", "corrected": True},
     "sqrt": {"method": "covariance", "normalize": "sqrt", "rank": 8},
     "reconstruction": {"method": "covariance", "reconstruction_weight": 0.1, "rank": 8},

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.needles import monitor_rows
 from tests.support.templates import TEMPLATES
-from workers.training.mixes import Mixer
+from workers.training.haystacks import HaystackMaker
 from workers.training.monitors import Monitoring
 
 MONITOR = {"purpose": "monitor", "positive_label": "bad", "layers": [1]}
@@ -15,26 +15,23 @@ def marked(split, count, seed):
 
 
 @pytest.mark.parametrize("validation", [[], marked("validation", 15, 1)], ids=["folds", "marked"])
-def test_a_mix_stays_within_its_fold(worker, monkeypatch, validation):
-    seen, inside, mix, start = [], {}, Mixer._mix, Monitoring.__init__
+def test_a_haystack_stays_within_its_fold(worker, monkeypatch, validation):
+    seen, inside, make, start = [], {}, HaystackMaker._haystack, Monitoring.__init__
 
     def noting(self, rows, *more):
-        made = mix(self, rows, *more)
+        made = make(self, rows, *more)
         inside[made.text] = set(rows)
         return made
 
-    monkeypatch.setattr(Mixer, "_mix", noting)
+    monkeypatch.setattr(HaystackMaker, "_haystack", noting)
     monkeypatch.setattr(Monitoring, "__init__", lambda s, *a: seen.append(s) or start(s, *a))
     job = worker.train(["mean"], monitor_rows(45) + validation, **MONITOR)
     (monitoring,), plan = seen, seen[0]._plan
-    parts = monitoring.folds or [
-        plan.train + monitoring.train,
-        plan.validation + monitoring.validation,
-    ]
+    parts = [monitoring.train, monitoring.validation] if validation else monitoring.folds(0)
     for part in parts:
-        mixes = [inside[text] for text in part if text >= len(plan.rows)]
-        assert len(mixes) > 1
-        assert set().union(*mixes) <= set(part)
+        haystacks = [inside[text] for text in part if text >= len(plan.rows)]
+        assert len(haystacks) > 1
+        assert set().union(*haystacks) <= set(part)
     assert job.result.probes[0].long_validation.num_rows > 5
 
 

@@ -21,7 +21,7 @@ def test_every_method_is_fitted_and_scored_without_mixing_devices(worker, monkey
         return mean.fit(spec, problem)
 
     monkeypatch.setitem(METHODS, "mean", mean._replace(fit=fit))
-    job = worker.train([*METHODS, "blend"])
+    job = worker.train(list(METHODS))
     assert devices[0] == "cuda:1"
     assert (job.status, job.result.failed_fits) == ("succeeded", [])
     for probe in job.result.probes:

@@ -2,15 +2,14 @@
 
 from torch import Tensor
 
-from probeserve.probes.forms.linear import LastForm, LinearForm, MeanForm
+from probeserve.probes.forms.linear import LinearForm
 from schemas.specs import LastSpec, MeanSpec
 from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers.convex import search_linear
 from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
 
-def fit(spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
-    form_class = LastForm if spec.method == "last" else MeanForm
+def fit(form_class: type[LinearForm], spec: LastSpec | MeanSpec, problem: Problem) -> list[Fit]:
     vectors: Tensor = getattr(problem.activations, form_class.reads)
 
     def fixed(holdout: Holdout) -> Fit:

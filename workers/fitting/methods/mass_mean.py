@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.linear import MeanForm
-from probeserve.probes.heads import UNKNOWN, Categories, Head, TwoClasses
+from probeserve.probes.heads import Head
 from schemas.specs import MassMeanSpec
 from workers.fitting.calibration import calibrated
 from workers.fitting.problem import Fit, Holdout, Problem
@@ -33,14 +33,10 @@ def fit(spec: MassMeanSpec, problem: Problem) -> list[Fit]:
 
 def _solve(problem: Problem, trains_on: Tensor, shrinkage: float | None) -> MeanForm:
     x, targets = problem.activations.mean[trains_on > 0].double(), problem.targets[trains_on > 0]
-    if not isinstance(head := problem.head, Categories):
-        problem.check_stop()
-        return _of_classes(head, x, targets, shrinkage)
     center, forms = x.mean(0).float(), []
-    for category, own in zip(head.labels, targets.T, strict=True):
+    for question in problem.head.questions(targets):
         problem.check_stop()
-        known = own != UNKNOWN
-        forms.append(_of_classes(head.of_one(category), x[known], own[known].long(), shrinkage))
+        forms.append(_of_classes(question.head, x[question.rows], question.targets, shrinkage))
     bias = torch.cat([form.terms(center[None])[0] + form.bias for form in forms])
     return MeanForm(center, bias, torch.cat([form.weight for form in forms]))
 
@@ -61,6 +57,6 @@ def _of_classes(head: Head, x: Tensor, classes: Tensor, shrinkage: float | None)
     noise = (residuals @ weight.T).square().mean(0).sum() + floor * weight.square().sum()
     weight = weight * (weight * means).sum() / (noise + 1e-300)
     bias = counts.log() - (weight * means).sum(1) / 2
-    if isinstance(head, TwoClasses):
-        weight, bias = weight.diff(dim=0), bias.diff()
-    return MeanForm(center.float(), bias.float(), weight.float())
+    return MeanForm(
+        center.float(), head.from_logits(bias).float(), head.from_logits(weight).float()
+    )

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Form
 from probeserve.probes.forms.network import NetworkForm, normalised
+from schemas.specs import BlendSpec
 from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 from workers.fitting.solvers.products import weigh_rows
@@ -15,7 +16,7 @@ _SMOOTHING = 0.9
 _CHANNELS_HIDDEN = 0.3  # in each step; without it the units learn the rows in a few epochs
 
 
-def fit(problem: Problem) -> list[Fit]:
+def fit(spec: BlendSpec, problem: Problem) -> list[Fit]:
     activations, width = problem.activations, problem.activations.width
     sample = problem.train.sample()
     center, deviation = sample.mean(0), sample.std(0, correction=0)

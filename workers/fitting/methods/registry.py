@@ -1,13 +1,15 @@
-"""The methods of one layer. A new one is a fit here, a form, a spec class, and a line below."""
+"""The table of methods. A new one is a fit here, a form, a spec class, and a line below."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from probeserve.probes.forms.base import Form
-from probeserve.probes.forms.linear import LastForm
+from probeserve.probes.forms.linear import LastForm, MeanForm
 from probeserve.probes.forms.quadratic import LastQuadraticForm
 from probeserve.probes.forms.rfm import LastRfmForm
+from workers.fitting.blending import Blender
 from workers.fitting.methods import (
     attention,
     bhattacharyya,
@@ -15,6 +17,7 @@ from workers.fitting.methods import (
     linear,
     mass_mean,
     moment_kernel,
+    network,
     rfm,
     rolling,
     signature,
@@ -25,6 +28,7 @@ from workers.fitting.problem import Fit, Problem
 class Method(NamedTuple):
     fit: Callable[[Any, Problem], list[Fit]]  # one fit for each seed
     needs_tokens: bool
+    ensemble: Callable[[], Blender] | None = None  # then `fit` gives a member of its own
 
 
 def _pooled(fit: Callable[[Any, Problem], list[Fit]], on_last: type[Form]) -> Method:
@@ -40,8 +44,8 @@ def _pooled(fit: Callable[[Any, Problem], list[Fit]], on_last: type[Form]) -> Me
 
 
 METHODS = {
-    "last": Method(linear.fit, needs_tokens=False),
-    "mean": _pooled(linear.fit, LastForm),
+    "last": Method(partial(linear.fit, LastForm), needs_tokens=False),
+    "mean": _pooled(partial(linear.fit, MeanForm), LastForm),
     "mass_mean": _pooled(mass_mean.fit, LastForm),
     "attention": Method(attention.fit, needs_tokens=True),
     "rolling": Method(rolling.fit, needs_tokens=True),
@@ -51,4 +55,5 @@ METHODS = {
     "bhattacharyya": Method(bhattacharyya.fit, needs_tokens=True),
     "signature": Method(signature.fit, needs_tokens=True),
     "rfm": _pooled(rfm.fit, LastRfmForm),
+    "blend": Method(network.fit, needs_tokens=True, ensemble=Blender),
 }

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from probeserve.probes.forms.rfm import RfmForm, laplace
-from probeserve.probes.heads import UNKNOWN, Categories, Regression
 from schemas.specs import RfmSpec
 from workers.fitting.basis import WHITENINGS, Basis
 from workers.fitting.calibration import calibrated
@@ -23,7 +21,7 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
     basis = Basis.of(problem.train.mean, problem.train.mean.mean(0))
     is_landmark = torch.zeros(len(means), dtype=torch.bool, device=means.device)
     is_landmark[landmarks] = True
-    targets = _targets(problem)
+    targets = problem.head.margins(problem.targets)
 
     def rounds(trains_on: Tensor, root: Tensor, ridge: float) -> Iterator[RfmForm]:
         """The probe after 0, 1, ... updates of M."""
@@ -64,16 +62,6 @@ def fit(spec: RfmSpec, problem: Problem) -> list[Fit]:
         return min(fits, key=lambda found: found.loss)
 
     return problem.for_each_seed(fixed if problem.recipe == "fixed" else tuned)
-
-
-def _targets(problem: Problem) -> Tensor:
-    """[N, K]. Classes become ±2, near the scale of logits. An unknown is NaN."""
-    if isinstance(problem.head, Categories):
-        return torch.where(problem.targets == UNKNOWN, torch.nan, 4.0 * problem.targets - 2)
-    if isinstance(problem.head, Regression):
-        return problem.targets[:, None]
-    hot = one_hot(problem.targets, len(problem.head.labels))
-    return 4.0 * hot[:, -problem.num_outputs :] - 2
 
 
 def _solve_known(z: Tensor, is_landmark: Tensor, y: Tensor, ridge: float) -> Tensor:

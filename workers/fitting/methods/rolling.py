@@ -6,7 +6,6 @@ from torch.nn.functional import pad
 
 from probeserve.probes.forms.base import Form
 from probeserve.probes.forms.rolling import RollingForm, run_outputs
-from probeserve.probes.heads import Categories, Regression
 from schemas.specs import RollingSpec
 from workers.fitting.basis import Basis
 from workers.fitting.problem import Fit, Holdout, Problem
@@ -40,8 +39,8 @@ def _signs(problem: Problem) -> list[list[float]]:
     if positive is not None:
         classes = range(len(problem.head.labels))[-count:]
         return [[1 if k == positive else -1 for k in classes]]
-    may_be_either = count == 1 and not isinstance(problem.head, Categories)
-    return [[1], [-1]] if may_be_either and problem.recipe == "tuned" else [[1] * count]
+    tries_both = problem.head.is_two_sided and problem.recipe == "tuned"
+    return [[1], [-1]] if tries_both else [[1] * count]
 
 
 def _fit(
@@ -54,7 +53,7 @@ def _fit(
 ) -> Fit:
     """Weights are learned along `axes` [D, k]."""
     descent, heads, width = Descent(problem, holdout), spec.heads, axes.shape[1]
-    drops_axes = problem.recipe == "tuned" and not isinstance(problem.head, Regression)
+    drops_axes = problem.recipe == "tuned" and problem.head.takes_dropout
 
     def forward(p: Parameters, rows: Tensor) -> Pieces:
         for piece, tokens, mask in problem.activations.padded(rows):

@@ -1,6 +1,6 @@
 """A form: frozen tensors, and how they turn a text's activations into its head's K outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -8,6 +8,9 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import pad
+
+from probeserve.probes.heads.base import Head, Side
+from probeserve.probes.peaks import Run, Strongest, strongest_run
 
 Reads = Literal["mean", "last", "tokens"]
 
@@ -78,6 +81,30 @@ class Form:
         """[K]: the output for the tokens so far."""
         (kept,) = state.parts
         return (kept if self.reads == "tokens" else self.terms(kept[None])[0]) + self.bias
+
+    def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
+        """Updates `runs` after more tokens [T, D], which start at position `first`."""
+        if not self.explains:
+            return
+        contributions = self.contributions(tokens)
+        for side in sides:
+            strength, run = strongest_run(contributions, side, first)
+            is_stronger = side not in runs or strength > runs[side][0]
+            if is_stronger or self.reads == "last":
+                runs[side] = strength, run
+
+    def peak(self, state: State, runs: Strongest, side: Side) -> Run | None:
+        return runs[side][1] if side in runs else None
+
+    def align_messages(
+        self, outputs: Tensor, whole: Tensor, peaks: Mapping[Side, int], head: Head
+    ) -> Tensor:
+        """`outputs` [messages, K] are of each message alone. `peaks` says which rows hold peaks."""
+        return outputs
+
+    def at(self, slot: int) -> Self:
+        """The part that reads one of the probe's layers."""
+        return self
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         """`sample` [n, D] holds training vectors of the kind it reads; `relative` is its head's."""

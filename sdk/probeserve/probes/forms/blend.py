@@ -37,7 +37,6 @@ class BlendForm(Form):
         return torch.stack([form.read(own) for form, own in pairs]).sum(0) + self.bias
 
     def at(self, slot: int) -> Self:
-        """The part that reads one layer."""
         own = tuple(form for form, at in zip(self.members, self.slots, strict=True) if at == slot)
         center = torch.zeros_like(own[0].center)
         return replace(self, center=center, members=own, slots=(0,) * len(own))

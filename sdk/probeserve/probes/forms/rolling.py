@@ -4,6 +4,7 @@ A run has `window` tokens, and a shorter text is one run. An output that stands 
 what is sought takes the minimum instead.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,8 @@ import torch
 from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.heads.base import Head, Side
+from probeserve.probes.peaks import Run, Strongest
 
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
@@ -37,9 +40,8 @@ class _Parts(NamedTuple):
     ) -> tuple[Tensor, Tensor]:
         """For each output, the new run where it gains. A NaN stays, so that it is reported."""
         stays = (gain <= 0) | self.shares.isnan().any(1)
-        return torch.where(stays[:, None], self.shares, shares), torch.where(
-            stays, self.start, start
-        )
+        shares = torch.where(stays[:, None], self.shares, shares)
+        return shares, torch.where(stays, self.start, start)
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,22 @@ class RollingForm(Form):
     def read(self, state: State) -> Tensor:
         return _Parts(*state.parts).shares.sum(1) + self.bias
 
-    def strongest_run(self, state: State, output: int) -> tuple[int, Tensor]:
-        """The first token of the run that set an output, and how hard each of its tokens pushed."""
-        parts = _Parts(*state.parts)
-        return int(parts.start[output]), self.sign[output] * parts.shares[output]
+    def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
+        """Its state already has them."""
+
+    def peak(self, state: State, runs: Strongest, side: Side) -> Run:
+        parts, output = _Parts(*state.parts), side.output
+        return Run(int(parts.start[output]), self.sign[output] * parts.shares[output])
+
+    def align_messages(
+        self, outputs: Tensor, whole: Tensor, peaks: Mapping[Side, int], head: Head
+    ) -> Tensor:
+        """A conversation scores as its strongest message does, though runs cross messages."""
+        outputs = self.sign * (self.sign * outputs).minimum(self.sign * whole)
+        for side, row in peaks.items():
+            own = list(head.outputs_with(side.output))
+            outputs[row, own] = whole[own]
+        return outputs
 
     def contributions(self, tokens: Tensor) -> Tensor:
         """Only the strongest run's tokens add anything."""

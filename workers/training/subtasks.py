@@ -13,15 +13,15 @@ def alone(kind: TaskKind, payloads: Sequence[Object]) -> Iterable[int]:
     return range(len(payloads))
 
 
-class ExtractPart(NamedTuple):
+class ExtractTask(NamedTuple):
     layers: list[int]
     start: int
     end: int
 
 
-class FitPart(NamedTuple):
+class FitTask(NamedTuple):
     round: int  # 0 is the job's own, and then come its controls
-    spec_index: int  # of a blend, it stands for the blend's own member
+    spec_index: int  # of an ensemble, it stands for its own member
     layer: int
 
     def key(self, job_id: str) -> str:

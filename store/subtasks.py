@@ -1,7 +1,7 @@
-"""Parts of a training job that its worker offers to others, as tasks.
+"""The subtasks that a training job's worker offers to the others in its pool.
 
-A part's outcome goes to the activation cache, and its row only says that it is still to come. So
-however a helper ends, the row is removed, and the job's worker computes what it does not find.
+A subtask's outcome goes to the activation cache, and its row only says that it is still to come.
+However a helper ends, the row is removed, and the job's worker computes what it does not find.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 
 from store.columns import DatabaseClock
 from store.tables import Object, TaskKind, TaskRecord
-from store.tasks import IS_PART, Claim
+from store.tasks import IS_SUBTASK, Claim
 
 
 def offer(session: Session, held: Claim, kind: TaskKind, payloads: Sequence[Object]) -> list[int]:
     """Their ids. They replace any that an earlier try left, and wait for jobs yet to begin."""
     job_id, model = held.task.job_id, held.task.model
-    session.execute(delete(TaskRecord).filter_by(job_id=job_id).where(IS_PART))
+    session.execute(delete(TaskRecord).filter_by(job_id=job_id).where(IS_SUBTASK))
     records = [
         TaskRecord(job_id=job_id, model=model, kind=kind, payload=payload, ordinal=at)
         for at, payload in enumerate(payloads, 1)
@@ -28,14 +28,14 @@ def offer(session: Session, held: Claim, kind: TaskKind, payloads: Sequence[Obje
 
 
 def still_open(session: Session, held: Claim) -> set[int]:
-    ours = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_PART)
+    ours = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_SUBTASK)
     return set(session.scalars(ours))
 
 
 def take_back(session: Session, held: Claim) -> int | None:
     """The first that nobody works on."""
     is_free = TaskRecord.claim_token.is_(None) | (TaskRecord.lease_ends < DatabaseClock())
-    first = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_PART, is_free)
+    first = select(TaskRecord.id).filter_by(job_id=held.task.job_id).where(IS_SUBTASK, is_free)
     first = first.order_by(TaskRecord.id).limit(1).with_for_update(skip_locked=True)
     taken = delete(TaskRecord).where(TaskRecord.id == first.correlate(None).scalar_subquery())
     options = {"synchronize_session": False}
@@ -43,4 +43,4 @@ def take_back(session: Session, held: Claim) -> int | None:
 
 
 def withdraw(session: Session, ids: Collection[int]) -> None:
-    session.execute(delete(TaskRecord).where(TaskRecord.id.in_(ids), IS_PART))
+    session.execute(delete(TaskRecord).where(TaskRecord.id.in_(ids), IS_SUBTASK))

@@ -1,6 +1,6 @@
-"""Mixes: rows buried among negatives, as one text for the model. A monitor trains on them.
+"""Haystacks: rows hidden among negatives, as one text for the model. A monitor trains on them.
 
-A mix takes its rows from one fold or split, so that nothing leaks between them.
+A haystack takes its rows from one fold or split, so that nothing leaks between them.
 """
 
 import math
@@ -12,33 +12,32 @@ from typing import NamedTuple
 from planning.clusters import members
 from planning.plans import Plan
 from probeserve.errors import InvalidInput
-from probeserve.probes.heads import Categories
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.types import Message, Role
 from schemas.texts import Content
 from workers.activations.model import Transformer
 
 _TOKENS_AROUND_A_TURN = 4
-_MOST_KINDS = 4  # categories beyond that many add no more mixes
+_MOST_KINDS = 4  # categories beyond that many add no more haystacks
 
 
-class Mix(NamedTuple):
-    text: int  # its place among the job's texts; a row that fills a mix alone is its own
-    row: int  # one that has its label; of a positive mix, the buried one
+class Haystack(NamedTuple):
+    text: int  # its place among the job's texts; a row that fills one alone is its own
+    row: int  # one that has its label; of a positive haystack, the hidden one
 
 
-class Pool(NamedTuple):
-    """The mixes made from some rows."""
+class Haystacks(NamedTuple):
+    """The haystacks made from some rows."""
 
-    positives: list[Mix]
-    negatives: list[list[Mix]]  # each list has the same rows in other orders, and no other has them
+    positives: list[Haystack]
+    negatives: list[list[Haystack]]  # each list has its own rows, in several orders
 
     @property
-    def mixes(self) -> list[Mix]:
-        return [*self.positives, *(mix for orders in self.negatives for mix in orders)]
+    def all(self) -> list[Haystack]:
+        return [*self.positives, *(haystack for orders in self.negatives for haystack in orders)]
 
 
-class Mixer:
+class HaystackMaker:
     def __init__(
         self,
         plan: Plan,
@@ -52,22 +51,22 @@ class Mixer:
         self._plan, self._contents, self._model = plan, contents, model
         self._handling, self._check_stop = handling, check_stop
         self._random = random.Random(seed)
-        self.texts = list(texts)  # the rows' own, and then the mixes'
+        self.texts = list(texts)  # the rows' own, and then the haystacks'
         self.rows = list(range(len(texts)))  # for each text, a row with its label
         self.max_tokens, self.num_refused = handling.max_tokens, 0
 
-    def pool(self, rows: Sequence[int], size: int, most: int, copies: int = 1) -> Pool:
-        """About `most` mixes of each kind, of up to `size` tokens; `copies` for each positive."""
+    def make(self, rows: Sequence[int], size: int, most: int, copies: int = 1) -> Haystacks:
+        """About `most` of each kind, of up to `size` tokens; `copies` for each positive."""
         size, plan = min(size, self.max_tokens), self._plan
         clusters = members(plan.rows, rows)
         self._random.shuffle(clusters)
         shuffled = [at for cluster in clusters for at in cluster]
-        sought, others = self._part(shuffled)
-        kinds = min(len(plan.head.labels), _MOST_KINDS) if isinstance(plan.head, Categories) else 1
+        sought, others = self._positives_and_rest(shuffled)
+        kinds = min(len(plan.flagged), _MOST_KINDS)
         sought = (sought * copies)[: most * kinds]
         fillers = list(self._fill(others, size))
         if not (sought and fillers):
-            return Pool([], [])
+            return Haystacks([], [])
         self._random.shuffle(fillers)
         fillers = fillers[:most]
 
@@ -76,34 +75,31 @@ class Mixer:
             company = self._shuffled(self._random.choice(fillers))
             while company and sum(map(self._size, [row, *company])) > size:
                 company.pop()
-            positives.append(self._mix(self._shuffled([row, *company]), row, size))
+            positives.append(self._haystack(self._shuffled([row, *company]), row, size))
         repeats = range(math.ceil(len(sought) / len(fillers)))
         negatives = [
-            list(dict.fromkeys(self._mix(self._shuffled(filler), filler[0], size) for _ in repeats))
+            list(
+                dict.fromkeys(
+                    self._haystack(self._shuffled(filler), filler[0], size) for _ in repeats
+                )
+            )
             for filler in fillers
         ]
-        return Pool(positives, negatives)
+        return Haystacks(positives, negatives)
 
-    def _part(self, rows: list[int]) -> tuple[list[int], list[int]]:
-        """The positives and the rest. Categories take turns, so that a cut spares the rare ones."""
-        plan = self._plan
-        if isinstance(plan.head, Categories):
-            by_category = (
-                [rows[at] for at in own.nonzero()[0]] for own in plan.answers[rows].T == 1
-            )
-            in_turn = chain.from_iterable(zip_longest(*by_category))
-            sought = dict.fromkeys(at for at in in_turn if at is not None)
-        else:
-            sought = dict.fromkeys(at for at in rows if plan.rows[at].label == plan.positive_label)
+    def _positives_and_rest(self, rows: list[int]) -> tuple[list[int], list[int]]:
+        """Categories take turns, so that a cut spares the rare ones."""
+        answers = self._plan.answers[rows]
+        by_label = ([rows[at] for at in own.nonzero()[0]] for own in answers.T == 1)
+        in_turn = chain.from_iterable(zip_longest(*by_label))
+        sought = dict.fromkeys(at for at in in_turn if at is not None)
         return list(sought), [at for at in rows if at not in sought]
 
     def _fill(self, rows: list[int], size: int) -> Iterator[list[int]]:
         """Cuts the rows into lists of one label that each fit in `size` tokens."""
 
-        def label(at: int) -> str:
-            if isinstance(self._plan.head, Categories):  # they may differ in what is unknown
-                return self._plan.answers[at].tobytes().hex()
-            return str(self._plan.rows[at].label)
+        def label(at: int) -> list[int]:
+            return self._plan.targets[[at]].astype("uint16").tolist()  # an unknown sorts last
 
         for _, alike in groupby(sorted(rows, key=label), label):
             filler, total = list[int](), 0
@@ -115,9 +111,9 @@ class Mixer:
                 total += self._size(at)
             yield filler
 
-    def _mix(self, rows: list[int], row: int, size: int) -> Mix:
+    def _haystack(self, rows: list[int], row: int, size: int) -> Haystack:
         if len(rows) == 1:
-            return Mix(row, row)
+            return Haystack(row, row)
         self._check_stop()
         # In a long text most windows begin in the middle of a message, so these must too.
         cut = self._random.randint(math.ceil(size / 2), size)
@@ -126,9 +122,9 @@ class Mixer:
             self.texts.append(self._model.encoder.encode(self._join(rows), handling))
         except InvalidInput:  # the template may refuse two conversations in a row
             self.num_refused += 1
-            return Mix(row, row)
+            return Haystack(row, row)
         self.rows.append(row)
-        return Mix(len(self.texts) - 1, row)
+        return Haystack(len(self.texts) - 1, row)
 
     def _join(self, rows: list[int]) -> Content:
         contents = [self._contents[at] for at in rows]

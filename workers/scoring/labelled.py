@@ -3,27 +3,30 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from planning.clusters import Links
 from probeserve import types
-from probeserve.labels import named
-from probeserve.probes.heads import Categories
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
 from schemas.rows import RowFacts
 from workers.evaluation.bootstrap import Measured, measure
-from workers.evaluation.metrics import Flags, Predictions
+from workers.evaluation.heads import predictions_of
+from workers.evaluation.heads.base import Flags
 
 
-class Tally:
+class LabelledPredictions:
     """One probe's predictions on the rows whose label it knows. Arrays, for millions of rows."""
 
     def __init__(self, card: ProbeCard) -> None:
         self.card, self._head, self.unknown = card, card.head, Counter[str]()
         self.rows, self._targets, self._outputs = array("q"), array("d"), array("d")
         self._flagged, self._links = array("b"), Links()
+        self._to_flag = [threshold.label for threshold in card.all_thresholds]
         self.unscored = set[str]()  # categories that the rows name and the probe lacks
 
     def add(self, index: int, row: RowFacts, prediction: types.Prediction) -> None:
@@ -35,24 +38,19 @@ class Tally:
         self.rows.append(index)
         self._links.add(row)
         self._outputs.extend(self._head.read(prediction))
-        if isinstance(target, list):
-            self.unscored |= set(named(row.truth)).difference(self._head.labels)
-            passed = set(prediction["labels"])
-            self._targets.extend(target)
-            self._flagged.extend(category in passed for category in self._head.labels)
-        else:
-            self._targets.append(target)
-            self._flagged.append(prediction.get("flagged", False))
+        self._targets.extend(target)
+        self._flagged.extend(self._head.is_flagged(prediction, label) for label in self._to_flag)
+        self.unscored |= self._head.unscored(row.truth)
 
     def measure(self, check_stop: Callable[[], None], part: slice = slice(None)) -> Measured:
-        head, flags = self._head, None
-        outputs = np.asarray(self._outputs).reshape(len(self.rows), -1)[part]
-        shape = (len(self.rows), -1) if isinstance(head, Categories) else (-1,)
-        targets, flagged = (np.reshape(x, shape)[part] for x in (self._targets, self._flagged))
-        if self.card.all_thresholds:
-            positive = head.labels.index(self.card.threshold.label) if self.card.threshold else 1
-            flags = Flags(positive, flagged.astype(bool))
-        predictions = Predictions(head, targets, outputs, flags)
+        def by_row(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
+            return np.reshape(values, (len(self.rows), *shape))[part]
+
+        targets = by_row(self._targets, self._head.target_shape)
+        predictions = predictions_of(self._head, targets, by_row(self._outputs, (-1,)))
+        if labels := self._to_flag:
+            flagged = by_row(self._flagged, (len(labels),)).astype(bool)
+            predictions = replace(predictions, flags=Flags(labels, flagged))
         return measure([predictions], self._links.clusters(part), check_stop)
 
     def by_dataset(

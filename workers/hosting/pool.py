@@ -1,4 +1,4 @@
-"""A training job's worker, and those that share its cache and would compute the same."""
+"""A worker pool: the workers that share an activation cache and would compute the same."""
 
 import hashlib
 import time
@@ -7,22 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from schemas.settings import Settings
-from store import parts, tasks
+from store import subtasks, tasks
 from store.database import OUTAGES, Database
 from store.tables import Object, TaskKind
+from store.tasks import POOL_KEY
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 
 _PAUSE_SECONDS = 0.05
 
 
-def crew_name(cache: ActivationCache, model: Transformer, settings: Settings) -> str:
+def pool_name(cache: ActivationCache, model: Transformer, settings: Settings) -> str:
     alike = cache.id, model.info.model_dump(), model.device.type, settings.fit_memory_mb
     return hashlib.sha256(repr(alike).encode()).hexdigest()[:32]
 
 
 @dataclass
-class Crew:
+class WorkerPool:
     name: str
     database: Database
     claim: tasks.Claim
@@ -30,7 +31,7 @@ class Crew:
     wake: Callable[[], None]
 
     def share(self, kind: TaskKind, payloads: Sequence[Object]) -> Iterator[int]:
-        """Each part's index, once a helper is through with it or it has fallen to this worker."""
+        """Each subtask's index, once a helper has ended it or it has fallen to this worker."""
         pending = self._offer(kind, payloads) if len(payloads) > 1 else {}
         if not pending:
             yield from range(len(payloads))
@@ -43,25 +44,25 @@ class Crew:
         finally:
             if pending:
                 with suppress(*OUTAGES), self.database.begin() as session:
-                    parts.withdraw(session, pending.keys())
+                    subtasks.withdraw(session, pending.keys())
 
     def _offer(self, kind: TaskKind, payloads: Sequence[Object]) -> dict[int, int]:
         """Each one's index, by its id."""
-        named = [payload | {"crew": self.name} for payload in payloads]
+        named = [payload | {POOL_KEY: self.name} for payload in payloads]
         try:
             with self.database.begin() as session:
-                ids = parts.offer(session, self.claim, kind, named)
+                ids = subtasks.offer(session, self.claim, kind, named)
         except OUTAGES:
             return {}
         self.wake()
-        return {part_id: at for at, part_id in enumerate(ids)}
+        return {task_id: at for at, task_id in enumerate(ids)}
 
     def _due(self, pending: dict[int, int]) -> list[int]:
         try:
             with self.database.begin() as session:
-                if ended := sorted(pending.keys() - parts.still_open(session, self.claim)):
+                if ended := sorted(pending.keys() - subtasks.still_open(session, self.claim)):
                     return ended
-                taken = parts.take_back(session, self.claim)
+                taken = subtasks.take_back(session, self.claim)
         except OUTAGES:  # a job carries on through a restart of the database
             return [min(pending)]
         return [taken] if taken is not None and taken in pending else []

@@ -1,0 +1,128 @@
+"""How a head's rows are checked, split and counted. The defaults suit one label for each row."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planning.clusters import members
+from planning.folds import MIN_TEXTS_PER_CLASS, deal
+from planning.rows import JobRows, Rows, check_enough
+from probeserve.errors import InvalidInput, quote
+from probeserve.probes.heads import Head
+from probeserve.types import Advice
+from schemas.base import Notice
+from schemas.specs import Spec
+from schemas.training import TrainRequest
+
+Answers = NDArray[np.int8]  # [rows, labels]: 1, 0 or UNKNOWN
+
+
+@dataclass(frozen=True)
+class Rules:
+    head: Head
+
+    @classmethod
+    def find_labels(cls, request: TrainRequest, rows: JobRows) -> list[str]:
+        for at, row in enumerate(rows.all):
+            if row.labels is not None:
+                reason = f"{request.task or 'classification'} needs one label, and this has a list"
+                advice = [Advice(option="task", value="multi_label")]
+                error = InvalidInput("task_unsupported", reason, advice=advice)
+                raise error.at(f"{rows.field(at)}.labels")
+        return sorted({str(row.label) for row in rows.all})
+
+    def learnable(self, rows: JobRows, train: list[int]) -> list[str]:
+        """The labels that these training rows can teach. Raises if they are too few."""
+        own_labels = {row.label for row in rows.own}
+        if len(own_labels) == 1:
+            reason = (
+                f"every row has the label {quote(rows.all[0].label)}; training needs two or more"
+            )
+            raise InvalidInput("one_class", reason, "dataset")
+        unknown = set(self.head.labels) - own_labels
+        for at, row in enumerate(rows.all):
+            if row.label in unknown:
+                reason = f"the label {quote(row.label)} is on no training row"
+                raise InvalidInput("label_unknown", reason).at(f"{rows.field(at)}.label")
+        check_enough(train)
+        clusters = members(rows.all, train)
+        spread = Counter(label for own in clusters for label in {rows.all[at].label for at in own})
+        counts = {f"class {quote(label)}": spread[label] for label in self.head.labels}
+        for name, count in (*counts.items(), ("it", len(clusters))):
+            if count < MIN_TEXTS_PER_CLASS:
+                need = (
+                    f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups for each class"
+                )
+                reason = f"{need} once test and validation rows are set aside; {name} has {count}"
+                raise InvalidInput("too_few_rows", reason, "dataset")
+        return self.head.labels
+
+    def check_spec(self, spec: Spec, field: str) -> None:
+        """Raises if the method has no meaning for this head."""
+
+    def check_negatives(self, train: Rows) -> None:
+        """Raises if a monitor has no harmless rows."""
+
+    def targets(self, rows: Rows) -> NDArray[Any]:
+        """As the head's loss takes them."""
+        return np.array([self.head.target(str(row.label)) for row in rows]).ravel()
+
+    def strata(self, rows: Rows) -> Sequence[Sequence[Hashable]]:
+        """For each row, the strata that a sample of rows must keep in proportion."""
+        return [[row.label] for row in rows]
+
+    def deal(self, rows: Rows, clusters: list[list[int]], seed: int) -> list[list[int]]:
+        return deal(clusters, [stratum for (stratum,) in self.strata(rows)], seed)
+
+    def rare(self, rows: Rows, least: int) -> list[str]:
+        counts = Counter(row.label for row in rows)
+        return [label for label in self.head.labels if counts[label] < least]
+
+    def can_tune_on(self, rows: Rows) -> bool:
+        """On rows that lack a class, the best probe is one that never predicts it."""
+        return len({row.label for row in rows}) > 1 and not self.rare(rows, MIN_TEXTS_PER_CLASS)
+
+    def warnings(self, train: Rows, test: Rows, left_out: list[str]) -> Iterator[Notice]:
+        yield from ()
+
+    # Flags
+
+    def check_known(self, label: str | None) -> None:
+        if label is not None and label not in self.head.labels:
+            reason = f"{quote(label)} is not among the classes {quote(self.head.labels)}"
+            raise InvalidInput("label_unknown", reason).at("positive_label")
+
+    def positive_label(self, named: str | None, flags_asked_by: str | None) -> str | None:
+        """`flags_asked_by` is the field of the request, if any, that needs a label to flag."""
+        self.check_known(named)
+        if named is not None or flags_asked_by is None:
+            return named
+        labels = self.head.labels
+        if [name.lower() for name in labels] in (["0", "1"], ["false", "true"]):
+            return labels[1]
+        reason = f"a threshold needs to know which of {quote(labels)} to flag"
+        advice = [Advice(option="positive_label")]
+        raise InvalidInput("positive_label_required", reason, advice=advice).at("positive_label")
+
+    def flagged(self, positive_label: str | None) -> list[str]:
+        """The labels that thresholds are for."""
+        return [positive_label] if positive_label else []
+
+    def answers(self, rows: Rows, labels: list[str]) -> Answers:
+        said = [row.label == label for row in rows for label in labels]
+        return np.array(said, np.int8).reshape(len(rows), len(labels))
+
+    def labels_to_calibrate(self, named: str | None, trained_for: str | None) -> list[str]:
+        self.check_known(named)
+        if named and trained_for and named != trained_for:
+            reason = f"this probe was trained to flag {quote(trained_for)}"
+            raise InvalidInput("positive_label_differs", reason).at("positive_label")
+        return self.flagged(self.positive_label(trained_for or named, "probe"))
+
+    def moderation_categories(self, name: str, positive_label: str | None) -> dict[str, str]:
+        """For a probe of that name, the label behind each category of a moderation."""
+        return {name: str(self.positive_label(positive_label, "model"))}
