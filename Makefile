@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install run test lint bench pins
+.PHONY: install run test lint types bench pins
 
 install: .venv/installed
 
@@ -25,6 +25,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run it after a change to `schemas`. A test fails while sdk/probeserve/wire.py is stale.
+types: install
+	$(BIN)/python -m sdk.generate_wire
 
 # DATA is optional: a folder that holds imdb/train.jsonl and imdb/test.jsonl.
 bench: install

@@ -9,7 +9,6 @@ import re
 import subprocess
 import sys
 import termios
-import typing
 from contextlib import suppress
 
 import numpy as np
@@ -18,7 +17,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import probeserve
-from probeserve import AsyncClient, Client, ProbeserveWarning, types
+from probeserve import AsyncClient, Client, ProbeserveWarning
 from tests.support.api import make_rows, ok
 from tests.support.processes import clean_environment
 from tests.support.proxy import proxy
@@ -130,29 +129,6 @@ def test_the_twins_have_the_same_calls():
         return {name: inspect.signature(getattr(kind, name)) for name in names}
 
     assert calls(Client) == calls(AsyncClient)
-
-
-def test_the_typed_dictionaries_have_the_apis_own_keys(embedded):
-    described = ok(embedded.api.get("/openapi.json"))
-    schemas = described["components"]["schemas"]
-    keys = {name.partition("-")[0]: set(s.get("properties", ())) for name, s in schemas.items()}
-    keys["TrainOptions"] = keys["TrainRequest"] - {"dataset"} | {"idempotency_key"}
-    keys["UploadOptions"] = keys["UploadForm"] - {"file"}
-    keys["CalibrateOptions"] = keys["CalibrateRequest"] - {"probe", "dataset"} | {"idempotency_key"}
-    keys["EmbedOptions"] = keys["EmbeddingRequest"] - {
-        "input",
-        "spans",
-        "encoding_format",
-        "dimensions",
-        "user",
-    }
-    of_results = described["paths"]["/v1/jobs/{job_id}/results"]["get"]["parameters"]
-    keys["ResultOptions"] = {p["name"] for p in of_results} - {"job_id", "limit", "after", "format"}
-    keys["Scores"] = keys["MessageScores"] - {"message"}
-    keys["TrainedJob"] = keys["ScoredJob"] = keys["CalibratedJob"] = keys["Job"]
-    for name, kind in vars(types).items():
-        if typing.is_typeddict(kind) and name not in ("_AnyJob", "Window"):
-            assert set(kind.__annotations__) == keys[name], name
 
 
 def test_a_list_is_paged_to_its_end(embedded):

@@ -1,0 +1,583 @@
+# Generated from the service's OpenAPI document by `make types`. Do not edit.
+# To change a type, change `schemas`, or the adjustments in sdk/generate_wire.py.
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Alias(TypedDict):
+    name: str
+    probe: str
+    history: list[str]
+    updated_at: str
+
+
+class LabelScore(TypedDict):
+    label: str
+    score: float
+
+
+class Moderation(TypedDict):
+    flagged: bool
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[str]]
+
+
+class Similarity(TypedDict):
+    cosine: float
+    principal_angles: list[float]
+
+
+class Usage(TypedDict):
+    num_tokens: int
+    num_cached_tokens: int
+
+
+class CalibrateOptions(TypedDict):
+    target_fpr: NotRequired[float | None]
+    review_fpr: NotRequired[float | None]
+    threshold: NotRequired[float | None]
+    review_threshold: NotRequired[float | None]
+    positive_label: NotRequired[str | float | None]
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    alias: NotRequired[str | None]
+    idempotency_key: NotRequired[str | None]
+
+
+class EmbedOptions(TypedDict):
+    layer: NotRequired[int | None]
+    pool: NotRequired[Literal['mean', 'last'] | None]
+    max_tokens: NotRequired[int | None]
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
+    model: NotRequired[str | None]
+
+
+class ResultOptions(TypedDict):
+    probe: NotRequired[str | None]
+    wrong: NotRequired[bool | None]
+    flagged: NotRequired[bool | None]
+    split: NotRequired[Literal['train', 'validation', 'test'] | None]
+    label: NotRequired[str | None]
+    predicted: NotRequired[str | None]
+    include: NotRequired[Literal['input'] | None]
+
+
+class TrainOptions(TypedDict):
+    test_dataset: NotRequired[str | None]
+    purpose: NotRequired[Literal['classify', 'monitor'] | None]
+    task: NotRequired[Literal['classification', 'regression', 'multi_label'] | None]
+    model: NotRequired[str | None]
+    layers: NotRequired[Sequence[int] | Literal['all'] | None]
+    max_tokens: NotRequired[int | None]
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
+    specs: NotRequired[Sequence[Mapping[str, Any]] | None]
+    extras: NotRequired[bool | None]
+    controls: NotRequired[Sequence[Literal['shuffled_labels', 'learning_curve']] | None]
+    recipe: NotRequired[Literal['fixed', 'tuned'] | None]
+    seed: NotRequired[int | None]
+    num_seeds: NotRequired[int | None]
+    select_by: NotRequired[str | None]
+    positive_label: NotRequired[str | float | None]
+    target_fpr: NotRequired[float | None]
+    alias: NotRequired[str | None]
+    promote: NotRequired[Literal['always', 'if_not_worse'] | None]
+    idempotency_key: NotRequired[str | None]
+
+
+class UploadOptions(TypedDict):
+    name: NotRequired[str | None]
+    text_column: NotRequired[str | int | None]
+    response_column: NotRequired[str | int | None]
+    label_column: NotRequired[str | int | None]
+    label_columns: NotRequired[str | Sequence[str | int] | None]
+    label_separator: NotRequired[str | None]
+    id_column: NotRequired[str | int | None]
+    split_column: NotRequired[str | int | None]
+    group_column: NotRequired[str | int | None]
+    labelled: NotRequired[bool | None]
+    format: NotRequired[
+        Literal['csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext']
+        | None
+    ]
+    header: NotRequired[bool | None]
+    encoding: NotRequired[str | None]
+    sheet: NotRequired[str | int | None]
+    on_invalid: NotRequired[Literal['error', 'skip'] | None]
+    dry_run: NotRequired[bool | None]
+
+
+class Scores(TypedDict):
+    label: NotRequired[str]
+    labels: NotRequired[list[str]]
+    probabilities: NotRequired[dict[str, float]]
+    flagged: NotRequired[bool]
+    review: NotRequired[bool]
+    value: NotRequired[float]
+
+
+class Capabilities(TypedDict):
+    explain: bool
+    directions: bool
+
+
+class Direction(TypedDict):
+    label: str | None
+    weight: float
+    signed: bool
+    vector: list[float]
+
+
+class LabelSummary(TypedDict):
+    num_distinct: int
+    counts: dict[str, int]
+    multi_label: NotRequired[bool]
+
+
+class Message(TypedDict):
+    role: Literal['system', 'developer', 'user', 'assistant', 'tool']
+    content: NotRequired[str | list[dict[str, Any]] | None]
+    reasoning_content: NotRequired[str]
+    reasoning: NotRequired[str]
+    refusal: NotRequired[str]
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    function_call: NotRequired[dict[str, Any]]
+    tool_call_id: NotRequired[str]
+    name: NotRequired[str]
+
+
+class Progress(TypedDict):
+    stage: str
+    done: int
+    total: int
+
+
+class TextSpan(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int | None]
+    field: NotRequired[str | None]
+
+
+class Threshold(TypedDict):
+    value: float
+    label: str
+    target_fpr: float | None
+    num_negatives: int
+    fpr_interval: NotRequired[list[float] | None]
+    review_value: NotRequired[float | None]
+    review_fpr: NotRequired[float | None]
+    review_fpr_interval: NotRequired[list[float] | None]
+
+
+class Tokenization(TypedDict):
+    prefix: list[int]
+    suffix: list[int]
+    sample: list[int]
+    chat_template: str
+
+
+class WhatWasRead(TypedDict):
+    format: Literal['csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext']
+    compression: NotRequired[str]
+    encoding: str | None
+    sheet: NotRequired[str]
+    columns: dict[str, str | list[str] | None]
+    ignored_columns: list[str]
+
+
+class WorkerDetails(TypedDict):
+    name: str
+    queue: Literal['score', 'jobs']
+    device: str
+    precision: str
+
+
+class Advice(TypedDict):
+    option: str
+    value: NotRequired[str | bool]
+
+
+class Comparison(TypedDict):
+    a: str
+    b: str
+    metric: str
+    difference: float
+    interval: list[float]
+
+
+class ExtractionReport(TypedDict):
+    num_tokens: int
+    num_cached_tokens: int
+    num_truncated: int
+    seconds: float
+
+
+class MessageScores(TypedDict):
+    label: NotRequired[str]
+    labels: NotRequired[list[str]]
+    probabilities: NotRequired[dict[str, float]]
+    flagged: NotRequired[bool]
+    review: NotRequired[bool]
+    value: NotRequired[float]
+    message: int
+
+
+class Metric(TypedDict):
+    value: float
+    interval: list[float]
+    seed_mean: float
+    seed_std: float
+
+
+class Peak(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int]
+    field: NotRequired[str]
+
+
+class Promotion(TypedDict):
+    moved: bool
+    reason: str
+    comparison: Comparison | None
+
+
+class Recommendation(TypedDict):
+    probe: str
+    cheapest_probe: str
+    finding: Literal['found', 'surface', 'nothing', 'untested']
+    message: str
+
+
+class SuspectRow(TypedDict):
+    index: int
+    split: Literal['train', 'validation', 'test']
+    label: str
+    predicted: str | float
+    category: NotRequired[str]
+    doubt: float
+
+
+class Verdict(TypedDict):
+    layer: int
+    rank: int
+    gain_from: Literal['none', 'nonlinearity', 'cooccurrence', 'both', 'inconclusive']
+    message: str
+
+
+class Span(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int]
+    field: NotRequired[str]
+    contribution: float
+
+
+class Directions(TypedDict):
+    model: str
+    revision: str
+    layer: int
+    typical_norm: float
+    directions: list[Direction]
+
+
+class ServedModel(TypedDict):
+    name: str
+    default: bool
+    workers: dict[str, int]
+    worker_details: list[WorkerDetails]
+    revision: str | None
+    depth: int | None
+    max_layer: int | None
+    width: int | None
+    max_tokens: int | None
+    dtype: str | None
+    chat_template: bool | None
+
+
+class CalibrateResult(TypedDict):
+    probe: str
+    threshold: Threshold | None
+    recall: Metric | None
+    thresholds: NotRequired[dict[str, Threshold]]
+    recall_by_label: NotRequired[dict[str, Metric]]
+
+
+class ErrorDetail(TypedDict):
+    code: str
+    message: str
+    field: NotRequired[str | None]
+    advice: NotRequired[list[Advice]]
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+    advice: NotRequired[list[Advice]]
+
+
+class Row(TypedDict):
+    text: str | None
+    messages: list[Message] | None
+    label: str | None
+    labels: NotRequired[list[str] | dict[str, bool | None]]
+    id: str | None
+    split: Literal['train', 'validation', 'test'] | None
+    group: str | None
+    span: NotRequired[TextSpan]
+
+
+class Explanation(TypedDict):
+    label: NotRequired[str]
+    output: float
+    bias: float
+    spans: list[Span]
+    mean_term: float
+    within_text_term: float
+
+
+class FailedFit(TypedDict):
+    spec_index: int
+    method: str
+    layers: list[int]
+    error: ErrorDetail
+
+
+class LabelEvaluation(TypedDict):
+    num_rows: int
+    num_positives: int
+    metrics: dict[str, Metric]
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str | None
+    num_rows: int
+    parent: str | None
+    labels: LabelSummary
+    read: WhatWasRead | None
+    warnings: list[Notice]
+    created_at: str
+
+
+class Preview(TypedDict):
+    read: WhatWasRead
+    columns: list[str]
+    cells: list[list[str]]
+    rows: list[Row]
+    num_rows: int
+    labels: LabelSummary
+    warnings: list[Notice]
+    error: ErrorDetail | None
+
+
+class CalibratedJob(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    result: CalibrateResult
+
+
+class Evaluation(TypedDict):
+    num_rows: int
+    num_groups: NotRequired[int | None]
+    metrics: dict[str, Metric]
+    by_label: NotRequired[dict[str, LabelEvaluation]]
+
+
+class Prediction(TypedDict):
+    label: NotRequired[str]
+    labels: NotRequired[list[str]]
+    probabilities: NotRequired[dict[str, float]]
+    flagged: NotRequired[bool]
+    review: NotRequired[bool]
+    value: NotRequired[float]
+    probe: str
+    peak: NotRequired[Peak]
+    peaks: NotRequired[dict[str, Peak]]
+    messages: NotRequired[list[MessageScores]]
+    explanation: NotRequired[Explanation]
+    explanations: NotRequired[dict[str, Explanation]]
+    error: NotRequired[ErrorDetail]
+
+
+class AtLength(TypedDict):
+    probe: str
+    num_tokens: int
+    test: Evaluation
+
+
+class Baseline(TypedDict):
+    name: str
+    test: Evaluation
+
+
+class CheckedProbe(TypedDict):
+    id: str
+    test: Evaluation | None
+    by_dataset: dict[str, Evaluation]
+
+
+class ControlResult(TypedDict):
+    name: Literal['shuffled_labels', 'learning_curve']
+    probe: str
+    num_rows: int
+    test: Evaluation
+
+
+class FittedProbe(TypedDict):
+    id: str
+    spec_index: int
+    method: str
+    layers: list[int]
+    validation: Evaluation | None
+    long_validation: Evaluation | None
+    test: Evaluation | None
+    test_with_overlap: Evaluation | None
+    threshold: Threshold | None
+    thresholds: NotRequired[dict[str, Threshold]]
+    plots: dict[str, Any] | None
+    fit_seconds: float
+
+
+class ProbeCard(TypedDict):
+    id: str
+    method: str
+    spec: dict[str, Any]
+    task: Literal['classification', 'regression', 'multi_label']
+    purpose: NotRequired[Literal['classify', 'monitor']]
+    labels: list[str]
+    positive_label: str | None
+    model: str
+    revision: str
+    dtype: str
+    model_depth: NotRequired[int | None]
+    tokenization: NotRequired[Tokenization | None]
+    layers: list[int]
+    max_tokens: int
+    overflow: Literal['truncate', 'error', 'window', 'keep_end']
+    roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
+    recipe: Literal['fixed', 'tuned']
+    seed: int
+    hyperparameters: dict[str, float]
+    memory_cuts: NotRequired[dict[str, int]]
+    validation: Evaluation | None
+    test: Evaluation | None
+    test_with_overlap: Evaluation | None
+    threshold: Threshold | None
+    thresholds: NotRequired[dict[str, Threshold]]
+    capabilities: Capabilities
+    job: str
+    dataset: str
+    test_dataset: str | None
+    imported_from: str | None
+    calibrated_from: NotRequired[str | None]
+    created_at: str
+
+
+class RowResult(TypedDict):
+    index: int
+    id: NotRequired[str]
+    split: NotRequired[Literal['train', 'validation', 'test']]
+    dataset: NotRequired[str]
+    position: NotRequired[int]
+    text: NotRequired[str]
+    messages: NotRequired[list[Message]]
+    span: NotRequired[TextSpan]
+    label: NotRequired[str]
+    labels: NotRequired[list[str] | dict[str, bool | None]]
+    num_tokens: NotRequired[int]
+    truncated: NotRequired[bool]
+    num_unread_messages: NotRequired[int]
+    predictions: NotRequired[dict[str, Prediction]]
+    warnings: NotRequired[list[Notice]]
+    error: NotRequired[ErrorDetail]
+
+
+class TextResult(TypedDict):
+    num_tokens: int
+    truncated: bool
+    num_unread_messages: NotRequired[int]
+    predictions: dict[str, Prediction]
+    warnings: NotRequired[list[Notice]]
+    error: NotRequired[ErrorDetail]
+
+
+class ScoreJobResult(TypedDict):
+    num_rows: int
+    num_errors: int
+    num_cached_tokens: int
+    probes: list[CheckedProbe]
+    comparisons: list[Comparison]
+
+
+class TrainResult(TypedDict):
+    recommendation: Recommendation | None
+    probes: list[FittedProbe]
+    failed_fits: list[FailedFit]
+    labels: list[str]
+    best_probe: str
+    comparisons: list[Comparison]
+    verdicts: list[Verdict]
+    baselines: list[Baseline]
+    extraction: ExtractionReport
+    by_length: list[AtLength]
+    promotion: Promotion | None
+    controls: list[ControlResult]
+    suspect_rows: list[SuspectRow]
+
+
+class Job(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    result: TrainResult | ScoreJobResult | CalibrateResult | None
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class ScoredJob(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    result: ScoreJobResult
+
+
+class TrainedJob(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    result: TrainResult
