@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from pydantic_core import PydanticCustomError
 
 from probeserve import types
-from probeserve.messages import pieces_of
+from probeserve.messages import strings_of
 from schemas.base import Name, Request
 
 if TYPE_CHECKING:  # the same dictionary, once pydantic has checked it
@@ -71,7 +71,7 @@ def count_chars(content: Content) -> int:
 
 
 def _strings(message: Message) -> list[str]:
-    return [piece.text for piece in pieces_of(message)]
+    return [string.text for string in strings_of(message)]
 
 
 def _joined_length(strings: list[str]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast, get_args
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.messages import FIELDS_WITH_TEXT, pieces_of, tidy
+from probeserve.messages import FIELDS_WITH_TEXT, strings_of, tidy
 from probeserve.types import Content, Message, Role
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -41,8 +41,8 @@ def _checked_message(at: int, sent: object) -> Message:
         has_its_fields = "role" in message and message.keys() & FIELDS_WITH_TEXT
         if not has_its_fields or message.keys() - Message.__annotations__:
             raise KeyError
-        for piece in pieces_of(message):
-            _check_characters(piece.text)
+        for string in strings_of(message):
+            _check_characters(string.text)
     except InvalidInput as error:
         raise InvalidInput(error.code, f"message {at}: {error.message}") from None
     except (AttributeError, KeyError, TypeError):

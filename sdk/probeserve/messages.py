@@ -19,7 +19,7 @@ FIELDS_WITH_TEXT = (
 _ASIDES = {"annotations", "cache_control", "index", "parsed", "parsed_arguments"}
 
 
-class Piece(NamedTuple):
+class MessageString(NamedTuple):
     """One string of a message."""
 
     kind: Literal["reasoning", "content", "name", "arguments"]
@@ -48,26 +48,26 @@ def tidy(sent: object) -> object:
     return message
 
 
-def pieces_of(message: Message) -> Iterator[Piece]:
+def strings_of(message: Message) -> Iterator[MessageString]:
     """In the order that a model writes them."""
     reasoning = message.get("reasoning_content")
     if reasoning:
-        yield Piece("reasoning", "reasoning_content", reasoning)
+        yield MessageString("reasoning", "reasoning_content", reasoning)
     if message.get("reasoning") not in (None, "", reasoning):  # some servers send it twice
-        yield Piece("reasoning", "reasoning", message["reasoning"])
+        yield MessageString("reasoning", "reasoning", message["reasoning"])
 
     if isinstance(content := message.get("content") or [], str):
-        yield Piece("content", None, content)
+        yield MessageString("content", None, content)
     else:
         for at, part in enumerate(content):
-            yield Piece("content", f"content[{at}].{part['type']}", part[part["type"]])
+            yield MessageString("content", f"content[{at}].{part['type']}", part[part["type"]])
     if "refusal" in message:
-        yield Piece("content", "refusal", message["refusal"])
+        yield MessageString("content", "refusal", message["refusal"])
 
     for path, _, call in calls_of(message):
         key = "input" if "input" in call else "arguments"
-        yield Piece("name", f"{path}.name", call["name"])
-        yield Piece("arguments", f"{path}.{key}", call.get(key, ""))
+        yield MessageString("name", f"{path}.name", call["name"])
+        yield MessageString("arguments", f"{path}.{key}", call.get(key, ""))
 
 
 def calls_of(message: Message) -> Iterator[tuple[str, str | None, Mapping[str, str]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.messages import pieces_of
+from probeserve.messages import strings_of
 from probeserve.types import Content, TextSpan
 
 
@@ -35,7 +35,7 @@ def _string_of(content: Content, span: TextSpan) -> str:
         return content
     if at is None or not 0 <= at < len(content):
         raise _invalid(f"the span must name its message, from 0 to {len(content) - 1}")
-    strings = {piece.field: piece.text for piece in pieces_of(content[at])}
+    strings = {string.field: string.text for string in strings_of(content[at])}
     if field not in strings:
         raise _invalid(f"the span's field must be one of message {at}'s: {quote(list(strings))}")
     return strings[field]

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import typer
 
-from probeserve.messages import pieces_of
+from probeserve.messages import strings_of
 from probeserve.types import Content
 from service.cli.display import out, printable, shaded
 
@@ -33,14 +33,16 @@ def print_result(content: Content, result: Any, probe: str) -> None:
         print_cells(*cells, whole)
     for scores in prediction.get("messages", []):
         at = scores["message"]
-        own = " ".join(piece.text for piece in pieces_of(cast(Any, content)[at]))
+        own = " ".join(string.text for string in strings_of(cast(Any, content)[at]))
         print_cells("", f"message {at}", *shown_scores(scores), own)
 
 
 def _strings(content: Content) -> Strings:
     if isinstance(content, str):
         return {(None, None): content}
-    return {(at, p.field): p.text for at, message in enumerate(content) for p in pieces_of(message)}
+    return {
+        (at, p.field): p.text for at, message in enumerate(content) for p in strings_of(message)
+    }
 
 
 def _passage(strings: Strings, span: Any) -> str:

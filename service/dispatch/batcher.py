@@ -10,9 +10,9 @@ from probeserve.errors import Overloaded, Unavailable
 from schemas.batches import ScoreBatch, ScoreItem, Work
 from schemas.scoring import TextResult
 from schemas.settings import Settings
+from service.dispatch.affinity import Affinity, AffinityRouter
 from service.dispatch.calls import Call
 from service.dispatch.dispatcher import Dispatcher
-from service.dispatch.homes import Home, Homes
 from service.http.metrics import Metrics
 
 _OUTAGES = {"broker_unavailable", "no_worker"}  # callers who still wait would only meet the same
@@ -34,7 +34,7 @@ class Batcher:
         self._waiting: deque[Call] = deque()
         self._in_flight: dict[str, asyncio.Future[None]] = {}  # by worker
         self._workers: list[str] = []
-        self._homes = Homes(settings.prefix_cache_seconds)
+        self._router = AffinityRouter(settings.prefix_cache_seconds)
         self._looking_again: asyncio.TimerHandle | None = None
         self._seconds_per_token = 0.0
         self._metrics = metrics
@@ -55,8 +55,10 @@ class Batcher:
             raise Overloaded("queue_full", reason)
         call = Call(items, costs, field_name, {})
         for index, item in enumerate(items):
-            home = self._homes.of(item, workers) if self._has_homes else Home()
-            call.unsent.setdefault(home, deque()).append(index)
+            affinity = (
+                self._router.affinity_of(item, workers) if self._uses_affinity else Affinity()
+            )
+            call.unsent.setdefault(affinity, deque()).append(index)
         self._waiting.append(call)
         self._send()
         try:
@@ -67,7 +69,7 @@ class Batcher:
         return [call.results[index] for index in range(len(items))], call.num_cached_tokens
 
     @property
-    def _has_homes(self) -> bool:
+    def _uses_affinity(self) -> bool:
         return len(self._workers) > 1 and self._settings.prefix_cache_mb > 0
 
     def _count_queued(self) -> int:
@@ -78,7 +80,7 @@ class Batcher:
         for is_own_only in (True, False):
             for worker in (w for w in self._workers if w not in self._in_flight and self._waiting):
                 if is_own_only:
-                    picked = self._gather(partial(_is_at_home, worker))
+                    picked = self._gather(partial(_belongs_to, worker))
                 else:
                     picked = self._gather(partial(self._may_move, has_idled))
                 if picked:
@@ -97,15 +99,15 @@ class Batcher:
         del self._in_flight[worker]
         self._send()
 
-    def _may_move(self, has_idled: bool, call: Call, home: Home, index: int) -> bool:
-        if not home.has_prefix or home.worker not in self._workers:
+    def _may_move(self, has_idled: bool, call: Call, affinity: Affinity, index: int) -> bool:
+        if not affinity.has_prefix or affinity.worker not in self._workers:
             return True
         afresh = call.costs[index] / _CHARS_PER_TOKEN * self._seconds_per_token
         return has_idled and time.perf_counter() - call.arrived > min(
             afresh, _MOST_PATIENCE_SECONDS
         )
 
-    def _gather(self, may_take: Callable[[Call, Home, int], bool]) -> list[tuple[Call, int]]:
+    def _gather(self, may_take: Callable[[Call, Affinity, int], bool]) -> list[tuple[Call, int]]:
         """One text from each caller in turn, so that a large request cannot starve a small one."""
         picked, passed_over, cost = [], [], 0.0
         while self._waiting and cost < self._settings.score_batch_chars:
@@ -129,7 +131,7 @@ class Batcher:
         )
         try:
             reply = await self._dispatcher.score(
-                self._model, batch, worker if self._has_homes else None
+                self._model, batch, worker if self._uses_affinity else None
             )
         except Exception as error:
             for call, _ in picked:
@@ -152,5 +154,5 @@ class Batcher:
             self._seconds_per_token = 0.8 * (self._seconds_per_token or latest) + 0.2 * latest
 
 
-def _is_at_home(worker: str, call: Call, home: Home, index: int) -> bool:
-    return home.worker in (worker, None)
+def _belongs_to(worker: str, call: Call, affinity: Affinity, index: int) -> bool:
+    return affinity.worker in (worker, None)

@@ -11,7 +11,7 @@ from structlog.contextvars import get_contextvars
 from probeserve.errors import InvalidInput
 from schemas.batches import Failure, ScoreItem
 from schemas.scoring import TextResult
-from service.dispatch.homes import Home
+from service.dispatch.affinity import Affinity
 
 
 @dataclass(eq=False)
@@ -19,7 +19,7 @@ class Call:
     items: list[ScoreItem]
     costs: list[float]  # in characters; see `Cost`
     field_name: str
-    unsent: dict[Home, deque[int]]
+    unsent: dict[Affinity, deque[int]]
     request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
     arrived: float = field(default_factory=time.perf_counter)
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
@@ -30,11 +30,11 @@ class Call:
     def num_unsent(self) -> int:
         return sum(map(len, self.unsent.values()))
 
-    def take(self, may_take: Callable[["Call", Home, int], bool]) -> int | None:
-        for home, indices in self.unsent.items():
-            if may_take(self, home, indices[0]):
+    def take(self, may_take: Callable[["Call", Affinity, int], bool]) -> int | None:
+        for affinity, indices in self.unsent.items():
+            if may_take(self, affinity, indices[0]):
                 if len(indices) == 1:
-                    del self.unsent[home]
+                    del self.unsent[affinity]
                 return indices.popleft()
         return None
 

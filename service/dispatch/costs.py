@@ -19,9 +19,9 @@ class Cost(NamedTuple):
     @classmethod
     def of(cls, cards: Collection[ProbeCard], explain: bool) -> "Cost":
         # Probes share the model's pass only if they cut and pool the text alike.
-        readings = {(card.max_tokens, card.overflow, tuple(card.roles or ())) for card in cards}
+        handlings = {(card.max_tokens, card.overflow, tuple(card.roles or ())) for card in cards}
         of_probes = sum(map(count_explanations, cards)) / 4 if explain else len(cards) / 64
-        return cls(len(readings) + of_probes, sum(map(_per_prediction, cards)))
+        return cls(len(handlings) + of_probes, sum(map(_per_prediction, cards)))
 
 
 def count_explanations(card: ProbeCard) -> int:

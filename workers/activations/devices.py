@@ -48,7 +48,7 @@ def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
 
 
 def device_map(model: Any, devices: list[torch.device], count: int) -> dict[str, str]:
-    """The first `count` blocks in equal runs, and all else on the first device."""
+    """The first `count` blocks in equal shares, and all else on the first device."""
     names = list(map(str, devices))
     if len(names) == 1:
         return {"": names[0]}

@@ -16,12 +16,12 @@ from workers.activations.layer import Activations, summarise
 from workers.activations.model import Transformer
 
 _FILE_OVERHEAD_BYTES = 4096
-_FILE_LAYOUT = 2  # in every key, so that a file of another layout is never read
+_FILE_VERSION = 2  # in every key, so that a file of another version is never read
 _BATCHES_A_SHARD, _MOST_SHARDS = 4, 1000
 
 
 class Shard(NamedTuple):
-    """A stretch of the distinct texts, which one worker computes."""
+    """A range of the distinct texts, which one worker computes."""
 
     start: int
     end: int
@@ -165,7 +165,7 @@ class Extraction:
         return digest.hexdigest()[:40]
 
     def _key(self, index: int, layer: int, kind: str) -> str:
-        return f"{self._digests[index]}-{layer}-{kind}-{_FILE_LAYOUT}"
+        return f"{self._digests[index]}-{layer}-{kind}-{_FILE_VERSION}"
 
     def _size(self, index: int, kind: str) -> int:
         per_column = self._texts[index].num_pooled * self._model.dtype.itemsize

@@ -13,7 +13,7 @@ from probeserve.models.hooked import HookedPass
 from probeserve.models.network import cache_keyword, is_said_to_be_causal
 from probeserve.models.transfer import to_device
 from workers.activations.fused_attention import WithFusedAttention
-from workers.activations.resuming import ResumingPass, Resumption, Stretch
+from workers.activations.resuming import ResumingPass, Resumption, Segment
 
 _KEEP_EVERY_TOKEN = {"full_attention", "sliding_attention"}  # a recurrent state cannot be cut
 
@@ -33,15 +33,15 @@ class GeneralPass(HookedPass, ResumingPass):
         with WithFusedAttention() if is_at_risk else nullcontext():
             return super()._capture(inputs, places, layers)
 
-    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
+    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Segment]:
         most = 1 << 30 if self.can_batch and self.resumes_together else 0
-        found: dict[int, Stretch] = {}
+        found: dict[int, Segment] = {}
         for batch in plan_batches([item.size for item in items], most, self.max_padding):
             found |= zip(batch, self._padded([items[at] for at in batch], layers), strict=True)
         return [found[at] for at in range(len(items))]
 
-    def _padded(self, items: list[Resumption], layers: Collection[int]) -> list[Stretch]:
-        """Pasts are padded on the left and new tokens on the right, so distances stay true."""
+    def _padded(self, items: list[Resumption], layers: Collection[int]) -> list[Segment]:
+        """KV caches are padded on the left and new tokens on the right, so distances stay true."""
         device, sizes = self._network.device, [item.size for item in items]
         before, longest = max(item.start for item in items), max(sizes)
         rows = [i.window.ids[i.start :] + i.window.ids[:1] * (longest - i.size) for i in items]
@@ -58,14 +58,16 @@ class GeneralPass(HookedPass, ResumingPass):
         places = [range(row * longest, row * longest + size) for row, size in enumerate(sizes)]
         seen = self._capture(inputs, to_device(places, device), layers)
         by_layer = {k: x.split(sizes) for k, x in seen.items()}
-        pasts = [x for keys, values, *_ in cache for x in (keys, values)]  # [B, heads, T, width]
+        kv_caches = [
+            x for keys, values, *_ in cache for x in (keys, values)
+        ]  # [B, heads, T, width]
 
-        def stretch(row: int, item: Resumption) -> Stretch:
-            own = (x[row, :, before : before + item.size].transpose(0, 1) for x in pasts)
-            past = [x.clone() for x in own] if item.keeps_past else []
-            return Stretch({k: parts[row] for k, parts in by_layer.items()}, past)
+        def segment(row: int, item: Resumption) -> Segment:
+            own = (x[row, :, before : before + item.size].transpose(0, 1) for x in kv_caches)
+            kv_cache = [x.clone() for x in own] if item.keeps_kv_cache else []
+            return Segment({k: parts[row] for k, parts in by_layer.items()}, kv_cache)
 
-        return [stretch(row, item) for row, item in enumerate(items)]
+        return [segment(row, item) for row, item in enumerate(items)]
 
 
 def _cache_of(items: list[Resumption], before: int) -> DynamicCache:
@@ -75,11 +77,11 @@ def _cache_of(items: list[Resumption], before: int) -> DynamicCache:
         batch = like.new_zeros(len(items), before, *like.shape[1:])
         for row, item in enumerate(items):
             if item.start:
-                torch.cat(item.past(at), out=batch[row, before - item.start :])
+                torch.cat(item.cached_kv(at), out=batch[row, before - item.start :])
         return batch.transpose(1, 2)
 
     cache = DynamicCache()
-    sample = next((item.earlier[0].past for item in items if item.start), [])
+    sample = next((item.earlier[0].kv_cache for item in items if item.start), [])
     for block in range(len(sample) // 2):
         keys, values = (padded(at, sample[at]) for at in (2 * block, 2 * block + 1))
         cache.update(keys, values, block)

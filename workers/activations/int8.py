@@ -12,7 +12,7 @@ from workers.activations.projections import Projection, stacked
 _ZERO = 128  # tokens are unsigned: for signed ones a CPU without VNNI has only a very slow kernel
 
 
-class _Tokens(NamedTuple):
+class _Quantised(NamedTuple):
     levels: Tensor  # [T, D] uint8
     step: Tensor  # [T, 1]
 
@@ -33,17 +33,17 @@ def gated_mlp(mlp: Any) -> Projection:
             return down(_quantise(activation(gate(tokens)).mul_(up(tokens))))
         # Quantising takes no notice of a token's scale, so `up`'s can wait, which saves a pass.
         levels, step = _quantise(activation(gate(tokens)).mul_(up.in_steps(tokens.levels)), True)
-        return down(_Tokens(levels, step * tokens.step))
+        return down(_Quantised(levels, step * tokens.step))
 
     return run
 
 
-def _quantise(x: Tensor, in_place: bool = False) -> _Tokens:
+def _quantise(x: Tensor, in_place: bool = False) -> _Quantised:
     """Torch has vector code for each of these steps, and none for their shorter forms."""
     largest = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True))
     step = largest.clamp_(min=1e-12).div_(127)
     scaled = torch.mul(x, step.reciprocal(), out=x if in_place else None)
-    return _Tokens(scaled.round_().to(torch.int8).view(torch.uint8).add_(_ZERO), step)
+    return _Quantised(scaled.round_().to(torch.int8).view(torch.uint8).add_(_ZERO), step)
 
 
 class _Linear:
@@ -54,7 +54,7 @@ class _Linear:
         has_onednn = torch.backends.mkldnn.is_available()  # on a Mac torch may lack it
         self.in_steps = (_on_onednn if has_onednn else _in_floats)(levels, step)
 
-    def __call__(self, tokens: _Tokens) -> Tensor:
+    def __call__(self, tokens: _Quantised) -> Tensor:
         y = self.in_steps(tokens.levels).mul_(tokens.step)
         return y if self.bias is None else y.add_(self.bias)
 

@@ -90,17 +90,17 @@ class Activations:
         return replace(self, mean=self.last, norm=self.last.norm(dim=1)).as_means()
 
     def padded(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """Pieces of bounded size: rows [B], tokens [B, T, D] padded with zeros, a mask [B, T]."""
+        """Batches of bounded size: rows [B], tokens [B, T, D] padded with zeros, a mask [B, T]."""
         index = rows.tolist()
         lengths = [self.lengths[row] for row in index]
         if max(lengths) == 1:
             yield rows, self.mean[rows, None], self.mean.new_ones(len(rows), 1, dtype=torch.bool)
             return
         max_values = 1 << (27 if self.device.type == "cuda" else 21)
-        for piece in plan_batches(lengths, max_values // self.width, max_padding=0.25):
-            tokens = pad_sequence([self.tokens(index[at]) for at in piece], batch_first=True)
-            sizes = torch.tensor([lengths[at] for at in piece], device=self.device)
-            yield rows[piece], tokens, torch.arange(tokens.shape[1]).to(sizes) < sizes[:, None]
+        for batch in plan_batches(lengths, max_values // self.width, max_padding=0.25):
+            tokens = pad_sequence([self.tokens(index[at]) for at in batch], batch_first=True)
+            sizes = torch.tensor([lengths[at] for at in batch], device=self.device)
+            yield rows[batch], tokens, torch.arange(tokens.shape[1]).to(sizes) < sizes[:, None]
 
     def sample(self, max_texts: int = 512, per_text: int = 64) -> Tensor:
         """[n, D] tokens spread evenly over the texts, and over each text."""

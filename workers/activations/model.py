@@ -16,7 +16,7 @@ from schemas.models import ModelInfo, WorkerDetails
 from workers.activations.lock import PriorityLock
 from workers.activations.packed import can_pack
 from workers.activations.proving import proven_pass, refuse_missing
-from workers.activations.resuming import Resumption, Stretch
+from workers.activations.resuming import Resumption, Segment
 from workers.activations.trimming import loaded_blocks
 
 Input = TypeVar("Input", Window, Resumption)
@@ -92,10 +92,10 @@ class Transformer:
 
         return stream_windows(forward, texts, self.batch_tokens, self.forward.max_padding)
 
-    def resume(self, items: list[Resumption], layers: Collection[int]) -> list[Stretch]:
+    def resume(self, items: list[Resumption], layers: Collection[int]) -> list[Segment]:
         """For callers who wait."""
         halves = self._whole_or_halved(lambda some: self.forward.resume(some, layers), items, True)
-        return [stretch for half in halves for stretch in half]
+        return [segment for half in halves for segment in half]
 
     def _whole_or_halved(
         self, work: Callable[[list[Input]], Output], inputs: list[Input], urgent: bool

@@ -13,9 +13,9 @@ from probeserve.models.network import is_said_to_be_causal
 from probeserve.models.transfer import to_device
 from probeserve.tokens.encoding import Window
 from workers.activations import rotary
-from workers.activations.packed_attention import Layout
+from workers.activations.packed_attention import PackedBatch
 from workers.activations.packed_block import PackedBlock
-from workers.activations.resuming import ResumingPass, Resumption, Stretch
+from workers.activations.resuming import ResumingPass, Resumption, Segment
 from workers.activations.trimming import loaded_blocks
 
 _FAMILIES = {"llama", "qwen2", "qwen3", "gemma3_text"}
@@ -45,40 +45,40 @@ class PackedPass(ResumingPass):
         # Among short texts the start token is a good part of the work. It is never pooled.
         open_alike = len(windows) > 1 and len({window.ids[0] for window in windows}) == 1
         share_first = open_alike and max(lengths) <= _SHORT
-        layout = Layout(lengths, self._device, share_first=share_first)
-        placed = list(zip(windows, layout.texts, strict=True))
+        batch = PackedBatch(lengths, self._device, share_first=share_first)
+        placed = list(zip(windows, batch.texts, strict=True))
         own = [window.ids[text.first :] for window, text in placed]
         ids = to_device([windows[0].ids[:1], *own] if share_first else own, self._device)
         pooled = [window.pooled_from(text.start) for window, text in placed]
         keep = to_device(pooled, self._device)
-        return {k: x.index_select(0, keep) for k, x in self._walk(ids, layout, layers)}
+        return {k: x.index_select(0, keep) for k, x in self._walk(ids, batch, layers)}
 
-    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
+    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Segment]:
         sizes = [item.size for item in items]
-        layout = Layout(sizes, self._device, items, max(layers))
+        batch = PackedBatch(sizes, self._device, items, max(layers))
         ids = to_device([item.window.ids[item.start :] for item in items], self._device)
-        by_layer = {k: x.split(sizes) for k, x in self._walk(ids, layout, layers)}
+        by_layer = {k: x.split(sizes) for k, x in self._walk(ids, batch, layers)}
         return [
-            Stretch({k: parts[row] for k, parts in by_layer.items()}, past)
-            for row, past in enumerate(layout.kept)
+            Segment({k: parts[row] for k, parts in by_layer.items()}, kv_cache)
+            for row, kv_cache in enumerate(batch.kept)
         ]
 
     def _walk(
-        self, ids: Tensor, layout: Layout, layers: Collection[int]
+        self, ids: Tensor, batch: PackedBatch, layers: Collection[int]
     ) -> Iterator[tuple[int, Tensor]]:
         x, blocks = self._embed(ids), self._blocks[: max(layers)]
         kinds = {block.rotary_kind for block in blocks}
-        rotations = {kind: self._rotation(x, layout, kind) for kind in kinds}
+        rotations = {kind: self._rotation(x, batch, kind) for kind in kinds}
         if 0 in layers:
             yield 0, x
         for at, block in enumerate(blocks):
             if block.device != x.device:
                 x = x.to(block.device)
                 rotations = {kind: one.to(block.device) for kind, one in rotations.items()}
-            x = block(x, rotations[block.rotary_kind], layout, at)
+            x = block(x, rotations[block.rotary_kind], batch, at)
             if at + 1 in layers:
                 yield at + 1, x.to(self._device)
 
-    def _rotation(self, x: Tensor, layout: Layout, kind: tuple[str, ...]) -> Tensor:
-        cos, sin = self._rotary(x, layout.positions[None], *kind)
+    def _rotation(self, x: Tensor, batch: PackedBatch, kind: tuple[str, ...]) -> Tensor:
+        cos, sin = self._rotary(x, batch.positions[None], *kind)
         return rotary.rotation(cos[0, :, None], sin[0, :, None])

@@ -15,13 +15,13 @@ from workers.activations.resuming import Resumption
 _STRIP = 64  # queries
 
 
-class _Text(NamedTuple):
+class _TextRows(NamedTuple):
     start: int  # the row of its position 0, if it had all its rows
     length: int
     first: int  # the first position that has a row of its own
 
 
-class Layout:
+class PackedBatch:
     """Neighbours of like length attend as one padded batch: the only place where any is padded."""
 
     def __init__(
@@ -32,59 +32,61 @@ class Layout:
         depth: int = 0,
         share_first: bool = False,
     ) -> None:
-        """With `items`, the texts are their unread ends, and `kept` gets `depth` blocks' past.
+        """With `items`, the texts are their unread ends, and `kept` gets `depth` blocks' KV cache.
 
         With `share_first`, the texts open with one token, and row 0 stands for it in them all.
         """
         self._lengths, self._items, self._depth = lengths, items, depth
         self.kept: list[list[Tensor]] = [[] for _ in items]
-        self.texts: list[_Text] = []
+        self.texts: list[_TextRows] = []
         first = end = int(share_first)
         for length in lengths:
-            self.texts.append(_Text(end - first, length, first))
+            self.texts.append(_TextRows(end - first, length, first))
             end += length - first
         befores = [item.start for item in items] or [0] * len(lengths)
         positions = (np.arange(text.first, text.length) for text in self.texts)
         self.positions = to_device([np.arange(first), *map(np.add, positions, befores)], device)
-        runs: list[list[int]] = []
+        groups: list[list[int]] = []
         # A GPU minds launches more than padding.
         share, spare = (0.6, 64) if device.type == "cuda" else (0.9, 8)
         for at, length in enumerate(lengths):
-            longest = lengths[runs[-1][0]] if runs else 0
-            has_past = befores[at] or befores[at - 1]
+            longest = lengths[groups[-1][0]] if groups else 0
+            is_resumed = befores[at] or befores[at - 1]
             is_better_alone = device.type == "cpu" and longest > 2 * _STRIP
-            if share * longest - spare <= length <= longest and not (has_past or is_better_alone):
-                runs[-1].append(at)
+            if share * longest - spare <= length <= longest and not (is_resumed or is_better_alone):
+                groups[-1].append(at)
             else:
-                runs.append([at])
-        self._runs = [
-            run[0] if befores[run[0]] else _Run([self.texts[at] for at in run], device)
-            for run in runs
+                groups.append([at])
+        self._groups = [
+            group[0]
+            if befores[group[0]]
+            else _PaddedGroup([self.texts[at] for at in group], device)
+            for group in groups
         ]
         if share_first:  # by itself, so that a NaN in one text cannot reach the others through it
-            self._runs.insert(0, _Run([_Text(0, 1, 0)], device))
+            self._groups.insert(0, _PaddedGroup([_TextRows(0, 1, 0)], device))
 
     def attend(
-        self, qkv: Tensor, heads: int, scaling: float, window: int | None, block: int = 0
+        self, qkv: Tensor, heads: int, scaling: float, sliding_window: int | None, block: int = 0
     ) -> Tensor:
         """[tokens, query, key and value heads, head_dim] to [tokens, heads × head_dim]."""
         owns = qkv.split(list(self._lengths)) if self._items else ()
         for item, kept, own in zip(self._items, self.kept, owns, strict=True):
-            if item.keeps_past:
+            if item.keeps_kv_cache:
                 kept += [] if kept else _room_for(self._depth, own[:, heads:])
                 kept[block].copy_(own[:, heads:])
         parts: list[Tensor] = []
-        for run in self._runs:
-            if isinstance(run, _Run):
-                parts += run.attend(qkv, heads, scaling, window)
+        for group in self._groups:
+            if isinstance(group, _PaddedGroup):
+                parts += group.attend(qkv, heads, scaling, sliding_window)
             else:
-                past = self._items[run].past(block)
-                parts += _attend_after(past, owns[run], heads, scaling, window)
+                kv_cache = self._items[group].cached_kv(block)
+                parts += _attend_after(kv_cache, owns[group], heads, scaling, sliding_window)
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
-class _Run:
-    def __init__(self, texts: list[_Text], device: torch.device) -> None:
+class _PaddedGroup:
+    def __init__(self, texts: list[_TextRows], device: torch.device) -> None:
         start, self._longest, _ = texts[0]
         self._rows = slice(start, start + len(texts) * self._longest)
         self._is_ragged = any(text.first or text.length < self._longest for text in texts)
@@ -97,20 +99,22 @@ class _Run:
             self._pad = to_device([source.ravel()], device)
             self._unpad = to_device([np.flatnonzero(is_own)], device)
 
-    def attend(self, qkv: Tensor, heads: int, scaling: float, window: int | None) -> list[Tensor]:
-        """Its rows in pieces, which the caller joins with the other runs' in one copy."""
-        if self._is_ragged:  # the blocks may be spread over several cards
+    def attend(
+        self, qkv: Tensor, heads: int, scaling: float, sliding_window: int | None
+    ) -> list[Tensor]:
+        """Its rows in pieces, which the caller joins with the other groups' in one copy."""
+        if self._is_ragged:  # the blocks may be spread over several GPUs
             self._pad, self._unpad = self._pad.to(qkv.device), self._unpad.to(qkv.device)
         padded = qkv.index_select(0, self._pad) if self._is_ragged else qkv[self._rows]
         batch = padded.unflatten(0, (-1, self._longest)).transpose(1, 2)
         query, (key, value) = batch[:, :heads], batch[:, heads:].chunk(2, 1)
         if qkv.is_cpu and self._longest > _STRIP:
-            strips = _attend_in_strips(query, key, value, scaling, window)
+            strips = _attend_in_strips(query, key, value, scaling, sliding_window)
             if len(batch) == 1 and not self._is_ragged:
                 return [strip[0].flatten(1) for strip in strips]
             attended = torch.cat(strips, dim=1)
         else:
-            attended = _attend_at_once(query, key, value, scaling, window)
+            attended = _attend_at_once(query, key, value, scaling, sliding_window)
         flat = attended.reshape(len(padded), -1)
         return [flat.index_select(0, self._unpad) if self._is_ragged else flat]
 
@@ -124,33 +128,36 @@ def _room_for(count: int, like: Tensor) -> list[Tensor]:
 
 
 def _attend_after(
-    past: list[Tensor], qkv: Tensor, heads: int, scaling: float, window: int | None
+    kv_cache: list[Tensor], qkv: Tensor, heads: int, scaling: float, sliding_window: int | None
 ) -> list[Tensor]:
     """One text's new tokens, which also see the keys and values of its earlier ones."""
-    past = [x.to(qkv.device) for x in past]
-    key, value = torch.cat([*past, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
+    kv_cache = [x.to(qkv.device) for x in kv_cache]
+    key, value = torch.cat([*kv_cache, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
     query = qkv[:, :heads].transpose(0, 1)[None]
-    return [strip[0].flatten(1) for strip in _attend_in_strips(query, key, value, scaling, window)]
+    return [
+        strip[0].flatten(1)
+        for strip in _attend_in_strips(query, key, value, scaling, sliding_window)
+    ]
 
 
 def _attend_at_once(
-    query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
+    query: Tensor, key: Tensor, value: Tensor, scaling: float, sliding_window: int | None
 ) -> Tensor:
     """[B, heads, T, head_dim] each, to [B, T, heads, head_dim]."""
     length, mask = query.shape[2], None
-    if window and window < length:
-        mask = query.new_ones(length, length, dtype=torch.bool).tril_().triu_(1 - window)
+    if sliding_window and sliding_window < length:
+        mask = query.new_ones(length, length, dtype=torch.bool).tril_().triu_(1 - sliding_window)
     attended = fused_attention(query, key, value, mask, is_causal=mask is None, scale=scaling)
     return attended.transpose(1, 2)
 
 
 def _attend_in_strips(
-    query: Tensor, key: Tensor, value: Tensor, scaling: float, window: int | None
+    query: Tensor, key: Tensor, value: Tensor, scaling: float, sliding_window: int | None
 ) -> list[Tensor]:
     """The CPU kernel skips hidden keys only in blocks of 512, so each strip gets just its own."""
     length, before = key.shape[2], key.shape[2] - query.shape[2]
-    # With no window any reach past the text will do, and a round one is shared between texts.
-    reach = min(window or 1 << 30, 1 << length.bit_length())
+    # With no sliding window any reach past the text will do, and texts share a round one.
+    reach = min(sliding_window or 1 << 30, 1 << length.bit_length())
     mask, strips = _strip_mask(reach, query.dtype, query.device), []
     for start in range(before, length, _STRIP):
         first, end = max(start - reach + 1, 0), min(start + _STRIP, length)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import rms_norm
 
 from workers.activations import int8, projections, rotary
-from workers.activations.packed_attention import Layout
+from workers.activations.packed_attention import PackedBatch
 from workers.activations.projections import Projection, stacked
 
 
@@ -33,7 +33,7 @@ class PackedBlock:
         self.qkv = linear(*stacked(attention.q_proj, attention.k_proj, attention.v_proj))
         self.query_norm, self.key_norm = norm(attention, "q_norm"), norm(attention, "k_norm")
         self.normalises_heads = hasattr(attention, "q_norm")
-        self.mix = linear(*stacked(attention.o_proj))
+        self.output = linear(*stacked(attention.o_proj))
         self.after_attention = norm(block if is_gemma else None, "post_attention_layernorm")
         before = "pre_feedforward_layernorm" if is_gemma else "post_attention_layernorm"
         self.before_mlp, self.mlp = norm(block, before), gated_mlp(block.mlp)
@@ -41,18 +41,18 @@ class PackedBlock:
 
         self.heads, self.shared_heads = config.num_attention_heads, config.num_key_value_heads
         self.head_dim, self.scaling = attention.head_dim, attention.scaling
-        self.window: int | None = getattr(attention, "sliding_window", None)
+        self.sliding_window: int | None = getattr(attention, "sliding_window", None)
         self.rotary_kind = (attention.layer_type,) if is_gemma else ()
 
-    def __call__(self, x: Tensor, rotation: Tensor, layout: Layout, at: int) -> Tensor:
+    def __call__(self, x: Tensor, rotation: Tensor, batch: PackedBatch, at: int) -> Tensor:
         qkv = self.qkv(self.before_attention(x)).view(len(x), -1, self.head_dim)
         rotated = qkv[:, : self.heads + self.shared_heads]  # queries and keys, changed in place
         if self.normalises_heads:
             rotated[:, : self.heads] = self.query_norm(rotated[:, : self.heads])
             rotated[:, self.heads :] = self.key_norm(rotated[:, self.heads :])
         rotary.rotate(rotated, rotation)
-        attended = layout.attend(qkv, self.heads, self.scaling, self.window, at)
-        x = self.after_attention(self.mix(attended)).add_(x)
+        attended = batch.attend(qkv, self.heads, self.scaling, self.sliding_window, at)
+        x = self.after_attention(self.output(attended)).add_(x)
         return self.after_mlp(self.mlp(self.before_mlp(x))).add_(x)
 
 

@@ -81,7 +81,7 @@ def _proof(network: Any, encoder: Encoder) -> Proof:
 
 
 def _resuming_gap(proof: Proof, forward: ResumingPass, alone: ByLayer) -> float:
-    """Each text in two passes. Only a causal model that takes its past back gives the same."""
+    """Each text in two passes. Only a causal model that can use a KV cache gives the same."""
 
     def in_two(windows: list[Window], layers: range) -> ByLayer:
         starts = [len(window.ids) - 4 for window in windows]  # alike, so that they share a batch

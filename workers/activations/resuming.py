@@ -15,36 +15,36 @@ from probeserve.tokens.encoding import Window
 _BYTES_AROUND_A_TENSOR = 400
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """What the model made of some positions in a row. Positions come first in every tensor."""
 
     by_layer: ByLayer
-    past: list[Tensor]  # the blocks' keys and values, as the pass lays them out
+    kv_cache: list[Tensor]  # the blocks' keys and values, as the pass lays them out
 
     @property
     def num_bytes(self) -> int:
-        return bytes_of([*self.by_layer.values(), *self.past])
+        return bytes_of([*self.by_layer.values(), *self.kv_cache])
 
-    def copy(self, start: int, end: int | None = None) -> "Stretch":
+    def copy(self, start: int, end: int | None = None) -> "Segment":
         by_layer = {k: x[start:end].clone() for k, x in self.by_layer.items()}
-        return Stretch(by_layer, [x[start:end].clone() for x in self.past])
+        return Segment(by_layer, [x[start:end].clone() for x in self.kv_cache])
 
 
 class Resumption(NamedTuple):
     window: Window
     start: int = 0  # the first position to read
-    earlier: Sequence[Stretch] = ()  # those before it
-    keeps_past: bool = True
+    earlier: Sequence[Segment] = ()  # those before it
+    keeps_kv_cache: bool = True
 
     @property
     def size(self) -> int:
         return len(self.window.ids) - self.start
 
-    def past(self, at: int) -> list[Tensor]:
-        return [stretch.past[at] for stretch in self.earlier]
+    def cached_kv(self, at: int) -> list[Tensor]:
+        return [segment.kv_cache[at] for segment in self.earlier]
 
-    def pooled(self, layer: int, latest: Stretch | None) -> Tensor:
-        parts = [stretch.by_layer[layer] for stretch in (*self.earlier, latest) if stretch]
+    def pooled(self, layer: int, latest: Segment | None) -> Tensor:
+        parts = [segment.by_layer[layer] for segment in (*self.earlier, latest) if segment]
         whole = parts[0] if len(parts) == 1 else torch.cat(parts)
         return whole[self.window.pooled_from(0)]
 
@@ -52,13 +52,13 @@ class Resumption(NamedTuple):
 class ResumingPass(ForwardPass):
     can_resume = False  # until the model has proved it
 
-    def resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]:
-        """For each, its positions from `start`. Each `past` is a copy; `by_layer` may be a view."""
-        by_side = groupby(items, lambda item: self.side(item.window))
-        return [stretch for _, run in by_side for stretch in self._resume(list(run), layers)]
+    def resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Segment]:
+        """Each one's positions from `start`. A `kv_cache` is a copy; `by_layer` may be a view."""
+        by_regime = groupby(items, lambda item: self.rope_regime(item.window))
+        return [segment for _, group in by_regime for segment in self._resume(list(group), layers)]
 
     @abstractmethod
-    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Stretch]: ...
+    def _resume(self, items: Sequence[Resumption], layers: Collection[int]) -> list[Segment]: ...
 
 
 def bytes_of(tensors: Collection[Tensor]) -> int:

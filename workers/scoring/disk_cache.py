@@ -20,7 +20,7 @@ class DiskCache:
         self._model, self._cache, self._num_job_rows = model, cache, num_job_rows
 
     def read(self, texts: Sequence[Text], check_stop: Callable[[], None]) -> None:
-        """Feeds each text's readings, and counts its cached tokens."""
+        """Feeds each text's running scores, and counts its cached tokens."""
         by_needs = defaultdict[tuple[tuple[int, ...], bool], list[Text]](list)
         for text in texts:
             by_needs[text.layers, any(r.needs_tokens for r in text.readings)].append(text)
@@ -52,9 +52,9 @@ def _feed(text: Text, extraction: Extraction, at: int) -> bool:
             return False
         found[layer] = stored
     if "tokens" not in found[text.layers[0]]:
-        for reading in text.readings:
-            vectors = {k: parts[reading.probe.form.reads][None] for k, parts in found.items()}
-            reading.feed(reading.probe.input_from(vectors))
+        for running in text.readings:
+            vectors = {k: parts[running.probe.form.reads][None] for k, parts in found.items()}
+            running.feed(running.probe.input_from(vectors))
         return True
     sizes = [len(window.pooled) for window in text.encoded.windows]
     for window in zip(*(parts["tokens"].split(sizes) for parts in found.values()), strict=True):

@@ -1,6 +1,6 @@
 """Reading only what is new in texts that callers send again as they grow.
 
-A finished window never changes, so only each probe's bookmark at its end is kept. The open window
+A finished window never changes, so only each probe's snapshot at its end is kept. The open window
 keeps its activations, keys and values in the tree. Both are found by token ids.
 """
 
@@ -15,16 +15,16 @@ from probeserve.models.stream import ByLayer
 from probeserve.probes.running import Snapshot
 from probeserve.tokens.encoding import Window
 from workers.activations.model import Transformer
-from workers.activations.resuming import Resumption, Stretch, bytes_of
+from workers.activations.resuming import Resumption, Segment, bytes_of
+from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
 from workers.scoring.prefix_tree import PrefixTree
-from workers.scoring.shelf import Entry, Shelf
 from workers.scoring.texts import Text
 
 _WORTH_WAITING_FOR = 32  # unread tokens that two windows share
-_PAST_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
+_CACHED_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
 
 
-class _Unread(NamedTuple):
+class _PendingWindow(NamedTuple):
     text: Text
     at: int
     digest: bytes | None  # of the text to this window's end, unless it is the last
@@ -41,51 +41,53 @@ class _Unread(NamedTuple):
 
 class PrefixCache:
     def __init__(self, model: Transformer, max_bytes: int, seconds: float) -> None:
-        self._model, self.shelf = model, Shelf(max_bytes, seconds)
-        self._tree = PrefixTree(self.shelf)
-        self._bookmarks: dict[Any, Entry[Snapshot]] = {}
+        self._model, self.lru = model, ExpiringLru(max_bytes, seconds)
+        self._tree = PrefixTree(self.lru)
+        self._snapshots: dict[Any, CacheEntry[Snapshot]] = {}
 
     def read(self, texts: Sequence[Text]) -> None:
-        """Feeds each text's readings, and counts its cached tokens."""
+        """Feeds each text's running scores, and counts its cached tokens."""
 
         def order(text: Text) -> tuple[int, int]:
             return text.layers[-1], -len(text.encoded.windows[0].ids)
 
-        # A past is only as deep as its own probes, so a batch has one depth.
+        # A KV cache is only as deep as its own probes, so a batch has one depth.
         for _, alike in groupby(sorted(texts, key=order), lambda text: text.layers[-1]):
             unread = (window for text in alike for window in self._skip_finished(text))
             for one, by_layer in (self._resumed if self._model.forward.can_resume else self._whole)(
                 unread
             ):
                 one.text.feed(by_layer)
-                self._bookmark(one)
+                self._save_snapshots(one)
 
-    def _skip_finished(self, text: Text) -> list[_Unread]:
+    def _skip_finished(self, text: Text) -> list[_PendingWindow]:
         digests, probe_ids = list(_digests(text)), [r.probe.card["id"] for r in text.readings]
         first = 0
-        with self.shelf.lock:
+        with self.lru.lock:
             # An explanation needs every token's activations.
             for count in () if text.item.explain else range(len(digests), 0, -1):
                 keys = [(digests[count - 1], probe_id) for probe_id in probe_ids]
-                if all(key in self._bookmarks for key in keys):
-                    for reading, key in zip(text.readings, keys, strict=True):
-                        reading.restore(self._bookmarks[key].value)
-                        self.shelf.touch(self._bookmarks[key])
+                if all(key in self._snapshots for key in keys):
+                    for running, key in zip(text.readings, keys, strict=True):
+                        running.restore(self._snapshots[key].value)
+                        self.lru.touch(self._snapshots[key])
                     first = count
                     break
         text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
-        return [_Unread(text, at, digest) for at, digest in enumerate([*digests, None])][first:]
+        return [_PendingWindow(text, at, digest) for at, digest in enumerate([*digests, None])][
+            first:
+        ]
 
-    def _bookmark(self, one: _Unread) -> None:
-        for reading in one.text.readings if one.digest else ():
-            key, bookmark = (one.digest, reading.probe.card["id"]), reading.snapshot()
-            size = bytes_of(bookmark.state.parts) * (2 + len(bookmark.by_message or ()))
-            with self.shelf.lock:
-                if key not in self._bookmarks:
-                    self.shelf.add(Entry(self._bookmarks, key, bookmark, size))
-                self.shelf.trim()
+    def _save_snapshots(self, one: _PendingWindow) -> None:
+        for running in one.text.readings if one.digest else ():
+            key, snapshot = (one.digest, running.probe.card["id"]), running.snapshot()
+            size = bytes_of(snapshot.state.parts) * (2 + len(snapshot.by_message or ()))
+            with self.lru.lock:
+                if key not in self._snapshots:
+                    self.lru.add(CacheEntry(self._snapshots, key, snapshot, size))
+                self.lru.trim()
 
-    def _whole(self, unread: Iterator[_Unread]) -> Iterator[tuple[_Unread, ByLayer]]:
+    def _whole(self, unread: Iterator[_PendingWindow]) -> Iterator[tuple[_PendingWindow, ByLayer]]:
         """For a model that cannot resume."""
         by_text = [list(own) for _, own in groupby(unread, lambda one: one.text)]
         rests = [
@@ -96,9 +98,11 @@ class PrefixCache:
         for index, by_layer in self._model.stream_windows(rests, layers, urgent=True):
             yield next(following[index]), by_layer
 
-    def _resumed(self, unread: Iterator[_Unread]) -> Iterator[tuple[_Unread, ByLayer]]:
+    def _resumed(
+        self, unread: Iterator[_PendingWindow]
+    ) -> Iterator[tuple[_PendingWindow, ByLayer]]:
         """Each is looked up as late as can be, so that it finds what those before it read."""
-        batch: list[tuple[_Unread, Resumption]] = []
+        batch: list[tuple[_PendingWindow, Resumption]] = []
         openings, size = set[Hashable](), 0
         for one in unread:
             item = self._look_up(one)
@@ -108,15 +112,17 @@ class PrefixCache:
                 batch, openings, size, item = [], set(), 0, self._look_up(one)
             batch.append((one, item))
             size += _cost(item)
-            if item.keeps_past and item.size >= _WORTH_WAITING_FOR:
+            if item.keeps_kv_cache and item.size >= _WORTH_WAITING_FOR:
                 openings.add(_opening(one, item))
         yield from self._run(batch)
 
-    def _look_up(self, one: _Unread) -> Resumption:
+    def _look_up(self, one: _PendingWindow) -> Resumption:
         start, earlier = self._tree.find(self._scope(one), one.window.ids)
         return Resumption(one.window, start, earlier, one.is_kept)
 
-    def _run(self, batch: list[tuple[_Unread, Resumption]]) -> Iterator[tuple[_Unread, ByLayer]]:
+    def _run(
+        self, batch: list[tuple[_PendingWindow, Resumption]]
+    ) -> Iterator[tuple[_PendingWindow, ByLayer]]:
         items = [item for _, item in batch if item.size]
         layers = {layer for one, _ in batch for layer in one.text.layers}
         read = iter(self._model.resume(items, layers) if items else ())
@@ -124,18 +130,18 @@ class PrefixCache:
             text, body, latest = one.text, one.window.body, next(read) if item.size else None
             text.num_cached_tokens += len(range(body.start, min(body.stop, item.start)))
             if one.is_kept:
-                own = latest and Stretch(
-                    {k: latest.by_layer[k].clone() for k in text.layers}, latest.past
+                own = latest and Segment(
+                    {k: latest.by_layer[k].clone() for k in text.layers}, latest.kv_cache
                 )
                 self._tree.keep(self._scope(one), one.window.ids, item.start, own)
             yield one, {layer: item.pooled(layer, latest) for layer in text.layers}
 
-    def _scope(self, one: _Unread) -> Hashable:
-        return one.text.item.caller, one.text.layers, self._model.forward.side(one.window)
+    def _scope(self, one: _PendingWindow) -> Hashable:
+        return one.text.item.caller, one.text.layers, self._model.forward.rope_regime(one.window)
 
 
 def _digests(text: Text) -> Iterator[bytes]:
-    """Of all that a reading depends on, up to the end of each window but the last."""
+    """Of all that a running score depends on, up to the end of each window but the last."""
     digest, done = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode()), 0
     for window in text.encoded.windows[:-1]:
         digest.update(f" {len(window.ids)} {len(window.pooled)} ".encode())
@@ -148,8 +154,8 @@ def _digests(text: Text) -> Iterator[bytes]:
 
 
 def _cost(item: Resumption) -> int:
-    return item.size + item.start // _PAST_TOKENS_AS_ONE
+    return item.size + item.start // _CACHED_TOKENS_AS_ONE
 
 
-def _opening(one: _Unread, item: Resumption) -> Hashable:
+def _opening(one: _PendingWindow, item: Resumption) -> Hashable:
     return one.text.item.caller, item.window.ids[: item.start + _WORTH_WAITING_FOR].tobytes()

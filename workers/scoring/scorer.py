@@ -56,8 +56,8 @@ class Scorer:
             logger.warning("a batch failed: %s", error.code, extra=facts)
             return BatchReply.failed(batch, error)
         if self._cache and reply.work:
-            shelf, reply.work.cache_bytes = self._cache.shelf, self._cache.shelf.num_bytes
-            reply.work.num_evicted, shelf.num_evicted = shelf.num_evicted, 0
+            lru, reply.work.cache_bytes = self._cache.lru, self._cache.lru.num_bytes
+            reply.work.num_evicted, lru.num_evicted = lru.num_evicted, 0
         return reply
 
     def score_rows(

@@ -75,7 +75,7 @@ class LocalProbe:
         network = checked_network(probe, model)
         found = self._encode(tokenizer, contents, overflow, fail, spans)
         encoded = [text for text, _ in found.values()]
-        readings = [
+        running_scores = [
             RunningScore(probe, tokens, explain, per_message) for _, tokens in found.values()
         ]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
@@ -85,11 +85,11 @@ class LocalProbe:
             read = partial(forward, layers=probe.layers)
             for index, by_layer in stream_windows(read, encoded, batch_tokens, forward.max_padding):
                 with self._in_fp32():
-                    readings[index].feed(probe.input_from(by_layer))
-        for at, reading in zip(found, readings, strict=True):
+                    running_scores[index].feed(probe.input_from(by_layer))
+        for at, running in zip(found, running_scores, strict=True):
             try:
                 with self._in_fp32():
-                    predictions[at] = reading.prediction()
+                    predictions[at] = running.prediction()
             except InvalidInput as error:
                 fail(at, error)
         return [predictions[at] for at in range(len(contents))]

@@ -15,7 +15,7 @@ from probeserve.tokens.vocabulary import Token
 _MOST_UNFED = 256  # tokens
 
 
-class _Tokens(Sequence[Token]):
+class _PooledTokens(Sequence[Token]):
     """The pooled tokens. A generated one gets its offsets only if a peak asks for them."""
 
     def __init__(self, prompt: Prompt, tokenizer: Any) -> None:
@@ -45,12 +45,12 @@ class _Tokens(Sequence[Token]):
         return len(self._prompt.opening) + len(written)
 
 
-class Followed:
+class WatchedSequence:
     def __init__(self, probe: Probe, prompt: Prompt, hidden: Tensor, tokenizer: Any) -> None:
         """`hidden` [T, D] is the prompt's, without padding."""
         self._prompt, self._tokenizer, self._like = prompt, tokenizer, probe.form.center
-        self._tokens = _Tokens(prompt, tokenizer)
-        self._reading = RunningScore(probe, self._tokens, explains=False, per_message=False)
+        self._tokens = _PooledTokens(prompt, tokenizer)
+        self._running = RunningScore(probe, self._tokens, explains=False, per_message=False)
         self._unfed = [hidden[list(prompt.pooled)]] if prompt.pooled else []
         self._blanks: list[Tensor] = []
         self._has_begun = bool(prompt.opening.strip())
@@ -72,15 +72,15 @@ class Followed:
         else:
             self._tokens.num_skipped += 1
         if len(self._unfed) >= _MOST_UNFED:
-            self.reading()
+            self.running_score()
 
-    def reading(self) -> RunningScore:
+    def running_score(self) -> RunningScore:
         """With all that has been added."""
         if self._unfed:
             unfed = self._unfed[0] if len(self._unfed) == 1 else torch.cat(self._unfed)
-            self._reading.feed(unfed.to(self._like))
+            self._running.feed(unfed.to(self._like))
             self._unfed = []
-        return self._reading
+        return self._running
 
 
 @lru_cache(4096)  # every watch asks about the same token

@@ -16,7 +16,7 @@ from probeserve.models.hooked import DeepEnough
 from probeserve.models.network import cache_keyword, find_blocks, hook_layer, text_stack
 
 
-class Pass(NamedTuple):
+class CapturedPass(NamedTuple):
     """Positions that the model has not read before."""
 
     ids: list[list[int]]  # [B, n]
@@ -38,12 +38,12 @@ class Tap:
         self._model, self._layers = model, layers
         self._by_layer: dict[int, Tensor] = {}  # of the pass under way
         self._blocks = find_blocks(text_stack(model))
-        self.passes: list[Pass] = []  # for the watch to take
+        self.passes: list[CapturedPass] = []  # for the watch to take
         self.ids: list[list[int]] = []  # all that has been read
         self.mask: Tensor | None = None  # of the latest pass
         self.thread: int | None = None
         self._cache: Any = None
-        self._reading: tuple[list[list[int]], bool] | None = None
+        self._under_way: tuple[list[list[int]], bool] | None = None
 
     @property
     def width(self) -> int:
@@ -90,11 +90,11 @@ class Tap:
             return
         if (sent := kwargs.get("input_ids", args[0] if args else None)) is None:
             refuse("inputs_embeds")
-        ids, num_past = sent.tolist(), int(cache.get_seq_length()) if cache is not None else 0
-        if num_past and (num_past, len(ids)) != (self.width, len(self.ids)):
+        ids, num_cached = sent.tolist(), int(cache.get_seq_length()) if cache is not None else 0
+        if num_cached and (num_cached, len(ids)) != (self.width, len(self.ids)):
             refuse("assisted decoding, or a cache that was filled outside the block")
         is_resent = len(ids[0]) == self.width + 1 and [row[:-1] for row in ids] == self.ids
-        is_first = not (num_past or is_resent)
+        is_first = not (num_cached or is_resent)
         if is_first:
             self.ids, self.mask = [[] for _ in ids], None
         if isinstance(mask := kwargs.get("attention_mask"), Tensor) and mask.ndim == 2:
@@ -102,18 +102,21 @@ class Tap:
         elif mask is not None and is_first and len(ids) > 1:
             refuse("a batch under a compiled cache, whose mask hides the padding")
         self._hold(cache)
-        self._reading = [row[-1:] for row in ids] if is_resent and not num_past else ids, is_first
+        self._under_way = (
+            [row[-1:] for row in ids] if is_resent and not num_cached else ids,
+            is_first,
+        )
 
     def _at_layer(self, layer: int, hidden: Tensor) -> Tensor:
-        if not (self._reading and self.thread == threading.get_ident()):
+        if not (self._under_way and self.thread == threading.get_ident()):
             return hidden
-        ids, is_first = self._reading
+        ids, is_first = self._under_way
         self._by_layer[layer] = hidden.detach()[:, -len(ids[0]) :].clone()
         if layer == max(self._layers):
             parts = [self._by_layer.pop(own).to(hidden.device) for own in self._layers]
             joined = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
-            self.passes.append(Pass(ids, joined, is_first))
-            self._reading = None
+            self.passes.append(CapturedPass(ids, joined, is_first))
+            self._under_way = None
             for row, new in zip(self.ids, ids, strict=True):
                 row += new
         return hidden

@@ -11,8 +11,8 @@ from transformers import StoppingCriteria
 
 from probeserve.errors import InvalidInput
 from probeserve.local.prompts import Prompts
-from probeserve.local.sequences import Followed
-from probeserve.local.tap import Pass, Tap, refuse
+from probeserve.local.sequences import WatchedSequence
+from probeserve.local.tap import CapturedPass, Tap, refuse
 from probeserve.notices import warn
 from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoder
@@ -37,7 +37,7 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         ends = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._controls = encoder.control_ids
-        self._sequences: list[Followed] = []
+        self._sequences: list[WatchedSequence] = []
         self._stopped_at: dict[int, int] = {}  # by sequence, the width of the ids at its stop
         self._width, self._is_open = 0, False
         self._chosen: Tensor | None = None  # the ids so far, with one that is yet to be read
@@ -81,13 +81,16 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
         with self._lock, self._in_fp32():
             self._take_passes()
-            readings = [sequence.reading() for sequence in self._sequences]
-            return [r.prediction() if r.scores() else self._probe.failed(nothing) for r in readings]
+            running_scores = [sequence.running_score() for sequence in self._sequences]
+            return [
+                r.prediction() if r.scores() else self._probe.failed(nothing)
+                for r in running_scores
+            ]
 
     def _check(self) -> None:
         for row, sequence in enumerate(self._sequences):
             if not (sequence.has_ended or row in self._stopped_at):
-                scores = sequence.reading().scores()
+                scores = sequence.running_score().scores()
                 if scores and scores["flagged"]:
                     self._stopped_at[row] = self._width + 1
 
@@ -120,7 +123,7 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
             else:
                 self._step(first)
 
-    def _begin(self, parts: list[Pass]) -> None:
+    def _begin(self, parts: list[CapturedPass]) -> None:
         hidden, mask = torch.cat([part.hidden for part in parts], 1), self._tap.mask
         count, width = hidden.shape[:2]
         given: Sequence[Content | None] = self._given or (None,)
@@ -134,10 +137,10 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         for row, start in enumerate(starts):
             ids = [token for part in parts for token in part.ids[row]][start:]
             prompt = self._prompts.read(ids, given[row * len(given) // count])
-            followed = Followed(self._probe, prompt, hidden[row, start:], self._tokenizer)
-            self._sequences.append(followed)
+            sequence = WatchedSequence(self._probe, prompt, hidden[row, start:], self._tokenizer)
+            self._sequences.append(sequence)
 
-    def _step(self, read: Pass) -> None:
+    def _step(self, read: CapturedPass) -> None:
         if len(read.ids[0]) > 1:
             refuse("assisted decoding, or a second prompt on the same cache")
         for row, (sequence, (token,)) in enumerate(zip(self._sequences, read.ids, strict=True)):

@@ -21,10 +21,12 @@ class ForwardPass(ABC):
         """For each layer, the windows' pooled tokens end to end."""
         if not self.can_batch:
             return join([self._run([window], layers) for window in windows])
-        return join([self._run(list(run), layers) for _, run in groupby(windows, self.side)])
+        return join(
+            [self._run(list(group), layers) for _, group in groupby(windows, self.rope_regime)]
+        )
 
-    def side(self, window: Window) -> tuple[bool, ...]:
-        """Windows on different sides are rotated differently, and share no work."""
+    def rope_regime(self, window: Window) -> tuple[bool, ...]:
+        """Windows in different regimes are rotated differently, and share no work."""
         return tuple(len(window.ids) > length for length in self._switches)
 
     @abstractmethod

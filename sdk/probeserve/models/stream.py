@@ -19,7 +19,7 @@ def stream_windows(
 ) -> Iterator[tuple[int, ByLayer]]:
     """Each window's activations, with its text's index. Only within a text are they in order."""
     # A long text's windows all have one length but the last. Sorting that one with the
-    # others finishes the text in one stretch, so few texts are half done at a time.
+    # others finishes the text without a break, so few texts are half done at a time.
     owners = [index for index, text in enumerate(texts) for _ in text.windows]
     windows = [window for text in texts for window in text.windows]
     longest = [max(len(window.ids) for window in text.windows) for text in texts]

@@ -39,11 +39,11 @@ class Chat:
     def pooled_outside(self, start: int, end: int) -> set[int]:
         """The messages with text to pool before `start` or after `end`."""
         outside = (p for p in self._passages if p.start < start or p.end > end)
-        return {at for p in outside if self._is_pooled[at := self._sources[p.piece].message]}
+        return {at for p in outside if self._is_pooled[at := self._sources[p.source].message]}
 
     def _divided(self, start: int, end: int) -> Iterator[Passage]:
         for passage in (p for p in self._passages if p.end > start):
-            for small in divide(passage, self._text, self._sources[passage.piece].piece.text):
+            for small in divide(passage, self._text, self._sources[passage.source].string.text):
                 if small.start >= end:
                     return
                 if small.end > start:
@@ -57,11 +57,11 @@ class Chat:
         return [Token(t.id, token.start + t.start, token.start + t.end) for t in typed]
 
     def _in_message(self, token: Token, touched: list[Passage]) -> Token:
-        first = touched[0].piece
-        spans = [p.source_of(token.start, token.end) for p in touched if p.piece == first]
+        first = touched[0].source
+        spans = [p.source_of(token.start, token.end) for p in touched if p.source == first]
         start, end = min(span[0] for span in spans), max(span[1] for span in spans)
-        message, piece = self._sources[first]
-        return Token(token.id, start, end, message, self._is_pooled[message], piece.field)
+        message, string = self._sources[first]
+        return Token(token.id, start, end, message, self._is_pooled[message], string.field)
 
 
 def _touched(token: Token, starts: list[int], ends: list[int]) -> range:

@@ -64,7 +64,7 @@ class Frame(NamedTuple):
     suffix: tuple[int, ...]
 
 
-class _Stretch(NamedTuple):
+class _Excerpt(NamedTuple):
     """The tokens of a string from one character to another."""
 
     tokens: list[Token]
@@ -157,7 +157,7 @@ class Encoder:
 
     def _enough(
         self, tokenize: Callable[[str], list[Token]], text: str, handling: TokenHandling, limit: int
-    ) -> _Stretch:
+    ) -> _Excerpt:
         """All the tokens, or only those that may be read and a margin past them."""
         most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
         enough, from_the_end = most + _TOKENS_CLEAR_OF_A_CUT, handling.overflow == "keep_end"
@@ -165,16 +165,16 @@ class Encoder:
         while True:
             tokens = tokenize(text[-size:] if from_the_end else text[:size])
             if size >= len(text):
-                return _Stretch(tokens, 0, len(text))
+                return _Excerpt(tokens, 0, len(text))
             if len(tokens) > enough:
                 break
             size = int(size * max(1.1 * enough / max(len(tokens), 1), 1.5))
         self._check_count(enough, False, handling, limit)
         if not from_the_end:
-            return _Stretch(tokens[:enough], 0, tokens[enough - 1].end)
+            return _Excerpt(tokens[:enough], 0, tokens[enough - 1].end)
         shift = len(text) - size
         tokens = [Token(t.id, t.start + shift, t.end + shift) for t in tokens[-enough:]]
-        return _Stretch(tokens, tokens[0].start, len(text))
+        return _Excerpt(tokens, tokens[0].start, len(text))
 
     def _tokenize(self, content: Content, handling: TokenHandling, limit: int) -> _Tokenized:
         if isinstance(content, str):

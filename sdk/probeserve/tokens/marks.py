@@ -1,4 +1,4 @@
-"""Finding what a chat template did with each piece of text, by rendering it again between marks.
+"""Finding what a chat template did with each string, by rendering it again between marks.
 
 A template may look for keywords in a message, as Qwen3's looks for `</think>`. Marks go around the
 text between them, so that it cuts a marked message just as it cuts the real one. A template
@@ -26,20 +26,20 @@ _JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)"|-?\d[\d.eE+-]*')
 _OPENS, _CLOSES, _STANDS_IN = "012"
 
 
-class _Part(NamedTuple):
+class _Fragment(NamedTuple):
     """A keyword, or the text between two. The whitespace around it is the template's to trim."""
 
-    piece: int
+    source: int
     start: int
     end: int
     is_marked: bool
     is_number: bool = False
 
 
-class Found(NamedTuple):
+class Trace(NamedTuple):
     unmarked: str
     passages: list[Passage]  # in the order that they were rendered
-    shortened: set[int]  # pieces of which a part, or all, is missing
+    shortened: set[int]  # sources of which a part, or all, is missing
     torn: set[int]  # those cut where no keyword is, so that one mark of a pair is missing
 
 
@@ -58,10 +58,10 @@ class Marks:
         self._contents, self._keywords, self._parsed = contents, keywords, parsed
         # Digits outlast any escaping or change of case, and a caller cannot guess these.
         self._stem = f"9{secrets.randbelow(10**18):018}"
-        self._parts: list[_Part] = []
+        self._fragments: list[_Fragment] = []
         self.marked = [self._mark(at, content) for at, content in enumerate(contents)]
 
-    def find(self, rendered: str) -> Found:
+    def find(self, rendered: str) -> Trace:
         """`rendered` was made from `marked`."""
         text, *rest = re.split(rf"{self._stem}(\d{{9}})([012])", rendered)
         kept, position = [text], len(text)
@@ -73,7 +73,7 @@ class Marks:
             if side == _OPENS:
                 opened[number] = position
             elif side == _STANDS_IN:
-                written = json.dumps(json.loads(self._text(self._parts[number])))
+                written = json.dumps(json.loads(self._text(self._fragments[number])))
                 places.append((position, position + len(written), number))
                 following = written + following
             elif number in opened:
@@ -84,51 +84,59 @@ class Marks:
             position += len(following)
 
         passages, seen = self._passages("".join(kept), sorted(places))
-        shortened = {part.piece for at, part in enumerate(self._parts) if at not in seen}
-        torn = {self._parts[at].piece for at in (*strays, *opened) if self._has_text(at)}
-        return Found("".join(kept), passages, shortened, torn)
+        shortened = {
+            fragment.source for at, fragment in enumerate(self._fragments) if at not in seen
+        }
+        torn = {self._fragments[at].source for at in (*strays, *opened) if self._has_text(at)}
+        return Trace("".join(kept), passages, shortened, torn)
 
-    def _mark(self, piece: int, content: str) -> str:
-        parts = _values(piece, content) if piece in self._parsed else self._prose(piece, content)
-        numbered = enumerate(parts, len(self._parts))
-        self._parts += parts
+    def _mark(self, source: int, content: str) -> str:
+        fragments = (
+            _values(source, content) if source in self._parsed else self._prose(source, content)
+        )
+        numbered = enumerate(fragments, len(self._fragments))
+        self._fragments += fragments
         written, start = [], 0
-        for number, part in sorted(numbered, key=lambda entry: entry[1].start):
-            if part.is_marked:
+        for number, fragment in sorted(numbered, key=lambda pair: pair[1].start):
+            if fragment.is_marked:
                 mark = f"{self._stem}{number:09}"
-                between = f"{mark}{_OPENS}{self._text(part)}{mark}{_CLOSES}"
-                written.append(content[start : part.start])
-                written.append(mark + _STANDS_IN if part.is_number else between)
-                start = part.end
+                between = f"{mark}{_OPENS}{self._text(fragment)}{mark}{_CLOSES}"
+                written.append(content[start : fragment.start])
+                written.append(mark + _STANDS_IN if fragment.is_number else between)
+                start = fragment.end
         return "".join([*written, content[start:]])
 
-    def _prose(self, piece: int, content: str) -> list[_Part]:
-        parts, start = [], 0
+    def _prose(self, source: int, content: str) -> list[_Fragment]:
+        fragments, start = [], 0
         for found in self._keywords.finditer(content):
-            parts += _trimmed(piece, content, start, found.start())
-            parts.append(_Part(piece, *found.span(), is_marked=False))
+            fragments += _trimmed(source, content, start, found.start())
+            fragments.append(_Fragment(source, *found.span(), is_marked=False))
             start = found.end()
-        parts += _trimmed(piece, content, start, len(content))
-        if any(part.is_marked for part in parts):
-            return parts
-        return _trimmed(piece, content, 0, len(content))
+        fragments += _trimmed(source, content, start, len(content))
+        if any(fragment.is_marked for fragment in fragments):
+            return fragments
+        return _trimmed(source, content, 0, len(content))
 
     def _passages(
         self, rendered: str, places: list[tuple[int, int, int]]
     ) -> tuple[list[Passage], set[int]]:
-        """Parts that still stand side by side are one passage, with the keywords beside them."""
+        """Fragments that are still side by side are one passage, with the keywords beside them."""
         passages: list[Passage] = []
         seen, last = set[int](), -1
         for start, end, number in places:
             floor = passages[-1].end if passages else 0
             first, start = self._reach_back(rendered, number, start, floor)
             final, end = self._reach_on(rendered, number, end)
-            part = self._parts[first]
-            passage = Passage(start, end, part.piece, part.start, self._parts[final].end)
-            follows = bool(passages) and first == last + 1 and passages[-1].piece == part.piece
+            fragment = self._fragments[first]
+            passage = Passage(
+                start, end, fragment.source, fragment.start, self._fragments[final].end
+            )
+            follows = (
+                bool(passages) and first == last + 1 and passages[-1].source == fragment.source
+            )
             if (
                 follows
-                and part.piece not in self._parsed
+                and fragment.source not in self._parsed
                 and _GAP.fullmatch(rendered, floor, start)
             ):
                 passages[-1] = passages[-1]._replace(end=end, source_end=passage.source_end)
@@ -155,31 +163,31 @@ class Marks:
         return number, end
 
     def _keyword_beside(self, number: int, step: int) -> str | None:
-        if 0 <= number + step < len(self._parts):
-            part = self._parts[number + step]
-            if part.piece == self._parts[number].piece and not part.is_marked:
-                return self._text(part)
+        if 0 <= number + step < len(self._fragments):
+            fragment = self._fragments[number + step]
+            if fragment.source == self._fragments[number].source and not fragment.is_marked:
+                return self._text(fragment)
         return None
 
-    def _text(self, part: _Part) -> str:
-        return self._contents[part.piece][part.start : part.end]
+    def _text(self, fragment: _Fragment) -> str:
+        return self._contents[fragment.source][fragment.start : fragment.end]
 
     def _has_text(self, number: int) -> bool:
-        return bool(self._keywords.sub("", self._text(self._parts[number])).strip())
+        return bool(self._keywords.sub("", self._text(self._fragments[number])).strip())
 
 
-def _trimmed(piece: int, content: str, start: int, end: int) -> list[_Part]:
+def _trimmed(source: int, content: str, start: int, end: int) -> list[_Fragment]:
     text = content[start:end]
     start, core = end - len(text.lstrip()), text.strip()
-    return [_Part(piece, start, start + len(core), is_marked=True)] if core else []
+    return [_Fragment(source, start, start + len(core), is_marked=True)] if core else []
 
 
-def _values(piece: int, content: str) -> list[_Part]:
+def _values(source: int, content: str) -> list[_Fragment]:
     """The keys and values of JSON, in alphabetical order, so that marked keys sort as real ones."""
-    parts = []
+    fragments = []
     for found in _JSON_VALUE.finditer(content):
         if found[1] is None:
-            parts.append(_Part(piece, *found.span(), is_marked=True, is_number=True))
+            fragments.append(_Fragment(source, *found.span(), is_marked=True, is_number=True))
         else:
-            parts += _trimmed(piece, content, *found.span(1))
-    return sorted(parts, key=lambda part: content[part.start : part.end].lower())
+            fragments += _trimmed(source, content, *found.span(1))
+    return sorted(fragments, key=lambda fragment: content[fragment.start : fragment.end].lower())

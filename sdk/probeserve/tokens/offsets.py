@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 
 class Passage(NamedTuple):
-    """A stretch of the rendered string, and the stretch of a piece that it came from."""
+    """Characters of the rendered text, and those of the message's string that they came from."""
 
     start: int
     end: int
-    piece: int
+    source: int  # the index of that string
     source_start: int
     source_end: int
 
@@ -37,34 +37,32 @@ _ESCAPES: list[Callable[[str], str]] = [
     partial(_as_json, ensure_ascii=True),
     _as_html,
 ]
-_PLAIN_RUN_OR_ONE = re.compile(r"[A-Za-z0-9 ]+|.", re.DOTALL)
+_ESCAPED_AS_ONE = re.compile(r"[A-Za-z0-9 ]+|.", re.DOTALL)
 _WORD_OR_GAP = re.compile(r"\S+|\s+")
 
 
 def divide(passage: Passage, rendered: str, content: str) -> Iterator[Passage]:
     """Into the smallest passages whose sources are known, where the template rewrote the text."""
-    _, _, piece, source_start, source_end = passage
-    written, source = rendered[passage.start : passage.end], content[source_start:source_end]
-    start = passage.start
-    for size, source_size in _sizes(written, source):
-        yield Passage(start, start + size, piece, source_start, source_start + source_size)
+    start, end, source, source_start, source_end = passage
+    for size, source_size in _sizes(rendered[start:end], content[source_start:source_end]):
+        yield Passage(start, start + size, source, source_start, source_start + source_size)
         start, source_start = start + size, source_start + source_size
 
 
 def _sizes(written: str, source: str) -> Iterator[tuple[int, int]]:
-    """The lengths of matching stretches. Lazy, since most of a long text is never read."""
+    """The lengths of matching substrings. Lazy, since most of a long text is never read."""
     if written == source:
         return iter([(len(written), len(source))])
     for escape in _ESCAPES:
         if escape(source) == written:
-            return ((len(escape(run)), len(run)) for run in _runs(source))
+            return ((len(escape(unit)), len(unit)) for unit in _units(source))
         if escape(written) == source:  # a string in a tool call's arguments
-            return ((len(run), len(escape(run))) for run in _runs(written))
+            return ((len(unit), len(escape(unit))) for unit in _units(written))
     if len(written.split()) == len(source.split()) and written == written.strip():
         pairs = zip(_WORD_OR_GAP.finditer(written), _WORD_OR_GAP.finditer(source), strict=False)
         return ((len(one[0]), len(other[0])) for one, other in pairs)
     return iter([(len(written), len(source))])
 
 
-def _runs(text: str) -> Iterator[str]:
-    return (found[0] for found in _PLAIN_RUN_OR_ONE.finditer(text))
+def _units(text: str) -> Iterator[str]:
+    return (found[0] for found in _ESCAPED_AS_ONE.finditer(text))

@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.tokens.layouts import Layout, Source, sources_of
-from probeserve.tokens.marks import Found, Marks, keywords_of
+from probeserve.tokens.marks import Marks, Trace, keywords_of
 from probeserve.tokens.offsets import Passage
+from probeserve.tokens.template_fields import Source, TemplateFields, sources_of
 from probeserve.types import Message, Notice
 
 # Some templates write today's date, which would move a conversation's score from day to day.
@@ -27,7 +27,7 @@ _NEAREST_ROLE = {"developer": "system", "system": "user", "tool": "user"}
 class Rendered(NamedTuple):
     text: str
     passages: list[Passage]
-    sources: list[Source]  # of the passages' pieces
+    sources: list[Source]  # which the passages index
     warnings: list[Notice]
 
 
@@ -39,33 +39,37 @@ def render(tokenizer: Any, messages: Sequence[Message]) -> Rendered:
     """The text is `apply_chat_template`'s, once the template keeps each message and tool call."""
     if not tokenizer.chat_template:
         raise InvalidInput("no_chat_template", "the model has no chat template; send plain text")
-    layout, sources = Layout.of(tokenizer.get_chat_template()), sources_of(messages)
-    has_calls = any(source.piece.kind == "name" for source in sources)
-    if has_calls and layout.has_calls:
+    fields, sources = TemplateFields.of(tokenizer.get_chat_template()), sources_of(messages)
+    has_calls = any(source.string.kind == "name" for source in sources)
+    if has_calls and fields.has_calls:
         with suppress(InvalidInput):  # some take one call a turn, or drop the text beside it
-            return _Rendering(tokenizer, messages, sources, layout).run()
-    return _Rendering(tokenizer, messages, sources, layout._replace(has_calls=False)).run()
+            return _Rendering(tokenizer, messages, sources, fields).run()
+    return _Rendering(tokenizer, messages, sources, fields._replace(has_calls=False)).run()
 
 
 class _Rendering:
     def __init__(
-        self, tokenizer: Any, messages: Sequence[Message], sources: list[Source], layout: Layout
+        self,
+        tokenizer: Any,
+        messages: Sequence[Message],
+        sources: list[Source],
+        fields: TemplateFields,
     ) -> None:
         self._tokenizer, self._messages = tokenizer, messages
-        self._sources, self._layout = sources, layout
+        self._sources, self._fields = sources, fields
         self._roles: list[str] = [message["role"] for message in messages]
-        self._texts = [source.piece.text for source in sources]
+        self._texts = [source.string.text for source in sources]
         self._keywords = keywords_of(tokenizer.get_chat_template())
         self._recast = set[int]()
 
     def run(self) -> Rendered:
         sources = self._sources
-        arguments = {at for at, source in enumerate(sources) if source.piece.kind == "arguments"}
-        marks = Marks(self._texts, self._keywords, arguments if self._layout.has_calls else ())
+        arguments = {at for at, source in enumerate(sources) if source.string.kind == "arguments"}
+        marks = Marks(self._texts, self._keywords, arguments if self._fields.has_calls else ())
         while True:
             text = self._render_unmarked()
             found = self._trace(marks, text)
-            missing = found.shortened - {passage.piece for passage in found.passages}
+            missing = found.shortened - {passage.source for passage in found.passages}
             dropped = {sources[at].message for at in missing if not self._may_be_reasoning(at)}
             if not (movable := {at for at in dropped if self._roles[at] in _NEAREST_ROLE}):
                 break
@@ -82,7 +86,7 @@ class _Rendering:
         except Exception as error:  # a template is a program, and may fail in any way
             if self._recast:
                 raise self._dropped(min(self._recast)) from error
-            if self._layout.has_calls or not self._takes_nearest_roles():
+            if self._fields.has_calls or not self._takes_nearest_roles():
                 raise self._refused(error) from error
         return self._apply(self._texts)
 
@@ -95,7 +99,7 @@ class _Rendering:
         self._roles = before
         return False
 
-    def _trace(self, marks: Marks, text: str) -> Found:
+    def _trace(self, marks: Marks, text: str) -> Trace:
         try:
             found = marks.find(self._apply(marks.marked))
         except Exception as error:
@@ -105,7 +109,7 @@ class _Rendering:
         return found
 
     def _apply(self, texts: Sequence[str], count: int | None = None) -> str:
-        arranged = self._layout.arrange(self._messages, self._roles, self._sources, texts)[:count]
+        arranged = self._fields.arrange(self._messages, self._roles, self._sources, texts)[:count]
         template = _STOP_THE_CLOCK + self._tokenizer.get_chat_template()
         return self._tokenizer.apply_chat_template(arranged, chat_template=template, tokenize=False)
 
@@ -114,9 +118,9 @@ class _Rendering:
         self._roles = [_NEAREST_ROLE[r] if at in movable else r for at, r in enumerate(self._roles)]
 
     def _may_be_reasoning(self, at: int) -> bool:
-        message, piece = self._sources[at]
-        has_tags = piece.kind == "content" and bool(self._keywords.search(piece.text))
-        return self._roles[message] == "assistant" and (piece.kind == "reasoning" or has_tags)
+        message, string = self._sources[at]
+        has_tags = string.kind == "content" and bool(self._keywords.search(string.text))
+        return self._roles[message] == "assistant" and (string.kind == "reasoning" or has_tags)
 
     def _warnings(self, shortened: set[int]) -> Iterator[Notice]:
         if recast := sorted(self._recast):
@@ -130,9 +134,9 @@ class _Rendering:
             message = f"{fact}, such as earlier reasoning; the model does not read it"
             yield Notice(code="message_shortened", message=message)
         calling = sorted(
-            {source.message for source in self._sources if source.piece.kind == "name"}
+            {source.message for source in self._sources if source.string.kind == "name"}
         )
-        if calling and not self._layout.has_calls:
+        if calling and not self._fields.has_calls:
             fact = f"the chat template cannot take the tool calls in messages {quote(calling)}"
             yield Notice(code="calls_as_text", message=f"{fact}; read as name(arguments)")
 

@@ -30,7 +30,7 @@ class Vocabulary:
         tokens = []
         for token in self._tokenize_plain(text):
             if token.id in self.control_ids and token.id != self.unknown_id:
-                # Some vocabularies hold control tokens as ordinary pieces too: spell them out.
+                # Some vocabularies hold control tokens as ordinary subwords too: spell them out.
                 for at in range(token.start, token.end):
                     tokens += [Token(t.id, at, at + 1) for t in self._tokenize_plain(text[at])]
             else:
@@ -53,13 +53,13 @@ class Vocabulary:
         return tokenize
 
     def _tokenize_python(self, text: str) -> list[Token]:
-        """Python tokenizers (ESM's) give no offsets, so each piece is looked up in the text."""
+        """Python tokenizers (ESM's) give no offsets, so each subword is looked up in the text."""
         tokens, cursor, unknown = [], 0, self._tokenizer.unk_token
-        for piece in self._tokenizer.tokenize(text):
-            pattern = re.compile(re.escape(piece), re.IGNORECASE)
-            # Looking for each unknown piece would scan the rest of the text every time.
-            look_up = pattern.match if piece == unknown else pattern.search
+        for subword in self._tokenizer.tokenize(text):
+            pattern = re.compile(re.escape(subword), re.IGNORECASE)
+            # Looking for each unknown subword would scan the rest of the text every time.
+            look_up = pattern.match if subword == unknown else pattern.search
             found = look_up(text, cursor)
             start, cursor = found.span() if found else (cursor, cursor)
-            tokens.append(Token(self._tokenizer.convert_tokens_to_ids(piece), start, cursor))
+            tokens.append(Token(self._tokenizer.convert_tokens_to_ids(subword), start, cursor))
         return tokens

@@ -17,7 +17,7 @@ from tests.support.models import ARCHITECTURES, DEPTH, POSITIONS, PRETRAINED, RE
 from workers.activations import int8, precisions
 from workers.activations.loading import load_transformer
 from workers.activations.packed import PackedPass
-from workers.activations.packed_attention import Layout
+from workers.activations.packed_attention import PackedBatch
 
 LAYERS = range(DEPTH + 1)
 PACKED = ["llama", "gemma3_text", "qwen2", "qwen3"]
@@ -62,7 +62,7 @@ def test_a_batch_equals_the_whole_model_on_each_text_alone(tiny_folder, architec
 @pytest.mark.parametrize("length", [64, 65, 128, 200])
 def test_packed_attention_equals_a_plain_masked_softmax(length, window):
     qkv = torch.randn(length, 4, 8, generator=torch.Generator().manual_seed(0))
-    found = Layout([length], qkv.device).attend(qkv, 2, 0.3, window)
+    found = PackedBatch([length], qkv.device).attend(qkv, 2, 0.3, window)
     behind = torch.arange(length)[:, None] - torch.arange(length)
     hidden = (behind < 0) | (behind >= (window or length))
     scores = (0.3 * qkv[:, :2].transpose(0, 1) @ qkv[:, 2].T).masked_fill(hidden, -torch.inf)

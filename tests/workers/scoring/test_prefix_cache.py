@@ -145,7 +145,7 @@ def test_a_growing_conversation_is_read_once_and_the_count_is_true(model):
     assert counted <= sum(model.passes) <= 1.05 * counted  # each window has a start token
 
 
-def test_the_middle_of_a_long_text_is_kept_as_bookmarks_alone(model):
+def test_the_middle_of_a_long_text_is_kept_as_snapshots_alone(model):
     short, long = (send(scorer_of(model), turns(count)).work.cache_bytes for count in (20, 80))
     assert long < 2.5 * short
 
@@ -174,7 +174,7 @@ def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model
     send(scorer, opening + " cold" * 9)
     send(scorer, opening + " kind")
     (root,) = scorer._cache._tree._roots.values()
-    private = weakref.ref(next(iter(root.children.values())).value.stretch.past[0])
+    private = weakref.ref(next(iter(root.children.values())).value.segment.kv_cache[0])
 
     def is_gone():
         assert num_read(send(scorer, opening + " kind")) == 0
@@ -182,5 +182,5 @@ def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model
         return private() is None
 
     eventually(is_gone)
-    eventually(lambda: scorer._cache.shelf.num_bytes == 0)  # with no request to prompt it
+    eventually(lambda: scorer._cache.lru.num_bytes == 0)  # with no request to prompt it
     assert num_read(send(scorer, opening)) == 12

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from probeserve.messages import Piece, calls_of, pieces_of
+from probeserve.messages import MessageString, calls_of, strings_of
 from probeserve.types import Message
 
 # A template writes names and ids as they are, so they must not be able to forge a turn.
@@ -15,21 +15,21 @@ _MAX_NAME_CHARS = 64
 
 class Source(NamedTuple):
     message: int
-    piece: Piece
+    string: MessageString
 
 
 def sources_of(messages: Sequence[Message]) -> list[Source]:
-    return [Source(at, piece) for at, m in enumerate(messages) for piece in pieces_of(m)]
+    return [Source(at, string) for at, m in enumerate(messages) for string in strings_of(m)]
 
 
-class Layout(NamedTuple):
+class TemplateFields(NamedTuple):
     """What the template has a field for. The rest is written into the message's content."""
 
     has_calls: bool
     has_reasoning: bool
 
     @classmethod
-    def of(cls, template: str) -> "Layout":
+    def of(cls, template: str) -> "TemplateFields":
         return cls("tool_calls" in template, "reasoning_content" in template)
 
     def arrange(
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
         """The messages for `apply_chat_template`, with a text in place of each source's."""
         by_message: list[dict[str, list[str]]] = [{} for _ in messages]
         for source, text in zip(sources, texts, strict=True):
-            by_message[source.message].setdefault(source.piece.kind, []).append(text)
+            by_message[source.message].setdefault(source.string.kind, []).append(text)
         return list(map(self._arrange_one, messages, roles, by_message))
 
     def _arrange_one(

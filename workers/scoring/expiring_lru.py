@@ -11,26 +11,26 @@ Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
-class Entry(Generic[Value]):
-    """It stands in `index` under `key` until the shelf drops it."""
+class CacheEntry(Generic[Value]):
+    """It stands in `index` under `key` until it is evicted or expires."""
 
-    index: "dict[Any, Entry[Value]]"
+    index: "dict[Any, CacheEntry[Value]]"
     key: Hashable
     value: Value
     num_bytes: int
-    children: "dict[Any, Entry[Value]]" = field(default_factory=dict)
+    children: "dict[Any, CacheEntry[Value]]" = field(default_factory=dict)
 
 
-class Shelf:
+class ExpiringLru:
     """Hold `lock` to call it, or to read an index: a thread of its own drops what has expired."""
 
     def __init__(self, max_bytes: int, seconds: float) -> None:
         self._max_bytes, self._seconds = max_bytes, seconds
-        self._last_used: OrderedDict[Entry[Any], float] = OrderedDict()
+        self._last_used: OrderedDict[CacheEntry[Any], float] = OrderedDict()
         self._is_sweeping = False
         self.lock, self.num_bytes, self.num_evicted = threading.Lock(), 0, 0
 
-    def add(self, entry: Entry[Any]) -> None:
+    def add(self, entry: CacheEntry[Any]) -> None:
         entry.index[entry.key] = entry
         self.num_bytes += entry.num_bytes
         self.touch(entry)
@@ -38,11 +38,11 @@ class Shelf:
             self._is_sweeping = True
             threading.Thread(target=self._sweep, name="expiry", daemon=True).start()
 
-    def touch(self, entry: Entry[Any]) -> None:
+    def touch(self, entry: CacheEntry[Any]) -> None:
         self._last_used[entry] = time.monotonic()
         self._last_used.move_to_end(entry)
 
-    def resize(self, entry: Entry[Any], num_bytes: int) -> None:
+    def resize(self, entry: CacheEntry[Any], num_bytes: int) -> None:
         self.num_bytes += num_bytes - entry.num_bytes
         entry.num_bytes = num_bytes
 

@@ -6,26 +6,26 @@ from typing import NamedTuple
 
 from cachetools import TTLCache
 
-from probeserve.messages import pieces_of
+from probeserve.messages import strings_of
 from schemas.batches import ScoreItem
 
 _OPENING_CHARS = 64
 _MOST_OPENINGS = 100_000
 
 
-class Home(NamedTuple):
+class Affinity(NamedTuple):
     worker: str | None = None
     has_prefix: bool = False  # so that the text is worth a wait
 
 
-class Homes:
+class AffinityRouter:
     def __init__(self, seconds: float) -> None:
         self._seen: TTLCache[int, None] = TTLCache(_MOST_OPENINGS, seconds)
 
-    def of(self, item: ScoreItem, workers: Sequence[str]) -> Home:
+    def affinity_of(self, item: ScoreItem, workers: Sequence[str]) -> Affinity:
         opening = zlib.crc32(f"{item.caller} {_opening(item)}".encode())
         was_seen, self._seen[opening] = opening in self._seen, None
-        return Home(workers[opening % len(workers)], was_seen)
+        return Affinity(workers[opening % len(workers)], was_seen)
 
 
 def _opening(item: ScoreItem) -> str:
@@ -33,4 +33,4 @@ def _opening(item: ScoreItem) -> str:
     if isinstance(item.content, str):
         return item.content[:_OPENING_CHARS]
     first = next((m for m in item.content if m["role"] == "user"), item.content[0])
-    return "".join(piece.text for piece in pieces_of(first))
+    return "".join(string.text for string in strings_of(first))
