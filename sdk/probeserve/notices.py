@@ -26,6 +26,11 @@ def warn(code: str, message: str, advice: Sequence[Advice] = ()) -> None:
     warnings.warn(ProbeserveWarning(code, message, advice), stacklevel=level)
 
 
+def warn_of(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        warn(**notice)
+
+
 class Summary:
     """Many texts' warnings as one of each code, with their count and the first."""
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -29,6 +29,10 @@ def encode(body: object) -> bytes:
 def as_csv_line(names: Iterable[object]) -> str:
     csv.writer(line := io.StringIO(), lineterminator="").writerow(names)
     return line.getvalue()
+
+
+def as_names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def as_rows(source: Any) -> list[Any]:

@@ -32,7 +32,8 @@ class Connection:
         if not key.isprintable():  # httpx would refuse it too, and quote it
             raise InvalidInput("key_invalid", "the key has a line end or an unseen character in it")
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
-        self._retry_seconds, self._has_answered = retry_seconds, False
+        self._retry_seconds = retry_seconds
+        self._has_answered = False
         headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
         self._http = self._open(headers=headers, timeout=httpx.Timeout(timeout, connect=5))
 
@@ -63,8 +64,10 @@ class Connection:
                 was_deleted = method == "DELETE" and may_be_done and reply.status_code == 404
                 if (reply.is_success or was_deleted) and "x-request-id" in reply.headers:
                     return reply
-                error, pause = error_of(reply, self._url), max(pause, _asked_pause(reply))
-                had_no_effect, may_pass = reply.status_code == 429, reply.status_code in _PASSING
+                error = error_of(reply, self._url)
+                pause = max(pause, _asked_pause(reply))
+                had_no_effect = reply.status_code == 429
+                may_pass = reply.status_code in _PASSING
             may_be_done |= not had_no_effect
             deadline = deadline or time.monotonic() + self._retry_seconds
             is_safe = repeatable or not may_be_done

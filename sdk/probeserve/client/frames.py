@@ -2,12 +2,9 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
-
-from probeserve.columns import cells_of
-from probeserve.types import RowResult
 
 
 def as_array() -> Callable[[list[str]], Any]:
@@ -19,14 +16,6 @@ def as_array() -> Callable[[list[str]], Any]:
         return numpy.stack(rows) if rows else numpy.empty((0, 0), "<f4")
 
     return make
-
-
-def as_frame() -> Callable[..., Any]:
-    return import_module("pandas").DataFrame
-
-
-def flatten_rows(rows: Iterable[RowResult]) -> list[dict[str, object]]:
-    return [cells_of(row) for row in rows]
 
 
 def read_table(written: str) -> Any:

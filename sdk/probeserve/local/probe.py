@@ -24,7 +24,7 @@ from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import find_blocks, hook_layer
 from probeserve.models.stream import stream_windows
-from probeserve.notices import Summary, warn
+from probeserve.notices import Summary, warn, warn_of
 from probeserve.probes import directions, file
 from probeserve.probes.heads import Side
 from probeserve.probes.probe import Probe
@@ -199,8 +199,7 @@ class LocalProbe:
         if cut := [at for at, (text, _) in found.items() if text.truncated]:
             limit = f"the probe reads {self.card['max_tokens']} tokens"
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
-        for notice in noted:
-            warn(**notice)
+        warn_of(noted)
         return found
 
     def _in_fp32(self) -> torch.autocast:
