@@ -42,9 +42,10 @@ def tidy(sent: object) -> object:
         message["role"] = "tool"
     if "audio" in message:
         raise _not_text("audio")
-    for part in parts if isinstance(parts := message.get("content"), list) else []:
-        if isinstance(part, dict) and part.get("type") not in ("text", "refusal"):
-            raise _not_text(part.get("type", "a part with no type"))
+    if isinstance(message.get("content"), list):
+        for part in message["content"]:
+            if isinstance(part, dict) and part.get("type") not in ("text", "refusal"):
+                raise _not_text(part.get("type", "a part with no type"))
     return message
 
 

@@ -40,9 +40,7 @@ def print_result(content: Content, result: Any, probe: str) -> None:
 def _strings(content: Content) -> Strings:
     if isinstance(content, str):
         return {(None, None): content}
-    return {
-        (at, p.field): p.text for at, message in enumerate(content) for p in strings_of(message)
-    }
+    return {(at, s.field): s.text for at, sent in enumerate(content) for s in strings_of(sent)}
 
 
 def _passage(strings: Strings, span: Any) -> str:

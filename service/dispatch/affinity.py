@@ -22,9 +22,10 @@ class AffinityRouter:
     def __init__(self, seconds: float) -> None:
         self._seen: TTLCache[int, None] = TTLCache(_MOST_OPENINGS, seconds)
 
-    def affinity_of(self, item: ScoreItem, workers: Sequence[str]) -> Affinity:
+    def route(self, item: ScoreItem, workers: Sequence[str]) -> Affinity:
         opening = zlib.crc32(f"{item.caller} {_opening(item)}".encode())
-        was_seen, self._seen[opening] = opening in self._seen, None
+        was_seen = opening in self._seen
+        self._seen[opening] = None  # which also renews it
         return Affinity(workers[opening % len(workers)], was_seen)
 
 

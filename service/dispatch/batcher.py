@@ -49,15 +49,11 @@ class Batcher:
         self._workers = workers
         queued = self._count_queued()
         if queued and queued + len(items) > (limit := self._settings.max_queued_texts):
-            reason = (
-                f"{queued} texts are waiting and {len(items)} more would pass the limit, {limit}"
-            )
-            raise Overloaded("queue_full", reason)
+            reason = f"{queued} texts are waiting and {len(items)} more would pass the limit"
+            raise Overloaded("queue_full", f"{reason}, {limit}")
         call = Call(items, costs, field_name, {})
         for index, item in enumerate(items):
-            affinity = (
-                self._router.affinity_of(item, workers) if self._uses_affinity else Affinity()
-            )
+            affinity = self._router.route(item, workers) if self._uses_affinity else Affinity()
             call.unsent.setdefault(affinity, deque()).append(index)
         self._waiting.append(call)
         self._send()
@@ -78,7 +74,9 @@ class Batcher:
     def _send(self, has_idled: bool = False) -> None:
         """Each free worker gets its own texts, and failing those, what is not worth a wait."""
         for is_own_only in (True, False):
-            for worker in (w for w in self._workers if w not in self._in_flight and self._waiting):
+            for worker in self._workers:
+                if worker in self._in_flight or not self._waiting:
+                    continue
                 if is_own_only:
                     picked = self._gather(partial(_belongs_to, worker))
                 else:
@@ -103,9 +101,8 @@ class Batcher:
         if not affinity.has_prefix or affinity.worker not in self._workers:
             return True
         afresh = call.costs[index] / _CHARS_PER_TOKEN * self._seconds_per_token
-        return has_idled and time.perf_counter() - call.arrived > min(
-            afresh, _MOST_PATIENCE_SECONDS
-        )
+        waited = time.perf_counter() - call.arrived
+        return has_idled and waited > min(afresh, _MOST_PATIENCE_SECONDS)
 
     def _gather(self, may_take: Callable[[Call, Affinity, int], bool]) -> list[tuple[Call, int]]:
         """One text from each caller in turn, so that a large request cannot starve a small one."""
@@ -129,10 +126,9 @@ class Batcher:
             items=[call.items[index] for call, index in picked],
             request_ids=list({call.request_id for call, _ in picked}),
         )
+        preferred = worker if self._uses_affinity else None
         try:
-            reply = await self._dispatcher.score(
-                self._model, batch, worker if self._uses_affinity else None
-            )
+            reply = await self._dispatcher.score(self._model, batch, preferred)
         except Exception as error:
             for call, _ in picked:
                 call.fail(error)

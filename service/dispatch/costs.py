@@ -41,7 +41,8 @@ def result_bytes(cards: Mapping[str, ProbeCard]) -> int:
 def _prediction_bytes(card: ProbeCard) -> int:
     labels = json.dumps(card.labels, ensure_ascii=False).encode()
     has_peak = card.purpose == "monitor" or card.method == "rolling"
-    size = 100 + 100 * has_peak + len(labels) + _PROBABILITY_BYTES * len(card.labels)
+    size = (200 if has_peak else 100) + len(labels) + _PROBABILITY_BYTES * len(card.labels)
     if card.task == "multi_label":  # each may stand in `labels` and in `peaks` too
-        size += len(labels) + has_peak * (len(labels) + 60 * len(card.labels))
+        peaks = len(labels) + 60 * len(card.labels) if has_peak else 0
+        size += len(labels) + peaks
     return size

@@ -103,7 +103,8 @@ class CeleryDispatcher:
                 reason = f"no worker answered within {self._timeout_seconds:g} seconds"
                 raise Unavailable("score_timeout", reason)
             state = await self._redis.eval(protocol.FIND_BATCH, len(places), *places)
-            seconds_unseen += state == b"unseen"
+            if state == b"unseen":
+                seconds_unseen += 1
             if state == b"lost" or seconds_unseen > protocol.PRESENCE_SECONDS:
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")
         return reply[1]

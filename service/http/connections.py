@@ -42,9 +42,8 @@ class BoundedConnection(HttpToolsProtocol):
         while data and not self.transport.is_closing():
             if not (room := limit - self._num_buffered):
                 reason = f"the URL and headers may take {limit >> 10} kB (PROBESERVE_MAX_HEADER_KB)"
-                self._refuse(
-                    HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, "headers_too_large", reason
-                )
+                status = HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
+                self._refuse(status, "headers_too_large", reason)
                 return
             piece, data = data[:room], data[room:]
             self._num_buffered += len(piece)
@@ -64,7 +63,8 @@ class BoundedConnection(HttpToolsProtocol):
     def _check_progress(self) -> None:
         seconds, now = self._settings.idle_seconds, time.monotonic()
         self._timer = self.loop.call_later(seconds / 4, self._check_progress)
-        before, self._num_unsent = self._num_unsent, self.transport.get_write_buffer_size()
+        before = self._num_unsent
+        self._num_unsent = self.transport.get_write_buffer_size()
         if self._num_unsent != before or not (self._num_unsent or self._awaits_bytes()):
             self._last_progress = now
         elif now - self._last_progress >= seconds:
@@ -80,9 +80,8 @@ class BoundedConnection(HttpToolsProtocol):
         return self.cycle.more_body and not is_held_up_by_us
 
     def _refuse(self, status: int, code: str, reason: str) -> None:
-        is_answering = (
-            self.cycle and self.cycle.response_started and not self.cycle.response_complete
-        )
+        has_started = self.cycle and self.cycle.response_started
+        is_answering = has_started and not self.cycle.response_complete
         if not (is_answering or self.transport.is_closing()):
             answer = reply(ProbeserveError(code, reason), status)
             lines = [f"HTTP/1.1 {status:d} {HTTPStatus(status).phrase}", "connection: close"]

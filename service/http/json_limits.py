@@ -31,7 +31,8 @@ def check_json(pieces: Iterable[bytes], settings: Settings, is_read_whole: bool)
             raise InvalidInput("invalid_json", reason)
         depth = max(depth + sum(steps), 0)
 
-        limit, digits = settings.max_number_digits, tail + syntax.translate(_AS_ZEROS)
+        limit = settings.max_number_digits
+        digits = tail + syntax.translate(_AS_ZEROS)
         if b"0" * (limit + 1) in digits or _HUGE_EXPONENT.search(digits):
             reason = f"a number has over {limit} digits (PROBESERVE_MAX_NUMBER_DIGITS)"
             raise InvalidInput("invalid_json", f"{reason}; send it as a string")

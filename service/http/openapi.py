@@ -12,7 +12,8 @@ _EXAMPLES = Path(__file__).with_name("examples.json")
 
 
 def describe(app: FastAPI) -> None:
-    schema, examples = app.openapi(), json.loads(_EXAMPLES.read_text(encoding="utf-8"))
+    schema = app.openapi()
+    examples = json.loads(_EXAMPLES.read_text(encoding="utf-8"))
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in schema["paths"].items():
         for operation in operations.values():

@@ -24,7 +24,8 @@ class BodySizes:
             return
         is_upload = scope["path"] in _UPLOADS
         name = "max_upload_mb" if is_upload else "max_body_mb"
-        limit, size, held = getattr(self._settings, name), 0, 0
+        limit = getattr(self._settings, name)
+        size = held = 0
         reason = f"the body's limit is {limit} MB (PROBESERVE_{name.upper()}); received"
         if (declared := int(Headers(scope=scope).get("content-length", 0))) > limit << 20:
             error = TooLarge("body_too_large", f"{reason} {declared / 2**20:.1f} MB")
@@ -38,7 +39,8 @@ class BodySizes:
             if (size := size + len(message.get("body", b""))) > limit << 20:
                 raise HTTPException(TooLarge.status, f"{reason} more")
             if size > max(held, LARGE_BYTES) and not is_upload:
-                self._num_held, held = self._num_held + size - held, size
+                self._num_held += size - held
+                held = size
                 if self._num_held > max(self._settings.max_bodies_mb << 20, held):
                     busy = "other large requests fill PROBESERVE_MAX_BODIES_MB; try again"
                     raise HTTPException(Overloaded.status, busy)

@@ -26,7 +26,8 @@ def choose_devices(setting: str) -> list[torch.device]:
         return devices
     if not torch.cuda.is_available():
         raise ValueError(f"PROBESERVE_DEVICE is {setting}, but {_why_no_cuda()}")
-    indices, count = [device.index or 0 for device in devices], torch.cuda.device_count()
+    indices = [device.index or 0 for device in devices]
+    count = torch.cuda.device_count()
     if max(indices) >= count:
         raise ValueError(f"PROBESERVE_DEVICE is {setting}, but the cards are 0 to {count - 1}")
     return [torch.device("cuda", index) for index in dict.fromkeys(indices)]
@@ -55,15 +56,13 @@ def device_map(model: Any, devices: list[torch.device], count: int) -> dict[str,
     blocks, found = find_blocks(text_stack(model)), {}
 
     def place(module: nn.Module, prefix: str) -> None:
-        for name, _ in (
-            *module.named_parameters(recurse=False),
-            *module.named_buffers(recurse=False),
-        ):
+        own = [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]
+        for name, _ in own:
             found[prefix + name] = names[0]
         for at, (name, child) in enumerate(module.named_children()):
             if module is blocks:
                 found[prefix + name] = names[min(at, count - 1) * len(devices) // count]
-            elif any(inner is blocks for inner in child.modules()):
+            elif blocks in child.modules():
                 place(child, f"{prefix}{name}.")
             else:
                 found[prefix + name] = names[0]

@@ -61,9 +61,7 @@ class Extraction:
         with self._cache.reserve(self._sizes()):
             missing = {i for i in range(len(self._texts)) if not self._is_cached(i)}
             self.num_cached_tokens = self._count(range(len(self._texts))) - self._count(missing)
-            owed = {
-                shard: self._count(missing.intersection(self._of(shard))) for shard in self._cut()
-            }
+            owed = {shard: self._count(missing & set(self._of(shard))) for shard in self._cut()}
             done, total = 0, sum(owed.values())
             report(done, total)
             for shard in share([shard for shard in owed if owed[shard]]):
@@ -71,7 +69,8 @@ class Extraction:
                 for index in self.fill(shard):
                     done += self._texts[index].num_tokens
                     report(min(done, before + owed[shard]), total)
-                report(done := before + owed[shard], total)
+                done = before + owed[shard]
+                report(done, total)
             yield
 
     def fill(self, shard: Shard) -> Iterator[int]:
@@ -88,8 +87,9 @@ class Extraction:
         return self._order[shard.start : shard.end]
 
     def _cut(self) -> Iterator[Shard]:
-        most = _BATCHES_A_SHARD * self._model.batch_tokens
-        most, start, size = max(most, self._count(self._order) // _MOST_SHARDS), 0, 0
+        usual = _BATCHES_A_SHARD * self._model.batch_tokens
+        most = max(usual, self._count(self._order) // _MOST_SHARDS)
+        start = size = 0
         for end, index in enumerate(self._order, 1):
             size += self._texts[index].num_tokens
             if size >= most or end == len(self._order):
@@ -101,7 +101,8 @@ class Extraction:
 
     def open_layer(self, layer: int, memory_bytes: int) -> Activations:
         """Tokens stay on the device if they take under a quarter of the memory, or else stream."""
-        device, lengths = self._model.device, [text.num_pooled for text in self._texts]
+        device = self._model.device
+        lengths = [text.num_pooled for text in self._texts]
         first = self._read(0, layer, "summary")
         parts = {name: torch.empty(len(lengths), *x.shape) for name, x in first.items()}
         for row in range(len(lengths)):
@@ -143,7 +144,8 @@ class Extraction:
         raise Unavailable("cache_unreadable", reason)
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
-        texts, keeps_tokens = [self._texts[i] for i in indices], "tokens" in self._kinds
+        texts = [self._texts[i] for i in indices]
+        keeps_tokens = "tokens" in self._kinds
         for at, by_layer in self._model.stream(texts, self.layers, on_host=keeps_tokens):
             index = indices[at]
             for layer, summary in _summaries_on_host(by_layer).items():
@@ -160,8 +162,7 @@ class Extraction:
         # Ids and pooled positions are all that token handling changes.
         digest = hashlib.sha256(f"{self._model.info.revision} {self._model.info.dtype}".encode())
         for window in text.windows:
-            digest.update(f" {len(window.ids)} {len(window.pooled)} ".encode())
-            digest.update(window.ids.tobytes() + window.pooled.tobytes())
+            digest.update(window.to_bytes())
         return digest.hexdigest()[:40]
 
     def _key(self, index: int, layer: int, kind: str) -> str:

@@ -45,7 +45,8 @@ class GeneralPass(HookedPass, ResumingPass):
         device, sizes = self._network.device, [item.size for item in items]
         before, longest = max(item.start for item in items), max(sizes)
         rows = [i.window.ids[i.start :] + i.window.ids[:1] * (longest - i.size) for i in items]
-        starts, ends = (to_device([x], device)[:, None] for x in ([i.start for i in items], sizes))
+        starts = to_device([[item.start for item in items]], device)[:, None]
+        ends = to_device([sizes], device)[:, None]
         columns = torch.arange(-before, longest, device=device)
         cache = _cache_of(items, before)
         inputs = {
@@ -58,12 +59,10 @@ class GeneralPass(HookedPass, ResumingPass):
         places = [range(row * longest, row * longest + size) for row, size in enumerate(sizes)]
         seen = self._capture(inputs, to_device(places, device), layers)
         by_layer = {k: x.split(sizes) for k, x in seen.items()}
-        kv_caches = [
-            x for keys, values, *_ in cache for x in (keys, values)
-        ]  # [B, heads, T, width]
+        kv = [x for keys, values, *_ in cache for x in (keys, values)]  # [B, heads, T, width]
 
         def segment(row: int, item: Resumption) -> Segment:
-            own = (x[row, :, before : before + item.size].transpose(0, 1) for x in kv_caches)
+            own = (x[row, :, before : before + item.size].transpose(0, 1) for x in kv)
             kv_cache = [x.clone() for x in own] if item.keeps_kv_cache else []
             return Segment({k: parts[row] for k, parts in by_layer.items()}, kv_cache)
 

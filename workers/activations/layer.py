@@ -36,9 +36,8 @@ class Activations:
     @classmethod
     def side_by_side(cls, layers: Sequence[Self]) -> Self:
         """As a blend reads them. The norms are the first layer's."""
-        mean, last = (
-            torch.cat([getattr(one, part) for one in layers], 1) for part in ("mean", "last")
-        )
+        mean = torch.cat([one.mean for one in layers], 1)
+        last = torch.cat([one.last for one in layers], 1)
 
         def read(row: int) -> Tensor:
             return torch.cat([one.read(row) for one in layers], 1)

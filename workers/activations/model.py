@@ -21,6 +21,7 @@ from workers.activations.trimming import loaded_blocks
 
 Input = TypeVar("Input", Window, Resumption)
 Output = TypeVar("Output")
+_Work = Callable[[list[Input], Collection[int]], Output]
 
 
 class Transformer:
@@ -40,9 +41,8 @@ class Transformer:
         config = network.config
         packed = packed and can_pack(config)
         if int8 and not (packed and network.device.type == "cpu"):
-            raise ValueError(
-                "int8 needs the packed pass (unquantised Llama, Qwen or Gemma 3) on a CPU"
-            )
+            families = "unquantised Llama, Qwen or Gemma 3"
+            raise ValueError(f"int8 needs the packed pass ({families}) on a CPU")
         self.device: torch.device = network.device
         self.devices = list(dict.fromkeys(weight.device for weight in network.parameters()))
         count = len(loaded_blocks(network))
@@ -85,24 +85,22 @@ class Transformer:
         on_host: bool = False,
     ) -> Iterator[tuple[int, ByLayer]]:
         def forward(windows: list[Window]) -> ByLayer:
-            by_layer = join(
-                self._whole_or_halved(lambda some: self.forward(some, layers), windows, urgent)
-            )
+            by_layer = join(self._whole_or_halved(self.forward, windows, layers, urgent))
             return {k: to_host(x) for k, x in by_layer.items()} if on_host else by_layer
 
         return stream_windows(forward, texts, self.batch_tokens, self.forward.max_padding)
 
     def resume(self, items: list[Resumption], layers: Collection[int]) -> list[Segment]:
         """For callers who wait."""
-        halves = self._whole_or_halved(lambda some: self.forward.resume(some, layers), items, True)
+        halves = self._whole_or_halved(self.forward.resume, items, layers, urgent=True)
         return [segment for half in halves for segment in half]
 
     def _whole_or_halved(
-        self, work: Callable[[list[Input]], Output], inputs: list[Input], urgent: bool
+        self, work: _Work[Input, Output], inputs: list[Input], layers: Collection[int], urgent: bool
     ) -> list[Output]:
         try:
             with self._lock.take(urgent), torch.no_grad():
-                return [work(inputs)]
+                return [work(inputs, layers)]
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -113,13 +111,10 @@ class Transformer:
             reason = f"one text of {len(window.ids)} tokens does not fit in the worker's memory"
             raise Unavailable("out_of_memory", reason)
         halves = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
-        return [output for half in halves for output in self._whole_or_halved(work, half, urgent)]
+        return [out for half in halves for out in self._whole_or_halved(work, half, layers, urgent)]
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     # The CPU allocator raises a plain RuntimeError, in other words on Arm and on Windows.
-    kinds, words = (
-        (torch.OutOfMemoryError, MemoryError),
-        ("can't allocate memory", "not enough memory"),
-    )
-    return isinstance(error, kinds) or any(some in str(error) for some in words)
+    says_so = "can't allocate memory" in str(error) or "not enough memory" in str(error)
+    return says_so or isinstance(error, torch.OutOfMemoryError | MemoryError)

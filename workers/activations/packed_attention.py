@@ -43,28 +43,26 @@ class PackedBatch:
         for length in lengths:
             self.texts.append(_TextRows(end - first, length, first))
             end += length - first
-        befores = [item.start for item in items] or [0] * len(lengths)
+        cached = [item.start for item in items] or [0] * len(lengths)
         positions = (np.arange(text.first, text.length) for text in self.texts)
-        self.positions = to_device([np.arange(first), *map(np.add, positions, befores)], device)
+        self.positions = to_device([np.arange(first), *map(np.add, positions, cached)], device)
         groups: list[list[int]] = []
         # A GPU minds launches more than padding.
         share, spare = (0.6, 64) if device.type == "cuda" else (0.9, 8)
         for at, length in enumerate(lengths):
             longest = lengths[groups[-1][0]] if groups else 0
-            is_resumed = befores[at] or befores[at - 1]
+            is_resumed = cached[at] or cached[at - 1]
             is_better_alone = device.type == "cpu" and longest > 2 * _STRIP
             if share * longest - spare <= length <= longest and not (is_resumed or is_better_alone):
                 groups[-1].append(at)
             else:
                 groups.append([at])
-        self._groups = [
-            group[0]
-            if befores[group[0]]
-            else _PaddedGroup([self.texts[at] for at in group], device)
-            for group in groups
-        ]
+        self._groups: list[_PaddedGroup | int] = []  # a resumed text attends alone, by its index
         if share_first:  # by itself, so that a NaN in one text cannot reach the others through it
-            self._groups.insert(0, _PaddedGroup([_TextRows(0, 1, 0)], device))
+            self._groups.append(_PaddedGroup([_TextRows(0, 1, 0)], device))
+        for group in groups:
+            texts = [self.texts[at] for at in group]
+            self._groups.append(group[0] if cached[group[0]] else _PaddedGroup(texts, device))
 
     def attend(
         self, qkv: Tensor, heads: int, scaling: float, sliding_window: int | None, block: int = 0
@@ -73,7 +71,8 @@ class PackedBatch:
         owns = qkv.split(list(self._lengths)) if self._items else ()
         for item, kept, own in zip(self._items, self.kept, owns, strict=True):
             if item.keeps_kv_cache:
-                kept += [] if kept else _room_for(self._depth, own[:, heads:])
+                if not kept:
+                    kept += _room_for(self._depth, own[:, heads:])
                 kept[block].copy_(own[:, heads:])
         parts: list[Tensor] = []
         for group in self._groups:
@@ -144,7 +143,8 @@ def _attend_at_once(
     query: Tensor, key: Tensor, value: Tensor, scaling: float, sliding_window: int | None
 ) -> Tensor:
     """[B, heads, T, head_dim] each, to [B, T, heads, head_dim]."""
-    length, mask = query.shape[2], None
+    length = query.shape[2]
+    mask = None
     if sliding_window and sliding_window < length:
         mask = query.new_ones(length, length, dtype=torch.bool).tril_().triu_(1 - sliding_window)
     attended = fused_attention(query, key, value, mask, is_causal=mask is None, scale=scaling)
@@ -158,7 +158,8 @@ def _attend_in_strips(
     length, before = key.shape[2], key.shape[2] - query.shape[2]
     # With no sliding window any reach past the text will do, and texts share a round one.
     reach = min(sliding_window or 1 << 30, 1 << length.bit_length())
-    mask, strips = _strip_mask(reach, query.dtype, query.device), []
+    mask = _strip_mask(reach, query.dtype, query.device)
+    strips = []
     for start in range(before, length, _STRIP):
         first, end = max(start - reach + 1, 0), min(start + _STRIP, length)
         strip = fused_attention(

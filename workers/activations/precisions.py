@@ -24,5 +24,6 @@ def warn_if_slower(precision: str) -> None:
 def _seconds(precision: str) -> float:
     dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
     linear = int8.linear if precision == "int8" else projections.linear
-    project, x = linear(torch.ones(1024, 512, dtype=dtype), None), torch.ones(256, 512, dtype=dtype)
+    project = linear(torch.ones(1024, 512, dtype=dtype), None)
+    x = torch.ones(256, 512, dtype=dtype)
     return min(timeit.repeat(lambda: project(x), number=1, repeat=5))

@@ -68,7 +68,9 @@ def proven_pass(network: Any, encoder: Encoder, packed: bool, int8: bool) -> Res
         if (gap := proof.gap(general, alone)) > proof.tolerance:
             raise ValueError(f"its activations on one text move by {gap:.1%} from run to run")
         logger.warning("padding moves this model's activations, so it reads one text at a time")
-    for together in (True, False) if may_resume(network.config) else ():
+    if not may_resume(network.config):
+        return general
+    for together in (True, False):
         general.resumes_together = together
         if _resuming_gap(proof, general, alone) <= proof.tolerance:
             general.can_resume = True

@@ -29,6 +29,9 @@ class Segment(NamedTuple):
         by_layer = {k: x[start:end].clone() for k, x in self.by_layer.items()}
         return Segment(by_layer, [x[start:end].clone() for x in self.kv_cache])
 
+    def with_own_copy_of(self, layers: Collection[int]) -> "Segment":
+        return Segment({k: self.by_layer[k].clone() for k in layers}, self.kv_cache)
+
 
 class Resumption(NamedTuple):
     window: Window

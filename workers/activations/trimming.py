@@ -16,9 +16,10 @@ class Unloaded(nn.Module):
 
 def trim(model: Any, max_layer: int | None) -> None:
     network = text_stack(model)
-    for name, child in model.base_model.named_children() if network is not model.base_model else ():
-        if not any(inner is network for inner in child.modules()):
-            setattr(model.base_model, name, Unloaded())
+    if network is not model.base_model:
+        for name, child in model.base_model.named_children():
+            if network not in child.modules():
+                setattr(model.base_model, name, Unloaded())
     blocks = find_blocks(network)
     for at in range(max_layer or len(blocks), len(blocks)):
         blocks[at] = Unloaded()

@@ -28,7 +28,8 @@ class ExpiringLru:
         self._max_bytes, self._seconds = max_bytes, seconds
         self._last_used: OrderedDict[CacheEntry[Any], float] = OrderedDict()
         self._is_sweeping = False
-        self.lock, self.num_bytes, self.num_evicted = threading.Lock(), 0, 0
+        self.lock = threading.Lock()
+        self.num_bytes = self.num_evicted = 0
 
     def add(self, entry: CacheEntry[Any]) -> None:
         entry.index[entry.key] = entry

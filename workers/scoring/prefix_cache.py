@@ -15,7 +15,7 @@ from probeserve.models.stream import ByLayer
 from probeserve.probes.running import Snapshot
 from probeserve.tokens.encoding import Window
 from workers.activations.model import Transformer
-from workers.activations.resuming import Resumption, Segment, bytes_of
+from workers.activations.resuming import Resumption, bytes_of
 from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
 from workers.scoring.prefix_tree import PrefixTree
 from workers.scoring.texts import Text
@@ -39,9 +39,13 @@ class _PendingWindow(NamedTuple):
         return self.at == 0 or self.at >= len(self.text.encoded.windows) - 2
 
 
+_ReadWindows = Iterator[tuple[_PendingWindow, ByLayer]]
+
+
 class PrefixCache:
     def __init__(self, model: Transformer, max_bytes: int, seconds: float) -> None:
-        self._model, self.lru = model, ExpiringLru(max_bytes, seconds)
+        self._model = model
+        self.lru = ExpiringLru(max_bytes, seconds)
         self._tree = PrefixTree(self.lru)
         self._snapshots: dict[Any, CacheEntry[Snapshot]] = {}
 
@@ -51,43 +55,46 @@ class PrefixCache:
         def order(text: Text) -> tuple[int, int]:
             return text.layers[-1], -len(text.encoded.windows[0].ids)
 
+        read = self._resumed if self._model.forward.can_resume else self._whole
         # A KV cache is only as deep as its own probes, so a batch has one depth.
         for _, alike in groupby(sorted(texts, key=order), lambda text: text.layers[-1]):
             unread = (window for text in alike for window in self._skip_finished(text))
-            for one, by_layer in (self._resumed if self._model.forward.can_resume else self._whole)(
-                unread
-            ):
+            for one, by_layer in read(unread):
                 one.text.feed(by_layer)
-                self._save_snapshots(one)
+                if one.digest:
+                    self._save_snapshots(one)
 
     def _skip_finished(self, text: Text) -> list[_PendingWindow]:
-        digests, probe_ids = list(_digests(text)), [r.probe.card["id"] for r in text.readings]
-        first = 0
+        digests = list(_digests(text))
+        # An explanation needs every token's activations.
+        first = 0 if text.item.explain else self._restore_snapshots(text, digests)
+        text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
+        windows = [_PendingWindow(text, at, digest) for at, digest in enumerate([*digests, None])]
+        return windows[first:]
+
+    def _restore_snapshots(self, text: Text, digests: list[bytes]) -> int:
+        """From the latest window that every probe has finished. Gives the count of windows."""
         with self.lru.lock:
-            # An explanation needs every token's activations.
-            for count in () if text.item.explain else range(len(digests), 0, -1):
-                keys = [(digests[count - 1], probe_id) for probe_id in probe_ids]
+            for count in range(len(digests), 0, -1):
+                keys = [(digests[count - 1], running.probe.card["id"]) for running in text.readings]
                 if all(key in self._snapshots for key in keys):
                     for running, key in zip(text.readings, keys, strict=True):
                         running.restore(self._snapshots[key].value)
                         self.lru.touch(self._snapshots[key])
-                    first = count
-                    break
-        text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
-        return [_PendingWindow(text, at, digest) for at, digest in enumerate([*digests, None])][
-            first:
-        ]
+                    return count
+        return 0
 
     def _save_snapshots(self, one: _PendingWindow) -> None:
-        for running in one.text.readings if one.digest else ():
-            key, snapshot = (one.digest, running.probe.card["id"]), running.snapshot()
+        for running in one.text.readings:
+            key = one.digest, running.probe.card["id"]
+            snapshot = running.snapshot()
             size = bytes_of(snapshot.state.parts) * (2 + len(snapshot.by_message or ()))
             with self.lru.lock:
                 if key not in self._snapshots:
                     self.lru.add(CacheEntry(self._snapshots, key, snapshot, size))
                 self.lru.trim()
 
-    def _whole(self, unread: Iterator[_PendingWindow]) -> Iterator[tuple[_PendingWindow, ByLayer]]:
+    def _whole(self, unread: Iterator[_PendingWindow]) -> _ReadWindows:
         """For a model that cannot resume."""
         by_text = [list(own) for _, own in groupby(unread, lambda one: one.text)]
         rests = [
@@ -98,9 +105,7 @@ class PrefixCache:
         for index, by_layer in self._model.stream_windows(rests, layers, urgent=True):
             yield next(following[index]), by_layer
 
-    def _resumed(
-        self, unread: Iterator[_PendingWindow]
-    ) -> Iterator[tuple[_PendingWindow, ByLayer]]:
+    def _resumed(self, unread: Iterator[_PendingWindow]) -> _ReadWindows:
         """Each is looked up as late as can be, so that it finds what those before it read."""
         batch: list[tuple[_PendingWindow, Resumption]] = []
         openings, size = set[Hashable](), 0
@@ -109,7 +114,8 @@ class PrefixCache:
             is_full = size + _cost(item) > self._model.batch_tokens
             if batch and (is_full or _opening(one, item) in openings):
                 yield from self._run(batch)
-                batch, openings, size, item = [], set(), 0, self._look_up(one)
+                batch, openings, size = [], set(), 0
+                item = self._look_up(one)
             batch.append((one, item))
             size += _cost(item)
             if item.keeps_kv_cache and item.size >= _WORTH_WAITING_FOR:
@@ -120,19 +126,16 @@ class PrefixCache:
         start, earlier = self._tree.find(self._scope(one), one.window.ids)
         return Resumption(one.window, start, earlier, one.is_kept)
 
-    def _run(
-        self, batch: list[tuple[_PendingWindow, Resumption]]
-    ) -> Iterator[tuple[_PendingWindow, ByLayer]]:
+    def _run(self, batch: list[tuple[_PendingWindow, Resumption]]) -> _ReadWindows:
         items = [item for _, item in batch if item.size]
         layers = {layer for one, _ in batch for layer in one.text.layers}
         read = iter(self._model.resume(items, layers) if items else ())
         for one, item in batch:
-            text, body, latest = one.text, one.window.body, next(read) if item.size else None
+            text, body = one.text, one.window.body
+            latest = next(read) if item.size else None
             text.num_cached_tokens += len(range(body.start, min(body.stop, item.start)))
             if one.is_kept:
-                own = latest and Segment(
-                    {k: latest.by_layer[k].clone() for k in text.layers}, latest.kv_cache
-                )
+                own = latest.with_own_copy_of(text.layers) if latest else None
                 self._tree.keep(self._scope(one), one.window.ids, item.start, own)
             yield one, {layer: item.pooled(layer, latest) for layer in text.layers}
 
@@ -142,10 +145,10 @@ class PrefixCache:
 
 def _digests(text: Text) -> Iterator[bytes]:
     """Of all that a running score depends on, up to the end of each window but the last."""
-    digest, done = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode()), 0
+    digest = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode())
+    done = 0
     for window in text.encoded.windows[:-1]:
-        digest.update(f" {len(window.ids)} {len(window.pooled)} ".encode())
-        digest.update(window.ids.tobytes() + window.pooled.tobytes())
+        digest.update(window.to_bytes())
         if text.item.per_message:
             own = text.tokens[done : done + len(window.pooled)]
             digest.update(array("i", (-1 if t.message is None else t.message for t in own)))

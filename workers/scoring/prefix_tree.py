@@ -41,32 +41,32 @@ class PrefixTree:
         """`new` holds the positions from `start`."""
         with self._lru.lock:
             matches = self._walk(scope, ids)
-            path, known = (
-                [self._whole(match) for match in matches],
-                sum(match.num_matching for match in matches),
-            )
+            path = [self._whole(match) for match in matches]
+            known = sum(match.num_matching for match in matches)
             if new and start <= known < len(ids):  # or its opening has been dropped meanwhile
                 node = _Node(ids[known:], new.copy(known - start) if known > start else new)
-                place = (
-                    (path[-1].children, ids[known]) if path else (self._roots, _root(scope, ids))
-                )
-                self._lru.add(CacheEntry(*place, node, node.segment.num_bytes))
+                index = path[-1].children if path else self._roots
+                key = ids[known] if path else _root(scope, ids)
+                self._lru.add(CacheEntry(index, key, node, node.segment.num_bytes))
             for entry in reversed(path):  # so that a node is dropped only after its children
                 self._lru.touch(entry)
             self._lru.trim()
 
     def _walk(self, scope: Hashable, ids: "array[int]") -> list[_Match]:
-        matches, at, entry = [], 0, self._roots.get(_root(scope, ids))
+        matches, at = [], 0
+        entry = self._roots.get(_root(scope, ids))
         while entry:
             own = entry.value.ids
-            matches.append(_Match(entry, count := _num_shared(own, ids[at : at + len(own)])))
+            count = _num_shared(own, ids[at : at + len(own)])
+            matches.append(_Match(entry, count))
             at += count
             entry = entry.children.get(ids[at]) if count == len(own) and at < len(ids) else None
         return matches
 
     def _whole(self, match: _Match) -> CacheEntry[_Node]:
         """Splits off what did not match. That part keeps its age, so sharing never prolongs it."""
-        tail, (ids, segment), count = match.entry, match.entry.value, match.num_matching
+        tail, count = match
+        ids, segment = tail.value
         if count == len(ids):
             return tail
         opening = _Node(ids[:count], segment.copy(0, count))

@@ -57,7 +57,8 @@ def checked_pass(network: Any, encoder: Encoder, layer: int) -> HookedPass:
 def _check_shape(probe: Probe, config: Any) -> None:
     card = probe.card
     depth, width, own_width = config.num_hidden_layers, config.hidden_size, probe.width
-    own_depth, deepest = card.get("model_depth"), max(probe.layers)  # cards of 0.1.0 lack a depth
+    own_depth = card.get("model_depth")  # cards of 0.1.0 lack a depth
+    deepest = max(probe.layers)
     if width != own_width or depth < deepest or own_depth not in (None, depth):
         raise InvalidInput(
             "model_mismatch",

@@ -20,6 +20,7 @@ from probeserve.local.checks import (
     checked_network,
     checked_pass,
 )
+from probeserve.local.sequences import in_fp32
 from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import find_blocks, hook_layer
@@ -84,11 +85,11 @@ class LocalProbe:
             forward = checked_pass(network, encoder, max(probe.layers))
             read = partial(forward, layers=probe.layers)
             for index, by_layer in stream_windows(read, encoded, batch_tokens, forward.max_padding):
-                with self._in_fp32():
+                with in_fp32(probe):
                     running_scores[index].feed(probe.input_from(by_layer))
         for at, running in zip(found, running_scores, strict=True):
             try:
-                with self._in_fp32():
+                with in_fp32(probe):
                     predictions[at] = running.prediction()
             except InvalidInput as error:
                 fail(at, error)
@@ -131,7 +132,7 @@ class LocalProbe:
         if len(counts := {len(tokens) for tokens in by_layer.values()}) > 1:
             reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
             raise InvalidInput("activations_mismatch", reason).at("activations")
-        with self._in_fp32():
+        with in_fp32(probe):
             return probe.predict(probe.form.output(probe.input_from(by_layer)).tolist())
 
     def directions(
@@ -188,8 +189,9 @@ class LocalProbe:
     ) -> dict[int, tuple[Encoded, list[Token]]]:
         """By index, each text that can be read, with its pooled tokens."""
         _check_choice("overflow", overflow or "window", Overflow)
-        encoder, found = checked_encoder(self.card, tokenizer, contents), {}
-        handling, noted = self._probe.handling_with(overflow), Summary("texts[{}]".format)
+        encoder = checked_encoder(self.card, tokenizer, contents)
+        handling = self._probe.handling_with(overflow)
+        found, noted = {}, Summary("texts[{}]".format)
         for at, (content, span) in enumerate(with_spans(contents, spans)):
             try:
                 found[at] = encoder.encode_with_tokens(checked_content(content), handling, span)
@@ -201,10 +203,6 @@ class LocalProbe:
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
         warn_of(noted)
         return found
-
-    def _in_fp32(self) -> torch.autocast:
-        """The caller's autocast is for the model."""
-        return torch.autocast(self._probe.form.center.device.type, enabled=False)
 
 
 def _raise_at(at: int, error: InvalidInput) -> NoReturn:

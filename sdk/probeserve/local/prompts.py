@@ -36,10 +36,8 @@ class Prompts:
         opening = str(messages[-1].get("content") or "") if is_begun else ""
         if not opening.strip():
             # Rendered with a reply, as it will be when it is scored.
-            messages = [
-                *messages[: len(messages) - is_begun],
-                Message(role="assistant", content="…"),
-            ]
+            before = messages[:-1] if is_begun else messages
+            messages = [*before, Message(role="assistant", content="…")]
         reply, roles = len(messages) - 1, self._handling.roles
         pooled = self._place(messages, ids, None if opening.strip() else reply)
         return Prompt(pooled, reply, opening, pools_reply=roles is None or "assistant" in roles)
@@ -74,9 +72,9 @@ class Prompts:
         tokenizer, prefix = self._tokenizer, self._encoder.prefix
         whole = _decode(tokenizer, ids)
         text = _decode(tokenizer, ids[len(prefix) :]) if ids[: len(prefix)] == prefix else whole
-        for written in (whole, text) if tokenizer.chat_template else ():
-            if messages := _parse(tokenizer, written):
-                return messages
+        messages = tokenizer.chat_template and (_parse(tokenizer, whole) or _parse(tokenizer, text))
+        if messages:
+            return messages
         if _has_controls(tokenizer, text):
             raise InvalidInput("prompt_unknown", f"the prompt's turns cannot be told; {_ADVICE}")
         return text

@@ -83,6 +83,11 @@ class WatchedSequence:
         return self._running
 
 
+def in_fp32(probe: Probe) -> torch.autocast:
+    """The caller's autocast is for the model."""
+    return torch.autocast(probe.form.center.device.type, enabled=False)
+
+
 @lru_cache(4096)  # every watch asks about the same token
 def _is_blank(tokenizer: Any, token: int) -> bool:
     return not tokenizer.decode([token]).strip()

@@ -63,13 +63,13 @@ class Tap:
         if self.mask is not None:
             mask[:, : self.mask.shape[1]] = self.mask
         inputs = {"input_ids": ids, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
-        cache, kinds = copy(self._cache), (DynamicLayer, DynamicSlidingWindowLayer)
+        cache = copy(self._cache)
+        kinds = DynamicLayer, DynamicSlidingWindowLayer
         if cache is not None and all(type(layer) in kinds for layer in cache.layers):
             # These replace their tensors as they grow, so the caller's own cache stays as it is.
             cache.layers = [copy(layer) for layer in cache.layers]
-            inputs = {name: x[:, -1:] for name, x in inputs.items()} | {
-                cache_keyword(self._model): cache
-            }
+            inputs = {name: x[:, -1:] for name, x in inputs.items()}
+            inputs[cache_keyword(self._model)] = cache
         self.thread = threading.get_ident()
         # The other taps on this model take their layers from this pass too.
         taps = [tap for tap in self._attached.copy() if tap._model is self._model]
@@ -90,7 +90,8 @@ class Tap:
             return
         if (sent := kwargs.get("input_ids", args[0] if args else None)) is None:
             refuse("inputs_embeds")
-        ids, num_cached = sent.tolist(), int(cache.get_seq_length()) if cache is not None else 0
+        ids = sent.tolist()
+        num_cached = int(cache.get_seq_length()) if cache is not None else 0
         if num_cached and (num_cached, len(ids)) != (self.width, len(self.ids)):
             refuse("assisted decoding, or a cache that was filled outside the block")
         is_resent = len(ids[0]) == self.width + 1 and [row[:-1] for row in ids] == self.ids
@@ -102,10 +103,8 @@ class Tap:
         elif mask is not None and is_first and len(ids) > 1:
             refuse("a batch under a compiled cache, whose mask hides the padding")
         self._hold(cache)
-        self._under_way = (
-            [row[-1:] for row in ids] if is_resent and not num_cached else ids,
-            is_first,
-        )
+        new_ids = [row[-1:] for row in ids] if is_resent and not num_cached else ids
+        self._under_way = new_ids, is_first
 
     def _at_layer(self, layer: int, hidden: Tensor) -> Tensor:
         if not (self._under_way and self.thread == threading.get_ident()):

@@ -11,7 +11,7 @@ from transformers import StoppingCriteria
 
 from probeserve.errors import InvalidInput
 from probeserve.local.prompts import Prompts
-from probeserve.local.sequences import WatchedSequence
+from probeserve.local.sequences import WatchedSequence, in_fp32
 from probeserve.local.tap import CapturedPass, Tap, refuse
 from probeserve.notices import warn
 from probeserve.probes.probe import Probe
@@ -32,7 +32,8 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
     ) -> None:
         self._probe, self._tokenizer, self._given = probe, tokenizer, prompts
         self._prompts = Prompts(tokenizer, encoder, probe.handling)
-        self._stops, self._check_every = stop and bool(probe.thresholds), check_every
+        self._stops = stop and bool(probe.thresholds)
+        self._check_every = check_every
         self._tap, self._hooks = Tap(model, probe.layers), ExitStack()
         ends = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
@@ -63,7 +64,7 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
             refuse("beam search")
         if input_ids.shape[1] != self._tap.width + 1:
             refuse("assisted decoding")
-        with self._lock, self._in_fp32():
+        with self._lock, in_fp32(self._probe):
             self._take_passes()
             self._chosen = input_ids
             if self._stops and self._width % self._check_every == 0:
@@ -79,13 +80,10 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
     def predictions(self) -> list[Prediction]:
         """The latest, for each sequence. Inside the block they lack the token chosen last."""
         nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
-        with self._lock, self._in_fp32():
+        with self._lock, in_fp32(self._probe):
             self._take_passes()
-            running_scores = [sequence.running_score() for sequence in self._sequences]
-            return [
-                r.prediction() if r.scores() else self._probe.failed(nothing)
-                for r in running_scores
-            ]
+            running = [sequence.running_score() for sequence in self._sequences]
+            return [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
 
     def _check(self) -> None:
         for row, sequence in enumerate(self._sequences):
@@ -103,12 +101,10 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
                 self._take_passes()
         limit = self._probe.handling.max_tokens
         if (longest := max((s.length for s in self._sequences), default=0)) > limit + 1:
-            fact = (
-                f"a sequence has {longest} tokens, and the probe was trained on {limit} at a time"
-            )
             warn(
                 "beyond_one_window",
-                f"{fact}; the watch read it whole, so scores differ from the service's",
+                f"a sequence has {longest} tokens, and the probe was trained on {limit} at a time; "
+                "the watch read it whole, so scores differ from the service's",
             )
 
     def _take_passes(self) -> None:
@@ -133,7 +129,8 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         if mask is not None and not mask[:, width - 1].all():
             refuse("padding on the right; set the tokenizer's padding_side to left")
         starts = [0] * count if mask is None else mask.long().argmax(1).tolist()
-        self._sequences, self._stopped_at, self._width, self._chosen = [], {}, width, None
+        self._sequences, self._stopped_at = [], {}
+        self._width, self._chosen = width, None
         for row, start in enumerate(starts):
             ids = [token for part in parts for token in part.ids[row]][start:]
             prompt = self._prompts.read(ids, given[row * len(given) // count])
@@ -154,6 +151,3 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         is_past_its_stop = self._width >= self._stopped_at.get(row, self._width + 1)
         is_over = self._sequences[row].has_ended or is_past_its_stop
         return not (is_over or token in self._controls or token in self._ends)
-
-    def _in_fp32(self) -> torch.autocast:
-        return torch.autocast(self._probe.form.center.device.type, enabled=False)

@@ -31,7 +31,8 @@ class HookedPass(ForwardPass):
         self.max_padding = 0.3 if network.device.type == "cuda" else 0.05
 
     def _run(self, windows: Sequence[Window], layers: Collection[int]) -> dict[int, Tensor]:
-        longest, device = max(len(window.ids) for window in windows), self._network.device
+        longest = max(len(window.ids) for window in windows)
+        device = self._network.device
         # Padding goes on the right, so positions do not shift, and repeats the start token,
         # whose embedding is trained; a pad token's may hold anything.
         ids = to_device([w.ids + w.ids[:1] * (longest - len(w.ids)) for w in windows], device)

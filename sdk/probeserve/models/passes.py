@@ -21,9 +21,8 @@ class ForwardPass(ABC):
         """For each layer, the windows' pooled tokens end to end."""
         if not self.can_batch:
             return join([self._run([window], layers) for window in windows])
-        return join(
-            [self._run(list(group), layers) for _, group in groupby(windows, self.rope_regime)]
-        )
+        by_regime = groupby(windows, self.rope_regime)
+        return join([self._run(list(group), layers) for _, group in by_regime])
 
     def rope_regime(self, window: Window) -> tuple[bool, ...]:
         """Windows in different regimes are rotated differently, and share no work."""

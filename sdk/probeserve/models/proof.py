@@ -31,15 +31,14 @@ class Proof:
     @torch.no_grad()
     def gap(self, forward: Callable[[list[Window], range], ByLayer], expected: ByLayer) -> float:
         """How far the texts in one batch are from `expected`: the worst text and layer."""
-        found, sizes = forward(self._windows, self._layers), [len(w.pooled) for w in self._windows]
-        gaps = [
-            (one - other).norm() / other.norm().clamp(min=1e-20)
-            for k in self._layers
-            for one, other in zip(
-                *(x[k].float().split(sizes) for x in (found, expected)), strict=True
-            )
-        ]
-        return float(torch.stack([gap.cpu() for gap in gaps]).nan_to_num(torch.inf).max())
+        found = forward(self._windows, self._layers)
+        sizes = [len(window.pooled) for window in self._windows]
+        gaps = []
+        for k in self._layers:
+            ones, others = found[k].float().split(sizes), expected[k].float().split(sizes)
+            for one, other in zip(ones, others, strict=True):
+                gaps.append(((one - other).norm() / other.norm().clamp(min=1e-20)).cpu())
+        return float(torch.stack(gaps).nan_to_num(torch.inf).max())
 
     def settle_batching(self, forward: ForwardPass, alone: ByLayer) -> None:
         """A model in which padding moves a text's activations gets its texts one at a time."""

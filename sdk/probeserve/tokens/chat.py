@@ -29,7 +29,8 @@ class Chat:
         starts, ends = [p.start for p in passages], [p.end for p in passages]
         tokens = []
         for token in unplaced:
-            for small in self._spelled(token) if _touched(token, starts, ends) else [token]:
+            spelled = self._spelled(token) if _touched(token, starts, ends) else [token]
+            for small in spelled:
                 if touched := _touched(small, starts, ends):
                     tokens.append(self._in_message(small, [passages[at] for at in touched]))
                 else:

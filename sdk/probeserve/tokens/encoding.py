@@ -42,6 +42,11 @@ class Window:
         """Those positions in a batch where this window begins at `start`."""
         return np.asarray(self.pooled, dtype=np.int64) + start
 
+    def to_bytes(self) -> bytes:
+        """For the keys of caches, some of which are on disk."""
+        sizes = f" {len(self.ids)} {len(self.pooled)} ".encode()
+        return sizes + self.ids.tobytes() + self.pooled.tobytes()
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -118,7 +123,8 @@ class Encoder:
         if span:
             check_span(content, span)
         found = self._tokenize(content, handling, limit)
-        found = _narrowed(found, span) if span else found
+        if span:
+            found = _narrowed(found, span)
         tokens = found.tokens
         self._check_count(len(tokens), True, handling, limit)
         start = max(len(tokens) - limit, 0) if handling.overflow == "keep_end" else 0
@@ -148,7 +154,8 @@ class Encoder:
         if count > limit and handling.overflow == "error":
             reason = f'{fact}; the limit is {limit} and overflow is "error"'
             raise InvalidInput("text_too_long", reason)
-        if (count if handling.overflow == "window" else min(count, limit)) > self._most_read:
+        num_read = count if handling.overflow == "window" else min(count, limit)
+        if num_read > self._most_read:
             reason = f"{fact}; the model may read {self._most_read} (PROBESERVE_MAX_TEXT_TOKENS)"
             if handling.overflow != "window":
                 raise InvalidInput("text_too_large", reason)
@@ -160,7 +167,8 @@ class Encoder:
     ) -> _Excerpt:
         """All the tokens, or only those that may be read and a margin past them."""
         most = self._most_read if handling.overflow == "window" else min(limit, self._most_read)
-        enough, from_the_end = most + _TOKENS_CLEAR_OF_A_CUT, handling.overflow == "keep_end"
+        enough = most + _TOKENS_CLEAR_OF_A_CUT
+        from_the_end = handling.overflow == "keep_end"
         size = min(8 * enough, _FIRST_TRY_CHARS)
         while True:
             tokens = tokenize(text[-size:] if from_the_end else text[:size])
@@ -187,12 +195,12 @@ class Encoder:
         tokens = chat.place(*found)
 
         # The template's first token stands at position 0, as it does when the model is served.
-        frame, own = self._frame, [t.id for t in tokens[: len(self.prefix)] if t.message is None]
+        frame = self._frame if handling.frames_chats else self._frame._replace(suffix=())
+        own = [token.id for token in tokens[: len(self.prefix)] if token.message is None]
         if own == self.prefix:
             tokens = tokens[len(own) :]
         elif tokens and tokens[0].message is None and not handling.frames_chats:
             frame, tokens = frame._replace(prefix=(tokens[0].id,)), tokens[1:]
-        frame = frame if handling.frames_chats else frame._replace(suffix=())
         outside = chat.pooled_outside(found.start, found.end)
         return _Tokenized(tokens, {*outside}, frame, rendered.warnings)
 
@@ -201,13 +209,13 @@ def _narrowed(found: _Tokenized, span: TextSpan) -> _Tokenized:
     """Only tokens that hold a character of the span stay pooled."""
     place = span.get("message"), span.get("field")
 
-    def is_inside(token: Token) -> bool:
-        overlaps = token.start < span["end"] and span["start"] < token.end
-        return token.pooled and overlaps and (token.message, token.field) == place
+    def is_own(token: Token) -> bool:
+        return token.pooled and (token.message, token.field) == place
 
-    own = [
-        token for token in found.tokens if token.pooled and (token.message, token.field) == place
-    ]
+    def is_inside(token: Token) -> bool:
+        return is_own(token) and token.start < span["end"] and span["start"] < token.end
+
+    own = list(filter(is_own, found.tokens))
     is_all_here = bool(own) and own[0].start <= span["start"] and span["end"] <= own[-1].end
     outside = set() if is_all_here else found.pooled_outside & {place[0]}
     tokens = [token._replace(pooled=is_inside(token)) for token in found.tokens]

@@ -67,9 +67,8 @@ class Marks:
         kept, position = [text], len(text)
         opened: dict[int, int] = {}
         places, strays = [], []
-        for number, side, following in zip(
-            map(int, rest[::3]), rest[1::3], rest[2::3], strict=True
-        ):
+        numbers, sides, texts = map(int, rest[::3]), rest[1::3], rest[2::3]
+        for number, side, following in zip(numbers, sides, texts, strict=True):
             if side == _OPENS:
                 opened[number] = position
             elif side == _STANDS_IN:
@@ -91,9 +90,8 @@ class Marks:
         return Trace("".join(kept), passages, shortened, torn)
 
     def _mark(self, source: int, content: str) -> str:
-        fragments = (
-            _values(source, content) if source in self._parsed else self._prose(source, content)
-        )
+        split = _values if source in self._parsed else self._prose
+        fragments = split(source, content)
         numbered = enumerate(fragments, len(self._fragments))
         self._fragments += fragments
         written, start = [], 0
@@ -127,18 +125,10 @@ class Marks:
             floor = passages[-1].end if passages else 0
             first, start = self._reach_back(rendered, number, start, floor)
             final, end = self._reach_on(rendered, number, end)
-            fragment = self._fragments[first]
-            passage = Passage(
-                start, end, fragment.source, fragment.start, self._fragments[final].end
-            )
-            follows = (
-                bool(passages) and first == last + 1 and passages[-1].source == fragment.source
-            )
-            if (
-                follows
-                and fragment.source not in self._parsed
-                and _GAP.fullmatch(rendered, floor, start)
-            ):
+            source, source_start, *_ = self._fragments[first]
+            passage = Passage(start, end, source, source_start, self._fragments[final].end)
+            follows = bool(passages) and first == last + 1 and passages[-1].source == source
+            if follows and source not in self._parsed and _GAP.fullmatch(rendered, floor, start):
                 passages[-1] = passages[-1]._replace(end=end, source_end=passage.source_end)
             else:
                 passages.append(passage)

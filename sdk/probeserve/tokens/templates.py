@@ -39,7 +39,8 @@ def render(tokenizer: Any, messages: Sequence[Message]) -> Rendered:
     """The text is `apply_chat_template`'s, once the template keeps each message and tool call."""
     if not tokenizer.chat_template:
         raise InvalidInput("no_chat_template", "the model has no chat template; send plain text")
-    fields, sources = TemplateFields.of(tokenizer.get_chat_template()), sources_of(messages)
+    fields = TemplateFields.of(tokenizer.get_chat_template())
+    sources = sources_of(messages)
     has_calls = any(source.string.kind == "name" for source in sources)
     if has_calls and fields.has_calls:
         with suppress(InvalidInput):  # some take one call a turn, or drop the text beside it
@@ -124,18 +125,14 @@ class _Rendering:
 
     def _warnings(self, shortened: set[int]) -> Iterator[Notice]:
         if recast := sorted(self._recast):
-            changes = sorted(
-                {f"{self._messages[at]['role']} as {self._roles[at]}" for at in recast}
-            )
+            changes = {f"{self._messages[at]['role']} as {self._roles[at]}" for at in recast}
             fact = f"the chat template would drop messages {quote(recast)} for their roles"
-            yield Notice(code="role_replaced", message=f"{fact}; read {', '.join(changes)}")
+            yield Notice(code="role_replaced", message=f"{fact}; read {', '.join(sorted(changes))}")
         if shortened:
             fact = f"the chat template leaves out part of messages {quote(sorted(shortened))}"
             message = f"{fact}, such as earlier reasoning; the model does not read it"
             yield Notice(code="message_shortened", message=message)
-        calling = sorted(
-            {source.message for source in self._sources if source.string.kind == "name"}
-        )
+        calling = sorted({at for at, string in self._sources if string.kind == "name"})
         if calling and not self._fields.has_calls:
             fact = f"the chat template cannot take the tool calls in messages {quote(calling)}"
             yield Notice(code="calls_as_text", message=f"{fact}; read as name(arguments)")
