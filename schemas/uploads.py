@@ -41,7 +41,7 @@ class UploadOptions(Request):
     @model_validator(mode="after")
     def _has_one_source_of_labels(self) -> Self:
         if self.label_columns and (self.label_column or self.label_separator):
-            reason = "label_columns goes with neither label_column nor label_separator"
+            reason = "category columns cannot be combined with a label column or a separator"
             raise PydanticCustomError("options_conflict", reason)
         return self
 

@@ -2,11 +2,12 @@
 
 import typer
 
-from service.cli import browse, calibrate, operate, results, score, train
+from service.cli import browse, calibrate, flags, operate, results, score, train
 
 app = typer.Typer(
     help="Train probes on a transformer's activations, and score texts with them.",
     epilog="Exit status: 0 done; 1 refused, or a failed job; 2 wrong usage; 3 service down.",
+    callback=flags.note_available,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

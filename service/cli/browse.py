@@ -8,7 +8,8 @@ import typer
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.probes.heads import make_head
-from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import figure, layers_of, out, print_json, print_table
 from service.cli.train import follow
 
@@ -20,9 +21,9 @@ def jobs(
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
     status: Annotated[str | None, typer.Option(help="List only jobs with this status.")] = None,
     limit: Limit = 20,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List jobs, or follow or cancel one."""
     if cancel and not job:
@@ -47,9 +48,9 @@ def probes(
     ] = None,
     job: Annotated[str | None, typer.Option(help="List only this job's probes.")] = None,
     limit: Limit = 20,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List probes, or show one's card."""
     with connect(url, key) as client:
@@ -75,9 +76,9 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: ID.safetensors.")
     ] = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Save a probe as a file that another deployment can import."""
     with connect(url, key) as client:

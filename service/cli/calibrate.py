@@ -8,25 +8,9 @@ import typer
 from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import UploadOptions
-from service.cli.calls import (
-    AsJson,
-    Key,
-    OverflowOverride,
-    Url,
-    connect,
-)
-from service.cli.files import (
-    Column,
-    Encoding,
-    Format,
-    LabelColumns,
-    LabelSeparator,
-    ResponseColumn,
-    Sheet,
-    is_plain,
-    read_lines,
-    upload,
-)
+from service.cli import flags
+from service.cli.calls import connect
+from service.cli.files import is_plain, read_lines, upload
 from service.cli.train import follow
 
 
@@ -48,20 +32,20 @@ def calibrate(
     positive_label: Annotated[
         str | None, typer.Option(help="If the probe has none; or one category.")
     ] = None,
-    overflow: OverflowOverride = None,
-    text_column: Column = None,
-    response_column: ResponseColumn = None,
-    label_column: Column = None,
-    label_columns: LabelColumns = None,
-    label_separator: LabelSeparator = None,
+    overflow: flags.Overflow = None,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    label_column: flags.Column = None,
+    label_columns: flags.LabelColumns = None,
+    label_separator: flags.LabelSeparator = None,
     labelled: Annotated[bool | None, typer.Option(help="Default: if labels are found.")] = None,
-    group_column: Column = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    group_column: flags.Column = None,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Copy a probe with a new threshold, set on your own harmless traffic."""
     if (file is None) != (target_fpr is None) or (file is None) == (threshold is None):

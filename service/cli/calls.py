@@ -3,32 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, Unreachable
-from probeserve.types import Overflow
 from service.cli.display import printable
+from service.cli.flags import with_flags
 
 REFUSED, DOWN = 1, 3
-_FIELDS_WITH_FLAGS = (
-    "text_column",
-    "response_column",
-    "label_column",
-    "label_separator",
-    "format",
-    "on_invalid",
-    "encoding",
-    "sheet",
-    "task",
-    "overflow",
-)
-
-Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
-Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
-OverflowOverride = Annotated[Overflow | None, typer.Option(help="Default: the probe's own.")]
 
 
 def stop(reason: str, status: int = REFUSED) -> NoReturn:
@@ -48,11 +31,4 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
         if error.status == 401:
             stop("the service needs a valid key; set --key or PROBESERVE_API_KEY")
         is_down = error.status >= 500 or isinstance(error, Overloaded)
-        stop(in_flags(error.message), DOWN if is_down else REFUSED)
-
-
-def in_flags(message: str) -> str:
-    """The service's advice names its own fields, which here are flags."""
-    for field in _FIELDS_WITH_FLAGS:
-        message = message.replace(f"set {field}", f"set --{field.replace('_', '-')}")
-    return message.replace(", or labelled=false", "").replace("set header=false", "set --no-header")
+        stop(with_flags(vars(error)), DOWN if is_down else REFUSED)

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from service.cli.flags import with_flags
+
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
@@ -37,7 +39,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def print_warnings(warnings: Iterable[Any]) -> None:
     for warning in warnings:
-        err.print(printable(f"warning: {warning['message']}"), style="yellow", soft_wrap=True)
+        err.print(printable(f"warning: {with_flags(warning)}"), style="yellow", soft_wrap=True)
 
 
 def figure(evaluation: Any, name: str, interval: bool = False) -> str:

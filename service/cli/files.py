@@ -5,28 +5,12 @@ import sys
 from collections.abc import Iterator
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from probeserve import Client
-from probeserve.types import Dataset, FileFormat, Preview, Row, UploadOptions
-from service.cli.calls import REFUSED, in_flags, stop
+from probeserve.types import Dataset, Preview, Row, UploadOptions
+from service.cli.calls import stop
 from service.cli.display import err, print_json, print_table, print_warnings, printable
-
-Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
-ResponseColumn = Annotated[
-    str | None, typer.Option(help="The assistant's reply. With the text, it makes a conversation.")
-]
-LabelColumns = Annotated[
-    str | None, typer.Option(help="Comma-separated. Each is a category, with 0 or 1.")
-]
-LabelSeparator = Annotated[
-    str | None, typer.Option(help="What stands between the categories in one cell.")
-]
-Format = Annotated[FileFormat | None, typer.Option(help="Default: detected.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: detected.")]
-Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
+from service.cli.flags import with_flags
 
 _MAX_SHOWN = 8
 
@@ -55,7 +39,7 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
         cells = ([cell[:60] for cell in row[:_MAX_SHOWN]] for row in shown["cells"])
         print_table([printable(name) for name in shown["columns"][:_MAX_SHOWN]], cells)
     if shown["error"]:
-        stop(in_flags(shown["error"]["message"]), REFUSED)
+        stop(with_flags(shown["error"]))
     _print_summary(path, shown)
 
 
@@ -72,7 +56,7 @@ def _print_summary(path: Path, found: Dataset | Preview) -> None:
         lines.append("; ".join([*parts, f"ignored: {_some(read['ignored_columns']) or 'none'}"]))
     for line in lines:
         err.print(printable(line), soft_wrap=True)
-    print_warnings({"message": in_flags(warning["message"])} for warning in found["warnings"])
+    print_warnings(found["warnings"])
 
 
 def _some(names: list[str]) -> str:

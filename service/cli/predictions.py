@@ -7,6 +7,7 @@ import typer
 from probeserve.messages import pieces_of
 from probeserve.types import Content
 from service.cli.display import out, printable, shaded
+from service.cli.flags import with_flags
 
 Strings = dict[tuple[int | None, str | None], str]  # by a span's `message` and `field`
 
@@ -16,7 +17,7 @@ def print_result(content: Content, result: Any, probe: str) -> None:
     whole = " ".join(strings.values())
     prediction = result["predictions"].get(probe, result)
     if error := prediction.get("error"):
-        print_cells("error", error["message"], whole)
+        print_cells("error", with_flags(error), whole)
         return
     cells = shown_scores(prediction)
     if peak := prediction.get("peak"):

@@ -8,9 +8,10 @@ import typer
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.labels import applying
 from probeserve.types import ResultOptions, TableFormat, UploadOptions
-from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.files import LabelColumns, LabelSeparator, read_rows
+from service.cli.files import read_rows
 from service.cli.predictions import print_cells, shown_scores
 
 Job = Annotated[str, typer.Argument(help="A job's id.")]
@@ -25,9 +26,9 @@ def results(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
     ] = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List a job's rows: the index, the label, each prediction, and the text."""
     with connect(url, key) as client:
@@ -47,7 +48,7 @@ def results(
 
 
 def table(
-    job: Job, format: TableFormat = "markdown", url: Url = DEFAULT_URL, key: Key = None
+    job: Job, format: TableFormat = "markdown", url: flags.Url = DEFAULT_URL, key: flags.Key = None
 ) -> None:
     """Print a finished job's test figures, to paste elsewhere."""
     with connect(url, key) as client:
@@ -61,11 +62,11 @@ def revise(
     add: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A file of more rows.")
     ] = None,
-    label_columns: LabelColumns = None,
-    label_separator: LabelSeparator = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    label_columns: flags.LabelColumns = None,
+    label_separator: flags.LabelSeparator = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Store a mended copy of a data set, and print its id for `probeserve train`."""
     pairs = [typed.partition("=")[::2] for typed in relabel or []]

@@ -9,25 +9,10 @@ import typer
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
-from service.cli.calls import (
-    AsJson,
-    Key,
-    OverflowOverride,
-    Url,
-    connect,
-    stop,
-)
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.files import (
-    Column,
-    Encoding,
-    Format,
-    ResponseColumn,
-    Sheet,
-    is_plain,
-    read_lines,
-    read_rows,
-)
+from service.cli.files import is_plain, read_lines, read_rows
 from service.cli.predictions import print_result
 
 _TEXTS_AT_ONCE = 32
@@ -48,18 +33,18 @@ def score(
     per_message: Annotated[
         bool, typer.Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
-    overflow: OverflowOverride = None,
+    overflow: flags.Overflow = None,
     on_error: Annotated[
         OnError, typer.Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
-    text_column: Column = None,
-    response_column: ResponseColumn = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:

@@ -17,20 +17,10 @@ from probeserve.types import (
     Role,
     UploadOptions,
 )
-from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import print_json, printable
-from service.cli.files import (
-    Column,
-    Encoding,
-    Format,
-    LabelColumns,
-    LabelSeparator,
-    ResponseColumn,
-    Sheet,
-    is_stored,
-    preview,
-    upload,
-)
+from service.cli.files import is_stored, preview, upload
 from service.cli.reports import print_report
 
 
@@ -69,24 +59,24 @@ def train(
     role: Annotated[list[str] | None, typer.Option(help="Repeatable. The turns to pool.")] = None,
     positive_label: Annotated[str | None, typer.Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, typer.Option(help="A false-positive rate to hold.")] = None,
-    text_column: Column = None,
-    response_column: ResponseColumn = None,
-    label_column: Column = None,
-    label_columns: LabelColumns = None,
-    label_separator: LabelSeparator = None,
-    split_column: Column = None,
-    group_column: Column = None,
-    format: Format = None,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    label_column: flags.Column = None,
+    label_columns: flags.LabelColumns = None,
+    label_separator: flags.LabelSeparator = None,
+    split_column: flags.Column = None,
+    group_column: flags.Column = None,
+    format: flags.Format = None,
     header: Annotated[bool | None, typer.Option(help="Default: detected.")] = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
     on_invalid: Literal["error", "skip"] = "error",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how the files would be read, and stop.")
     ] = False,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
     reading = UploadOptions(header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid)
@@ -147,5 +137,5 @@ def follow(client: Client, job_id: str, as_json: bool) -> None:
     except JobFailed as error:
         if as_json:
             print_json(error.job)
-        stop(error.message)
+        stop(flags.with_flags(vars(error)))
     (print_json if as_json else print_report)(job)

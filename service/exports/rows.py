@@ -101,12 +101,12 @@ class JobRows:
         if query.split and not self.has_splits:
             raise InvalidInput("invalid_request", "only a training job's rows have one").at("split")
         if query.flagged is not None and not any("flagged" in one for one in predictions):
-            reason = "no threshold was set, so nothing is flagged; train with a target_fpr"
+            reason = "the probe has no threshold, so nothing is flagged; calibrate it to set one"
             raise InvalidInput("no_threshold", reason).at("flagged")
         classes = sorted({label for one in predictions for label in one.get("probabilities", ())})
         for field in ("wrong", "predicted"):
             if getattr(query, field) is not None and not classes:
-                reason = "a regression predicts no class; compare `value` with include=input"
+                reason = "a regression predicts a number, so no row has a right or wrong class"
                 raise InvalidInput("task_unsupported", reason).at(field)
         if query.predicted is not None and query.predicted not in classes:
             reason = f"the classes are {quote(classes)}; received {quote(query.predicted)}"
@@ -182,4 +182,4 @@ def _no_rows(job: JobRecord) -> Conflict:
     if job.status != "succeeded":
         return Conflict("no_results", f"{job.id} is {job.status}; its rows come when it succeeds")
     reason = f"{job.id} held no rows out, or ran before 0.2.0, which first kept them"
-    return Conflict("no_results", f"{reason}; read its `result`")
+    return Conflict("no_results", f"{reason}; its result still has the figures")

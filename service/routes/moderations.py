@@ -77,8 +77,7 @@ def _label_to_flag(name: str, card: ProbeCard) -> str:
     try:
         return label_to_flag(card.positive_label, card.head, "model")
     except InvalidInput as error:
-        advice = "train or calibrate a classifier with a positive_label"
-        reason = f"{quote(name)} has no class to flag; {advice}"
+        reason = f"{quote(name)} has no class to flag; name one when you train or calibrate it"
         raise InvalidInput(error.code, reason).at("model") from None
 
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import as_number
+from probeserve.types import Advice
 from service.uploads.table import is_blank
 
 _SPLITS = {
@@ -96,5 +97,5 @@ def parse_printed(cell: str) -> object:
     return found if isinstance(found, list | dict) else cell
 
 
-def invalid(reason: str) -> InvalidInput:
-    return InvalidInput("row_invalid", reason)
+def invalid(reason: str, *advice: Advice) -> InvalidInput:
+    return InvalidInput("row_invalid", reason, advice=advice)

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.types import Advice
 from schemas.uploads import UploadOptions
-from service.uploads.table import is_prose
+from service.uploads.table import READ_NO_LABELS, is_prose, unsupported
 
 # For each role, groups of names from the surest down. Two matches in one group are ambiguous.
 _USUAL = {
@@ -85,6 +86,7 @@ def is_index(name: str) -> bool:
 
 def assign(header: Sequence[str], options: UploadOptions) -> Roles:
     """`header` has an empty name for a column without one."""
+    _refuse_label_studio(header, options)
     listed = label_columns_of(options) if options.labelled else []
     categories = [_look_up(header, name, "label_columns") for name in listed]
     roles = [role for role in _USUAL if role != "label" or (options.labelled and not listed)]
@@ -117,6 +119,14 @@ def assign(header: Sequence[str], options: UploadOptions) -> Roles:
         elif rest or role == "text":
             raise _refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
     return Roles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
+
+
+def _refuse_label_studio(header: Sequence[str], options: UploadOptions) -> None:
+    is_export = "annotations" in header and any(name.startswith("data.") for name in header)
+    is_label_elsewhere = options.label_columns or options.label_column not in (None, "annotations")
+    if is_export and "total_annotations" in header and options.labelled and not is_label_elsewhere:
+        layout = "a Label Studio export, with the labels inside each row's annotations"
+        raise unsupported(layout, "export it as CSV or JSON-MIN", READ_NO_LABELS)
 
 
 def _by_name(header: Sequence[str], free: list[int], role: str) -> list[int]:
@@ -155,12 +165,12 @@ def _look_up(header: Sequence[str], name: str, option: str) -> int:
 
 def _refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
     listed = ", ".join(f"{at} {quote(name[:30])}" for at, name in enumerate(header[:25]))
-    advice = f"set {option} to a name or a position"
+    advice = [Advice(option=option)]
     if option == "label_column":
-        advice += ", or set label_columns to several columns of 0 and 1, or labelled=false"
+        advice += [Advice(option="label_columns"), READ_NO_LABELS]
     elif option == "text_column" and _may_be_one_text(header):
-        advice += ", or set format=text if each line is one text"
-    return InvalidInput("column_required", f"{reason}; {advice}. The columns are {listed}", option)
+        advice.append(Advice(option="format", value="text"))
+    return InvalidInput("column_required", f"{reason}. The columns are {listed}", option, advice)
 
 
 def _may_be_one_text(header: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.messages import Message
 from service.uploads.cells import parse_printed
-from service.uploads.table import is_blank
+from service.uploads.table import is_blank, notice
 
 _PRINTED = re.compile(r"""\s*+\[\s*+\{.*?["'](role|from)["']\s*:""", re.DOTALL)
 _SHAREGPT_FIELDS = {"from": "role", "value": "content"}
@@ -56,11 +56,10 @@ class ConversationReader:
 
     def notices(self) -> Iterator[Notice]:
         if names := sorted(self._unknown_fields):
-            message = f"of the messages, the fields {quote(names)} were not read"
-            yield Notice(code="fields_ignored", message=message)
+            yield notice("fields_ignored", f"the messages' fields {quote(names)} were not read")
         if self._num_unparsed:
             message = (
-                f"{self._num_unparsed} texts look like lists of messages, but are neither whole "
+                f"{self._num_unparsed} texts look like lists of messages, but are neither valid "
                 "JSON nor plain Python, so they were read as plain texts; save them as JSON"
             )
-            yield Notice(code="conversations_unread", message=message)
+            yield notice("conversations_unread", message)

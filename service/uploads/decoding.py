@@ -8,12 +8,14 @@ from typing import IO
 import chardet
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.types import Advice
 from schemas.base import Notice
-from service.uploads.table import unreadable
+from service.uploads.table import notice, unreadable
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # One for each script. With more Latin ones, a file with few accents is often given the wrong one.
 _LEGACY = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_SET_ENCODING = Advice(option="encoding")
 
 
 def decode(file: IO[bytes], stated: str | None, into: IO[str]) -> tuple[str, list[Notice]]:
@@ -28,7 +30,9 @@ def decode(file: IO[bytes], stated: str | None, into: IO[str]) -> tuple[str, lis
         reason = f"there is no encoding {quote(encoding)}"
         raise InvalidInput("encoding_unknown", reason).at("encoding") from None
     except UnicodeError:
-        raise unreadable(f"the file is not text in {encoding}; set encoding") from None
+        raise unreadable(
+            f"the file is not text in the encoding {encoding}", _SET_ENCODING
+        ) from None
     into.seek(0)
     return encoding.lower(), notices
 
@@ -41,9 +45,9 @@ def _detect(raw: bytes) -> tuple[str, list[Notice]]:
         return encoding, []
     message = (
         f"line {_first_line_not_utf8(raw)} is not UTF-8, so the whole file was read as {encoding}, "
-        "which is a guess; if the texts look garbled, mend that line or set encoding"
+        "which is a guess; check that the texts are not garbled"
     )
-    return encoding, [Notice(code="encoding_guessed", message=message)]
+    return encoding, [notice("encoding_guessed", message, _SET_ENCODING)]
 
 
 def _first_line_not_utf8(raw: bytes) -> int:

@@ -6,9 +6,10 @@ from itertools import chain, islice
 
 from probeserve.errors import quote
 from probeserve.probes.heads import as_number
+from probeserve.types import Advice
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, label_columns_of, names_text, position_of, simplify
-from service.uploads.table import Record, Table, is_blank, is_prose
+from service.uploads.table import Record, Table, is_blank, is_prose, notice
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20
@@ -45,13 +46,13 @@ def find_header(table: Table, options: UploadOptions) -> Table:
         header.insert(0, "")  # R writes no name for its row numbers
     if at:
         message = f"the header is on {top[at].place}; the {at} rows above it were not read"
-        table.warn("rows_above_header", message)
+        table.notices.append(notice("rows_above_header", message))
     may_be_a_row = (by_position or len(header) == 1) and not names_text(header, options)
     if options.header is None and (may_be_a_row or _reads_like_a_row(header)):
-        message = (
-            f"{top[at].place} was taken as the header, {quote(header)}; if not, set header=false"
+        message = f"{top[at].place} was taken as the header, but it may be data: {quote(header)}"
+        table.notices.append(
+            notice("header_guessed", message, Advice(option="header", value=False))
         )
-        table.warn("header_guessed", message)
     return replace(table, records=chain(below, records), header=header)
 
 

@@ -5,8 +5,7 @@ from itertools import chain, islice
 from typing import IO
 
 from probeserve.contents import UNSTORABLE
-from probeserve.errors import InvalidInput, quote
-from schemas.base import Notice
+from probeserve.errors import InvalidInput
 from schemas.datasets import LabelSummary, Preview, Row
 from schemas.errors import ErrorDetail
 from schemas.rows import truth_of
@@ -18,7 +17,12 @@ from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.orders import Findings
 from service.uploads.rows import RowReader
-from service.uploads.table import NO_LABEL, Table, check_width, is_blank, unsupported
+from service.uploads.table import (
+    NO_LABEL,
+    Table,
+    check_width,
+    is_blank,
+)
 from service.uploads.unused import Unused
 from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 
@@ -54,27 +58,14 @@ class _Upload:
         self._roles = Roles({}, [], {}, [])
 
     def rows(self) -> Iterator[Row]:
-        _refuse_label_studio(self._header, self._options)
         self._roles = assign(self._header, self._options)
-        self._reader = RowReader(self._table, self._roles, self._options, self._settings)
-        try:
-            yield from self._reader.rows(chain(self._top, self._table.records))
-        except InvalidInput as error:
-            texts = Unused(self._header, self._roles, self._top).texts()
-            if not texts or "the text is empty" not in error.message:
-                raise
-            hint = f"{quote(texts)} also hold text: set text_column to choose"
-            raise InvalidInput(error.code, f"{error.message}. {hint}", error.field) from None
+        unused = Unused(self._header, self._roles, self._top)
+        self._reader = RowReader(self._table, self._roles, unused, self._options, self._settings)
+        yield from self._reader.rows(chain(self._top, self._table.records))
 
     def findings(self) -> Findings:
         """Once the rows have been read."""
-        unused = Unused(self._header, self._roles, self._top)
-        notices = chain(
-            self._table.notices,
-            self._reader.notices(),
-            self._about_roles(),
-            unused.notices(self._options),
-        )
+        notices = chain(self._table.notices, self._reader.notices())
         respelling = self._reader.labels.respelling()
         return Findings(read=self._read(), warnings=list(notices), respelling=respelling)
 
@@ -124,28 +115,11 @@ class _Upload:
             ignored_columns=Unused(self._header, roles, self._top).names,
         )
 
-    def _about_roles(self) -> Iterator[Notice]:
-        if self._roles.span:
-            message = "span_start and span_end were read, so only those characters are pooled"
-            yield Notice(code="spans_read", message=f"{message}; rename them if that is not meant")
-        for role in self._roles.guessed:
-            name = quote(self._header[self._roles.single[role]])
-            message = f"no column has a usual name for the {role}, so {name} was taken"
-            yield Notice(code="column_guessed", message=message)
-
-
-def _refuse_label_studio(header: list[str], options: UploadOptions) -> None:
-    is_export = "annotations" in header and any(name.startswith("data.") for name in header)
-    is_label_elsewhere = options.label_columns or options.label_column not in (None, "annotations")
-    if is_export and "total_annotations" in header and options.labelled and not is_label_elsewhere:
-        layout = "a Label Studio export, with the labels inside each row's annotations"
-        raise unsupported(layout, "export it as CSV or JSON-MIN, or set labelled=false")
-
 
 def _shown(cell: object) -> str:
-    return (
-        "" if is_blank(cell) or cell is NO_LABEL else _storable(str(as_text(cell))[:_SHOWN_CHARS])
-    )
+    if is_blank(cell) or cell is NO_LABEL:
+        return ""
+    return _storable(str(as_text(cell))[:_SHOWN_CHARS])
 
 
 def _storable(text: str) -> str:

@@ -11,12 +11,13 @@ from typing import IO, Any
 import ijson
 
 from probeserve.errors import quote
+from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_split
 from service.uploads.columns import is_usual, names_text
 from service.uploads.conversations import is_conversation
-from service.uploads.table import is_prose, unreadable, unsupported
+from service.uploads.table import is_prose, notice, unreadable, unsupported
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 _NO_LIST = "an object, or an empty list"
@@ -119,8 +120,8 @@ class Layout:
             return of_objects
         if len(lists) < 2 or not all(is_prose(value[0]) for value in lists.values()):
             return []
-        advice = "if they are columns, set text_column"
-        self._warn("layout_guessed", f"{quote(list(lists))} were each read as a class; {advice}")
+        message = f"the lists {quote(list(lists))} were each read as a class, but may be columns"
+        self._warn("layout_guessed", message, Advice(option="text_column"))
         return list(lists)
 
     def _joined(self, parts: list[str], whole: dict[str, Any]) -> Iterator[object]:
@@ -147,8 +148,8 @@ class Layout:
         self._warn("lists_joined", f"{message}; each list's name is in the column 'list'")
         return "list"
 
-    def _warn(self, code: str, message: str) -> None:
-        self.notices.setdefault(code, Notice(code=code, message=message))
+    def _warn(self, code: str, message: str, *advice: Advice) -> None:
+        self.notices.setdefault(code, notice(code, message, *advice))
 
 
 def _are(kind: Any, values: Any) -> bool:

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from probeserve.errors import quote
 from probeserve.labels import Truth, applying, named
 from probeserve.probes.heads import as_number
+from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.datasets import LabelSummary
 from schemas.texts import squeeze
@@ -13,7 +15,7 @@ from schemas.uploads import UploadOptions
 from service.uploads.cells import as_answer, as_label, invalid, parse_printed
 from service.uploads.columns import Roles, name_of, simplify
 from service.uploads.orders import Respelling
-from service.uploads.table import NO_LABEL, Record, is_blank
+from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, is_blank, notice
 from store.rows import summarise_labels
 
 _MAX_SPELLINGS, _MAX_NAMED = 10_000, 20
@@ -48,7 +50,7 @@ class LabelReader:
         if isinstance(cell, list):
             return {"labels": list(map(as_label, cell))}
         if is_blank(cell):
-            raise invalid("the label is empty")
+            raise invalid("the label is empty", READ_NO_LABELS)
         return {"label": as_label(cell)}
 
     def count(self, truth: Truth | None) -> None:
@@ -87,26 +89,25 @@ class LabelReader:
         if merged := self.respelling().merged:
             pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
             message = "labels that differ only in case or spacing were read as one: "
-            yield Notice(code="labels_merged", message=message + ", ".join(pairs))
-        if joined := None if self._separator or self._has_objects else self._joined():
-            label, separator = joined
-            message = f"{quote(label)} was read as one label; if it is several, "
-            message += f"set label_separator to {quote(separator)}"
-            yield Notice(code="labels_joined", message=message)
+            yield notice("labels_merged", message + ", ".join(pairs))
+        if not (self._separator or self._has_objects):
+            yield from islice(self._joined_labels(), 1)
         if self._num_unlabelled:
             message = f"{self._num_unlabelled} rows have the class -1, and were read as unlabelled"
-            yield Notice(code="rows_unlabelled", message=message)
+            yield notice("rows_unlabelled", message)
         if self._num_unknown and self._categories:
-            message = f"{self._num_unknown} rows have a blank label cell, which was read as "
-            yield Notice(code="labels_unknown", message=message + "unknown; 0 says no")
+            message = f"{self._num_unknown} rows have a blank label cell, which means unknown"
+            yield notice("labels_unknown", f"{message}; write 0 where a category does not apply")
 
-    def _joined(self) -> tuple[str, str] | None:
-        """A label whose every part also stands in another, with what parts it."""
+    def _joined_labels(self) -> Iterator[Notice]:
+        """A label may be several if each of its parts also occurs in another label."""
         words = [label for label in self._counts if as_number(label.replace(",", ".")) is None]
         for separator in _SEPARATORS:
             parts = {label: set(map(squeeze, label.split(separator))) for label in self._counts}
             seen = Counter(part for own in parts.values() for part in own)
             for label in words:
                 if len(parts[label]) > 1 and all(seen[part] > 1 for part in parts[label]):
-                    return label, separator
-        return None
+                    message = f"{quote(label)} was read as one label, but it may be several"
+                    yield notice(
+                        "labels_joined", message, Advice(option="label_separator", value=separator)
+                    )

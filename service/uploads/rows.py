@@ -6,6 +6,7 @@ from operator import eq
 from pydantic import ValidationError
 
 from probeserve.errors import InvalidInput
+from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.datasets import Row
 from schemas.rows import truth_of
@@ -16,18 +17,21 @@ from service.uploads.cells import as_name, as_offset, as_split, as_text, invalid
 from service.uploads.columns import Roles
 from service.uploads.conversations import ConversationReader
 from service.uploads.labels import LabelReader
-from service.uploads.table import Record, Table, check_unpacked, is_blank
+from service.uploads.table import Record, Table, check_unpacked, is_blank, notice
+from service.uploads.unused import Unused
 
 _MAX_NAMED = 20
+_SKIP_BAD_ROWS = Advice(option="on_invalid", value="skip")
 
 
 class RowReader:
     def __init__(
-        self, table: Table, roles: Roles, options: UploadOptions, settings: Settings
+        self, table: Table, roles: Roles, unused: Unused, options: UploadOptions, settings: Settings
     ) -> None:
         header = table.header or []
         self._may_repeat_header = table.format != "text"  # there, the header is ours
         self._header, self._roles, self._options, self._settings = header, roles, options, settings
+        self._unused = unused
         self.labels, self._conversations = LabelReader(header, roles, options), ConversationReader()
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
@@ -38,14 +42,16 @@ class RowReader:
         self._skipped, self._spilled = _Tally(), _Tally()
 
     def rows(self, records: Iterable[Record]) -> Iterator[Row]:
+        advice: list[Advice] = []
         for record in records:
             try:
                 row = self._row(record)
             except InvalidInput as error:
-                reason = f"{record.place}: {error}"
+                reason, advice = f"{record.place}: {error.message}", advice or error.advice
                 if self._options.on_invalid == "error":
-                    advice = "mend it, or set on_invalid=skip"
-                    raise InvalidInput("row_invalid", f"{reason}; {advice}", "file") from None
+                    raise InvalidInput(
+                        "row_invalid", reason, "file", [*advice, _SKIP_BAD_ROWS]
+                    ) from None
                 self._skipped.add(reason)
                 continue
             self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
@@ -57,19 +63,21 @@ class RowReader:
             yield row
         if not self.num_read:
             reason = "; ".join(["the file has no usable rows", *self._skipped.first[:1]])
-            raise InvalidInput("no_rows", reason, "file")
+            raise InvalidInput("no_rows", reason, "file", advice)
 
     def notices(self) -> Iterator[Notice]:
         yield from self.labels.notices()
         yield from self._conversations.notices()
         if self._skipped.count:
             message = f"{self._skipped.count} rows were skipped: {'; '.join(self._skipped.first)}"
-            yield Notice(code="rows_skipped", message=message)
+            yield notice("rows_skipped", message)
         if self._spilled.count:
             message = f"{self._spilled.count} rows have cells under no header, which were left out"
-            yield Notice(
-                code="cells_ignored", message=f"{message}: {', '.join(self._spilled.first)}"
-            )
+            yield notice("cells_ignored", f"{message}: {', '.join(self._spilled.first)}")
+        if self._roles.span:
+            message = "the file gives each text's span, so the probe sees only those characters"
+            yield notice("spans_read", f"{message}; rename the span columns to use whole texts")
+        yield from self._unused.notices(self._options)
 
     def _spills(self, record: Record, width: int) -> bool:
         return not all(map(is_blank, record.cells[width:]))
@@ -79,7 +87,7 @@ class RowReader:
             raise invalid(record.problem)
         if self._spills(record, len(self._header) if self._may_spill else self._width):
             count = len(record.cells)
-            raise invalid(f"it has {count} cells, not {self._width}; is a quote missing?")
+            raise invalid(f"it has {count} cells, not {self._width}, so a quote may be missing")
         is_as_wide = len(record.cells) == len(self._header)
         if self._may_repeat_header and is_as_wide and all(map(eq, record.cells, self._header)):
             raise invalid("it repeats the header")
@@ -102,9 +110,10 @@ class RowReader:
         return row
 
     def _content(self, cells: dict[str, object]) -> dict[str, object]:
-        for role in ("text", "response"):
-            if role in self._roles.single and role not in cells:
-                raise invalid(f"the {role} is empty")
+        if "text" not in cells:
+            raise invalid("the text is empty", *self._unused.other_text_columns)
+        if "response" in self._roles.single and "response" not in cells:
+            raise invalid("the response is empty")
         content = self._conversations.read(as_text(cells["text"]))
         if "response" in cells:
             reply = self._conversations.read(as_text(cells["response"]))

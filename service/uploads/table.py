@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, TooLarge
-from probeserve.types import FileFormat
+from probeserve.types import Advice, FileFormat
 from schemas.base import Notice
 
 NO_LABEL = object()  # a cell by which the file itself says that a row is unlabelled
+READ_NO_LABELS = Advice(option="labelled", value=False)
 
 
 class Record(NamedTuple):
@@ -34,9 +35,6 @@ class Table:
     sheet: str | None = None
     notices: list[Notice] = field(default_factory=list)
 
-    def warn(self, code: str, message: str) -> None:
-        self.notices.append(Notice(code=code, message=message))
-
 
 def is_blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
@@ -50,12 +48,16 @@ def is_prose(cell: object) -> bool:
     return len(cell.split(maxsplit=2)) > 2 or (is_one_long_word and not cell.startswith("http"))
 
 
-def unsupported(layout: str, advice: str) -> InvalidInput:
-    return InvalidInput("layout_unsupported", f"this is {layout}; {advice}", "file")
+def notice(code: str, message: str, *advice: Advice) -> Notice:
+    return Notice.model_validate({"code": code, "message": message, "advice": advice})
 
 
-def unreadable(reason: str) -> InvalidInput:
-    return InvalidInput("file_unreadable", reason, "file")
+def unsupported(layout: str, remedy: str, *advice: Advice) -> InvalidInput:
+    return InvalidInput("layout_unsupported", f"this is {layout}; {remedy}", "file", advice)
+
+
+def unreadable(reason: str, *advice: Advice) -> InvalidInput:
+    return InvalidInput("file_unreadable", reason, "file", advice)
 
 
 def check_width(num_columns: int, limit: int) -> None:

@@ -1,14 +1,18 @@
 """The columns that were not read, and which of them the caller may have wanted."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from probeserve.errors import quote
+from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import is_answer
-from service.uploads.columns import Roles, is_index, name_of, simplify
+from service.uploads.columns import Roles, is_index, name_of, position_of, simplify
 from service.uploads.conversations import is_conversation
-from service.uploads.table import Record, is_blank, is_prose
+from service.uploads.table import Record, is_blank, is_prose, notice
+
+_MAX_ADVISED = 3
 
 
 class Unused:
@@ -23,31 +27,43 @@ class Unused:
     def names(self) -> list[str]:
         return [name_of(self._header, at) for at in self._positions]
 
-    def texts(self) -> list[str]:
-        return self._holding(lambda cell: is_prose(cell) or is_conversation(cell), share=0.5)
+    @cached_property
+    def other_text_columns(self) -> list[Advice]:
+        # A name that is a number, or that two columns share, would not choose this column.
+        names = [n for n in self._texts() if position_of(n) is None and self._header.count(n) == 1]
+        if self._texts() and not names:
+            return [Advice(option="text_column")]
+        return [Advice(option="text_column", value=name) for name in names[:_MAX_ADVISED]]
 
     def notices(self, options: UploadOptions) -> Iterator[Notice]:
-        doubts = []
-        if texts := self.texts():
-            advice = "set text_column to choose, or set response_column if it is the reply"
-            doubts.append(f"{quote(texts)} also hold text: {advice}")
-        if options.labelled:
-            doubts += self._about_labels()
+        for role in self._roles.guessed:
+            name = quote(self._header[self._roles.single[role]])
+            message = f"no column has a usual name for the {role}, so {name} was taken"
+            yield notice("column_guessed", message, Advice(option=f"{role}_column"))
+        doubts = dict(self._about_labels()) if options.labelled else {}
+        if texts := self._texts():
+            doubts = {f"{quote(texts)} also hold text": ["text_column", "response_column"]} | doubts
         if doubts:
-            message = f"some columns were not read. {'. '.join(doubts)}"
-            yield Notice(code="columns_ignored", message=message)
+            advice = [Advice(option=option) for some in doubts.values() for option in some]
+            yield notice(
+                "columns_ignored", f"some columns were not read: {'; '.join(doubts)}", *advice
+            )
 
-    def _about_labels(self) -> Iterator[str]:
+    def _texts(self) -> list[str]:
+        return self._holding(lambda cell: is_prose(cell) or is_conversation(cell), share=0.5)
+
+    def _about_labels(self) -> Iterator[tuple[str, list[str]]]:
+        """Each doubt, with the options that would settle it."""
         label = self._roles.single.get("label")
         if label is None and not self._roles.categories:
             if others := self._holding(lambda _: True, share=1):
-                yield f"{quote(others)} may hold the labels: set label_column"
+                yield f"{quote(others)} may hold the labels", ["label_column"]
             return
         is_yes_or_no = label is None or all(map(is_answer, self._cells(label)))
         if is_yes_or_no and (answers := self._holding(is_answer, share=1)):
-            yield f"{quote(answers)} hold 0 or 1: set label_columns to train on several categories"
+            yield f"{quote(answers)} hold 0 or 1, so they may be categories", ["label_columns"]
         if plural := [name for name in self.names if simplify(name) == "labels"]:
-            yield f"{quote(plural)} may hold the labels: set label_column"
+            yield f"{quote(plural)} may hold the labels", ["label_column"]
 
     def _holding(self, fits: Callable[[object], bool], share: float) -> list[str]:
         has_names = any(self._header)  # then a column without one is an index, or padding

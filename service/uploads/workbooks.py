@@ -11,11 +11,13 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.types import Advice
 from schemas.uploads import UploadOptions
 from service.uploads.columns import names_text
-from service.uploads.table import Record, Table, check_unpacked, unreadable
+from service.uploads.table import Record, Table, check_unpacked, notice, unreadable
 
 _MAX_SHEET_ROWS = 1 << 20  # the format's own
+_SET_SHEET = Advice(option="sheet")
 
 
 @contextmanager
@@ -44,7 +46,7 @@ def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Tab
     table = Table("xlsx", _records(sheet), sheet=sheet.title)
     if unread := [other.title for other, top in tops.items() if top and other is not sheet]:
         message = f"the sheet {quote(sheet.title)} was read, and not {quote(unread)}"
-        table.warn("sheets_ignored", f"{message}; set sheet to choose")
+        table.notices.append(notice("sheets_ignored", message, _SET_SHEET))
     return table
 
 
@@ -66,9 +68,9 @@ def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOpt
         ]
         if len(candidates := named or filled or sheets[:1]) == 1:
             return candidates[0]
-        reason = "several sheets hold rows; set sheet"
-    titles = [sheet.title for sheet in sheets]
-    raise InvalidInput("sheet_required", f"{reason}. The sheets are {quote(titles)}", "sheet")
+        reason = "several sheets hold rows"
+    reason += f". The sheets are {quote([sheet.title for sheet in sheets])}"
+    raise InvalidInput("sheet_required", reason, "sheet", [_SET_SHEET])
 
 
 def _records(sheet: Any) -> Iterator[Record]:

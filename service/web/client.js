@@ -23,11 +23,11 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", si
   if (reply?.ok) return reply;
   const refusal = await reply?.json().catch(() => null);
   if (!refusal?.error) throw Object.assign(new Error("The service does not answer."), { passing: true });
-  const { code, message, field } = refusal.error;
+  const { code, message } = refusal.error;
   if (code.startsWith("key_")) {
     update(model, { keyForm: model.keyForm ?? { error: code === "key_missing" ? null : refusal.error } });
   }
-  throw Object.assign(new Error(message), { code, field, status: reply.status, passing: reply.status >= 500 });
+  throw Object.assign(new Error(message), refusal.error, { status: reply.status, passing: reply.status >= 500 });
 }
 
 export const call = async (path, options) => (await send(["v1", ...path], options)).json();

@@ -1,7 +1,8 @@
 // The frame around the views, and which of them the address opens.
 import { setKey } from "./client.js";
 import { act, address, model, onChange, update } from "./model.js";
-import { card, field, problem, submit, submitting } from "./parts/elements.js";
+import { card, field, submit, submitting } from "./parts/elements.js";
+import { problem } from "./parts/notices.js";
 import { html, nothing, render } from "./vendor/lit-html.js";
 import * as job from "./views/job.js";
 import * as jobs from "./views/jobs.js";

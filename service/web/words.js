@@ -1,4 +1,4 @@
-// The API's names and messages, in the words that the page uses.
+// The API's names, in the words that the page uses.
 
 export const CONTROLS = {
   text_column: "Text column",
@@ -22,44 +22,27 @@ export const CONTROLS = {
   alias: "Name",
 };
 
-const REWORDINGS = [
-  [/`test` leaves them out, `test_with_overlap` does not/, "the figures leave them out"],
-  [/`test` is null/, "there are no test figures"],
-  [/`test`/g, "test figures"],
-  [/`best_probe`/g, "the best probe"],
-  [/`by_label`/g, "“By category”"],
-  [/; `failed_fits` lists them/, ""],
-  [/\bds_\w+, which/g, "the file that"],
-  [/^rows\[(\d+)\][\w.]*:/, (_, position) => `Row ${Number(position) + 1}:`],
-  [
-    /set overflow to "window"( to read them whole)?|overflow "window" reads them all/g,
-    "set “Longer texts” to “read them whole”",
+// The values that a control offers, each with its words.
+export const CHOICES = {
+  header: [
+    [true, "names the columns"],
+    [false, "is data"],
   ],
-  [/(?<=the label is empty; mend it), or/, ", choose “no labels” under “Label column”, or"],
-  [
-    /set task to "regression", or to "classification" if they are classes/g,
-    "under “Labels are”, choose “quantities” or “classes”",
+  purpose: [
+    ["classify", "Classify whole texts"],
+    ["monitor", "Monitor: find one bad turn"],
   ],
-  [/set task to "multi_label"/g, "under “Labels are”, choose “as the file suggests”"],
-  [/(set )?on_invalid=skip/g, "tick “Skip bad rows”"],
-  [/(set )?labelled=false/g, "choose “no labels” under “Label column”"],
-  [/set header=false/g, "choose “is data” under “First row”"],
-  [/set format=text/g, "choose “text” under “Format”"],
-  [/set label_columns to several columns of 0 and 1/g, "tick several “Category columns” of 0 and 1"],
-  [/set (\w+_columns?|sheet|encoding)( to choose| to a name or a position)?/g, (all, name) => choose(name) ?? all],
-  [/\b[a-z]+_[a-z]+\b|^(layers|specs|alias|task|sheet|encoding)(?=\S*:)/g, (name) => quoted(name) ?? name],
-];
-const quoted = (name) => (Object.hasOwn(CONTROLS, name) ? `“${CONTROLS[name]}”` : null);
-const choose = (name) => quoted(name) && `choose the ${quoted(name)}`;
-
-// What the service quotes is the user's own, and stays as it is.
-const QUOTATION = /((?<!\w)'(?:[^'\\]|\\.)*')/;
-
-export function inPageWords(message) {
-  const reword = (part) => REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), part);
-  const text = message.split(QUOTATION).map((part, at) => (at % 2 ? part : reword(part)));
-  return text.join("").replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
-}
+  task: [
+    ["classification", "classes"],
+    ["regression", "quantities"],
+    ["multi_label", "several categories"],
+  ],
+  overflow: [
+    ["truncate", "read the start"],
+    ["keep_end", "read the end"],
+    ["window", "read them whole"],
+  ],
+};
 
 export const METRICS = {
   accuracy: ["Accuracy", "The share of texts that get the right class."],

@@ -31,7 +31,7 @@ def ok(response, status=200):
 def error_of(response, status):
     body = ok(response, status)
     assert set(body) == {"error"}
-    assert set(body["error"]) == {"code", "message", "field"}
+    assert set(body["error"]) - {"advice"} == {"code", "message", "field"}
     return body["error"]
 
 

@@ -1,7 +1,7 @@
 // Small pieces that every view uses. A value in a template is always text, never markup.
 import { update } from "../model.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { figure, inPageWords, range } from "../words.js";
+import { figure, range } from "../words.js";
 
 export const maybe = (condition, draw) => (condition ? draw(condition) : nothing);
 
@@ -12,19 +12,6 @@ export const hint = (...content) => html`<p class="hint">${content}</p>`;
 export const tag = (text, kind = "") => html`<span class="tag ${kind}">${text}</span>`;
 
 export const withInterval = (metric) => html`${figure(metric)} <span class="hint">${range(metric)}</span>`;
-
-export const warnings = (list = []) => list.map(({ message }) => html`<p class="warning">${inPageWords(message)}</p>`);
-
-export const problem = (error) =>
-  maybe(error, () => html`<p class="error" role="alert">${inPageWords(error.message)}</p>`);
-
-export const retry = (part) => maybe(part.error?.passing, () => button("Try again", part.retry));
-
-// What `load` has put in a part of the model.
-export function loaded(part, draw) {
-  if (part.error) return [problem(part.error), retry(part)];
-  return part.value ? draw(part.value) : maybe(part.busy, () => html`<p class="hint" role="status">Loading…</p>`);
-}
 
 export const tint = (colour, share) =>
   `background: color-mix(in srgb, var(--${colour}) ${Math.round(45 * share)}%, transparent)`;

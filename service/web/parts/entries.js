@@ -1,5 +1,5 @@
 // Options that several forms take. Each reader throws an error that names the control.
-import { CONTROLS } from "../words.js";
+import { CHOICES, CONTROLS } from "../words.js";
 import { selectInto } from "./elements.js";
 
 const MOST_LAYERS = 1000;
@@ -34,12 +34,5 @@ export function readName(typed = "") {
   throw new Error(`“Name” takes letters, digits, dots and dashes, with no spaces, such as ${like}.`);
 }
 
-export function overflowChoice(part, unset = "as the probe does") {
-  const choices = [
-    [undefined, unset],
-    ["truncate", "read the start"],
-    ["keep_end", "read the end"],
-    ["window", "read them whole"],
-  ];
-  return selectInto(CONTROLS.overflow, choices, part, "overflow");
-}
+export const overflowChoice = (part, unset = "as the probe does") =>
+  selectInto(CONTROLS.overflow, [[undefined, unset], ...CHOICES.overflow], part, "overflow");

@@ -2,8 +2,9 @@
 import { call } from "../client.js";
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS, count } from "../words.js";
-import { checkbox, checkboxes, field, hint, maybe, problem, retry, select, table, warnings } from "./elements.js";
+import { CHOICES, CONTROLS, count } from "../words.js";
+import { checkbox, checkboxes, field, hint, maybe, select, table } from "./elements.js";
+import { problem, retry, warnings } from "./notices.js";
 
 const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
@@ -151,11 +152,7 @@ function otherChoices(chosen) {
     <details .open=${isInDoubt || Boolean(chosen.showsMore)} @toggle=${keepOpen}>
       <summary>More about reading the file</summary>
       <div class="fields">
-        ${option("format", FORMATS)} ${option("encoding", ENCODINGS)}
-        ${option("header", [
-          [true, "names the columns"],
-          [false, "is data"],
-        ])}
+        ${option("format", FORMATS)} ${option("encoding", ENCODINGS)} ${option("header", CHOICES.header)}
         ${option("label_separator", SEPARATORS, { unset: "one label to a cell", reread: read })}
         ${maybe(isWorkbook, () => html`<div @change=${takeSheet} @keydown=${takeSheet}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
       </div>

@@ -3,7 +3,8 @@ import { call, find } from "../client.js";
 import { act, address, confirm } from "../model.js";
 import { html } from "../vendor/lit-html.js";
 import { when } from "../words.js";
-import { button, line, maybe, problem, table } from "./elements.js";
+import { button, line, maybe, table } from "./elements.js";
+import { problem } from "./notices.js";
 import { identifyById } from "./sources.js";
 
 // The answer holds only for what the question said.

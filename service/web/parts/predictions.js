@@ -2,7 +2,8 @@
 import { call } from "../client.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { count, rounded } from "../words.js";
-import { hint, line, maybe, table, tag, tint, warnings } from "./elements.js";
+import { hint, line, maybe, table, tag, tint } from "./elements.js";
+import { inPageWords, warnings } from "./notices.js";
 
 const STRONGEST = 6;
 const MOST_CLASSES = 4;
@@ -20,7 +21,7 @@ export async function explain(probe, { text, messages, span, overflow }, signal)
 }
 
 export function outcome({ label, labels = [label], probabilities, value, flagged, review, error }) {
-  if (error) return html`<span class="error">${error.message}</span>`;
+  if (error) return html`<span class="error">${inPageWords(error)}</span>`;
   if (!probabilities)
     return html`Predicted <strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`;
   const marks = [maybe(flagged, () => tag("flagged", "alarm")), maybe(review, () => tag("for review"))];

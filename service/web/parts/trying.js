@@ -1,7 +1,8 @@
 // Forms that score a typed text or conversation.
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { area, button, loaded, maybe, problem, selectInto, submit, submitting } from "./elements.js";
+import { area, button, maybe, selectInto, submit, submitting } from "./elements.js";
+import { loaded, problem } from "./notices.js";
 import { explain, explained, wordsOf } from "./predictions.js";
 
 const ROLES = ["user", "assistant", "system", "developer", "tool"];

@@ -1,7 +1,8 @@
 // A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
 import { startJob } from "../client.js";
 import { act, address } from "../model.js";
-import { button, card, facts, hint, maybe, problem, warnings } from "../parts/elements.js";
+import { button, card, facts, hint, maybe } from "../parts/elements.js";
+import { problem, warnings } from "../parts/notices.js";
 import { thresholdsOf } from "../parts/predictions.js";
 import { html } from "../vendor/lit-html.js";
 import { count, figure, percent, precise } from "../words.js";

@@ -1,7 +1,8 @@
 // Mending labels, and training again on them.
 import { call, startJob } from "../client.js";
 import { act, model, update } from "../model.js";
-import { button, checkboxes, hint, maybe, problem, select, tag } from "../parts/elements.js";
+import { button, checkboxes, hint, maybe, select, tag } from "../parts/elements.js";
+import { problem } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 import { isMultiLabel } from "./comparison.js";

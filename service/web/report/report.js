@@ -1,6 +1,7 @@
 // A finished training job: the recommendation first, and then the evidence.
 import { address, model } from "../model.js";
-import { card, hint, maybe, warnings } from "../parts/elements.js";
+import { card, hint, maybe } from "../parts/elements.js";
+import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
 import { comparison, nameIn } from "./comparison.js";

@@ -1,7 +1,8 @@
 // A page of a job's rows, each of which opens its explanation.
 import { call } from "../client.js";
 import { address, load, model } from "../model.js";
-import { hint, loaded, maybe, pager, tag } from "../parts/elements.js";
+import { hint, maybe, pager, tag } from "../parts/elements.js";
+import { loaded } from "../parts/notices.js";
 import { explain, explained, outcome, wordsOf } from "../parts/predictions.js";
 import { html } from "../vendor/lit-html.js";
 

@@ -1,7 +1,8 @@
 // A finished scoring job, and its rows.
 import { download } from "../client.js";
 import { act, address, model } from "../model.js";
-import { button, card, hint, line, maybe, problem, table, warnings } from "../parts/elements.js";
+import { button, card, hint, line, maybe, table } from "../parts/elements.js";
+import { problem, warnings } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary } from "./comparison.js";

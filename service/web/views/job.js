@@ -1,7 +1,8 @@
 // One job of any kind: its progress, and then its outcome.
 import { call } from "../client.js";
 import { act, address, model, update } from "../model.js";
-import { button, card, hint, maybe, problem } from "../parts/elements.js";
+import { button, card, hint, maybe } from "../parts/elements.js";
+import { problem } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import * as calibration from "../report/calibration.js";
 import * as report from "../report/report.js";

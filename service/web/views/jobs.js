@@ -1,7 +1,8 @@
 // Every job, newest first.
 import { call } from "../client.js";
 import { address, load, model } from "../model.js";
-import { hint, line, loaded, pager, table } from "../parts/elements.js";
+import { hint, line, pager, table } from "../parts/elements.js";
+import { loaded } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
 import { JOB_KINDS, when } from "../words.js";

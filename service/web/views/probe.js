@@ -1,19 +1,8 @@
 // One probe: naming, exporting, calibrating and calling it.
 import { call, download, hasKey, listAll, startJob } from "../client.js";
 import { act, address, load, update } from "../model.js";
-import {
-  button,
-  card,
-  facts,
-  field,
-  hint,
-  loaded,
-  maybe,
-  problem,
-  selectInto,
-  submit,
-  submitting,
-} from "../parts/elements.js";
+import { button, card, facts, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice, readName, readRate } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove, nameTable } from "../parts/names.js";

@@ -1,7 +1,8 @@
 // The names in use, and every probe.
 import { call } from "../client.js";
 import { address, load, model } from "../model.js";
-import { card, hint, line, loaded, pager, table } from "../parts/elements.js";
+import { card, hint, line, pager, table } from "../parts/elements.js";
+import { loaded } from "../parts/notices.js";
 import { nameTable } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";

@@ -1,7 +1,8 @@
 // Scoring a text, a conversation or a file with any probe.
 import { call, listAll, startJob } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
-import { hint, loaded, problem, select, submit, submitting } from "../parts/elements.js";
+import { hint, select, submit, submitting } from "../parts/elements.js";
+import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { fileNames, identify } from "../parts/sources.js";

@@ -1,33 +1,13 @@
 // From a file to a training job.
 import { call, readSchema, startJob } from "../client.js";
 import { act, load, update } from "../model.js";
-import {
-  card,
-  checkboxes,
-  field,
-  hint,
-  loaded,
-  maybe,
-  problem,
-  selectInto,
-  submit,
-  submitting,
-} from "../parts/elements.js";
+import { card, checkboxes, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice, readLayers, readName, readRate } from "../parts/entries.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove } from "../parts/names.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS } from "../words.js";
-
-const PURPOSES = [
-  ["classify", "Classify whole texts"],
-  ["monitor", "Monitor: find one bad turn"],
-];
-const TASKS = [
-  [null, "as the file suggests"],
-  ["classification", "classes"],
-  ["regression", "quantities"],
-];
+import { CHOICES, CONTROLS } from "../words.js";
 
 export const title = () => "Train probes";
 export const start = () => ({ chosen: newFile({ needsLabels: true }), offer: {}, purpose: "classify", methods: [] });
@@ -71,7 +51,8 @@ function options(view, { methods, models }) {
   const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...classes], view, "positive");
   return html`
     <div class="fields">
-      ${selectInto(CONTROLS.purpose, PURPOSES, view, "purpose")} ${selectInto(CONTROLS.task, TASKS, view, "task")}
+      ${selectInto(CONTROLS.purpose, CHOICES.purpose, view, "purpose")}
+      ${selectInto(CONTROLS.task, [[null, "as the file suggests"], ...CHOICES.task], view, "task")}
       ${maybe(classes.length, positive)}
       ${field(CONTROLS.alias, view, "name", { placeholder: "for the best probe; optional" })}
     </div>

@@ -92,6 +92,17 @@ def test_a_failure_is_one_line_and_a_status(guarded, run):
     run("train", "missing.csv", status=2)
 
 
+@pytest.mark.usefixtures("trained")
+def test_advice_names_only_the_flags_that_the_command_has(guarded, run):
+    (guarded.folder / "gap.csv").write_text("text,label\nwarm,a\ncold,\n,b\n")
+    refusal = run("train", "gap.csv", status=1).stderr
+    assert refusal.endswith("line 3: the label is empty (try --on-invalid skip)\n")
+    refusal = run("calibrate", "typed", "gap.csv", "--target-fpr", "0.1", status=1).stderr
+    assert refusal.endswith("line 3: the label is empty (try --no-labelled)\n")
+    refusal = run("score", "typed", "--file", "gap.csv", status=1).stderr
+    assert refusal.endswith("line 4: the text is empty\n")
+
+
 def test_the_command_imports_nothing_heavy_until_it_serves():
     code = "import sys, service.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
@@ -147,7 +158,7 @@ def test_a_dry_run_stores_nothing_and_categories_train_and_score(guarded, run):
     before = guarded.api.all_of("/v1/datasets")
     shown = run("train", "moods.csv", "--dry-run", "--on-invalid", "skip")
     assert "read as csv, utf-8; text: text; label: label; ignored: source" in shown.stderr
-    assert "set --label-separator to '|'" in shown.stderr
+    assert "(try --label-separator '|')" in shown.stderr
     assert "source" in shown.stdout
     assert guarded.api.all_of("/v1/datasets") == before
     options = ["--label-separator", "|", "--method", "mean", "--layer", "0", "--alias", "moods"]

@@ -24,6 +24,7 @@ class Stored:
         self.rows = api.all_of(f"/v1/datasets/{self.dataset['id']}/rows")
         self.counts, self.read = self.dataset["labels"]["counts"], self.dataset["read"]
         self.warnings = {one["code"]: one["message"] for one in self.dataset["warnings"]}
+        self.advice = {one["code"]: one.get("advice") for one in self.dataset["warnings"]}
 
     def each(self, field):
         return [row.get(field) for row in self.rows]
@@ -60,7 +61,7 @@ def test_lists_under_the_names_of_splits_give_the_split(store, number):
 def test_lists_of_bare_texts_are_classes_unless_they_are_called_columns(store):
     found = store(*shape("16"))
     assert found.counts == {"good_texts": 4, "bad_texts": 4}
-    assert "text_column" in found.warnings["layout_guessed"]
+    assert found.advice["layout_guessed"] == [{"option": "text_column"}]
     assert len(store(*shape("16"), text_column="bad_texts", labelled=False).rows) == 4
 
 
@@ -118,8 +119,9 @@ def test_a_response_column_makes_conversations(store):
 
 def test_columns_of_0_and_1_point_to_the_option_that_reads_them_all(store, refusal):
     content = "text,toxic,threat,insult\nwarm,0,0,0\nrude,1.0e+00,,TRUE\n"
-    doubt = store(content).warnings["columns_ignored"]
-    assert "['threat', 'insult'] hold 0 or 1: set label_columns" in doubt
+    doubted = store(content)
+    assert "['threat', 'insult'] hold 0 or 1" in doubted.warnings["columns_ignored"]
+    assert doubted.advice["columns_ignored"] == [{"option": "label_columns"}]
     found = store(content, label_columns="toxic, threat,3")
     assert found.rows[1]["labels"] == {"toxic": True, "threat": None, "insult": True}
     assert found.counts == {"toxic": 1, "insult": 1, "threat": 0}
@@ -131,8 +133,8 @@ def test_columns_of_0_and_1_point_to_the_option_that_reads_them_all(store, refus
 
 
 def test_joined_labels_point_to_the_option_that_parts_them(store):
-    assert "label_separator to '#'" in store(*shape("08")).warnings["labels_joined"]
-    found = store(*shape("08"), label_separator="#")
+    (advice,) = store(*shape("08")).advice["labels_joined"]
+    found = store(*shape("08"), **{advice["option"]: advice["value"]})
     assert (found.counts, found.warnings) == ({"price": 6, "size": 6}, {})
     assert not store("text,label\na,Sci/Tech\nb,World\n").warnings
 
@@ -191,8 +193,8 @@ def test_fasta_gives_whole_sequences_under_their_headers(store):
         ("14", "a Label Studio export"),
         ("15b", "from each text to its label"),
         ("15c", "whose rows are lists"),
-        ("17", "set text_column"),
-        ("18", "['instruction'] also hold text"),
+        ("17", "no column has a usual name for the text"),
+        ("18", "the text is empty"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(refusal, number, told):
@@ -294,5 +296,5 @@ def test_a_dry_run_shows_the_columns_of_a_file_that_would_be_refused(embedded, r
 
 def test_a_header_that_reads_like_a_row_is_doubted_though_the_caller_named_it(store):
     found = store(*shape("07"), text_column=KETTLE)
-    assert "header=false" in found.warnings["header_guessed"]
+    assert found.advice["header_guessed"] == [{"option": "header", "value": False}]
     assert "header_guessed" not in store(*shape("07"), text_column=KETTLE, header="true").warnings

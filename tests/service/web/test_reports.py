@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import make_rows, ok
@@ -151,6 +152,26 @@ def test_an_unknown_answer_is_not_taken_for_a_no(visit, embedded):
     for said, num_mended in (("no", 1), ("unknown", 0)):
         answer.select_option(said)
         expect(page.locator(".mend .tag")).to_have_count(num_mended)
+
+
+@pytest.mark.parametrize(
+    ("more", "told"),
+    [
+        ({}, "Row 4: it is long"),
+        ({"advice": [{"option": "seed"}]}, "Row 4: it is long"),
+        (
+            {"advice": [{"option": "seed"}, {"option": "overflow", "value": "window"}]},
+            "Row 4: it is long. You can set “Longer texts” to “read them whole”.",
+        ),
+    ],
+    ids=["no advice", "no such control", "a control"],
+)
+def test_a_failed_job_advises_only_the_pages_controls(visit, embedded, more, told):
+    error = {"code": "long", "message": "rows[3].text: it is long", "field": "rows[3].text"} | more
+    job = embedded.api.train(layers=[0]) | {"status": "failed", "error": error}
+    page = visit(embedded)
+    page.tab.route(f"**/jobs/{job['id']}?*", lambda route: route.fulfill(json=job))
+    expect(page.go(f"#/jobs/{job['id']}").alert).to_have_text(told)
 
 
 def test_a_list_that_met_an_outage_can_be_tried_again(visit, embedded):

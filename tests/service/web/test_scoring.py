@@ -77,7 +77,7 @@ def test_a_cut_text_says_so_and_its_explanation_reads_the_same_end(visit, embedd
     page.control("Longer texts").select_option("read the end")
     page.button("Score the file").click()
     expect(page.locator(".warning")).to_have_text(
-        "1 of 1 rows were cut; set “Longer texts” to “read them whole”"
+        "1 of 1 rows were cut. You can set “Longer texts” to “read them whole”."
     )
     expect(page.locator(".texts .tag")).to_have_text(["cut short"])
     page.locator(".texts .text").click()

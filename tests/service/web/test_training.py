@@ -23,14 +23,14 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     page.check("train-empty")
     lines = (f"{row['text']},{MARKUP},{2001 + at / 7}" for at, row in enumerate(rows))
     page.choose_file("\n".join(["review,comment,score", *lines]), "meals.csv")
-    expect(page.alert).to_contain_text("choose the “Text column”")
+    expect(page.alert).to_contain_text("You can set “Text column”.")
     expect(page.table("First rows").locator("td").nth(1)).to_have_text(MARKUP)
     page.control("Text column").select_option("review")
     expect(page.tab.get_by_role("status")).to_contain_text("meals.csv: 60 rows, read as CSV, utf-8")
     expect(page.table("First rows").locator(".role")).to_have_text(["text", "not read", "label"])
     page.tick_methods("mean")
     page.button("Train").click()
-    expect(page.alert).to_contain_text("under “Labels are”, choose “quantities”")
+    expect(page.alert).to_contain_text("set “Labels are” to “quantities”")
     page.check("train")
     page.control("Labels are").select_option("quantities")
     page.button("Train").click()
@@ -49,7 +49,7 @@ def test_a_first_row_that_is_data_can_be_taken_back(visit, embedded):
     page = visit(embedded)
     page.locator("input[type=file]").set_input_files(SHAPES / "07_no_header_two_columns.tsv")
     page.control("Text column").select_option(index=1)
-    expect(page.locator(".warning").first).to_contain_text("choose “is data” under “First row”")
+    expect(page.locator(".warning").first).to_contain_text("set “First row” to “is data”")
     page.control("First row").select_option("is data")
     expect(page.table("First rows").locator("td").first).to_contain_text("The kettle")
     expect(page.alert).to_contain_text("No column has a usual name for the text")
@@ -65,6 +65,17 @@ def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visi
     expect(page.control("Label column")).to_have_value("label")
     page.control("Label column").select_option("1")
     expect(page.tab.get_by_role("status")).to_contain_text("Labels: x (1), y (1)")
+
+
+def test_the_control_that_an_error_advises_settles_it(visit, embedded):
+    page = visit(embedded)
+    page.choose_file(f"text,{MARKUP},label\n,so very warm,a\n,so very cold,b", "rows.csv")
+    expect(page.alert).to_have_text(
+        f"Line 2: the text is empty. You can set “Text column” to “{MARKUP}”, "
+        "or tick “Skip bad rows”."
+    )
+    page.control("Text column").select_option(MARKUP)
+    expect(page.tab.get_by_role("status")).to_contain_text("2 rows")
 
 
 def test_enter_shows_a_sheet_and_starts_no_job(visit, embedded, tmp_path):
@@ -153,7 +164,7 @@ def test_a_bad_row_is_told_in_the_pages_words_and_in_sight(visit, embedded):
     page.tab.set_viewport_size({"width": 390, "height": 600})
     page.tick_methods("mean")
     page.choose_file(as_csv("text,label", [*make_rows(), {"text": "a,b,c", "label": "apple"}]))
-    expect(page.alert).to_contain_text("mend it, or tick “Skip bad rows”")
+    expect(page.alert).to_contain_text("You can tick “Skip bad rows”.")
     page.button("Train").click()
     expect(page.alert.nth(1)).to_be_in_viewport()
     page.choose_file(as_csv("text,label", [*make_rows(), {"text": "d,e,f", "label": "apple"}]))

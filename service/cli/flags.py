@@ -1,0 +1,54 @@
+"""The flags that several commands share, and the service's advice in terms of flags."""
+
+import shlex
+from typing import Annotated, Any
+
+import typer
+
+from probeserve import types
+
+Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
+Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
+Overflow = Annotated[types.Overflow | None, typer.Option(help="Default: the probe's own.")]
+Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
+ResponseColumn = Annotated[
+    str | None, typer.Option(help="The assistant's reply. With the text, it makes a conversation.")
+]
+LabelColumns = Annotated[
+    str | None, typer.Option(help="Comma-separated. Each is a category, with 0 or 1.")
+]
+LabelSeparator = Annotated[str | None, typer.Option(help="What separates the labels in one cell.")]
+Format = Annotated[types.FileFormat | None, typer.Option(help="Default: detected.")]
+Encoding = Annotated[str | None, typer.Option(help="Default: detected.")]
+Sheet = Annotated[str | None, typer.Option(help="A workbook's sheet, by name or position.")]
+
+_FLAG_BY_OPTION = {
+    "specs": "method",
+    "layers": "layer",
+    "roles": "role",
+    "controls": "control",
+    "num_seeds": "seeds",
+    "test_dataset": "test",
+}
+_available: set[str] = set()
+
+
+def note_available(context: typer.Context) -> None:
+    """Runs before each command, so that advice names only the flags that the command has."""
+    # `jobs` reports on what other commands started, and `train` has the options of any job.
+    name = "train" if context.invoked_subcommand == "jobs" else context.invoked_subcommand
+    for parameter in context.command.commands[name].params:  # type: ignore[attr-defined]
+        _available.update(parameter.opts, parameter.secondary_opts)
+
+
+def with_flags(notice: Any) -> str:
+    """The message of an error or a warning, with the flags that would settle it."""
+    ways = []
+    for advice in notice.get("advice", []):
+        name = _FLAG_BY_OPTION.get(advice["option"], advice["option"]).replace("_", "-")
+        value = advice.get("value")
+        flag = f"--no-{name}" if value is False else f"--{name}"
+        if flag in _available:
+            ways.append(f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag)
+    return f"{notice['message']} (try {' or '.join(ways)})" if ways else notice["message"]

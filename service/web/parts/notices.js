@@ -1,0 +1,39 @@
+// Errors and warnings, with their advice in terms of the page's controls.
+import { html } from "../vendor/lit-html.js";
+import { CHOICES, CONTROLS } from "../words.js";
+import { button, maybe } from "./elements.js";
+
+// Advice about an option that has no control is left out.
+function instruction({ option, value }) {
+  if (option === "on_invalid") return `tick “${CONTROLS.on_invalid}”`;
+  if (option === "labelled") return instruction({ option: "label_column", value: "no labels" });
+  if (!CONTROLS[option]) return null;
+  if (value === undefined) return `set “${CONTROLS[option]}”`;
+  return `set “${CONTROLS[option]}” to “${new Map(CHOICES[option]).get(value) ?? value}”`;
+}
+
+function nameOfField(field) {
+  const [name, index] = field.split(/[[\].]/);
+  if (name === "rows" && index) return `Row ${Number(index) + 1}`;
+  return CONTROLS[name] ? `“${CONTROLS[name]}”` : field;
+}
+
+export function inPageWords({ message, field, advice = [] }) {
+  const opensWithField = field && message.startsWith(`${field}: `);
+  const fact = opensWithField ? nameOfField(field) + message.slice(field.length) : message;
+  const instructions = advice.map(instruction).filter(Boolean);
+  const text = instructions.length ? `${fact}. You can ${instructions.join(", or ")}.` : fact;
+  return text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()); // a word, and not an id
+}
+
+export const warnings = (list = []) => list.map((warning) => html`<p class="warning">${inPageWords(warning)}</p>`);
+
+export const problem = (error) => maybe(error, () => html`<p class="error" role="alert">${inPageWords(error)}</p>`);
+
+export const retry = (part) => maybe(part.error?.passing, () => button("Try again", part.retry));
+
+// What `load` has put in a part of the model.
+export function loaded(part, draw) {
+  if (part.error) return [problem(part.error), retry(part)];
+  return part.value ? draw(part.value) : maybe(part.busy, () => html`<p class="hint" role="status">Loading…</p>`);
+}
