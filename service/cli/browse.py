@@ -7,10 +7,10 @@ from urllib.parse import quote
 import typer
 
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.probes.heads import make_head
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import figure, layers_of, out, print_json, print_table
+from service.cli.heads import HEADS
 from service.cli.train import follow
 
 Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list, newest first.")]
@@ -66,7 +66,7 @@ def probes(
         rows = []
         for card in reply["data"]:
             names = " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"])
-            test = figure(card["test"], make_head(card["task"], card["labels"]).metrics[0])
+            test = figure(card["test"], HEADS[card["task"]].metrics[0])
             rows.append([card["id"], names, card["method"], layers_of(card), test])
         print_table(["id", "alias", "method", "layer", "test"], rows)
 

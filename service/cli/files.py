@@ -11,6 +11,7 @@ from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
 from service.cli.display import err, print_json, print_table, print_warnings, printable
 from service.cli.flags import with_flags
+from service.cli.heads import head_of
 
 _MAX_SHOWN = 8
 
@@ -45,7 +46,7 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
 
 def _print_summary(path: Path, found: Dataset | Preview) -> None:
     counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
-    kind = "categories" if found["labels"].get("multi_label") else "labels"
+    kind = head_of(found["labels"]).name_of_labels
     lines = [f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}"]
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]

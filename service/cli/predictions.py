@@ -8,6 +8,7 @@ from probeserve.messages import pieces_of
 from probeserve.types import Content
 from service.cli.display import out, printable, shaded
 from service.cli.flags import with_flags
+from service.cli.heads import head_of
 
 Strings = dict[tuple[int | None, str | None], str]  # by a span's `message` and `field`
 
@@ -23,13 +24,12 @@ def print_result(content: Content, result: Any, probe: str) -> None:
     if peak := prediction.get("peak"):
         where = f"message {peak['message']}" if "message" in peak else f"at {peak['start']}"
         cells.append(f"{where}: {_passage(strings, peak)}")
-    if explanation := prediction.get("explanation"):
+    if prediction.get("explanation"):
         out.print(printable("  ".join(cells)), style="bold")
-        by_label = prediction.get("explanations", {})
-        for one in [by_label[label] for label in prediction.get("labels", [])] or [explanation]:
-            if by_label:
-                out.print(printable(f"{one['label']}:"))
-            _print_explanation(strings, one)
+        for heading, explanation in head_of(prediction).explanations(prediction).items():
+            if heading:
+                out.print(printable(f"{heading}:"))
+            _print_explanation(strings, explanation)
     else:
         print_cells(*cells, whole)
     for scores in prediction.get("messages", []):
@@ -48,18 +48,13 @@ def _passage(strings: Strings, span: Any) -> str:
     return strings[span.get("message"), span.get("field")][span["start"] : span["end"]].strip()
 
 
-def shown_scores(found: Any) -> list[str]:
-    if "value" in found:
-        value = found["value"]
-        return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
-    labels = found["labels"] if "labels" in found else [found["label"]]
-    chances = (f"{found['probabilities'][label]:.3f}" for label in labels)
-    cells = [",".join(labels) or "-", ",".join(chances) or "-"]
-    if "flagged" in found:
-        cells.append(
-            "flagged" if found["flagged"] else "review" if found.get("review") else "clear"
-        )
-    return cells
+def shown_scores(scores: Any) -> list[str]:
+    cells = head_of(scores).cells(scores)
+    if "flagged" not in scores:
+        return cells
+    if scores["flagged"]:
+        return [*cells, "flagged"]
+    return [*cells, "review" if scores.get("review") else "clear"]
 
 
 def print_cells(*cells: str) -> None:

@@ -3,39 +3,35 @@
 from typing import Any
 
 from service.cli.display import figure, layers_of, out, print_table, print_warnings, printable
+from service.cli.heads import head_of_job, thresholds_of
 
 
 def print_report(job: Any) -> None:
     by_kind = {"train": _print_training, "score": _print_scoring, "calibrate": _print_calibration}
-    by_kind[job["kind"]](job["request"], job["result"])
-    if job["kind"] == "train" and job["result"].get("recommendation") and job["result"]["labels"]:
-        _say(f"Its mistakes: probeserve results {job['id']} --wrong")
+    by_kind[job["kind"]](job)
     print_warnings(job["warnings"])
 
 
-def _metric_names(request: Any, result: Any) -> list[str]:
-    if any("by_label" in (probe["test"] or {}) for probe in result["probes"]):
-        has_thresholds = request.get("target_fpr")
-        return ["auroc", "fpr", "recall"] if has_thresholds else ["auroc", "macro_f1", "log_loss"]
-    if request.get("task") == "regression":
-        return ["r2", "rmse", "spearman"]
-    if request.get("target_fpr"):
-        return ["auroc" if request["purpose"] == "monitor" else "accuracy", "fpr", "recall"]
-    return ["accuracy", "auroc", "log_loss"]
+def _metric_names(job: Any) -> list[str]:
+    metrics = head_of_job(job).metrics
+    if not job["request"].get("target_fpr"):
+        return list(metrics)
+    return ["auroc" if job["request"]["purpose"] == "monitor" else metrics[0], "fpr", "recall"]
 
 
 def _figures(test: Any, names: list[str]) -> list[str]:
     return [figure(test, name, interval=name == names[0]) for name in names]
 
 
-def _print_scoring(request: Any, result: Any) -> None:
-    names, rows = _metric_names(request, result), []
-    for probe in result["probes"]:
+def _print_scoring(job: Any) -> None:
+    names = _metric_names(job)
+    rows = []
+    for probe in job["result"]["probes"]:
         rows.append([probe["id"], "all", *_figures(probe["test"], names)])
         if len(parts := probe.get("by_dataset", {})) > 1:
             rows += (["", dataset, *_figures(test, names)] for dataset, test in parts.items())
     print_table(["id", "data set", *names], rows)
-    for probe in result["probes"]:
+    for probe in job["result"]["probes"]:
         _print_categories(probe["id"], probe["test"], names)
 
 
@@ -47,8 +43,11 @@ def _print_categories(probe: str, test: Any, names: list[str]) -> None:
         print_table(["category", "positives", *names], rows)
 
 
-def _print_training(request: Any, result: Any) -> None:
-    names, best, rows = _metric_names(request, result), result["best_probe"], []
+def _print_training(job: Any) -> None:
+    result = job["result"]
+    names = _metric_names(job)
+    best = result["best_probe"]
+    rows = []
     for probe in result["probes"]:
         method = probe["method"] + (" *" if probe["id"] == best else "")
         rows.append([method, layers_of(probe), *_figures(probe["test"], names)])
@@ -71,30 +70,34 @@ def _print_training(request: Any, result: Any) -> None:
         out.print(recommendation["message"] + "\n", style="bold")
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
         _say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
+    _print_next_steps(job)
+
+
+def _print_next_steps(job: Any) -> None:
+    request, result = job["request"], job["result"]
     has_moved = result["promotion"]["moved"] if result["promotion"] else bool(request["alias"])
     if has_moved and request["promote"] != "always":
         _say(f"{request['alias']} moved: {result['promotion']['reason']}")
-    advice = (
-        f'Try: probeserve score {request["alias"] if has_moved else best} "Some text" --explain'
-    )
-    _say(f"* Best on validation data. {advice}")
+    name = request["alias"] if has_moved else result["best_probe"]
+    _say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
+    if result.get("recommendation") and head_of_job(job).has_mistakes:
+        _say(f"Its mistakes: probeserve results {job['id']} --wrong")
 
 
-def _print_calibration(request: Any, result: Any) -> None:
-    for threshold in result.get("thresholds", {}).values() or [result["threshold"]]:
-        label, rows = threshold["label"], []
+def _print_calibration(job: Any) -> None:
+    for threshold, recall in thresholds_of(job["result"]):
+        rows = []
         for name, prefix in (("flag", ""), ("review", "review_")):
             if (value := threshold[f"{prefix}value"]) is not None:
                 interval = threshold[f"{prefix}fpr_interval"]
                 rate = "{:.2%} to {:.2%}".format(*interval) if interval else "-"
                 rows.append([name, f"{value:.6g}", rate])
-        print_table(["to", f"p({printable(label)}) above", "false positives (95%)"], rows)
-        if recall := result["recall"] or result.get("recall_by_label", {}).get(label):
+        label = printable(threshold["label"])
+        print_table(["to", f"p({label}) above", "false positives (95%)"], rows)
+        if recall:
             _say(f"Recall on the rows with that label: {recall['value']:.3f}")
-    _say(
-        f"The new probe is {result['probe']}"
-        + (f", or {request['alias']}" if request["alias"] else "")
-    )
+    names = filter(None, [job["result"]["probe"], job["request"]["alias"]])
+    _say(f"The new probe is {', or '.join(names)}")
 
 
 def _say(line: str) -> None:

@@ -1,49 +1,5 @@
 // The API's names, in the words that the page uses.
 
-export const CONTROLS = {
-  text_column: "Text column",
-  response_column: "Reply column",
-  label_column: "Label column",
-  label_columns: "Category columns",
-  label_separator: "Between categories",
-  sheet: "Sheet",
-  encoding: "Encoding",
-  format: "Format",
-  header: "First row",
-  on_invalid: "Skip bad rows",
-  purpose: "Purpose",
-  task: "Labels are",
-  specs: "Methods",
-  layers: "Layers",
-  max_tokens: "Tokens to read",
-  overflow: "Longer texts",
-  positive_label: "Class to flag",
-  target_fpr: "False flags, in %",
-  alias: "Name",
-};
-
-// The values that a control offers, each with its words.
-export const CHOICES = {
-  header: [
-    [true, "names the columns"],
-    [false, "is data"],
-  ],
-  purpose: [
-    ["classify", "Classify whole texts"],
-    ["monitor", "Monitor: find one bad turn"],
-  ],
-  task: [
-    ["classification", "classes"],
-    ["regression", "quantities"],
-    ["multi_label", "several categories"],
-  ],
-  overflow: [
-    ["truncate", "read the start"],
-    ["keep_end", "read the end"],
-    ["window", "read them whole"],
-  ],
-};
-
 export const METRICS = {
   accuracy: ["Accuracy", "The share of texts that get the right class."],
   auroc: ["AUROC", "How often a text of the class scores above one that is not: 0.5 is chance, and 1 is perfect."],

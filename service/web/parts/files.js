@@ -2,9 +2,10 @@
 import { call } from "../client.js";
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { CHOICES, CONTROLS, count } from "../words.js";
+import { count } from "../words.js";
 import { checkbox, checkboxes, field, hint, maybe, select, table } from "./elements.js";
 import { problem, retry, warnings } from "./notices.js";
+import { CHOICES, CONTROLS } from "./options.js";
 
 const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];

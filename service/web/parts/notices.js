@@ -1,7 +1,7 @@
 // Errors and warnings, with their advice in terms of the page's controls.
 import { html } from "../vendor/lit-html.js";
-import { CHOICES, CONTROLS } from "../words.js";
 import { button, maybe } from "./elements.js";
+import { CHOICES, CONTROLS } from "./options.js";
 
 // Advice about an option that has no control is left out.
 function instruction({ option, value }) {

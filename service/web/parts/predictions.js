@@ -1,16 +1,13 @@
 // Scoring a text or a conversation, and showing what set its score.
 import { call } from "../client.js";
+import { headOf } from "../heads.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { count, rounded } from "../words.js";
-import { hint, line, maybe, table, tag, tint } from "./elements.js";
+import { hint, line, maybe, table, tint } from "./elements.js";
 import { inPageWords, warnings } from "./notices.js";
 
 const STRONGEST = 6;
-const MOST_CLASSES = 4;
 const signed = (value) => rounded(value, 2).replace(/^(?!-)/, "+");
-
-// Of a card or a calibration's result: its one threshold, or each category's.
-export const thresholdsOf = ({ threshold, thresholds = {} }) => (threshold ? [threshold] : Object.values(thresholds));
 
 export async function explain(probe, { text, messages, span, overflow }, signal) {
   const { id, capabilities } = await call(["probes", probe], { signal });
@@ -20,20 +17,9 @@ export async function explain(probe, { text, messages, span, overflow }, signal)
   return { text, messages, result, prediction: result.predictions[id] };
 }
 
-export function outcome({ label, labels = [label], probabilities, value, flagged, review, error }) {
-  if (error) return html`<span class="error">${inPageWords(error)}</span>`;
-  if (!probabilities)
-    return html`Predicted <strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`;
-  const marks = [maybe(flagged, () => tag("flagged", "alarm")), maybe(review, () => tag("for review"))];
-  const chance = (name) => probabilities[name].toFixed(3);
-  if (label !== undefined && flagged !== undefined) {
-    // A threshold may flag a class that is not the likeliest.
-    const likeliest = Object.keys(probabilities).sort((a, b) => probabilities[b] - probabilities[a]);
-    const chances = likeliest.slice(0, MOST_CLASSES).map((name) => `“${name}” ${chance(name)}`);
-    return html`${flagged ? marks : [html`<strong>Not flagged</strong>`, marks]} ${chances.join(", ")}`;
-  }
-  const chances = labels.map(chance).join(", ");
-  return html`<strong>${labels.join(", ") || "No category"}</strong>${chances && ` with probability ${chances}`} ${marks}`;
+export function outcome(prediction) {
+  if (prediction.error) return html`<span class="error">${inPageWords(prediction.error)}</span>`;
+  return headOf("prediction", prediction).outcome(prediction);
 }
 
 // All that a message says, of which only a plain `content` is shaded.
@@ -68,7 +54,7 @@ export function explained({ text, messages, result, prediction }) {
   return html`<div class="prediction">
     <p role="status">${outcome(prediction)}</p>
     ${messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : passage(text)}
-    ${explanation ? contributions(explanation, (span) => (messages ? wordsOf(messages[span.message]).plain : text)) : nothing}
+    ${explanation ? contributions(prediction, (span) => (messages ? wordsOf(messages[span.message]).plain : text)) : nothing}
     ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method's score is not a sum over tokens."))}
     ${maybe(result.truncated, () => hint(`Only ${count(result.num_tokens, "token")} of it were read.`))}
     ${warnings(result.warnings)}
@@ -89,7 +75,8 @@ function shaded(text, spans, largest) {
   return html`<div class="shaded">${spans.map(piece)}${slice(spans.at(-1)?.end ?? 0)}</div>`;
 }
 
-function contributions({ spans, label, bias, mean_term: mean, within_text_term: within }, textOf) {
+function contributions(prediction, textOf) {
+  const { spans, bias, mean_term: mean, within_text_term: within } = prediction.explanation;
   const split = new Map();
   const words = (span) => {
     if (span.field) return `(in ${span.field})`;
@@ -100,7 +87,7 @@ function contributions({ spans, label, bias, mean_term: mean, within_text_term: 
   const row = (span) => line(words(span), signed(span.contribution));
   return html`
     ${hint(
-      `Blue raises ${label === undefined ? "the value" : `“${label}”`}, and orange, underlined, lowers it. `,
+      `Blue raises ${headOf("prediction", prediction).subjectOf(prediction.explanation)}, and orange, underlined, lowers it. `,
       `Bias ${signed(bias)}, mean activation ${signed(mean)}, within the text ${signed(within)}.`,
     )}
     <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${signed(span.contribution)}</span> `)}</p>

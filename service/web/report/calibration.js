@@ -1,16 +1,16 @@
 // A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
 import { startJob } from "../client.js";
+import { recallOf, thresholdsOf } from "../heads.js";
 import { act, address } from "../model.js";
 import { button, card, facts, hint, maybe } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
-import { thresholdsOf } from "../parts/predictions.js";
 import { html } from "../vendor/lit-html.js";
 import { count, figure, percent, precise } from "../words.js";
 
 export function open() {}
 
 function threshold(result, { label, value, review_value: floor, num_negatives: harmless, fpr_interval: rates }) {
-  const recall = result.recall ?? result.recall_by_label?.[label];
+  const recall = recallOf(result, label);
   return html`<h3>${label}</h3>
     ${facts([
       ["Flagged above", precise(value)],

@@ -1,22 +1,20 @@
 // A job's probes side by side, in the order of the figure that chose the best.
+import { headOf } from "../heads.js";
 import { address } from "../model.js";
 import { whisker } from "../parts/charts.js";
 import { card, facts, hint, maybe, table, tag, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { LOWER_IS_BETTER, METRICS, count, describe, figure, optionsOf } from "../words.js";
 
-export const isMultiLabel = ({ result }) => result.probes.some((probe) => (probe.test ?? probe.validation)?.by_label);
-
-export function metricsOf(job) {
-  if (!job.result.labels.length) return ["r2", "rmse", "spearman"];
-  if (job.request.purpose === "monitor") return ["auroc", "recall", "fpr"];
-  const flags = job.request.target_fpr ? ["recall", "fpr"] : ["log_loss", "ece"];
-  return [...(isMultiLabel(job) ? ["auroc", "macro_f1"] : ["accuracy", "auroc"]), ...flags];
+export function metricsOf({ request, result }) {
+  if (request.purpose === "monitor") return ["auroc", "recall", "fpr"];
+  const { metrics, metricsWithoutThreshold } = headOf("result", result);
+  return [...metrics, ...(request.target_fpr ? ["recall", "fpr"] : metricsWithoutThreshold)];
 }
 
 // The options that tell a spec from the job's others of its method.
 function telling({ request }, spec) {
-  const alike = request.specs.filter(({ method }) => method === spec.method);
+  const alike = Map.groupBy(request.specs, ({ method }) => method).get(spec.method);
   return Object.keys(spec).filter((name) => alike.some((other) => other[name] !== spec[name]));
 }
 
@@ -34,8 +32,8 @@ export const glossary = (metrics) =>
   html`<div class="hint">${facts([...new Set(metrics)].map((name) => METRICS[name]))}</div>`;
 
 export function comparison(job, chosen) {
-  const { probes, baselines, labels, best_probe: best } = job.result;
-  const chosenBy = job.request.select_by ?? (labels.length ? "log_loss" : "rmse");
+  const { probes, baselines, best_probe: best } = job.result;
+  const chosenBy = job.request.select_by ?? headOf("result", job.result).chosenBy;
   const validation = (entry) => (entry.long_validation ?? entry.validation)?.metrics[chosenBy];
   const sign = LOWER_IS_BETTER.includes(chosenBy) ? 1 : -1;
   const loss = (probe) => (validation(probe) ? sign * validation(probe).value : Number.MAX_VALUE);

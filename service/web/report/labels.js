@@ -1,17 +1,11 @@
 // Mending labels, and training again on them.
 import { call, startJob } from "../client.js";
+import { headOf } from "../heads.js";
 import { act, model, update } from "../model.js";
-import { button, checkboxes, hint, maybe, select, tag } from "../parts/elements.js";
+import { button, hint, maybe, tag } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
-import { isMultiLabel } from "./comparison.js";
-
-const ANSWERS = [
-  [true, "yes"],
-  [false, "no"],
-  [null, "unknown"],
-];
 
 const mendsOf = (job) => (model.mends[job.id] ??= new Map());
 
@@ -26,34 +20,18 @@ function meaningOf(label) {
   return JSON.stringify(said.toSorted());
 }
 
-function categoryControl(categories, labels, mend) {
-  if (!Array.isArray(labels)) {
-    const answer = (name) => select(name, ANSWERS, labels[name] ?? null, (said) => mend({ ...labels, [name]: said }));
-    return categories.map(answer);
-  }
-  const others = labels.filter((name) => !categories.includes(name));
-  return checkboxes("Labels", categories, labels, (ticked) => mend([...ticked, ...others]));
-}
-
-function numberControl(label, mend) {
-  const take = ({ target }) => (target.value ? mend(target.value) : (target.value = label));
-  return html`<label>Label <input type="number" step="any" .value=${label} @change=${take} /></label>`;
-}
-
 export function labelControl(job, row) {
-  const [mends, classes, hasCategories] = [mendsOf(job), job.result.labels, isMultiLabel(job)];
-  const original = hasCategories ? (row.labels ?? [row.label]) : row.label;
+  const mends = mendsOf(job);
+  const head = headOf("result", job.result);
+  const original = head.labelOf(row);
   const label = mends.get(row.index)?.label ?? original;
   const mend = (value) => {
     if (meaningOf(value) === meaningOf(original)) mends.delete(row.index);
     else mends.set(row.index, { ...row, label: value });
     update();
   };
-  const control = () => {
-    if (hasCategories) return categoryControl(classes, label, mend);
-    return classes.length ? select("Label", classes, label, mend) : numberControl(label, mend);
-  };
-  return html`<div class="mend">${maybe(mends.has(row.index), () => tag("mended"))}${control()}</div>`;
+  const control = head.labelControl(job.result.labels, label, mend);
+  return html`<div class="mend">${maybe(mends.has(row.index), () => tag("mended"))}${control}</div>`;
 }
 
 async function trainAgain(job) {

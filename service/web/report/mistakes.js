@@ -1,4 +1,5 @@
 // The lists of texts that a probe got wrong.
+import { headOf, thresholdsOf } from "../heads.js";
 import { address, model } from "../model.js";
 import { hint, maybe } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
@@ -68,16 +69,18 @@ export function listLinks({ id, result }, probe) {
   if (!probe.test && !probe.validation) return hint("No rows were held out, so nothing was checked.");
   const link = (show, words, label) =>
     html`<a href=${address(["jobs", id], { probe: probe.id, show, label })}>${words}</a>`;
+  const head = headOf("result", result);
+  const [threshold] = head.flagsOneClass ? thresholdsOf(probe) : [];
   // With a threshold, the flag is the decision, and not the likeliest class.
   const byFlag = (label) =>
-    label === probe.threshold.label
+    label === threshold.label
       ? link("missed", `Missed “${label}” texts`, label)
       : link("flagged", `Falsely flagged “${label}” texts`, label);
   const byClass = () => link("wrong", "Texts that it got wrong");
   const suspects = result.suspect_rows.length;
   const wereChecked = result.recommendation.finding !== "nothing"; // such a probe cannot doubt a label
   return html`<p class="row start">
-    ${probe.threshold ? result.labels.map(byFlag) : maybe(result.labels.length, byClass)} ${link("all", "All held-out texts")}
+    ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses, byClass)} ${link("all", "All held-out texts")}
     ${suspects ? link("doubtful", count(suspects, "doubtful label")) : maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`)}
   </p>`;
 }

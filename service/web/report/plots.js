@@ -1,4 +1,5 @@
 // The plots and tables that suit a probe's kind.
+import { thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
 import { card, hint, line, maybe, table, tint, withInterval } from "../parts/elements.js";
@@ -7,6 +8,7 @@ import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
 
 const MOST_CLASSES = 20;
+const METHODS_ACROSS_LAYERS = ["blend"];
 
 export function plots(job, probe) {
   const { labels, by_length: byLength = [] } = job.result;
@@ -31,7 +33,8 @@ export function plots(job, probe) {
 function byLayer(job) {
   const [metric] = metricsOf(job);
   const valueOf = (probe) => (probe.test ?? probe.validation)?.metrics[metric]?.value;
-  const measured = job.result.probes.filter((probe) => probe.method !== "blend" && valueOf(probe) !== undefined);
+  const isOfOneLayer = (probe) => !METHODS_ACROSS_LAYERS.includes(probe.method);
+  const measured = job.result.probes.filter((probe) => isOfOneLayer(probe) && valueOf(probe) !== undefined);
   const layers = [...new Set(measured.map((probe) => probe.layers[0]))].sort((a, b) => a - b);
   if (layers.length < 2) return nothing;
   const point = (probe) => [layers.indexOf(probe.layers[0]), valueOf(probe)];
@@ -99,7 +102,7 @@ function confusionMatrix(job, probe, cells, labels) {
   );
   const notes = [
     "Rows are labels, and columns predictions. A number opens its texts.",
-    probe.threshold && "A prediction here is the likeliest class, whatever the threshold flags.",
+    thresholdsOf(probe).length && "A prediction here is the likeliest class, whatever the threshold flags.",
     shown.length < labels.length &&
       `Only the ${shown.length} commonest classes are shown, and no mistake with another.`,
   ];

@@ -1,15 +1,15 @@
 // One probe: naming, exporting, calibrating and calling it.
 import { call, download, hasKey, listAll, startJob } from "../client.js";
+import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
 import { button, card, facts, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
-import { overflowChoice, readName, readRate } from "../parts/entries.js";
+import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove, nameTable } from "../parts/names.js";
-import { thresholdsOf } from "../parts/predictions.js";
 import { fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS, describe, optionsOf, percent, precise, when } from "../words.js";
+import { describe, optionsOf, percent, precise, when } from "../words.js";
 import { headline } from "./probes.js";
 
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
@@ -103,7 +103,7 @@ function calling({ reference }, { probe, aliases }) {
 }
 
 function calibrating({ calibration: part }, { probe }) {
-  const needsClass = probe.task === "classification" && !probe.positive_label;
+  const needsClass = HEADS[probe.task].flagsOneClass && !probe.positive_label;
   const calibrate = async () => {
     const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
     if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
@@ -132,7 +132,7 @@ export function draw(view) {
     view.found,
     (found) => html`
     <div class="beside">${about(view, found)} ${names(view, found)}</div>
-    ${calling(view, found)} ${maybe(found.probe.task !== "regression", () => calibrating(view, found))}
+    ${calling(view, found)} ${maybe(HEADS[found.probe.task].hasClasses, () => calibrating(view, found))}
   `,
   );
 }

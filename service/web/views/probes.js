@@ -1,5 +1,6 @@
 // The names in use, and every probe.
 import { call } from "../client.js";
+import { HEADS } from "../heads.js";
 import { address, load, model } from "../model.js";
 import { card, hint, line, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
@@ -23,9 +24,9 @@ export function open(view, { after, names_after: namesAfter }) {
   return load(view.lists, fetchLists, { keepValue: true });
 }
 
-export function headline({ test }) {
-  const name = (test?.by_label ? ["auroc"] : ["accuracy", "r2"]).find((metric) => test?.metrics[metric]);
-  return name ? `${METRICS[name][0]} ${figure(test.metrics[name])}` : "";
+export function headline({ task, test }) {
+  const [name] = HEADS[task].metrics;
+  return test?.metrics[name] ? `${METRICS[name][0]} ${figure(test.metrics[name])}` : "";
 }
 
 function pages(things, key, next) {

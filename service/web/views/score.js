@@ -3,7 +3,7 @@ import { call, listAll, startJob } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
 import { hint, select, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
-import { overflowChoice } from "../parts/entries.js";
+import { overflowChoice } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { fileNames, identify } from "../parts/sources.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";

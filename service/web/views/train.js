@@ -1,13 +1,13 @@
 // From a file to a training job.
 import { call, readSchema, startJob } from "../client.js";
+import { headOf } from "../heads.js";
 import { act, load, update } from "../model.js";
 import { card, checkboxes, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
-import { overflowChoice, readLayers, readName, readRate } from "../parts/entries.js";
+import { CHOICES, CONTROLS, overflowChoice, readLayers, readName, readRate } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove } from "../parts/names.js";
 import { html } from "../vendor/lit-html.js";
-import { CHOICES, CONTROLS } from "../words.js";
 
 export const title = () => "Train probes";
 export const start = () => ({ chosen: newFile({ needsLabels: true }), offer: {}, purpose: "classify", methods: [] });
@@ -23,7 +23,7 @@ export function open(view) {
 
 function classesOf({ chosen }) {
   const labels = chosen.preview.value?.labels;
-  return labels && !labels.multi_label ? Object.keys(labels.counts) : [];
+  return labels && headOf("labelSummary", labels).flagsOneClass ? Object.keys(labels.counts) : [];
 }
 
 function readRequest(view) {

@@ -164,6 +164,20 @@ def test_a_dry_run_stores_nothing_and_categories_train_and_score(guarded, run):
     options = ["--label-separator", "|", "--method", "mean", "--layer", "0", "--alias", "moods"]
     assert re.search(r"by category.*rude.*warm", run("train", "moods.csv", *options).stdout, re.S)
     assert run("score", "moods", lines[5].partition(",")[0]).stdout.startswith("rude,warm\t0.9")
+    explained = run("score", "moods", lines[5].partition(",")[0], "--explain").stdout
+    assert re.findall(r"^(\w+):$", explained, re.M) == ["rude", "warm"]
+
+
+def test_a_regression_has_its_own_figures_and_scores(guarded, run):
+    api = guarded.api
+    rows = [row | {"label": at % 2 + at / 100} for at, row in enumerate(make_rows())]
+    job = api.train(rows, task="regression", layers=[0])
+    probe = job["result"]["best_probe"]
+    for job_id in (job["id"], api.start_bulk([probe], rows)):
+        printed = run("jobs", job_id).stdout
+        assert ("rmse" in printed, "--wrong" in printed) == (True, False)
+    value, _ = run("score", probe, TEXTS[0]).stdout.split("\t")
+    assert float(value) == pytest.approx(api.predict(probe, TEXTS)[0]["value"], abs=1e-3)
 
 
 def test_revise_takes_several_labels_or_none(guarded, run):

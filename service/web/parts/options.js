@@ -1,8 +1,48 @@
-// Options that several forms take. Each reader throws an error that names the control.
-import { CHOICES, CONTROLS } from "../words.js";
+// The control for each of the API's options. Each reader throws an error that names the control.
+import { HEADS } from "../heads.js";
 import { selectInto } from "./elements.js";
 
 const MOST_LAYERS = 1000;
+
+export const CONTROLS = {
+  text_column: "Text column",
+  response_column: "Reply column",
+  label_column: "Label column",
+  label_columns: "Category columns",
+  label_separator: "Between categories",
+  sheet: "Sheet",
+  encoding: "Encoding",
+  format: "Format",
+  header: "First row",
+  on_invalid: "Skip bad rows",
+  purpose: "Purpose",
+  task: "Labels are",
+  specs: "Methods",
+  layers: "Layers",
+  max_tokens: "Tokens to read",
+  overflow: "Longer texts",
+  positive_label: "Class to flag",
+  target_fpr: "False flags, in %",
+  alias: "Name",
+};
+
+// The values that a control offers, each with its words.
+export const CHOICES = {
+  header: [
+    [true, "names the columns"],
+    [false, "is data"],
+  ],
+  purpose: [
+    ["classify", "Classify whole texts"],
+    ["monitor", "Monitor: find one bad turn"],
+  ],
+  task: Object.entries(HEADS).map(([task, { name }]) => [task, name]),
+  overflow: [
+    ["truncate", "read the start"],
+    ["keep_end", "read the end"],
+    ["window", "read them whole"],
+  ],
+};
 
 export function readLayers(typed = "") {
   const text = typed.trim().toLowerCase();

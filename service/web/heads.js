@@ -1,0 +1,93 @@
+// All that the page knows about each kind of target. A new kind is one more entry.
+import { checkboxes, maybe, select, tag } from "./parts/elements.js";
+import { html } from "./vendor/lit-html.js";
+
+const MOST_CLASSES = 4;
+const ANSWERS = [
+  [true, "yes"],
+  [false, "no"],
+  [null, "unknown"],
+];
+
+// With two classes or many. The other kinds say how they differ.
+const classification = {
+  name: "classes",
+  owns: {}, // what no other kind owns, among the replies that do not name their `task`
+  metrics: ["accuracy", "auroc"],
+  metricsWithoutThreshold: ["log_loss", "ece"],
+  chosenBy: "log_loss",
+  hasClasses: true, // which it can get wrong, and flag
+  flagsOneClass: true,
+  subjectOf: (explanation) => `“${explanation.label}”`,
+  labelOf: (row) => row.label,
+  labelControl: (classes, label, change) => select("Label", classes, label, change),
+  outcome(prediction) {
+    const { label, probabilities, flagged } = prediction;
+    if (flagged === undefined) return labelsWithChances([label], prediction);
+    // A threshold may flag a class that is not the likeliest.
+    const likeliest = Object.keys(probabilities).sort((a, b) => probabilities[b] - probabilities[a]);
+    const chances = likeliest.slice(0, MOST_CLASSES).map((name) => `“${name}” ${probabilities[name].toFixed(3)}`);
+    return html`${maybe(!flagged, () => html`<strong>Not flagged</strong>`)}${marks(prediction)} ${chances.join(", ")}`;
+  },
+};
+
+export const HEADS = {
+  classification,
+  regression: {
+    ...classification,
+    name: "quantities",
+    owns: { result: ({ labels }) => !labels.length, prediction: (scores) => "value" in scores },
+    metrics: ["r2", "rmse", "spearman"],
+    metricsWithoutThreshold: [],
+    chosenBy: "rmse",
+    hasClasses: false,
+    flagsOneClass: false,
+    subjectOf: () => "the value",
+    labelControl(_, label, change) {
+      const take = ({ target }) => (target.value ? change(target.value) : (target.value = label));
+      return html`<label>Label <input type="number" step="any" .value=${label} @change=${take} /></label>`;
+    },
+    outcome: ({ value }) =>
+      html`Predicted <strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`,
+  },
+  multi_label: {
+    ...classification,
+    name: "several categories",
+    owns: {
+      result: ({ probes }) => probes.some((probe) => (probe.test ?? probe.validation)?.by_label),
+      prediction: (scores) => "labels" in scores,
+      labelSummary: (summary) => summary.multi_label,
+    },
+    metrics: ["auroc", "macro_f1"],
+    flagsOneClass: false,
+    labelOf: (row) => row.labels ?? [row.label],
+    labelControl(categories, labels, change) {
+      if (!Array.isArray(labels)) {
+        const answer = (name) => (said) => change({ ...labels, [name]: said });
+        return categories.map((name) => select(name, ANSWERS, labels[name] ?? null, answer(name)));
+      }
+      const others = labels.filter((name) => !categories.includes(name));
+      return checkboxes("Labels", categories, labels, (ticked) => change([...ticked, ...others]));
+    },
+    outcome: (prediction) => labelsWithChances(prediction.labels, prediction),
+  },
+};
+
+// Such as headOf("prediction", prediction).
+export const headOf = (kind, reply) => Object.values(HEADS).find(({ owns }) => owns[kind]?.(reply)) ?? classification;
+
+// Of a card or a calibration's result: its one threshold, or each category's.
+export const thresholdsOf = ({ threshold, thresholds = {} }) => (threshold ? [threshold] : Object.values(thresholds));
+
+export const recallOf = (calibration, label) => calibration.recall ?? calibration.recall_by_label?.[label];
+
+const marks = ({ flagged, review }) => [
+  maybe(flagged, () => tag("flagged", "alarm")),
+  maybe(review, () => tag("for review")),
+];
+
+function labelsWithChances(labels, prediction) {
+  const chances = labels.map((name) => prediction.probabilities[name].toFixed(3)).join(", ");
+  const names = labels.join(", ") || "No category";
+  return html`<strong>${names}</strong>${chances && ` with probability ${chances}`} ${marks(prediction)}`;
+}
