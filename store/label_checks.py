@@ -68,8 +68,7 @@ def _with_other_classes(session: Session, dataset_id: str) -> list[int]:
     if not session.scalar(texts.limit(1)):
         return []
     low, high = (f(RowRecord.label).over(partition_by=_BY_TEXT) for f in (func.min, func.max))
-    differ = low != high
-    rows = select(RowRecord.position, differ.label("differ")).where(is_ours).subquery()
+    rows = select(RowRecord.position, (low != high).label("differ")).where(is_ours).subquery()
     return sorted(session.scalars(select(rows.c.position).where(rows.c.differ)))
 
 
@@ -92,11 +91,9 @@ def _with_other_categories(session: Session, dataset_id: str) -> list[int]:
 
 def conflict_warning(positions: list[int]) -> Iterator[Notice]:
     if positions:
-        yield Notice(
-            code="conflicting_labels",
-            message=f"{len(positions)} rows repeat a text under another label, so no probe "
-            f"can get them all right: rows {quote(positions)}",
-        )
+        fact = f"{len(positions)} rows repeat a text under another label"
+        message = f"{fact}, so no probe can get them all right: rows {quote(positions)}"
+        yield Notice(code="conflicting_labels", message=message)
 
 
 def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:

@@ -13,6 +13,7 @@ from store.rows import StoredRow, in_batches, stored_truth
 from store.tables import RowRecord
 
 _ROWS_AT_ONCE = 256  # each may be a megabyte
+_COLUMNS = RowRecord.__table__.columns.keys()
 
 
 def revise(
@@ -52,15 +53,14 @@ def _check(revision: Revision, count: int) -> None:
 def _kept(
     database: Database, parent_id: str, count: int, revision: Revision
 ) -> Iterator[list[StoredRow]]:
-    removed, columns = set(revision.remove), RowRecord.__table__.columns.keys()
+    removed = set(revision.remove)
     for start in range(0, count, _ROWS_AT_ONCE):
         wanted = [at for at in range(start, min(start + _ROWS_AT_ONCE, count)) if at not in removed]
         with database() as session:
             records = datasets.read_whole(session, parent_id, wanted)
-        yield [
-            {name: getattr(record, name) for name in columns}
-            | stored_truth(
-                revision.relabel.get(record.position, truth_of(record.label, record.labels))
-            )
-            for record in records
-        ]
+        yield [_relabelled(record, revision) for record in records]
+
+
+def _relabelled(record: RowRecord, revision: Revision) -> StoredRow:
+    truth = revision.relabel.get(record.position, truth_of(record.label, record.labels))
+    return {name: getattr(record, name) for name in _COLUMNS} | stored_truth(truth)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, cast
 from urllib.parse import quote
 
-import typer
+from typer import Argument, BadParameter, Option, echo
 
 from probeserve.client.connection import DEFAULT_URL
 from service.cli import flags
@@ -13,13 +13,13 @@ from service.cli.display import figure, layers_of, out, print_json, print_table
 from service.cli.heads import HEADS
 from service.cli.train import follow
 
-Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list, newest first.")]
+Limit = Annotated[int, Option(min=1, max=1000, help="How many to list, newest first.")]
 
 
 def jobs(
-    job: Annotated[str | None, typer.Argument(help="A job to wait for and report on.")] = None,
-    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
-    status: Annotated[str | None, typer.Option(help="List only jobs with this status.")] = None,
+    job: Annotated[str | None, Argument(help="A job to wait for and report on.")] = None,
+    cancel: Annotated[bool, Option("--cancel", help="Cancel that job.")] = False,
+    status: Annotated[str | None, Option(help="List only jobs with this status.")] = None,
     limit: Limit = 20,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
@@ -27,7 +27,7 @@ def jobs(
 ) -> None:
     """List jobs, or follow or cancel one."""
     if cancel and not job:
-        raise typer.BadParameter("name the job to cancel")
+        raise BadParameter("name the job to cancel")
     with connect(url, key) as client:
         if job and not cancel:
             follow(client, job, as_json)
@@ -43,10 +43,8 @@ def jobs(
 
 
 def probes(
-    probe: Annotated[
-        str | None, typer.Argument(help="An id or an alias, whose card to show.")
-    ] = None,
-    job: Annotated[str | None, typer.Option(help="List only this job's probes.")] = None,
+    probe: Annotated[str | None, Argument(help="An id or an alias, whose card to show.")] = None,
+    job: Annotated[str | None, Option(help="List only this job's probes.")] = None,
     limit: Limit = 20,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
@@ -72,9 +70,9 @@ def probes(
 
 
 def export(
-    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    probe: Annotated[str, Argument(help="An id or an alias.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Default: ID.safetensors.")
+        Path | None, Option("--output", "-o", help="Default: ID.safetensors.")
     ] = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
@@ -91,7 +89,7 @@ def export(
     if as_json:
         print_json({"probe": probe_id, "path": str(path)})
     else:
-        typer.echo(path)
+        echo(path)
 
 
 def _state(job: Any) -> str:

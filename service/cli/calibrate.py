@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
@@ -15,22 +15,22 @@ from service.cli.train import follow
 
 
 def calibrate(
-    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    probe: Annotated[str, Argument(help="An id or an alias.")],
     file: Annotated[
         Path | None,
-        typer.Argument(exists=True, dir_okay=False, help="Harmless traffic: a table, or .txt."),
+        Argument(exists=True, dir_okay=False, help="Harmless traffic: a table, or .txt."),
     ] = None,
-    target_fpr: Annotated[float | None, typer.Option(help="The share of it to flag.")] = None,
+    target_fpr: Annotated[float | None, Option(help="The share of it to flag.")] = None,
     review_fpr: Annotated[
-        float | None, typer.Option(help="The share to flag or to send for review.")
+        float | None, Option(help="The share to flag or to send for review.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="A probability, in place of FILE and the rate.")
+        float | None, Option(help="A probability, in place of FILE and the rate.")
     ] = None,
     review_threshold: float | None = None,
-    alias: Annotated[str | None, typer.Option(help="A name to give the new probe.")] = None,
+    alias: Annotated[str | None, Option(help="A name to give the new probe.")] = None,
     positive_label: Annotated[
-        str | None, typer.Option(help="If the probe has none; or one category.")
+        str | None, Option(help="If the probe has none; or one category.")
     ] = None,
     overflow: flags.Overflow = None,
     text_column: flags.Column = None,
@@ -38,7 +38,7 @@ def calibrate(
     label_column: flags.Column = None,
     label_columns: flags.LabelColumns = None,
     label_separator: flags.LabelSeparator = None,
-    labelled: Annotated[bool | None, typer.Option(help="Default: if labels are found.")] = None,
+    labelled: Annotated[bool | None, Option(help="Default: if labels are found.")] = None,
     group_column: flags.Column = None,
     format: flags.Format = None,
     encoding: flags.Encoding = None,
@@ -49,7 +49,7 @@ def calibrate(
 ) -> None:
     """Copy a probe with a new threshold, set on your own harmless traffic."""
     if (file is None) != (target_fpr is None) or (file is None) == (threshold is None):
-        raise typer.BadParameter("give FILE and --target-fpr, or --threshold")
+        raise BadParameter("give FILE and --target-fpr, or --threshold")
     reading = UploadOptions(encoding=encoding, sheet=sheet, text_column=text_column)
     reading |= {"label_column": label_column, "group_column": group_column, "labelled": labelled}
     reading |= {"label_columns": label_columns, "label_separator": label_separator}

@@ -37,9 +37,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     out.print(table)
 
 
+def say(line: str, style: str | None = None, console: Console = out) -> None:
+    console.print(printable(line), style=style, soft_wrap=True)
+
+
 def print_warnings(warnings: Iterable[Any]) -> None:
     for warning in warnings:
-        err.print(printable(f"warning: {with_flags(warning)}"), style="yellow", soft_wrap=True)
+        say(f"warning: {with_flags(warning)}", "yellow", err)
 
 
 def figure(evaluation: Any, name: str, interval: bool = False) -> str:

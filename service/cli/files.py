@@ -9,7 +9,7 @@ from pathlib import Path
 from probeserve import Client
 from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
-from service.cli.display import err, print_json, print_table, print_warnings, printable
+from service.cli.display import err, print_json, print_table, print_warnings, printable, say
 from service.cli.flags import with_flags
 from service.cli.heads import head_of
 
@@ -33,6 +33,9 @@ def upload(client: Client, path: Path, options: UploadOptions) -> str:
 
 
 def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:
+    if is_stored(path):
+        _print_summary(path, client.dataset(str(path)))
+        return
     shown = client.preview(path, **options)
     if as_json:
         print_json(shown)
@@ -47,16 +50,15 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
 def _print_summary(path: Path, found: Dataset | Preview) -> None:
     counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
     kind = head_of(found["labels"]).name_of_labels
-    lines = [f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}"]
+    say(f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}", console=err)
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
         parts = [f"read as {', '.join(filter(None, source))}"]
         for role, names in read["columns"].items():
             if names:
                 parts.append(f"{role}: {names if isinstance(names, str) else _some(names)}")
-        lines.append("; ".join([*parts, f"ignored: {_some(read['ignored_columns']) or 'none'}"]))
-    for line in lines:
-        err.print(printable(line), soft_wrap=True)
+        parts.append(f"ignored: {_some(read['ignored_columns']) or 'none'}")
+        say("; ".join(parts), console=err)
     print_warnings(found["warnings"])
 
 

@@ -3,25 +3,25 @@
 import shlex
 from typing import Annotated, Any
 
-import typer
+from typer import Context, Option
 
 from probeserve import types
 
-Url = Annotated[str, typer.Option(envvar="PROBESERVE_URL", help="Where the service is.")]
-Key = Annotated[str | None, typer.Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the service's JSON, for scripts.")]
-Overflow = Annotated[types.Overflow | None, typer.Option(help="Default: the probe's own.")]
-Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
+Url = Annotated[str, Option(envvar="PROBESERVE_URL", help="Where the service is.")]
+Key = Annotated[str | None, Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
+AsJson = Annotated[bool, Option("--json", help="Print the service's JSON, for scripts.")]
+Overflow = Annotated[types.Overflow | None, Option(help="Default: the probe's own.")]
+Column = Annotated[str | None, Option(help="A header, or a position counted from 0.")]
 ResponseColumn = Annotated[
-    str | None, typer.Option(help="The assistant's reply. With the text, it makes a conversation.")
+    str | None, Option(help="The assistant's reply. With the text, it makes a conversation.")
 ]
 LabelColumns = Annotated[
-    str | None, typer.Option(help="Comma-separated. Each is a category, with 0 or 1.")
+    str | None, Option(help="Comma-separated. Each is a category, with 0 or 1.")
 ]
-LabelSeparator = Annotated[str | None, typer.Option(help="What separates the labels in one cell.")]
-Format = Annotated[types.FileFormat | None, typer.Option(help="Default: detected.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: detected.")]
-Sheet = Annotated[str | None, typer.Option(help="A workbook's sheet, by name or position.")]
+LabelSeparator = Annotated[str | None, Option(help="What separates the labels in one cell.")]
+Format = Annotated[types.FileFormat | None, Option(help="Default: detected.")]
+Encoding = Annotated[str | None, Option(help="Default: detected.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
 
 _FLAG_BY_OPTION = {
     "specs": "method",
@@ -34,7 +34,7 @@ _FLAG_BY_OPTION = {
 _available: set[str] = set()
 
 
-def note_available(context: typer.Context) -> None:
+def note_available(context: Context) -> None:
     """Runs before each command, so that advice names only the flags that the command has."""
     # `jobs` reports on what other commands started, and `train` has the options of any job.
     name = "train" if context.invoked_subcommand == "jobs" else context.invoked_subcommand

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.cli.display import figure, layers_of, out, print_table, print_warnings, printable
+from service.cli.display import figure, layers_of, out, print_table, print_warnings, printable, say
 from service.cli.heads import head_of_job, thresholds_of
 
 
@@ -69,7 +69,7 @@ def _print_training(job: Any) -> None:
     if recommendation := result.get("recommendation"):
         out.print(recommendation["message"] + "\n", style="bold")
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
-        _say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
+        say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
     _print_next_steps(job)
 
 
@@ -77,11 +77,11 @@ def _print_next_steps(job: Any) -> None:
     request, result = job["request"], job["result"]
     has_moved = result["promotion"]["moved"] if result["promotion"] else bool(request["alias"])
     if has_moved and request["promote"] != "always":
-        _say(f"{request['alias']} moved: {result['promotion']['reason']}")
+        say(f"{request['alias']} moved: {result['promotion']['reason']}")
     name = request["alias"] if has_moved else result["best_probe"]
-    _say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
+    say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
     if result.get("recommendation") and head_of_job(job).has_mistakes:
-        _say(f"Its mistakes: probeserve results {job['id']} --wrong")
+        say(f"Its mistakes: probeserve results {job['id']} --wrong")
 
 
 def _print_calibration(job: Any) -> None:
@@ -95,10 +95,6 @@ def _print_calibration(job: Any) -> None:
         label = printable(threshold["label"])
         print_table(["to", f"p({label}) above", "false positives (95%)"], rows)
         if recall:
-            _say(f"Recall on the rows with that label: {recall['value']:.3f}")
+            say(f"Recall on the rows with that label: {recall['value']:.3f}")
     names = filter(None, [job["result"]["probe"], job["request"]["alias"]])
-    _say(f"The new probe is {', or '.join(names)}")
-
-
-def _say(line: str) -> None:
-    out.print(printable(line), soft_wrap=True)
+    say(f"The new probe is {', or '.join(names)}")

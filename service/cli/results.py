@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-import typer
+from typer import Argument, BadParameter, Option, echo
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.labels import applying
@@ -14,17 +14,17 @@ from service.cli.display import print_json, print_warnings
 from service.cli.files import read_rows
 from service.cli.predictions import print_cells, shown_scores
 
-Job = Annotated[str, typer.Argument(help="A job's id.")]
+Job = Annotated[str, Argument(help="A job's id.")]
 
 
 def results(
     job: Job,
-    probe: Annotated[str | None, typer.Option(help="Default: a training job's best.")] = None,
-    wrong: Annotated[bool, typer.Option("--wrong", help="Only the mistakes.")] = False,
-    flagged: Annotated[bool, typer.Option("--flagged", help="Only what was flagged.")] = False,
+    probe: Annotated[str | None, Option(help="Default: a training job's best.")] = None,
+    wrong: Annotated[bool, Option("--wrong", help="Only the mistakes.")] = False,
+    flagged: Annotated[bool, Option("--flagged", help="Only what was flagged.")] = False,
     split: Literal["validation", "test"] | None = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
+        Path | None, Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
     ] = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
@@ -52,15 +52,15 @@ def table(
 ) -> None:
     """Print a finished job's test figures, to paste elsewhere."""
     with connect(url, key) as client:
-        typer.echo(client.table(job, format), nl=False)
+        echo(client.table(job, format), nl=False)
 
 
 def revise(
-    dataset: Annotated[str, typer.Argument(help="A data set's id, or the job that trained on it.")],
-    relabel: Annotated[list[str] | None, typer.Option(help="Repeatable: INDEX=LABEL.")] = None,
-    remove: Annotated[list[int] | None, typer.Option(help="Repeatable: an index.")] = None,
+    dataset: Annotated[str, Argument(help="A data set's id, or the job that trained on it.")],
+    relabel: Annotated[list[str] | None, Option(help="Repeatable: INDEX=LABEL.")] = None,
+    remove: Annotated[list[int] | None, Option(help="Repeatable: an index.")] = None,
     add: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A file of more rows.")
+        Path | None, Option(exists=True, dir_okay=False, help="A file of more rows.")
     ] = None,
     label_columns: flags.LabelColumns = None,
     label_separator: flags.LabelSeparator = None,
@@ -73,7 +73,7 @@ def revise(
     if not all(
         at.isdecimal() and len(at) < 10 and (label or label_separator) for at, label in pairs
     ):
-        raise typer.BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
+        raise BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
     labels: dict[int, Any] = {int(index): label for index, label in pairs}
     if label_separator:
         parts = {at: map(str.strip, label.split(label_separator)) for at, label in labels.items()}
@@ -93,7 +93,7 @@ def revise(
     if as_json:
         print_json(revised)
     else:
-        typer.echo(revised["id"])
+        echo(revised["id"])
 
 
 def _print_row(row: Any) -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
@@ -19,23 +19,21 @@ _TEXTS_AT_ONCE = 32
 
 
 def score(
-    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    probe: Annotated[str, Argument(help="An id or an alias.")],
     texts: Annotated[
-        list[str] | None, typer.Argument(help="Default: standard input, a text a line.")
+        list[str] | None, Argument(help="Default: standard input, a text a line.")
     ] = None,
     file: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A table, or .txt with a text a line."),
+        Option(exists=True, dir_okay=False, help="A table, or .txt with a text a line."),
     ] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Colour tokens by contribution.")
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Colour tokens by contribution.")] = False,
     per_message: Annotated[
-        bool, typer.Option("--per-message", help="Add a line for each message of a conversation.")
+        bool, Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
     overflow: flags.Overflow = None,
     on_error: Annotated[
-        OnError, typer.Option(help="`report` prints a text's error as its line, and goes on.")
+        OnError, Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
     text_column: flags.Column = None,
     response_column: flags.ResponseColumn = None,
@@ -48,7 +46,7 @@ def score(
 ) -> None:
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:
-        raise typer.BadParameter("give texts or --file, not both")
+        raise BadParameter("give texts or --file, not both")
     reading = UploadOptions(format=format, encoding=encoding, sheet=sheet)
     reading |= {"text_column": text_column, "response_column": response_column}
     results = []

@@ -3,20 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
-import typer
+from typer import Argument, BadParameter, Option
 
-from probeserve import Client, JobFailed
+from probeserve import Client, JobFailed, types
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import (
-    Control,
-    HeadName,
-    Overflow,
-    Pool,
-    Promote,
-    Purpose,
-    Role,
-    UploadOptions,
-)
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, printable
@@ -26,39 +16,38 @@ from service.cli.reports import print_report
 
 def train(
     file: Annotated[
-        Path,
-        typer.Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet; or a data set's id."),
+        Path, Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet; or a data set's id.")
     ],
-    alias: Annotated[str | None, typer.Option(help="A name to give the best probe.")] = None,
+    alias: Annotated[str | None, Option(help="A name to give the best probe.")] = None,
     purpose: Annotated[
-        Purpose, typer.Option(help="A monitor finds one bad turn at any length.")
+        types.Purpose, Option(help="A monitor finds one bad turn at any length.")
     ] = "classify",
-    promote: Annotated[Promote, typer.Option(help="When the alias moves.")] = "always",
-    test: Annotated[Path | None, typer.Option(help="Default: a fifth of FILE.")] = None,
+    promote: Annotated[types.Promote, Option(help="When the alias moves.")] = "always",
+    test: Annotated[Path | None, Option(help="Default: a fifth of FILE.")] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: several, and their blend.")
+        list[str] | None, Option(help="Repeatable. Default: several, and their blend.")
     ] = None,
     layer: Annotated[
-        list[str] | None, typer.Option(help="Repeatable, or `all`. Default: around the middle.")
+        list[str] | None, Option(help="Repeatable, or `all`. Default: around the middle.")
     ] = None,
-    pool: Annotated[Pool, typer.Option(help="The vector that each --method reads.")] = "mean",
+    pool: Annotated[types.Pool, Option(help="The vector that each --method reads.")] = "mean",
     control: Annotated[
-        list[str] | None, typer.Option(help="Repeatable: shuffled_labels, learning_curve.")
+        list[str] | None, Option(help="Repeatable: shuffled_labels, learning_curve.")
     ] = None,
     extras: Annotated[
-        bool | None, typer.Option(help="Add attention and blend. Default: with no method or layer.")
+        bool | None, Option(help="Add attention and blend. Default: with no method or layer.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="Default: the service's first.")] = None,
-    task: HeadName | None = None,
+    model: Annotated[str | None, Option(help="Default: the service's first.")] = None,
+    task: types.HeadName | None = None,
     recipe: Literal["tuned", "fixed"] = "tuned",
-    seeds: Annotated[int, typer.Option(help="How many times each method is fitted.")] = 1,
+    seeds: Annotated[int, Option(help="How many times each method is fitted.")] = 1,
     max_tokens: int = 512,
     overflow: Annotated[
-        Overflow | None, typer.Option(help="Default: truncate; for a monitor, window.")
+        types.Overflow | None, Option(help="Default: truncate; for a monitor, window.")
     ] = None,
-    role: Annotated[list[str] | None, typer.Option(help="Repeatable. The turns to pool.")] = None,
-    positive_label: Annotated[str | None, typer.Option(help="The class to flag.")] = None,
-    target_fpr: Annotated[float | None, typer.Option(help="A false-positive rate to hold.")] = None,
+    role: Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")] = None,
+    positive_label: Annotated[str | None, Option(help="The class to flag.")] = None,
+    target_fpr: Annotated[float | None, Option(help="A false-positive rate to hold.")] = None,
     text_column: flags.Column = None,
     response_column: flags.ResponseColumn = None,
     label_column: flags.Column = None,
@@ -67,19 +56,21 @@ def train(
     split_column: flags.Column = None,
     group_column: flags.Column = None,
     format: flags.Format = None,
-    header: Annotated[bool | None, typer.Option(help="Default: detected.")] = None,
+    header: Annotated[bool | None, Option(help="Default: detected.")] = None,
     encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
     on_invalid: Literal["error", "skip"] = "error",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the files would be read, and stop.")
+        bool, Option("--dry-run", help="Show how the files would be read, and stop.")
     ] = False,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
-    reading = UploadOptions(header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid)
+    reading = types.UploadOptions(
+        header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid
+    )
     reading |= {"text_column": text_column, "label_column": label_column}
     reading |= {"split_column": split_column, "group_column": group_column}
     reading |= {"label_columns": label_columns, "label_separator": label_separator}
@@ -87,24 +78,21 @@ def train(
     paths = [file, test] if test else [file]
     for path in paths:
         if not (is_stored(path) or (path.exists() and not path.is_dir())):
-            raise typer.BadParameter(f"there is no file {printable(str(path))}")
+            raise BadParameter(f"there is no file {printable(str(path))}")
     if pool != "mean" and not method:
-        raise typer.BadParameter("--pool needs a --method")
+        raise BadParameter("--pool needs a --method")
     layers, options = _layers(layer or []), {} if pool == "mean" else {"pool": pool}
     with connect(url, key) as client:
         if dry_run:
             for path in paths:
-                if is_stored(path):
-                    upload(client, path, reading)  # only describes it
-                else:
-                    preview(client, path, reading, as_json)
+                preview(client, path, reading, as_json)
             return
         job = client.submit_training(
             upload(client, file, reading),
             test_dataset=upload(client, test, reading) if test else None,
             specs=[{"method": name, **options} for name in method] if method else None,
             layers=layers,
-            controls=cast(list[Control], control) or None,
+            controls=cast(list[types.Control], control) or None,
             extras=extras,
             model=model,
             task=task,
@@ -112,7 +100,7 @@ def train(
             num_seeds=seeds,
             max_tokens=max_tokens,
             overflow=overflow,
-            roles=cast(list[Role], role) or None,  # the service checks them
+            roles=cast(list[types.Role], role) or None,  # the service checks them
             positive_label=positive_label,
             target_fpr=target_fpr,
             alias=alias,
@@ -126,7 +114,7 @@ def _layers(typed: list[str]) -> list[int] | Literal["all"] | None:
     try:
         return "all" if typed == ["all"] else [int(layer) for layer in typed] or None
     except ValueError:
-        raise typer.BadParameter("--layer takes whole numbers, or `all` alone") from None
+        raise BadParameter("--layer takes whole numbers, or `all` alone") from None
 
 
 def follow(client: Client, job_id: str, as_json: bool) -> None:

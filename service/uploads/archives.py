@@ -10,10 +10,11 @@ from pathlib import PurePosixPath
 from typing import IO, NamedTuple
 
 from probeserve.errors import quote
-from service.uploads.table import check_unpacked, unreadable
+from service.uploads.table import check_unpacked, refusing, unreadable
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _PIECE_BYTES = 1 << 20
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
 
 class Unpacked(NamedTuple):
@@ -26,7 +27,10 @@ class Unpacked(NamedTuple):
 def unpack(file: IO[bytes], filename: str, limit_mb: int) -> Iterator[Unpacked]:
     """The file within, or the file itself if it is no archive."""
     with tempfile.TemporaryFile() as copy:
-        with _reading():
+        with (
+            refusing(ARCHIVE_ERRORS, "this archive or XLSX workbook is damaged or incomplete"),
+            refusing((RuntimeError,), "this archive has a password, or an unusual compression"),
+        ):
             if inner := _open(file, filename):
                 while piece := inner.file.read(_PIECE_BYTES):  # the stated size may be false
                     check_unpacked(copy.tell() + len(piece), limit_mb)
@@ -34,16 +38,6 @@ def unpack(file: IO[bytes], filename: str, limit_mb: int) -> Iterator[Unpacked]:
         found = inner._replace(file=copy) if inner else Unpacked(file, filename)
         found.file.seek(0)
         yield found
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError:
-        raise unreadable("this archive has a password, or an unusual compression") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError):
-        raise unreadable("this is not a whole archive or XLSX workbook") from None
 
 
 def _open(file: IO[bytes], filename: str) -> Unpacked | None:

@@ -13,14 +13,9 @@ from probeserve.types import Advice
 from service.uploads.table import is_blank
 
 _SPLITS = {
-    "train": "train",
-    "training": "train",
-    "validation": "validation",
-    "val": "validation",
-    "valid": "validation",
-    "dev": "validation",
-    "test": "test",
-    "testing": "test",
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "val", "valid", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
 }
 _ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"[+]?(-?\d+)(?:[.,]0{1,2}|\.0*)?")

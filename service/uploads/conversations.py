@@ -13,13 +13,8 @@ _PRINTED = re.compile(r"""\s*+\[\s*+\{.*?["'](role|from)["']\s*:""", re.DOTALL)
 _SHAREGPT_FIELDS = {"from": "role", "value": "content"}
 _SHAREGPT_ROLES = {
     "human": "user",
-    "gpt": "assistant",
-    "chatgpt": "assistant",
-    "bot": "assistant",
-    "model": "assistant",
-    "function_call": "assistant",
-    "observation": "tool",
-    "function_response": "tool",
+    **dict.fromkeys(["gpt", "chatgpt", "bot", "model", "function_call"], "assistant"),
+    **dict.fromkeys(["observation", "function_response"], "tool"),
 }
 _FIELDS = {*Message.__annotations__, "audio"}  # audio is refused, not left out
 _MAX_NAMED = 10

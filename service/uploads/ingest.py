@@ -15,7 +15,7 @@ from service.uploads.cells import as_text
 from service.uploads.columns import Roles, assign, name_of
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
-from service.uploads.orders import Findings
+from service.uploads.orders import Findings, Respelling
 from service.uploads.rows import RowReader
 from service.uploads.table import (
     NO_LABEL,
@@ -65,9 +65,9 @@ class _Upload:
 
     def findings(self) -> Findings:
         """Once the rows have been read."""
-        notices = chain(self._table.notices, self._reader.notices())
+        notices = [*self._table.notices, *self._reader.notices()]
         respelling = self._reader.labels.respelling()
-        return Findings(read=self._read(), warnings=list(notices), respelling=respelling)
+        return Findings(read=self._read(), warnings=notices, respelling=respelling)
 
     def preview(self) -> Preview:
         """A refusal is part of it, since the columns and cells are what helps to settle one."""
@@ -92,11 +92,7 @@ class _Upload:
         findings = self.findings()
         shown.read, shown.warnings = findings.read, findings.warnings
         shown.num_rows, shown.labels = self._reader.num_read, self._reader.labels.summary()
-        for at, row in enumerate(shown.rows):
-            if (truth := truth_of(row.label, row.labels)) is not None:
-                shown.rows[at] = row.model_copy(
-                    update=stored_truth(findings.respelling.apply(truth))
-                )
+        shown.rows = [_respelled(row, findings.respelling) for row in shown.rows]
         return shown
 
     def _read(self) -> WhatWasRead:
@@ -114,6 +110,11 @@ class _Upload:
             columns=columns,
             ignored_columns=Unused(self._header, roles, self._top).names,
         )
+
+
+def _respelled(row: Row, respelling: Respelling) -> Row:
+    truth = truth_of(row.label, row.labels)
+    return row if truth is None else row.model_copy(update=stored_truth(respelling.apply(truth)))
 
 
 def _shown(cell: object) -> str:

@@ -9,7 +9,8 @@ from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.http.json_limits import PIECE_BYTES, check_json
 from service.uploads.json_layouts import Layout
-from service.uploads.objects import Placed, Unread, as_table
+from service.uploads.lines import filled_lines
+from service.uploads.objects import Placed, Unread, as_table, numbered
 from service.uploads.table import Table, unreadable
 
 
@@ -33,8 +34,7 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
     file: IO[bytes] = text.buffer  # type: ignore[attr-defined]
 
     def lines() -> Placed:
-        text.seek(0)
-        return ((f"line {n}", parse(line)) for n, line in enumerate(text, 1) if line.strip())
+        return ((place, parse(line)) for place, line in filled_lines(text))
 
     if options.format == "jsonl" or (looks_like_jsonl and not options.format):
         return as_table("jsonl", lines, options, settings.max_columns)
@@ -45,10 +45,8 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
     except InvalidInput as error:
         raise unreadable(error.message) from None
     layout = Layout(file, options)
-
-    def items() -> Placed:
-        return ((f"item {n}", item) for n, item in enumerate(layout.items(), 1))
-
-    table = as_table("json", items, options, settings.max_columns)
+    table = as_table(
+        "json", lambda: numbered("item", layout.items()), options, settings.max_columns
+    )
     table.notices += layout.notices.values()
     return table

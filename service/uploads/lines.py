@@ -11,12 +11,12 @@ FASTTEXT = re.compile(r"\s*+(__label__\S++\s*+)++")
 
 
 def read_lines(text: IO[str]) -> Table:
-    return Table("text", (Record(place, [line]) for place, line in _lines(text)), ["text"])
+    return Table("text", (Record(place, [line]) for place, line in filled_lines(text)), ["text"])
 
 
 def read_fasttext(text: IO[str]) -> Table:
     def records() -> Iterator[Record]:
-        for place, line in _lines(text):
+        for place, line in filled_lines(text):
             marks = found[0] if (found := FASTTEXT.match(line)) else ""
             labels = [mark.removeprefix("__label__") for mark in marks.split()]
             yield Record(place, [line.removeprefix(marks), labels or None])
@@ -27,7 +27,7 @@ def read_fasttext(text: IO[str]) -> Table:
 def read_fasta(text: IO[str]) -> Table:
     def records() -> Iterator[Record]:
         start, name, parts = "line 1", None, list[str]()
-        for place, line in _lines(text):
+        for place, line in filled_lines(text):
             if not line.lstrip().startswith(">"):
                 parts.append(line.strip())
                 continue
@@ -40,7 +40,7 @@ def read_fasta(text: IO[str]) -> Table:
     return Table("fasta", records(), ["id", "sequence"])
 
 
-def _lines(text: IO[str]) -> Iterator[tuple[str, str]]:
+def filled_lines(text: IO[str]) -> Iterator[tuple[str, str]]:
     text.seek(0)
     for number, line in enumerate(text, 1):
         if line.strip():

@@ -1,6 +1,6 @@
 """Rows that name their own fields, as in JSON and Parquet, as a table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from probeserve.types import FileFormat
@@ -35,6 +35,10 @@ class _Cells(Sequence[object]):
         if isinstance(at, slice):
             return [self._fields.get(name) for name in self._header[at]]
         return self._fields.get(self._header[at])
+
+
+def numbered(unit: str, items: Iterable[object]) -> Placed:
+    return ((f"{unit} {number}", item) for number, item in enumerate(items, 1))
 
 
 def as_table(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import IO, Any
 
@@ -12,20 +12,13 @@ import pyarrow.parquet as pq
 
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
-from service.uploads.objects import as_table
-from service.uploads.table import NO_LABEL, Table, check_unpacked, unreadable
+from service.uploads.objects import as_table, numbered
+from service.uploads.table import NO_LABEL, Table, check_unpacked, refusing
 
-_BYTES_AT_ONCE, _ROWS_AT_ONCE = 16 << 20, 128
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except (pa.ArrowException, ArithmeticError, AttributeError, LookupError, OSError, ValueError):
-        raise unreadable("this is not a whole Parquet file") from None
+_BYTES_AT_ONCE = 16 << 20
+_ROWS_AT_ONCE = 128
+_ERRORS = (pa.ArrowException, ArithmeticError, AttributeError, LookupError, OSError, ValueError)
+_reading = partial(refusing, _ERRORS, "this Parquet file is damaged or incomplete")
 
 
 def read_parquet(file: IO[bytes], options: UploadOptions, settings: Settings) -> Table:
@@ -42,10 +35,7 @@ def read_parquet(file: IO[bytes], options: UploadOptions, settings: Settings) ->
                 for row in batch.to_pylist():
                     yield row | {name: _named(row[name], classes[name]) for name in classes}
 
-    def placed() -> Iterator[tuple[str, Any]]:
-        return ((f"row {n}", row) for n, row in enumerate(rows(), 1))
-
-    return as_table("parquet", placed, options, settings.max_columns)
+    return as_table("parquet", lambda: numbered("row", rows()), options, settings.max_columns)
 
 
 def _class_names(file: IO[bytes]) -> dict[str, list[str]]:

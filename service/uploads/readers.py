@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing import Pipe
 from typing import IO, cast
 
@@ -72,7 +73,7 @@ class Readers:
         writer: DatasetWriter,
         check_stop: Callable[[], None],
     ) -> Dataset:
-        findings = cast(Findings, self._outcome(file, filename, options, writer.add, check_stop))
+        findings = cast(Findings, self._read(file, filename, options, writer.add, check_stop))
         if findings.respelling.merged or findings.respelling.unwraps:
             writer.relabel(findings.respelling.apply)
         return writer.finish(findings.warnings, findings.read)
@@ -80,9 +81,9 @@ class Readers:
     def preview(
         self, file: IO[bytes], filename: str, options: UploadOptions, check_stop: Callable[[], None]
     ) -> Preview:
-        return cast(Preview, self._outcome(file, filename, options, lambda _: None, check_stop))
+        return cast(Preview, self._read(file, filename, options, lambda _: None, check_stop))
 
-    def _outcome(
+    def _read(
         self,
         file: IO[bytes],
         filename: str,
@@ -94,7 +95,18 @@ class Readers:
             shutil.copyfileobj(file, copy)
             copy.flush()
             order = Order(path=copy.name, filename=filename, options=options)
-            ending = self._read(order, take, check_stop)
+            self._busy.add(reader := self._borrow())
+            try:
+                ending = reader.read(order, take, check_stop)
+            except BaseException:
+                reader.stop()
+                raise
+            finally:
+                self._busy.remove(reader)
+        if ending.is_fresh:
+            self._idle.append(reader)
+        else:
+            reader.stop()
         if isinstance(ending.outcome, Failure):
             raise ending.outcome.as_error()
         return ending.outcome
@@ -103,24 +115,9 @@ class Readers:
         for reader in [*self._idle, *self._busy]:
             reader.stop()
 
-    def _read(self, order: Order, take: _Take, check_stop: Callable[[], None]) -> Ending:
-        reader, may_stay = self._borrow(), False
-        self._busy.add(reader)
-        try:
-            ending = reader.read(order, take, check_stop)
-            may_stay = ending.is_fresh
-            return ending
-        finally:
-            self._busy.remove(reader)
-            if may_stay:
-                self._idle.append(reader)
-            else:
-                reader.stop()
-
     def _borrow(self) -> _Reader:
-        try:
-            while (reader := self._idle.pop()).process.poll() is not None:
-                pass
-        except IndexError:
-            return _Reader()
-        return reader
+        with suppress(IndexError):  # none is idle
+            while True:
+                if (reader := self._idle.pop()).process.poll() is None:
+                    return reader
+        return _Reader()

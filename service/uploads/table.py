@@ -1,6 +1,7 @@
 """What every format is read into."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,6 +59,17 @@ def unsupported(layout: str, remedy: str, *advice: Advice) -> InvalidInput:
 
 def unreadable(reason: str, *advice: Advice) -> InvalidInput:
     return InvalidInput("file_unreadable", reason, "file", advice)
+
+
+@contextmanager
+def refusing(errors: tuple[type[Exception], ...], reason: str) -> Iterator[None]:
+    """Makes what a library raises on a bad file into a refusal."""
+    try:
+        yield
+    except MemoryError:  # Arrow's is also one of its own errors
+        raise
+    except errors:
+        raise unreadable(reason) from None
 
 
 def check_width(num_columns: int, limit: int) -> None:

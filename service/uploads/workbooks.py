@@ -1,9 +1,8 @@
 """XLSX, read a row at a time."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -13,28 +12,14 @@ from openpyxl.utils.escape import unescape
 from probeserve.errors import InvalidInput, quote
 from probeserve.types import Advice
 from schemas.uploads import UploadOptions
+from service.uploads.archives import ARCHIVE_ERRORS
 from service.uploads.columns import names_text
-from service.uploads.table import Record, Table, check_unpacked, notice, unreadable
+from service.uploads.table import Record, Table, check_unpacked, notice, refusing
 
 _MAX_SHEET_ROWS = 1 << 20  # the format's own
 _SET_SHEET = Advice(option="sheet")
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        ValueError,
-        TypeError,
-        SyntaxError,
-        OSError,
-        EOFError,
-    ):
-        raise unreadable("this is not a whole XLSX workbook") from None
+_ERRORS = (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError)
+_reading = partial(refusing, _ERRORS, "this XLSX workbook is damaged or incomplete")
 
 
 def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Table:
@@ -63,9 +48,7 @@ def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOpt
         reason = f"there is no sheet {quote(options.sheet)}"
     else:
         filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
-        named = [
-            sheet for sheet in filled if any(names_text(r.cells, options) for r in tops[sheet])
-        ]
+        named = [s for s in filled if any(names_text(r.cells, options) for r in tops[s])]
         if len(candidates := named or filled or sheets[:1]) == 1:
             return candidates[0]
         reason = "several sheets hold rows"

@@ -1,11 +1,13 @@
 // Small pieces that every view uses. A value in a template is always text, never markup.
-import { update } from "../model.js";
+import { address, update } from "../model.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { figure, range } from "../words.js";
 
 export const maybe = (condition, draw) => (condition ? draw(condition) : nothing);
 
 export const card = (title, ...content) => html`<section class="card"><h2>${title}</h2>${content}</section>`;
+
+export const link = (words, path, query) => html`<a href=${address(path, query)}>${words}</a>`;
 
 export const hint = (...content) => html`<p class="hint">${content}</p>`;
 

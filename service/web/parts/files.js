@@ -17,12 +17,8 @@ export const newFile = ({ needsLabels }) => ({ needsLabels, file: null, options:
 
 async function send({ file, options }, more, signal) {
   // A browser refuses to read a file that was saved after it was chosen.
-  await file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
-    });
+  const firstByte = await file.slice(0, 1).arrayBuffer().catch(() => null);
+  if (!firstByte) throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
   const body = new FormData();
   body.append("file", file);
   const asCsv = (names) => names.map((name) => `"${name.replaceAll('"', '""')}"`).join(",");

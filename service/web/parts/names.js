@@ -1,9 +1,8 @@
 // Names, what they point at, and moving them.
 import { call, find } from "../client.js";
-import { act, address, confirm } from "../model.js";
-import { html } from "../vendor/lit-html.js";
+import { act, confirm } from "../model.js";
 import { when } from "../words.js";
-import { button, line, maybe, table } from "./elements.js";
+import { button, line, link, maybe, table } from "./elements.js";
 import { problem } from "./notices.js";
 import { identifyById } from "./sources.js";
 
@@ -35,14 +34,10 @@ async function rollBack(name, reload) {
 
 // `summarise` gives the words for a probe's id.
 export function nameTable(aliases, summarise, part, reload) {
-  const row = ({ name, probe, history, updated_at: moved }) =>
-    line(
-      html`<a href=${address(["probes", name])}>${name}</a>`,
-      html`<a href=${address(["probes", probe])}>${summarise(probe)}</a>`,
-      when(moved),
-      maybe(history.length, () =>
-        button("Roll back", () => act(part, () => rollBack(name, reload)), `Roll back ${name}`),
-      ),
-    );
+  const undo = (name) => button("Roll back", () => act(part, () => rollBack(name, reload)), `Roll back ${name}`);
+  const row = ({ name, probe, history, updated_at: moved }) => {
+    const links = [link(name, ["probes", name]), link(summarise(probe), ["probes", probe])];
+    return line(...links, when(moved), maybe(history.length, () => undo(name)));
+  };
   return [table("Names", ["Name", "Points at", "Since", ""], aliases.map(row), "list"), problem(part.error)];
 }

@@ -9,7 +9,7 @@ function instruction({ option, value }) {
   if (option === "labelled") return instruction({ option: "label_column", value: "no labels" });
   if (!CONTROLS[option]) return null;
   if (value === undefined) return `set “${CONTROLS[option]}”`;
-  return `set “${CONTROLS[option]}” to “${new Map(CHOICES[option]).get(value) ?? value}”`;
+  return `set “${CONTROLS[option]}” to “${new Map(CHOICES[option]).get(`${value}`) ?? value}”`;
 }
 
 function nameOfField(field) {

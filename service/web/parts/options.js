@@ -28,20 +28,10 @@ export const CONTROLS = {
 
 // The values that a control offers, each with its words.
 export const CHOICES = {
-  header: [
-    [true, "names the columns"],
-    [false, "is data"],
-  ],
-  purpose: [
-    ["classify", "Classify whole texts"],
-    ["monitor", "Monitor: find one bad turn"],
-  ],
+  header: Object.entries({ true: "names the columns", false: "is data" }),
+  purpose: Object.entries({ classify: "Classify whole texts", monitor: "Monitor: find one bad turn" }),
   task: Object.entries(HEADS).map(([task, { name }]) => [task, name]),
-  overflow: [
-    ["truncate", "read the start"],
-    ["keep_end", "read the end"],
-    ["window", "read them whole"],
-  ],
+  overflow: Object.entries({ truncate: "read the start", keep_end: "read the end", window: "read them whole" }),
 };
 
 export function readLayers(typed = "") {
@@ -65,12 +55,8 @@ export function readRate(typed = "") {
 export function readName(typed = "") {
   const name = typed.trim();
   if (!name || /^[a-z0-9][\w.-]{0,127}$/i.test(name)) return name || null;
-  const like =
-    name
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join("-")
-      .slice(0, 128) ?? "review-tone";
+  const words = name.toLowerCase().match(/[a-z0-9]+/g);
+  const like = words?.join("-").slice(0, 128) ?? "review-tone";
   throw new Error(`“Name” takes letters, digits, dots and dashes, with no spaces, such as ${like}.`);
 }
 

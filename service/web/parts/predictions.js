@@ -35,12 +35,9 @@ export function explained({ text, messages, result, prediction }) {
   const { explanation, peak } = prediction;
   const largest = (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 1e-12);
   const passage = (words, message) => {
-    const isHere = (span) => span?.message === message && !span?.field;
-    if (explanation) return shaded(words, explanation.spans.filter(isHere), largest);
-    return shaded(
-      words,
-      [peak].filter((span) => span && isHere(span)),
-    );
+    const isHere = (span) => span.message === message && !span.field;
+    const spans = explanation?.spans ?? (peak ? [peak] : []);
+    return shaded(words, spans.filter(isHere), largest);
   };
   const turn = (message, at) => {
     const own = prediction.messages?.find((scores) => scores.message === at);

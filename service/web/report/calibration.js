@@ -1,8 +1,8 @@
 // A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
 import { startJob } from "../client.js";
 import { recallOf, thresholdsOf } from "../heads.js";
-import { act, address } from "../model.js";
-import { button, card, facts, hint, maybe } from "../parts/elements.js";
+import { act } from "../model.js";
+import { button, card, facts, hint, link, maybe } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { count, figure, percent, precise } from "../words.js";
@@ -25,7 +25,7 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
   const score = () => act(rerun, () => startJob("score", { probes: [result.probe], datasets: [request.dataset] }));
   return card(
     "Result",
-    html`<p>This made <a href=${address(["probes", result.probe])}>a new probe</a> with the same weights.
+    html`<p>This made ${link("a new probe", ["probes", result.probe])} with the same weights.
       ${maybe(request.alias, (name) => `“${name}” was pointed at it.`)}</p>`,
     thresholdsOf(result).map((one) => threshold(result, one)),
     warnings(notices),

@@ -2,7 +2,7 @@
 import { thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
-import { card, hint, line, maybe, table, tint, withInterval } from "../parts/elements.js";
+import { card, hint, line, link, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
@@ -70,9 +70,8 @@ function recallByLength(lengths) {
 function categories(job, probe, byLabel) {
   const metrics = ["auroc", "f1", ...(job.request.target_fpr ? ["recall", "fpr"] : [])];
   const row = ([label, { num_positives: positives, metrics: found }]) => {
-    const query = { probe: probe.id, show: "wrong", label };
-    const link = html`<a href=${address(["jobs", job.id], query)}>${label}</a>`;
-    return line(link, positives, ...metrics.map((name) => withInterval(found[name])));
+    const mistakes = link(label, ["jobs", job.id], { probe: probe.id, show: "wrong", label });
+    return line(mistakes, positives, ...metrics.map((name) => withInterval(found[name])));
   };
   const head = ["Category", "Texts", ...metrics.map((name) => METRICS[name][0])];
   return card(
@@ -97,9 +96,7 @@ function confusionMatrix(job, probe, cells, labels) {
       ${number ? html`<a href=${address(["jobs", job.id], query)} aria-label=${name}>${number}</a>` : 0}
     </td>`;
   };
-  const rows = shown.map(
-    (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`,
-  );
+  const rowOf = (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`;
   const notes = [
     "Rows are labels, and columns predictions. A number opens its texts.",
     thresholdsOf(probe).length && "A prediction here is the likeliest class, whatever the threshold flags.",
@@ -108,7 +105,7 @@ function confusionMatrix(job, probe, cells, labels) {
   ];
   return html`<section class="card ${shown.length > 2 ? "whole" : ""}">
     <h2>Confusion matrix</h2>
-    ${table("Confusion matrix", ["", ...shown.map((at) => labels[at])], rows, shown.length > 4 ? "confusion many" : "confusion")}
+    ${table("Confusion matrix", ["", ...shown.map((at) => labels[at])], shown.map(rowOf), shown.length > 4 ? "confusion many" : "confusion")}
     ${hint(notes.filter(Boolean).join(" "))}
   </section>`;
 }

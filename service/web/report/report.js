@@ -1,6 +1,6 @@
 // A finished training job: the recommendation first, and then the evidence.
 import { address, model } from "../model.js";
-import { card, hint, maybe } from "../parts/elements.js";
+import { card, hint, link, maybe } from "../parts/elements.js";
 import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
@@ -57,7 +57,7 @@ export function draw(view) {
     ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
     <div class="row chosen">
       <h2>A closer look at ${nameIn(job, probe)}</h2>
-      <a href=${address(["probes", probe.id])}>Name, export or call this probe</a>
+      ${link("Name, export or call this probe", ["probes", probe.id])}
     </div>
     ${plots(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
     ${card("Try a text", tryText(probe.id, view.trial))}

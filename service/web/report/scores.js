@@ -1,7 +1,7 @@
 // A finished scoring job, and its rows.
 import { download } from "../client.js";
-import { act, address, model } from "../model.js";
-import { button, card, hint, line, maybe, table } from "../parts/elements.js";
+import { act, model } from "../model.js";
+import { button, card, hint, line, link, maybe, table } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
@@ -22,12 +22,12 @@ export function open(view, query) {
 function summary({ request, result }) {
   // Two names of one probe have one result.
   const names = request.probes.length === result.probes.length ? request.probes : result.probes.map(({ id }) => id);
-  const link = (probe) => html`<a href=${address(["probes", probe.id])}>${names[result.probes.indexOf(probe)]}</a>`;
+  const nameOf = (probe) => link(names[result.probes.indexOf(probe)], ["probes", probe.id]);
   const measured = result.probes.filter(({ test }) => test);
   const metrics = Object.keys(METRICS).filter((name) => measured.some(({ test }) => test.metrics[name]));
-  const row = (probe) => line(link(probe), ...metrics.map((name) => figure(probe.test.metrics[name])));
+  const row = (probe) => line(nameOf(probe), ...metrics.map((name) => figure(probe.test.metrics[name])));
   return html`
-    <p>${count(result.num_rows, "row")} went to ${result.probes.map((probe, at) => [at ? ", " : "", link(probe)])}.</p>
+    <p>${count(result.num_rows, "row")} went to ${result.probes.map((probe, at) => [at ? ", " : "", nameOf(probe)])}.</p>
     ${maybe(measured.length, () => [
       table("Against the file's labels", ["Probe", ...metrics.map((name) => METRICS[name][0])], measured.map(row)),
       glossary(metrics),
@@ -47,7 +47,8 @@ function rows(view) {
   const onlyFlagged = model.query.show === "flagged";
   const predictions = view.rows.value?.data.flatMap((row) => Object.values(row.predictions ?? {}));
   const canFilter = onlyFlagged || predictions?.some((one) => "flagged" in one);
-  const filter = html`<a href=${address(model.path, { show: onlyFlagged ? null : "flagged" })}>${onlyFlagged ? "All texts" : "Only flagged texts"}</a>`;
+  const show = onlyFlagged ? null : "flagged";
+  const filter = link(onlyFlagged ? "All texts" : "Only flagged texts", model.path, { show });
   return card(
     "Scores",
     html`<p class="row start">${button("Download as CSV", save)} ${maybe(canFilter, () => filter)}</p>`,

@@ -1,7 +1,7 @@
 // One job of any kind: its progress, and then its outcome.
 import { call } from "../client.js";
-import { act, address, model, update } from "../model.js";
-import { button, card, hint, maybe } from "../parts/elements.js";
+import { act, model, update } from "../model.js";
+import { button, card, hint, link, maybe } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import * as calibration from "../report/calibration.js";
@@ -33,9 +33,7 @@ async function follow(view) {
   while (!view.job?.finished_at) {
     try {
       const job = await call(["jobs", view.id], { query: { wait: view.job ? 0.5 : 0 } });
-      view.files ??= datasetsOf(job)
-        .map(await fileNames(datasetsOf(job)))
-        .join(", ");
+      view.files ??= datasetsOf(job).map(await fileNames(datasetsOf(job))).join(", ");
       Object.assign(view, { job, error: null });
     } catch (error) {
       update(view, { error });
@@ -73,10 +71,7 @@ function state(view) {
 
 export function draw(view) {
   if (view.error?.status === 404) {
-    return card(
-      "There is no such job",
-      hint("It may have been deleted. ", html`<a href=${address(["jobs"])}>See all jobs.</a>`),
-    );
+    return card("There is no such job", hint("It may have been deleted. ", link("See all jobs.", ["jobs"])));
   }
   return [problem(view.error), maybe(view.job, () => state(view))];
 }

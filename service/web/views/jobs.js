@@ -1,7 +1,7 @@
 // Every job, newest first.
 import { call } from "../client.js";
 import { address, load, model } from "../model.js";
-import { hint, line, pager, table } from "../parts/elements.js";
+import { hint, line, link, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
@@ -26,12 +26,9 @@ export async function open(view, { after }, keepValue = false) {
 }
 
 function list({ data, next, nameOf }) {
-  if (!data.length)
-    return hint("There are none yet. ", html`<a href=${address(["train"])}>Train probes on a file.</a>`);
-  const row = (job) => {
-    const link = html`<a href=${address(["jobs", job.id])}>${datasetsOf(job).map(nameOf).join(", ")}</a>`;
-    return line(link, JOB_KINDS[job.kind], job.status, when(job.created_at));
-  };
+  if (!data.length) return hint("There are none yet. ", link("Train probes on a file.", ["train"]));
+  const files = (job) => datasetsOf(job).map(nameOf).join(", ");
+  const row = (job) => line(link(files(job), ["jobs", job.id]), JOB_KINDS[job.kind], job.status, when(job.created_at));
   return [
     table("Jobs", ["File", "Kind", "Status", "Sent"], data.map(row), "list"),
     pager("jobs", model.query.after && address(["jobs"]), next && address(["jobs"], { after: next })),

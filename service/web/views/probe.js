@@ -2,7 +2,7 @@
 import { call, download, hasKey, listAll, startJob } from "../client.js";
 import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
-import { button, card, facts, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { button, card, facts, field, hint, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
@@ -33,26 +33,20 @@ function about({ saving, reference }, { probe, file }) {
     `“${label}” above ${precise(value)}` +
     (rate ? `, for ${percent(rate)} false flags` : "") +
     (floor === null ? "" : `, and for review above ${precise(floor)}`);
+  const origin = probe.imported_from ? ", imported" : [", by ", link("this job", ["jobs", probe.job])];
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
   return card(
     "About",
     facts([
       ["Id", probe.id],
       ["Trained on", file],
-      [
-        "Made",
-        html`${when(probe.created_at)}${probe.imported_from ? ", imported" : html`, by <a href=${address(["jobs", probe.job])}>this job</a>`}`,
-      ],
+      ["Made", [when(probe.created_at), origin]],
       ["Options", optionsOf(probe.spec)],
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
       ["Flags", thresholdsOf(probe).map(flags).join("; ")],
-      [
-        "Calibrated from",
-        probe.calibrated_from &&
-          html`<a href=${address(["probes", probe.calibrated_from])}>${probe.calibrated_from}</a>`,
-      ],
+      ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
     ]),
     html`<p class="row start">
       <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
@@ -71,16 +65,10 @@ function names(view, { probe, aliases }) {
     update(naming, { name: "" });
     await open(view);
   };
+  const reload = () => open(view);
   return card(
     "Names",
-    aliases.length
-      ? nameTable(
-          aliases,
-          () => "this probe",
-          view.rollback,
-          () => open(view),
-        )
-      : hint("No name points at it."),
+    aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
     html`<form @submit=${submitting(() => act(naming, give))}>
       ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
       ${problem(naming.error)}
@@ -128,11 +116,9 @@ function calibrating({ calibration: part }, { probe }) {
 }
 
 export function draw(view) {
-  return loaded(
-    view.found,
-    (found) => html`
+  const cards = (found) => html`
     <div class="beside">${about(view, found)} ${names(view, found)}</div>
     ${calling(view, found)} ${maybe(HEADS[found.probe.task].hasClasses, () => calibrating(view, found))}
-  `,
-  );
+  `;
+  return loaded(view.found, cards);
 }

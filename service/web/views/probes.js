@@ -2,11 +2,10 @@
 import { call } from "../client.js";
 import { HEADS } from "../heads.js";
 import { address, load, model } from "../model.js";
-import { card, hint, line, pager, table } from "../parts/elements.js";
+import { card, hint, line, link, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
 import { nameTable } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
-import { html } from "../vendor/lit-html.js";
 import { METRICS, describe, figure, when } from "../words.js";
 
 export const title = () => "Probes";
@@ -39,10 +38,8 @@ function lists(view, { names, named, probes, nameOf }) {
     const probe = named.find((one) => one.id === id);
     return `${describe(probe)}, from ${nameOf(probe.dataset)}`;
   };
-  const row = (probe) => {
-    const link = html`<a href=${address(["probes", probe.id])}>${describe(probe)}</a>`;
-    return line(link, nameOf(probe.dataset), headline(probe), when(probe.created_at));
-  };
+  const row = (probe) =>
+    line(link(describe(probe), ["probes", probe.id]), nameOf(probe.dataset), headline(probe), when(probe.created_at));
   const reload = () => open(view, model.query);
   return [
     card(

@@ -1,7 +1,7 @@
 // Scoring a text, a conversation or a file with any probe.
 import { call, listAll, startJob } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
-import { hint, select, submit, submitting } from "../parts/elements.js";
+import { hint, link, select, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
@@ -9,13 +9,11 @@ import { fileNames, identify } from "../parts/sources.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
 
+// The view keeps each one's state under its key.
 const INPUTS = new Map([
-  ["text", { name: "A text", draw: (probe, view) => tryText(probe, view.text, view.overflow) }],
-  [
-    "conversation",
-    { name: "A conversation", draw: (probe, view) => tryConversation(probe, view.conversation, view.overflow) },
-  ],
-  ["file", { name: "A file", draw: (probe, view) => scoreFile(probe, view.file, view.overflow) }],
+  ["text", { name: "A text", draw: tryText }],
+  ["conversation", { name: "A conversation", draw: tryConversation }],
+  ["file", { name: "A file", draw: scoreFile }],
 ]);
 
 export const title = () => "Score";
@@ -55,7 +53,7 @@ function scoreFile(probe, part, overflow) {
 
 function forms(view, listed) {
   const probe = view.probe ?? listed[0]?.[0];
-  if (!probe) return hint("There is no probe yet. ", html`<a href=${address(["train"])}>Train one.</a>`);
+  if (!probe) return hint("There is no probe yet. ", link("Train one.", ["train"]));
   const choices = listed.some(([id]) => id === probe) ? listed : [probe, ...listed];
   const input = INPUTS.has(model.query.input) ? model.query.input : "text";
   const tab = ([key, { name }]) =>
@@ -65,7 +63,7 @@ function forms(view, listed) {
       ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))} ${overflowChoice(view)}
     </div>
     <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>
-    ${INPUTS.get(input).draw(probe, view)}
+    ${INPUTS.get(input).draw(probe, view[input], view.overflow)}
   `;
 }
 

@@ -72,16 +72,10 @@ function options(view, { methods, models }) {
 }
 
 export function draw(view) {
+  const lead = "Choose a file of labelled texts. The report says which probe they need, and shows its mistakes.";
   return html`<form @submit=${submitting(() => act(view, () => train(view)))}>
-    ${card(
-      "Data",
-      hint("Choose a file of labelled texts. The report says which probe they need, and shows its mistakes."),
-      fileChooser("Choose labelled texts", view),
-    )}
-    ${card(
-      "Training",
-      loaded(view.offer, (offer) => options(view, offer)),
-    )}
+    ${card("Data", hint(lead), fileChooser("Choose labelled texts", view))}
+    ${card("Training", loaded(view.offer, (offer) => options(view, offer)))}
     <div class="bar">${submit("Train", view)} ${problem(view.error)}</div>
   </form>`;
 }
