@@ -47,7 +47,7 @@ def _check(revision: Revision, count: int) -> None:
         reason = f"rows {quote(both)} are also to be removed"
         raise InvalidInput("revision_conflicts", reason).at("relabel")
     if len(set(revision.remove)) == count and not revision.add:
-        raise InvalidInput("no_rows", "that would leave no row").at("remove")
+        raise InvalidInput("no_rows", "removing these would leave no rows").at("remove")
 
 
 def _kept(

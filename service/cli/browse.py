@@ -52,9 +52,8 @@ def probes(
 ) -> None:
     """List probes, or show one's card."""
     with connect(url, key) as client:
-        reply: Any = (
-            client.probe(probe) if probe else client.get("/v1/probes", job=job, limit=limit)
-        )
+        listing = {"job": job, "limit": limit}
+        reply: Any = client.probe(probe) if probe else client.get("/v1/probes", **listing)
         aliases = [] if probe or as_json else list(client.aliases())
     if as_json:
         print_json(reply)

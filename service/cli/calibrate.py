@@ -20,7 +20,7 @@ def calibrate(
         Path | None,
         Argument(exists=True, dir_okay=False, help="Harmless traffic: a table, or .txt."),
     ] = None,
-    target_fpr: Annotated[float | None, Option(help="The share of it to flag.")] = None,
+    target_fpr: Annotated[float | None, Option(help="The share of FILE to flag.")] = None,
     review_fpr: Annotated[
         float | None, Option(help="The share to flag or to send for review.")
     ] = None,
@@ -30,7 +30,7 @@ def calibrate(
     review_threshold: float | None = None,
     alias: Annotated[str | None, Option(help="A name to give the new probe.")] = None,
     positive_label: Annotated[
-        str | None, Option(help="If the probe has none; or one category.")
+        str | None, Option(help="The class to flag if the probe has none, or one category.")
     ] = None,
     overflow: flags.Overflow = None,
     text_column: flags.Column = None,
@@ -48,7 +48,9 @@ def calibrate(
     as_json: flags.AsJson = False,
 ) -> None:
     """Copy a probe with a new threshold, set on your own harmless traffic."""
-    if (file is None) != (target_fpr is None) or (file is None) == (threshold is None):
+    is_measured = file is not None and target_fpr is not None and threshold is None
+    is_stated = file is None and target_fpr is None and threshold is not None
+    if not (is_measured or is_stated):
         raise BadParameter("give FILE and --target-fpr, or --threshold")
     reading = UploadOptions(encoding=encoding, sheet=sheet, text_column=text_column)
     reading |= {"label_column": label_column, "group_column": group_column, "labelled": labelled}

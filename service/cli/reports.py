@@ -61,7 +61,7 @@ def _print_training(job: Any) -> None:
         rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
         print_table(["control", "training rows", *names], rows)
     if lengths := [at for at in result["by_length"] if at["probe"] == best]:
-        out.print("The best probe, on test rows buried among test negatives:")
+        out.print("The best probe, on test rows buried among harmless test rows:")
         rows = [[at["num_tokens"], *(figure(at["test"], n, True) for n in names)] for at in lengths]
         print_table(["tokens", *names], rows)
     for verdict in result["verdicts"]:

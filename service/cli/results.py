@@ -1,4 +1,4 @@
-"""`probeserve results`, `table` and `revise`: from a job's mistakes to a mended data set."""
+"""`probeserve results`, `table` and `revise`: from a job's mistakes to a corrected data set."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
@@ -14,11 +14,11 @@ from service.cli.display import print_json, print_warnings
 from service.cli.files import read_rows
 from service.cli.predictions import print_cells, shown_scores
 
-Job = Annotated[str, Argument(help="A job's id.")]
+JobId = Annotated[str, Argument(help="A job's id.")]
 
 
 def results(
-    job: Job,
+    job: JobId,
     probe: Annotated[str | None, Option(help="Default: a training job's best.")] = None,
     wrong: Annotated[bool, Option("--wrong", help="Only the mistakes.")] = False,
     flagged: Annotated[bool, Option("--flagged", help="Only what was flagged.")] = False,
@@ -36,10 +36,9 @@ def results(
         options = ResultOptions(probe=probe, split=split, include="input")
         options |= {"wrong": wrong or None, "flagged": flagged or None}
         if output:
+            format: Any = "jsonl" if output.suffix == ".jsonl" else "csv"
             try:
-                client.save_results(
-                    job, output, "jsonl" if output.suffix == ".jsonl" else "csv", **options
-                )
+                client.save_results(job, output, format, **options)
             except OSError as error:
                 stop(f"cannot write {output}: {error.strerror}")
             return
@@ -48,7 +47,10 @@ def results(
 
 
 def table(
-    job: Job, format: TableFormat = "markdown", url: flags.Url = DEFAULT_URL, key: flags.Key = None
+    job: JobId,
+    format: TableFormat = "markdown",
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
 ) -> None:
     """Print a finished job's test figures, to paste elsewhere."""
     with connect(url, key) as client:
@@ -68,32 +70,29 @@ def revise(
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Store a mended copy of a data set, and print its id for `probeserve train`."""
-    pairs = [typed.partition("=")[::2] for typed in relabel or []]
-    if not all(
-        at.isdecimal() and len(at) < 10 and (label or label_separator) for at, label in pairs
-    ):
-        raise BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
-    labels: dict[int, Any] = {int(index): label for index, label in pairs}
-    if label_separator:
-        parts = {at: map(str.strip, label.split(label_separator)) for at, label in labels.items()}
-        labels = {at: list(filter(None, own)) for at, own in parts.items()}
+    """Store a corrected copy of a data set, and print its id for `probeserve train`."""
+    labels = dict(_relabelling(typed, label_separator) for typed in relabel or [])
     reading = UploadOptions(label_columns=label_columns)
     reading["label_separator"] = None if label_columns else label_separator
     with connect(url, key) as client:
         if dataset.startswith("job_"):
             dataset = client.job(dataset)["request"].get("dataset") or dataset
-        revised = client.revise(
-            dataset,
-            relabel=labels,
-            remove=remove,
-            add=read_rows(client, add, reading) if add else None,
-        )
+        added = read_rows(client, add, reading) if add else None
+        revised = client.revise(dataset, relabel=labels, remove=remove, add=added)
     print_warnings(revised["warnings"])
     if as_json:
         print_json(revised)
     else:
         echo(revised["id"])
+
+
+def _relabelling(typed: str, separator: str | None) -> tuple[int, Any]:
+    index, _, label = typed.partition("=")
+    if not (index.isdecimal() and len(index) < 10 and (label or separator)):
+        raise BadParameter("--relabel takes INDEX=LABEL, such as 12=positive")
+    if not separator:
+        return int(index), label
+    return int(index), [part.strip() for part in label.split(separator) if part.strip()]
 
 
 def _print_row(row: Any) -> None:

@@ -47,7 +47,7 @@ def train(
     ] = None,
     role: Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")] = None,
     positive_label: Annotated[str | None, Option(help="The class to flag.")] = None,
-    target_fpr: Annotated[float | None, Option(help="A false-positive rate to hold.")] = None,
+    target_fpr: Annotated[float | None, Option(help="The false-positive rate to allow.")] = None,
     text_column: flags.Column = None,
     response_column: flags.ResponseColumn = None,
     label_column: flags.Column = None,
@@ -81,7 +81,8 @@ def train(
             raise BadParameter(f"there is no file {printable(str(path))}")
     if pool != "mean" and not method:
         raise BadParameter("--pool needs a --method")
-    layers, options = _layers(layer or []), {} if pool == "mean" else {"pool": pool}
+    layers = _layers(layer or [])
+    options = {} if pool == "mean" else {"pool": pool}
     with connect(url, key) as client:
         if dry_run:
             for path in paths:
@@ -111,8 +112,10 @@ def train(
 
 
 def _layers(typed: list[str]) -> list[int] | Literal["all"] | None:
+    if typed == ["all"]:
+        return "all"
     try:
-        return "all" if typed == ["all"] else [int(layer) for layer in typed] or None
+        return [int(layer) for layer in typed] or None
     except ValueError:
         raise BadParameter("--layer takes whole numbers, or `all` alone") from None
 
@@ -121,7 +124,7 @@ def follow(client: Client, job_id: str, as_json: bool) -> None:
     try:
         job = client.wait(job_id)
     except KeyboardInterrupt:
-        stop(f"the job goes on; see `probeserve jobs {job_id}`, or add --cancel", 130)
+        stop(f"the job is still running; see `probeserve jobs {job_id}`, or add --cancel", 130)
     except JobFailed as error:
         if as_json:
             print_json(error.job)

@@ -12,7 +12,8 @@ from typing import IO, NamedTuple
 from probeserve.errors import quote
 from service.uploads.table import check_unpacked, refusing, unreadable
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
 _PIECE_BYTES = 1 << 20
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
 
@@ -53,8 +54,7 @@ def _open(file: IO[bytes], filename: str) -> Unpacked | None:
     if any(name.startswith("xl/") for name in names):  # a workbook
         return None
     if len(names) != 1:
-        reason = f"this zip archive holds {len(names)} files, {quote(names)}; send one"
-        raise unreadable(reason)
+        raise unreadable(f"this zip archive holds {len(names)} files, {quote(names)}; send one")
     return Unpacked(archive.open(names[0]), names[0], "zip")
 
 

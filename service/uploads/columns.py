@@ -29,7 +29,7 @@ SPAN_COLUMNS = {f"span{part}": part for part in ("start", "end", "message", "fie
 _INDEX = re.compile(r"|unnamed\d+|index|indexlevel\d+|idx|no|nr|row")
 
 
-class Roles(NamedTuple):
+class ColumnRoles(NamedTuple):
     """Positions in the header."""
 
     single: dict[str, int]
@@ -84,7 +84,7 @@ def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch(simplify(name)))
 
 
-def assign(header: Sequence[str], options: UploadOptions) -> Roles:
+def assign(header: Sequence[str], options: UploadOptions) -> ColumnRoles:
     """`header` has an empty name for a column without one."""
     _refuse_label_studio(header, options)
     listed = label_columns_of(options) if options.labelled else []
@@ -93,32 +93,32 @@ def assign(header: Sequence[str], options: UploadOptions) -> Roles:
     given = {role: getattr(options, f"{role}_column") for role in roles}
     found = {role: _look_up(header, name, f"{role}_column") for role, name in given.items() if name}
     for role in ("label", "response"):
-        if found.get(role, -1) == found.get("text"):
+        if role in found and found[role] == found.get("text"):
             raise _refusal(header, f"{role}_column", f"the text and the {role} are the same column")
 
     def free() -> list[int]:
         taken = {*found.values(), *categories}
         return [at for at, name in enumerate(header) if at not in taken and not is_index(name)]
 
-    for role in (role for role in roles if role not in found):
-        if matches := _by_name(header, free(), role):
+    for role in roles:
+        if role not in found and (matches := _by_name(header, free(), role)):
             if len(matches) > 1:
                 names = quote([header[at] for at in matches])
                 raise _refusal(header, f"{role}_column", f"the {role} could be in any of {names}")
             found[role] = matches[0]
 
     guessed: list[str] = []
-    for role in (role for role in ("text", "label") if role in roles and role not in found):
-        rest = [at for at in free() if "id" not in _words(header[at])]
-        if role == "text" and len(header) == 1 and not found:
-            found[role] = 0
-            guessed += [role] if header[0] else []
-        elif len(rest) == 1:
+    missing = [role for role in ("text", "label") if role in roles and role not in found]
+    for role in missing:
+        is_only_column = role == "text" and len(header) == 1 and not found
+        rest = [0] if is_only_column else [at for at in free() if "id" not in _words(header[at])]
+        if len(rest) == 1:
             found[role] = rest[0]
-            guessed.append(role)
+            if header[0] or not is_only_column:
+                guessed.append(role)
         elif rest or role == "text":
             raise _refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
-    return Roles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
+    return ColumnRoles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
 
 
 def _refuse_label_studio(header: Sequence[str], options: UploadOptions) -> None:

@@ -33,9 +33,10 @@ class ConversationReader:
     def read(self, cell: object) -> object:
         """A list of messages, or else the cell as it is."""
         if isinstance(cell, str) and _PRINTED.match(cell):
-            parsed = parse_printed(cell)
-            self._num_unparsed += not is_conversation(parsed)
-            cell = parsed if is_conversation(parsed) else cell
+            if is_conversation(parsed := parse_printed(cell)):
+                cell = parsed
+            else:
+                self._num_unparsed += 1
         return list(map(self._message, cell)) if isinstance(cell, list) else cell
 
     def _message(self, sent: object) -> object:

@@ -14,8 +14,10 @@ from service.uploads.table import Record, Table
 
 csv.field_size_limit(2**31 - 1)  # a text's length has its own limit, and its own error
 
-_DELIMITERS, _NO_DELIMITER = ["\t", ";", ",", "|"], "\x1f"
-_SAMPLE_CHARS, _TOP_RECORDS = 1 << 14, 20
+_DELIMITERS = ["\t", ";", ",", "|"]
+_NO_DELIMITER = "\x1f"
+_SAMPLE_CHARS = 1 << 14
+_TOP_RECORDS = 20
 
 
 def find_delimiter(text: IO[str], options: UploadOptions) -> str:
@@ -47,15 +49,13 @@ def is_table(text: IO[str], delimiter: str, filename: str, options: UploadOption
     if not filename.endswith(".txt") or delimiter == "\t":
         return True
     width = Counter(len(record.cells) for record in top).most_common(1)[0][0]
-    cells = (cell for r in top if len(r.cells) == width > 1 for cell in r.cells)
-    return any(is_usual(cell, "text") or is_usual(cell, "label") for cell in cells)
+    cells = (cell for r in top if len(r.cells) == width for cell in r.cells)
+    return width > 1 and any(is_usual(cell, "text") or is_usual(cell, "label") for cell in cells)
 
 
 def read_delimited(text: IO[str], delimiter: str) -> Table:
-    first = _top(text, delimiter)[:1]
-    padded = any(
-        all(str(cell).startswith(" ") for cell in r.cells[1:]) for r in first if len(r.cells) > 1
-    )
+    later_cells = [cell for first in _top(text, delimiter)[:1] for cell in first.cells[1:]]
+    padded = bool(later_cells) and all(str(cell).startswith(" ") for cell in later_cells)
     is_unquoted = delimiter in ("\t", _NO_DELIMITER) and _quotes_are_text(text, delimiter)
     quoting = csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL
     text.seek(0)
@@ -72,28 +72,27 @@ def _top(text: IO[str], delimiter: str) -> list[Record]:
 def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:
     reader = csv.reader(lines, strict=True, **dialect)
     while True:
-        first, cells, problem = reader.line_num + 1, [], None
+        first = reader.line_num + 1
         try:
-            cells = next(reader)
+            yield Record(f"line {first}", next(reader))
         except StopIteration:
             return
         except csv.Error:
-            problem = 'a quote is not closed, or one inside a cell is not doubled ("")'
-        spans = problem and reader.line_num > first
-        place = f"lines {first} to {reader.line_num}" if spans else f"line {first}"
-        yield Record(place, cells, problem)
+            last = reader.line_num
+            place = f"lines {first} to {last}" if last > first else f"line {first}"
+            yield Record(
+                place, [], 'a quote is not closed, or one inside a cell is not doubled ("")'
+            )
 
 
 def _quotes_are_text(text: IO[str], delimiter: str) -> bool:
     """Many TSV files quote nothing. There, a text that opens with a quote would swallow rows."""
     text.seek(0)
     tabs = Counter(line.count(delimiter) for line in text if line.strip())
-    usual = tabs.most_common(1)[0][0] if tabs else 0
+    is_one_row_a_line = len(tabs) == 1 and 0 not in tabs
     text.seek(0)
     for record in _records(text, delimiter=delimiter):
-        swallowed = (
-            str(cell) for cell in record.cells if usual and ("\n" in str(cell) or "\r" in str(cell))
-        )
-        if record.problem or (len(tabs) == 1 and any(swallowed)):
+        spans_lines = any("\n" in str(cell) or "\r" in str(cell) for cell in record.cells)
+        if record.problem or (is_one_row_a_line and spans_lines):
             return True
     return False

@@ -20,7 +20,8 @@ from service.uploads.workbooks import read_workbook
 
 _JSON = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
 _BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet"}
-_UNREAD = {
+_LINE_READERS = {"fasta": read_fasta, "fasttext": read_fasttext, "text": read_lines}
+_UNSUPPORTED = {
     re.compile(b"\xd0\xcf\x11\xe0"): "an old or encrypted Excel file",
     re.compile(GZIP): "an archive within an archive",
     re.compile(b".{257}ustar[ \0]", re.DOTALL): "a tar archive",
@@ -53,22 +54,18 @@ def open_table(
 def _binary_format(file: IO[bytes]) -> FileFormat | None:
     opening = file.read(512)
     file.seek(0)
-    for pattern, kind in _UNREAD.items():
+    for pattern, kind in _UNSUPPORTED.items():
         if pattern.match(opening):
             raise unreadable(f"this is {kind}; send CSV, TSV, JSON, JSONL, XLSX or Parquet")
     return _BINARY.get(opening[:4])
 
 
 def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: Settings) -> Table:
-    match options.format or _marked_format(text, filename):
-        case "json" | "jsonl":
-            return read_json(text, options, settings)
-        case "fasta":
-            return read_fasta(text)
-        case "fasttext":
-            return read_fasttext(text)
-        case "text":
-            return read_lines(text)
+    format = options.format or _marked_format(text, filename)
+    if format in ("json", "jsonl"):
+        return read_json(text, options, settings)
+    if format in _LINE_READERS:
+        return _LINE_READERS[format](text)
     delimiter = find_delimiter(text, options)
     if options.format or is_table(text, delimiter, filename, options):
         return read_delimited(text, delimiter)

@@ -13,6 +13,7 @@ from service.uploads.table import Record, Table, is_blank, is_prose, notice
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20
+_NO_HEADER = Advice(option="header", value=False)
 
 
 def find_header(table: Table, options: UploadOptions) -> Table:
@@ -25,14 +26,10 @@ def find_header(table: Table, options: UploadOptions) -> Table:
 
     usual_width = Counter(record.num_filled for record in top).most_common(1)[0][0]
     titles = top[:_MAX_TITLE_ROWS]
-    named = [
-        at
-        for at, r in enumerate(titles)
-        if r.num_filled >= min(usual_width, 2) and names_text(r.cells, options)
-    ]
     wide = [at for at, record in enumerate(titles) if record.num_filled >= min(usual_width, 2)]
     by_position = position_of(options.text_column) is not None
-    at = next(iter(named if named and not by_position else wide), 0)
+    named = [at for at in wide if not by_position and names_text(top[at].cells, options)]
+    at = next(iter(named or wide), 0)
     has_header = options.header
     if has_header is None:
         has_header = not by_position or _stands_out(top[at], top[at + 1 :], options)
@@ -50,9 +47,7 @@ def find_header(table: Table, options: UploadOptions) -> Table:
     may_be_a_row = (by_position or len(header) == 1) and not names_text(header, options)
     if options.header is None and (may_be_a_row or _reads_like_a_row(header)):
         message = f"{top[at].place} was taken as the header, but it may be data: {quote(header)}"
-        table.notices.append(
-            notice("header_guessed", message, Advice(option="header", value=False))
-        )
+        table.notices.append(notice("header_guessed", message, _NO_HEADER))
     return replace(table, records=chain(below, records), header=header)
 
 

@@ -12,10 +12,10 @@ from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions, WhatWasRead
 from service.uploads.cells import as_text
-from service.uploads.columns import Roles, assign, name_of
+from service.uploads.columns import ColumnRoles, assign, name_of
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
-from service.uploads.orders import Findings, Respelling
+from service.uploads.protocol import Findings, Respelling
 from service.uploads.rows import RowReader
 from service.uploads.table import (
     NO_LABEL,
@@ -23,10 +23,12 @@ from service.uploads.table import (
     check_width,
     is_blank,
 )
-from service.uploads.unused import Unused
+from service.uploads.unused import UnusedColumns
 from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 
-_SAMPLE_RECORDS, _SHOWN_ROWS, _SHOWN_CHARS = 50, 10, 200
+_SAMPLE_RECORDS = 50
+_SHOWN_ROWS = 10
+_SHOWN_CHARS = 200
 
 
 def ingest(
@@ -55,11 +57,11 @@ class _Upload:
         self._table, self._options, self._settings = table, options, settings
         self._header = [_storable(name) for name in table.header]
         self._top = list(islice(table.records, _SAMPLE_RECORDS))
-        self._roles = Roles({}, [], {}, [])
+        self._roles = ColumnRoles({}, [], {}, [])
 
     def rows(self) -> Iterator[Row]:
         self._roles = assign(self._header, self._options)
-        unused = Unused(self._header, self._roles, self._top)
+        unused = UnusedColumns(self._header, self._roles, self._top)
         self._reader = RowReader(self._table, self._roles, unused, self._options, self._settings)
         yield from self._reader.rows(chain(self._top, self._table.records))
 
@@ -83,32 +85,34 @@ class _Upload:
             error=None,
         )
         try:
-            for at, row in enumerate(self.rows()):
-                check_num_rows(at + 1, self._settings.max_dataset_rows)
-                shown.rows += [row][: _SHOWN_ROWS - len(shown.rows)]
+            for count, row in enumerate(self.rows(), 1):
+                check_num_rows(count, self._settings.max_dataset_rows)
+                if count <= _SHOWN_ROWS:
+                    shown.rows.append(row)
         except InvalidInput as error:
-            shown.read, shown.error = self._read(), ErrorDetail.of(error)
-            return shown
+            return shown.model_copy(update={"read": self._read(), "error": ErrorDetail.of(error)})
         findings = self.findings()
-        shown.read, shown.warnings = findings.read, findings.warnings
-        shown.num_rows, shown.labels = self._reader.num_read, self._reader.labels.summary()
+        shown.read = findings.read
+        shown.warnings = findings.warnings
+        shown.num_rows = self._reader.num_read
+        shown.labels = self._reader.labels.summary()
         shown.rows = [_respelled(row, findings.respelling) for row in shown.rows]
         return shown
 
     def _read(self) -> WhatWasRead:
-        roles, table = self._roles, self._table
+        roles = self._roles
         columns: dict[str, str | list[str] | None] = {"text": None, "label": None}
         columns |= {role: name_of(self._header, at) for role, at in roles.single.items()}
         for role, several in (("labels", roles.categories), ("span", roles.span.values())):
             if several:
                 columns[role] = [name_of(self._header, at) for at in several]
         return WhatWasRead(
-            format=table.format,
-            compression=table.compression,
-            encoding=table.encoding,
-            sheet=table.sheet,
+            format=self._table.format,
+            compression=self._table.compression,
+            encoding=self._table.encoding,
+            sheet=self._table.sheet,
             columns=columns,
-            ignored_columns=Unused(self._header, roles, self._top).names,
+            ignored_columns=UnusedColumns(self._header, roles, self._top).names,
         )
 
 

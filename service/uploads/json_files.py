@@ -8,9 +8,9 @@ from probeserve.errors import InvalidInput
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.http.json_limits import PIECE_BYTES, check_json
-from service.uploads.json_layouts import Layout
+from service.uploads.json_layouts import JsonLayout
 from service.uploads.lines import filled_lines
-from service.uploads.objects import Placed, Unread, as_table, numbered
+from service.uploads.objects import LocatedItems, ParseFailure, as_table, numbered
 from service.uploads.table import Table, unreadable
 
 
@@ -22,9 +22,9 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
                 check_json([line.encode()], settings, is_read_whole=False)
             return json.loads(line)
         except InvalidInput as error:
-            return Unread(error.message)
+            return ParseFailure(error.message)
         except ValueError:
-            return Unread("it is not valid JSON")
+            return ParseFailure("it is not valid JSON")
 
     bounded_lines = iter(lambda: text.readline(1 << 24), "")
     opening = list(islice(filter(str.strip, bounded_lines), 20))
@@ -33,7 +33,7 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
     looks_like_jsonl = has_many_lines and whole_lines > max(len(opening) / 2 - 1, 0)
     file: IO[bytes] = text.buffer  # type: ignore[attr-defined]
 
-    def lines() -> Placed:
+    def lines() -> LocatedItems:
         return ((place, parse(line)) for place, line in filled_lines(text))
 
     if options.format == "jsonl" or (looks_like_jsonl and not options.format):
@@ -44,7 +44,7 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
         check_json(iter(lambda: file.read(PIECE_BYTES), b""), settings, is_read_whole=False)
     except InvalidInput as error:
         raise unreadable(error.message) from None
-    layout = Layout(file, options)
+    layout = JsonLayout(file, options)
     table = as_table(
         "json", lambda: numbered("item", layout.items()), options, settings.max_columns
     )

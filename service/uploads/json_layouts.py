@@ -21,10 +21,11 @@ from service.uploads.table import is_prose, notice, unreadable, unsupported
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 _NO_LIST = "an object, or an empty list"
+_DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _AS_OBJECTS = 'save a list of objects such as {"text": …, "label": …}, or a CSV'
 
 
-class Layout:
+class JsonLayout:
     def __init__(self, file: IO[bytes], options: UploadOptions) -> None:
         self._file, self._options = file, options
         self.notices: dict[str, Notice] = {}  # by code, since the rows are read twice
@@ -60,19 +61,19 @@ class Layout:
     def _only_list(self) -> str | None:
         """The path of the items, if the file is a list, or wraps one of objects and no other."""
         self._file.seek(0)
-        depth, key, firsts = 0, "", dict[str, str | None]()  # the first event inside each value
+        depth, key = 0, ""
+        firsts: dict[str, str | None] = {}  # the first event inside each key's value
         for event, value in ijson.basic_parse(self._file):
             if depth == 0 and event == "start_array":
                 return "item"
             if depth == 1 and event == "map_key":
                 if value in firsts:
                     return None
-                key, firsts[value] = value, None
-            elif depth == 2 and event not in ("map_key", "end_map", "end_array"):
-                firsts[key] = firsts[key] or event
-            elif depth == 2:
-                firsts[key] = firsts[key] or _NO_LIST
-            depth += event.startswith("start_") - event.startswith("end_")
+                key = value
+                firsts[key] = None
+            elif depth == 2 and not firsts[key]:
+                firsts[key] = _NO_LIST if event in ("map_key", "end_map", "end_array") else event
+            depth += _DEPTH_CHANGES.get(event, 0)
         lists = [key for key, first in firsts.items() if first not in (None, _NO_LIST)]
         of_objects = [key for key in lists if firsts[key] == "start_map"]
         if len(of_objects) != 1 or "." in of_objects[0] or names_text(list(firsts), self._options):

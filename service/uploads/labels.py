@@ -13,19 +13,21 @@ from schemas.datasets import LabelSummary
 from schemas.texts import squeeze
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_answer, as_label, invalid, parse_printed
-from service.uploads.columns import Roles, name_of, simplify
-from service.uploads.orders import Respelling
+from service.uploads.columns import ColumnRoles, name_of, simplify
+from service.uploads.protocol import Respelling
 from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, is_blank, notice
 from store.rows import summarise_labels
 
-_MAX_SPELLINGS, _MAX_NAMED = 10_000, 20
+_MAX_SPELLINGS = 10_000
+_MAX_NAMED = 20
 _SEPARATORS = "#|,;+/&"
 
 
 class LabelReader:
-    def __init__(self, header: Sequence[str], roles: Roles, options: UploadOptions) -> None:
+    def __init__(self, header: Sequence[str], roles: ColumnRoles, options: UploadOptions) -> None:
         self._categories = {name_of(header, at): at for at in roles.categories}
-        self._at, self._separator = roles.single.get("label"), options.label_separator
+        self._at = roles.single.get("label")
+        self._separator = options.label_separator
         is_plural = self._at is not None and simplify(header[self._at]) == "labels"
         self._may_be_classes = not (is_plural or self._separator)
         self._counts: Counter[str] = Counter()
@@ -56,11 +58,12 @@ class LabelReader:
     def count(self, truth: Truth | None) -> None:
         """Of a row that is kept."""
         if truth is None:
-            self._num_unlabelled += self._at is not None
+            self._num_unlabelled += 1
             return
         if isinstance(truth, dict):
             self._has_objects = True
-            self._num_unknown += None in truth.values()
+            if None in truth.values():
+                self._num_unknown += 1
         elif isinstance(truth, list):
             self._has_lists = True
             self._may_be_classes &= len(truth) == 1
@@ -70,8 +73,8 @@ class LabelReader:
 
     def respelling(self) -> Respelling:
         groups = defaultdict(list)
-        for label, _ in [] if self._has_objects else self._counts.most_common():
-            if as_number(label) is None:
+        for label, _ in self._counts.most_common():
+            if not self._has_objects and as_number(label) is None:
                 groups[squeeze(label)].append(label)
         return Respelling(
             merged={label: group[0] for group in groups.values() for label in group[1:]},
@@ -79,7 +82,8 @@ class LabelReader:
         )
 
     def summary(self) -> LabelSummary:
-        respelling, counts = self.respelling(), Counter[str]()
+        respelling = self.respelling()
+        counts = Counter[str]()
         for label, count in self._counts.items():
             counts[respelling.merged.get(label, label)] += count
         has_several = self._has_objects or (self._has_lists and not respelling.unwraps)
@@ -92,7 +96,7 @@ class LabelReader:
             yield notice("labels_merged", message + ", ".join(pairs))
         if not (self._separator or self._has_objects):
             yield from islice(self._joined_labels(), 1)
-        if self._num_unlabelled:
+        if self._num_unlabelled and self._at is not None:
             message = f"{self._num_unlabelled} rows have the class -1, and were read as unlabelled"
             yield notice("rows_unlabelled", message)
         if self._num_unknown and self._categories:

@@ -9,14 +9,14 @@ from service.uploads.columns import chooser, simplify
 from service.uploads.conversations import is_conversation
 from service.uploads.table import Record, Table, check_width, is_blank
 
-Placed = Iterator[tuple[str, Any]]
+LocatedItems = Iterator[tuple[str, Any]]
 
 # Some files use keys as data, and have new ones in every row. Past this, few are kept.
 _MANY_FIELDS = 1000
 _MAX_DEPTH = 3
 
 
-class Unread(NamedTuple):
+class ParseFailure(NamedTuple):
     """Stands for an item that could not be parsed."""
 
     problem: str
@@ -37,12 +37,12 @@ class _Cells(Sequence[object]):
         return self._fields.get(self._header[at])
 
 
-def numbered(unit: str, items: Iterable[object]) -> Placed:
+def numbered(unit: str, items: Iterable[object]) -> LocatedItems:
     return ((f"{unit} {number}", item) for number, item in enumerate(items, 1))
 
 
 def as_table(
-    format: FileFormat, read: Callable[[], Placed], options: UploadOptions, max_columns: int
+    format: FileFormat, read: Callable[[], LocatedItems], options: UploadOptions, max_columns: int
 ) -> Table:
     """Reads twice, since a field such as `split` may first stand in the last row."""
     named: dict[str, None] = {}
@@ -56,7 +56,7 @@ def as_table(
 
     def records() -> Iterator[Record]:
         for place, item in read():
-            if isinstance(item, Unread):
+            if isinstance(item, ParseFailure):
                 yield Record(place, [], item.problem)
             elif not (fields := _fields(item, options)):
                 yield Record(place, [], "it is not an object with fields")

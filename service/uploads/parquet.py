@@ -67,9 +67,12 @@ def _measure(file: IO[bytes], limit_mb: int) -> int:
     check_unpacked(max(sum(sizes), 8 * metadata.num_rows * metadata.num_columns), limit_mb)
 
     texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
-    parquet, total, longest = pq.ParquetFile(file, read_dictionary=texts), 0, 1
+    if not texts:
+        return 1
+    parquet = pq.ParquetFile(file, read_dictionary=texts)
+    total, longest = 0, 1
     try:
-        for at in range(len(sizes) if texts else 0):
+        for at in range(len(sizes)):
             for batch in parquet.iter_batches(row_groups=[at], columns=texts, use_threads=False):
                 for lengths in chain.from_iterable(map(_lengths, batch.columns)):
                     check_unpacked(total := total + (pc.sum(lengths).as_py() or 0), limit_mb)

@@ -16,7 +16,7 @@ from runtime.logs import configure_logging
 from schemas.batches import Failure
 from schemas.settings import Settings
 from service.uploads.ingest import ingest
-from service.uploads.orders import Ending, Order
+from service.uploads.protocol import ReadReply, ReadRequest
 from service.uploads.table import unreadable
 
 logger = logging.getLogger("service.uploads.reader")
@@ -34,13 +34,13 @@ def main(pipe: Connection) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (settings.reader_memory_mb << 20,) * 2)
     with suppress(EOFError, ConnectionError):  # the API has gone
         while True:
-            order = Order.model_validate_json(pipe.recv_bytes())
-            pipe.send_bytes(_read(order, settings, pipe).model_dump_json().encode())
+            request = ReadRequest.model_validate_json(pipe.recv_bytes())
+            pipe.send_bytes(_read(request, settings, pipe).model_dump_json().encode())
 
 
-def _read(order: Order, settings: Settings, pipe: Connection) -> Ending:
+def _read(request: ReadRequest, settings: Settings, pipe: Connection) -> ReadReply:
     failure: ProbeserveError
-    num_bytes = os.path.getsize(order.path)
+    num_bytes = os.path.getsize(request.path)
 
     def send(rows: object) -> None:
         nonlocal num_bytes
@@ -48,18 +48,18 @@ def _read(order: Order, settings: Settings, pipe: Connection) -> Ending:
         pipe.send_bytes(message)
 
     try:
-        with open(order.path, "rb") as file:
-            findings = ingest(file, order.filename, order.options, settings, send)
-        return Ending(outcome=findings, is_fresh=num_bytes < _LARGE_FILE_BYTES)
+        with open(request.path, "rb") as file:
+            findings = ingest(file, request.filename, request.options, settings, send)
+        return ReadReply(outcome=findings, is_reusable=num_bytes < _LARGE_FILE_BYTES)
     except ProbeserveError as error:
-        return Ending(outcome=Failure.of(error), is_fresh=num_bytes < _LARGE_FILE_BYTES)
+        return ReadReply(outcome=Failure.of(error), is_reusable=num_bytes < _LARGE_FILE_BYTES)
     except MemoryError:
         limit = f"{settings.reader_memory_mb} MB (PROBESERVE_READER_MEMORY_MB)"
-        failure = TooLarge("file_too_large", f"reading the file takes over {limit}", "file")
+        failure = TooLarge("file_too_large", f"reading the file needs more than {limit}", "file")
     except Exception as error:
         logger.exception("unexpected error in a reader")
-        failure = unreadable(f"the reader failed on this file: {type(error).__name__}")
-    return Ending(outcome=Failure.of(failure), is_fresh=False)
+        failure = unreadable(f"the service failed to read this file: {type(error).__name__}")
+    return ReadReply(outcome=Failure.of(failure), is_reusable=False)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from schemas.batches import Failure
 from schemas.datasets import Dataset, Preview
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
-from service.uploads.orders import Ending, Findings, Order
+from service.uploads.protocol import Findings, ReadReply, ReadRequest
 from service.uploads.table import unreadable
 from store.dataset_writer import DatasetWriter
 from store.rows import StoredRow
@@ -38,21 +38,20 @@ class _Reader:
                 command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
             )
 
-    def read(self, order: Order, take: _Take, check_stop: Callable[[], None]) -> Ending:
+    def read(self, request: ReadRequest, take: _Take, check_stop: Callable[[], None]) -> ReadReply:
         try:
-            self.pipe.send_bytes(order.model_dump_json().encode())
+            self.pipe.send_bytes(request.model_dump_json().encode())
             while True:
                 check_stop()
                 if self.pipe.poll(0.2):
                     message = from_json(self.pipe.recv_bytes())
                     if not isinstance(message, list):
-                        return Ending.model_validate(message)
+                        return ReadReply.model_validate(message)
                     take(message)
         except (EOFError, OSError):
-            raise unreadable(
-                f"the reader died on this file, with status {self.process.wait()}; it may be "
-                "damaged, or need more than PROBESERVE_READER_MEMORY_MB"
-            ) from None
+            fact = f"the process that read this file died, with status {self.process.wait()}"
+            cause = "the file may be damaged, or need more than PROBESERVE_READER_MEMORY_MB"
+            raise unreadable(f"{fact}; {cause}") from None
 
     def stop(self) -> None:
         self.process.kill()
@@ -94,22 +93,22 @@ class Readers:
         with tempfile.NamedTemporaryFile(prefix="upload-") as copy:
             shutil.copyfileobj(file, copy)
             copy.flush()
-            order = Order(path=copy.name, filename=filename, options=options)
+            request = ReadRequest(path=copy.name, filename=filename, options=options)
             self._busy.add(reader := self._borrow())
             try:
-                ending = reader.read(order, take, check_stop)
+                reply = reader.read(request, take, check_stop)
             except BaseException:
                 reader.stop()
                 raise
             finally:
                 self._busy.remove(reader)
-        if ending.is_fresh:
+        if reply.is_reusable:
             self._idle.append(reader)
         else:
             reader.stop()
-        if isinstance(ending.outcome, Failure):
-            raise ending.outcome.as_error()
-        return ending.outcome
+        if isinstance(reply.outcome, Failure):
+            raise reply.outcome.as_error()
+        return reply.outcome
 
     def close(self) -> None:
         for reader in [*self._idle, *self._busy]:

@@ -1,6 +1,7 @@
 """A table's records to rows. Each is kept, or named in an error or a warning."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from operator import eq
 
 from pydantic import ValidationError
@@ -14,11 +15,11 @@ from schemas.settings import Settings
 from schemas.texts import count_chars
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_name, as_offset, as_split, as_text, invalid
-from service.uploads.columns import Roles
+from service.uploads.columns import ColumnRoles
 from service.uploads.conversations import ConversationReader
 from service.uploads.labels import LabelReader
 from service.uploads.table import Record, Table, check_unpacked, is_blank, notice
-from service.uploads.unused import Unused
+from service.uploads.unused import UnusedColumns
 
 _MAX_NAMED = 20
 _SKIP_BAD_ROWS = Advice(option="on_invalid", value="skip")
@@ -26,20 +27,26 @@ _SKIP_BAD_ROWS = Advice(option="on_invalid", value="skip")
 
 class RowReader:
     def __init__(
-        self, table: Table, roles: Roles, unused: Unused, options: UploadOptions, settings: Settings
+        self,
+        table: Table,
+        roles: ColumnRoles,
+        unused: UnusedColumns,
+        options: UploadOptions,
+        settings: Settings,
     ) -> None:
         header = table.header or []
         self._may_repeat_header = table.format != "text"  # there, the header is ours
         self._header, self._roles, self._options, self._settings = header, roles, options, settings
         self._unused = unused
-        self.labels, self._conversations = LabelReader(header, roles, options), ConversationReader()
+        self.labels = LabelReader(header, roles, options)
+        self._conversations = ConversationReader()
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
         self._width = max(self._width, max(roles.taken) + 1)
         is_label_settled = options.label_column or options.label_columns or not options.labelled
         self._may_spill = bool(options.text_column and is_label_settled)
         self._num_chars = self.num_read = 0
-        self._skipped, self._spilled = _Tally(), _Tally()
+        self._skipped, self._spilled = RowCounts(), RowCounts()
 
     def rows(self, records: Iterable[Record]) -> Iterator[Row]:
         advice: list[Advice] = []
@@ -47,11 +54,11 @@ class RowReader:
             try:
                 row = self._row(record)
             except InvalidInput as error:
-                reason, advice = f"{record.place}: {error.message}", advice or error.advice
+                reason = f"{record.place}: {error.message}"
+                advice = advice or error.advice
                 if self._options.on_invalid == "error":
-                    raise InvalidInput(
-                        "row_invalid", reason, "file", [*advice, _SKIP_BAD_ROWS]
-                    ) from None
+                    advice.append(_SKIP_BAD_ROWS)
+                    raise InvalidInput("row_invalid", reason, "file", advice) from None
                 self._skipped.add(reason)
                 continue
             self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
@@ -62,18 +69,18 @@ class RowReader:
             self.num_read += 1
             yield row
         if not self.num_read:
-            reason = "; ".join(["the file has no usable rows", *self._skipped.first[:1]])
+            reason = "; ".join(["the file has no usable rows", *self._skipped.examples[:1]])
             raise InvalidInput("no_rows", reason, "file", advice)
 
     def notices(self) -> Iterator[Notice]:
         yield from self.labels.notices()
         yield from self._conversations.notices()
         if self._skipped.count:
-            message = f"{self._skipped.count} rows were skipped: {'; '.join(self._skipped.first)}"
-            yield notice("rows_skipped", message)
+            message = f"{self._skipped.count} rows were skipped"
+            yield notice("rows_skipped", f"{message}: {'; '.join(self._skipped.examples)}")
         if self._spilled.count:
             message = f"{self._spilled.count} rows have cells under no header, which were left out"
-            yield notice("cells_ignored", f"{message}: {', '.join(self._spilled.first)}")
+            yield notice("cells_ignored", f"{message}: {', '.join(self._spilled.examples)}")
         if self._roles.span:
             message = "the file gives each text's span, so the probe sees only those characters"
             yield notice("spans_read", f"{message}; rename the span columns to use whole texts")
@@ -86,8 +93,8 @@ class RowReader:
         if record.problem:
             raise invalid(record.problem)
         if self._spills(record, len(self._header) if self._may_spill else self._width):
-            count = len(record.cells)
-            raise invalid(f"it has {count} cells, not {self._width}, so a quote may be missing")
+            width = f"{len(record.cells)} cells, not {self._width}"
+            raise invalid(f"it has {width}, so a quote may be missing")
         is_as_wide = len(record.cells) == len(self._header)
         if self._may_repeat_header and is_as_wide and all(map(eq, record.cells, self._header)):
             raise invalid("it repeats the header")
@@ -125,10 +132,12 @@ def _as_turns(content: object, role: str) -> list[object]:
     return content if isinstance(content, list) else [{"role": role, "content": content}]
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.count, self.first = 0, list[str]()
+@dataclass
+class RowCounts:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
 
-    def add(self, entry: str) -> None:
+    def add(self, example: str) -> None:
         self.count += 1
-        self.first += [entry][: _MAX_NAMED - len(self.first)]
+        if self.count <= _MAX_NAMED:
+            self.examples.append(example)

@@ -8,17 +8,17 @@ from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import is_answer
-from service.uploads.columns import Roles, is_index, name_of, position_of, simplify
+from service.uploads.columns import ColumnRoles, is_index, name_of, position_of, simplify
 from service.uploads.conversations import is_conversation
 from service.uploads.table import Record, is_blank, is_prose, notice
 
 _MAX_ADVISED = 3
 
 
-class Unused:
+class UnusedColumns:
     """Judged by the first records."""
 
-    def __init__(self, header: list[str], roles: Roles, top: Sequence[Record]) -> None:
+    def __init__(self, header: list[str], roles: ColumnRoles, top: Sequence[Record]) -> None:
         self._header, self._roles, self._top = header, roles, top
         left = sorted(set(range(len(header))) - roles.taken)
         self._positions = [at for at in left if header[at] or self._cells(at)]
@@ -44,10 +44,9 @@ class Unused:
         if texts := self._texts():
             doubts = {f"{quote(texts)} also hold text": ["text_column", "response_column"]} | doubts
         if doubts:
+            message = f"some columns were not read: {'; '.join(doubts)}"
             advice = [Advice(option=option) for some in doubts.values() for option in some]
-            yield notice(
-                "columns_ignored", f"some columns were not read: {'; '.join(doubts)}", *advice
-            )
+            yield notice("columns_ignored", message, *advice)
 
     def _texts(self) -> list[str]:
         return self._holding(lambda cell: is_prose(cell) or is_conversation(cell), share=0.5)

@@ -84,7 +84,8 @@ function frame(title) {
 }
 
 function draw() {
-  const [title, focused] = [shown.title(model.view), document.activeElement];
+  const title = shown.title(model.view);
+  const focused = document.activeElement;
   document.title = `${title} · probeserve`;
   render(frame(title), document.body);
   document.querySelector("dialog:not([open], [data-asked])")?.showModal();
@@ -101,6 +102,6 @@ addEventListener("hashchange", () => {
   if (open()) document.querySelector("h1").focus();
 });
 addEventListener("beforeunload", (event) => {
-  if (Object.values(model.mends).some((mends) => mends.size)) event.preventDefault();
+  if (Object.values(model.corrections).some((corrections) => corrections.size)) event.preventDefault();
 });
 open();

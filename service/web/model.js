@@ -7,7 +7,7 @@ export const model = {
   view: {},
   keyForm: null, // while the service wants a key
   question: null, // while the user is asked to confirm
-  mends: {}, // by job, then by row: labels that the user has changed and not yet trained on
+  corrections: {}, // by job, then by row: labels that the user has changed and not yet trained on
 };
 
 const listeners = [];

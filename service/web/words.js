@@ -8,9 +8,9 @@ export const METRICS = {
   log_loss: ["Log loss", "Punishes confident mistakes. Lower is better."],
   ece: ["Calibration error", "How far the probabilities are from how often the probe is right. Lower is better."],
   fpr: ["False flags", "The share of harmless texts that are flagged."],
-  recall: ["Recall", "The share of the texts to be caught that are flagged."],
+  recall: ["Recall", "Of the texts that should be flagged, the share that are."],
   r2: ["R²", "The share of the labels' spread that is explained: 0 is guessing the mean, and 1 is perfect."],
-  rmse: ["RMSE", "The typical miss, in the labels' units. Lower is better."],
+  rmse: ["RMSE", "The typical error, in the labels' units. Lower is better."],
   spearman: ["Spearman", "How well the predictions put the texts in order: 1 is perfect."],
 };
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];

@@ -155,7 +155,7 @@ function otherChoices(chosen) {
       </div>
       ${maybe(preview.value, (value) => [
         checkboxes(CONTROLS.label_columns, allColumns(value), allColumns(value).filter(isCategory), chooseCategories),
-        hint("For several labels to a text: each ticked column is a category, and holds 1 or 0."),
+        hint("If a text can have several labels, tick a column of 1s and 0s for each category."),
       ])}
     </details>
   `;

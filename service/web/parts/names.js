@@ -10,7 +10,7 @@ import { identifyById } from "./sources.js";
 async function confirmMove({ name, probe }, question, yes) {
   if (!(await confirm(question, yes))) return false;
   const now = await call(["aliases", name]);
-  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so it was left there.`);
+  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so nothing was changed.`);
   return true;
 }
 

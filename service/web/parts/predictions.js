@@ -52,7 +52,7 @@ export function explained({ text, messages, result, prediction }) {
     <p role="status">${outcome(prediction)}</p>
     ${messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : passage(text)}
     ${explanation ? contributions(prediction, (span) => (messages ? wordsOf(messages[span.message]).plain : text)) : nothing}
-    ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method's score is not a sum over tokens."))}
+    ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method cannot say what each token added to the score."))}
     ${maybe(result.truncated, () => hint(`Only ${count(result.num_tokens, "token")} of it were read.`))}
     ${warnings(result.warnings)}
   </div>`;
@@ -74,6 +74,7 @@ function shaded(text, spans, largest) {
 
 function contributions(prediction, textOf) {
   const { spans, bias, mean_term: mean, within_text_term: within } = prediction.explanation;
+  const subject = headOf("prediction", prediction).subjectOf(prediction.explanation);
   const split = new Map();
   const words = (span) => {
     if (span.field) return `(in ${span.field})`;
@@ -84,7 +85,7 @@ function contributions(prediction, textOf) {
   const row = (span) => line(words(span), signed(span.contribution));
   return html`
     ${hint(
-      `Blue raises ${headOf("prediction", prediction).subjectOf(prediction.explanation)}, and orange, underlined, lowers it. `,
+      `Blue tokens raise ${subject}, and underlined orange ones lower it. `,
       `Bias ${signed(bias)}, mean activation ${signed(mean)}, within the text ${signed(within)}.`,
     )}
     <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${signed(span.contribution)}</span> `)}</p>

@@ -7,7 +7,7 @@ export async function fileNames(ids) {
   const distinct = [...new Set(ids)].filter(Boolean);
   const found = await Promise.all(distinct.map((id) => find(["datasets", id])));
   const name = (dataset) => (dataset ? (dataset.name ?? "unnamed rows") : "a file that is gone");
-  const names = new Map(distinct.map((id, at) => [id, name(found[at]) + (found[at]?.parent ? " (mended)" : "")]));
+  const names = new Map(distinct.map((id, at) => [id, name(found[at]) + (found[at]?.parent ? " (corrected)" : "")]));
   return (id) => names.get(id) ?? "no file";
 }
 

@@ -30,7 +30,7 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
     thresholdsOf(result).map((one) => threshold(result, one)),
     warnings(notices),
     maybe(request.dataset, () => [
-      hint("On traffic like this file's, false flags are within that range 95 times in 100."),
+      hint("That range is a 95% interval for the share of false flags, on traffic like this file's."),
       button("See what it flags in this file", score),
       problem(rerun.error),
     ]),

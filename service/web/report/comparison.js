@@ -37,7 +37,8 @@ export function comparison(job, chosen) {
   const validation = (entry) => (entry.long_validation ?? entry.validation)?.metrics[chosenBy];
   const sign = LOWER_IS_BETTER.includes(chosenBy) ? 1 : -1;
   const loss = (probe) => (validation(probe) ? sign * validation(probe).value : Number.MAX_VALUE);
-  const sorted = probes.toSorted((a, b) => (b.id === best) - (a.id === best) || loss(a) - loss(b));
+  const rank = (probe) => (probe.id === best ? -Infinity : loss(probe));
+  const sorted = probes.toSorted((a, b) => rank(a) - rank(b));
 
   const [first, ...others] = probes[0].test ? metricsOf(job) : [];
   const bounds = [...probes, ...baselines].flatMap((entry) => entry.test?.metrics[first]?.interval ?? []);
@@ -48,7 +49,8 @@ export function comparison(job, chosen) {
     <td>${withInterval(found[first])}</td>
     <td class="wide">${maybe(found[first], (metric) => whisker(metric, bounds))}</td>
     ${others.map((name) => html`<td>${figure(found[name])}</td>`)}`;
-  const row = (entry) => html`<tr class=${entry === chosen ? "current" : entry.id ? "" : "baseline"}>
+  const kindOf = (entry) => (entry.id ? "" : "baseline");
+  const row = (entry) => html`<tr class=${entry === chosen ? "current" : kindOf(entry)}>
     <th scope="row">${entry.id ? link(entry) : entry.name.replaceAll("_", " ")}</th>
     <td>${figure(validation(entry))}</td>
     ${maybe(first, () => tested(entry.test?.metrics ?? {}))}
@@ -56,9 +58,8 @@ export function comparison(job, chosen) {
 
   const head = ["Probe", `${METRICS[chosenBy][0]}, validation`];
   if (first) head.push(METRICS[first][0], "", ...others.map((name) => METRICS[name][0]));
-  const rest = first
-    ? `The rest are on ${count(probes[0].test.num_rows, "test row")}, with a 95% interval. Grey lines are baselines.`
-    : "";
+  const testRows = first && count(probes[0].test.num_rows, "test row");
+  const rest = first ? `The other figures are on ${testRows}, with a 95% interval. Grey lines are baselines.` : "";
   const choice = probes.some(validation)
     ? "The validation figure chose the best."
     : "No rows were kept for validation.";

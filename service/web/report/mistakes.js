@@ -51,9 +51,10 @@ export function listLinks({ id, result }, probe) {
   const byClass = () => open("wrong", "Texts that it got wrong");
   const suspects = result.suspect_rows.length;
   const wereChecked = result.recommendation.finding !== "nothing"; // such a probe cannot doubt a label
+  const noDoubts = maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`);
   return html`<p class="row start">
     ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses, byClass)} ${open("all", "All held-out texts")}
-    ${suspects ? open("doubtful", count(suspects, "doubtful label")) : maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`)}
+    ${suspects ? open("doubtful", count(suspects, "doubtful label")) : noDoubts}
   </p>`;
 }
 

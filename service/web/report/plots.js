@@ -61,7 +61,7 @@ function recallByLength(lengths) {
       <div>${chart(series, { x: "tokens", y: "share flagged", range: [0, 1], steps, dots: true })}</div>
       <div>
         ${table("Recall by length", ["Tokens", "Recall", "False flags", "AUROC"], lengths.map(row))}
-        ${hint("The test rows alone, then buried among harmless ones. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
+        ${hint("Each test row is scored alone, then buried among harmless rows. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
       </div>
     </div>`,
   );
@@ -77,7 +77,7 @@ function categories(job, probe, byLabel) {
   return card(
     "By category",
     table("By category", head, Object.entries(byLabel).map(row)),
-    hint("A category opens those of its texts that have a mistake."),
+    hint("Choose a category to see its texts that have a mistake."),
     glossary(["f1"]),
   );
 }
@@ -98,10 +98,9 @@ function confusionMatrix(job, probe, cells, labels) {
   };
   const rowOf = (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`;
   const notes = [
-    "Rows are labels, and columns predictions. A number opens its texts.",
+    "Rows are labels and columns are predictions. Choose a number to see its texts.",
     thresholdsOf(probe).length && "A prediction here is the likeliest class, whatever the threshold flags.",
-    shown.length < labels.length &&
-      `Only the ${shown.length} commonest classes are shown, and no mistake with another.`,
+    shown.length < labels.length && `Only the ${shown.length} most common classes are shown.`,
   ];
   return html`<section class="card ${shown.length > 2 ? "whole" : ""}">
     <h2>Confusion matrix</h2>

@@ -9,11 +9,11 @@ import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
 
 const GAINS = {
-  none: "neither quadratic nor covariance gains on mean",
+  none: "neither quadratic nor covariance beats mean",
   nonlinearity: "the gain is from nonlinearity",
   cooccurrence: "the gain is from co-occurrence",
   both: "the gain is from nonlinearity and co-occurrence",
-  inconclusive: "inconclusive",
+  inconclusive: "there are too few test rows to tell",
 };
 
 function chosenProbe({ result }, query) {
@@ -44,8 +44,8 @@ function verdicts(list) {
   const verdict = ({ layer, gain_from: from, message }) =>
     html`<details class="verdict"><summary>Layer ${layer}: ${GAINS[from]}</summary><p>${message}</p></details>`;
   return card(
-    "The post's verdict",
-    hint("Does covariance pooling gain on the mean, and why? This compares mean, quadratic and covariance alone."),
+    "What covariance adds",
+    hint("Does the covariance method beat the mean, and why? Only mean, quadratic and covariance are compared."),
     list.map(verdict),
   );
 }

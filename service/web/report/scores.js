@@ -27,7 +27,7 @@ function summary({ request, result }) {
   const metrics = Object.keys(METRICS).filter((name) => measured.some(({ test }) => test.metrics[name]));
   const row = (probe) => line(nameOf(probe), ...metrics.map((name) => figure(probe.test.metrics[name])));
   return html`
-    <p>${count(result.num_rows, "row")} went to ${result.probes.map((probe, at) => [at ? ", " : "", nameOf(probe)])}.</p>
+    <p>${count(result.num_rows, "row")}, scored by ${result.probes.map((probe, at) => [at ? ", " : "", nameOf(probe)])}.</p>
     ${maybe(measured.length, () => [
       table("Against the file's labels", ["Probe", ...metrics.map((name) => METRICS[name][0])], measured.map(row)),
       glossary(metrics),

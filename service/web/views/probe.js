@@ -101,7 +101,7 @@ function calibrating({ calibration: part }, { probe }) {
   };
   return card(
     "Calibrate",
-    hint("Give harmless texts like those that it will watch. You get a new probe that flags only this share of them."),
+    hint("Choose harmless texts like the ones it will score. You get a new probe that flags only the share you set."),
     html`<form @submit=${submitting(() => act(part, calibrate))}>
       ${fileChooser("Choose harmless texts", part)}
       <div class="fields">

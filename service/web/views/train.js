@@ -72,7 +72,7 @@ function options(view, { methods, models }) {
 }
 
 export function draw(view) {
-  const lead = "Choose a file of labelled texts. The report says which probe they need, and shows its mistakes.";
+  const lead = "Choose a file of labelled texts. The report will recommend a probe and show its mistakes.";
   return html`<form @submit=${submitting(() => act(view, () => train(view)))}>
     ${card("Data", hint(lead), fileChooser("Choose labelled texts", view))}
     ${card("Training", loaded(view.offer, (offer) => options(view, offer)))}

@@ -110,7 +110,7 @@ def test_an_upload_that_ends_early_leaves_nothing_and_stops_its_reader(embedded,
         if ending == "the reader dies":
             for reader in readers:
                 reader.kill()
-            assert "the reader died" in error_of(reply.result(), 422)["message"]
+            assert "read this file died" in error_of(reply.result(), 422)["message"]
     eventually(lambda: not all(reader.is_running() for reader in readers), seconds=20)
     for reader in readers_of(embedded):
         reader.resume()

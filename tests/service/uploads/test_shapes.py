@@ -208,7 +208,7 @@ def test_an_archive_holds_one_file_within_the_limit(guarded, refusal):
         for name in ("a.csv", "b.csv", "__MACOSX/._a.csv"):
             archive.writestr(name, "text\nwarm\n")
     assert "2 files, ['a.csv', 'b.csv']" in refusal(written.getvalue())["message"]
-    assert "not a whole archive" in refusal(shape("13")[0][:-9])["message"]
+    assert "damaged or incomplete" in refusal(shape("13")[0][:-9])["message"]
 
 
 @pytest.mark.parametrize(

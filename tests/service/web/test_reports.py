@@ -46,11 +46,11 @@ def test_from_a_cell_to_its_text_to_a_mended_label_and_a_new_job(visit, distribu
     page.control("Label").select_option("zebra")
     page.check("mistakes")
     page.link("1 doubtful label").click()
-    expect(page.locator(".texts .tag")).to_have_text(["mended"])
+    expect(page.locator(".texts .tag")).to_have_text(["corrected"])
 
-    page.button("Train again with 1 mended label").click()
+    page.button("Train again with 1 corrected label").click()
     again = page.job(other_than=job["id"])
-    page.expect_heading("(mended)")
+    page.expect_heading("(corrected)")
     mended = page.api.all_of(f"/v1/datasets/{again['request']['dataset']}/rows")
     rows[4]["label"] = "zebra"
     assert [row["label"] for row in mended] == [row["label"] for row in rows]
@@ -92,7 +92,7 @@ def test_each_category_has_its_figures_and_its_labels_can_be_mended(visit, embed
     page.table("By category").get_by_role("link", name="rude").click()
     page.locator(".texts li", has_text=rows[0]["text"]).get_by_label("rude").uncheck()
     page.check("report-categories")
-    page.button("Train again with 1 mended label").click()
+    page.button("Train again with 1 corrected label").click()
     dataset = page.job(other_than=job["id"])["request"]["dataset"]
     assert page.api.all_of(f"/v1/datasets/{dataset}/rows")[0]["labels"] == []
 
@@ -151,7 +151,7 @@ def test_an_unknown_answer_is_not_taken_for_a_no(visit, embedded):
     expect(answer).to_have_value("unknown")
     for said, num_mended in (("no", 1), ("unknown", 0)):
         answer.select_option(said)
-        expect(page.locator(".mend .tag")).to_have_count(num_mended)
+        expect(page.locator(".correction .tag")).to_have_count(num_mended)
 
 
 @pytest.mark.parametrize(

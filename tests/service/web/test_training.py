@@ -41,7 +41,7 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     page.link("All held-out texts").click()
     page.control("Label").first.fill("99")
     page.control("Label").first.blur()
-    expect(page.button("Train again with 1 mended label")).to_be_visible()
+    expect(page.button("Train again with 1 corrected label")).to_be_visible()
     page.check("report-regression")
 
 

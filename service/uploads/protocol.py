@@ -1,4 +1,4 @@
-"""What passes between the API and a reader: an order, then lists of rows, then an ending."""
+"""What passes between the API and a reader: a request, then lists of rows, then a reply."""
 
 from pydantic import BaseModel
 
@@ -9,7 +9,7 @@ from schemas.datasets import Preview
 from schemas.uploads import UploadOptions, WhatWasRead
 
 
-class Order(BaseModel):
+class ReadRequest(BaseModel):
     path: str
     filename: str
     options: UploadOptions
@@ -34,6 +34,6 @@ class Findings(BaseModel):
     respelling: Respelling
 
 
-class Ending(BaseModel):
+class ReadReply(BaseModel):
     outcome: Findings | Preview | Failure
-    is_fresh: bool  # whether the reader is still small and sound enough to keep
+    is_reusable: bool  # whether the reader is still small and sound enough to keep
