@@ -13,6 +13,7 @@ from store.rows import StoredRow, in_batches, stored_truth
 from store.tables import RowRecord
 
 _ROWS_AT_ONCE = 256  # each may be a megabyte
+_COLUMNS = RowRecord.__table__.columns.keys()
 
 
 def revise(
@@ -46,21 +47,20 @@ def _check(revision: Revision, count: int) -> None:
         reason = f"rows {quote(both)} are also to be removed"
         raise InvalidInput("revision_conflicts", reason).at("relabel")
     if len(set(revision.remove)) == count and not revision.add:
-        raise InvalidInput("no_rows", "that would leave no row").at("remove")
+        raise InvalidInput("no_rows", "removing these would leave no rows").at("remove")
 
 
 def _kept(
     database: Database, parent_id: str, count: int, revision: Revision
 ) -> Iterator[list[StoredRow]]:
-    removed, columns = set(revision.remove), RowRecord.__table__.columns.keys()
+    removed = set(revision.remove)
     for start in range(0, count, _ROWS_AT_ONCE):
         wanted = [at for at in range(start, min(start + _ROWS_AT_ONCE, count)) if at not in removed]
         with database() as session:
             records = datasets.read_whole(session, parent_id, wanted)
-        yield [
-            {name: getattr(record, name) for name in columns}
-            | stored_truth(
-                revision.relabel.get(record.position, truth_of(record.label, record.labels))
-            )
-            for record in records
-        ]
+        yield [_relabelled(record, revision) for record in records]
+
+
+def _relabelled(record: RowRecord, revision: Revision) -> StoredRow:
+    truth = revision.relabel.get(record.position, truth_of(record.label, record.labels))
+    return {name: getattr(record, name) for name in _COLUMNS} | stored_truth(truth)

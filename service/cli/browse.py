@@ -4,29 +4,30 @@ from pathlib import Path
 from typing import Annotated, Any, cast
 from urllib.parse import quote
 
-import typer
+from typer import Argument, BadParameter, Option, echo
 
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.probes.heads import make_head
-from service.cli.calls import AsJson, Key, Url, connect, stop
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import figure, layers_of, out, print_json, print_table
+from service.cli.heads import HEADS
 from service.cli.train import follow
 
-Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to list, newest first.")]
+Limit = Annotated[int, Option(min=1, max=1000, help="How many to list, newest first.")]
 
 
 def jobs(
-    job: Annotated[str | None, typer.Argument(help="A job to wait for and report on.")] = None,
-    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
-    status: Annotated[str | None, typer.Option(help="List only jobs with this status.")] = None,
+    job: Annotated[str | None, Argument(help="A job to wait for and report on.")] = None,
+    cancel: Annotated[bool, Option("--cancel", help="Cancel that job.")] = False,
+    status: Annotated[str | None, Option(help="List only jobs with this status.")] = None,
     limit: Limit = 20,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List jobs, or follow or cancel one."""
     if cancel and not job:
-        raise typer.BadParameter("name the job to cancel")
+        raise BadParameter("name the job to cancel")
     with connect(url, key) as client:
         if job and not cancel:
             follow(client, job, as_json)
@@ -42,20 +43,17 @@ def jobs(
 
 
 def probes(
-    probe: Annotated[
-        str | None, typer.Argument(help="An id or an alias, whose card to show.")
-    ] = None,
-    job: Annotated[str | None, typer.Option(help="List only this job's probes.")] = None,
+    probe: Annotated[str | None, Argument(help="An id or an alias, whose card to show.")] = None,
+    job: Annotated[str | None, Option(help="List only this job's probes.")] = None,
     limit: Limit = 20,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List probes, or show one's card."""
     with connect(url, key) as client:
-        reply: Any = (
-            client.probe(probe) if probe else client.get("/v1/probes", job=job, limit=limit)
-        )
+        listing = {"job": job, "limit": limit}
+        reply: Any = client.probe(probe) if probe else client.get("/v1/probes", **listing)
         aliases = [] if probe or as_json else list(client.aliases())
     if as_json:
         print_json(reply)
@@ -65,19 +63,19 @@ def probes(
         rows = []
         for card in reply["data"]:
             names = " ".join(alias["name"] for alias in aliases if alias["probe"] == card["id"])
-            test = figure(card["test"], make_head(card["task"], card["labels"]).metrics[0])
+            test = figure(card["test"], HEADS[card["task"]].metrics[0])
             rows.append([card["id"], names, card["method"], layers_of(card), test])
         print_table(["id", "alias", "method", "layer", "test"], rows)
 
 
 def export(
-    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    probe: Annotated[str, Argument(help="An id or an alias.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Default: ID.safetensors.")
+        Path | None, Option("--output", "-o", help="Default: ID.safetensors.")
     ] = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Save a probe as a file that another deployment can import."""
     with connect(url, key) as client:
@@ -90,7 +88,7 @@ def export(
     if as_json:
         print_json({"probe": probe_id, "path": str(path)})
     else:
-        typer.echo(path)
+        echo(path)
 
 
 def _state(job: Any) -> str:

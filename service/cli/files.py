@@ -5,28 +5,13 @@ import sys
 from collections.abc import Iterator
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from probeserve import Client
-from probeserve.types import Dataset, FileFormat, Preview, Row, UploadOptions
-from service.cli.calls import REFUSED, in_flags, stop
-from service.cli.display import err, print_json, print_table, print_warnings, printable
-
-Column = Annotated[str | None, typer.Option(help="A header, or a position counted from 0.")]
-ResponseColumn = Annotated[
-    str | None, typer.Option(help="The assistant's reply. With the text, it makes a conversation.")
-]
-LabelColumns = Annotated[
-    str | None, typer.Option(help="Comma-separated. Each is a category, with 0 or 1.")
-]
-LabelSeparator = Annotated[
-    str | None, typer.Option(help="What stands between the categories in one cell.")
-]
-Format = Annotated[FileFormat | None, typer.Option(help="Default: detected.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: detected.")]
-Sheet = Annotated[str | None, typer.Option(help="Of a workbook: a name or a position.")]
+from probeserve.types import Dataset, Preview, Row, UploadOptions
+from service.cli.calls import stop
+from service.cli.display import err, print_json, print_table, print_warnings, printable, say
+from service.cli.flags import with_flags
+from service.cli.heads import head_of
 
 _MAX_SHOWN = 8
 
@@ -48,6 +33,9 @@ def upload(client: Client, path: Path, options: UploadOptions) -> str:
 
 
 def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:
+    if is_stored(path):
+        _print_summary(path, client.dataset(str(path)))
+        return
     shown = client.preview(path, **options)
     if as_json:
         print_json(shown)
@@ -55,24 +43,23 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
         cells = ([cell[:60] for cell in row[:_MAX_SHOWN]] for row in shown["cells"])
         print_table([printable(name) for name in shown["columns"][:_MAX_SHOWN]], cells)
     if shown["error"]:
-        stop(in_flags(shown["error"]["message"]), REFUSED)
+        stop(with_flags(shown["error"]))
     _print_summary(path, shown)
 
 
 def _print_summary(path: Path, found: Dataset | Preview) -> None:
     counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
-    kind = "categories" if found["labels"].get("multi_label") else "labels"
-    lines = [f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}"]
+    kind = head_of(found["labels"]).name_of_labels
+    say(f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}", console=err)
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
         parts = [f"read as {', '.join(filter(None, source))}"]
         for role, names in read["columns"].items():
             if names:
                 parts.append(f"{role}: {names if isinstance(names, str) else _some(names)}")
-        lines.append("; ".join([*parts, f"ignored: {_some(read['ignored_columns']) or 'none'}"]))
-    for line in lines:
-        err.print(printable(line), soft_wrap=True)
-    print_warnings({"message": in_flags(warning["message"])} for warning in found["warnings"])
+        parts.append(f"ignored: {_some(read['ignored_columns']) or 'none'}")
+        say("; ".join(parts), console=err)
+    print_warnings(found["warnings"])
 
 
 def _some(names: list[str]) -> str:

@@ -5,65 +5,48 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
-from service.cli.calls import (
-    AsJson,
-    Key,
-    OverflowOverride,
-    Url,
-    connect,
-    stop,
-)
+from service.cli import flags
+from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.files import (
-    Column,
-    Encoding,
-    Format,
-    ResponseColumn,
-    Sheet,
-    is_plain,
-    read_lines,
-    read_rows,
-)
+from service.cli.files import is_plain, read_lines, read_rows
 from service.cli.predictions import print_result
 
 _TEXTS_AT_ONCE = 32
 
 
 def score(
-    probe: Annotated[str, typer.Argument(help="An id or an alias.")],
+    probe: Annotated[str, Argument(help="An id or an alias.")],
     texts: Annotated[
-        list[str] | None, typer.Argument(help="Default: standard input, a text a line.")
+        list[str] | None, Argument(help="Default: standard input, a text a line.")
     ] = None,
     file: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A table, or .txt with a text a line."),
+        Option(exists=True, dir_okay=False, help="A table, or .txt with a text a line."),
     ] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Colour tokens by contribution.")
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Colour tokens by contribution.")] = False,
     per_message: Annotated[
-        bool, typer.Option("--per-message", help="Add a line for each message of a conversation.")
+        bool, Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
-    overflow: OverflowOverride = None,
+    overflow: flags.Overflow = None,
     on_error: Annotated[
-        OnError, typer.Option(help="`report` prints a text's error as its line, and goes on.")
+        OnError, Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
-    text_column: Column = None,
-    response_column: ResponseColumn = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    url: Url = DEFAULT_URL,
-    key: Key = None,
-    as_json: AsJson = False,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:
-        raise typer.BadParameter("give texts or --file, not both")
+        raise BadParameter("give texts or --file, not both")
     reading = UploadOptions(format=format, encoding=encoding, sheet=sheet)
     reading |= {"text_column": text_column, "response_column": response_column}
     results = []

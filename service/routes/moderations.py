@@ -77,8 +77,7 @@ def _categories(name: str, card: ProbeCard) -> dict[str, str]:
     try:
         return rules_of(card.head).moderation_categories(name, card.positive_label)
     except InvalidInput as error:
-        advice = "train or calibrate a classifier with a positive_label"
-        reason = f"{quote(name)} has no class to flag; {advice}"
+        reason = f"{quote(name)} has no class to flag; name one when you train or calibrate it"
         raise InvalidInput(error.code, reason).at("model") from None
 
 

@@ -9,17 +9,13 @@ from decimal import Decimal
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import as_number
+from probeserve.types import Advice
 from service.uploads.table import is_blank
 
 _SPLITS = {
-    "train": "train",
-    "training": "train",
-    "validation": "validation",
-    "val": "validation",
-    "valid": "validation",
-    "dev": "validation",
-    "test": "test",
-    "testing": "test",
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "val", "valid", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
 }
 _ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"[+]?(-?\d+)(?:[.,]0{1,2}|\.0*)?")
@@ -96,5 +92,5 @@ def parse_printed(cell: str) -> object:
     return found if isinstance(found, list | dict) else cell
 
 
-def invalid(reason: str) -> InvalidInput:
-    return InvalidInput("row_invalid", reason)
+def invalid(reason: str, *advice: Advice) -> InvalidInput:
+    return InvalidInput("row_invalid", reason, advice=advice)

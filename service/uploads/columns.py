@@ -7,8 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.types import Advice
 from schemas.uploads import UploadOptions
-from service.uploads.table import is_prose
+from service.uploads.table import READ_NO_LABELS, is_prose, unsupported
 
 # For each role, groups of names from the surest down. Two matches in one group are ambiguous.
 _USUAL = {
@@ -28,7 +29,7 @@ SPAN_COLUMNS = {f"span{part}": part for part in ("start", "end", "message", "fie
 _INDEX = re.compile(r"|unnamed\d+|index|indexlevel\d+|idx|no|nr|row")
 
 
-class Roles(NamedTuple):
+class ColumnRoles(NamedTuple):
     """Positions in the header."""
 
     single: dict[str, int]
@@ -83,40 +84,49 @@ def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch(simplify(name)))
 
 
-def assign(header: Sequence[str], options: UploadOptions) -> Roles:
+def assign(header: Sequence[str], options: UploadOptions) -> ColumnRoles:
     """`header` has an empty name for a column without one."""
+    _refuse_label_studio(header, options)
     listed = label_columns_of(options) if options.labelled else []
     categories = [_look_up(header, name, "label_columns") for name in listed]
     roles = [role for role in _USUAL if role != "label" or (options.labelled and not listed)]
     given = {role: getattr(options, f"{role}_column") for role in roles}
     found = {role: _look_up(header, name, f"{role}_column") for role, name in given.items() if name}
     for role in ("label", "response"):
-        if found.get(role, -1) == found.get("text"):
+        if role in found and found[role] == found.get("text"):
             raise _refusal(header, f"{role}_column", f"the text and the {role} are the same column")
 
     def free() -> list[int]:
         taken = {*found.values(), *categories}
         return [at for at, name in enumerate(header) if at not in taken and not is_index(name)]
 
-    for role in (role for role in roles if role not in found):
-        if matches := _by_name(header, free(), role):
+    for role in roles:
+        if role not in found and (matches := _by_name(header, free(), role)):
             if len(matches) > 1:
                 names = quote([header[at] for at in matches])
                 raise _refusal(header, f"{role}_column", f"the {role} could be in any of {names}")
             found[role] = matches[0]
 
     guessed: list[str] = []
-    for role in (role for role in ("text", "label") if role in roles and role not in found):
-        rest = [at for at in free() if "id" not in _words(header[at])]
-        if role == "text" and len(header) == 1 and not found:
-            found[role] = 0
-            guessed += [role] if header[0] else []
-        elif len(rest) == 1:
+    missing = [role for role in ("text", "label") if role in roles and role not in found]
+    for role in missing:
+        is_only_column = role == "text" and len(header) == 1 and not found
+        rest = [0] if is_only_column else [at for at in free() if "id" not in _words(header[at])]
+        if len(rest) == 1:
             found[role] = rest[0]
-            guessed.append(role)
+            if header[0] or not is_only_column:
+                guessed.append(role)
         elif rest or role == "text":
             raise _refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
-    return Roles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
+    return ColumnRoles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
+
+
+def _refuse_label_studio(header: Sequence[str], options: UploadOptions) -> None:
+    is_export = "annotations" in header and any(name.startswith("data.") for name in header)
+    is_label_elsewhere = options.label_columns or options.label_column not in (None, "annotations")
+    if is_export and "total_annotations" in header and options.labelled and not is_label_elsewhere:
+        layout = "a Label Studio export, with the labels inside each row's annotations"
+        raise unsupported(layout, "export it as CSV or JSON-MIN", READ_NO_LABELS)
 
 
 def _by_name(header: Sequence[str], free: list[int], role: str) -> list[int]:
@@ -155,12 +165,12 @@ def _look_up(header: Sequence[str], name: str, option: str) -> int:
 
 def _refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
     listed = ", ".join(f"{at} {quote(name[:30])}" for at, name in enumerate(header[:25]))
-    advice = f"set {option} to a name or a position"
+    advice = [Advice(option=option)]
     if option == "label_column":
-        advice += ", or set label_columns to several columns of 0 and 1, or labelled=false"
+        advice += [Advice(option="label_columns"), READ_NO_LABELS]
     elif option == "text_column" and _may_be_one_text(header):
-        advice += ", or set format=text if each line is one text"
-    return InvalidInput("column_required", f"{reason}; {advice}. The columns are {listed}", option)
+        advice.append(Advice(option="format", value="text"))
+    return InvalidInput("column_required", f"{reason}. The columns are {listed}", option, advice)
 
 
 def _may_be_one_text(header: Sequence[str]) -> bool:

@@ -7,19 +7,14 @@ from probeserve.errors import quote
 from schemas.base import Notice
 from schemas.messages import Message
 from service.uploads.cells import parse_printed
-from service.uploads.table import is_blank
+from service.uploads.table import is_blank, notice
 
 _PRINTED = re.compile(r"""\s*+\[\s*+\{.*?["'](role|from)["']\s*:""", re.DOTALL)
 _SHAREGPT_FIELDS = {"from": "role", "value": "content"}
 _SHAREGPT_ROLES = {
     "human": "user",
-    "gpt": "assistant",
-    "chatgpt": "assistant",
-    "bot": "assistant",
-    "model": "assistant",
-    "function_call": "assistant",
-    "observation": "tool",
-    "function_response": "tool",
+    **dict.fromkeys(["gpt", "chatgpt", "bot", "model", "function_call"], "assistant"),
+    **dict.fromkeys(["observation", "function_response"], "tool"),
 }
 _FIELDS = {*Message.__annotations__, "audio"}  # audio is refused, not left out
 _MAX_NAMED = 10
@@ -38,9 +33,10 @@ class ConversationReader:
     def read(self, cell: object) -> object:
         """A list of messages, or else the cell as it is."""
         if isinstance(cell, str) and _PRINTED.match(cell):
-            parsed = parse_printed(cell)
-            self._num_unparsed += not is_conversation(parsed)
-            cell = parsed if is_conversation(parsed) else cell
+            if is_conversation(parsed := parse_printed(cell)):
+                cell = parsed
+            else:
+                self._num_unparsed += 1
         return list(map(self._message, cell)) if isinstance(cell, list) else cell
 
     def _message(self, sent: object) -> object:
@@ -56,11 +52,10 @@ class ConversationReader:
 
     def notices(self) -> Iterator[Notice]:
         if names := sorted(self._unknown_fields):
-            message = f"of the messages, the fields {quote(names)} were not read"
-            yield Notice(code="fields_ignored", message=message)
+            yield notice("fields_ignored", f"the messages' fields {quote(names)} were not read")
         if self._num_unparsed:
             message = (
-                f"{self._num_unparsed} texts look like lists of messages, but are neither whole "
+                f"{self._num_unparsed} texts look like lists of messages, but are neither valid "
                 "JSON nor plain Python, so they were read as plain texts; save them as JSON"
             )
-            yield Notice(code="conversations_unread", message=message)
+            yield notice("conversations_unread", message)

@@ -5,24 +5,30 @@ from itertools import chain, islice
 from typing import IO
 
 from probeserve.contents import UNSTORABLE
-from probeserve.errors import InvalidInput, quote
-from schemas.base import Notice
+from probeserve.errors import InvalidInput
 from schemas.datasets import LabelSummary, Preview, Row
 from schemas.errors import ErrorDetail
 from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions, WhatWasRead
 from service.uploads.cells import as_text
-from service.uploads.columns import Roles, assign, name_of
+from service.uploads.columns import ColumnRoles, assign, name_of
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
-from service.uploads.orders import Findings
+from service.uploads.protocol import Findings, Respelling
 from service.uploads.rows import RowReader
-from service.uploads.table import NO_LABEL, Table, check_width, is_blank, unsupported
-from service.uploads.unused import Unused
+from service.uploads.table import (
+    NO_LABEL,
+    Table,
+    check_width,
+    is_blank,
+)
+from service.uploads.unused import UnusedColumns
 from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 
-_SAMPLE_RECORDS, _SHOWN_ROWS, _SHOWN_CHARS = 50, 10, 200
+_SAMPLE_RECORDS = 50
+_SHOWN_ROWS = 10
+_SHOWN_CHARS = 200
 
 
 def ingest(
@@ -51,32 +57,19 @@ class _Upload:
         self._table, self._options, self._settings = table, options, settings
         self._header = [_storable(name) for name in table.header]
         self._top = list(islice(table.records, _SAMPLE_RECORDS))
-        self._roles = Roles({}, [], {}, [])
+        self._roles = ColumnRoles({}, [], {}, [])
 
     def rows(self) -> Iterator[Row]:
-        _refuse_label_studio(self._header, self._options)
         self._roles = assign(self._header, self._options)
-        self._reader = RowReader(self._table, self._roles, self._options, self._settings)
-        try:
-            yield from self._reader.rows(chain(self._top, self._table.records))
-        except InvalidInput as error:
-            texts = Unused(self._header, self._roles, self._top).texts()
-            if not texts or "the text is empty" not in error.message:
-                raise
-            hint = f"{quote(texts)} also hold text: set text_column to choose"
-            raise InvalidInput(error.code, f"{error.message}. {hint}", error.field) from None
+        unused = UnusedColumns(self._header, self._roles, self._top)
+        self._reader = RowReader(self._table, self._roles, unused, self._options, self._settings)
+        yield from self._reader.rows(chain(self._top, self._table.records))
 
     def findings(self) -> Findings:
         """Once the rows have been read."""
-        unused = Unused(self._header, self._roles, self._top)
-        notices = chain(
-            self._table.notices,
-            self._reader.notices(),
-            self._about_roles(),
-            unused.notices(self._options),
-        )
+        notices = [*self._table.notices, *self._reader.notices()]
         respelling = self._reader.labels.respelling()
-        return Findings(read=self._read(), warnings=list(notices), respelling=respelling)
+        return Findings(read=self._read(), warnings=notices, respelling=respelling)
 
     def preview(self) -> Preview:
         """A refusal is part of it, since the columns and cells are what helps to settle one."""
@@ -92,60 +85,46 @@ class _Upload:
             error=None,
         )
         try:
-            for at, row in enumerate(self.rows()):
-                check_num_rows(at + 1, self._settings.max_dataset_rows)
-                shown.rows += [row][: _SHOWN_ROWS - len(shown.rows)]
+            for count, row in enumerate(self.rows(), 1):
+                check_num_rows(count, self._settings.max_dataset_rows)
+                if count <= _SHOWN_ROWS:
+                    shown.rows.append(row)
         except InvalidInput as error:
-            shown.read, shown.error = self._read(), ErrorDetail.of(error)
-            return shown
+            return shown.model_copy(update={"read": self._read(), "error": ErrorDetail.of(error)})
         findings = self.findings()
-        shown.read, shown.warnings = findings.read, findings.warnings
-        shown.num_rows, shown.labels = self._reader.num_read, self._reader.labels.summary()
-        for at, row in enumerate(shown.rows):
-            if (truth := truth_of(row.label, row.labels)) is not None:
-                shown.rows[at] = row.model_copy(
-                    update=stored_truth(findings.respelling.apply(truth))
-                )
+        shown.read = findings.read
+        shown.warnings = findings.warnings
+        shown.num_rows = self._reader.num_read
+        shown.labels = self._reader.labels.summary()
+        shown.rows = [_respelled(row, findings.respelling) for row in shown.rows]
         return shown
 
     def _read(self) -> WhatWasRead:
-        roles, table = self._roles, self._table
+        roles = self._roles
         columns: dict[str, str | list[str] | None] = {"text": None, "label": None}
         columns |= {role: name_of(self._header, at) for role, at in roles.single.items()}
         for role, several in (("labels", roles.categories), ("span", roles.span.values())):
             if several:
                 columns[role] = [name_of(self._header, at) for at in several]
         return WhatWasRead(
-            format=table.format,
-            compression=table.compression,
-            encoding=table.encoding,
-            sheet=table.sheet,
+            format=self._table.format,
+            compression=self._table.compression,
+            encoding=self._table.encoding,
+            sheet=self._table.sheet,
             columns=columns,
-            ignored_columns=Unused(self._header, roles, self._top).names,
+            ignored_columns=UnusedColumns(self._header, roles, self._top).names,
         )
 
-    def _about_roles(self) -> Iterator[Notice]:
-        if self._roles.span:
-            message = "span_start and span_end were read, so only those characters are pooled"
-            yield Notice(code="spans_read", message=f"{message}; rename them if that is not meant")
-        for role in self._roles.guessed:
-            name = quote(self._header[self._roles.single[role]])
-            message = f"no column has a usual name for the {role}, so {name} was taken"
-            yield Notice(code="column_guessed", message=message)
 
-
-def _refuse_label_studio(header: list[str], options: UploadOptions) -> None:
-    is_export = "annotations" in header and any(name.startswith("data.") for name in header)
-    is_label_elsewhere = options.label_columns or options.label_column not in (None, "annotations")
-    if is_export and "total_annotations" in header and options.labelled and not is_label_elsewhere:
-        layout = "a Label Studio export, with the labels inside each row's annotations"
-        raise unsupported(layout, "export it as CSV or JSON-MIN, or set labelled=false")
+def _respelled(row: Row, respelling: Respelling) -> Row:
+    truth = truth_of(row.label, row.labels)
+    return row if truth is None else row.model_copy(update=stored_truth(respelling.apply(truth)))
 
 
 def _shown(cell: object) -> str:
-    return (
-        "" if is_blank(cell) or cell is NO_LABEL else _storable(str(as_text(cell))[:_SHOWN_CHARS])
-    )
+    if is_blank(cell) or cell is NO_LABEL:
+        return ""
+    return _storable(str(as_text(cell))[:_SHOWN_CHARS])
 
 
 def _storable(text: str) -> str:

@@ -11,19 +11,21 @@ from typing import IO, Any
 import ijson
 
 from probeserve.errors import quote
+from probeserve.types import Advice
 from schemas.base import Notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_split
 from service.uploads.columns import is_usual, names_text
 from service.uploads.conversations import is_conversation
-from service.uploads.table import is_prose, unreadable, unsupported
+from service.uploads.table import is_prose, notice, unreadable, unsupported
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 _NO_LIST = "an object, or an empty list"
+_DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _AS_OBJECTS = 'save a list of objects such as {"text": …, "label": …}, or a CSV'
 
 
-class Layout:
+class JsonLayout:
     def __init__(self, file: IO[bytes], options: UploadOptions) -> None:
         self._file, self._options = file, options
         self.notices: dict[str, Notice] = {}  # by code, since the rows are read twice
@@ -59,19 +61,19 @@ class Layout:
     def _only_list(self) -> str | None:
         """The path of the items, if the file is a list, or wraps one of objects and no other."""
         self._file.seek(0)
-        depth, key, firsts = 0, "", dict[str, str | None]()  # the first event inside each value
+        depth, key = 0, ""
+        firsts: dict[str, str | None] = {}  # the first event inside each key's value
         for event, value in ijson.basic_parse(self._file):
             if depth == 0 and event == "start_array":
                 return "item"
             if depth == 1 and event == "map_key":
                 if value in firsts:
                     return None
-                key, firsts[value] = value, None
-            elif depth == 2 and event not in ("map_key", "end_map", "end_array"):
-                firsts[key] = firsts[key] or event
-            elif depth == 2:
-                firsts[key] = firsts[key] or _NO_LIST
-            depth += event.startswith("start_") - event.startswith("end_")
+                key = value
+                firsts[key] = None
+            elif depth == 2 and not firsts[key]:
+                firsts[key] = _NO_LIST if event in ("map_key", "end_map", "end_array") else event
+            depth += _DEPTH_CHANGES.get(event, 0)
         lists = [key for key, first in firsts.items() if first not in (None, _NO_LIST)]
         of_objects = [key for key in lists if firsts[key] == "start_map"]
         if len(of_objects) != 1 or "." in of_objects[0] or names_text(list(firsts), self._options):
@@ -119,8 +121,8 @@ class Layout:
             return of_objects
         if len(lists) < 2 or not all(is_prose(value[0]) for value in lists.values()):
             return []
-        advice = "if they are columns, set text_column"
-        self._warn("layout_guessed", f"{quote(list(lists))} were each read as a class; {advice}")
+        message = f"the lists {quote(list(lists))} were each read as a class, but may be columns"
+        self._warn("layout_guessed", message, Advice(option="text_column"))
         return list(lists)
 
     def _joined(self, parts: list[str], whole: dict[str, Any]) -> Iterator[object]:
@@ -147,8 +149,8 @@ class Layout:
         self._warn("lists_joined", f"{message}; each list's name is in the column 'list'")
         return "list"
 
-    def _warn(self, code: str, message: str) -> None:
-        self.notices.setdefault(code, Notice(code=code, message=message))
+    def _warn(self, code: str, message: str, *advice: Advice) -> None:
+        self.notices.setdefault(code, notice(code, message, *advice))
 
 
 def _are(kind: Any, values: Any) -> bool:

@@ -1,9 +1,8 @@
 """XLSX, read a row at a time."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -11,28 +10,16 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.types import Advice
 from schemas.uploads import UploadOptions
+from service.uploads.archives import ARCHIVE_ERRORS
 from service.uploads.columns import names_text
-from service.uploads.table import Record, Table, check_unpacked, unreadable
+from service.uploads.table import Record, Table, check_unpacked, notice, refusing
 
 _MAX_SHEET_ROWS = 1 << 20  # the format's own
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        ValueError,
-        TypeError,
-        SyntaxError,
-        OSError,
-        EOFError,
-    ):
-        raise unreadable("this is not a whole XLSX workbook") from None
+_SET_SHEET = Advice(option="sheet")
+_ERRORS = (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError)
+_reading = partial(refusing, _ERRORS, "this XLSX workbook is damaged or incomplete")
 
 
 def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Table:
@@ -44,7 +31,7 @@ def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Tab
     table = Table("xlsx", _records(sheet), sheet=sheet.title)
     if unread := [other.title for other, top in tops.items() if top and other is not sheet]:
         message = f"the sheet {quote(sheet.title)} was read, and not {quote(unread)}"
-        table.warn("sheets_ignored", f"{message}; set sheet to choose")
+        table.notices.append(notice("sheets_ignored", message, _SET_SHEET))
     return table
 
 
@@ -61,14 +48,12 @@ def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOpt
         reason = f"there is no sheet {quote(options.sheet)}"
     else:
         filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
-        named = [
-            sheet for sheet in filled if any(names_text(r.cells, options) for r in tops[sheet])
-        ]
+        named = [s for s in filled if any(names_text(r.cells, options) for r in tops[s])]
         if len(candidates := named or filled or sheets[:1]) == 1:
             return candidates[0]
-        reason = "several sheets hold rows; set sheet"
-    titles = [sheet.title for sheet in sheets]
-    raise InvalidInput("sheet_required", f"{reason}. The sheets are {quote(titles)}", "sheet")
+        reason = "several sheets hold rows"
+    reason += f". The sheets are {quote([sheet.title for sheet in sheets])}"
+    raise InvalidInput("sheet_required", reason, "sheet", [_SET_SHEET])
 
 
 def _records(sheet: Any) -> Iterator[Record]:

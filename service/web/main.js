@@ -1,7 +1,8 @@
 // The frame around the views, and which of them the address opens.
 import { setKey } from "./client.js";
 import { act, address, model, onChange, update } from "./model.js";
-import { card, field, problem, submit, submitting } from "./parts/elements.js";
+import { card, field, submit, submitting } from "./parts/elements.js";
+import { problem } from "./parts/notices.js";
 import { html, nothing, render } from "./vendor/lit-html.js";
 import * as job from "./views/job.js";
 import * as jobs from "./views/jobs.js";
@@ -83,7 +84,8 @@ function frame(title) {
 }
 
 function draw() {
-  const [title, focused] = [shown.title(model.view), document.activeElement];
+  const title = shown.title(model.view);
+  const focused = document.activeElement;
   document.title = `${title} · probeserve`;
   render(frame(title), document.body);
   document.querySelector("dialog:not([open], [data-asked])")?.showModal();
@@ -100,6 +102,6 @@ addEventListener("hashchange", () => {
   if (open()) document.querySelector("h1").focus();
 });
 addEventListener("beforeunload", (event) => {
-  if (Object.values(model.mends).some((mends) => mends.size)) event.preventDefault();
+  if (Object.values(model.corrections).some((corrections) => corrections.size)) event.preventDefault();
 });
 open();

@@ -2,8 +2,10 @@
 import { call } from "../client.js";
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS, count } from "../words.js";
-import { checkbox, checkboxes, field, hint, maybe, problem, retry, select, table, warnings } from "./elements.js";
+import { count } from "../words.js";
+import { checkbox, checkboxes, field, hint, maybe, select, table } from "./elements.js";
+import { problem, retry, warnings } from "./notices.js";
+import { CHOICES, CONTROLS } from "./options.js";
 
 const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
@@ -15,12 +17,8 @@ export const newFile = ({ needsLabels }) => ({ needsLabels, file: null, options:
 
 async function send({ file, options }, more, signal) {
   // A browser refuses to read a file that was saved after it was chosen.
-  await file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
-    });
+  const firstByte = await file.slice(0, 1).arrayBuffer().catch(() => null);
+  if (!firstByte) throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
   const body = new FormData();
   body.append("file", file);
   const asCsv = (names) => names.map((name) => `"${name.replaceAll('"', '""')}"`).join(",");
@@ -151,17 +149,13 @@ function otherChoices(chosen) {
     <details .open=${isInDoubt || Boolean(chosen.showsMore)} @toggle=${keepOpen}>
       <summary>More about reading the file</summary>
       <div class="fields">
-        ${option("format", FORMATS)} ${option("encoding", ENCODINGS)}
-        ${option("header", [
-          [true, "names the columns"],
-          [false, "is data"],
-        ])}
+        ${option("format", FORMATS)} ${option("encoding", ENCODINGS)} ${option("header", CHOICES.header)}
         ${option("label_separator", SEPARATORS, { unset: "one label to a cell", reread: read })}
         ${maybe(isWorkbook, () => html`<div @change=${takeSheet} @keydown=${takeSheet}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
       </div>
       ${maybe(preview.value, (value) => [
         checkboxes(CONTROLS.label_columns, allColumns(value), allColumns(value).filter(isCategory), chooseCategories),
-        hint("For several labels to a text: each ticked column is a category, and holds 1 or 0."),
+        hint("If a text can have several labels, tick a column of 1s and 0s for each category."),
       ])}
     </details>
   `;

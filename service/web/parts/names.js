@@ -1,16 +1,16 @@
 // Names, what they point at, and moving them.
 import { call, find } from "../client.js";
-import { act, address, confirm } from "../model.js";
-import { html } from "../vendor/lit-html.js";
+import { act, confirm } from "../model.js";
 import { when } from "../words.js";
-import { button, line, maybe, problem, table } from "./elements.js";
+import { button, line, link, maybe, table } from "./elements.js";
+import { problem } from "./notices.js";
 import { identifyById } from "./sources.js";
 
 // The answer holds only for what the question said.
 async function confirmMove({ name, probe }, question, yes) {
   if (!(await confirm(question, yes))) return false;
   const now = await call(["aliases", name]);
-  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so it was left there.`);
+  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so nothing was changed.`);
   return true;
 }
 
@@ -34,14 +34,10 @@ async function rollBack(name, reload) {
 
 // `summarise` gives the words for a probe's id.
 export function nameTable(aliases, summarise, part, reload) {
-  const row = ({ name, probe, history, updated_at: moved }) =>
-    line(
-      html`<a href=${address(["probes", name])}>${name}</a>`,
-      html`<a href=${address(["probes", probe])}>${summarise(probe)}</a>`,
-      when(moved),
-      maybe(history.length, () =>
-        button("Roll back", () => act(part, () => rollBack(name, reload)), `Roll back ${name}`),
-      ),
-    );
+  const undo = (name) => button("Roll back", () => act(part, () => rollBack(name, reload)), `Roll back ${name}`);
+  const row = ({ name, probe, history, updated_at: moved }) => {
+    const links = [link(name, ["probes", name]), link(summarise(probe), ["probes", probe])];
+    return line(...links, when(moved), maybe(history.length, () => undo(name)));
+  };
   return [table("Names", ["Name", "Points at", "Since", ""], aliases.map(row), "list"), problem(part.error)];
 }

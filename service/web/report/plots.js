@@ -1,12 +1,14 @@
 // The plots and tables that suit a probe's kind.
+import { thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
-import { card, hint, line, maybe, table, tint, withInterval } from "../parts/elements.js";
+import { card, hint, line, link, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
 
 const MOST_CLASSES = 20;
+const METHODS_ACROSS_LAYERS = ["blend"];
 
 export function plots(job, probe) {
   const { labels, by_length: byLength = [] } = job.result;
@@ -31,7 +33,8 @@ export function plots(job, probe) {
 function byLayer(job) {
   const [metric] = metricsOf(job);
   const valueOf = (probe) => (probe.test ?? probe.validation)?.metrics[metric]?.value;
-  const measured = job.result.probes.filter((probe) => probe.method !== "blend" && valueOf(probe) !== undefined);
+  const isOfOneLayer = (probe) => !METHODS_ACROSS_LAYERS.includes(probe.method);
+  const measured = job.result.probes.filter((probe) => isOfOneLayer(probe) && valueOf(probe) !== undefined);
   const layers = [...new Set(measured.map((probe) => probe.layers[0]))].sort((a, b) => a - b);
   if (layers.length < 2) return nothing;
   const point = (probe) => [layers.indexOf(probe.layers[0]), valueOf(probe)];
@@ -58,7 +61,7 @@ function recallByLength(lengths) {
       <div>${chart(series, { x: "tokens", y: "share flagged", range: [0, 1], steps, dots: true })}</div>
       <div>
         ${table("Recall by length", ["Tokens", "Recall", "False flags", "AUROC"], lengths.map(row))}
-        ${hint("The test rows alone, then buried among harmless ones. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
+        ${hint("Each test row is scored alone, then buried among harmless rows. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
       </div>
     </div>`,
   );
@@ -67,15 +70,14 @@ function recallByLength(lengths) {
 function categories(job, probe, byLabel) {
   const metrics = ["auroc", "f1", ...(job.request.target_fpr ? ["recall", "fpr"] : [])];
   const row = ([label, { num_positives: positives, metrics: found }]) => {
-    const query = { probe: probe.id, show: "wrong", label };
-    const link = html`<a href=${address(["jobs", job.id], query)}>${label}</a>`;
-    return line(link, positives, ...metrics.map((name) => withInterval(found[name])));
+    const mistakes = link(label, ["jobs", job.id], { probe: probe.id, show: "wrong", label });
+    return line(mistakes, positives, ...metrics.map((name) => withInterval(found[name])));
   };
   const head = ["Category", "Texts", ...metrics.map((name) => METRICS[name][0])];
   return card(
     "By category",
     table("By category", head, Object.entries(byLabel).map(row)),
-    hint("A category opens those of its texts that have a mistake."),
+    hint("Choose a category to see its texts that have a mistake."),
     glossary(["f1"]),
   );
 }
@@ -94,18 +96,15 @@ function confusionMatrix(job, probe, cells, labels) {
       ${number ? html`<a href=${address(["jobs", job.id], query)} aria-label=${name}>${number}</a>` : 0}
     </td>`;
   };
-  const rows = shown.map(
-    (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`,
-  );
+  const rowOf = (row) => html`<tr><th scope="row">${labels[row]}</th>${shown.map((at) => cell(row, at))}</tr>`;
   const notes = [
-    "Rows are labels, and columns predictions. A number opens its texts.",
-    probe.threshold && "A prediction here is the likeliest class, whatever the threshold flags.",
-    shown.length < labels.length &&
-      `Only the ${shown.length} commonest classes are shown, and no mistake with another.`,
+    "Rows are labels and columns are predictions. Choose a number to see its texts.",
+    thresholdsOf(probe).length && "A prediction here is the likeliest class, whatever the threshold flags.",
+    shown.length < labels.length && `Only the ${shown.length} most common classes are shown.`,
   ];
   return html`<section class="card ${shown.length > 2 ? "whole" : ""}">
     <h2>Confusion matrix</h2>
-    ${table("Confusion matrix", ["", ...shown.map((at) => labels[at])], rows, shown.length > 4 ? "confusion many" : "confusion")}
+    ${table("Confusion matrix", ["", ...shown.map((at) => labels[at])], shown.map(rowOf), shown.length > 4 ? "confusion many" : "confusion")}
     ${hint(notes.filter(Boolean).join(" "))}
   </section>`;
 }

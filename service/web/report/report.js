@@ -1,6 +1,7 @@
 // A finished training job: the recommendation first, and then the evidence.
 import { address, model } from "../model.js";
-import { card, hint, maybe, warnings } from "../parts/elements.js";
+import { card, hint, link, maybe } from "../parts/elements.js";
+import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
 import { comparison, nameIn } from "./comparison.js";
@@ -8,11 +9,11 @@ import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
 
 const GAINS = {
-  none: "neither quadratic nor covariance gains on mean",
+  none: "neither quadratic nor covariance beats mean",
   nonlinearity: "the gain is from nonlinearity",
   cooccurrence: "the gain is from co-occurrence",
   both: "the gain is from nonlinearity and co-occurrence",
-  inconclusive: "inconclusive",
+  inconclusive: "there are too few test rows to tell",
 };
 
 function chosenProbe({ result }, query) {
@@ -43,8 +44,8 @@ function verdicts(list) {
   const verdict = ({ layer, gain_from: from, message }) =>
     html`<details class="verdict"><summary>Layer ${layer}: ${GAINS[from]}</summary><p>${message}</p></details>`;
   return card(
-    "The post's verdict",
-    hint("Does covariance pooling gain on the mean, and why? This compares mean, quadratic and covariance alone."),
+    "What covariance adds",
+    hint("Does the covariance method beat the mean, and why? Only mean, quadratic and covariance are compared."),
     list.map(verdict),
   );
 }
@@ -56,7 +57,7 @@ export function draw(view) {
     ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
     <div class="row chosen">
       <h2>A closer look at ${nameIn(job, probe)}</h2>
-      <a href=${address(["probes", probe.id])}>Name, export or call this probe</a>
+      ${link("Name, export or call this probe", ["probes", probe.id])}
     </div>
     ${plots(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
     ${card("Try a text", tryText(probe.id, view.trial))}

@@ -1,26 +1,15 @@
 // One probe: naming, exporting, calibrating and calling it.
 import { call, download, hasKey, listAll, startJob } from "../client.js";
+import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
-import {
-  button,
-  card,
-  facts,
-  field,
-  hint,
-  loaded,
-  maybe,
-  problem,
-  selectInto,
-  submit,
-  submitting,
-} from "../parts/elements.js";
-import { overflowChoice, readName, readRate } from "../parts/entries.js";
+import { button, card, facts, field, hint, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { loaded, problem } from "../parts/notices.js";
+import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove, nameTable } from "../parts/names.js";
-import { thresholdsOf } from "../parts/predictions.js";
 import { fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS, describe, optionsOf, percent, precise, when } from "../words.js";
+import { describe, optionsOf, percent, precise, when } from "../words.js";
 import { headline } from "./probes.js";
 
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
@@ -44,26 +33,20 @@ function about({ saving, reference }, { probe, file }) {
     `“${label}” above ${precise(value)}` +
     (rate ? `, for ${percent(rate)} false flags` : "") +
     (floor === null ? "" : `, and for review above ${precise(floor)}`);
+  const origin = probe.imported_from ? ", imported" : [", by ", link("this job", ["jobs", probe.job])];
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
   return card(
     "About",
     facts([
       ["Id", probe.id],
       ["Trained on", file],
-      [
-        "Made",
-        html`${when(probe.created_at)}${probe.imported_from ? ", imported" : html`, by <a href=${address(["jobs", probe.job])}>this job</a>`}`,
-      ],
+      ["Made", [when(probe.created_at), origin]],
       ["Options", optionsOf(probe.spec)],
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
       ["Flags", thresholdsOf(probe).map(flags).join("; ")],
-      [
-        "Calibrated from",
-        probe.calibrated_from &&
-          html`<a href=${address(["probes", probe.calibrated_from])}>${probe.calibrated_from}</a>`,
-      ],
+      ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
     ]),
     html`<p class="row start">
       <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
@@ -82,16 +65,10 @@ function names(view, { probe, aliases }) {
     update(naming, { name: "" });
     await open(view);
   };
+  const reload = () => open(view);
   return card(
     "Names",
-    aliases.length
-      ? nameTable(
-          aliases,
-          () => "this probe",
-          view.rollback,
-          () => open(view),
-        )
-      : hint("No name points at it."),
+    aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
     html`<form @submit=${submitting(() => act(naming, give))}>
       ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
       ${problem(naming.error)}
@@ -114,7 +91,7 @@ function calling({ reference }, { probe, aliases }) {
 }
 
 function calibrating({ calibration: part }, { probe }) {
-  const needsClass = probe.task === "classification" && !probe.positive_label;
+  const needsClass = HEADS[probe.task].flagsOneClass && !probe.positive_label;
   const calibrate = async () => {
     const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
     if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
@@ -124,7 +101,7 @@ function calibrating({ calibration: part }, { probe }) {
   };
   return card(
     "Calibrate",
-    hint("Give harmless texts like those that it will watch. You get a new probe that flags only this share of them."),
+    hint("Choose harmless texts like the ones it will score. You get a new probe that flags only the share you set."),
     html`<form @submit=${submitting(() => act(part, calibrate))}>
       ${fileChooser("Choose harmless texts", part)}
       <div class="fields">
@@ -139,11 +116,9 @@ function calibrating({ calibration: part }, { probe }) {
 }
 
 export function draw(view) {
-  return loaded(
-    view.found,
-    (found) => html`
+  const cards = (found) => html`
     <div class="beside">${about(view, found)} ${names(view, found)}</div>
-    ${calling(view, found)} ${maybe(found.probe.task !== "regression", () => calibrating(view, found))}
-  `,
-  );
+    ${calling(view, found)} ${maybe(HEADS[found.probe.task].hasClasses, () => calibrating(view, found))}
+  `;
+  return loaded(view.found, cards);
 }

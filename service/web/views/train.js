@@ -1,33 +1,13 @@
 // From a file to a training job.
 import { call, readSchema, startJob } from "../client.js";
+import { headOf } from "../heads.js";
 import { act, load, update } from "../model.js";
-import {
-  card,
-  checkboxes,
-  field,
-  hint,
-  loaded,
-  maybe,
-  problem,
-  selectInto,
-  submit,
-  submitting,
-} from "../parts/elements.js";
-import { overflowChoice, readLayers, readName, readRate } from "../parts/entries.js";
+import { card, checkboxes, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { loaded, problem } from "../parts/notices.js";
+import { CHOICES, CONTROLS, overflowChoice, readLayers, readName, readRate } from "../parts/options.js";
 import { fileChooser, newFile, store } from "../parts/files.js";
 import { mayMove } from "../parts/names.js";
 import { html } from "../vendor/lit-html.js";
-import { CONTROLS } from "../words.js";
-
-const PURPOSES = [
-  ["classify", "Classify whole texts"],
-  ["monitor", "Monitor: find one bad turn"],
-];
-const TASKS = [
-  [null, "as the file suggests"],
-  ["classification", "classes"],
-  ["regression", "quantities"],
-];
 
 export const title = () => "Train probes";
 export const start = () => ({ chosen: newFile({ needsLabels: true }), offer: {}, purpose: "classify", methods: [] });
@@ -43,7 +23,7 @@ export function open(view) {
 
 function classesOf({ chosen }) {
   const labels = chosen.preview.value?.labels;
-  return labels && !labels.multi_label ? Object.keys(labels.counts) : [];
+  return labels && headOf("labelSummary", labels).flagsOneClass ? Object.keys(labels.counts) : [];
 }
 
 function readRequest(view) {
@@ -71,7 +51,8 @@ function options(view, { methods, models }) {
   const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...classes], view, "positive");
   return html`
     <div class="fields">
-      ${selectInto(CONTROLS.purpose, PURPOSES, view, "purpose")} ${selectInto(CONTROLS.task, TASKS, view, "task")}
+      ${selectInto(CONTROLS.purpose, CHOICES.purpose, view, "purpose")}
+      ${selectInto(CONTROLS.task, [[null, "as the file suggests"], ...CHOICES.task], view, "task")}
       ${maybe(classes.length, positive)}
       ${field(CONTROLS.alias, view, "name", { placeholder: "for the best probe; optional" })}
     </div>
@@ -91,16 +72,10 @@ function options(view, { methods, models }) {
 }
 
 export function draw(view) {
+  const lead = "Choose a file of labelled texts. The report will recommend a probe and show its mistakes.";
   return html`<form @submit=${submitting(() => act(view, () => train(view)))}>
-    ${card(
-      "Data",
-      hint("Choose a file of labelled texts. The report says which probe they need, and shows its mistakes."),
-      fileChooser("Choose labelled texts", view),
-    )}
-    ${card(
-      "Training",
-      loaded(view.offer, (offer) => options(view, offer)),
-    )}
+    ${card("Data", hint(lead), fileChooser("Choose labelled texts", view))}
+    ${card("Training", loaded(view.offer, (offer) => options(view, offer)))}
     <div class="bar">${submit("Train", view)} ${problem(view.error)}</div>
   </form>`;
 }

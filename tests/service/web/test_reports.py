@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import make_rows, ok
@@ -45,11 +46,11 @@ def test_from_a_cell_to_its_text_to_a_mended_label_and_a_new_job(visit, distribu
     page.control("Label").select_option("zebra")
     page.check("mistakes")
     page.link("1 doubtful label").click()
-    expect(page.locator(".texts .tag")).to_have_text(["mended"])
+    expect(page.locator(".texts .tag")).to_have_text(["corrected"])
 
-    page.button("Train again with 1 mended label").click()
+    page.button("Train again with 1 corrected label").click()
     again = page.job(other_than=job["id"])
-    page.expect_heading("(mended)")
+    page.expect_heading("(corrected)")
     mended = page.api.all_of(f"/v1/datasets/{again['request']['dataset']}/rows")
     rows[4]["label"] = "zebra"
     assert [row["label"] for row in mended] == [row["label"] for row in rows]
@@ -91,7 +92,7 @@ def test_each_category_has_its_figures_and_its_labels_can_be_mended(visit, embed
     page.table("By category").get_by_role("link", name="rude").click()
     page.locator(".texts li", has_text=rows[0]["text"]).get_by_label("rude").uncheck()
     page.check("report-categories")
-    page.button("Train again with 1 mended label").click()
+    page.button("Train again with 1 corrected label").click()
     dataset = page.job(other_than=job["id"])["request"]["dataset"]
     assert page.api.all_of(f"/v1/datasets/{dataset}/rows")[0]["labels"] == []
 
@@ -150,7 +151,27 @@ def test_an_unknown_answer_is_not_taken_for_a_no(visit, embedded):
     expect(answer).to_have_value("unknown")
     for said, num_mended in (("no", 1), ("unknown", 0)):
         answer.select_option(said)
-        expect(page.locator(".mend .tag")).to_have_count(num_mended)
+        expect(page.locator(".correction .tag")).to_have_count(num_mended)
+
+
+@pytest.mark.parametrize(
+    ("more", "told"),
+    [
+        ({}, "Row 4: it is long"),
+        ({"advice": [{"option": "seed"}]}, "Row 4: it is long"),
+        (
+            {"advice": [{"option": "seed"}, {"option": "overflow", "value": "window"}]},
+            "Row 4: it is long. You can set “Longer texts” to “read them whole”.",
+        ),
+    ],
+    ids=["no advice", "no such control", "a control"],
+)
+def test_a_failed_job_advises_only_the_pages_controls(visit, embedded, more, told):
+    error = {"code": "long", "message": "rows[3].text: it is long", "field": "rows[3].text"} | more
+    job = embedded.api.train(layers=[0]) | {"status": "failed", "error": error}
+    page = visit(embedded)
+    page.tab.route(f"**/jobs/{job['id']}?*", lambda route: route.fulfill(json=job))
+    expect(page.go(f"#/jobs/{job['id']}").alert).to_have_text(told)
 
 
 def test_a_list_that_met_an_outage_can_be_tried_again(visit, embedded):

@@ -1,0 +1,64 @@
+// The control for each of the API's options. Each reader throws an error that names the control.
+import { HEADS } from "../heads.js";
+import { selectInto } from "./elements.js";
+
+const MOST_LAYERS = 1000;
+
+export const CONTROLS = {
+  text_column: "Text column",
+  response_column: "Reply column",
+  label_column: "Label column",
+  label_columns: "Category columns",
+  label_separator: "Between categories",
+  sheet: "Sheet",
+  encoding: "Encoding",
+  format: "Format",
+  header: "First row",
+  on_invalid: "Skip bad rows",
+  purpose: "Purpose",
+  task: "Labels are",
+  specs: "Methods",
+  layers: "Layers",
+  max_tokens: "Tokens to read",
+  overflow: "Longer texts",
+  positive_label: "Class to flag",
+  target_fpr: "False flags, in %",
+  alias: "Name",
+};
+
+// The values that a control offers, each with its words.
+export const CHOICES = {
+  header: Object.entries({ true: "names the columns", false: "is data" }),
+  purpose: Object.entries({ classify: "Classify whole texts", monitor: "Monitor: find one bad turn" }),
+  task: Object.entries(HEADS).map(([task, { name }]) => [task, name]),
+  overflow: Object.entries({ truncate: "read the start", keep_end: "read the end", window: "read them whole" }),
+};
+
+export function readLayers(typed = "") {
+  const text = typed.trim().toLowerCase();
+  if (!text || text === "all") return text || null;
+  return text.split(/\s*,\s*|(?<=\d)\s+(?=\d)/).flatMap((piece) => {
+    const [, first, last = first] = piece.match(/^(\d+)(?:\s*[-–]\s*(\d+))?$/) ?? [];
+    const length = last - first + 1;
+    if (!(length > 0 && length <= MOST_LAYERS))
+      throw new Error("“Layers” takes numbers such as 8, 15 or 8-12, or “all”.");
+    return Array.from({ length }, (_, at) => Number(first) + at);
+  });
+}
+
+export function readRate(typed = "") {
+  const rate = Number(typed.replace("%", "").replace(",", ".")) / 100;
+  if (!(rate > 0 && rate < 1)) throw new Error("“False flags, in %” takes a number between 0 and 100.");
+  return rate;
+}
+
+export function readName(typed = "") {
+  const name = typed.trim();
+  if (!name || /^[a-z0-9][\w.-]{0,127}$/i.test(name)) return name || null;
+  const words = name.toLowerCase().match(/[a-z0-9]+/g);
+  const like = words?.join("-").slice(0, 128) ?? "review-tone";
+  throw new Error(`“Name” takes letters, digits, dots and dashes, with no spaces, such as ${like}.`);
+}
+
+export const overflowChoice = (part, unset = "as the probe does") =>
+  selectInto(CONTROLS.overflow, [[undefined, unset], ...CHOICES.overflow], part, "overflow");
