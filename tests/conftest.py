@@ -1,4 +1,5 @@
 import gc
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
@@ -9,13 +10,20 @@ import migrations
 from schemas.settings import Settings
 from store.database import engine_of, open_database
 from tests.support.deployments import Deployment
+from tests.support.forks.client import fork_server
 from tests.support.models import PRETRAINED, save_tiny_model
-from tests.support.processes import Postgres
+from tests.support.processes import Postgres, clean_environment
 from workers.activations.loading import load_transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tests
+
+
+def pytest_configure(config):
+    held = ExitStack()
+    held.enter_context(fork_server(clean_environment()))
+    config.add_cleanup(held.close)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -65,9 +73,8 @@ def postgres():
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory, tiny_folder):
     models = [tiny_folder(architecture) for architecture in ("llama", "bert", "esm", "qwen2")]
-    with Deployment(
-        tmp_path_factory.mktemp("embedded"), models, lease_seconds=4, max_reply_mb=4
-    ) as deployment:
+    folder = tmp_path_factory.mktemp("embedded")
+    with Deployment(folder, models, forked=True, lease_seconds=4, max_reply_mb=4) as deployment:
         yield deployment
 
 
@@ -75,7 +82,8 @@ def embedded(tmp_path_factory, tiny_folder):
 def distributed(tmp_path_factory, tiny_folder, postgres):
     models = [tiny_folder("llama"), tiny_folder("bert")]  # no worker serves the second
     folder = tmp_path_factory.mktemp("distributed")
-    with Deployment(folder, models, postgres, lease_seconds=4, idle_seconds=6) as deployment:
+    settings = {"lease_seconds": 4, "idle_seconds": 6}
+    with Deployment(folder, models, postgres, forked=True, **settings) as deployment:
         yield deployment
 
 
@@ -88,7 +96,7 @@ def guarded(tmp_path_factory, tiny_folder):
     limits |= {"reader_memory_mb": 300, "max_training_rows": 150}
     keys = {"api_keys": "full-key", "score_keys": "spare-key, score-key"}
     folder = tmp_path_factory.mktemp("guarded")
-    with Deployment(folder, [tiny_folder("llama")], **keys, **limits) as deployment:
+    with Deployment(folder, [tiny_folder("llama")], forked=True, **keys, **limits) as deployment:
         yield deployment
 
 

@@ -16,7 +16,9 @@ def cluster(tmp_path_factory, tiny_folder, own_postgres):
     """A deployment to break, apart from the one that other tests share."""
     folder = tmp_path_factory.mktemp("faults")
     settings = {"lease_seconds": 4, "max_queued_texts": 99}
-    with Deployment(folder, [tiny_folder("llama")], own_postgres, **settings) as deployment:
+    with Deployment(
+        folder, [tiny_folder("llama")], own_postgres, forked=True, **settings
+    ) as deployment:
         deployment.api.train(alias="standing", specs=[{"method": "covariance", "rank": 4}])
         yield deployment
 

@@ -64,7 +64,7 @@ def test_generated_requests_meet_no_5xx_and_no_reply_outside_the_schema(
 ):
     """On Postgres, which is the stricter about values; with things to find and to change."""
     settings = {"database_url": postgres.new_database(), "api_keys": "k", "max_fits": 3}
-    with Deployment(tmp_path, [tiny_folder("llama")], **settings) as deployment:
+    with Deployment(tmp_path, [tiny_folder("llama")], forked=True, **settings) as deployment:
         api = deployment.api
         job = api.train(alias="tone")
         known = {

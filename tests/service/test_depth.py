@@ -11,7 +11,7 @@ def test_what_is_loaded_works_as_ever_and_the_rest_is_a_422(embedded, tiny_folde
     probes = [whole.train_probe(layers=[layer]) for layer in (1, 3)]
     files = [whole.get(f"/v1/probes/{probe}/export").content for probe in probes]
     settings = {"max_layer": 1, "cache_dir": tmp_path / "elsewhere"}
-    with Deployment(tmp_path, [tiny_folder("llama")], **settings) as deployment:
+    with Deployment(tmp_path, [tiny_folder("llama")], forked=True, **settings) as deployment:
         api = deployment.api
         (model,) = ok(api.get("/v1/models"))["data"]
         assert (model["depth"], model["max_layer"]) == (4, 1)

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from schemas.batches import queue_name
+from tests.support import gate
 from tests.support.api import error_of, ok
 from tests.support.deployments import COMPOSE, Deployment
 from tests.support.models import save_tiny_model
@@ -40,16 +41,17 @@ def test_a_restart_keeps_scores_and_hands_the_running_job_back(deployment, api, 
 
 def test_after_a_kill_the_job_resumes_and_other_weights_are_refused(tmp_path):
     model = save_tiny_model("llama", tmp_path / "model")
-    with Deployment(tmp_path, [model]) as deployment:
+    with Deployment(tmp_path, [model], forked=True) as deployment:
         api = deployment.api
         first = api.train()
         probe = first["result"]["best_probe"]
         second_server = deployment.run("serve", "--port", "0")
         assert (second_server.returncode, "another server" in second_server.stderr) == (1, True)
 
-        job_id = api.start_slow_job(num_seeds=6)
-        wait_until_fitting(api, job_id)
-        deployment.server.kill()
+        with gate.closed(deployment, "fitting"):
+            job_id = api.start_job(specs=[{"method": "attention"}], recipe="fixed")
+            wait_until_fitting(api, job_id)
+            deployment.server.kill()
         save_tiny_model("llama", tmp_path / "model", seed=1)
         deployment.start()
         job = api.job(job_id, wait=60)

@@ -39,7 +39,7 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
     (tmp_path / "data").mkdir()
     shutil.copy(release / "probeserve.db", tmp_path / "data")
     then = expected(release, "sqlite")
-    with Deployment(tmp_path, ["model"]) as deployment:
+    with Deployment(tmp_path, ["model"], forked=True) as deployment:
         api = deployment.api
         assert_holds(observe(api), then)
         for probe, behaved in then["probes"].items():
@@ -64,7 +64,7 @@ def test_the_probe_files_score_as_recorded_on_a_callers_own_model(release):
 @each_release
 def test_the_postgres_database(release, tmp_path, postgres):
     shutil.copytree(release / "model", tmp_path / "model")
-    deployment = Deployment(tmp_path, ["model"], postgres)
+    deployment = Deployment(tmp_path, ["model"], postgres, forked=True)
     restored = restore(release, deployment.settings["database_url"])
     with deployment:
         assert restored.returncode == 0, restored.stderr
@@ -81,7 +81,7 @@ def resume(request, tmp_path):
             restore(left, settings["database_url"]).check_returncode()
         else:
             shutil.copytree(left, tmp_path / "data")
-        return Deployment(tmp_path, ["model"], **settings)
+        return Deployment(tmp_path, ["model"], forked=True, **settings)
 
     return deployment_of
 

@@ -11,6 +11,7 @@ WORDS = {
     "apple": ["cold", "rude", "stale", "awful"],
     "mango": ["table", "menu", "coffee", "lunch"],
 }
+SLOW_SEED = 510  # where there is a gate, a job with this seed sleeps between its steps
 
 
 def make_rows(count=60, labels=("zebra", "apple"), seed=0, length=6):
@@ -75,7 +76,8 @@ class Api(httpx.Client):
         return ok(self.submit(rows, **request), 202)["id"]
 
     def start_slow_job(self, num_seeds=100):
-        return self.start_job(specs=[{"method": "attention"}], recipe="fixed", num_seeds=num_seeds)
+        request = {"recipe": "fixed", "seed": SLOW_SEED, "num_seeds": num_seeds}
+        return self.start_job(specs=[{"method": "attention"}], **request)
 
     def job(self, job_id, wait=0):
         return ok(self.get(f"/v1/jobs/{job_id}", params={"wait": wait}))

@@ -23,10 +23,15 @@ COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
 class Deployment:
-    """Embedded, or distributed if given a Postgres."""
+    """Embedded, or distributed if given a Postgres.
 
-    def __init__(self, folder, models, postgres=None, program=(PROBESERVE,), **settings):
-        self._program = program
+    If `forked`, what would import torch comes from pytest's fork server, and has the gate.
+    """
+
+    def __init__(
+        self, folder, models, postgres=None, program=(PROBESERVE,), forked=False, **settings
+    ):
+        self._program, self._forked = program, forked
         self.folder, self.port = folder, free_port()
         self.settings = {"data_dir": folder / "data", "models": ",".join(models), **settings}
         self.models, self.processes, self.workers = models, [], {}
@@ -58,11 +63,11 @@ class Deployment:
         options = {"cwd": self.folder, "env": environment, "input": input, "timeout": 90}
         return subprocess.run([PROBESERVE, *arguments], capture_output=True, text=True, **options)
 
-    def spawn(self, *arguments):
-        environment = clean_environment(**self.settings)
-        process = Process(
-            [*self._program, *arguments], self.folder, env=environment, cwd=self.folder
-        )
+    def spawn(self, *arguments, afresh=False):
+        needs_torch = arguments[0] == "worker" or not self.redis
+        forked = self._forked and needs_torch and not afresh
+        options = {"env": clean_environment(**self.settings), "cwd": self.folder}
+        process = Process([*self._program, *arguments], self.folder, forked, **options)
         self.processes.append(process)
         return process
 

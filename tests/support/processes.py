@@ -18,6 +18,8 @@ import psycopg
 import pytest
 import redis
 
+from tests.support.forks.client import Forked
+
 PROBESERVE = str(Path(sys.executable).with_name("probeserve"))
 
 
@@ -71,12 +73,15 @@ def peak_growths(pids, work):
 class Process:
     """A command in a process group of its own, with its output in a file."""
 
-    def __init__(self, command, folder, **options):
+    def __init__(self, command, folder, forked=False, **options):
         self.log_path = Path(folder) / f"{uuid.uuid4().hex[:8]}.log"
         with self.log_path.open("w") as log:
-            self.popen = subprocess.Popen(
-                command, stdout=log, stderr=log, start_new_session=True, **options
-            )
+            if forked:
+                self.popen = Forked(command[1:], self.log_path, **options)
+            else:
+                self.popen = subprocess.Popen(
+                    command, stdout=log, stderr=log, start_new_session=True, **options
+                )
 
     @property
     def log(self):
@@ -86,7 +91,9 @@ class Process:
     def child(self):
         """A Celery worker's pool process."""
         children = psutil.Process(self.popen.pid).children()
-        return next(child for child in children if "spawn_main" in " ".join(child.cmdline()))
+        return next(
+            one for one in children if "spawn_main" in " ".join([one.name(), *one.cmdline()])
+        )
 
     def assert_alive(self):
         assert self.popen.poll() is None, self.log

@@ -1,0 +1,41 @@
+"""Making a fork into what a new `probeserve` process would be, but for the gate."""
+
+import os
+import runpy
+import sys
+
+import numpy as np
+import torch
+
+from service.cli import app
+from tests.support import gate
+from tests.support.forks.pool import fork_pool_children
+
+
+def run(arguments, log, env, cwd):
+    with open(os.devnull) as nothing, open(log, "a") as output:
+        for number, file in enumerate([nothing, output, output]):
+            os.dup2(file.fileno(), number)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    gate.install(cwd)
+    if arguments[0] == "worker":
+        fork_pool_children(_reseed)
+        os.execv = _run_module
+    _reseed()
+    sys.argv = ["probeserve", *arguments]
+    app()
+
+
+def _reseed():
+    """Or every fork would draw the same numbers, and hide a fit that forgot its seed."""
+    torch.seed()
+    np.random.seed()
+
+
+def _run_module(_, command):
+    """In place of the exec that turns `probeserve worker` into Celery's parent."""
+    sys.argv = command[command.index("-m") + 1 :]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    sys.exit()
