@@ -1,14 +1,10 @@
 """One training job on two workers."""
 
-import json
-import signal
-
 import pytest
 
-from tests.support.api import make_rows, ok
 from tests.support.categories import category_rows
 from tests.support.comparing import assert_holds
-from tests.support.processes import eventually
+from tests.support.faults import claims, helper_of, second_worker
 
 SPECS = [{"method": "mean"}, {"method": "attention"}, {"method": "covariance", "rank": 4}]
 REQUESTS = {
@@ -19,32 +15,13 @@ REQUESTS = {
     },
     "a monitor": {"specs": SPECS[1:], "purpose": "monitor", "layers": [2], "num_seeds": 2},
 }
-_HELD = "SELECT 1 FROM tasks WHERE job_id = %s AND kind = %s AND claim_token IS NOT NULL"
-
-
-def jobs_workers(cluster):
-    return ok(cluster.api.get("/v1/models"))["data"][0]["workers"]["jobs"]
 
 
 @pytest.fixture(scope="module")
 def second(cluster):
-    eventually(lambda: jobs_workers(cluster) == 1)
-    worker = cluster.spawn("worker", "--queue", "jobs")
-    eventually(lambda: jobs_workers(cluster) == 2)
-    yield worker
-    worker.signal_group(signal.SIGCONT)
-    worker.stop()
-
-
-def claims(worker, job_id):
-    lines = (json.loads(line) for line in worker.log.splitlines() if job_id in line)
-    return [line["kind"] for line in lines if line["event"] == "claimed"]
-
-
-def helper_of(cluster, second, job_id):
-    workers = [cluster.workers["jobs"], second]
-    eventually(lambda: any("train" in claims(worker, job_id) for worker in workers))
-    return next(worker for worker in workers if "train" not in claims(worker, job_id))
+    """Afresh, since forks share their hash seed, and these two must agree without that."""
+    with second_worker(cluster, "jobs", afresh=True) as worker:
+        yield worker
 
 
 def outcome(api, job):
@@ -77,44 +54,3 @@ def test_two_workers_give_what_one_gives(cluster, second, embedded, name):
     fitted = [(one["done"], one["total"]) for one in seen if one["stage"] == "fitting"]
     assert (fitted, len({total for _, total in fitted})) == (sorted(fitted), 1)
     assert not list((cluster.settings["data_dir"] / "cache/entries").glob(f"{job_id}*"))
-
-
-def start_long(api, seed):
-    rows = make_rows(24, seed=seed, length=4000)
-    specs = [{"method": "attention"}, {"method": "attention", "heads": 2}, {"method": "mean"}]
-    return api.start_job(rows, overflow="window", specs=specs, layers=[4])
-
-
-@pytest.mark.usefixtures("second")
-def test_cancelling_stops_both_and_leaves_no_task(cluster, sql):
-    api, job_id = cluster.api, start_long(cluster.api, seed=5100)
-    eventually(lambda: sql.execute(_HELD, [job_id, "extract"]).fetchone())
-    ok(api.post(f"/v1/jobs/{job_id}/cancel"))
-    left = "SELECT 1 FROM tasks WHERE job_id = %s"
-    eventually(lambda: not sql.execute(left, [job_id]).fetchone(), seconds=20)
-    assert (api.job(job_id)["status"], api.probes_of(job_id)) == ("cancelled", [])
-    api.train()
-
-
-@pytest.mark.parametrize(("kind", "fate"), [("extract", "frozen"), ("fit", "killed")])
-def test_a_job_outlives_its_helper_and_loses_no_try(cluster, second, sql, kind, fate):
-    eventually(lambda: jobs_workers(cluster) == 2)
-    job_id = start_long(cluster.api, seed=len(kind) + 5000)
-    helper = helper_of(cluster, second, job_id)
-
-    def freeze_it_at_work():
-        helper.signal_group(signal.SIGSTOP)
-        is_at_work = sql.execute(f"{_HELD} FOR UPDATE SKIP LOCKED", [job_id, kind]).fetchone()
-        if not is_at_work:
-            helper.signal_group(signal.SIGCONT)
-        return is_at_work
-
-    try:
-        eventually(freeze_it_at_work)
-        if fate == "killed":
-            helper.child.kill()
-            helper.signal_group(signal.SIGCONT)
-        job = cluster.api.finished(job_id)
-    finally:
-        helper.signal_group(signal.SIGCONT)
-    assert (job["attempts"], len(cluster.api.probes_of(job_id))) == (1, 3)

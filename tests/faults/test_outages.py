@@ -2,14 +2,15 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
 
 from broker import protocol
+from tests.support import gate
 from tests.support.api import Api, error_of, make_rows, ok
-from tests.support.faults import assert_done_once, start_long_bulk, start_long_training
+from tests.support.faults import assert_done_once, start_bulk, start_training
 from tests.support.processes import eventually, free_port
 
 SCORE = {"probes": ["standing"], "texts": ["warm"]}
@@ -41,9 +42,13 @@ def test_scoring_says_why_and_every_job_ends_once(cluster, own_postgres, outage)
         "redis paused": (paused(cluster.redis.process), "broker_unavailable"),
         "postgres restarted": (restarted(own_postgres), "database_unavailable"),
     }[outage]
-    accepted = [start_long_bulk(api), start_long_training(api)]
-    eventually(lambda: api.job(accepted[1])["started_at"])
-    with away:
+    with ExitStack() as meanwhile:
+        # One job is under way and one has chunks to come. Both go on once the outage has begun.
+        with gate.closed(cluster, "tokenizing") as wait:
+            with paused(cluster.workers["jobs"]):
+                accepted = [start_bulk(api), start_training(api)]
+            wait()
+            meanwhile.enter_context(away)
         refused = api.post("/v1/score", json=SCORE, timeout=20)
         assert (error_of(refused, 503)["code"], refused.headers["retry-after"]) == (code, "1")
         error_of(api.get("/readyz"), 503)
@@ -95,15 +100,16 @@ def test_two_replicas_agree_and_one_finishes_what_the_other_accepted(cluster):
         texts = [row["text"] for row in make_rows(40)]
         mixed = pool.map(lambda at: (api, other)[at % 2].chances(probe, [texts[at]])[0], range(40))
         assert list(mixed) == pytest.approx(api.chances(probe, texts), abs=1e-4)
-        job_id = start_long_bulk(other)
-    replica.kill()
+        with gate.closed(cluster, "scoring"):
+            job_id = start_bulk(other)
+            replica.kill()
     assert assert_done_once(api, job_id)["attempts"] == 1
 
 
 def test_a_data_set_that_vanishes_under_a_job_fails_it_by_name(cluster, sql):
     """The API refuses the deletion, but someone may go to the database."""
     with paused(cluster.workers["jobs"]):
-        job = cluster.api.job(start_long_bulk(cluster.api))
+        job = cluster.api.job(start_bulk(cluster.api))
         sql.execute("DELETE FROM datasets WHERE id = %s", job["request"]["datasets"])
     job = cluster.api.job(job["id"], wait=60)
     assert (job["status"], job["error"]["code"]) == ("failed", "dataset_not_found")

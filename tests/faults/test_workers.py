@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support.api import error_of, make_rows, ok
-from tests.support.faults import assert_done_once, freeze_in, start_long_bulk, start_long_training
+from tests.support.faults import assert_done_once, freeze, job_held_in, start_training
 from tests.support.processes import eventually
 
 
@@ -15,7 +15,6 @@ def kill(cluster, victim):
     worker = cluster.workers["jobs"]
     if victim == "child":
         worker.child.kill()
-        worker.signal_group(signal.SIGCONT)
     else:
         worker.kill()
         cluster.start_worker("jobs")
@@ -32,11 +31,8 @@ def kill(cluster, victim):
     ],
 )
 def test_a_kill_in_any_stage_costs_one_try(cluster, sql, stage, victim):
-    cluster.workers["jobs"].signal_group(signal.SIGSTOP)
-    start = start_long_bulk if stage in ("scoring", "evaluating") else start_long_training
-    job_id = start(cluster.api)
-    freeze_in(stage, cluster.workers["jobs"], sql, job_id)
-    kill(cluster, victim)
+    with job_held_in(stage, cluster, sql) as job_id:
+        kill(cluster, victim)
     assert assert_done_once(cluster.api, job_id)["attempts"] == 2
 
 
@@ -66,8 +62,8 @@ def test_a_job_that_kills_every_worker_fails_after_three_tries(cluster):
 
 def test_a_worker_that_wakes_after_its_lease_changes_nothing(cluster, sql):
     api, sleeper = cluster.api, cluster.workers["jobs"]
-    job_id = start_long_training(api)
-    freeze_in("fitting", sleeper, sql, job_id)
+    with job_held_in("fitting", cluster, sql) as job_id:
+        freeze(sleeper, sql, job_id)
     stand_in = cluster.spawn("worker", "--queue", "jobs")
     try:
         job = assert_done_once(api, job_id)
@@ -97,7 +93,7 @@ def test_a_disk_that_fills_fails_the_job_by_name_and_the_worker_goes_on(cluster)
     before = child.rlimit(psutil.RLIMIT_FSIZE)
     child.rlimit(psutil.RLIMIT_FSIZE, (200_000, before[1]))  # less than one text's activations
     try:
-        job = api.job(start_long_training(api, "attention"), wait=60)
+        job = api.job(start_training(api, "attention", length=4000), wait=60)
     finally:
         child.rlimit(psutil.RLIMIT_FSIZE, before)
     assert (job["status"], job["error"]["code"]) == ("failed", "disk_full")

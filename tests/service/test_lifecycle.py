@@ -125,8 +125,10 @@ def test_a_wrong_setting_is_one_line(distributed, arguments, settings, reason):
 
 
 def test_the_api_asks_for_the_migration(distributed, postgres):
-    ended = distributed.run("serve", database_url=postgres.new_database())
-    assert (ended.returncode, "probeserve migrate" in ended.stderr) == (1, True)
+    """Afresh, since a fork would not show a line that some import prints."""
+    ended = distributed.run("serve", afresh=True, database_url=postgres.new_database())
+    assert (ended.returncode, ended.stderr.count("\n")) == (1, 1)
+    assert "probeserve migrate" in ended.stderr
 
 
 def test_a_worker_that_cannot_load_its_model_exits(distributed, tmp_path):

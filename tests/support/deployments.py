@@ -9,6 +9,7 @@ import httpx
 import yaml
 
 from tests.support.api import Api
+from tests.support.forks.client import run_forked
 from tests.support.models import ROOT
 from tests.support.processes import (
     PROBESERVE,
@@ -25,7 +26,8 @@ COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 class Deployment:
     """Embedded, or distributed if given a Postgres.
 
-    If `forked`, what would import torch comes from pytest's fork server, and has the gate.
+    If `forked`, it comes from pytest's fork server, and has the gate. The commands that a user
+    types still start afresh, and so does the distributed API, which must not hold torch.
     """
 
     def __init__(
@@ -58,10 +60,13 @@ class Deployment:
         if self.redis:
             self.redis.stop()
 
-    def run(self, *arguments, input="", **settings):
+    def run(self, *arguments, input="", afresh=False, **settings):
         environment = clean_environment(**self.settings | {"url": self.url} | settings)
-        options = {"cwd": self.folder, "env": environment, "input": input, "timeout": 90}
-        return subprocess.run([PROBESERVE, *arguments], capture_output=True, text=True, **options)
+        options = {"cwd": self.folder, "env": environment, "timeout": 90}
+        if self._forked and arguments[0] in ("serve", "worker", "migrate") and not afresh:
+            return run_forked(arguments, **options)
+        command = [PROBESERVE, *arguments]
+        return subprocess.run(command, input=input, capture_output=True, text=True, **options)
 
     def spawn(self, *arguments, afresh=False):
         needs_torch = arguments[0] == "worker" or not self.redis

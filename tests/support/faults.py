@@ -1,43 +1,77 @@
-"""Jobs that spend a while in every stage, and stopping a worker in a chosen one."""
+"""Jobs that no cache has seen, and catching a worker in a chosen stage of one."""
 
 import itertools
+import json
 import signal
-import time
+from contextlib import contextmanager
 
-from tests.support.api import make_rows
+from tests.support import gate
+from tests.support.api import make_rows, ok
 from tests.support.processes import eventually
 
-_fresh_seeds = itertools.count(1000)  # texts that no cache has seen
+_fresh_seeds = itertools.count(1000)
 _STAGE = """SELECT progress->>'stage' FROM jobs JOIN tasks ON job_id = jobs.id
             WHERE jobs.id = %s AND claim_token IS NOT NULL"""
-BULK_ROWS = 1500
+_UNLOCKED = """SELECT 1 FROM tasks WHERE job_id = %s AND kind = %s AND claim_token IS NOT NULL
+               FOR UPDATE SKIP LOCKED"""
+BULK_ROWS = 600  # three chunks
+SHARED_LENGTH = 800  # 24 such texts make several shards
 
 
-def start_long_training(api, method="mean"):
-    rows = make_rows(24, seed=next(_fresh_seeds), length=4000)
-    request = {"overflow": "window", "recipe": "fixed", "num_seeds": 8}
-    return api.start_job(rows, specs=[{"method": method}], **request)
+def start_training(api, method="mean", length=SHARED_LENGTH):
+    rows = make_rows(24, seed=next(_fresh_seeds), length=length)
+    return api.start_job(rows, specs=[{"method": method}], overflow="window", recipe="fixed")
 
 
-def start_long_bulk(api):
+def start_bulk(api):
     return api.start_bulk(["standing"], make_rows(BULK_ROWS, seed=next(_fresh_seeds)))
 
 
-def freeze_in(stage, worker, sql, job_id):
-    """Lets the worker run in short steps, so that no stage can pass unseen."""
+@contextmanager
+def job_held_in(stage, cluster, sql):
+    """Gives its id, once the database too says that a worker has it in that stage."""
+    start = start_bulk if stage in ("scoring", "evaluating") else start_training
+    with gate.closed(cluster, stage) as wait:
+        job_id = start(cluster.api)
+        wait()
+        eventually(lambda: sql.execute(_STAGE, [job_id]).fetchone() == (stage,))
+        yield job_id
 
-    def step():
-        worker.signal_group(signal.SIGCONT)
-        time.sleep(0.02)
+
+def freeze(worker, sql, job_id, kind="train"):
+    """Not while it renews its lease, or its lock would keep the task from everyone else."""
+
+    def attempt():
         worker.signal_group(signal.SIGSTOP)
-        time.sleep(0.01)
-        return sql.execute(_STAGE, [job_id]).fetchone() == (stage,)
+        if not (is_free := sql.execute(_UNLOCKED, [job_id, kind]).fetchone()):
+            worker.signal_group(signal.SIGCONT)
+        return is_free
 
-    try:
-        eventually(step, pause=0)
-    except BaseException:
-        worker.signal_group(signal.SIGCONT)
-        raise
+    eventually(attempt)
+
+
+@contextmanager
+def second_worker(cluster, queue, afresh=False):
+    def count():
+        return ok(cluster.api.get("/v1/models"))["data"][0]["workers"][queue]
+
+    eventually(lambda: count() == 1, pause=0.2)
+    worker = cluster.spawn("worker", "--queue", queue, afresh=afresh)
+    eventually(lambda: count() == 2, pause=0.2)
+    yield worker
+    worker.signal_group(signal.SIGCONT)
+    worker.stop()
+
+
+def claims(worker, job_id):
+    lines = (json.loads(line) for line in worker.log.splitlines() if job_id in line)
+    return [line["kind"] for line in lines if line["event"] == "claimed"]
+
+
+def helper_of(cluster, second, job_id):
+    workers = [cluster.workers["jobs"], second]
+    eventually(lambda: any("train" in claims(worker, job_id) for worker in workers))
+    return next(worker for worker in workers if "train" not in claims(worker, job_id))
 
 
 def assert_done_once(api, job_id):

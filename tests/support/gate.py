@@ -5,7 +5,8 @@ deployment's folder, and the job that comes to it makes another, and sleeps.
 
 | point | where the job waits |
 | tokenizing, extracting, fitting | at its second report of that stage |
-| scoring, evaluating, extract, fit | with that work done, and nothing of it in the database |
+| scoring, evaluating | with that work done, and nothing of it in the database |
+| extract, fit | a helper, before the first of its part goes to the cache |
 | sharing | with its parts on offer, which it leaves to helpers |
 """
 
@@ -18,9 +19,10 @@ from schemas.jobs import Progress
 from store import parts, tasks
 from tests.support.api import SLOW_SEED
 from tests.support.processes import eventually
+from workers.activations.cache import ActivationCache
 
 _PAUSE_SECONDS = 0.05
-_POINTS = {"score_chunk": "scoring", "conclude": "evaluating", "extract": "extract", "fit": "fit"}
+_POINTS = {"score_chunk": "scoring", "conclude": "evaluating"}
 
 
 @contextmanager
@@ -38,6 +40,7 @@ def closed(deployment, point):
 def install(folder):
     job = threading.local()  # a job runs on the thread that claimed it
     claim, take_back, make_progress = tasks.claim, parts.take_back, Progress.__init__
+    write = ActivationCache.write
 
     def is_held(point):
         if is_closed := Path(folder, f"{point}.closed").exists():
@@ -63,6 +66,11 @@ def install(folder):
             time.sleep(_PAUSE_SECONDS)
         job.stage = progress.stage
 
+    def wait_and_write(*arguments):
+        if job.claim.task.kind in tasks.PART_KINDS:
+            wait_at(job.claim.task.kind)
+        return write(*arguments)
+
     def gated(finish):
         def wait_and_finish(session, held, *arguments, **options):
             if point := _POINTS.get(held.task.kind):
@@ -72,6 +80,7 @@ def install(folder):
         return wait_and_finish
 
     tasks.claim, Progress.__init__ = claim_and_remember, report
+    ActivationCache.write = wait_and_write
     parts.take_back = lambda *arguments: None if is_held("sharing") else take_back(*arguments)
-    for name in ("finish_chunk", "finish_part", "succeed"):
+    for name in ("finish_chunk", "succeed"):
         setattr(tasks, name, gated(getattr(tasks, name)))

@@ -77,7 +77,7 @@ class Process:
         self.log_path = Path(folder) / f"{uuid.uuid4().hex[:8]}.log"
         with self.log_path.open("w") as log:
             if forked:
-                self.popen = Forked(command[1:], self.log_path, **options)
+                self.popen = Forked(command[1:], [self.log_path] * 2, **options)
             else:
                 self.popen = subprocess.Popen(
                     command, stdout=log, stderr=log, start_new_session=True, **options

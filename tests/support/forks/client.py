@@ -36,12 +36,15 @@ def fork_server(environment):
 
 
 class Forked:
-    """`probeserve ARGUMENTS` in a session of its own. It stands in for a `Popen`."""
+    """`probeserve ARGUMENTS` in a session of its own. It stands in for a `Popen`.
 
-    def __init__(self, arguments, log_path, env, cwd):
+    `outputs` are the paths that its standard output and error are added to.
+    """
+
+    def __init__(self, arguments, outputs, env, cwd):
         self.returncode, self._connection = None, socket.socket(socket.AF_UNIX)
         self._connection.connect(os.environ[_ADDRESS])
-        order = {"arguments": arguments, "log": log_path, "env": env, "cwd": cwd}
+        order = {"arguments": arguments, "outputs": outputs, "env": env, "cwd": cwd}
         self._connection.sendall(json.dumps(order, default=str).encode() + b"\n")
         self.pid = self._receive(seconds=120)
 
@@ -67,3 +70,11 @@ class Forked:
 
     def terminate(self):
         self.send_signal(signal.SIGTERM)
+
+
+def run_forked(arguments, env, cwd, timeout):
+    """As `subprocess.run` does, with both outputs captured as text."""
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, name) for name in ("out", "err")]
+        status = Forked(arguments, outputs, env, cwd).wait(timeout)
+        return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, outputs))

@@ -12,9 +12,9 @@ from tests.support import gate
 from tests.support.forks.pool import fork_pool_children
 
 
-def run(arguments, log, env, cwd):
-    with open(os.devnull) as nothing, open(log, "a") as output:
-        for number, file in enumerate([nothing, output, output]):
+def run(arguments, outputs, env, cwd):
+    with open(os.devnull) as nothing, open(outputs[0], "a") as out, open(outputs[1], "a") as err:
+        for number, file in enumerate([nothing, out, err]):
             os.dup2(file.fileno(), number)
     os.chdir(cwd)
     os.environ.clear()
