@@ -15,7 +15,7 @@ def own_postgres():
 def cluster(tmp_path_factory, tiny_folder, own_postgres):
     """A deployment to break, apart from the one that other tests share."""
     folder = tmp_path_factory.mktemp("faults")
-    settings = {"lease_seconds": 4, "max_queued_texts": 99}
+    settings = {"lease_seconds": 4, "max_queued_texts": 99, "batch_tokens": 256}
     with Deployment(
         folder, [tiny_folder("llama")], own_postgres, forked=True, **settings
     ) as deployment:

@@ -2,9 +2,12 @@
 
 import pytest
 
+from tests.support import gate
 from tests.support.categories import category_rows
 from tests.support.comparing import assert_holds
-from tests.support.faults import claims, helper_of, second_worker
+from tests.support.deployments import Deployment
+from tests.support.faults import claims, paused, second_worker
+from tests.support.processes import eventually
 
 SPECS = [{"method": "mean"}, {"method": "attention"}, {"method": "covariance", "rank": 4}]
 REQUESTS = {
@@ -22,6 +25,13 @@ def second(cluster):
     """Afresh, since forks share their hash seed, and these two must agree without that."""
     with second_worker(cluster, "jobs", afresh=True) as worker:
         yield worker
+
+
+@pytest.fixture(scope="module")
+def single(cluster, tmp_path_factory):
+    folder, batch_tokens = tmp_path_factory.mktemp("single"), cluster.settings["batch_tokens"]
+    with Deployment(folder, cluster.models, forked=True, batch_tokens=batch_tokens) as deployment:
+        yield deployment.api
 
 
 def outcome(api, job):
@@ -42,15 +52,19 @@ def outcome(api, job):
 
 
 @pytest.mark.parametrize("name", REQUESTS)
-def test_two_workers_give_what_one_gives(cluster, second, embedded, name):
+def test_two_workers_give_what_one_gives(cluster, second, single, name):
     api, rows = cluster.api, category_rows(48, seed=len(name))
-    rows = [row | {"text": " ".join([row["text"]] * 9)} for row in rows]
-    job_id, seen = api.start_job(rows, **REQUESTS[name]), []
+    rows = [row | {"text": " ".join([row["text"]] * 2)} for row in rows]
+    with gate.closed(cluster, "sharing") as wait:
+        with paused(second):  # so that it is the helper
+            job_id, seen = api.start_job(rows, **REQUESTS[name]), []
+            wait()
+        eventually(lambda: "fit" in claims(second, job_id))
     while not (job := api.job(job_id, wait=0.1))["finished_at"]:
         seen.append(job["progress"])
-    assert "fit" in claims(helper_of(cluster, second, job_id), job_id)
-    alone = embedded.api.train(rows, **REQUESTS[name])
-    assert_holds(outcome(api, api.finished(job_id)), outcome(embedded.api, alone), within=1e-4)
+    assert set(claims(second, job_id)) == {"extract", "fit"}
+    alone = single.train(rows, **REQUESTS[name])
+    assert_holds(outcome(api, api.finished(job_id)), outcome(single, alone), within=1e-4)
     fitted = [(one["done"], one["total"]) for one in seen if one["stage"] == "fitting"]
     assert (fitted, len({total for _, total in fitted})) == (sorted(fitted), 1)
     assert not list((cluster.settings["data_dir"] / "cache/entries").glob(f"{job_id}*"))

@@ -1,6 +1,5 @@
 """Redis, Postgres, a scorer or an API replica is away, and nothing is restarted by hand."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -10,19 +9,10 @@ import pytest
 from broker import protocol
 from tests.support import gate
 from tests.support.api import Api, error_of, make_rows, ok
-from tests.support.faults import assert_done_once, start_bulk, start_training
+from tests.support.faults import assert_done_once, paused, start_bulk, start_training
 from tests.support.processes import eventually, free_port
 
 SCORE = {"probes": ["standing"], "texts": ["warm"]}
-
-
-@contextmanager
-def paused(process):
-    process.signal_group(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        process.signal_group(signal.SIGCONT)
 
 
 @contextmanager

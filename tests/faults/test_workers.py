@@ -93,7 +93,7 @@ def test_a_disk_that_fills_fails_the_job_by_name_and_the_worker_goes_on(cluster)
     before = child.rlimit(psutil.RLIMIT_FSIZE)
     child.rlimit(psutil.RLIMIT_FSIZE, (200_000, before[1]))  # less than one text's activations
     try:
-        job = api.job(start_training(api, "attention", length=4000), wait=60)
+        job = api.job(start_training(api, "attention", length=2000), wait=60)
     finally:
         child.rlimit(psutil.RLIMIT_FSIZE, before)
     assert (job["status"], job["error"]["code"]) == ("failed", "disk_full")

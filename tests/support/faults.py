@@ -15,7 +15,7 @@ _STAGE = """SELECT progress->>'stage' FROM jobs JOIN tasks ON job_id = jobs.id
 _UNLOCKED = """SELECT 1 FROM tasks WHERE job_id = %s AND kind = %s AND claim_token IS NOT NULL
                FOR UPDATE SKIP LOCKED"""
 BULK_ROWS = 600  # three chunks
-SHARED_LENGTH = 800  # 24 such texts make several shards
+SHARED_LENGTH = 150  # 24 such texts make several shards, at the cluster's size of batch
 
 
 def start_training(api, method="mean", length=SHARED_LENGTH):
@@ -25,6 +25,15 @@ def start_training(api, method="mean", length=SHARED_LENGTH):
 
 def start_bulk(api):
     return api.start_bulk(["standing"], make_rows(BULK_ROWS, seed=next(_fresh_seeds)))
+
+
+@contextmanager
+def paused(process):
+    process.signal_group(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.signal_group(signal.SIGCONT)
 
 
 @contextmanager
