@@ -9,6 +9,7 @@ import httpx
 import yaml
 
 from tests.support.api import Api
+from tests.support.forks.client import run_forked
 from tests.support.models import ROOT
 from tests.support.processes import (
     PROBESERVE,
@@ -23,10 +24,16 @@ COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
 class Deployment:
-    """Embedded, or distributed if given a Postgres."""
+    """Embedded, or distributed if given a Postgres.
 
-    def __init__(self, folder, models, postgres=None, program=(PROBESERVE,), **settings):
-        self._program = program
+    If `forked`, it comes from pytest's fork server, and has the gate. The commands that a user
+    types still start afresh, and so does the distributed API, which must not hold torch.
+    """
+
+    def __init__(
+        self, folder, models, postgres=None, program=(PROBESERVE,), forked=False, **settings
+    ):
+        self._program, self._forked = program, forked
         self.folder, self.port = folder, free_port()
         self.settings = {"data_dir": folder / "data", "models": ",".join(models), **settings}
         self.models, self.processes, self.workers = models, [], {}
@@ -53,16 +60,19 @@ class Deployment:
         if self.redis:
             self.redis.stop()
 
-    def run(self, *arguments, input="", **settings):
+    def run(self, *arguments, input="", afresh=False, **settings):
         environment = clean_environment(**self.settings | {"url": self.url} | settings)
-        options = {"cwd": self.folder, "env": environment, "input": input, "timeout": 90}
-        return subprocess.run([PROBESERVE, *arguments], capture_output=True, text=True, **options)
+        options = {"cwd": self.folder, "env": environment, "timeout": 90}
+        if self._forked and arguments[0] in ("serve", "worker", "migrate") and not afresh:
+            return run_forked(arguments, **options)
+        command = [PROBESERVE, *arguments]
+        return subprocess.run(command, input=input, capture_output=True, text=True, **options)
 
-    def spawn(self, *arguments):
-        environment = clean_environment(**self.settings)
-        process = Process(
-            [*self._program, *arguments], self.folder, env=environment, cwd=self.folder
-        )
+    def spawn(self, *arguments, afresh=False):
+        needs_torch = arguments[0] == "worker" or not self.redis
+        forked = self._forked and needs_torch and not afresh
+        options = {"env": clean_environment(**self.settings), "cwd": self.folder}
+        process = Process([*self._program, *arguments], self.folder, forked, **options)
         self.processes.append(process)
         return process
 
