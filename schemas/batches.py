@@ -1,11 +1,12 @@
 """What passes between the API and the workers: batches to score, and wake-ups."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
 from probeserve.errors import KIND_BY_STATUS, InvalidInput, ProbeserveError
 from probeserve.types import OnError, Overflow
+from schemas.base import Notice
 from schemas.embeddings import Pooling
 from schemas.errors import ErrorDetail
 from schemas.scoring import TextResult
@@ -38,15 +39,28 @@ class ScoreItem(ScoreOptions):
     probes: list[str]  # ids, never aliases
     content: Content
     span: TextSpan | None = None
-    pooling: Pooling | None = None  # in place of probes, for `/v1/embeddings`
 
 
-class Embedded(TextResult):
+class EmbedItem(BaseModel):
+    pooling: Pooling
+    content: Content
+    span: TextSpan | None = None
+    on_error: ClassVar[OnError] = "fail"
+    caller: ClassVar[str] = ""  # it does not use the prefix cache
+
+
+Item = ScoreItem | EmbedItem
+
+
+class Embedded(BaseModel):
     vector: str  # base64, of little-endian float32
+    num_tokens: int
+    truncated: bool
+    warnings: list[Notice] | None = None
 
 
 class ScoreBatch(BaseModel):
-    items: list[ScoreItem]
+    items: list[Item]
     request_ids: list[str] = []  # for the worker's log
 
 

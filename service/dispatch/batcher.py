@@ -5,10 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from probeserve.errors import Overloaded, Unavailable
-from schemas.batches import ScoreBatch, ScoreItem, Work
-from schemas.scoring import TextResult
+from schemas.batches import Item, ScoreBatch, Work
 from schemas.settings import Settings
 from service.dispatch.affinity import Affinity, AffinityRouter
 from service.dispatch.calls import Call
@@ -41,9 +41,9 @@ class Batcher:
         metrics.queued_texts.labels(model).set_function(self._count_queued)
 
     async def score(
-        self, items: list[ScoreItem], costs: list[float], field_name: str
-    ) -> tuple[list[TextResult], int]:
-        """The results, and how many of their tokens were cached."""
+        self, items: list[Item], costs: list[float], field_name: str
+    ) -> tuple[list[Any], int]:
+        """A `TextResult` or an `Embedded` for each item, and how many tokens were cached."""
         if not (workers := await self._dispatcher.workers("score", self._model)):
             raise Unavailable("no_worker", f"no scoring worker has loaded {self._model}")
         self._workers = workers

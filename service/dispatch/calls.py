@@ -9,21 +9,21 @@ from dataclasses import dataclass, field
 from structlog.contextvars import get_contextvars
 
 from probeserve.errors import InvalidInput
-from schemas.batches import Failure, ScoreItem
+from schemas.batches import Embedded, Failure, Item
 from schemas.scoring import TextResult
 from service.dispatch.affinity import Affinity
 
 
 @dataclass(eq=False)
 class Call:
-    items: list[ScoreItem]
+    items: list[Item]
     costs: list[float]  # in characters; see `Cost`
     field_name: str
     unsent: dict[Affinity, deque[int]]
     request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
     arrived: float = field(default_factory=time.perf_counter)
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
-    results: dict[int, TextResult] = field(default_factory=dict)
+    results: dict[int, TextResult | Embedded] = field(default_factory=dict)
     num_cached_tokens: int = 0
 
     @property
@@ -38,7 +38,7 @@ class Call:
                 return indices.popleft()
         return None
 
-    def settle(self, index: int, outcome: TextResult | Failure) -> None:
+    def settle(self, index: int, outcome: TextResult | Embedded | Failure) -> None:
         is_reported = self.items[index].on_error == "report"
         if isinstance(outcome, Failure) and is_reported and outcome.is_of_the_text:
             outcome = TextResult.failed(outcome.error)

@@ -42,7 +42,7 @@ class RowQuery:
     )
 
 
-class JobRows:
+class ResultRows:
     """All that can be refused is refused here, before a download has begun."""
 
     def __init__(self, database: Database, job_id: str, query: RowQuery, with_alias: bool) -> None:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from probeserve.columns import cells_of, score_cells
-from service.exports.rows import JobRows
+from service.exports.rows import ResultRows
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
-def as_csv(rows: JobRows, start: int, with_input: bool) -> Iterator[str]:
+def as_csv(rows: ResultRows, start: int, with_input: bool) -> Iterator[str]:
     columns = ["index", "id", *["split"] * rows.has_splits]
     columns += ["dataset", *rows.input_fields] * with_input
     columns += [*score_cells(rows.sample), "num_tokens", "truncated", "error"]

@@ -1,45 +1,51 @@
 """The Prometheus metrics of one API process."""
 
-from functools import partial
-from typing import Any
-
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from schemas.batches import BatchReply, Failure
+from schemas.batches import BatchReply
+from schemas.scoring import TextResult
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
-        shared: dict[str, Any] = {"namespace": "probeserve", "registry": self.registry}
-        counter, gauge = partial(Counter, **shared), partial(Gauge, **shared)
-        timing = partial(Histogram, buckets=_SECONDS, **shared)
-        sizes = partial(Histogram, buckets=[4**n for n in range(1, 10)], **shared)
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
 
-        self.requests = counter("requests", "Requests answered.", ["method", "route", "status"])
-        self.request_seconds = timing("request_seconds", "Time to answer a request.", ["route"])
-        self.queued_texts = gauge("queue_depth", "Texts waiting to be sent to a worker.", ["model"])
-        self.queue_seconds = timing(
-            "queue_seconds", "A text's wait before its batch ran.", ["model"]
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"probeserve_{name}", meaning, labels, registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"probeserve_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, label: str) -> Histogram:
+            buckets = _SECONDS if name.endswith("seconds") else [4**n for n in range(1, 10)]
+            return Histogram(
+                f"probeserve_{name}", meaning, [label], registry=registry, buckets=buckets
+            )
+
+        self.requests = counter("requests", "Requests answered.", "method", "route", "status")
+        self.request_seconds = histogram("request_seconds", "Time to answer a request.", "route")
+        self.queued_texts = gauge("queue_depth", "Texts waiting to be sent to a worker.", "model")
+        self.queue_seconds = histogram(
+            "queue_seconds", "A text's wait before its batch ran.", "model"
         )
-        self._batch_tokens = sizes("batch_tokens", "Tokens in a scoring batch.", ["model"])
-        self._tokenizer_seconds = timing("tokenizer_seconds", "A batch's tokenizing.", ["model"])
-        self._model_seconds = timing("model_seconds", "A batch's model and probes.", ["model"])
-        self._predictions = counter("predictions", "Predictions for requests.", ["probe", "label"])
-        self._flags = counter("flagged", "Predictions that passed their threshold.", ["probe"])
-        self._tokens = counter("tokens", "Tokens of live texts, cached or not.", ["model"])
-        self._cached_tokens = counter("cached_tokens", "Those that were not read again.", ["model"])
-        self._evictions = counter("prefix_cache_evictions", "Entries dropped for room.", ["model"])
-        self._cache_bytes = gauge("prefix_cache_bytes", "Of the last worker to answer.", ["model"])
+        self._batch_tokens = histogram("batch_tokens", "Tokens in a scoring batch.", "model")
+        self._tokenizer_seconds = histogram("tokenizer_seconds", "A batch's tokenizing.", "model")
+        self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
+        self._predictions = counter("predictions", "Predictions for requests.", "probe", "label")
+        self._flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        self._tokens = counter("tokens", "Tokens of live texts, cached or not.", "model")
+        self._cached_tokens = counter("cached_tokens", "Those that were not read again.", "model")
+        self._evictions = counter("prefix_cache_evictions", "Entries dropped for room.", "model")
+        self._cache_bytes = gauge("prefix_cache_bytes", "Of the last worker to answer.", "model")
         self.waiters = gauge("waiters", "Callers who wait for a job to end.")
-        self.jobs = gauge("jobs", "Jobs in the database.", ["kind", "status"])
+        self.jobs = gauge("jobs", "Jobs in the database.", "kind", "status")
         self.queued_tasks = gauge(
-            "queued_tasks", "Fits and chunks that wait for a worker.", ["model"]
+            "queued_tasks", "Fits and chunks that wait for a worker.", "model"
         )
-        self.workers = gauge("workers", "Workers with the model loaded.", ["model", "queue"])
+        self.workers = gauge("workers", "Workers with the model loaded.", "model", "queue")
 
     def record_batch(self, model: str, reply: BatchReply, seconds_by_text: list[float]) -> None:
         if not (work := reply.work):
@@ -54,7 +60,7 @@ class Metrics:
         for seconds, outcome in zip(seconds_by_text, reply.outcomes, strict=True):
             waited = seconds - work.tokenizer_seconds - work.model_seconds
             self.queue_seconds.labels(model).observe(max(waited, 0))
-            if isinstance(outcome, Failure):
+            if not isinstance(outcome, TextResult):
                 continue
             for found in outcome.predictions.values():
                 if not found.error:

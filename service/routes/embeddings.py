@@ -1,18 +1,17 @@
 import base64
-from typing import cast
 
 import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from probeserve.errors import InvalidInput, Unavailable
-from schemas.batches import Embedded, ScoreOptions
+from schemas.batches import Embedded, EmbedItem, Item
 from schemas.embeddings import Embedding, EmbeddingReply, EmbeddingRequest, EmbeddingUsage, Pooling
 from schemas.models import ModelInfo
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context, Deployment
-from service.routes.scoring import Scoring
+from service.routes.inputs import Inputs
 from store import models
 
 router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
@@ -28,17 +27,20 @@ async def embed(body: EmbeddingRequest, request: Request, context: Context) -> R
     pooling = Pooling.model_validate(
         body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer}
     )
-    scoring = Scoring(context, [], body.input, "input", ScoreOptions(), body.spans)
+    inputs = Inputs(body.input, "input", body.spans)
     with while_connected(request):
-        sizes, _ = await scoring.measure()
+        sizes, _ = await inputs.measure(context)
         _check(body, layer, info, context.settings.max_reply_mb)
-        items = [scoring.item(at, {"probes": [], "pooling": pooling}) for at in sizes]
+        items: list[Item] = [
+            EmbedItem.model_construct(pooling=pooling, content=content, span=inputs.span(at))
+            for at, content in enumerate(body.input)
+        ]
         costs = [size + info.width / 16 for size in sizes.values()]
         results, _ = await context.batchers[info.name].score(items, costs, "input")
 
     def write() -> str:
-        found, count = cast(list[Embedded], results), sum(r.num_tokens for r in results)
-        data = [_as_embedding(at, one, body.encoding_format) for at, one in enumerate(found)]
+        count = sum(result.num_tokens for result in results)
+        data = [_as_embedding(at, one, body.encoding_format) for at, one in enumerate(results)]
         usage = EmbeddingUsage(prompt_tokens=count, total_tokens=count)
         reply = EmbeddingReply(data=data, model=info.name, layer=layer, usage=usage)
         return reply.model_dump_json(exclude_none=True)
@@ -70,10 +72,9 @@ def _check(body: EmbeddingRequest, layer: int, info: ModelInfo, max_reply_mb: in
 
 
 def _as_embedding(index: int, found: Embedded, encoding: str) -> Embedding:
-    is_packed = encoding == "base64"
-    vector = (
-        found.vector if is_packed else np.frombuffer(base64.b64decode(found.vector), "<f4").tolist()
-    )
+    vector: str | list[float] = found.vector
+    if encoding == "float":
+        vector = np.frombuffer(base64.b64decode(found.vector), "<f4").tolist()
     return Embedding(
         index=index, embedding=vector, truncated=found.truncated, warnings=found.warnings
     )

@@ -15,6 +15,7 @@ from service.http.access import caller_of
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context
+from service.routes.inputs import Inputs
 from service.routes.scoring import Scoring
 
 router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
@@ -43,7 +44,7 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
     options = ScoreOptions(overflow="window", on_error="report", caller=caller_of(request.scope))
     ids = [card.id for card in cards.values()]
     with while_connected(request):
-        return await Scoring(context, ids, body.input, "input", options).answer(write)
+        return await Scoring(context, ids, Inputs(body.input, "input"), options).answer(write)
 
 
 def _names(model: str | None) -> list[str]:
@@ -54,18 +55,18 @@ def _names(model: str | None) -> list[str]:
     return names
 
 
-class _Source(NamedTuple):
+class _Category(NamedTuple):
     probe: str
     head: Head
     label: str
 
 
-def _sources(cards: dict[str, ProbeCard]) -> dict[str, _Source]:
+def _sources(cards: dict[str, ProbeCard]) -> dict[str, _Category]:
     """Where each category's score comes from."""
-    found: dict[str, _Source] = {}
+    found: dict[str, _Category] = {}
     for name, card in cards.items():
         head = card.head
-        own = {c: _Source(card.id, head, label) for c, label in _categories(name, card).items()}
+        own = {c: _Category(card.id, head, label) for c, label in _categories(name, card).items()}
         if shared := sorted(c for c in own.keys() & found.keys() if own[c] != found[c]):
             reason = f"two of the probes give the categories {quote(shared)}; name one of them"
             raise InvalidInput("categories_collide", reason).at("model")
@@ -81,7 +82,7 @@ def _categories(name: str, card: ProbeCard) -> dict[str, str]:
         raise InvalidInput(error.code, reason).at("model") from None
 
 
-def _moderation(result: TextResult, at: int, sources: dict[str, _Source]) -> Moderation:
+def _moderation(result: TextResult, at: int, sources: dict[str, _Category]) -> Moderation:
     """A blank text holds nothing to flag. No other error may pass as harmless."""
     errors = [result.error, *(found.error for found in result.predictions.values())]
     for error in filter(None, errors):

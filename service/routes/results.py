@@ -12,7 +12,7 @@ from schemas.base import Name, Page
 from schemas.scoring_jobs import RowResult, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 from service.exports import spreadsheets, tables
-from service.exports.rows import JobRows, RowQuery
+from service.exports.rows import ResultRows, RowQuery
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import jobs
@@ -39,7 +39,7 @@ def get_results(
 ) -> Any:
     """The rows scored so far, or a training job's held-out rows. An `index` serves as `after`."""
     start = 0 if page.after is None else page.position() + 1
-    rows = JobRows(context.database, job_id, query, with_alias=format == "csv")
+    rows = ResultRows(context.database, job_id, query, with_alias=format == "csv")
     if format == "json":
         found = map(RowResult.model_validate, chain.from_iterable(rows.read(start)))
         return dict(page.fill(context, ((str(row.index), row) for row in found)))

@@ -22,6 +22,7 @@ from service.http.access import caller_of
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context
+from service.routes.inputs import Inputs
 from service.routes.scoring import Scoring
 from store import probes
 
@@ -42,8 +43,8 @@ async def score(body: ScoreRequest, request: Request, context: Context) -> Respo
     options = ScoreOptions.model_validate(body, from_attributes=True)
     options.caller = caller_of(request.scope)
     with while_connected(request):
-        scoring = Scoring(context, body.probes, contents, field, options, body.spans)
-        return await scoring.answer(write)
+        inputs = Inputs(contents, field, body.spans)
+        return await Scoring(context, body.probes, inputs, options).answer(write)
 
 
 @router.post("/probes/{probe}/predict", response_model=list[list[LabelScore]])
@@ -51,6 +52,7 @@ async def predict(
     probe: Name, body: PredictRequest, request: Request, context: Context
 ) -> Response:
     """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
+    inputs = Inputs(body.inputs, "inputs")
     parameters = body.parameters or PredictParameters()
     options = ScoreOptions(overflow=parameters.overflow, caller=caller_of(request.scope))
 
@@ -68,6 +70,6 @@ async def predict(
 
     try:
         with while_connected(request):
-            return await Scoring(context, [probe], body.inputs, "inputs", options).answer(write)
+            return await Scoring(context, [probe], inputs, options).answer(write)
     except NotFound:
         raise probes.not_found(probe) from None  # named in the path, so no field is to blame

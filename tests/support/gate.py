@@ -6,8 +6,8 @@ deployment's folder, and the job that comes to it makes another, and sleeps.
 | point | where the job waits |
 | tokenizing, extracting, fitting | at its second report of that stage |
 | scoring, evaluating | with that work done, and nothing of it in the database |
-| extract, fit | a helper, before the first of its part goes to the cache |
-| sharing | with its parts on offer, which it leaves to helpers |
+| extract, fit | a helper, before the first of its work goes to the cache |
+| sharing | with its subtasks on offer, which it leaves to helpers |
 """
 
 import threading
@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from schemas.jobs import Progress
-from store import parts, tasks
+from store import subtasks, tasks
 from tests.support.api import SLOW_SEED
 from tests.support.processes import eventually
 from workers.activations.cache import ActivationCache
@@ -39,7 +39,7 @@ def closed(deployment, point):
 
 def install(folder):
     job = threading.local()  # a job runs on the thread that claimed it
-    claim, take_back, make_progress = tasks.claim, parts.take_back, Progress.__init__
+    claim, take_back, make_progress = tasks.claim, subtasks.take_back, Progress.__init__
     write = ActivationCache.write
 
     def is_held(point):
@@ -67,7 +67,7 @@ def install(folder):
         job.stage = progress.stage
 
     def wait_and_write(*arguments):
-        if job.claim.task.kind in tasks.PART_KINDS:
+        if job.claim.task.kind in tasks.SUBTASK_KINDS:
             wait_at(job.claim.task.kind)
         return write(*arguments)
 
@@ -81,6 +81,6 @@ def install(folder):
 
     tasks.claim, Progress.__init__ = claim_and_remember, report
     ActivationCache.write = wait_and_write
-    parts.take_back = lambda *arguments: None if is_held("sharing") else take_back(*arguments)
+    subtasks.take_back = lambda *arguments: None if is_held("sharing") else take_back(*arguments)
     for name in ("finish_chunk", "succeed"):
         setattr(tasks, name, gated(getattr(tasks, name)))

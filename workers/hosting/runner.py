@@ -27,7 +27,7 @@ from workers.scoring.scorer import Scorer
 from workers.training.helping import do_subtask
 from workers.training.pipeline import Trained, Training
 from workers.training.preparation import Prepared, Preparer
-from workers.training.progress import Progress
+from workers.training.progress import ProgressReporter
 from workers.training.subtasks import Share, alone
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ class JobRunner:
         if self._wake:
             name = self._pools[claim.task.model]
             share = WorkerPool(name, self._database, claim, lease.check, self._wake).share
-        job = self._prepare(claim, Progress(lease.report))
+        job = self._prepare(claim, ProgressReporter(lease.report))
         trained = Training(job, share, self._database, self._scorers[claim.task.model]).run()
         return partial(_save_trained, claim, trained)
 
@@ -95,12 +95,12 @@ class JobRunner:
 
         if not (self._helped and self._helped.id == claim.task.job_id):
             self._helped = None  # before the next takes its memory
-            self._helped = self._prepare(claim, Progress(report))
+            self._helped = self._prepare(claim, ProgressReporter(report))
         self._helped.progress.report = report
         do_subtask(self._helped, claim.task.kind, claim.task.payload or {})
         return partial(tasks.finish_subtask, held=claim)
 
-    def _prepare(self, claim: tasks.Claim, progress: Progress) -> Prepared:
+    def _prepare(self, claim: tasks.Claim, progress: ProgressReporter) -> Prepared:
         request, model = TrainRequest.model_validate(claim.request), self._models[claim.task.model]
         preparer = Preparer(model, self._cache, self._settings, self._database)
         return preparer.prepare(claim.task.job_id, request, progress)

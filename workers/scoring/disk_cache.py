@@ -10,7 +10,7 @@ from probeserve.errors import ProbeserveError
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
-from workers.scoring.texts import Text, read_afresh
+from workers.scoring.items import TokenizedItem, read_afresh
 
 _MOST_ROWS_KEPT = 5000  # each chunk that writes must list the whole cache to make room
 
@@ -19,11 +19,11 @@ class DiskCache:
     def __init__(self, model: Transformer, cache: ActivationCache, num_job_rows: int) -> None:
         self._model, self._cache, self._num_job_rows = model, cache, num_job_rows
 
-    def read(self, texts: Sequence[Text], check_stop: Callable[[], None]) -> None:
+    def read(self, texts: Sequence[TokenizedItem], check_stop: Callable[[], None]) -> None:
         """Feeds each text's running scores, and counts its cached tokens."""
-        by_needs = defaultdict[tuple[tuple[int, ...], bool], list[Text]](list)
+        by_needs = defaultdict[tuple[tuple[int, ...], bool], list[TokenizedItem]](list)
         for text in texts:
-            by_needs[text.layers, any(r.needs_tokens for r in text.readings)].append(text)
+            by_needs[text.layers, any(r.needs_tokens for r in text.scores)].append(text)
         groups = [
             (own, Extraction(self._model, self._cache, [t.encoded for t in own], *needs))
             for needs, own in by_needs.items()
@@ -44,7 +44,7 @@ class DiskCache:
             read_afresh(self._model, [own[at] for at in unread], False, check_stop)
 
 
-def _feed(text: Text, extraction: Extraction, at: int) -> bool:
+def _feed(text: TokenizedItem, extraction: Extraction, at: int) -> bool:
     """False, with nothing fed, unless every layer is there."""
     found: dict[int, dict[str, Tensor]] = {}
     for layer in text.layers:
@@ -52,7 +52,7 @@ def _feed(text: Text, extraction: Extraction, at: int) -> bool:
             return False
         found[layer] = stored
     if "tokens" not in found[text.layers[0]]:
-        for running in text.readings:
+        for running in text.scores:
             vectors = {k: parts[running.probe.form.reads][None] for k, parts in found.items()}
             running.feed(running.probe.input_from(vectors))
         return True

@@ -1,7 +1,7 @@
 """A text's pooled activations, with no probe."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -9,32 +9,33 @@ from torch import Tensor
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from schemas.base import Notice
-from schemas.batches import Embedded, Failure, ScoreItem
+from schemas.batches import Embedded, EmbedItem, Failure
 from schemas.embeddings import Pooling
 from schemas.texts import plain_span
 from workers.activations.model import Transformer
 
 
-def embed(model: Transformer, items: Sequence[ScoreItem]) -> dict[int, Embedded | Failure]:
-    """By index, for each item that asks for it."""
-    outcomes: dict[int, Embedded | Failure] = {}
-    wanted: list[tuple[int, int, Pooling, Encoded]] = []
-    for at, item in enumerate(items):
-        if pooling := item.pooling:
-            try:
-                wanted.append((at, _layer(model, pooling), pooling, _encode(model, item, pooling)))
-            except ProbeserveError as error:
-                outcomes[at] = Failure.of(error)
+def embed(model: Transformer, items: Mapping[int, EmbedItem]) -> dict[int, Embedded | Failure]:
+    failures: dict[int, Embedded | Failure] = {}
+    layers, texts = {}, {}
+    for at, item in items.items():
+        try:
+            layers[at] = _layer(model, item.pooling)
+            texts[at] = _encode(model, item)
+        except ProbeserveError as error:
+            failures[at] = Failure.of(error)
+    if not texts:
+        return failures
     vectors: dict[int, Tensor] = {}
-    texts, layers = [text for *_, text in wanted], {layer for _, layer, _, _ in wanted}
-    for index, by_layer in model.stream_windows(texts, layers, urgent=True) if wanted else ():
-        at, layer, pooling, text = wanted[index]
-        tokens = by_layer[layer].float()
-        if pooling.pool == "last":
+    indices = list(texts)
+    for index, by_layer in model.stream_windows([*texts.values()], {*layers.values()}, urgent=True):
+        at = indices[index]
+        tokens = by_layer[layers[at]].float()
+        if items[at].pooling.pool == "last":
             vectors[at] = tokens[-1].clone()
         else:
-            vectors[at] = tokens.sum(0) / text.num_pooled + vectors.get(at, 0)
-    return outcomes | {at: _outcome(vectors[at], text) for at, _, _, text in wanted}
+            vectors[at] = tokens.sum(0) / texts[at].num_pooled + vectors.get(at, 0)
+    return failures | {at: _outcome(vectors[at], text) for at, text in texts.items()}
 
 
 def _layer(model: Transformer, pooling: Pooling) -> int:
@@ -43,7 +44,8 @@ def _layer(model: Transformer, pooling: Pooling) -> int:
     return layer
 
 
-def _encode(model: Transformer, item: ScoreItem, pooling: Pooling) -> Encoded:
+def _encode(model: Transformer, item: EmbedItem) -> Encoded:
+    pooling = item.pooling
     roles = tuple(pooling.roles) if pooling.roles else None
     handling = TokenHandling(pooling.max_tokens, pooling.overflow, roles)
     return model.encoder.encode(item.content, handling, plain_span(item.span))
@@ -56,6 +58,5 @@ def _outcome(vector: Tensor, text: Encoded) -> Embedded | Failure:
         vector=base64.b64encode(vector.cpu().numpy().astype("<f4").tobytes()).decode(),
         num_tokens=text.num_tokens,
         truncated=text.truncated,
-        predictions={},
         warnings=list(map(Notice.model_validate, text.warnings)) or None,
     )

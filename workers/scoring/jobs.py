@@ -55,8 +55,9 @@ def score_chunk(
         ScoreItem(probes=ids, content=row.content, span=row.span, overflow=request.overflow)
         for row in rows
     ]
-    reply, lines = scorer.score_rows(items, check_stop, disk), []
-    for index, (row, outcome) in enumerate(zip(rows, reply.outcomes, strict=True), chunk.start):
+    outcomes, num_cached_tokens = scorer.score_rows(items, check_stop, disk)
+    lines = []
+    for index, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):
         if isinstance(outcome, Failure):
             result = RowResult(index=index, id=row.id, error=outcome.error)
         else:
@@ -65,7 +66,7 @@ def score_chunk(
                 name: outcome.predictions[targets[name]] for name in request.probes
             }
         lines.append(result.model_dump_json(exclude_none=True))
-    return "\n".join(lines), sum(reply.num_cached_tokens.values())
+    return "\n".join(lines), num_cached_tokens
 
 
 def conclude(

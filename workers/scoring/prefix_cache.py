@@ -17,15 +17,15 @@ from probeserve.tokens.encoding import Window
 from workers.activations.model import Transformer
 from workers.activations.resuming import Resumption, bytes_of
 from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
+from workers.scoring.items import TokenizedItem
 from workers.scoring.prefix_tree import PrefixTree
-from workers.scoring.texts import Text
 
 _WORTH_WAITING_FOR = 32  # unread tokens that two windows share
 _CACHED_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
 
 
 class _PendingWindow(NamedTuple):
-    text: Text
+    text: TokenizedItem
     at: int
     digest: bytes | None  # of the text to this window's end, unless it is the last
 
@@ -49,10 +49,10 @@ class PrefixCache:
         self._tree = PrefixTree(self.lru)
         self._snapshots: dict[Any, CacheEntry[Snapshot]] = {}
 
-    def read(self, texts: Sequence[Text]) -> None:
+    def read(self, texts: Sequence[TokenizedItem]) -> None:
         """Feeds each text's running scores, and counts its cached tokens."""
 
-        def order(text: Text) -> tuple[int, int]:
+        def order(text: TokenizedItem) -> tuple[int, int]:
             return text.layers[-1], -len(text.encoded.windows[0].ids)
 
         read = self._resumed if self._model.forward.can_resume else self._whole
@@ -64,7 +64,7 @@ class PrefixCache:
                 if one.digest:
                     self._save_snapshots(one)
 
-    def _skip_finished(self, text: Text) -> list[_PendingWindow]:
+    def _skip_finished(self, text: TokenizedItem) -> list[_PendingWindow]:
         digests = list(_digests(text))
         # An explanation needs every token's activations.
         first = 0 if text.item.explain else self._restore_snapshots(text, digests)
@@ -72,20 +72,20 @@ class PrefixCache:
         windows = [_PendingWindow(text, at, digest) for at, digest in enumerate([*digests, None])]
         return windows[first:]
 
-    def _restore_snapshots(self, text: Text, digests: list[bytes]) -> int:
+    def _restore_snapshots(self, text: TokenizedItem, digests: list[bytes]) -> int:
         """From the latest window that every probe has finished. Gives the count of windows."""
         with self.lru.lock:
             for count in range(len(digests), 0, -1):
-                keys = [(digests[count - 1], running.probe.card["id"]) for running in text.readings]
+                keys = [(digests[count - 1], running.probe.card["id"]) for running in text.scores]
                 if all(key in self._snapshots for key in keys):
-                    for running, key in zip(text.readings, keys, strict=True):
+                    for running, key in zip(text.scores, keys, strict=True):
                         running.restore(self._snapshots[key].value)
                         self.lru.touch(self._snapshots[key])
                     return count
         return 0
 
     def _save_snapshots(self, one: _PendingWindow) -> None:
-        for running in one.text.readings:
+        for running in one.text.scores:
             key = one.digest, running.probe.card["id"]
             snapshot = running.snapshot()
             size = bytes_of(snapshot.state.parts) * (2 + len(snapshot.by_message or ()))
@@ -143,7 +143,7 @@ class PrefixCache:
         return one.text.item.caller, one.text.layers, self._model.forward.rope_regime(one.window)
 
 
-def _digests(text: Text) -> Iterator[bytes]:
+def _digests(text: TokenizedItem) -> Iterator[bytes]:
     """Of all that a running score depends on, up to the end of each window but the last."""
     digest = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode())
     done = 0

@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
@@ -14,7 +15,9 @@ from schemas.batches import (
     MAY_BE_OF_ONE_TEXT,
     BatchReply,
     Embedded,
+    EmbedItem,
     Failure,
+    Item,
     ScoreBatch,
     ScoreItem,
     Work,
@@ -27,13 +30,13 @@ from workers.activations.model import Transformer
 from workers.faults import name_error
 from workers.scoring.disk_cache import DiskCache
 from workers.scoring.embeddings import embed
+from workers.scoring.items import TokenizedItem, read_afresh
 from workers.scoring.loaded_probes import LoadedProbes
 from workers.scoring.prefix_cache import PrefixCache
-from workers.scoring.texts import Text, read_afresh
 
 logger = logging.getLogger(__name__)
 
-Read = Callable[[list[Text]], None]  # feeds their readings
+Read = Callable[[list[TokenizedItem]], None]  # feeds their running scores
 # Errors in tokenizing that another probe, with other roles or limits, may not meet.
 _OF_A_PROBE = {"no_tokens", "text_too_long", "text_too_large"}
 
@@ -62,8 +65,11 @@ class Scorer:
 
     def score_rows(
         self, items: list[ScoreItem], check_stop: Callable[[], None], disk: DiskCache | None = None
-    ) -> BatchReply:
-        """For a job. A fault in a row is that row's outcome, and any other is raised."""
+    ) -> tuple[list[TextResult | Failure], int]:
+        """For a job: each row's outcome, and how many tokens were cached.
+
+        A fault in a row is that row's outcome, and any other is raised.
+        """
         # Not through the prefix cache, where its rows would only push out live ones.
         read = disk.read if disk else partial(read_afresh, self._model, urgent=False)
         reply = self._score_or_halve(items, partial(read, check_stop=check_stop), check_stop)
@@ -74,10 +80,11 @@ class Scorer:
             )
             if hits_every_row or not failure.is_of_the_text:
                 raise failure.as_error()
-        return reply
+        outcomes = cast(list[TextResult | Failure], reply.outcomes)  # since none was to embed
+        return outcomes, sum(reply.num_cached_tokens.values())
 
     def _score_or_halve(
-        self, items: list[ScoreItem], read: Read, check_stop: Callable[[], None]
+        self, items: Sequence[Item], read: Read, check_stop: Callable[[], None]
     ) -> BatchReply:
         try:
             return self._score(items, read, check_stop)
@@ -92,13 +99,15 @@ class Scorer:
         return BatchReply(outcomes=[outcome for reply in replies for outcome in reply.outcomes])
 
     def _score(
-        self, items: list[ScoreItem], read: Read, check_stop: Callable[[], None]
+        self, items: Sequence[Item], read: Read, check_stop: Callable[[], None]
     ) -> BatchReply:
         started = time.perf_counter()
-        results = [TextResult(num_tokens=0, truncated=False, predictions={}) for _ in items]
+        to_score = {at: item for at, item in enumerate(items) if isinstance(item, ScoreItem)}
+        to_embed = {at: item for at, item in enumerate(items) if isinstance(item, EmbedItem)}
+        results = {at: TextResult(num_tokens=0, truncated=False, predictions={}) for at in to_score}
         failures: dict[int, Failure] = {}
-        texts: list[Text] = []
-        for at, item in enumerate(items):
+        texts: list[TokenizedItem] = []
+        for at, item in to_score.items():
             check_stop()
             try:
                 texts += self._tokenize(at, item, results[at])
@@ -107,12 +116,12 @@ class Scorer:
         tokenized = time.perf_counter()
 
         read(texts)
-        embedded = embed(self._model, items)
+        embedded = embed(self._model, to_embed)
         # Only now are scores copied from the device, so that a GPU is waited for once.
         for text in texts:
             _note(results[text.index], text.encoded)
             try:
-                results[text.index].predictions |= _predictions(text.readings, text.item)
+                results[text.index].predictions |= _predictions(text.scores, text.item)
             except ProbeserveError as error:
                 failures[text.index] = Failure.of(error)
         work = Work(
@@ -125,16 +134,14 @@ class Scorer:
         # As with `num_tokens`, an item that is read in several ways counts by the longest.
         by_length = sorted(texts, key=lambda text: text.encoded.num_tokens)
         cached = {text.index: text.num_cached_tokens for text in by_length}
-        outcomes = [
-            embedded.get(at) or failures.get(at, result) for at, result in enumerate(results)
-        ]
+        outcomes = [embedded.get(at) or failures.get(at) or results[at] for at in range(len(items))]
         return BatchReply(outcomes=outcomes, num_cached_tokens=cached, work=work)
 
-    def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[Text]:
+    def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[TokenizedItem]:
         by_handling: dict[TokenHandling, list[Probe]] = {}
         for probe in map(self._probes.get, item.probes):
             by_handling.setdefault(probe.handling_with(item.overflow), []).append(probe)
-        texts, span = list[Text](), plain_span(item.span)
+        texts, span = list[TokenizedItem](), plain_span(item.span)
         for handling, probes in by_handling.items():
             try:
                 encoded, tokens = self._model.encoder.encode_with_tokens(
@@ -147,14 +154,14 @@ class Scorer:
                     failed = Prediction.model_validate(probe.failed(error))
                     result.predictions[failed.probe] = failed
                 continue
-            readings = [
+            scores = [
                 RunningScore(probe, tokens, item.explain, item.per_message) for probe in probes
             ]
             # Different limits often give the same tokens, and then share the forward pass.
             if same := next((text for text in texts if text.encoded == encoded), None):
-                same.readings.extend(readings)
+                same.scores.extend(scores)
             else:
-                texts.append(Text(at, item, encoded, tokens, readings))
+                texts.append(TokenizedItem(at, item, encoded, tokens, scores))
         return texts
 
 
@@ -169,14 +176,14 @@ def _note(result: TextResult, encoded: Encoded) -> None:
             result.warnings = [*earlier, notice]
 
 
-def _predictions(readings: list[RunningScore], item: ScoreItem) -> dict[str, Prediction]:
+def _predictions(scores: list[RunningScore], item: ScoreItem) -> dict[str, Prediction]:
     predictions = {}
-    for reading in readings:
+    for running in scores:
         try:
-            found = reading.prediction()
+            found = running.prediction()
         except InvalidInput as error:
             if item.on_error == "fail":
                 raise
-            found = reading.probe.failed(error)
+            found = running.probe.failed(error)
         predictions[found["probe"]] = Prediction.model_validate(found)
     return predictions

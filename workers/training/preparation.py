@@ -21,7 +21,7 @@ from workers.activations.model import Transformer
 from workers.fitting.methods.registry import METHODS
 from workers.training.haystacks import HaystackMaker
 from workers.training.monitors import Monitoring
-from workers.training.progress import Progress
+from workers.training.progress import ProgressReporter
 from workers.training.purposes import Purpose
 from workers.training.source import ActivationSource
 from workers.training.trials import Trials
@@ -39,7 +39,7 @@ class Prepared:
     purpose: Purpose
     warnings: tuple[Notice, ...]
     source: ActivationSource
-    progress: Progress
+    progress: ProgressReporter
 
     def trials(self, round: int) -> Trials:
         """Round 0 is the job's own, and then come its controls."""
@@ -57,7 +57,7 @@ class Preparer:
     settings: Settings
     database: Database
 
-    def prepare(self, job_id: str, request: TrainRequest, progress: Progress) -> Prepared:
+    def prepare(self, job_id: str, request: TrainRequest, progress: ProgressReporter) -> Prepared:
         info = self.model.info
         with self.database() as session:
             rows = datasets.read_training_facts(session, request)
@@ -119,7 +119,11 @@ class Preparer:
         return inputs
 
     def _tokenize(
-        self, inputs: list[RowInput], handling: TokenHandling, plan: plans.Plan, progress: Progress
+        self,
+        inputs: list[RowInput],
+        handling: TokenHandling,
+        plan: plans.Plan,
+        progress: ProgressReporter,
     ) -> Iterator[Encoded]:
         for at, (_, content, span) in enumerate(inputs):
             progress.report("tokenizing", at, len(inputs))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Progress:
+class ProgressReporter:
     report: Callable[[str, int, int], None]  # stage, done, total
     num_fitted: int = 0
     num_fits: int = 0

@@ -135,7 +135,7 @@ class Promoter:
             some = rows[start : start + _ROWS_AT_ONCE]
             inputs = (self.inputs[at] for at in some)
             items = [ScoreItem(probes=[card.id], content=i.content, span=i.span) for i in inputs]
-            outcomes = self.scorer.score_rows(items, self.check_stop).outcomes
+            outcomes, _ = self.scorer.score_rows(items, self.check_stop)
             for at, found in zip(some, outcomes, strict=True):
                 if not isinstance(found, Failure):
                     yield at, card.head.read(found.predictions[card.id].as_dict())

@@ -13,26 +13,26 @@ from probeserve.types import Peak
 _PEAK_TOKENS = 10
 
 
-class Run(NamedTuple):
+class TokenRun(NamedTuple):
     """Some tokens in a row, and how hard each one pushed the score."""
 
     start: int
     pushes: Tensor
 
 
-Strongest = dict[Side, tuple[float, Run]]  # each side's run so far, and its strength
+Strongest = dict[Side, tuple[float, TokenRun]]  # each side's run so far, and its strength
 
 
-def strongest_run(contributions: Tensor, side: Side, first: int) -> tuple[float, Run]:
+def strongest_run(contributions: Tensor, side: Side, first: int) -> tuple[float, TokenRun]:
     """Within a window whose tokens start at `first`."""
     pushes = side.sign * contributions[:, side.output]
     runs = pushes.unfold(0, min(_PEAK_TOKENS, len(pushes)), 1)
     start = int(runs.sum(1).argmax())
     # A window's shares are of an average, so a short window's would seem the larger.
-    return float(runs[start].sum()) * len(pushes), Run(first + start, runs[start].clone())
+    return float(runs[start].sum()) * len(pushes), TokenRun(first + start, runs[start].clone())
 
 
-def peak_of(run: Run, tokens: Sequence[Token]) -> Peak:
+def peak_of(run: TokenRun, tokens: Sequence[Token]) -> Peak:
     """A run may cross from one message into the next. The one that pushed hardest has the peak."""
     by_piece = defaultdict[tuple[int | None, str | None], list[tuple[Token, float]]](list)
     for at, push in enumerate(run.pushes.tolist(), run.start):

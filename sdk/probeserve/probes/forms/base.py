@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from probeserve.probes.heads.base import Head, Side
-from probeserve.probes.peaks import Run, Strongest, strongest_run
+from probeserve.probes.peaks import Strongest, TokenRun, strongest_run
 
 Reads = Literal["mean", "last", "tokens"]
 
@@ -93,7 +93,7 @@ class Form:
             if is_stronger or self.reads == "last":
                 runs[side] = strength, run
 
-    def peak(self, state: State, runs: Strongest, side: Side) -> Run | None:
+    def peak(self, state: State, runs: Strongest, side: Side) -> TokenRun | None:
         return runs[side][1] if side in runs else None
 
     def align_messages(

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 from probeserve.probes.heads.base import Head, Side
-from probeserve.probes.peaks import Run, Strongest
+from probeserve.probes.peaks import Strongest, TokenRun
 
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
@@ -84,9 +84,9 @@ class RollingForm(Form):
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Its state already has them."""
 
-    def peak(self, state: State, runs: Strongest, side: Side) -> Run:
+    def peak(self, state: State, runs: Strongest, side: Side) -> TokenRun:
         parts, output = _Parts(*state.parts), side.output
-        return Run(int(parts.start[output]), self.sign[output] * parts.shares[output])
+        return TokenRun(int(parts.start[output]), self.sign[output] * parts.shares[output])
 
     def align_messages(
         self, outputs: Tensor, whole: Tensor, peaks: Mapping[Side, int], head: Head

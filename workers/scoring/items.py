@@ -12,29 +12,29 @@ from workers.activations.model import Transformer
 
 
 @dataclass(eq=False)
-class Text:
+class TokenizedItem:
     """One way of tokenizing one item, and the probes that read it so."""
 
     index: int  # the item's, in its batch
     item: ScoreItem
     encoded: Encoded
     tokens: list[Token]
-    readings: list[RunningScore]
+    scores: list[RunningScore]
     num_cached_tokens: int = 0
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return tuple(sorted({k for reading in self.readings for k in reading.probe.layers}))
+        return tuple(sorted({k for running in self.scores for k in running.probe.layers}))
 
     def feed(self, by_layer: ByLayer) -> None:
         """The next window's pooled tokens."""
         wanted = {layer: by_layer[layer].float() for layer in self.layers}
-        for reading in self.readings:
-            reading.feed(reading.probe.input_from(wanted))
+        for running in self.scores:
+            running.feed(running.probe.input_from(wanted))
 
 
 def read_afresh(
-    model: Transformer, texts: Sequence[Text], urgent: bool, check_stop: Callable[[], None]
+    model: Transformer, texts: Sequence[TokenizedItem], urgent: bool, check_stop: Callable[[], None]
 ) -> None:
     layers = {layer for text in texts for layer in text.layers}
     for index, by_layer in model.stream_windows([text.encoded for text in texts], layers, urgent):
