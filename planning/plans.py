@@ -148,9 +148,8 @@ def _select_by(request: TrainRequest, head: Head) -> str:
 
 def _positive_label(request: TrainRequest, rules: Rules, validation: list[RowFacts]) -> str | None:
     asked_by = "target_fpr" if request.target_fpr else None
-    label = rules.positive_label(
-        request.positive_label, "purpose" if request.is_monitor else asked_by
-    )
+    asked_by = "purpose" if request.is_monitor else asked_by
+    label = rules.positive_label(request.positive_label, asked_by)
     is_cross_validated = request.recipe == "tuned" and not validation
     if request.target_fpr and not is_cross_validated:
         flagged = rules.flagged(label)

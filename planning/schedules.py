@@ -30,9 +30,8 @@ def count_steps(request: TrainRequest, model: ModelInfo | None) -> int:
     if model is None:
         num_layers = len(set(request.layers)) if isinstance(request.layers, list) else 1
         return singles * num_layers + ensembles
-    return (
-        singles * len(asked_layers(request, model)) + len(extra_layers(request, model)) + ensembles
-    )
+    num_extra = len(extra_layers(request, model))
+    return singles * len(asked_layers(request, model)) + num_extra + ensembles
 
 
 def asked_layers(request: TrainRequest, model: ModelInfo) -> list[int]:

@@ -1,12 +1,15 @@
-"""Rules that hold for every body."""
+"""What every body shares: the rules for requests, and the shapes of errors, warnings and pages."""
 
+from collections.abc import Iterable
 from itertools import chain, islice
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from probeserve import types
 from probeserve.contents import UNSTORABLE
+from probeserve.errors import ProbeserveError
 
 Item = TypeVar("Item")
 
@@ -32,6 +35,23 @@ def _check_not_blank(text: str) -> str:
 Storable = Annotated[str, AfterValidator(check_storable)]
 Text = Annotated[Storable, AfterValidator(_check_not_blank)]
 Name = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(check_storable)]
+Rate = Annotated[float, Field(gt=0, lt=1, strict=True)]
+
+
+def bound_fields(sent: object, known: Iterable[str] = ()) -> object:
+    """Each unknown field costs an error. No object has this many, so a few show the fault."""
+    if isinstance(sent, dict) and len(sent) > MAX_FIELDS:
+        return {name: sent[name] for name in chain(islice(sent, MAX_FIELDS), sent.keys() & known)}
+    return sent
+
+
+def optional(description: str, **limits: Any) -> Any:
+    return Field(default=None, description=description, **limits)
+
+
+def omitted_if(default: object, description: str | None = None) -> Any:
+    """A field that is left out of a reply while it has its default."""
+    return Field(default=default, exclude_if=lambda sent: sent == default, description=description)
 
 
 class Request(BaseModel):
@@ -39,34 +59,13 @@ class Request(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _bound_the_errors(cls, sent: object) -> object:
-        """Each unknown field costs an error. No body has this many, so one of them is kept."""
-        if isinstance(sent, dict) and len(sent) > MAX_FIELDS:
-            return {
-                name: sent[name]
-                for name in chain(islice(sent, MAX_FIELDS), sent.keys() & cls.model_fields)
-            }
-        return sent
-
-
-def unless_empty(description: str) -> Any:
-    """A field of multi-label replies, which others leave out."""
-    return Field(default={}, exclude_if=lambda value: not value, description=description)
+    def _bound_fields(cls, sent: object) -> object:
+        return bound_fields(sent, cls.model_fields)
 
 
 class Advice(BaseModel):
     option: str = Field(description="A field or parameter of the request.")
-    value: str | bool | None = Field(
-        default=None,
-        exclude_if=lambda value: value is None,
-        description="Left out where only you can choose it.",
-    )
-
-
-AdviceList = Annotated[
-    list[Advice],
-    Field(exclude_if=lambda advice: not advice, description="Any one of these would settle it."),
-]
+    value: str | bool | None = omitted_if(None, "Left out where only you can choose it.")
 
 
 class Notice(BaseModel):
@@ -74,7 +73,26 @@ class Notice(BaseModel):
 
     code: str
     message: str
-    advice: AdviceList = []
+    advice: list[Advice] = omitted_if([], "Any one of these would settle it.")
+
+
+def notice(code: str, message: str, *advice: types.Advice) -> Notice:
+    return Notice(code=code, message=message, advice=advice)
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    message: str
+    field: str | None = None
+    advice: list[Advice] = omitted_if([], "Any one of these would settle it.")
+
+    @classmethod
+    def of(cls, error: ProbeserveError) -> Self:
+        return cls(code=error.code, message=error.message, field=error.field, advice=error.advice)
+
+
+class ErrorReply(BaseModel):
+    error: ErrorDetail
 
 
 class Page(BaseModel, Generic[Item]):

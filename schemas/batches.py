@@ -6,9 +6,8 @@ from pydantic import BaseModel
 
 from probeserve.errors import KIND_BY_STATUS, InvalidInput, ProbeserveError
 from probeserve.types import OnError, Overflow
-from schemas.base import Notice
+from schemas.base import ErrorDetail, Notice
 from schemas.embeddings import Pooling
-from schemas.errors import ErrorDetail
 from schemas.scoring import TextResult
 from schemas.texts import Content, TextSpan
 

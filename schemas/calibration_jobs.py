@@ -5,13 +5,12 @@ from typing import Annotated, ClassVar, Self
 from pydantic import BaseModel, Field, model_validator
 
 from probeserve.types import Overflow
-from schemas.base import Name, Request, unless_empty
+from schemas.base import Name, Rate, Request, omitted_if, optional
 from schemas.datasets import Label
 from schemas.evaluations import Metric
 from schemas.probes import AliasName, Threshold
 from schemas.scoring_jobs import ScoreJobRequest
 
-Rate = Annotated[float, Field(gt=0, lt=1, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
@@ -19,20 +18,16 @@ class CalibrateRequest(Request):
     kind: ClassVar[str] = "calibrate"
 
     probe: Name
-    dataset: Name | None = Field(default=None, description="Unlabelled rows count as negatives.")
+    dataset: Name | None = optional("Unlabelled rows count as negatives.")
     target_fpr: Rate | None = None
-    review_fpr: Rate | None = Field(
-        default=None, description="The share of negatives that is flagged or sent for review."
-    )
-    threshold: Probability | None = Field(
-        default=None, description="In place of `dataset` and `target_fpr`."
-    )
+    review_fpr: Rate | None = optional("The share of negatives that is flagged or sent for review.")
+    threshold: Probability | None = optional("In place of `dataset` and `target_fpr`.")
     review_threshold: Probability | None = None
-    positive_label: Label | None = Field(
-        default=None, description="If the probe has none; or the one category to calibrate."
+    positive_label: Label | None = optional(
+        "If the probe has none; or the one category to calibrate."
     )
-    overflow: Overflow | None = Field(default=None, description="The new probe keeps it.")
-    alias: AliasName | None = Field(default=None, description="Pointed at the new probe.")
+    overflow: Overflow | None = optional("The new probe keeps it.")
+    alias: AliasName | None = optional("Pointed at the new probe.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -61,6 +56,6 @@ class CalibrateRequest(Request):
 class CalibrateResult(BaseModel):
     probe: str = Field(description="A new probe, with the same weights.")
     threshold: Threshold | None = Field(description="Null for a multi-label probe.")
-    recall: Metric | None = Field(default=None, description="On rows with the positive label.")
-    thresholds: dict[str, Threshold] = unless_empty("Those that were set, for each category.")
-    recall_by_label: dict[str, Metric] = unless_empty("For each that applies to some rows.")
+    recall: Metric | None = optional("On rows with the positive label.")
+    thresholds: dict[str, Threshold] = omitted_if({}, "Those that were set, for each category.")
+    recall_by_label: dict[str, Metric] = omitted_if({}, "For each that applies to some rows.")

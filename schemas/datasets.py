@@ -20,8 +20,7 @@ from pydantic_core import PydanticCustomError
 from probeserve.errors import InvalidInput
 from probeserve.spans import check_span
 from probeserve.types import Split
-from schemas.base import Name, Notice, Request, Text
-from schemas.errors import ErrorDetail
+from schemas.base import ErrorDetail, Name, Notice, Request, Text, omitted_if, optional
 from schemas.texts import Content, Conversation, Offset, TextSpan, plain_span
 from schemas.uploads import WhatWasRead
 
@@ -84,16 +83,15 @@ class Row(Request):
     text: Text | None = None
     messages: Conversation | None = None
     label: Label | None = None
-    labels: Labels | None = Field(
-        default=None,
-        exclude_if=lambda labels: labels is None,
-        description="In place of `label`: the categories that apply, or an object of true, false "
+    labels: Labels | None = omitted_if(
+        None,
+        "In place of `label`: the categories that apply, or an object of true, false "
         "and null. A category that an object leaves out is unknown, as with null.",
     )
-    id: Label | None = Field(default=None, description="Your own name for the row.")
+    id: Label | None = optional("Your own name for the row.")
     split: Split | None = None
-    group: Label | None = Field(default=None, description="A group never straddles a split.")
-    span: TextSpan | None = Field(default=None, exclude_if=lambda span: span is None)
+    group: Label | None = optional("A group never straddles a split.")
+    span: TextSpan | None = omitted_if(None)
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -121,7 +119,7 @@ class DatasetCreate(Request):
 class Revision(Request):
     """Rows are named by their place in the data set, from 0."""
 
-    name: Name | None = Field(default=None, description="Default: the parent's.")
+    name: Name | None = optional("Default: the parent's.")
     add: list[Row] = Field(default=[], fail_fast=True, description="They go at the end.")
     relabel: dict[Annotated[int, Field(ge=0)], LabelOrLabels | None] = Field(
         default={}, description="A row's `label` or `labels`. Null takes them away."
@@ -132,11 +130,7 @@ class Revision(Request):
 class LabelSummary(BaseModel):
     num_distinct: int
     counts: dict[str, int] = Field(description="The 100 most frequent labels.")
-    multi_label: bool = Field(
-        default=False,
-        exclude_if=lambda is_so: not is_so,
-        description="Some rows have `labels`. A count is then of the rows that a category fits.",
-    )
+    multi_label: bool = omitted_if(False, "Some rows have `labels`. Counts are then of categories.")
 
 
 class Dataset(BaseModel):
@@ -145,9 +139,9 @@ class Dataset(BaseModel):
     id: str
     name: str | None
     num_rows: int
-    parent: str | None = Field(default=None, description="The data set that this one revises.")
+    parent: str | None = optional("The data set that this one revises.")
     labels: LabelSummary
-    read: WhatWasRead | None = Field(default=None, description="For one that came from a file.")
+    read: WhatWasRead | None = optional("For one that came from a file.")
     warnings: list[Notice]
     created_at: datetime
 

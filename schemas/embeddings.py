@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Discriminator, FailFast, Field, Tag
 from pydantic_core import PydanticCustomError
 
-from probeserve.types import Overflow, Pool, Role
-from schemas.base import Name, Notice, Request, Storable, Text
-from schemas.texts import Conversation, Offset, Spans
+from probeserve.types import Overflow, Pool
+from schemas.base import Name, Notice, Request, Storable, Text, optional
+from schemas.texts import Conversation, MaxTokens, Offset, Roles, Spans
 
 
 def _as_inputs(sent: object) -> object:
@@ -27,11 +27,11 @@ _Input = Annotated[
 class Pooling(Request):
     """Which activations to give."""
 
-    layer: Offset | None = Field(default=None, description="Default: half the depth.")
+    layer: Offset | None = optional("Default: half the depth.")
     pool: Pool = "mean"
-    max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
+    max_tokens: MaxTokens = 512
     overflow: Overflow = "window"
-    roles: list[Role] | None = Field(default=None, min_length=1, max_length=100, fail_fast=True)
+    roles: Roles = None
 
 
 class EmbeddingRequest(Pooling):
@@ -41,10 +41,10 @@ class EmbeddingRequest(Pooling):
         Field(min_length=1),
     ]
     spans: Spans = None
-    model: Name | None = Field(default=None, description="Default: the first model served.")
+    model: Name | None = optional("Default: the first model served.")
     encoding_format: Literal["float", "base64"] = "float"
-    dimensions: int | None = Field(default=None, description="It can only be the model's width.")
-    user: Storable | None = Field(default=None, description="Ignored.")
+    dimensions: int | None = optional("It can only be the model's width.")
+    user: Storable | None = optional("Ignored.")
 
 
 class Embedding(BaseModel):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from schemas.base import unless_empty
+from schemas.base import omitted_if, optional
 
 GainFrom = Literal["none", "nonlinearity", "cooccurrence", "both", "inconclusive"]
 
@@ -26,12 +26,10 @@ class LabelEvaluation(BaseModel):
 
 class Evaluation(BaseModel):
     num_rows: int
-    num_groups: int | None = Field(
-        default=None, description="Rows that share a `group` or a text count as one."
-    )
+    num_groups: int | None = optional("Rows that share a `group` or a text count as one.")
     metrics: dict[str, Metric] = Field(description="A metric undefined on these rows is left out.")
-    by_label: dict[str, LabelEvaluation] = unless_empty(
-        "Of a multi-label probe: each category. `metrics` are then the averages of these."
+    by_label: dict[str, LabelEvaluation] = omitted_if(
+        {}, "Of a multi-label probe: each category. `metrics` are then the averages of these."
     )
 
 

@@ -5,9 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 
 from probeserve.types import JobKind, JobStatus
-from schemas.base import Notice
+from schemas.base import ErrorDetail, Notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
-from schemas.errors import ErrorDetail
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 

@@ -1,6 +1,5 @@
 """A message on the wire, as OpenAI's chat API has it. It stays a dictionary."""
 
-from itertools import islice
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import (
@@ -19,19 +18,10 @@ from typing_extensions import TypedDict
 from probeserve.errors import InvalidInput
 from probeserve.messages import FIELDS_WITH_TEXT, tidy
 from probeserve.types import Role
-from schemas.base import MAX_FIELDS, Storable
+from schemas.base import Storable, bound_fields
 
 _closed = with_config(ConfigDict(extra="forbid"))
-
-
-def _bound_the_errors(sent: object) -> object:
-    """Each unknown field costs an error. With this many, some of them are kept."""
-    if isinstance(sent, dict) and len(sent) > MAX_FIELDS:
-        return dict(islice(sent.items(), MAX_FIELDS))
-    return sent
-
-
-_Bounded = BeforeValidator(_bound_the_errors)
+_Bounded = BeforeValidator(bound_fields)
 
 
 @_closed

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from probeserve.errors import InvalidInput, quote
+from schemas.base import optional
 
 
 class ModelInfo(BaseModel):
@@ -15,7 +16,7 @@ class ModelInfo(BaseModel):
     max_tokens: int = Field(description="The most tokens of a text that fit in one pass.")
     dtype: str
     chat_template: bool
-    max_layer: int | None = Field(default=None, description="Where only some blocks are loaded.")
+    max_layer: int | None = optional("Where only some blocks are loaded.")
 
     @property
     def deepest(self) -> int:

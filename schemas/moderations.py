@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, FailFast, Field
 from pydantic_core import PydanticCustomError
 
-from schemas.base import Request, Storable
+from schemas.base import Request, Storable, optional
 
 
 class TextInput(BaseModel):
@@ -28,9 +28,8 @@ class ModerationRequest(Request):
         BeforeValidator(_as_texts, json_schema_input_type=str | list[str] | list[TextInput]),
         Field(min_length=1),
     ]
-    model: Annotated[Storable, Field(max_length=16_384)] | None = Field(
-        default=None,
-        description="Probes, separated by commas. Absent, or one of OpenAI's own names, "
+    model: Annotated[Storable, Field(max_length=16_384)] | None = optional(
+        "Probes, separated by commas. Absent, or one of OpenAI's own names, "
         "it means the alias `moderation`.",
     )
 

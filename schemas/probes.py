@@ -12,7 +12,7 @@ from probeserve import types
 from probeserve.probes.heads import Head, make_head
 from probeserve.probes.thresholds import from_the_wire
 from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
-from schemas.base import Name, Request, unless_empty
+from schemas.base import Name, Request, omitted_if, optional
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
 
@@ -42,13 +42,13 @@ class Threshold(BaseModel):
     label: str
     target_fpr: float | None = Field(description="Null if the value was stated.")
     num_negatives: int = Field(description="The rows of other labels that set it.")
-    fpr_interval: tuple[float, float] | None = Field(
-        default=None, description="95%, of the rate that it reaches on texts like those rows."
+    fpr_interval: tuple[float, float] | None = optional(
+        "95%, of the rate that it reaches on texts like those rows."
     )
-    review_value: float | None = Field(
-        default=None, description="A text is for review if it is above this and not flagged."
+    review_value: float | None = optional(
+        "A text is for review if it is above this and not flagged."
     )
-    review_fpr: float | None = Field(default=None, description="It counts the flagged too.")
+    review_fpr: float | None = optional("It counts the flagged too.")
     review_fpr_interval: tuple[float, float] | None = None
 
 
@@ -88,15 +88,15 @@ class ProbeCard(BaseModel):
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None = None
-    thresholds: dict[str, Threshold] = unless_empty(
-        "In place of `threshold`, for each category. With none, a category applies above 0.5."
+    thresholds: dict[str, Threshold] = omitted_if(
+        {}, "In place of `threshold`, for each category. With none, a category applies above 0.5."
     )
     capabilities: Capabilities
     job: str
     dataset: str
     test_dataset: str | None
-    imported_from: str | None = Field(default=None, description="Its id where it was exported.")
-    calibrated_from: str | None = Field(default=None, description="The probe with these weights.")
+    imported_from: str | None = optional("Its id where it was exported.")
+    calibrated_from: str | None = optional("The probe with these weights.")
     created_at: datetime
 
     @property

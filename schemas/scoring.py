@@ -7,8 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.types import OnError, Overflow
-from schemas.base import Name, Notice, Request, Storable, Text
-from schemas.errors import ErrorDetail
+from schemas.base import ErrorDetail, Name, Notice, Request, Storable, Text, optional
 from schemas.texts import Conversation, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
@@ -39,10 +38,8 @@ class ScoreRequest(Request):
 class Peak(BaseModel):
     start: int = Field(description="In Unicode code points of the text, or of the message.")
     end: int
-    message: int | None = Field(default=None, description="The index, in a conversation.")
-    field: str | None = Field(
-        default=None, description="Which of the message's strings, if not a plain `content`."
-    )
+    message: int | None = optional("The index, in a conversation.")
+    field: str | None = optional("Which of the message's strings, if not a plain `content`.")
 
 
 class Span(Peak):
@@ -50,7 +47,7 @@ class Span(Peak):
 
 
 class Explanation(BaseModel):
-    label: str | None = Field(default=None, description="The predicted class, whose logit this is.")
+    label: str | None = optional("The predicted class, whose logit this is.")
     output: float = Field(description="Equals `bias` plus the contributions.")
     bias: float
     spans: list[Span]
@@ -60,16 +57,12 @@ class Explanation(BaseModel):
 
 class Scores(BaseModel):
     label: str | None = None
-    labels: list[str] | None = Field(
-        default=None, description="In place of `label`: the categories above their thresholds."
+    labels: list[str] | None = optional(
+        "In place of `label`: the categories above their thresholds."
     )
     probabilities: dict[str, float] | None = None
-    flagged: bool | None = Field(
-        default=None, description="With a threshold: the decision to act on."
-    )
-    review: bool | None = Field(
-        default=None, description="With a review band: not flagged, but close enough to look at."
-    )
+    flagged: bool | None = optional("With a threshold: the decision to act on.")
+    review: bool | None = optional("With a review band: not flagged, but close enough to look at.")
     value: float | None = None
 
     def as_dict(self) -> types.Scores:
@@ -83,29 +76,27 @@ class MessageScores(Scores):
 
 class Prediction(Scores):
     probe: str
-    peak: Peak | None = Field(default=None, description="Of a monitor: what set the score.")
-    peaks: dict[str, Peak] | None = Field(default=None, description="One for each of `labels`.")
-    messages: list[MessageScores] | None = Field(
-        default=None, description="With `per_message`: each message that was pooled."
+    peak: Peak | None = optional("Of a monitor: what set the score.")
+    peaks: dict[str, Peak] | None = optional("One for each of `labels`.")
+    messages: list[MessageScores] | None = optional(
+        "With `per_message`: each message that was pooled."
     )
     explanation: Explanation | None = None
-    explanations: dict[str, Explanation] | None = Field(
-        default=None, description="One for each category. `explanation` is of the leading one."
+    explanations: dict[str, Explanation] | None = optional(
+        "One for each category. `explanation` is of the leading one."
     )
-    error: ErrorDetail | None = Field(default=None, description="In place of all the scores.")
+    error: ErrorDetail | None = optional("In place of all the scores.")
 
 
 class TextResult(BaseModel):
     num_tokens: int
     truncated: bool
-    num_unread_messages: int | None = Field(
-        default=None, description="Of a conversation that was cut: those of which nothing was read."
+    num_unread_messages: int | None = optional(
+        "Of a conversation that was cut: those of which nothing was read."
     )
     predictions: dict[str, Prediction]
-    warnings: list[Notice] | None = Field(
-        default=None, description="Where the messages were not read as they were sent."
-    )
-    error: ErrorDetail | None = Field(default=None, description="In place of the predictions.")
+    warnings: list[Notice] | None = optional("Where the messages were not read as they were sent.")
+    error: ErrorDetail | None = optional("In place of the predictions.")
 
     @classmethod
     def failed(cls, error: ErrorDetail) -> Self:

@@ -5,8 +5,7 @@ from typing import ClassVar
 from pydantic import BaseModel, Field
 
 from probeserve.types import Split
-from schemas.base import Name, Notice, Request
-from schemas.errors import ErrorDetail
+from schemas.base import ErrorDetail, Name, Notice, Request, optional
 from schemas.evaluations import Comparison, Evaluation
 from schemas.scoring import OverflowOverride, Prediction
 from schemas.texts import Conversation, TextSpan
@@ -24,12 +23,10 @@ class RowResult(BaseModel):
     """Either the fields of a `/v1/score` result, or `error`."""
 
     index: int = Field(description="The row's place in the job, over all its data sets.")
-    id: str | None = Field(default=None, description="The row's own id, if it has one.")
-    split: Split | None = Field(
-        default=None, description="In a training job. Cross-validated rows are `validation`."
-    )
-    dataset: str | None = Field(default=None, description="With `include=input`, as are the next.")
-    position: int | None = Field(default=None, description="In its data set, for `revise`.")
+    id: str | None = optional("The row's own id, if it has one.")
+    split: Split | None = optional("In a training job. Cross-validated rows are `validation`.")
+    dataset: str | None = optional("With `include=input`, as are the next.")
+    position: int | None = optional("In its data set, for `revise`.")
     text: str | None = None
     messages: Conversation | None = None
     span: TextSpan | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from probeserve.types import Pool
-from schemas.base import Request
+from schemas.base import Request, omitted_if
 
 MAX_MOMENT_AXES = 768  # wider models' second moments are taken over their leading axes
 MAX_BLEND_LAYERS = 3
@@ -29,11 +29,7 @@ class BaseSpec(Request):
 
 class OnOneVector(BaseSpec):
     # Left out by default, so that 0.1.0 still reads the card.
-    pool: Pool = Field(
-        default="mean",
-        exclude_if=lambda pool: pool == "mean",
-        description="`last` reads the last token in place of the mean.",
-    )
+    pool: Pool = omitted_if("mean", "`last` reads the last token in place of the mean.")
 
 
 class LastSpec(BaseSpec):

@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.messages import strings_of
-from schemas.base import Name, Request
+from schemas.base import Name, Request, optional
 
 if TYPE_CHECKING:  # the same dictionary, once pydantic has checked it
     from probeserve.types import Message
@@ -34,6 +34,11 @@ Conversation = Annotated[
 ]
 Content = str | list[Message]
 Offset = Annotated[int, Field(ge=0, strict=True)]
+MaxTokens = Annotated[int, Field(ge=1, le=1 << 24, strict=True)]
+Roles = Annotated[
+    list[types.Role] | None,
+    Field(min_length=1, max_length=100, fail_fast=True, description="Pools only their turns."),
+]
 
 
 class TextSpan(Request):
@@ -41,10 +46,8 @@ class TextSpan(Request):
 
     start: Offset = Field(description="In Unicode code points of the text, or of the message.")
     end: Offset
-    message: Offset | None = Field(default=None, description="The index, in a conversation.")
-    field: Name | None = Field(
-        default=None, description="Which of the message's strings, if not a plain `content`."
-    )
+    message: Offset | None = optional("The index, in a conversation.")
+    field: Name | None = optional("Which of the message's strings, if not a plain `content`.")
 
 
 def plain_span(span: TextSpan | None) -> types.TextSpan | None:

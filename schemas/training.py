@@ -11,10 +11,9 @@ from pydantic import (
     model_validator,
 )
 
-from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe, Role, Split
-from schemas.base import Name, Request, unless_empty
+from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe, Split
+from schemas.base import ErrorDetail, Name, Rate, Request, omitted_if, optional
 from schemas.datasets import Label
-from schemas.errors import ErrorDetail
 from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
 from schemas.probes import AliasName, Threshold
 from schemas.specs import (
@@ -26,13 +25,12 @@ from schemas.specs import (
     RollingSpec,
     Spec,
 )
+from schemas.texts import MaxTokens, Offset, Roles
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
 
-_LayerList = Annotated[
-    list[Annotated[int, Field(ge=0, strict=True)]], Field(min_length=1, fail_fast=True)
-]
+_LayerList = Annotated[list[Offset], Field(min_length=1, fail_fast=True)]
 
 
 def _all_or_a_list(sent: object, validate_list: ValidatorFunctionWrapHandler) -> object:
@@ -70,23 +68,14 @@ class TrainRequest(Request):
         description="A `monitor` finds one passage in a text of any length. It has other defaults "
         "for `overflow`, `target_fpr`, `specs` and `select_by`.",
     )
-    task: HeadName | None = Field(
-        default=None, description="Default: `multi_label` if rows have `labels`, or classification."
+    task: HeadName | None = optional(
+        "Default: `multi_label` if rows have `labels`, or classification."
     )
-    model: Name | None = Field(default=None, description="Default: the first model served.")
-    layers: Layers = Field(
-        default=None,
-        description="Layer k is the residual stream after k blocks. Default: half the depth.",
-    )
-    max_tokens: int = Field(default=512, ge=1, le=1 << 24, strict=True)
+    model: Name | None = optional("Default: the first model served.")
+    layers: Layers = optional("Layer k is the output of block k. Default: half the depth.")
+    max_tokens: MaxTokens = 512
     overflow: Overflow = "truncate"
-    roles: list[Role] | None = Field(
-        default=None,
-        min_length=1,
-        max_length=100,
-        fail_fast=True,
-        description="In conversations, pool only these roles' turns.",
-    )
+    roles: Roles = None
     specs: list[Spec] = Field(
         default=[MeanSpec(), QuadraticSpec(), CovarianceSpec()], min_length=1, fail_fast=True
     )
@@ -103,20 +92,14 @@ class TrainRequest(Request):
     recipe: Recipe = "tuned"
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
     num_seeds: int = Field(default=1, ge=1, le=100, strict=True)
-    select_by: ClassificationMetric | RegressionMetric | None = Field(
-        default=None, description="Default: `log_loss`, or `rmse` for regression."
+    select_by: ClassificationMetric | RegressionMetric | None = optional(
+        "Default: `log_loss`, or `rmse` for regression."
     )
-    positive_label: Label | None = Field(
-        default=None, description="The class that is flagged, and that directions point to."
+    positive_label: Label | None = optional(
+        "The class that is flagged, and that directions point to."
     )
-    target_fpr: float | None = Field(
-        default=None,
-        gt=0,
-        lt=1,
-        strict=True,
-        description="Sets a threshold with this false-positive rate; one for each category.",
-    )
-    alias: AliasName | None = Field(default=None, description="Pointed at `best_probe` at the end.")
+    target_fpr: Rate | None = optional("Sets thresholds with this false-positive rate.")
+    alias: AliasName | None = optional("Pointed at `best_probe` at the end.")
     promote: Promote = Field(
         default="always",
         description="`if_not_worse` first compares the alias's own probe, on the test rows.",
@@ -157,13 +140,13 @@ class FittedProbe(BaseModel):
     method: str
     layers: list[int]
     validation: Evaluation | None
-    long_validation: Evaluation | None = Field(
-        default=None, description="Of a monitor: on long inputs made from validation rows."
+    long_validation: Evaluation | None = optional(
+        "Of a monitor: on long inputs made from validation rows."
     )
     test: Evaluation | None
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
-    thresholds: dict[str, Threshold] = unless_empty("In place of `threshold`, for each category.")
+    thresholds: dict[str, Threshold] = omitted_if({}, "In place of `threshold`, for each category.")
     plots: Plots | None = Field(description="Of the test rows.")
     fit_seconds: float
 
@@ -196,9 +179,7 @@ class AtLength(BaseModel):
 class Promotion(BaseModel):
     moved: bool
     reason: str
-    comparison: Comparison | None = Field(
-        default=None, description="`a` is the new probe, and `b` the alias's own."
-    )
+    comparison: Comparison | None = optional("`a` is the new probe, and `b` the alias's own.")
 
 
 class Recommendation(BaseModel):
@@ -225,10 +206,8 @@ class SuspectRow(BaseModel):
     split: Split
     label: str
     predicted: str | float
-    category: str | None = Field(
-        default=None,
-        exclude_if=lambda category: category is None,
-        description="The one in doubt. `label` and `predicted` are then it, or `not` and it.",
+    category: str | None = omitted_if(
+        None, "The one in doubt. `label` and `predicted` are then it, or `not` and it."
     )
     doubt: float = Field(
         description="One less the label's probability; in regression, the miss in typical misses."
@@ -236,7 +215,7 @@ class SuspectRow(BaseModel):
 
 
 class TrainResult(BaseModel):
-    recommendation: Recommendation | None = Field(default=None, description="Null before 0.2.0.")
+    recommendation: Recommendation | None = optional("Null before 0.2.0.")
     probes: list[FittedProbe]
     failed_fits: list[FailedFit] = Field(default=[], description="They gave no probe.")
     labels: list[str] = Field(description="The classes, in the order that plots use.")
@@ -246,9 +225,9 @@ class TrainResult(BaseModel):
     baselines: list[Baseline]
     extraction: ExtractionReport
     by_length: list[AtLength] = Field(
-        default=[], description="Of a monitor: test rows alone, then buried among test negatives."
+        default=[], description="Of a monitor: test rows alone, then hidden among test negatives."
     )
-    promotion: Promotion | None = Field(default=None, description="What became of the `alias`.")
+    promotion: Promotion | None = optional("What became of the `alias`.")
     controls: list[ControlResult] = []
     suspect_rows: list[SuspectRow] = Field(
         default=[], description="The rows whose labels the best probe doubts most, when held out."

@@ -6,35 +6,30 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from probeserve.types import FileFormat
-from schemas.base import Name, Request, Text
+from schemas.base import Name, Request, Text, omitted_if, optional
 
 Column = Annotated[Name | None, Field(description="A header, or a position counted from 0.")]
 
 
 class UploadOptions(Request):
-    name: Name | None = Field(default=None, description="Default: the file's name.")
+    name: Name | None = optional("Default: the file's name.")
     text_column: Column = None
-    response_column: Name | None = Field(
-        default=None, description="The assistant's reply. With the text, it makes a conversation."
+    response_column: Name | None = optional(
+        "The assistant's reply. With the text, it makes a conversation."
     )
     label_column: Column = None
-    label_columns: Text | None = Field(
-        default=None,
-        description="Comma-separated. Each is a category, with 1, 0 or a blank for unknown.",
+    label_columns: Text | None = optional(
+        "Comma-separated. Each is a category, with 1, 0 or a blank for unknown."
     )
-    label_separator: Name | None = Field(
-        default=None, description="What stands between the categories in one cell."
-    )
+    label_separator: Name | None = optional("What stands between the categories in one cell.")
     id_column: Column = None
     split_column: Column = None
     group_column: Column = None
     labelled: bool = Field(default=True, description="False reads no labels, for texts to score.")
-    format: FileFormat | None = Field(default=None, description="Default: detected.")
-    header: bool | None = Field(
-        default=None, description="Whether there is one. Default: detected."
-    )
-    encoding: Name | None = Field(default=None, description="Default: detected.")
-    sheet: Name | None = Field(default=None, description="A name, or a position counted from 0.")
+    format: FileFormat | None = optional("Default: detected.")
+    header: bool | None = optional("Whether there is one. Default: detected.")
+    encoding: Name | None = optional("Default: detected.")
+    sheet: Name | None = optional("A name, or a position counted from 0.")
     on_invalid: Literal["error", "skip"] = "error"
     dry_run: bool = Field(default=False, description="Show what would be read, and store nothing.")
 
@@ -48,9 +43,9 @@ class UploadOptions(Request):
 
 class WhatWasRead(BaseModel):
     format: FileFormat
-    compression: str | None = Field(default=None, exclude_if=lambda kind: kind is None)
+    compression: str | None = omitted_if(None)
     encoding: str | None = Field(description="Null for XLSX and Parquet.")
-    sheet: str | None = Field(default=None, exclude_if=lambda title: title is None)
+    sheet: str | None = omitted_if(None)
     columns: dict[str, str | list[str] | None] = Field(
         description="The column of each role: `text`, `label`, and those of `labels`, `response`, "
         "`id`, `split`, `group` and `span` that were found. One without a name is its position."

@@ -19,8 +19,10 @@ _ROOTS = """*Options Alias Dataset Directions Job CalibratedJob ScoredJob Traine
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),
+    "DirectionOptions": ("/v1/probes/{probe}/directions", "probe format"),
     "EmbedOptions": ("EmbeddingRequest", "input spans encoding_format dimensions user"),
-    "ResultOptions": ("ResultQuery", "job_id limit after format"),
+    "ResultOptions": ("/v1/jobs/{job_id}/results", "job_id limit after format"),
+    "ScoreJobOptions": ("ScoreJobRequest", "probes datasets"),
     "TrainOptions": ("TrainRequest-Input", "dataset"),
     "UploadOptions": ("UploadForm", "file"),
 }
@@ -80,15 +82,16 @@ def source() -> str:
 def _add_derived(document: dict[str, Any]) -> None:
     """Types that the clients have and no route does."""
     schemas = document["components"]["schemas"]
-    query = document["paths"]["/v1/jobs/{job_id}/results"]["get"]["parameters"]
-    schemas["ResultQuery"] = {"properties": {one["name"]: one["schema"] for one in query}}
+    for path in document["paths"].keys() & {request for request, _ in _OPTIONS.values()}:
+        query = document["paths"][path]["get"]["parameters"]
+        schemas[path] = {"properties": {one["name"]: one["schema"] for one in query}}
 
     def without(name: str, keys: str) -> dict[str, Any]:
         return {k: v for k, v in schemas[name]["properties"].items() if k not in keys.split()}
 
     for name, (request, filled_in) in _OPTIONS.items():
         fields = without(request, filled_in)
-        if name in ("CalibrateOptions", "TrainOptions"):
+        if name in ("CalibrateOptions", "ScoreJobOptions", "TrainOptions"):
             fields["idempotency_key"] = {"type": "string"}  # sent as the header
         schemas[name] = {"properties": {key: _as_option(one) for key, one in fields.items()}}
     schemas["Scores"] = {"properties": without("MessageScores", "message")}

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import answers, applying, as_number, named
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.datasets import MAX_CATEGORIES, LabelSummary
 from schemas.rows import truth_of
 from schemas.texts import squeeze
@@ -92,7 +92,7 @@ def conflict_warning(positions: list[int]) -> Iterator[Notice]:
     if positions:
         fact = f"{len(positions)} rows repeat a text under another label"
         message = f"{fact}, so no probe can get them all right: rows {quote(positions)}"
-        yield Notice(code="conflicting_labels", message=message)
+        yield notice("conflicting_labels", message)
 
 
 def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
@@ -103,4 +103,4 @@ def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
         spellings[word if number is None else number].add(label)
     if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
         message = f"the labels {quote(alike[0])} look alike but are separate classes"
-        yield Notice(code="similar_labels", message=message)
+        yield notice("similar_labels", message)

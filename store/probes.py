@@ -28,9 +28,13 @@ def not_found(name: str, field: str | None = None) -> NotFound:
     return NotFound("probe_not_found", f"there is no probe or alias {quote(name)}", field)
 
 
+def card_of(record: ProbeRecord) -> ProbeCard:
+    return ProbeCard.model_validate(record.card)
+
+
 def get_card(session: Session, name: str, field: str | None = None) -> ProbeCard:
     if record := session.get(ProbeRecord, resolve(session, [name]).get(name, name)):
-        return ProbeCard.model_validate(record.card)
+        return card_of(record)
     raise not_found(name, field)
 
 

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, ScalarSelect, delete, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from schemas.base import Notice
-from schemas.errors import ErrorDetail
+from schemas.base import ErrorDetail, Notice
 from schemas.jobs import UNFINISHED, JobResult, Progress
 from schemas.training import TrainResult
 from store.columns import DatabaseClock, utc_now

@@ -39,10 +39,8 @@ class Rules:
         """The labels that these training rows can teach. Raises if they are too few."""
         own_labels = {row.label for row in rows.own}
         if len(own_labels) == 1:
-            reason = (
-                f"every row has the label {quote(rows.all[0].label)}; training needs two or more"
-            )
-            raise InvalidInput("one_class", reason, "dataset")
+            fact = f"every row has the label {quote(rows.all[0].label)}"
+            raise InvalidInput("one_class", f"{fact}; training needs two or more", "dataset")
         unknown = set(self.head.labels) - own_labels
         for at, row in enumerate(rows.all):
             if row.label in unknown:
@@ -54,10 +52,9 @@ class Rules:
         counts = {f"class {quote(label)}": spread[label] for label in self.head.labels}
         for name, count in (*counts.items(), ("it", len(clusters))):
             if count < MIN_TEXTS_PER_CLASS:
-                need = (
-                    f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups for each class"
-                )
-                reason = f"{need} once test and validation rows are set aside; {name} has {count}"
+                need = f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups"
+                when = "once test and validation rows are set aside"
+                reason = f"{need} for each class {when}; {name} has {count}"
                 raise InvalidInput("too_few_rows", reason, "dataset")
         return self.head.labels
 

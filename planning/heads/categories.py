@@ -10,7 +10,7 @@ from planning.heads.base import Answers, Rules
 from planning.rows import JobRows, Rows, check_enough
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, applying, named
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.training import TrainRequest
 
 _FEW_TEXTS = 20
@@ -56,15 +56,14 @@ class CategoryRules(Rules):
         if left_out:
             lack = f"fewer than {MIN_TEXTS_PER_CLASS} training texts say yes, or say no"
             message = f"the probes lack {_listed(left_out)}, on which {lack}"
-            yield Notice(code="labels_left_out", message=message)
+            yield notice("labels_left_out", message)
         if rare := self.rare(train, _FEW_TEXTS):
             lack = f"fewer than {_FEW_TEXTS} training texts say yes, or say no"
             message = f"on {_listed(rare)}, {lack}; read each category's figures, and add rows"
-            yield Notice(code="rare_labels", message=message)
+            yield notice("rare_labels", message)
         if test and (untested := self.rare(test, 1)):
             fact = f"no test row says yes, or no, to {_listed(untested)}"
-            message = f"{fact}, so the average AUROC leaves them out"
-            yield Notice(code="labels_untested", message=message)
+            yield notice("labels_untested", f"{fact}, so the average AUROC leaves them out")
 
     def positive_label(self, named: str | None, flags_asked_by: str | None) -> None:
         if named is not None:

@@ -45,6 +45,12 @@ class CalibrateOptions(TypedDict):
     idempotency_key: NotRequired[str | None]
 
 
+class DirectionOptions(TypedDict):
+    k: NotRequired[int | None]
+    label: NotRequired[str | None]
+    layer: NotRequired[int | None]
+
+
 class EmbedOptions(TypedDict):
     layer: NotRequired[int | None]
     pool: NotRequired[Literal['mean', 'last'] | None]
@@ -62,6 +68,11 @@ class ResultOptions(TypedDict):
     label: NotRequired[str | None]
     predicted: NotRequired[str | None]
     include: NotRequired[Literal['input'] | None]
+
+
+class ScoreJobOptions(TypedDict):
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    idempotency_key: NotRequired[str | None]
 
 
 class TrainOptions(TypedDict):

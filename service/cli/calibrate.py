@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import UploadOptions
+from probeserve.types import CalibrateOptions, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect
 from service.cli.files import is_plain, read_lines, upload
@@ -15,6 +15,7 @@ from service.cli.train import follow
 
 
 def calibrate(
+    context: Context,
     probe: Annotated[str, Argument(help="An id or an alias.")],
     file: Annotated[
         Path | None,
@@ -52,26 +53,14 @@ def calibrate(
     is_stated = file is None and target_fpr is None and threshold is not None
     if not (is_measured or is_stated):
         raise BadParameter("give FILE and --target-fpr, or --threshold")
-    reading = UploadOptions(encoding=encoding, sheet=sheet, text_column=text_column)
-    reading |= {"label_column": label_column, "group_column": group_column, "labelled": labelled}
-    reading |= {"label_columns": label_columns, "label_separator": label_separator}
-    reading |= {"response_column": response_column, "format": format}
+    reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
         if file and is_plain(file, reading):
             dataset: str | None = client.upload(read_lines(file, encoding))["id"]
         else:
             dataset = _upload_table(client, file, reading) if file else None
-        job = client.submit_calibration(
-            probe,
-            dataset,
-            target_fpr=target_fpr,
-            review_fpr=review_fpr,
-            threshold=threshold,
-            review_threshold=review_threshold,
-            positive_label=positive_label,
-            overflow=overflow,
-            alias=alias,
-        )
+        options = flags.options_in(context, CalibrateOptions)
+        job = client.submit_calibration(probe, dataset, **options)
         follow(client, job["id"], as_json)
 
 

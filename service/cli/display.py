@@ -43,7 +43,7 @@ def say(line: str, style: str | None = None, console: Console = out) -> None:
 
 def print_warnings(warnings: Iterable[Any]) -> None:
     for warning in warnings:
-        say(f"warning: {with_flags(warning)}", "yellow", err)
+        say(f"warning: {with_flags(warning)} [{warning['code']}]", "yellow", err)
 
 
 def figure(evaluation: Any, name: str, interval: bool = False) -> str:

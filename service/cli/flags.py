@@ -42,6 +42,11 @@ def note_available(context: Context) -> None:
         _available.update(parameter.opts, parameter.secondary_opts)
 
 
+def options_in(context: Context, options: type) -> Any:
+    """The values of the command's flags that have the names of those options."""
+    return {name: context.params[name] for name in options.__annotations__.keys() & context.params}
+
+
 def with_flags(notice: Any) -> str:
     """The message of an error or a warning, with the flags that would settle it."""
     ways = []

@@ -49,7 +49,7 @@ def _print_training(job: Any) -> None:
     best = result["best_probe"]
     rows = []
     for probe in result["probes"]:
-        method = probe["method"] + (" *" if probe["id"] == best else "")
+        method = _method_of(probe, job["request"]["specs"]) + (" *" if probe["id"] == best else "")
         rows.append([method, layers_of(probe), *_figures(probe["test"], names)])
     for baseline in result["baselines"]:
         rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline["test"], names)])
@@ -61,7 +61,7 @@ def _print_training(job: Any) -> None:
         rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
         print_table(["control", "training rows", *names], rows)
     if lengths := [at for at in result["by_length"] if at["probe"] == best]:
-        out.print("The best probe, on test rows buried among harmless test rows:")
+        out.print("The best probe, on test rows hidden among harmless test rows:")
         rows = [[at["num_tokens"], *(figure(at["test"], n, True) for n in names)] for at in lengths]
         print_table(["tokens", *names], rows)
     for verdict in result["verdicts"]:
@@ -71,6 +71,14 @@ def _print_training(job: Any) -> None:
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
         say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
     _print_next_steps(job)
+
+
+def _method_of(probe: Any, specs: list[Any]) -> str:
+    """With the options that tell it from the job's other specs of that method."""
+    own = specs[probe["spec_index"]]
+    alike = [spec for spec in specs if spec["method"] == own["method"]]
+    telling = [name for name in own if any(spec.get(name) != own[name] for spec in alike)]
+    return " ".join([own["method"], *(f"{name}={own[name]}" for name in telling)])
 
 
 def _print_next_steps(job: Any) -> None:
@@ -93,8 +101,8 @@ def _print_calibration(job: Any) -> None:
                 rate = "{:.2%} to {:.2%}".format(*interval) if interval else "-"
                 rows.append([name, f"{value:.6g}", rate])
         label = printable(threshold["label"])
-        print_table(["to", f"p({label}) above", "false positives (95%)"], rows)
+        print_table(["action", f"if P({label}) exceeds", "false positives (95%)"], rows)
         if recall:
             say(f"Recall on the rows with that label: {recall['value']:.3f}")
-    names = filter(None, [job["result"]["probe"], job["request"]["alias"]])
-    say(f"The new probe is {', or '.join(names)}")
+    alias = job["request"]["alias"]
+    say(f"The new probe is {job['result']['probe']}" + (f", now named {alias}" if alias else ""))

@@ -1,9 +1,9 @@
 """`probeserve train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from probeserve import Client, JobFailed, types
 from probeserve.client.connection import DEFAULT_URL
@@ -15,6 +15,7 @@ from service.cli.reports import print_report
 
 
 def train(
+    context: Context,
     file: Annotated[
         Path, Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet; or a data set's id.")
     ],
@@ -68,13 +69,7 @@ def train(
     as_json: flags.AsJson = False,
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
-    reading = types.UploadOptions(
-        header=header, encoding=encoding, sheet=sheet, on_invalid=on_invalid
-    )
-    reading |= {"text_column": text_column, "label_column": label_column}
-    reading |= {"split_column": split_column, "group_column": group_column}
-    reading |= {"label_columns": label_columns, "label_separator": label_separator}
-    reading |= {"response_column": response_column, "format": format}
+    reading = flags.options_in(context, types.UploadOptions)
     paths = [file, test] if test else [file]
     for path in paths:
         if not (is_stored(path) or (path.exists() and not path.is_dir())):
@@ -88,26 +83,12 @@ def train(
             for path in paths:
                 preview(client, path, reading, as_json)
             return
-        job = client.submit_training(
-            upload(client, file, reading),
-            test_dataset=upload(client, test, reading) if test else None,
-            specs=[{"method": name, **options} for name in method] if method else None,
-            layers=layers,
-            controls=cast(list[types.Control], control) or None,
-            extras=extras,
-            model=model,
-            task=task,
-            recipe=recipe,
-            num_seeds=seeds,
-            max_tokens=max_tokens,
-            overflow=overflow,
-            roles=cast(list[types.Role], role) or None,  # the service checks them
-            positive_label=positive_label,
-            target_fpr=target_fpr,
-            alias=alias,
-            purpose=purpose,
-            promote=promote,
-        )
+        dataset = upload(client, file, reading)
+        request = flags.options_in(context, types.TrainOptions)
+        request["test_dataset"] = upload(client, test, reading) if test else None
+        request["specs"] = [{"method": name, **options} for name in method] if method else None
+        request.update(layers=layers, controls=control or None, roles=role or None, num_seeds=seeds)
+        job = client.submit_training(dataset, **request)
         follow(client, job["id"], as_json)
 
 

@@ -27,19 +27,13 @@ _ROWS_AT_ONCE = 256
 class RowQuery:
     """Filters ask `probe`; without it, a training job's best probe or any of a scoring job's."""
 
-    probe: Annotated[Name | None, Query(description="Only its predictions, under this name.")] = (
-        None
-    )
-    wrong: Annotated[
-        bool | None, Query(description="Predicted otherwise than its label, or its labels.")
-    ] = None
+    probe: Annotated[Name | None, Query(description="Only this probe's predictions.")] = None
+    wrong: Annotated[bool | None, Query(description="The prediction is not the label.")] = None
     flagged: bool | None = None
     split: Split | None = None
     label: Name | None = None
     predicted: Name | None = None
-    include: Annotated[Literal["input"] | None, Query(description="Adds the text and label.")] = (
-        None
-    )
+    include: Annotated[Literal["input"] | None, Query(description="Adds text and label.")] = None
 
 
 class ResultRows:
@@ -87,16 +81,13 @@ class ResultRows:
                 yield list(self._with_inputs(kept)) if self._query.include else kept
 
     def _find_places(self, job: JobRecord) -> list[tuple[str, range]]:
-        named = job.request.get("datasets") or [
-            job.request.get(f) for f in ("dataset", "test_dataset")
-        ]
+        request = job.request
+        named = request.get("datasets") or [request.get("dataset"), request.get("test_dataset")]
         try:
             with self._database() as session:
                 return datasets.places(session, list(filter(None, named)))
         except NotFound as error:
-            reason = (
-                f"{error.message} any more, and the job's texts and labels were kept only there"
-            )
+            reason = f"{error.message} any more, and only it had the job's texts and labels"
             raise Conflict("dataset_deleted", reason) from None
 
     def _check(self, predictions: list[Row]) -> None:
@@ -157,9 +148,8 @@ class ResultRows:
                 records = datasets.read_whole(session, dataset, positions)
             for row, record in zip(own, records, strict=True):
                 stored = {field: getattr(record, field) for field in self.input_fields}
-                yield (
-                    row | {"dataset": dataset} | {f: x for f, x in stored.items() if x is not None}
-                )
+                present = {field: value for field, value in stored.items() if value is not None}
+                yield row | {"dataset": dataset} | present
 
 
 def _key_of(name: str, target: str | None, found: dict[str, Row]) -> str:

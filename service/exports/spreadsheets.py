@@ -14,8 +14,9 @@ _NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
 def as_csv(rows: ResultRows, start: int, with_input: bool) -> Iterator[str]:
-    columns = ["index", "id", *["split"] * rows.has_splits]
-    columns += ["dataset", *rows.input_fields] * with_input
+    columns = ["index", "id", "split"] if rows.has_splits else ["index", "id"]
+    if with_input:
+        columns += ["dataset", *rows.input_fields]
     columns += [*score_cells(rows.sample), "num_tokens", "truncated", "error"]
     yield write_csv([columns])
     for chunk in rows.read(start):

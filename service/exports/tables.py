@@ -19,7 +19,7 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Line(NamedTuple):
-    names: dict[str, object]
+    names: Mapping[str, object]
     test: Evaluation | LabelEvaluation | None
 
 
@@ -29,9 +29,8 @@ def training_lines(request: TrainRequest, result: TrainResult) -> Iterator[Line]
     for probe in result.probes:
         method, layers = _describe(request.specs[probe.spec_index]), map(str, sorted(probe.layers))
         by_id[probe.id] = {"probe": probe.id, "method": method, "layers": " ".join(layers)}
-        yield Line(
-            by_id[probe.id] | {"best": "yes" if probe.id == result.best_probe else None}, probe.test
-        )
+        mark = "yes" if probe.id == result.best_probe else None
+        yield Line(by_id[probe.id] | {"best": mark}, probe.test)
     for baseline in result.baselines:
         yield Line({"method": baseline.name}, baseline.test)
     for control in result.controls:
@@ -45,9 +44,8 @@ def scoring_lines(
     for probe in result.probes:
         name = probe_names[probe.id]
         for dataset, test in probe.by_dataset.items():
-            yield Line(
-                {"probe": name, "dataset": dataset, "name": dataset_names.get(dataset)}, test
-            )
+            names = {"probe": name, "dataset": dataset, "name": dataset_names.get(dataset)}
+            yield Line(names, test)
         if len(probe.by_dataset) != 1:
             yield Line({"probe": name, "dataset": "all"}, probe.test)
 
@@ -58,14 +56,10 @@ def write_table(lines: list[Line], format: TableFormat) -> str:
     metrics = list(dict.fromkeys(name for _, test in lines if test for name in test.metrics))
     if format == "csv":
         ends = [f"{name}{end}" for name in metrics for end in ("", "_low", "_high")]
-        body = [
-            [
-                *map(own.get, names),
-                test and test.num_rows,
-                *(x for m in metrics for x in _figures(test, m)),
-            ]
-            for own, test in lines
-        ]
+        body = []
+        for own, test in lines:
+            figures = [figure for metric in metrics for figure in _figures(test, metric)]
+            body.append([*map(own.get, names), test and test.num_rows, *figures])
         return write_csv([[*names, "rows", *ends], *body])
 
     if "method" in names:
@@ -86,8 +80,9 @@ def write_table(lines: list[Line], format: TableFormat) -> str:
 
 
 def _of_categories(line: Line) -> Iterator[Line]:
-    for label, own in line.test.by_label.items() if isinstance(line.test, Evaluation) else ():
-        yield Line(line.names | {"label": label}, own)
+    if isinstance(line.test, Evaluation):
+        for label, own in line.test.by_label.items():
+            yield Line({**line.names, "label": label}, own)
 
 
 def _describe(spec: Spec) -> str:

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from probeserve.errors import InvalidInput, Overloaded, ProbeserveError, TooLarge, quote
-from schemas.errors import ErrorDetail, ErrorReply
+from schemas.base import ErrorDetail, ErrorReply
 from store.database import OUTAGES, database_unavailable
 
 RESPONSES: dict[int | str, dict[str, Any]] = {

@@ -34,9 +34,7 @@ def _add_examples(operation: dict[str, Any], examples: dict[str, Any]) -> None:
             if name in examples["replies"]:
                 content["example"] = examples["replies"][name]
             elif name.startswith("list_"):
-                content["example"] = {
-                    "data": [examples["replies"][examples["items"][name]]],
-                    "next": None,
-                }
+                item = examples["replies"][examples["items"][name]]
+                content["example"] = {"data": [item], "next": None}
             elif name in examples["same_as"]:
                 content["example"] = examples["replies"][examples["same_as"][name]]

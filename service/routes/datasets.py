@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, cast
 
 from anyio import from_thread, to_thread
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -12,6 +12,7 @@ from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.http.paging import Paging
 from service.routes.context import Context
+from service.uploads.protocol import Findings
 from store import datasets, jobs
 from store.dataset_writer import writing
 from store.revisions import revise
@@ -56,15 +57,17 @@ async def upload_dataset(
     """Store the rows of a table, or of a file with a text a line."""
     filename = form.file.filename or ""
     name = form.name or "".join(filter(str.isprintable, filename))[:256] or None
-
-    file, check_stop = form.file.file, from_thread.check_cancelled
+    read = partial(context.readers.read, form.file.file, filename, form)
 
     def store() -> Dataset | Response:
         if form.dry_run:
-            preview = context.readers.preview(file, filename, form, check_stop)
+            preview = read(take=lambda _: None)
             return Response(preview.model_dump_json(), media_type="application/json")
         with writing(context.database, context.settings, name) as writer:
-            return context.readers.ingest(file, filename, form, writer, check_stop)
+            findings = cast(Findings, read(take=writer.add))
+            if findings.respelling.merged or findings.respelling.unwraps:
+                writer.relabel(findings.respelling.apply)
+            return writer.finish(findings.warnings, findings.read)
 
     with while_connected(request):
         return await to_thread.run_sync(store, limiter=context.readers.turns)

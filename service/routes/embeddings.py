@@ -24,9 +24,7 @@ async def embed(body: EmbeddingRequest, request: Request, context: Context) -> R
     """OpenAI's embeddings shape: each text's pooled activations, as they are and not normalised."""
     info = await to_thread.run_sync(_find_model, context, body.model)
     layer = info.default_layer if body.layer is None else body.layer
-    pooling = Pooling.model_validate(
-        body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer}
-    )
+    pooling = Pooling(**body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer})
     inputs = Inputs(body.input, "input", body.spans)
     with while_connected(request):
         sizes, _ = await inputs.measure(context)
@@ -65,10 +63,9 @@ def _check(body: EmbeddingRequest, layer: int, info: ModelInfo, max_reply_mb: in
         raise InvalidInput("roles_unused", "no input is a conversation").at("roles")
     size = len(body.input) * info.width * _BYTES_A_VALUE[body.encoding_format]
     if size > max_reply_mb << 20:
-        reason = (
-            f"the reply would take {size >> 20} MB, and PROBESERVE_MAX_REPLY_MB is {max_reply_mb}"
-        )
-        raise InvalidInput("reply_too_large", f"{reason}; send fewer at once").at("input")
+        limit = f"PROBESERVE_MAX_REPLY_MB is {max_reply_mb}"
+        reason = f"the reply would take {size >> 20} MB, and {limit}; send fewer at once"
+        raise InvalidInput("reply_too_large", reason).at("input")
 
 
 def _as_embedding(index: int, found: Embedded, encoding: str) -> Embedding:

@@ -5,7 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from schemas.base import Page
 from schemas.batches import Queue
-from schemas.models import ServedModel, WorkerCounts
+from schemas.models import ServedModel
 from service.routes.context import Context
 from store import models
 
@@ -23,16 +23,11 @@ async def list_models(context: Context) -> Page[ServedModel]:
 
     served = []
     for at, (name, _) in enumerate(context.settings.sources):
-        workers = WorkerCounts(
-            score=len(await context.dispatcher.workers("score", name)),
-            jobs=len(await context.dispatcher.workers("jobs", name)),
-        )
         known = await run_in_threadpool(known_of, name)
-        known |= {"default": at == 0, "workers": workers}
-        known["worker_details"] = [
-            one
-            for queue in get_args(Queue)
-            for one in await context.dispatcher.details(queue, name)
-        ]
+        workers, details = {}, []
+        for queue in get_args(Queue):
+            workers[queue] = len(await context.dispatcher.workers(queue, name))
+            details += await context.dispatcher.details(queue, name)
+        known |= {"default": at == 0, "workers": workers, "worker_details": details}
         served.append(ServedModel.model_validate(known))
     return Page(data=served, next=None)

@@ -16,14 +16,10 @@ router = APIRouter(prefix="/v1/probes", tags=["probes"])
 @router.get("")
 def list_probes(page: Paging, context: Context, job: Name | None = None) -> Page[ProbeCard]:
     """Newest first. With `job`, those whose card names it."""
-    of_the_job = [ProbeRecord.card["job"].as_string() == job] if job else []
-    return page.read(
-        context,
-        select(ProbeRecord).where(*of_the_job),
-        ProbeRecord.id,
-        lambda record: ProbeCard.model_validate(record.card),
-        descending=True,
-    )
+    query = select(ProbeRecord)
+    if job:
+        query = query.where(ProbeRecord.card["job"].as_string() == job)
+    return page.read(context, query, ProbeRecord.id, probes.card_of, descending=True)
 
 
 @router.get("/{probe}")

@@ -62,19 +62,15 @@ def get_table(job_id: Name, context: Context, format: TableFormat = "markdown") 
             reason = f"only a training or scoring job that has succeeded has one; this {job.kind}"
             raise Conflict("no_table", f"{reason} job's status is {job.status}")
         if job.kind == "train":
-            request, result = (
-                TrainRequest.model_validate(job.request),
-                TrainResult.model_validate(job.result),
-            )
-            lines = tables.training_lines(request, result)
+            request = TrainRequest.model_validate(job.request)
+            lines = tables.training_lines(request, TrainResult.model_validate(job.result))
         else:
             targets = jobs.resolved(session, job_id)
             probe_names = {targets[name]: name for name in job.request["probes"]}
             named = select(DatasetRecord.id, DatasetRecord.name)
             found = session.execute(named.where(DatasetRecord.id.in_(job.request["datasets"])))
-            lines = tables.scoring_lines(
-                ScoreJobResult.model_validate(job.result), probe_names, dict(found.all())
-            )
+            result = ScoreJobResult.model_validate(job.result)
+            lines = tables.scoring_lines(result, probe_names, dict(found.all()))
     return Response(tables.write_table(list(lines), format), media_type=_TABLE_TYPES[format])
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from fastapi import Response
 
 from probeserve.errors import InvalidInput, Unavailable
+from schemas.base import ErrorDetail
 from schemas.batches import Item, ScoreItem, ScoreOptions
-from schemas.errors import ErrorDetail
 from schemas.models import check_loaded
 from schemas.probes import ProbeCard
 from schemas.scoring import TextResult, Usage

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from probeserve.errors import quote
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.messages import Message
 from service.uploads.cells import parse_printed
-from service.uploads.table import is_blank, notice
+from service.uploads.table import is_blank
 
 _PRINTED = re.compile(r"""\s*+\[\s*+\{.*?["'](role|from)["']\s*:""", re.DOTALL)
 _SHAREGPT_FIELDS = {"from": "role", "value": "content"}

@@ -9,8 +9,8 @@ import chardet
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.types import Advice
-from schemas.base import Notice
-from service.uploads.table import notice, unreadable
+from schemas.base import Notice, notice
+from service.uploads.table import unreadable
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # One for each script. With more Latin ones, a file with few accents is often given the wrong one.

@@ -7,9 +7,10 @@ from itertools import chain, islice
 from probeserve.errors import quote
 from probeserve.labels import as_number
 from probeserve.types import Advice
+from schemas.base import notice
 from schemas.uploads import UploadOptions
 from service.uploads.columns import is_usual, label_columns_of, names_text, position_of, simplify
-from service.uploads.table import Record, Table, is_blank, is_prose, notice
+from service.uploads.table import Record, Table, is_blank, is_prose
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20

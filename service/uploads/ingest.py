@@ -6,8 +6,8 @@ from typing import IO
 
 from probeserve.contents import UNSTORABLE
 from probeserve.errors import InvalidInput
+from schemas.base import ErrorDetail
 from schemas.datasets import LabelSummary, Preview, Row
-from schemas.errors import ErrorDetail
 from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions, WhatWasRead
@@ -17,12 +17,7 @@ from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.protocol import Findings, Respelling
 from service.uploads.rows import RowReader
-from service.uploads.table import (
-    NO_LABEL,
-    Table,
-    check_width,
-    is_blank,
-)
+from service.uploads.table import NO_LABEL, Table, check_width, is_blank
 from service.uploads.unused import UnusedColumns
 from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 

@@ -12,12 +12,12 @@ import ijson
 
 from probeserve.errors import quote
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_split
 from service.uploads.columns import is_usual, names_text
 from service.uploads.conversations import is_conversation
-from service.uploads.table import is_prose, notice, unreadable, unsupported
+from service.uploads.table import is_prose, unreadable, unsupported
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 _NO_LIST = "an object, or an empty list"

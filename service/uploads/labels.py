@@ -7,14 +7,14 @@ from itertools import islice
 from probeserve.errors import quote
 from probeserve.labels import Truth, applying, as_number, named
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.datasets import LabelSummary
 from schemas.texts import squeeze
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_answer, as_label, invalid, parse_printed
 from service.uploads.columns import ColumnRoles, name_of, simplify
 from service.uploads.protocol import Respelling
-from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, is_blank, notice
+from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, is_blank
 from store.rows import summarise_labels
 
 _MAX_SPELLINGS = 10_000
@@ -111,6 +111,5 @@ class LabelReader:
             for label in words:
                 if len(parts[label]) > 1 and all(seen[part] > 1 for part in parts[label]):
                     message = f"{quote(label)} was read as one label, but it may be several"
-                    yield notice(
-                        "labels_joined", message, Advice(option="label_separator", value=separator)
-                    )
+                    advice = Advice(option="label_separator", value=separator)
+                    yield notice("labels_joined", message, advice)

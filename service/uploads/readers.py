@@ -9,18 +9,17 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
-from typing import IO, cast
+from typing import IO
 
-from anyio import CapacityLimiter
+from anyio import CapacityLimiter, from_thread
 from pydantic_core import from_json
 
 from schemas.batches import Failure
-from schemas.datasets import Dataset, Preview
+from schemas.datasets import Preview
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.protocol import Findings, ReadReply, ReadRequest
 from service.uploads.table import unreadable
-from store.dataset_writer import DatasetWriter
 from store.rows import StoredRow
 
 _Take = Callable[[list[StoredRow]], None]
@@ -38,11 +37,11 @@ class _Reader:
                 command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
             )
 
-    def read(self, request: ReadRequest, take: _Take, check_stop: Callable[[], None]) -> ReadReply:
+    def read(self, request: ReadRequest, take: _Take) -> ReadReply:
         try:
             self.pipe.send_bytes(request.model_dump_json().encode())
             while True:
-                check_stop()
+                from_thread.check_cancelled()
                 if self.pipe.poll(0.2):
                     message = from_json(self.pipe.recv_bytes())
                     if not isinstance(message, list):
@@ -64,39 +63,17 @@ class Readers:
         self._idle: deque[_Reader] = deque()  # kept, since a start takes about a second
         self._busy: set[_Reader] = set()
 
-    def ingest(
-        self,
-        file: IO[bytes],
-        filename: str,
-        options: UploadOptions,
-        writer: DatasetWriter,
-        check_stop: Callable[[], None],
-    ) -> Dataset:
-        findings = cast(Findings, self._read(file, filename, options, writer.add, check_stop))
-        if findings.respelling.merged or findings.respelling.unwraps:
-            writer.relabel(findings.respelling.apply)
-        return writer.finish(findings.warnings, findings.read)
-
-    def preview(
-        self, file: IO[bytes], filename: str, options: UploadOptions, check_stop: Callable[[], None]
-    ) -> Preview:
-        return cast(Preview, self._read(file, filename, options, lambda _: None, check_stop))
-
-    def _read(
-        self,
-        file: IO[bytes],
-        filename: str,
-        options: UploadOptions,
-        take: _Take,
-        check_stop: Callable[[], None],
+    def read(
+        self, file: IO[bytes], filename: str, options: UploadOptions, take: _Take
     ) -> Findings | Preview:
+        """On a thread of the request's. `take` gets the rows in batches, unless it is a dry run."""
         with tempfile.NamedTemporaryFile(prefix="upload-") as copy:
             shutil.copyfileobj(file, copy)
             copy.flush()
             request = ReadRequest(path=copy.name, filename=filename, options=options)
             self._busy.add(reader := self._borrow())
             try:
-                reply = reader.read(request, take, check_stop)
+                reply = reader.read(request, take)
             except BaseException:
                 reader.stop()
                 raise

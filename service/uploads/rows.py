@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from probeserve.errors import InvalidInput
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.datasets import Row
 from schemas.rows import truth_of
 from schemas.settings import Settings
@@ -18,7 +18,7 @@ from service.uploads.cells import as_name, as_offset, as_split, as_text, invalid
 from service.uploads.columns import ColumnRoles
 from service.uploads.conversations import ConversationReader
 from service.uploads.labels import LabelReader
-from service.uploads.table import Record, Table, check_unpacked, is_blank, notice
+from service.uploads.table import Record, Table, check_unpacked, is_blank
 from service.uploads.unused import UnusedColumns
 
 _MAX_NAMED = 20

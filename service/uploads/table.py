@@ -49,10 +49,6 @@ def is_prose(cell: object) -> bool:
     return len(cell.split(maxsplit=2)) > 2 or (is_one_long_word and not cell.startswith("http"))
 
 
-def notice(code: str, message: str, *advice: Advice) -> Notice:
-    return Notice.model_validate({"code": code, "message": message, "advice": advice})
-
-
 def unsupported(layout: str, remedy: str, *advice: Advice) -> InvalidInput:
     return InvalidInput("layout_unsupported", f"this is {layout}; {remedy}", "file", advice)
 

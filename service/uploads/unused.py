@@ -5,12 +5,12 @@ from functools import cached_property
 
 from probeserve.errors import quote
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import is_answer
 from service.uploads.columns import ColumnRoles, is_index, name_of, position_of, simplify
 from service.uploads.conversations import is_conversation
-from service.uploads.table import Record, is_blank, is_prose, notice
+from service.uploads.table import Record, is_blank, is_prose
 
 _MAX_ADVISED = 3
 

@@ -11,10 +11,11 @@ from openpyxl.utils.escape import unescape
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.types import Advice
+from schemas.base import notice
 from schemas.uploads import UploadOptions
 from service.uploads.archives import ARCHIVE_ERRORS
 from service.uploads.columns import names_text
-from service.uploads.table import Record, Table, check_unpacked, notice, refusing
+from service.uploads.table import Record, Table, check_unpacked, refusing
 
 _MAX_SHEET_ROWS = 1 << 20  # the format's own
 _SET_SHEET = Advice(option="sheet")

@@ -24,7 +24,7 @@ def test_the_monitoring_page(reader, tmp_path):
     messages = tmp_path / "examples/monitor/messages.jsonl"  # all of them would take far longer
     messages.write_text("".join(messages.read_text().splitlines(keepends=True)[:30]))
     printed = "".join(printed for _, printed in reader.follow("docs/monitoring.md"))
-    assert is_shown("tokens auroc fpr recall…p(abusive) above…review…message 5", printed)
+    assert is_shown("tokens auroc fpr recall…P(abusive) exceeds…review…message 5", printed)
     assert {"flagged", "review", "peak"} <= reader.variables["prediction"].keys()
 
 

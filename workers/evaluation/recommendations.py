@@ -89,9 +89,7 @@ def _finding(
     are_few = (evaluation.num_groups or evaluation.num_rows) < MIN_GROUPS_FOR_GAIN
     if not _has_signal(test, baselines[head.baseline], metric):
         fact = f"has {figure}, and does not clearly beat {against(head.baseline)}"
-        advice = (
-            "So few test rows rule little out." if are_few else "Check the labels, or add rows."
-        )
+        advice = "More test rows may change that." if are_few else "Check the labels, or add rows."
         return "nothing", f"Nothing was found. The best, {best.name}, {fact}. {advice}"
     if are_few:
         return "untested", f"Try {best.name}. It has {figure}, which are too few to trust."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
 from workers.evaluation.bootstrap import Measured, compare
@@ -54,7 +54,7 @@ def few_groups(test: Evaluation) -> Iterator[Notice]:
         fact = f"the {test.num_rows} test rows are in only {count} groups, so intervals are rough"
         if count == 1:
             fact = "the test rows are all in one group, so intervals say nothing of other groups"
-        yield Notice(code="few_test_groups", message=fact)
+        yield notice("few_test_groups", fact)
 
 
 def _triples(contenders: Sequence[Contender]) -> dict[tuple[int, int], list[Contender]]:
@@ -114,4 +114,4 @@ def _interpret(gains: list[Comparison], num_groups: int) -> tuple[GainFrom, str]
             "neither probe clearly beats mean, but the test set is too small to rule out a gain "
             f"of {_GAIN_WORTH_FINDING}."
         )
-    return "none", "mean is enough. Neither second-order probe clearly beats it."
+    return "none", "mean is enough. Neither quadratic nor covariance clearly beats it."

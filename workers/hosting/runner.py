@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from schemas.base import ErrorDetail
 from schemas.calibration_jobs import CalibrateRequest
-from schemas.errors import ErrorDetail
 from schemas.settings import Settings
 from schemas.training import TrainRequest
 from store import aliases, probes, results, tasks

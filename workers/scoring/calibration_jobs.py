@@ -15,7 +15,7 @@ from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, answers, applying
 from probeserve.notices import Summary
 from probeserve.probes.file import StoredProbe
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
 from schemas.probes import ProbeCard, Threshold
@@ -116,7 +116,7 @@ class _Traffic:
         negatives, clusters = self._rows(label, False)
         if not len(negatives):
             need = f"rows with no label, or one of the probe's other than {quote(label)}"
-            causes = "".join(f"; {fact}" for _, fact in self._left_out())
+            causes = "".join(f"; {cause.message}" for cause in self._left_out())
             raise InvalidInput("no_negatives", f"calibration needs {need}{causes}").at("dataset")
         value = value_for(negatives, rate)
         threshold = Threshold(
@@ -143,43 +143,39 @@ class _Traffic:
         )
 
     def warnings(self, database: Database, thresholds: list[Threshold]) -> Iterator[Notice]:
-        for code, message in (*self._of_thresholds(thresholds), *self._left_out()):
-            yield Notice(code=code, message=message)
+        yield from self._of_thresholds(thresholds)
+        yield from self._left_out()
         if count := self._counts["truncated"]:
             fact = f"{count} rows were cut at {self._card.max_tokens} tokens"
-            yield Notice(code="truncated", message=fact, advice=[READ_WHOLE])
+            yield notice("truncated", fact, READ_WHOLE)
         own, trained_on = [str(self._request.dataset)], self._card.dataset
         with database() as session:
             count = datasets.count_shared(session, own, trained_on, "fingerprint")
         if count:
             fact = f"{count} rows are also in {trained_on}, which the probe was trained on"
-            message = f"{fact}, so the rate on new texts may be higher"
-            yield Notice(code="training_overlap", message=message)
+            yield notice("training_overlap", f"{fact}, so the rate on new texts may be higher")
         yield from map(Notice.model_validate, self._noted)
 
     def _count(self, code: str, example: str) -> None:
         self._counts[code] += 1
         self._first.setdefault(code, example)
 
-    def _left_out(self) -> Iterator[tuple[str, str]]:
-        causes = {
-            "row_errors": "an error",
-            "unknown_labels": "a label that the probe does not know",
-        }
+    def _left_out(self) -> Iterator[Notice]:
+        causes = {"row_errors": "an error", "unknown_labels": "a label that the probe lacks"}
         for code, example in self._first.items():
-            count = self._counts[code]
-            yield code, f"{count} rows are left out for {causes[code]}, such as {example}"
+            fact = f"{self._counts[code]} rows are left out for {causes[code]}"
+            yield notice(code, f"{fact}, such as {example}")
 
-    def _of_thresholds(self, thresholds: list[Threshold]) -> Iterator[tuple[str, str]]:
+    def _of_thresholds(self, thresholds: list[Threshold]) -> Iterator[Notice]:
         weakest = min(thresholds, key=lambda threshold: threshold.num_negatives)
         assert weakest.target_fpr is not None
         assert weakest.fpr_interval is not None
         count = round(effective_count(self._rows(weakest.label, False)[1]))
         if count < (needed := negatives_needed(weakest.target_fpr)):
-            fact = f"the threshold for {quote(weakest.label)} rests on {count} distinct negatives"
+            fact = f"the threshold for {quote(weakest.label)} was set on {count} distinct negatives"
             need = f"a false-positive rate of {weakest.target_fpr:g} needs {needed} or more"
             effect = f"so the true rate may be as high as {weakest.fpr_interval[1]:.2g}"
-            yield "too_few_negatives", f"{fact}, and {need}, {effect}"
+            yield notice("too_few_negatives", f"{fact}; {need}, {effect}")
         if saturated := [threshold.label for threshold in thresholds if threshold.value == 1]:
             fact = f"so many negatives score 1 that nothing will be flagged as {quote(saturated)}"
-            yield "threshold_saturated", f"{fact}; look at them in the job's results"
+            yield notice("threshold_saturated", f"{fact}; look at them in the job's results")

@@ -8,7 +8,7 @@ from probeserve import types
 from probeserve.advice import READ_WHOLE
 from probeserve.errors import quote
 from probeserve.notices import Summary
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.batches import Failure, ScoreItem
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.rows import RowFacts
@@ -112,8 +112,13 @@ def conclude(
         probes=list(checked.values()),
         comparisons=comparisons,
     )
-    warnings = list(_warnings(database, request, by_probe, num_errors))
-    warnings += _of_cut_rows(num_truncated, num_rows)
+    warnings = []
+    if num_errors:
+        warnings.append(notice("row_errors", f"{num_errors} rows have an error and no score"))
+    warnings += _of_probes(database, request, by_probe)
+    if num_truncated:
+        cut = f"{num_truncated} of {num_rows} rows were cut"
+        warnings.append(notice("truncated", cut, READ_WHOLE))
     warnings += _of_datasets(result.probes, num_cells)
     warnings += map(Notice.model_validate, noted)
     if measured:
@@ -121,24 +126,17 @@ def conclude(
     return result, warnings
 
 
-def _warnings(
-    database: Database,
-    request: ScoreJobRequest,
-    by_probe: list[LabelledPredictions],
-    num_errors: int,
+def _of_probes(
+    database: Database, request: ScoreJobRequest, by_probe: list[LabelledPredictions]
 ) -> Iterator[Notice]:
-    if num_errors:
-        yield Notice(code="row_errors", message=f"{num_errors} rows have an error and no score")
     for own in by_probe:
         if own.unknown:
-            yield Notice(
-                code="unknown_labels",
-                message=f"{own.unknown.total()} rows have labels that {own.card.id} does not "
-                f"know, such as {quote(list(own.unknown))}, and are left out of its figures",
-            )
+            fact = f"{own.unknown.total()} rows have labels that {own.card.id} does not know"
+            example = f"such as {quote(list(own.unknown))}"
+            yield notice("unknown_labels", f"{fact}, {example}, and are left out of its figures")
         if own.unscored:
             fact = f"{own.card.id} lacks the categories {quote(sorted(own.unscored))}"
-            yield Notice(code="unknown_labels", message=f"{fact}, which the rows name")
+            yield notice("unknown_labels", f"{fact}, which the rows name")
         trained_on = own.card.dataset
         if not own.rows:
             continue
@@ -146,24 +144,15 @@ def _warnings(
             with database() as session:
                 seen = datasets.count_shared(session, request.datasets, trained_on, by)
             if seen:
-                yield Notice(
-                    code=code,
-                    message=f"{seen} rows {fact} {trained_on}, which {own.card.id} "
-                    "was trained on, so its figures may be too high",
-                )
-
-
-def _of_cut_rows(num_truncated: int, num_rows: int) -> Iterator[Notice]:
-    if num_truncated:
-        message = f"{num_truncated} of {num_rows} rows were cut"
-        yield Notice(code="truncated", message=message, advice=[READ_WHOLE])
+                effect = f"which {own.card.id} was trained on, so its figures may be too high"
+                yield notice(code, f"{seen} rows {fact} {trained_on}, {effect}")
 
 
 def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:
     if num_cells > _MOST_CELLS:
         fact = f"probes × data sets is {num_cells}, and the limit is {_MOST_CELLS}"
         message = f"{fact}, so there are no figures for each data set; split the job"
-        yield Notice(code="by_dataset_left_out", message=message)
+        yield notice("by_dataset_left_out", message)
     for probe, name in product(checked, ("auroc", "r2")):
         found = {d: e.metrics[name] for d, e in probe.by_dataset.items() if name in e.metrics}
         worst = min(found, key=lambda d: found[d].interval[1], default="")
@@ -171,5 +160,5 @@ def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice
         if found and found[worst].interval[1] < found[best].interval[0]:
             figures = " and ".join(f"{found[d].value:.3f} on {d}" for d in (best, worst))
             message = f"{probe.id} has {name} {figures}; read the figures for each data set"
-            yield Notice(code="datasets_differ", message=message)
+            yield notice("datasets_differ", message)
             return

@@ -74,11 +74,10 @@ class Scorer:
         read = disk.read if disk else partial(read_afresh, self._model, urgent=False)
         reply = self._score_or_halve(items, partial(read, check_stop=check_stop), check_stop)
         failures = [outcome for outcome in reply.outcomes if isinstance(outcome, Failure)]
+        have_all_failed = len(items) > 1 and len(failures) == len(items)
         for failure in failures:
-            hits_every_row = (
-                failure.error.code == "internal_error" and len(failures) == len(items) > 1
-            )
-            if hits_every_row or not failure.is_of_the_text:
+            is_our_fault = have_all_failed and failure.error.code == "internal_error"
+            if is_our_fault or not failure.is_of_the_text:
                 raise failure.as_error()
         outcomes = cast(list[TextResult | Failure], reply.outcomes)  # since none was to embed
         return outcomes, sum(reply.num_cached_tokens.values())

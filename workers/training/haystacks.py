@@ -77,14 +77,10 @@ class HaystackMaker:
                 company.pop()
             positives.append(self._haystack(self._shuffled([row, *company]), row, size))
         repeats = range(math.ceil(len(sought) / len(fillers)))
-        negatives = [
-            list(
-                dict.fromkeys(
-                    self._haystack(self._shuffled(filler), filler[0], size) for _ in repeats
-                )
-            )
-            for filler in fillers
-        ]
+        negatives = []
+        for filler in fillers:
+            orders = (self._haystack(self._shuffled(filler), filler[0], size) for _ in repeats)
+            negatives.append(list(dict.fromkeys(orders)))
         return Haystacks(positives, negatives)
 
     def _positives_and_rest(self, rows: list[int]) -> tuple[list[int], list[int]]:

@@ -8,7 +8,7 @@ from typing import Any
 from planning.plans import Plan
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.tokens.encoding import Encoded
-from schemas.base import Notice
+from schemas.base import notice
 from schemas.probes import ProbeCard
 from schemas.rows import RowInput
 from schemas.training import SuspectRow
@@ -47,7 +47,7 @@ class HeldOutRows:
         fact = f"the held-out predictions would exceed {_MOST_BYTES >> 20} MB"
         share = f"{len(self._places)} of {len(places)} rows"
         message = f"{fact}, so only the best probe's are kept, on {share}"
-        self.warnings = [] if is_whole else [Notice(code="held_out_rows_cut", message=message)]
+        self.warnings = [] if is_whole else [notice("held_out_rows_cut", message)]
 
     def chunks(self) -> Iterator[str]:
         rows = range(max(self._places, default=-1) + 1)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from planning.plans import Plan
 from probeserve.probes.forms.base import Form
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.probes import ProbeCard, Threshold
 from schemas.training import TrainRequest
 from workers.activations.layer import Activations
@@ -24,7 +24,6 @@ from workers.evaluation.thresholds import with_flags
 from workers.fitting.problem import Fit
 from workers.training.haystacks import Haystack, HaystackMaker, Haystacks
 from workers.training.purposes import ByLength, Purpose
-from workers.training.targets import Targets
 
 _TRAINING_TOKENS, _TEST_TOKENS = 192, 512  # of one haystack
 _COPIES = 2  # a few positives go further, each in two companies
@@ -82,34 +81,29 @@ class Monitoring(Purpose):
         """Every seed keeps the first one's, within which the haystacks were made."""
         return self._folds
 
-    def validate(self, fit: Fit, activations: Activations, targets: Targets) -> Measured | None:
+    def validate(self, fit: Fit, activations: Activations) -> Measured | None:
         """Each fold's long inputs, through the model that did not learn from that fold."""
         inputs, outputs = list[LongInput](), list[Tensor]()
         for model, own in enumerate(self._to_validate):
             form = fit.by_model(model) if fit.by_model else fit.form
             inputs += own
             outputs += (self._output(form, one, activations) for one in own)
-        return self._measure(inputs, outputs, targets, []) if inputs else None
+        return self._measure(inputs, outputs, []) if inputs else None
 
     def by_length(
-        self,
-        form: Form,
-        thresholds: list[Threshold],
-        activations: Activations,
-        targets: Targets,
-        test: Measured,
+        self, form: Form, thresholds: list[Threshold], activations: Activations, test: Measured
     ) -> ByLength:
         found = [(self._mean_length(self._plan.test), test.evaluation)]
         for inputs in self._to_test:
             outputs = [self._output(form, one, activations) for one in inputs]
             length = round(mean(sum(map(self._size, one.texts)) for one in inputs))
-            found.append((length, self._measure(inputs, outputs, targets, thresholds).evaluation))
+            found.append((length, self._measure(inputs, outputs, thresholds).evaluation))
         return found
 
     def warnings(self, best: ProbeCard, by_length: ByLength) -> Iterator[Notice]:
         if count := self._maker.num_refused:
             fact = f"the chat template refused {count} sets of rows as one conversation"
-            yield Notice(code="rows_not_buried", message=f"{fact}, so the model read them apart")
+            yield notice("rows_not_buried", f"{fact}, so the model read them apart")
         if not (best.all_thresholds and len(by_length) > 1):
             return
         (short, alone), (long, hidden) = by_length[0], by_length[-1]
@@ -119,12 +113,11 @@ class Monitoring(Purpose):
         recall = [test.metrics["recall"].value for test in (alone, hidden)]
         has_more_alarms = fpr[1] > 2 * max(fpr[0], best.all_thresholds[0].target_fpr or 0)
         if has_more_alarms or recall[1] < recall[0] - _LOST_RECALL:
-            yield Notice(
-                code="threshold_depends_on_length",
-                message=f"from {short} to {long} tokens, false positives go from {fpr[0]:.0%} to "
-                f"{fpr[1]:.0%} and recall from {recall[0]:.0%} to {recall[1]:.0%}; calibrate the "
-                "probe on harmless texts as long as those that it will watch",
-            )
+            alarms = f"false positives go from {fpr[0]:.0%} to {fpr[1]:.0%}"
+            catches = f"recall from {recall[0]:.0%} to {recall[1]:.0%}"
+            fact = f"from {short} to {long} tokens, {alarms} and {catches}"
+            remedy = "calibrate the probe on harmless texts as long as those that it will watch"
+            yield notice("threshold_depends_on_length", f"{fact}; {remedy}")
 
     def _mean_length(self, rows: Sequence[int]) -> int:
         return round(mean(map(self._size, rows)))
@@ -163,13 +156,9 @@ class Monitoring(Purpose):
         return texts[-count:] if self._request.overflow == "keep_end" else texts[:count]
 
     def _measure(
-        self,
-        inputs: list[LongInput],
-        outputs: list[Tensor],
-        targets: Targets,
-        thresholds: list[Threshold],
+        self, inputs: list[LongInput], outputs: list[Tensor], thresholds: list[Threshold]
     ) -> Measured:
-        predictions = targets.predictions([one.row for one in inputs], torch.stack(outputs))
+        predictions = self.targets.predictions([one.row for one in inputs], torch.stack(outputs))
         clusters = np.unique([one.source for one in inputs], axis=0, return_inverse=True)[1]
         return measure([with_flags(predictions, thresholds)], clusters.ravel(), self._check_stop)
 

@@ -9,14 +9,12 @@ from typing import NamedTuple
 from planning.schedules import asked_layers, extra_layers, schedule
 from probeserve.errors import InvalidInput
 from probeserve.probes.file import StoredProbe
-from schemas.base import Notice
-from schemas.errors import ErrorDetail
+from schemas.base import ErrorDetail, Notice, notice
 from schemas.rows import RowInput
 from schemas.texts import count_chars
 from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainResult
 from store.database import Database
 from workers.activations.extraction import Extraction, Shard
-from workers.evaluation.bootstrap import Measured
 from workers.fitting.bag_of_words import Words
 from workers.scoring.scorer import Scorer
 from workers.training.cards import TrainedProbe, with_card
@@ -66,8 +64,12 @@ class Training:
         warnings = job_warnings(request, plan, texts, job.max_tokens)
         warnings += fit_warnings([probe.card for probe in probes], result.failed_fits)
         warnings += job.purpose.warnings(best.card, best.trial.by_length)
-        move, doubts = self._promote(best, baselines)
-        warnings += self._warnings + held_out.warnings + doubts
+        warnings += self._warnings + held_out.warnings
+        move = None
+        if request.alias:
+            promoter = Promoter(job, best, self._database, self._scorer)
+            move, doubts = promoter.decide(request.alias, baselines)
+            warnings += doubts
         return Trained(result, warnings, [probe.as_stored() for probe in probes], held_out, move)
 
     def _extract(self, pinned: ExitStack) -> tuple[Extraction, ExtractionReport]:
@@ -90,9 +92,8 @@ class Training:
             if not (extra and error.code == "disk_too_small"):
                 raise
             self._steps = schedule(request, info, has_room=False)
-            self._warn(
-                "extras_left_out", f"layers {extra} were left out; with them {error.message}"
-            )
+            reason = f"with them {error.message}"
+            self._warn("extras_left_out", f"layers {extra} were left out; {reason}")
             extraction = extract(asked, within_the_cap=False)
         return extraction, ExtractionReport(
             num_tokens=sum(text.num_tokens for text in job.source.texts),
@@ -109,7 +110,7 @@ class Training:
         return Round(self._job, number, self._steps, extraction, self._share).run()
 
     def _warn(self, code: str, message: str) -> None:
-        self._warnings.append(Notice(code=code, message=message))
+        self._warnings.append(notice(code, message))
 
     def _run_controls(
         self, probes: list[TrainedProbe], extraction: Extraction
@@ -127,24 +128,6 @@ class Training:
             self._warn("controls_left_out", f"there are too few rows for {' or '.join(missing)}")
         if num_failed:
             self._warn("controls_left_out", f"{num_failed} of the controls' fits gave no probe")
-
-    def _promote(
-        self, best: TrainedProbe, baselines: dict[str, Measured]
-    ) -> tuple[Move | None, list[Notice]]:
-        job = self._job
-        if not job.request.alias:
-            return None, []
-        return Promoter(
-            request=job.request,
-            plan=job.plan,
-            inputs=job.inputs,
-            best=best.card,
-            test=best.trial.test,
-            baselines=baselines,
-            database=self._database,
-            scorer=self._scorer,
-            check_stop=job.progress.check_stop,
-        ).decide(job.request.alias)
 
     def _as_failed(self, failed: Failed) -> FailedFit:
         at, error = failed.step.spec_index, ErrorDetail.of(failed.error)

@@ -9,7 +9,7 @@ from planning.controls import control_plans
 from probeserve.errors import InvalidInput
 from probeserve.tokens.encoding import Encoded, TokenHandling
 from probeserve.types import Control
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.rows import RowInput
 from schemas.settings import Settings
 from schemas.texts import plain_span
@@ -70,7 +70,7 @@ class Preparer:
             request = request.without_extras()  # they are never a reason to refuse a job
             self._check_sizes(request, plan)
             message = f"attention and blend were left out: {error.message}"
-            warnings.append(Notice(code="extras_left_out", message=message))
+            warnings.append(notice("extras_left_out", message))
 
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         handling = TokenHandling(max_tokens, request.overflow, roles or None)

@@ -1,24 +1,25 @@
 """Whether a job's best probe takes over an alias, and what its callers should know if it does."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from planning import plans
 from probeserve.errors import ProbeserveError, quote
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
 from schemas.probes import ProbeCard
-from schemas.rows import RowInput
 from schemas.training import Promotion, TrainRequest
 from store import datasets, probes
 from store.database import Database
 from workers.evaluation.bootstrap import Measured, compare, figures, measure
 from workers.scoring.scorer import Scorer
+from workers.training.cards import TrainedProbe
+from workers.training.preparation import Prepared
 
 _TOLERANCE = 0.01  # a loss this small counts only if the interval shows it to be real
 _MIN_UNSEEN_ROWS = 20
@@ -37,23 +38,17 @@ class Move(NamedTuple):
         return self.promotion
 
 
-@dataclass
 class Promoter:
-    request: TrainRequest
-    plan: plans.Plan
-    inputs: list[RowInput]
-    best: ProbeCard
-    test: Measured | None  # of the best probe
-    baselines: Mapping[str, Measured]
-    database: Database
-    scorer: Scorer
-    check_stop: Callable[[], None]
+    def __init__(self, job: Prepared, best: TrainedProbe, database: Database, scorer: Scorer):
+        self.job, self.plan, self.check_stop = job, job.plan, job.progress.check_stop
+        self.best, self.test = best.card, best.trial.test
+        self.database, self.scorer = database, scorer
 
-    def decide(self, alias: str) -> tuple[Move, list[Notice]]:
+    def decide(self, alias: str, baselines: Mapping[str, Measured]) -> tuple[Move, list[Notice]]:
         with self.database() as session:
             own_id = probes.resolve(session, [alias]).get(alias)
             own = probes.get_card(session, own_id) if own_id else None
-        is_conditional = self.request.promote == "if_not_worse"
+        is_conditional = self.job.request.promote == "if_not_worse"
         doubts = list(self._differences(own)) if own else []
         if not own:
             promotion = Promotion(moved=True, reason="the alias is new")
@@ -65,11 +60,11 @@ class Promoter:
             promotion = self._contest(own)
 
         if promotion.moved:
-            doubts += self._shortfall()
+            doubts += self._shortfall(baselines)
             found = [(code, f"{quote(alias)} moved, though {fact}") for code, fact in doubts]
         else:
             found = [("alias_not_moved", f"{quote(alias)} stays as it was: {promotion.reason}")]
-        warnings = [Notice(code=code, message=message) for code, message in found]
+        warnings = [notice(code, message) for code, message in found]
         return Move(alias, promotion, is_conditional, own_id), warnings
 
     def _differences(self, own: ProbeCard) -> Iterator[tuple[str, str]]:
@@ -88,12 +83,12 @@ class Promoter:
         elif own.is_monitor and not new.is_monitor:
             yield "alias_flags_differ", "the new probe is not a monitor"
 
-    def _shortfall(self) -> Iterator[tuple[str, str]]:
+    def _shortfall(self, baselines: Mapping[str, Measured]) -> Iterator[tuple[str, str]]:
         if not self.test:
             return
         metric = self._metric(self.test)
         for name in (self.plan.head.baseline, "text_length"):
-            found = compare(self.best.id, self.test, name, self.baselines[name], metric)
+            found = compare(self.best.id, self.test, name, baselines[name], metric)
             # Length may be a good guess, and then few test sets could prove a gain over it.
             if found and (found.difference if name == "text_length" else found.interval[0]) <= 0:
                 fact = f"the new probe does not clearly beat the {name} baseline"
@@ -133,7 +128,7 @@ class Promoter:
         """A row that the probe cannot read is left out."""
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            inputs = (self.inputs[at] for at in some)
+            inputs = (self.job.inputs[at] for at in some)
             items = [ScoreItem(probes=[card.id], content=i.content, span=i.span) for i in inputs]
             outcomes, _ = self.scorer.score_rows(items, self.check_stop)
             for at, found in zip(some, outcomes, strict=True):

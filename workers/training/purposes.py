@@ -1,6 +1,7 @@
 """What a job's purpose adds to its rows, and to the way that it chooses a probe."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from planning.plans import Plan
 from probeserve.probes.forms.base import Form
@@ -27,20 +28,19 @@ class Purpose:
         self.rows: Sequence[int] = range(len(plan.rows))  # for each text, a row with its label
         self.train, self.validation = plan.train, plan.validation  # places in `texts`
 
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self._plan, self.rows)
+
     def folds(self, seed: int) -> list[list[int]]:
         return self._plan.folds(seed)
 
-    def validate(self, fit: Fit, activations: Activations, targets: Targets) -> Measured | None:
+    def validate(self, fit: Fit, activations: Activations) -> Measured | None:
         """What chooses between probes in place of the validation rows, if anything does."""
         return None
 
     def by_length(
-        self,
-        form: Form,
-        thresholds: list[Threshold],
-        activations: Activations,
-        targets: Targets,
-        test: Measured,
+        self, form: Form, thresholds: list[Threshold], activations: Activations, test: Measured
     ) -> ByLength:
         return []
 

@@ -9,7 +9,6 @@ from schemas.training import (
     Baseline,
     ExtractionReport,
     FittedProbe,
-    Recommendation,
     TrainResult,
 )
 from workers.evaluation.bootstrap import Measured
@@ -27,15 +26,18 @@ def conclude(
     extraction: ExtractionReport,
 ) -> TrainResult:
     contenders = [
-        Contender(e.card.id, e.card.spec, e.card.layers[0], e.trial.test)
-        for e in trained
-        if e.trial.test
+        Contender(probe.card.id, probe.card.spec, probe.card.layers[0], probe.trial.test)
+        for probe in trained
+        if probe.trial.test
     ]
     metric = best.trial.test.kept.deciding_metric if best.trial.test else plan.head.metrics[0]
     comparisons, verdicts = judge(contenders, best.card.id, metric)
     # A probe with a threshold is used for its ranking.
     judged_by = "auroc" if best.card.all_thresholds else metric
-    recommendation = _recommend(plan, trained, best, baselines, judged_by)
+    specs = [probe.card.spec for probe in trained]
+    candidates = [_as_candidate(probe, specs) for probe in trained]
+    chosen = next(one for one in candidates if one.id == best.card.id)
+    recommendation = recommend(chosen, candidates, baselines, plan.select_by, judged_by)
     has_found = recommendation.finding != "nothing"
     return TrainResult(
         recommendation=recommendation,
@@ -58,22 +60,10 @@ def conclude(
     )
 
 
-def _recommend(
-    plan: Plan,
-    trained: Sequence[TrainedProbe],
-    best: TrainedProbe,
-    baselines: Mapping[str, Measured],
-    metric: str,
-) -> Recommendation:
-    candidates, specs = {}, [probe.card.spec for probe in trained]
-    for probe in trained:
-        card, trial = probe.card, probe.trial
-        size, options = trial.kept.form.num_bytes, _telling_options(card.spec, specs)
-        candidates[card.id] = Candidate(
-            card.id, card.method, card.layers, size, trial.chosen_on, trial.test, options
-        )
-    listed = list(candidates.values())
-    return recommend(candidates[best.card.id], listed, baselines, plan.select_by, metric)
+def _as_candidate(probe: TrainedProbe, specs: Sequence[Spec]) -> Candidate:
+    card, trial = probe.card, probe.trial
+    size, options = trial.kept.form.num_bytes, _telling_options(card.spec, specs)
+    return Candidate(card.id, card.method, card.layers, size, trial.chosen_on, trial.test, options)
 
 
 def _telling_options(spec: Spec, specs: Sequence[Spec]) -> str:

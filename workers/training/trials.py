@@ -27,7 +27,6 @@ from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
 from workers.training.purposes import ByLength, Purpose
-from workers.training.targets import Targets
 
 
 class Fitted(NamedTuple):
@@ -85,7 +84,7 @@ class Trials:
     ) -> None:
         self._request, self._plan, self._purpose = request, plan, purpose or Purpose(plan)
         self._memory_bytes, self._check_stop = memory_bytes, check_stop
-        self.targets = Targets(plan, self._purpose.rows)
+        self.targets = self._purpose.targets
         self._seeds = range(request.seed, request.seed + request.num_seeds)
 
     def problem(self, activations: Activations) -> Problem:
@@ -128,10 +127,10 @@ class Trials:
         if tested := test_with_overlap or test:
             splits.append(HeldOut("test", plan.test + plan.overlap, tested.kept))
         form = fits[0].form
-        by_length = test and purpose.by_length(form, thresholds[0], activations, targets, test)
+        by_length = test and purpose.by_length(form, thresholds[0], activations, test)
         return Trial(
             kept=replace(fits[0], by_model=None),  # which holds on to all that the fit used
-            long_validation=purpose.validate(fits[0], activations, targets),
+            long_validation=purpose.validate(fits[0], activations),
             by_length=by_length or [],
             thresholds=thresholds[0],
             validation=validation,

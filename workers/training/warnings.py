@@ -11,7 +11,7 @@ from probeserve.labels import applying
 from probeserve.notices import Summary
 from probeserve.tokens.encoding import Encoded
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
 from schemas.training import FailedFit, TrainRequest
 from workers.evaluation.thresholds import negatives_needed
@@ -41,14 +41,12 @@ def fit_warnings(cards: Sequence[ProbeCard], failed: Sequence[FailedFit]) -> Ite
     if failed:
         first = f"{failed[0].method} at layer {failed[0].layers[0]} ({failed[0].error.message})"
         fact = f"{len(failed)} of {len(failed) + len(cards)} fits gave no probe, such as {first}"
-        yield Notice(code="fit_failed", message=fact)
+        yield notice("fit_failed", fact)
     if cut := [card for card in cards if card.memory_cuts]:
         kept = " and ".join(f"{count} {what}" for what, count in cut[0].memory_cuts.items())
-        yield Notice(
-            code="fit_memory_low",
-            message=f"{len(cut)} probes were made smaller to suit PROBESERVE_FIT_MEMORY_MB, such "
-            f"as {cut[0].method} with {kept}; each probe's card says how",
-        )
+        fact = f"{len(cut)} probes were made smaller to suit PROBESERVE_FIT_MEMORY_MB"
+        example = f"such as {cut[0].method} with {kept}"
+        yield notice("fit_memory_low", f"{fact}, {example}; each probe's card says how")
     if cards[0].test:
         yield from few_groups(cards[0].test)
 
@@ -57,22 +55,17 @@ def _of_rows(plan: Plan) -> Iterator[Notice]:
     if plan.overlap:
         share = f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows"
         message = f"{share} are also training rows, so the test figures leave them out"
-        yield _notice("test_overlap", message)
+        yield notice("test_overlap", message)
     if not (num_test := len(plan.test)):
-        yield _notice("no_test_rows", "there is no unseen test row, so there are no test figures")
+        yield notice("no_test_rows", "there is no unseen test row, so there are no test figures")
     elif num_test < _FEW_TEST_ROWS:
-        yield _notice(
-            "tiny_test_set", f"only {num_test} test rows: read the intervals, not the values"
-        )
+        effect = "so the true figures may be anywhere in their intervals"
+        yield notice("tiny_test_set", f"there are only {num_test} test rows, {effect}")
     learned = plan.train + plan.validation + plan.threshold_only
     groups = {plan.rows[at].group for at in learned} - {None}
     if shared := sum(plan.rows[at].group in groups for at in plan.test):
         fact = f"{shared} of {num_test} test rows share a group with training rows"
-        yield _notice("group_overlap", f"{fact}, so the test figures may be too high")
-
-
-def _notice(code: str, message: str, *advice: Advice) -> Notice:
-    return Notice(code=code, message=message, advice=advice)
+        yield notice("group_overlap", f"{fact}, so the test figures may be too high")
 
 
 def _count(plan: Plan, rows: list[int]) -> Counter[str]:
@@ -84,15 +77,13 @@ def _of_validation(plan: Plan) -> Iterator[Notice]:
     marked = plan.validation or plan.threshold_only
     if repeats := sum(plan.rows[at].fingerprint in trained for at in marked):
         fact = f"{repeats} validation rows are also training rows"
-        yield _notice("validation_overlap", f"{fact}, which favours probes that memorise")
+        yield notice("validation_overlap", f"{fact}, which favours probes that memorise")
 
     if plan.threshold_only:
         rare = plan.rules.rare(plan.facts(marked), MIN_TEXTS_PER_CLASS)
         lack = f"have under {MIN_TEXTS_PER_CLASS} of {quote(rare)}" if rare else "are all equal"
         effect = "so they set a threshold only, and do not tune, calibrate or choose a probe"
-        yield _notice(
-            "validation_incomplete", f"the {len(marked)} validation rows {lack}, {effect}"
-        )
+        yield notice("validation_incomplete", f"the {len(marked)} validation rows {lack}, {effect}")
 
     if not plan.validation:
         return
@@ -101,25 +92,24 @@ def _of_validation(plan: Plan) -> Iterator[Notice]:
         share, usual = counts[label] / len(marked), in_training[label] / len(plan.train)
         if share < usual / _FAR_RARER:
             fact = f"{quote(label)} is {share:.1%} of validation rows and {usual:.1%} in training"
-            effect = "probes are calibrated and chosen on the first"
-            yield _notice("validation_imbalanced", f"{fact}; {effect}")
+            effect = "probes are calibrated and chosen on the validation rows"
+            yield notice("validation_imbalanced", f"{fact}; {effect}")
             break
 
 
 def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterator[Notice]:
     truncated = sum(text.truncated for text in texts)
     if truncated and max_tokens < asked:
-        yield _notice(
-            "max_tokens_lowered", f"the model reads {max_tokens} tokens at once, not {asked}"
-        )
+        fact = f"the model reads {max_tokens} tokens at once, not {asked}"
+        yield notice("max_tokens_lowered", fact)
     if truncated > _HEAVY_TRUNCATION * len(texts):
         fact = f"{truncated} of {len(texts)} texts were cut at {max_tokens} tokens"
-        yield _notice("heavy_truncation", fact, READ_WHOLE, Advice(option="max_tokens"))
+        yield notice("heavy_truncation", fact, READ_WHOLE, Advice(option="max_tokens"))
     unknown = sum(text.num_unknown for text in texts) / sum(text.num_pooled for text in texts)
     if unknown > _MANY_UNKNOWN:
         fact = f"{unknown:.0%} of the tokens are unknown to the model's tokenizer"
         question = "is this the right model, alphabet and letter case for these texts?"
-        yield _notice("unknown_tokens", f"{fact}; {question}")
+        yield notice("unknown_tokens", f"{fact}; {question}")
 
 
 def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
@@ -131,19 +121,19 @@ def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
     if (count := plan.clusters(negatives).max() + 1) < (needed := negatives_needed(rate)):
         basis = f"{count} {'groups of ' if count < len(negatives) else ''}validation negatives"
         need = f"a false-positive rate of {rate:g} needs {needed} or more"
-        message = f"the threshold rests on {basis}; {need}, or the true rate may be far higher"
-        yield _notice("too_few_negatives", message)
+        fact = f"the threshold was set on only {basis}"
+        yield notice("too_few_negatives", f"{fact}; {need}, or the true rate may be far higher")
 
 
 def _of_specs(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
     several = len(request.specs) > 1 or request.layers == "all" or len(request.layers or []) > 1
     if several and request.recipe == "fixed" and not plan.validation:
         message = "the fixed recipe holds no rows out, so the first probe is called the best"
-        yield _notice("no_validation", message)
+        yield notice("no_validation", message)
     on_means = [spec for spec in request.specs if getattr(spec, "pool", "mean") == "mean"]
     ranks = {
         method: {getattr(spec, "rank", None) for spec in on_means if spec.method == method}
         for method in ("mean", "quadratic", "covariance")
     }
     if all(ranks.values()) and not ranks["quadratic"] & ranks["covariance"]:
-        yield _notice("ranks_differ", "no verdict, as quadratic and covariance share no rank")
+        yield notice("ranks_differ", "no verdict, as quadratic and covariance share no rank")

@@ -182,27 +182,19 @@ class AsyncClient(JobCalls):
             return await self._send_file(route("probes", "import"), Path(path).name, file, {})
 
     async def directions(
-        self,
-        probe: str,
-        *,
-        k: int | None = None,
-        label: str | None = None,
-        layer: int | None = None,
+        self, probe: str, **options: Unpack[types.DirectionOptions]
     ) -> types.Directions:
-        return await self.get(route("probes", probe, "directions"), k=k, label=label, layer=layer)
+        return await self.get(route("probes", probe, "directions"), **options)
 
     async def save_directions(
         self,
         probe: str,
         path: File,
         format: Literal["safetensors", "gguf"],
-        *,
-        k: int | None = None,
-        label: str | None = None,
-        layer: int | None = None,
+        **options: Unpack[types.DirectionOptions],
     ) -> Path:
         source = route("probes", probe, "directions")
-        return await self._download(source, path, format=format, k=k, label=label, layer=layer)
+        return await self._download(source, path, format=format, **options)
 
     async def similarity(self, probe: str, other: str, *, k: int | None = None) -> types.Similarity:
         return await self.get(route("probes", probe, "similarity", other), k=k)

@@ -18,6 +18,7 @@ from probeserve.columns import cells_of
 from probeserve.errors import Unavailable
 from probeserve.notices import warn_of
 
+Names = Sequence[str]
 _POLL_SECONDS = 1
 
 
@@ -33,29 +34,17 @@ class JobCalls(BaseClient):
         return await self._submit("train", dataset=dataset, **options)
 
     async def score_datasets(
-        self,
-        probes: Sequence[str],
-        datasets: Sequence[str],
-        *,
-        overflow: types.Overflow | None = None,
-        idempotency_key: str | None = None,
+        self, probes: Names, datasets: Names, **options: Unpack[types.ScoreJobOptions]
     ) -> types.ScoredJob:
         """Submits a scoring job, and waits for it as `wait` does. Its rows are in `results`."""
-        job = await self.submit_scoring(
-            probes, datasets, overflow=overflow, idempotency_key=idempotency_key
-        )
+        job = await self.submit_scoring(probes, datasets, **options)
         return cast(types.ScoredJob, await self.wait(job["id"]))
 
     async def submit_scoring(
-        self,
-        probes: Sequence[str],
-        datasets: Sequence[str],
-        *,
-        overflow: types.Overflow | None = None,
-        idempotency_key: str | None = None,
+        self, probes: Names, datasets: Names, **options: Unpack[types.ScoreJobOptions]
     ) -> types.Job:
-        body = {"probes": as_names(probes), "datasets": as_names(datasets), "overflow": overflow}
-        return await self._submit("score", idempotency_key=idempotency_key, **body)
+        names = {"probes": as_names(probes), "datasets": as_names(datasets)}
+        return await self._submit("score", **names, **options)
 
     async def calibrate(
         self, probe: str, dataset: str | None = None, **options: Unpack[types.CalibrateOptions]

@@ -61,7 +61,7 @@ function recallByLength(lengths) {
       <div>${chart(series, { x: "tokens", y: "share flagged", range: [0, 1], steps, dots: true })}</div>
       <div>
         ${table("Recall by length", ["Tokens", "Recall", "False flags", "AUROC"], lengths.map(row))}
-        ${hint("Each test row is scored alone, then buried among harmless rows. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
+        ${hint("Each test row is scored alone, then hidden among harmless rows. More text gives more chances of a false flag, so calibrate the probe on traffic as long as yours.")}
       </div>
     </div>`,
   );

@@ -116,7 +116,7 @@ def test_a_monitor_from_a_file_to_the_turn_that_it_flags(guarded, run):
 
     options = ("--purpose", "monitor", "--positive-label", "bad", "--layer", "1", "--alias", "eye")
     printed = run("train", save("turns.jsonl", monitor_rows(45)), *options).stdout
-    assert re.search(r"rolling \*.*buried among.*tokens", printed, re.DOTALL)
+    assert re.search(r"rolling window=\d+ \*.*hidden among.*tokens", printed, re.DOTALL)
     traffic = save("traffic.jsonl", ({"messages": conversation(12, seed=at)} for at in range(30)))
     printed = run("calibrate", "eye", traffic, "--target-fpr", "0.1", "--alias", "eye").stdout
     assert f"{ok(guarded.api.get('/v1/probes/eye'))['threshold']['value']:.6g}" in printed

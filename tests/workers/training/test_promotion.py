@@ -61,8 +61,8 @@ def test_a_probe_that_learned_nothing_is_warned_of(offer):
 def test_an_alias_that_moves_during_the_comparison_is_left_alone(worker, offer, monkeypatch):
     other, decide = worker.train(["mean"]).result.best_probe, Promoter.decide
 
-    def overtaken(self, alias):
-        decided = decide(self, alias)
+    def overtaken(self, alias, baselines):
+        decided = decide(self, alias, baselines)
         with worker.database.begin() as session:
             aliases.point(session, alias, other)
         return decided
