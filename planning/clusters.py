@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from schemas.rows import RowFacts
 
@@ -24,16 +26,11 @@ class Links:
     def clusters(self, part: slice | NDArray[np.bool_] = slice(None)) -> NDArray[np.int64]:
         """Each row's cluster, numbered in order of appearance."""
         texts, groups = np.asarray(self._texts)[part], np.asarray(self._groups)[part]
-        root = np.arange(len(texts))
-        one = np.tile(root, 2)
-        other = np.concatenate([_first_alike(texts), _first_alike(groups)])
-        while (apart := root[one] != root[other]).any():
-            one, other = one[apart], other[apart]
-            low, high = np.sort([root[one], root[other]], axis=0)
-            np.minimum.at(root, high, low)
-            while (root != root[root]).any():
-                root = root[root]
-        return np.unique(root, return_inverse=True)[1]
+        rows = np.tile(np.arange(len(texts)), 2)
+        alike = np.concatenate([_first_alike(texts), _first_alike(groups)])
+        links = coo_array((np.ones(len(rows), bool), (rows, alike)), shape=(len(texts),) * 2)
+        clusters: NDArray[np.int32] = connected_components(links, directed=False)[1]
+        return clusters.astype(np.int64)
 
 
 def members(rows: list[RowFacts], among: Iterable[int]) -> list[list[int]]:

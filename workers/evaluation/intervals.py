@@ -2,14 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from workers.evaluation.heads.base import Array
 
 Interval = tuple[float, float]
 
 _Z = 1.96
-# Student's 97.5th percentile by degrees of freedom. It is nearly straight in their inverse.
-_STUDENT = {np.inf: _Z, 30: 2.042, 10: 2.228, 5: 2.571, 4: 2.776, 3: 3.182, 2: 4.303, 1: 12.706}
 
 
 def effective_count(clusters: NDArray[np.int64]) -> float:
@@ -20,7 +19,7 @@ def effective_count(clusters: NDArray[np.int64]) -> float:
 def percentiles(draws: Array, count: float) -> Interval:
     """Widened as Student's t is, since the bootstrap is too sure of itself on few clusters."""
     count = max(count, 2)
-    student = np.interp(1 / (count - 1), [1 / df for df in _STUDENT], list(_STUDENT.values()))
+    student = stdtrit(count - 1, 0.975)
     widening = student / _Z * (count / (count - 1)) ** 0.5
     low, middle, high = np.quantile(draws[np.isfinite(draws)], [0.025, 0.5, 0.975])
     return float(middle + widening * (low - middle)), float(middle + widening * (high - middle))

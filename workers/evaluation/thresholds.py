@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
 
 from schemas.probes import Threshold
 from workers.evaluation.heads.base import Array, Flags, Predictions
@@ -35,8 +36,7 @@ def rate_interval(negatives: Array, clusters: NDArray[np.int64], value: float) -
     """That probability follows Beta(k, n + 1 − k). Clustered rows count as fewer."""
     k, weight = int((negatives > value).sum()) + 1, effective_count(clusters) / len(negatives)
     shape = (k - 1) * weight + 1, (len(negatives) + 1 - k) * weight
-    draws = np.random.default_rng(0).beta(*shape, size=200_000)
-    low, high = np.quantile(draws, [0.025, 0.975])
+    low, high = betaincinv(*shape, [0.025, 0.975])
     return float(low), float(high)
 
 

@@ -81,4 +81,4 @@ def test_the_parts_against_scipy(count):
     assert wilson(1 / count, count) == pytest.approx(tuple(expected), abs=1e-4)
     normal = stats.norm.ppf(np.linspace(0, 1, 100_001)[1:-1])
     half = stats.t.ppf(0.975, count - 1) * (count / (count - 1)) ** 0.5
-    assert percentiles(normal, count) == pytest.approx((-half, half), rel=0.005)
+    assert percentiles(normal, count) == pytest.approx((-half, half), rel=0.001)
