@@ -90,22 +90,22 @@ class ActivationCache:
         """Gives the most room that the disk could have. If that is too little, nothing goes."""
         pinned = self._pinned_keys()
         files = []
-        for path in self._entries.iterdir():
+        for entry in os.scandir(self._entries):
             with suppress(FileNotFoundError):  # another job has just renamed its partial file
-                status = path.stat()
-                files.append((status.st_mtime_ns, status.st_size, path))
+                status = entry.stat()
+                files.append((status.st_mtime_ns, status.st_size, entry.name))
         excess = incoming + max(sum(size for _, size, _ in files) - self.max_bytes, -free)
         # Dot files are safetensors' own temporaries, which a running job may be writing.
         spare = [
-            (size, path)
-            for _, size, path in sorted(files)
-            if path.stem not in pinned and not (pinned and path.name.startswith("."))
+            (size, name)
+            for _, size, name in sorted(files)
+            if name.partition(".")[0] not in pinned and not (pinned and name.startswith("."))
         ]
         at_most = free + sum(size for size, _ in spare)
-        for size, path in spare:
+        for size, name in spare:
             if excess <= 0 or at_most < incoming:
                 break
-            path.unlink(missing_ok=True)
+            self.remove(name)
             excess -= size
         return at_most
 
