@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 
-class Head:
+class Display:
     """Classification, with two classes or many. The other kinds say how they differ."""
 
     # They tell the kind, in replies that do not name their `task`.
@@ -21,7 +21,7 @@ class Head:
         return {"": prediction["explanation"]}
 
 
-class Regression(Head):
+class RegressionDisplay(Display):
     own_keys = ("value", "rmse")
     metrics = ("r2", "rmse", "spearman")
     has_mistakes = False
@@ -31,7 +31,7 @@ class Regression(Head):
         return [f"{value:.6g}" if abs(value) < 1e4 else f"{value:.2f}"]
 
 
-class MultiLabel(Head):
+class CategoryDisplay(Display):
     own_keys = ("labels", "by_label", "multi_label")
     metrics = ("auroc", "macro_f1", "log_loss")
     name_of_labels = "categories"
@@ -46,15 +46,19 @@ class MultiLabel(Head):
 
 
 # The first whose keys fit is taken, and a multi-label evaluation has an accuracy too.
-HEADS = {"multi_label": MultiLabel(), "classification": Head(), "regression": Regression()}
+HEADS = {
+    "multi_label": CategoryDisplay(),
+    "classification": Display(),
+    "regression": RegressionDisplay(),
+}
 
 
-def head_of(reply: Collection[str]) -> Head:
+def head_of(reply: Collection[str]) -> Display:
     """Of a prediction, or a data set's summary of labels."""
-    return next((head for head in HEADS.values() if set(head.own_keys) & set(reply)), Head())
+    return next((head for head in HEADS.values() if set(head.own_keys) & set(reply)), Display())
 
 
-def head_of_job(job: Any) -> Head:
+def head_of_job(job: Any) -> Display:
     tests = [probe["test"] for probe in job["result"]["probes"] if probe["test"]]
     keys = {key for test in tests for key in (*test, *test["metrics"])}
     return HEADS.get(job["request"].get("task")) or head_of(keys)
