@@ -21,6 +21,8 @@ torch.set_num_threads(1)  # the tensors are tiny, and servers run beside the tes
 
 
 def pytest_configure(config):
+    if hasattr(config, "workerinput"):  # pytest's workers share its fork server
+        return
     held = ExitStack()
     held.enter_context(fork_server(clean_environment()))
     config.add_cleanup(held.close)

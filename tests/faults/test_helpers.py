@@ -7,7 +7,8 @@ from tests.support.categories import category_rows
 from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
 from tests.support.faults import claims, paused, second_worker
-from tests.support.processes import eventually
+from tests.support.forks.client import fork_server
+from tests.support.processes import clean_environment, eventually
 
 SPECS = [{"method": "mean"}, {"method": "attention"}, {"method": "covariance", "rank": 4}]
 REQUESTS = {
@@ -22,8 +23,8 @@ REQUESTS = {
 
 @pytest.fixture(scope="module")
 def second(cluster):
-    """Afresh, since forks share their hash seed, and these two must agree without that."""
-    with second_worker(cluster, "jobs", afresh=True) as worker:
+    """From another fork server, since the two workers must agree without sharing a hash seed."""
+    with fork_server(clean_environment()), second_worker(cluster, "jobs") as worker:
         yield worker
 
 

@@ -26,8 +26,9 @@ COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 class Deployment:
     """Embedded, or distributed if given a Postgres.
 
-    If `forked`, it comes from pytest's fork server, and has the gate. The commands that a user
-    types still start afresh, and so does the distributed API, which must not hold torch.
+    If `forked`, it comes from pytest's fork server, with the gate and shorter searches. The
+    commands that a user types still start afresh, and so does the distributed API, which must not
+    hold torch.
     """
 
     def __init__(
@@ -68,9 +69,9 @@ class Deployment:
         command = [PROBESERVE, *arguments]
         return subprocess.run(command, input=input, capture_output=True, text=True, **options)
 
-    def spawn(self, *arguments, afresh=False):
+    def spawn(self, *arguments):
         needs_torch = arguments[0] == "worker" or not self.redis
-        forked = self._forked and needs_torch and not afresh
+        forked = self._forked and needs_torch
         options = {"env": clean_environment(**self.settings), "cwd": self.folder}
         process = Process([*self._program, *arguments], self.folder, forked, **options)
         self.processes.append(process)

@@ -60,12 +60,12 @@ def freeze(worker, sql, job_id, kind="train"):
 
 
 @contextmanager
-def second_worker(cluster, queue, afresh=False):
+def second_worker(cluster, queue):
     def count():
         return ok(cluster.api.get("/v1/models"))["data"][0]["workers"][queue]
 
     eventually(lambda: count() == 1, pause=0.2)
-    worker = cluster.spawn("worker", "--queue", queue, afresh=afresh)
+    worker = cluster.spawn("worker", "--queue", queue)
     eventually(lambda: count() == 2, pause=0.2)
     yield worker
     worker.signal_group(signal.SIGCONT)

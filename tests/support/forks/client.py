@@ -11,15 +11,14 @@ import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 _ADDRESS = "TESTS_FORK_SERVER"  # pytest's workers inherit it, and so share one server
 
 
 @contextmanager
 def fork_server(environment):
-    if _ADDRESS in os.environ:
-        yield
-        return
+    """Forks come from it until the block ends."""
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/forks")
         listener.listen()
@@ -30,9 +29,8 @@ def fork_server(environment):
             command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], **options
         ):
             listener.close()  # so that callers are refused, and do not wait, if it dies
-            os.environ[_ADDRESS] = address
-            yield
-            del os.environ[_ADDRESS]
+            with patch.dict(os.environ, {_ADDRESS: address}):
+                yield
 
 
 class Forked:

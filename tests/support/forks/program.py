@@ -1,4 +1,4 @@
-"""Making a fork into what a new `probeserve` process would be, but for the gate."""
+"""Making a fork into a new `probeserve` process, with the gate and shorter searches."""
 
 import os
 import runpy
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from service.cli import app
-from tests.support import gate
+from tests.support import gate, searches
 from tests.support.forks.pool import fork_pool_children
 
 
@@ -20,6 +20,7 @@ def run(arguments, outputs, env, cwd):
     os.environ.clear()
     os.environ.update(env)
     gate.install(cwd)
+    searches.shorten()
     if arguments[0] == "worker":
         fork_pool_children(_reseed)
         os.execv = _run_module

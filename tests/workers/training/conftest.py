@@ -13,6 +13,7 @@ from store import datasets, jobs, probes, results
 from store.database import engine_of, open_database
 from store.dataset_writer import writing
 from store.rows import in_batches
+from tests.support import searches
 from tests.support.api import make_rows
 from workers.activations.loading import load_transformer
 from workers.hosting.runner import JobRunner
@@ -29,8 +30,9 @@ def device():
 
 
 @pytest.fixture
-def worker(tmp_path, folder, device):
+def worker(tmp_path, folder, device, monkeypatch):
     """Whole jobs in this process."""
+    searches.shorten(monkeypatch.setattr)
     model = load_transformer(folder, device=device, precision="float32")
     database = open_database(Settings(data_dir=tmp_path))
     migrations.upgrade(engine_of(database))
