@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install run test lint types bench pins
+.PHONY: install run test test-quick lint types bench pins
 
 install: .venv/installed
 
@@ -19,6 +19,9 @@ run: install
 test: install
 	$(BIN)/python -m compileall -q sdk/probeserve schemas broker planning runtime store service workers
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+
+test-quick: install
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m quick
 
 lint: install
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from tests.support.deployments import Deployment
 from tests.support.forks.client import fork_server
 from tests.support.models import PRETRAINED, save_tiny_model
 from tests.support.processes import Postgres, clean_environment
+from tests.support.quick import is_quick
 from workers.activations.loading import load_transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -33,7 +34,10 @@ def pytest_collection_modifyitems(items):
     """The tests of one deployment go to one of pytest's workers, so that it starts only once."""
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        used = {*item.fixturenames, parameters.get("deployment")}
+        chosen = (parameters.get(name) for name in ("deployment", "database"))
+        used = {*item.fixturenames, *chosen}
+        if is_quick(item.nodeid, used):
+            item.add_marker(pytest.mark.quick)
         shared = [
             name for name in ("cluster", "distributed", "embedded", "guarded") if name in used
         ]

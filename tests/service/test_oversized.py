@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from tests.support.api import error_of, make_rows, ok
+from tests.support.deployments import in_one_mode
 from tests.support.oversized import OVERSIZED, Probes, cap_memory
 from tests.support.processes import eventually, peak_growths
 
@@ -16,6 +17,7 @@ def probes(deployment):
 
 
 @pytest.mark.parametrize("name", OVERSIZED)
+@in_one_mode
 def test_it_is_refused_by_its_limit_before_the_cost_is_paid(deployment, probes, name):
     case, told = OVERSIZED[name], []
     sent = case.make(probes)
@@ -40,6 +42,7 @@ def test_many_probes_on_short_texts_go_in_many_batches(api):
     assert counts[1] >= 5
 
 
+@in_one_mode
 def test_a_scoring_jobs_chunks_shrink_with_its_results(api, probes):
     request = {"probes": probes.many_classes, "datasets": [api.upload(make_rows(13_000))] * 1024}
     error = error_of(api.post("/v1/jobs/score", json=request), 422)

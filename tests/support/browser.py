@@ -19,6 +19,6 @@ _FLAGS = [
 
 @contextmanager
 def chromium():
-    program = find_program("chromium")
+    program = find_program("chromium-headless-shell")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_FLAGS)

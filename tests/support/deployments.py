@@ -6,6 +6,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 import httpx
+import pytest
 import yaml
 
 from tests.support.api import Api
@@ -21,6 +22,8 @@ from tests.support.processes import (
 )
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+# For a test of `api` or `deployment` whose request is refused before it reaches what differs.
+in_one_mode = pytest.mark.parametrize("deployment", ["embedded"], indirect=True)
 
 
 class Deployment:

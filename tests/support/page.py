@@ -9,6 +9,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+_AXE = Axe().axe_script
+_RUN_AXE = "axe.run({resultTypes: ['violations']}).then(found => found.violations)"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -82,12 +84,14 @@ class Page:
 
     def check(self, name):
         """On a phone and a desk: nothing sticks out, and axe-core finds nothing serious."""
+        if self.tab.evaluate("!window.axe"):
+            self.tab.evaluate(_AXE)
         for width, scheme in ((390, "dark"), (1280, "light")):
             self.tab.set_viewport_size({"width": width, "height": 800})
             self.tab.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 self.tab.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
             assert self.tab.evaluate("document.documentElement.scrollWidth") <= width
-            found = Axe().run(self.tab).response["violations"]
+            found = self.tab.evaluate(_RUN_AXE)
             serious = [one for one in found if one["impact"] in ("serious", "critical")]
             assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []

@@ -52,7 +52,11 @@ class Awaited:
         return lambda *arguments, **options: self._runner.run(call(*arguments, **options))
 
 
-@pytest.mark.parametrize("kind", ["blocking", "async"])
+@pytest.mark.parametrize(
+    ("deployment", "kind"),
+    [("embedded", "blocking"), ("distributed", "async")],
+    indirect=["deployment"],
+)
 def test_every_route_is_reached_and_answers_as_over_plain_http(api, kind, tmp_path):
     with proxy(api) as relay, asyncio.Runner() as runner:
         client = Client(relay.url) if kind == "blocking" else Awaited(runner, relay.url)

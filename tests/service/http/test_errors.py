@@ -9,11 +9,13 @@ from schemas.settings import Settings
 from schemas.training import TrainRequest
 from store.database import open_engine
 from tests.support.api import error_of, make_rows, ok
+from tests.support.deployments import in_one_mode
 
 JSON = {"content-type": "application/json"}
 WRONG = [-1] * 1000
 
 
+@in_one_mode
 def test_a_thousand_wrong_items_get_a_short_reply(api):
     reply = api.post("/v1/score", json={"probes": ["p"], "texts": [1] * 1000})
     assert error_of(reply, 422)["field"] == "texts[0]"

@@ -7,6 +7,7 @@ from safetensors.torch import load
 from transformers import AutoModel, AutoTokenizer
 
 from tests.support.api import error_of, make_rows, ok
+from tests.support.deployments import in_one_mode
 from tests.support.plain import assert_explains
 
 
@@ -87,6 +88,7 @@ def test_one_token_and_more_tokens_than_the_model_has_positions(api, probe):
         ({"probes": ["nobody"]}, 404, "probe_not_found", "probes[0]"),
     ],
 )
+@in_one_mode
 def test_bad_requests_name_the_cause(api, probe, change, status, code, field):
     body = {"probes": [probe], "texts": ["fine"], **change}
     error = error_of(api.post_json("/v1/score", body), status)

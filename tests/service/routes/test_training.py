@@ -3,6 +3,7 @@ import math
 import pytest
 
 from tests.support.api import error_of, make_rows, ok
+from tests.support.deployments import in_one_mode
 from tests.support.processes import eventually
 from workers.fitting.methods.registry import METHODS
 
@@ -194,6 +195,7 @@ def test_regression_answers_in_the_labels_units(api):
         ({"alias": "probe_1"}, 422, "alias_reserved", "alias"),
     ],
 )
+@in_one_mode
 def test_bad_input_is_refused_before_a_job_is_queued(api, request_, status, code, field):
     before = ok(api.get("/v1/jobs?limit=1"))["data"]
     error = error_of(api.submit(**request_), status)

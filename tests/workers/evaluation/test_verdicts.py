@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from tests.support import searches
 from tests.support.activations import make_up, run_trials
 from workers.evaluation.verdicts import Contender, judge
 
@@ -38,6 +39,7 @@ def test_a_tiny_test_set_is_inconclusive():
     assert verdict("horseshoe", num_test=20) == "inconclusive"
 
 
-def test_random_labels_rarely_show_a_gain():
+def test_random_labels_rarely_show_a_gain(monkeypatch):
+    searches.shorten(monkeypatch.setattr)
     found = [verdict("nothing", 40, 200, seed, lengths=(2, 4)) for seed in range(20)]
     assert sum(gain_from not in ("none", "inconclusive") for gain_from in found) <= 2

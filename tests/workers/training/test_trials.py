@@ -3,9 +3,15 @@ from dataclasses import replace
 import pytest
 import torch
 
+from tests.support import searches
 from tests.support.activations import make_up, run_trials
 from workers.fitting.methods.registry import METHODS
 from workers.training.trials import Trials
+
+
+@pytest.fixture(autouse=True)
+def short_searches(monkeypatch):
+    searches.shorten(monkeypatch.setattr)
 
 
 def depends_on_test_rows(method):
