@@ -28,7 +28,7 @@ def warn(code: str, message: str, advice: Sequence[Advice] = ()) -> None:
 
 def warn_of(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        warn(**notice)
+        warn(notice["code"], notice["message"], notice.get("advice", ()))
 
 
 class Summary:

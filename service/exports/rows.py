@@ -12,7 +12,7 @@ from fastapi import Query
 from probeserve.errors import Conflict, InvalidInput, NotFound, quote
 from probeserve.labels import Truth, applying
 from probeserve.probes.heads import head_of
-from probeserve.types import Split
+from probeserve.types import Advice, Split
 from schemas.base import Name
 from store import datasets, jobs, probes, results
 from store.database import Database
@@ -101,7 +101,8 @@ class ResultRows:
         for field in ("wrong", "predicted"):
             if getattr(query, field) is not None and not classes:
                 reason = "a regression predicts a number, so no row has a right or wrong class"
-                raise InvalidInput("task_unsupported", reason).at(field)
+                advice = [Advice(option="include", value="input")]
+                raise InvalidInput("task_unsupported", reason, advice=advice).at(field)
         if query.predicted is not None and query.predicted not in classes:
             reason = f"the classes are {quote(classes)}; received {quote(query.predicted)}"
             raise InvalidInput("label_unknown", reason).at("predicted")

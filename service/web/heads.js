@@ -91,3 +91,5 @@ function labelsWithChances(labels, prediction) {
   const names = labels.join(", ") || "No category";
   return html`<strong>${names}</strong>${chances && ` with probability ${chances}`} ${marks(prediction)}`;
 }
+
+export const isOfOneLayer = (probe) => probe.method !== "blend";

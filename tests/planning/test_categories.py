@@ -46,7 +46,7 @@ def test_two_rows_are_kept_for_training_and_one_is_left_out():
     [
         ([{"a": True}, {}] * 10, {}, "'a' has 8 and 0"),
         ([[]] * 20, {}, "no row names one"),
-        ([["a"], []] * 10, {"task": "classification"}, "needs one label"),
+        ([["a"], []] * 10, {"task": "classification"}, "needs one label.*set task='multi_label'"),
         ([["a"], []] * 10, {"positive_label": "a"}, "flags every category"),
         ([["a"], ["b"]] * 10, {"purpose": "monitor"}, "some that have no category"),
         ([["a"], []] * 10, {"target_fpr": 0.1, "recipe": "fixed"}, "rows that are not 'a'"),

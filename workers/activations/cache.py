@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from probeserve.errors import InvalidInput, Unavailable
+from probeserve.types import Advice
 
 _SPARE_DISK_BYTES = 64 << 20
 
@@ -80,11 +81,9 @@ class ActivationCache:
     def _make_room(self, incoming: int) -> None:
         free = max(shutil.disk_usage(self._entries).free - _SPARE_DISK_BYTES, 0)
         if (at_most := self._evict(incoming, free)) < incoming:
-            raise InvalidInput(
-                "disk_too_small",
-                f"the activations need {incoming / 1e9:.2f} GB of disk and the worker has "
-                f"{at_most / 1e9:.2f} GB; use fewer rows, layers or max_tokens",
-            )
+            need = f"the activations need {incoming / 1e9:.2f} GB of disk"
+            reason = f"{need} and the worker has {at_most / 1e9:.2f} GB; use fewer rows or layers"
+            raise InvalidInput("disk_too_small", reason, advice=[Advice(option="max_tokens")])
 
     def _evict(self, incoming: int = 0, free: int = 0) -> int:
         """Gives the most room that the disk could have. If that is too little, nothing goes."""

@@ -17,11 +17,11 @@ _DRIVER = Path("/dev/nvidiactl")
 def choose_devices(setting: str) -> list[torch.device]:
     if setting == "auto":
         if _DRIVER.exists() and not torch.cuda.is_available():
-            logger.warning("there is an NVIDIA card, but the CPU is used: %s", _why_no_cuda())
+            logger.warning("there is an NVIDIA GPU, but the CPU is used: %s", _why_no_cuda())
         setting = "cuda" if torch.cuda.is_available() else "cpu"
     devices = [torch.device(name.strip()) for name in setting.split(",")]
     if len(devices) > 1 and any(device.type != "cuda" for device in devices):
-        raise ValueError("PROBESERVE_DEVICE may list only cards, such as cuda:0,cuda:1")
+        raise ValueError("PROBESERVE_DEVICE may list only GPUs, such as cuda:0,cuda:1")
     if devices[0].type != "cuda":
         return devices
     if not torch.cuda.is_available():
@@ -29,14 +29,14 @@ def choose_devices(setting: str) -> list[torch.device]:
     indices = [device.index or 0 for device in devices]
     count = torch.cuda.device_count()
     if max(indices) >= count:
-        raise ValueError(f"PROBESERVE_DEVICE is {setting}, but the cards are 0 to {count - 1}")
+        raise ValueError(f"PROBESERVE_DEVICE is {setting}, but the GPUs are 0 to {count - 1}")
     return [torch.device("cuda", index) for index in dict.fromkeys(indices)]
 
 
 def _why_no_cuda() -> str:
     if not torch.version.cuda:
         return "this build of torch has no CUDA"
-    return f"torch finds no card whose driver is new enough for CUDA {torch.version.cuda}"
+    return f"torch finds no GPU whose driver is new enough for CUDA {torch.version.cuda}"
 
 
 def choose_dtype(device: torch.device, precision: str) -> torch.dtype:

@@ -152,7 +152,7 @@ class _Traffic:
         with database() as session:
             count = datasets.count_shared(session, own, trained_on, "fingerprint")
         if count:
-            fact = f"{count} rows are also in {trained_on}, which the probe was trained on"
+            fact = f"{count} rows are also in the data set that the probe was trained on"
             yield notice("training_overlap", f"{fact}, so the rate on new texts may be higher")
         yield from map(Notice.model_validate, self._noted)
 

@@ -144,8 +144,8 @@ def _of_probes(
             with database() as session:
                 seen = datasets.count_shared(session, request.datasets, trained_on, by)
             if seen:
-                effect = f"which {own.card.id} was trained on, so its figures may be too high"
-                yield notice(code, f"{seen} rows {fact} {trained_on}, {effect}")
+                overlap = f"{seen} rows {fact} the data set that {own.card.id} was trained on"
+                yield notice(code, f"{overlap}, so its figures may be too high")
 
 
 def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:

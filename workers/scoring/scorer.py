@@ -59,8 +59,9 @@ class Scorer:
             logger.warning("a batch failed: %s", error.code, extra=facts)
             return BatchReply.failed(batch, error)
         if self._cache and reply.work:
-            lru, reply.work.cache_bytes = self._cache.lru, self._cache.lru.num_bytes
-            reply.work.num_evicted, lru.num_evicted = lru.num_evicted, 0
+            reply.work.cache_bytes = self._cache.lru.num_bytes
+            reply.work.num_evicted = self._cache.lru.num_evicted
+            self._cache.lru.num_evicted = 0
         return reply
 
     def score_rows(

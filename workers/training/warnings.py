@@ -41,7 +41,7 @@ def fit_warnings(cards: Sequence[ProbeCard], failed: Sequence[FailedFit]) -> Ite
     if failed:
         first = f"{failed[0].method} at layer {failed[0].layers[0]} ({failed[0].error.message})"
         fact = f"{len(failed)} of {len(failed) + len(cards)} fits gave no probe, such as {first}"
-        yield notice("fit_failed", fact)
+        yield notice("fit_failed", f"{fact}; the job's result lists them all")
     if cut := [card for card in cards if card.memory_cuts]:
         kept = " and ".join(f"{count} {what}" for what, count in cut[0].memory_cuts.items())
         fact = f"{len(cut)} probes were made smaller to suit PROBESERVE_FIT_MEMORY_MB"
@@ -55,7 +55,7 @@ def _of_rows(plan: Plan) -> Iterator[Notice]:
     if plan.overlap:
         share = f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows"
         message = f"{share} are also training rows, so the test figures leave them out"
-        yield notice("test_overlap", message)
+        yield notice("test_overlap", f"{message}; the job's result also has figures with them")
     if not (num_test := len(plan.test)):
         yield notice("no_test_rows", "there is no unseen test row, so there are no test figures")
     elif num_test < _FEW_TEST_ROWS:

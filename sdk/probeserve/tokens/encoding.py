@@ -152,8 +152,8 @@ class Encoder:
     def _check_count(self, count: int, is_all: bool, handling: TokenHandling, limit: int) -> None:
         fact = f"the text has {'' if is_all else 'over '}{count} tokens"
         if count > limit and handling.overflow == "error":
-            reason = f'{fact}; the limit is {limit} and overflow is "error"'
-            raise InvalidInput("text_too_long", reason)
+            reason = f"{fact}, and the limit is {limit}"
+            raise InvalidInput("text_too_long", reason, advice=[READ_WHOLE])
         num_read = count if handling.overflow == "window" else min(count, limit)
         if num_read > self._most_read:
             reason = f"{fact}; the model may read {self._most_read} (PROBESERVE_MAX_TEXT_TOKENS)"

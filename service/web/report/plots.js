@@ -2,13 +2,13 @@
 import { thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
+import { isOfOneLayer } from "../heads.js";
 import { card, hint, line, link, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
 
 const MOST_CLASSES = 20;
-const METHODS_ACROSS_LAYERS = ["blend"];
 
 export function plots(job, probe) {
   const { labels, by_length: byLength = [] } = job.result;
@@ -33,7 +33,6 @@ export function plots(job, probe) {
 function byLayer(job) {
   const [metric] = metricsOf(job);
   const valueOf = (probe) => (probe.test ?? probe.validation)?.metrics[metric]?.value;
-  const isOfOneLayer = (probe) => !METHODS_ACROSS_LAYERS.includes(probe.method);
   const measured = job.result.probes.filter((probe) => isOfOneLayer(probe) && valueOf(probe) !== undefined);
   const layers = [...new Set(measured.map((probe) => probe.layers[0]))].sort((a, b) => a - b);
   if (layers.length < 2) return nothing;

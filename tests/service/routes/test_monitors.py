@@ -105,6 +105,7 @@ def test_overflow_is_the_callers_to_choose_and_a_cut_is_plain(api):
     ]
     refused = error_of(api.try_score("watch", [" warm" * 200], overflow="error"), 422)
     assert (refused["code"], "max_tokens" in refused["message"]) == ("text_too_long", False)
+    assert refused["advice"] == [{"option": "overflow", "value": "window"}]
 
 
 @pytest.mark.usefixtures("calibrated")
@@ -219,6 +220,8 @@ def test_a_monitor_needs_a_class_to_flag(embedded):
         rows = [row | {"label": 2 + at % 2} for at, row in enumerate(make_rows(20))]
         reply = embedded.api.submit(rows, purpose="monitor", target_fpr=None, **request)
         assert error_of(reply, 422)["code"] == code
+    reply = embedded.api.submit(purpose="monitor")
+    assert error_of(reply, 422)["advice"] == [{"option": "positive_label"}]
 
 
 def test_jobs_and_predict_take_overflow_too(embedded):

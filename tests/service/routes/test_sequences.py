@@ -82,6 +82,7 @@ def test_a_document_past_the_token_limit_fails_alone_wherever_it_is_sent(api):
     probe, long = api.train_probe(overflow="window"), {"text": "\x01" * 65_537, "label": "zebra"}
     error = error_of(api.try_score(probe, ["warm", long["text"]]), 422)
     assert (error["code"], error["field"]) == ("text_too_large", "texts[1]")
+    assert error["advice"] == [{"option": "overflow", "value": "keep_end"}]
     job = api.finished(api.start_bulk([probe], [long, {"text": "warm"}]))
     first, second = api.all_of(f"/v1/jobs/{job['id']}/results")
     assert (first["error"]["code"], second["num_tokens"] > 0) == ("text_too_large", True)

@@ -136,6 +136,8 @@ def test_truncation_and_conflicts_are_reported(api):
     job = api.train([*rows, {**rows[0], "label": "apple"}], max_tokens=8)
     assert job["result"]["extraction"]["num_truncated"] == 61
     assert {"heavy_truncation", "conflicting_labels"} <= codes(job)
+    (advice,) = (one["advice"] for one in job["warnings"] if one["code"] == "heavy_truncation")
+    assert advice == [{"option": "overflow", "value": "window"}, {"option": "max_tokens"}]
 
 
 def test_a_concept_that_is_only_length_shows_in_the_baseline(api):

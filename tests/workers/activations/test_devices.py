@@ -1,4 +1,4 @@
-"""Placement, on simulated cards."""
+"""Placement, on simulated GPUs."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ import yaml
 from torch.testing import assert_close
 
 from probeserve.tokens.encoding import TokenHandling
-from tests.support.cards import two_cards
+from tests.support.gpus import two_gpus
 from tests.support.models import DEPTH, ROOT, WIDTH
 from workers.activations import devices
 from workers.activations.cache import ActivationCache
@@ -21,8 +21,8 @@ def encode(model):
     return [model.encoder.encode(text, TokenHandling(max_tokens=512)) for text in TEXTS]
 
 
-def test_the_simulated_cards_do_not_mix():
-    with two_cards():
+def test_the_simulated_gpus_do_not_mix():
+    with two_gpus():
         first, second = (torch.ones(2, device=f"cuda:{at}") for at in range(2))
         assert (first[:1] + second.to(first)).device == torch.device("cuda:0")
         for other in (second, torch.ones(2)):
@@ -34,10 +34,10 @@ def test_the_simulated_cards_do_not_mix():
     ("architecture", "packed"),
     [("llama", True), ("gemma3_text", True), ("llama", False), ("gpt2", False), ("bert", False)],
 )
-def test_a_model_on_two_cards_reads_as_on_the_cpu(tiny, tiny_folder, architecture, packed):
+def test_a_model_on_two_gpus_reads_as_on_the_cpu(tiny, tiny_folder, architecture, packed):
     layers, whole = range(DEPTH + 1), tiny(architecture)
     expected, folder = dict(whole.stream(encode(whole), layers)), tiny_folder(architecture)
-    with two_cards() as cards:
+    with two_gpus() as gpus:
         model = load_transformer(folder, device="cuda:1,cuda:0", precision="float32", packed=packed)
         assert model.details("one", "jobs").device == "cuda:1,cuda:0"
         assert model.forward.can_resume == (architecture != "bert")
@@ -47,29 +47,29 @@ def test_a_model_on_two_cards_reads_as_on_the_cpu(tiny, tiny_folder, architectur
         }
         found = {at: {k: x.cpu() for k, x in by_layer.items()} for at, by_layer in found.items()}
     assert_close(found, expected, atol=1e-4, rtol=1e-4)
-    assert (cards.quadratic_attentions, cards.num_emptied) == (0, DEPTH * packed)
+    assert (gpus.quadratic_attentions, gpus.num_emptied) == (0, DEPTH * packed)
 
 
 def test_only_the_loaded_blocks_are_shared_out(tiny_folder):
     folder = tiny_folder("llama")
-    with two_cards():
+    with two_gpus():
         model = load_transformer(folder, device="cuda:0,cuda:1", precision="float32", max_layer=2)
     assert [str(block.device) for block in model.forward._blocks] == ["cuda:0", "cuda:1"]
 
 
-def test_a_job_that_keeps_only_means_pools_on_the_card(tiny_folder, tmp_path):
+def test_a_job_that_keeps_only_means_pools_on_the_gpu(tiny_folder, tmp_path):
     folder, moved = tiny_folder("llama"), []
-    with two_cards() as cards:
+    with two_gpus() as gpus:
         model = load_transformer(folder, device="cuda:1", precision="float32")
         for keep_tokens in (False, True):
-            cache, cards.bytes_to_host = ActivationCache(tmp_path / f"{keep_tokens}", 1 << 20), 0
+            cache, gpus.bytes_to_host = ActivationCache(tmp_path / f"{keep_tokens}", 1 << 20), 0
             with Extraction(model, cache, encode(model), [1, 2], keep_tokens).run(lambda *_: None):
-                moved.append(cards.bytes_to_host)
+                moved.append(gpus.bytes_to_host)
     assert moved == [4 * 2 * len(TEXTS) * (2 * WIDTH + 1), 4 * 2 * (40 + 1 + 38) * WIDTH]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine with no CUDA")
-def test_a_card_that_cannot_be_used_is_never_passed_over_in_silence(monkeypatch, tmp_path, caplog):
+def test_a_gpu_that_cannot_be_used_is_never_passed_over_in_silence(monkeypatch, tmp_path, caplog):
     compose = yaml.safe_load((ROOT / "docker-compose.gpu.yml").read_text())["services"]
     for worker in compose.values():
         default = worker["environment"]["PROBESERVE_DEVICE"].rpartition(":-")[2].strip("}")
@@ -77,8 +77,8 @@ def test_a_card_that_cannot_be_used_is_never_passed_over_in_silence(monkeypatch,
             devices.choose_devices(default)
     monkeypatch.setattr(devices, "_DRIVER", tmp_path)
     assert devices.choose_devices("auto") == [torch.device("cpu")]
-    assert "there is an NVIDIA card, but the CPU is used" in caplog.text
-    with two_cards(), pytest.raises(ValueError, match="the cards are 0 to 1"):
+    assert "there is an NVIDIA GPU, but the CPU is used" in caplog.text
+    with two_gpus(), pytest.raises(ValueError, match="the GPUs are 0 to 1"):
         devices.choose_devices("cuda:0,cuda:2")
 
 

@@ -1,15 +1,15 @@
-"""A whole job on a card that is not the first. It is simulated, so this runs anywhere."""
+"""A whole job on a GPU that is not the first. It is simulated, so this runs anywhere."""
 
 import pytest
 
 from tests.support.api import make_rows
-from tests.support.cards import two_cards
+from tests.support.gpus import two_gpus
 from workers.fitting.methods.registry import METHODS
 
 
 @pytest.fixture
 def device():
-    with two_cards():
+    with two_gpus():
         yield "cuda:1"
 
 

@@ -1,4 +1,4 @@
-"""Two simulated cards. The sums are the CPU's, but a tensor says where it is, and may not mix."""
+"""Two simulated GPUs. The sums are the CPU's, but a tensor says where it is, and may not mix."""
 
 import sys
 from contextlib import contextmanager
@@ -13,12 +13,12 @@ _MAY_MIX = {"copy_", "_has_compatible_shallow_copy_type", "__set__", "_parse_to"
 _INDEXING = {"__getitem__", "__setitem__"}
 
 
-def card_of(tensor):
+def gpu_of(tensor):
     """None on the host. The mark is on the storage, so views and parameters keep it."""
-    return getattr(tensor.untyped_storage(), "card", None) if not tensor.is_mkldnn else None
+    return getattr(tensor.untyped_storage(), "gpu", None) if not tensor.is_mkldnn else None
 
 
-def _card_named(device):
+def _gpu_named(device):
     device = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
     return device.index or 0 if device.type == "cuda" else None
 
@@ -27,13 +27,13 @@ def _tensors(*values):
     return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
 
 
-def _placed(result, card):
-    for tensor in _tensors(result) if card is not None else ():
-        tensor.untyped_storage().card = card
+def _placed(result, gpu):
+    for tensor in _tensors(result) if gpu is not None else ():
+        tensor.untyped_storage().gpu = gpu
     return result
 
 
-class Cards(TorchFunctionMode):
+class Gpus(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.bytes_to_host, self.num_emptied, self.quadratic_attentions = 0, 0, 0
@@ -46,52 +46,50 @@ class Cards(TorchFunctionMode):
             return self._move(name, *args, **kwargs)
         if name == "pin_memory":
             return args[0]
-        if name == "copy_" and card_of(args[0]) is None and card_of(args[1]) is not None:
+        if name == "copy_" and gpu_of(args[0]) is None and gpu_of(args[1]) is not None:
             self.bytes_to_host += args[1].nbytes
         if name in _MAY_MIX:
             return func(*args, **kwargs)
-        card = self._common_card(name, _tensors(args, kwargs))
-        if name == "numpy" and card is not None:
-            raise TypeError("a tensor on a card is no array")
-        if func is scaled_dot_product_attention and card is not None:
+        gpu = self._common_gpu(name, _tensors(args, kwargs))
+        if name == "numpy" and gpu is not None:
+            raise TypeError("a tensor on a GPU is no array")
+        if func is scaled_dot_product_attention and gpu is not None:
             self._note_attention(*args, **kwargs)
         kwargs.pop("pin_memory", None)
         if kwargs.get("device") is not None:
-            card = _card_named(kwargs["device"])
-            if card is not None:
-                return _placed(func(*args, **kwargs | {"device": "cpu"}).clone(), card)
-        return _placed(func(*args, **kwargs), card)
+            gpu = _gpu_named(kwargs["device"])
+            if gpu is not None:
+                return _placed(func(*args, **kwargs | {"device": "cpu"}).clone(), gpu)
+        return _placed(func(*args, **kwargs), gpu)
 
     def _property(self, func, tensor):
-        name, card = getattr(func.__self__, "__name__", ""), card_of(tensor)
-        answers = {"device": torch.device("cuda", card or 0), "is_cuda": True, "is_cpu": False}
-        return (
-            answers[name] if card is not None and name in answers else _placed(func(tensor), card)
-        )
+        name, gpu = getattr(func.__self__, "__name__", ""), gpu_of(tensor)
+        answers = {"device": torch.device("cuda", gpu or 0), "is_cuda": True, "is_cpu": False}
+        return answers[name] if gpu is not None and name in answers else _placed(func(tensor), gpu)
 
     def _move(self, name, tensor, *args, copy=False, non_blocking=False, **kwargs):
-        source = card_of(tensor)
+        source = gpu_of(tensor)
         target, dtype = {"to": source, "cpu": None, "cuda": 0}[name], tensor.dtype
         for given in (*args, kwargs.get("device"), kwargs.get("dtype")):
             if isinstance(given, torch.Tensor):
-                target, dtype = card_of(given), given.dtype
+                target, dtype = gpu_of(given), given.dtype
             elif isinstance(given, torch.dtype):
                 dtype = given
             elif given is not None and not isinstance(given, bool):
                 if str(given) == "meta":
                     return tensor.to(*args, **kwargs)
-                target = _card_named(given)
+                target = _gpu_named(given)
         self.bytes_to_host += tensor.nbytes * (source is not None and target is None)
         return _placed(tensor.to(dtype, copy=copy or target != source), target)
 
-    def _common_card(self, name, tensors):
+    def _common_gpu(self, name, tensors):
         """As on CUDA, a lone number may stay on the host, and so may an index."""
-        cards = {card_of(x) for x in tensors if x.dim() or card_of(x) is not None}
-        if name in _INDEXING and card_of(tensors[0]) is not None:
-            cards.discard(None)
-        if len(cards) > 1:
-            raise RuntimeError(f"{name} got tensors on the devices {cards}")
-        return next(iter(cards), None)
+        gpus = {gpu_of(x) for x in tensors if x.dim() or gpu_of(x) is not None}
+        if name in _INDEXING and gpu_of(tensors[0]) is not None:
+            gpus.disgpu(None)
+        if len(gpus) > 1:
+            raise RuntimeError(f"{name} got tensors on the devices {gpus}")
+        return next(iter(gpus), None)
 
     def _note_attention(self, query, key, value, attn_mask=None, *_, **__):
         is_fused = query.dtype.itemsize == 2 and attn_mask is None
@@ -99,18 +97,18 @@ class Cards(TorchFunctionMode):
 
 
 @contextmanager
-def two_cards():
-    cards = Cards()
+def two_gpus():
+    gpus = Gpus()
 
     def empty_cache():
         caller = sys._getframe(1).f_globals["__name__"]  # accelerate may call it too
-        cards.num_emptied += caller.startswith("workers.")
+        gpus.num_emptied += caller.startswith("workers.")
 
-    with pytest.MonkeyPatch.context() as patch, cards:
+    with pytest.MonkeyPatch.context() as patch, gpus:
         patch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # a mode holds for one thread
         patch.setattr("transformers.modeling_utils.caching_allocator_warmup", lambda *_: None)
         patch.setattr(torch.cuda, "is_available", lambda: True)
         patch.setattr(torch.cuda, "device_count", lambda: 2)
         patch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
         patch.setattr(torch.cuda, "empty_cache", empty_cache)
-        yield cards
+        yield gpus
