@@ -38,10 +38,9 @@ class BrokerUrl:
     def _read(cls, url: str) -> Self:
         parts = urlsplit(url)
         if parts.scheme not in ("redis", "rediss") or ";" in url:
-            raise ValueError(
-                "give one server, as redis://host:6379/0 or rediss://host:6379/0; "
-                "Sentinel, clusters, sockets and other brokers are not supported"
-            )
+            advice = "give one server, as redis://host:6379/0 or rediss://host:6379/0"
+            unsupported = "Sentinel, clusters, sockets and other brokers"
+            raise ValueError(f"{advice}; {unsupported} are not supported")
         try:
             found = parse_url(url)
             number = int(found.get("db", parts.path.strip("/") or 0))

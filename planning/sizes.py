@@ -36,9 +36,8 @@ def check_request(
 def check_rows(count: int, settings: Settings) -> None:
     """Planning holds the facts of every row."""
     if count > (limit := settings.max_training_rows):
-        reason = (
-            f"a training job takes {limit} rows (PROBESERVE_MAX_TRAINING_ROWS); received {count}"
-        )
+        fact = f"a training job takes {limit} rows (PROBESERVE_MAX_TRAINING_ROWS)"
+        reason = f"{fact}; received {count}"
         raise InvalidInput("too_many_rows", reason).at("dataset")
 
 
@@ -56,10 +55,8 @@ def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settin
     every = footprints(request.specs, len(plan.rows), width, plan.head.num_outputs)
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         if (size := _megabytes(needs.probe)) > settings.max_probe_mb:
-            reason = (
-                f"this {spec.method} probe would take {size} MB to store, and "
-                f"PROBESERVE_MAX_PROBE_MB is {settings.max_probe_mb}"
-            )
+            need = f"this {spec.method} probe would take {size} MB to store"
+            reason = f"{need}, and PROBESERVE_MAX_PROBE_MB is {settings.max_probe_mb}"
             raise InvalidInput("probe_too_large", reason).at(f"specs[{at}]")
 
 
@@ -70,10 +67,8 @@ def check_memory(request: TrainRequest, plan: Plan, model: ModelInfo, settings: 
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         size = _megabytes(needs.fit + request.num_seeds * needs.probe + kept)
         if size > settings.fit_memory_mb:
-            reason = (
-                f"fitting {spec.method} on {len(plan.rows)} rows would need {size} MB, and "
-                f"PROBESERVE_FIT_MEMORY_MB is {settings.fit_memory_mb}"
-            )
+            need = f"fitting {spec.method} on {len(plan.rows)} rows would need {size} MB"
+            reason = f"{need}, and PROBESERVE_FIT_MEMORY_MB is {settings.fit_memory_mb}"
             raise InvalidInput("memory_too_small", reason).at(f"specs[{at}]")
 
 

@@ -11,9 +11,8 @@ def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> Even
     """An exception's own text often quotes its input, so only its kind and its frames are kept."""
     if (info := event.pop("exc_info", None)) and info[0]:
         event["exception"] = info[0].__name__
-        event["frames"] = [
-            f"{f.filename}:{f.lineno} {f.name}" for f in traceback.extract_tb(info[2])
-        ]
+        frames = traceback.extract_tb(info[2])
+        event["frames"] = [f"{f.filename}:{f.lineno} {f.name}" for f in frames]
     return event
 
 

@@ -18,11 +18,9 @@ MAX_FIELDS = 32
 
 def check_storable(text: str) -> str:
     if found := UNSTORABLE.search(text):
-        raise PydanticCustomError(
-            "invalid_character",
-            "character {index} is {point}; NUL and unpaired surrogates are not accepted",
-            {"index": found.start(), "point": f"U+{ord(found.group()):04X}"},
-        )
+        fact = f"character {found.start()} is U+{ord(found.group()):04X}"
+        reason = f"{fact}; NUL and unpaired surrogates are not accepted"
+        raise PydanticCustomError("invalid_character", reason)
     return text
 
 

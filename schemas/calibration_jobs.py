@@ -23,9 +23,7 @@ class CalibrateRequest(Request):
     review_fpr: Rate | None = optional("The share of negatives that is flagged or sent for review.")
     threshold: Probability | None = optional("In place of `dataset` and `target_fpr`.")
     review_threshold: Probability | None = None
-    positive_label: Label | None = optional(
-        "If the probe has none; or the one category to calibrate."
-    )
+    positive_label: Label | None = optional("A class if the probe flags none, or one category.")
     overflow: Overflow | None = optional("The new probe keeps it.")
     alias: AliasName | None = optional("Pointed at the new probe.")
 
@@ -36,10 +34,8 @@ class CalibrateRequest(Request):
         else:
             is_whole = not (self.dataset or self.target_fpr or self.review_fpr)
         if not is_whole:
-            raise ValueError(
-                "give either dataset, target_fpr and perhaps review_fpr, "
-                "or threshold and perhaps review_threshold"
-            )
+            by_rate = "dataset, target_fpr and perhaps review_fpr"
+            raise ValueError(f"give either {by_rate}, or threshold and perhaps review_threshold")
         if self.review_fpr and self.review_fpr <= (self.target_fpr or 0):
             raise ValueError("review_fpr counts the flagged too, so it must be above target_fpr")
         if self.review_threshold is not None and self.review_threshold >= (self.threshold or 0):

@@ -45,9 +45,7 @@ class Threshold(BaseModel):
     fpr_interval: tuple[float, float] | None = optional(
         "95%, of the rate that it reaches on texts like those rows."
     )
-    review_value: float | None = optional(
-        "A text is for review if it is above this and not flagged."
-    )
+    review_value: float | None = optional("An unflagged text that exceeds this is for review.")
     review_fpr: float | None = optional("It counts the flagged too.")
     review_fpr_interval: tuple[float, float] | None = None
 

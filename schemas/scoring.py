@@ -19,9 +19,7 @@ class ScoreRequest(Request):
     conversations: list[Conversation] | None = Field(default=None, min_length=1, fail_fast=True)
     spans: Spans = None
     explain: bool = False
-    per_message: bool = Field(
-        default=False, description="Also scores each message of a conversation."
-    )
+    per_message: bool = Field(default=False, description="Adds a score for each message.")
     overflow: OverflowOverride = None
     on_error: OnError = Field(
         default="fail",
@@ -78,9 +76,7 @@ class Prediction(Scores):
     probe: str
     peak: Peak | None = optional("Of a monitor: what set the score.")
     peaks: dict[str, Peak] | None = optional("One for each of `labels`.")
-    messages: list[MessageScores] | None = optional(
-        "With `per_message`: each message that was pooled."
-    )
+    messages: list[MessageScores] | None = optional("With `per_message`: each pooled message.")
     explanation: Explanation | None = None
     explanations: dict[str, Explanation] | None = optional(
         "One for each category. `explanation` is of the leading one."

@@ -43,9 +43,7 @@ class RowResult(BaseModel):
 class CheckedProbe(BaseModel):
     id: str
     test: Evaluation | None = Field(description="Null if no row has a label that the probe knows.")
-    by_dataset: dict[str, Evaluation] = Field(
-        default={}, description="The same, for each data set that has such rows."
-    )
+    by_dataset: dict[str, Evaluation] = Field(default={}, description="The same, by data set.")
 
 
 class ScoreJobResult(BaseModel):

@@ -21,11 +21,8 @@ def _bound_the_messages(sent: object, info: ValidationInfo) -> object:
     """Before each one is validated. The context is the settings, for what a caller sends."""
     limit = info.context.max_messages if info.context else math.inf
     if isinstance(sent, list) and len(sent) > limit:
-        raise PydanticCustomError(
-            "too_many_messages",
-            "the limit is {limit} messages (PROBESERVE_MAX_MESSAGES); received {count}",
-            {"limit": limit, "count": len(sent)},
-        )
+        reason = f"the limit is {limit} messages (PROBESERVE_MAX_MESSAGES); received {len(sent)}"
+        raise PydanticCustomError("too_many_messages", reason)
     return sent
 
 

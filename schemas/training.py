@@ -95,9 +95,7 @@ class TrainRequest(Request):
     select_by: ClassificationMetric | RegressionMetric | None = optional(
         "Default: `log_loss`, or `rmse` for regression."
     )
-    positive_label: Label | None = optional(
-        "The class that is flagged, and that directions point to."
-    )
+    positive_label: Label | None = optional("The class to flag. Directions point towards it.")
     target_fpr: Rate | None = optional("Sets thresholds with this false-positive rate.")
     alias: AliasName | None = optional("Pointed at `best_probe` at the end.")
     promote: Promote = Field(

@@ -78,9 +78,8 @@ def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
 
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
-    query = select(
-        *columns, RowRecord.text.is_(None), RowRecord.span.is_not(None), RowRecord.labels
-    )
+    is_conversation, has_span = RowRecord.text.is_(None), RowRecord.span.is_not(None)
+    query = select(*columns, is_conversation, has_span, RowRecord.labels)
     query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 

@@ -9,7 +9,5 @@ READ_WHOLE = Advice(option="overflow", value="window")
 
 def with_advice(message: str, advice: Sequence[Advice]) -> str:
     """For a reader of Python, to whom an option is a keyword."""
-    options = [
-        f"{one['option']}={one['value']!r}" if "value" in one else one["option"] for one in advice
-    ]
+    options = [f"{a['option']}={a['value']!r}" if "value" in a else a["option"] for a in advice]
     return f"{message}; set {' or '.join(options)}" if options else message

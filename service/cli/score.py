@@ -49,6 +49,8 @@ def score(
         raise BadParameter("give texts or --file, not both")
     reading = UploadOptions(format=format, encoding=encoding, sheet=sheet)
     reading |= {"text_column": text_column, "response_column": response_column}
+    options: dict[str, Any] = {"explain": explain, "per_message": per_message}
+    options |= {"overflow": overflow, "on_error": on_error}
     results = []
     with connect(url, key) as client:
         if file and not is_plain(file, reading):
@@ -61,15 +63,7 @@ def score(
             stop("there is no text to score")
         while batch:  # a few at a time, so that a pipe gets its answers as it goes
             contents, spans = zip(*batch, strict=True)
-            scored = client.score(
-                [probe],
-                contents,
-                spans=spans if any(spans) else None,
-                explain=explain,
-                per_message=per_message,
-                overflow=overflow,
-                on_error=on_error,
-            )
+            scored = client.score([probe], contents, spans=spans if any(spans) else None, **options)
             if as_json:
                 results += scored
             else:

@@ -39,9 +39,8 @@ def as_control_vector(found: Directions) -> bytes:
 
 def similarity(a: Directions, b: Directions) -> Similarity:
     if a.revision != b.revision:
-        reason = (
-            f"the probes read different weights: {a.model}@{a.revision}, {b.model}@{b.revision}"
-        )
+        weights = f"{a.model}@{a.revision}, {b.model}@{b.revision}"
+        reason = f"the probes read different weights: {weights}"
         raise InvalidInput("models_differ", reason)
     cosine = float(np.clip(_vectors(a)[0] @ _vectors(b)[0], -1, 1))
     signed = a.directions[0].signed and b.directions[0].signed

@@ -60,9 +60,8 @@ class Access:
         if not _is_among(key, self._settings.score_keys):
             raise Unauthorized("key_unknown", "this key is not one of the service's")
         if scope["method"] != "POST" or not _SCORING.fullmatch(scope["path"]):
-            raise Forbidden(
-                "key_only_scores", "this key may only call /v1/score, /predict and /v1/moderations"
-            )
+            reason = "this key may only call /v1/score, /predict and /v1/moderations"
+            raise Forbidden("key_only_scores", reason)
 
     def _check_origin(self, headers: Headers) -> None:
         """Without keys, any web page could call us, directly or by pointing its own name here."""

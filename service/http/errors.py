@@ -25,19 +25,10 @@ _CODE_BY_TYPE = {
     "extra_forbidden": "field_unknown",
     "union_tag_invalid": "method_unknown",
     "string_unicode": "invalid_character",
-    **{
-        own: own
-        for own in (
-            "invalid_character",
-            "text_empty",
-            "content_required",
-            "content_unsupported",
-            "alias_reserved",
-            "too_many_messages",
-            "span_invalid",
-        )
-    },
 }
+_OUR_TYPES = {"invalid_character", "text_empty", "content_required", "content_unsupported"}
+_OUR_TYPES |= {"alias_reserved", "too_many_messages", "span_invalid"}
+_CODE_BY_TYPE |= {own: own for own in _OUR_TYPES}
 
 
 def reply(

@@ -21,16 +21,13 @@ class Metrics:
 
         def histogram(name: str, meaning: str, label: str) -> Histogram:
             buckets = _SECONDS if name.endswith("seconds") else [4**n for n in range(1, 10)]
-            return Histogram(
-                f"probeserve_{name}", meaning, [label], registry=registry, buckets=buckets
-            )
+            name = f"probeserve_{name}"
+            return Histogram(name, meaning, [label], registry=registry, buckets=buckets)
 
         self.requests = counter("requests", "Requests answered.", "method", "route", "status")
         self.request_seconds = histogram("request_seconds", "Time to answer a request.", "route")
         self.queued_texts = gauge("queue_depth", "Texts waiting to be sent to a worker.", "model")
-        self.queue_seconds = histogram(
-            "queue_seconds", "A text's wait before its batch ran.", "model"
-        )
+        self.queue_seconds = histogram("queue_seconds", "A text's wait for its batch.", "model")
         self._batch_tokens = histogram("batch_tokens", "Tokens in a scoring batch.", "model")
         self._tokenizer_seconds = histogram("tokenizer_seconds", "A batch's tokenizing.", "model")
         self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
@@ -42,9 +39,7 @@ class Metrics:
         self._cache_bytes = gauge("prefix_cache_bytes", "Of the last worker to answer.", "model")
         self.waiters = gauge("waiters", "Callers who wait for a job to end.")
         self.jobs = gauge("jobs", "Jobs in the database.", "kind", "status")
-        self.queued_tasks = gauge(
-            "queued_tasks", "Fits and chunks that wait for a worker.", "model"
-        )
+        self.queued_tasks = gauge("queued_tasks", "Tasks that wait for a worker.", "model")
         self.workers = gauge("workers", "Workers with the model loaded.", "model", "queue")
 
     def record_batch(self, model: str, reply: BatchReply, seconds_by_text: list[float]) -> None:

@@ -27,9 +27,8 @@ class Deployment:
     def __init__(self, settings: Settings, database: Database, dispatcher: Dispatcher) -> None:
         self.settings, self.database, self.dispatcher = settings, database, dispatcher
         self.cards, self.metrics = Cards(database), Metrics()
-        self.batchers = {
-            name: Batcher(dispatcher, name, settings, self.metrics) for name, _ in settings.sources
-        }
+        models = (name for name, _ in settings.sources)
+        self.batchers = {name: Batcher(dispatcher, name, settings, self.metrics) for name in models}
         self.waiters, self.readers = Waiters(database, settings.max_waiters), Readers(settings)
         self.metrics.waiters.set_function(lambda: len(self.waiters))
         self._heavy_threads = CapacityLimiter(_HEAVY_THREADS)

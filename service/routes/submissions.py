@@ -102,9 +102,8 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
         with context.database() as session:
             for at, card in enumerate(map(cards.__getitem__, body.probes)):
                 _check_loaded(session, card, f"probes[{at}]")
-            found = [
-                datasets.get(session, d, f"datasets[{at}]") for at, d in enumerate(body.datasets)
-            ]
+            named = enumerate(body.datasets)
+            found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
         return _in_chunks(body, cards, found, context.settings)
 
     return submission.make(body, check)

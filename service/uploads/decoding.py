@@ -30,9 +30,8 @@ def decode(file: IO[bytes], stated: str | None, into: IO[str]) -> tuple[str, lis
         reason = f"there is no encoding {quote(encoding)}"
         raise InvalidInput("encoding_unknown", reason).at("encoding") from None
     except UnicodeError:
-        raise unreadable(
-            f"the file is not text in the encoding {encoding}", _SET_ENCODING
-        ) from None
+        reason = f"the file is not text in the encoding {encoding}"
+        raise unreadable(reason, _SET_ENCODING) from None
     into.seek(0)
     return encoding.lower(), notices
 

@@ -80,9 +80,8 @@ def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:
         except csv.Error:
             last = reader.line_num
             place = f"lines {first} to {last}" if last > first else f"line {first}"
-            yield Record(
-                place, [], 'a quote is not closed, or one inside a cell is not doubled ("")'
-            )
+            reason = 'a quote is not closed, or one inside a cell is not doubled ("")'
+            yield Record(place, [], reason)
 
 
 def _quotes_are_text(text: IO[str], delimiter: str) -> bool:

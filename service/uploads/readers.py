@@ -33,9 +33,8 @@ class _Reader:
         with theirs:
             # -P: a folder named `service` in the current directory is not ours.
             command = [sys.executable, "-P", "-m", "service.uploads.reader", str(theirs.fileno())]
-            self.process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT
-            )
+            environment = os.environ | _ENVIRONMENT
+            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=environment)
 
     def read(self, request: ReadRequest, take: _Take) -> ReadReply:
         try:

@@ -23,11 +23,8 @@ _SHORT = 64  # tokens
 
 
 def can_pack(config: Any) -> bool:
-    return (
-        config.model_type in _FAMILIES
-        and is_said_to_be_causal(config)
-        and not getattr(config, "attn_logit_softcapping", None)
-    )
+    caps_logits = getattr(config, "attn_logit_softcapping", None)
+    return config.model_type in _FAMILIES and is_said_to_be_causal(config) and not caps_logits
 
 
 class PackedPass(ResumingPass):

@@ -133,10 +133,8 @@ def _attend_after(
     kv_cache = [x.to(qkv.device) for x in kv_cache]
     key, value = torch.cat([*kv_cache, qkv[:, heads:]]).transpose(0, 1)[None].chunk(2, 1)
     query = qkv[:, :heads].transpose(0, 1)[None]
-    return [
-        strip[0].flatten(1)
-        for strip in _attend_in_strips(query, key, value, scaling, sliding_window)
-    ]
+    strips = _attend_in_strips(query, key, value, scaling, sliding_window)
+    return [strip[0].flatten(1) for strip in strips]
 
 
 def _attend_at_once(

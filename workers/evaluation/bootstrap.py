@@ -108,9 +108,8 @@ def compare(a_id: str, a: Measured, b_id: str, b: Measured, metric: str) -> Comp
         return None
     count = effective_count(a.clusters[a.kept.basis(metric) | b.kept.basis(metric)])
     interval = percentiles(a.draws[metric] - b.draws[metric], count)
-    return Comparison(
-        a=a_id, b=b_id, metric=metric, difference=value_a - value_b, interval=interval
-    )
+    difference = value_a - value_b
+    return Comparison(a=a_id, b=b_id, metric=metric, difference=difference, interval=interval)
 
 
 def figures(found: Comparison) -> str:

@@ -88,30 +88,21 @@ def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
 
 def _interpret(gains: list[Comparison], num_groups: int) -> tuple[GainFrom, str]:
     nonlinear, over_mean, over_quadratic = (gain.interval[0] > 0 for gain in gains)
+    not_linear = "The concept is not linear in the mean activation"
+    together = "what occurs together within tokens"
+    if over_mean and over_quadratic and nonlinear:
+        return "both", f"covariance is best. {not_linear}, and {together} adds more still."
     if over_mean and over_quadratic:
-        if nonlinear:
-            return "both", (
-                "covariance is best. The concept is not linear in the mean activation, and what "
-                "occurs together within tokens adds more still."
-            )
-        return "cooccurrence", (
-            "covariance is best. It beats both other probes, so the signal lies in what occurs "
-            "together within tokens, which averaging loses."
-        )
+        reason = f"It beats both other probes, so the signal lies in {together}"
+        return "cooccurrence", f"covariance is best. {reason}, which averaging loses."
     if nonlinear:
-        return "nonlinearity", (
-            "quadratic is enough. The concept is not linear in the mean activation, and "
-            "covariance shows no gain beyond that."
-        )
+        reason = f"{not_linear}, and covariance shows no gain beyond that"
+        return "nonlinearity", f"quadratic is enough. {reason}."
     if over_mean:
-        return "inconclusive", (
-            "covariance beats mean, but the test set is too small to tell whether nonlinearity "
-            "or co-occurrence is the reason."
-        )
+        doubt = "too small to tell whether nonlinearity or co-occurrence is the reason"
+        return "inconclusive", f"covariance beats mean, but the test set is {doubt}."
     largest = max(gain.interval[1] for gain in gains[:2])
     if num_groups < _MIN_GROUPS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
-        return "inconclusive", (
-            "neither probe clearly beats mean, but the test set is too small to rule out a gain "
-            f"of {_GAIN_WORTH_FINDING}."
-        )
+        doubt = f"the test set is too small to rule out a gain of {_GAIN_WORTH_FINDING}"
+        return "inconclusive", f"neither probe clearly beats mean, but {doubt}."
     return "none", "mean is enough. Neither quadratic nor covariance clearly beats it."

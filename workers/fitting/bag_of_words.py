@@ -67,7 +67,6 @@ class Words:
             values.append((value[kept] / np.linalg.norm(value[kept])).astype(np.float32))
         owners = np.repeat(np.arange(len(rows)), list(map(len, columns)))
         entries = owners, np.concatenate(columns), np.concatenate(values)
-        row_of, column_of, value_of = (
-            torch.from_numpy(x).to(problem.targets.device) for x in entries
-        )
+        device = problem.targets.device
+        row_of, column_of, value_of = (torch.from_numpy(x).to(device) for x in entries)
         return SparseRows(row_of, column_of, value_of, (len(rows), len(vocabulary)))

@@ -22,9 +22,8 @@ def main(queue: Queue, model: str) -> int:
     settings = Settings()
     configure_logging(settings.log_level)  # Celery warns before it sets up its own
     name = f"{queue}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
-    app = protocol.make_celery(
-        BrokerUrl.read(settings.broker_url), include=["workers.hosting.celery_child"]
-    )
+    url = BrokerUrl.read(settings.broker_url)
+    app = protocol.make_celery(url, include=["workers.hosting.celery_child"])
     app.conf.update(
         probeserve_queue=queue,
         probeserve_model=model,

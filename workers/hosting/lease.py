@@ -59,8 +59,7 @@ class Lease:
                 return
             try:
                 with self._database.begin() as session:
-                    self._lost = not tasks.renew(
-                        session, self._claim, self._seconds, self._progress
-                    )
+                    is_held = tasks.renew(session, self._claim, self._seconds, self._progress)
+                    self._lost = not is_held
             except SQLAlchemyError as error:
                 logger.warning("could not renew the lease, trying again: %s", type(error).__name__)

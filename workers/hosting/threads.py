@@ -39,10 +39,8 @@ class ThreadWorkers:
     failed = device_lost
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        models = [
-            _on_passing_thread(partial(load_model, settings, database, name))
-            for name, _ in settings.sources
-        ]
+        loads = (partial(load_model, settings, database, name) for name, _ in settings.sources)
+        models = [_on_passing_thread(load) for load in loads]
         self.models = {model.info.name: model for model in models}
         self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
         self._scoring = ThreadPoolExecutor(1, thread_name_prefix="score")

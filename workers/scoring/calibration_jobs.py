@@ -49,9 +49,8 @@ def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibr
         recalls = {label: r for label in labels if (r := traffic.recall(thresholds[label]))}
         warnings = list(traffic.warnings(database, list(thresholds.values())))
     else:
-        thresholds = {
-            label: _stated(label, request.threshold, request.review_threshold) for label in labels
-        }
+        values = request.threshold, request.review_threshold
+        thresholds = {label: _stated(label, *values) for label in labels}
 
     card.id, card.calibrated_from, card.imported_from = new_id("probe"), card.id, None
     card.job, card.created_at = claim.task.job_id, utc_now()
@@ -138,9 +137,8 @@ class _Traffic:
             return None
         share = float(np.mean(positives > threshold.value))
         low, high = wilson(share, effective_count(clusters))
-        return Metric(
-            value=share, interval=(max(low, 0), min(high, 1)), seed_mean=share, seed_std=0
-        )
+        interval = max(low, 0), min(high, 1)
+        return Metric(value=share, interval=interval, seed_mean=share, seed_std=0)
 
     def warnings(self, database: Database, thresholds: list[Threshold]) -> Iterator[Notice]:
         yield from self._of_thresholds(thresholds)

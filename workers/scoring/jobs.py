@@ -62,9 +62,8 @@ def score_chunk(
             result = RowResult(index=index, id=row.id, error=outcome.error)
         else:
             result = RowResult(index=index, id=row.id, **dict(outcome))
-            result.predictions = {
-                name: outcome.predictions[targets[name]] for name in request.probes
-            }
+            by_id = outcome.predictions
+            result.predictions = {name: by_id[targets[name]] for name in request.probes}
         lines.append(result.model_dump_json(exclude_none=True))
     return "\n".join(lines), num_cached_tokens
 

@@ -70,9 +70,8 @@ class PrefixTree:
         if count == len(ids):
             return tail
         opening = _Node(ids[:count], segment.copy(0, count))
-        head = CacheEntry(
-            tail.index, tail.key, opening, opening.segment.num_bytes, {ids[count]: tail}
-        )
+        children = {ids[count]: tail}
+        head = CacheEntry(tail.index, tail.key, opening, opening.segment.num_bytes, children)
         tail.index, tail.key = head.children, ids[count]
         tail.value = _Node(ids[count:], segment.copy(count))
         self._lru.resize(tail, tail.value.segment.num_bytes)

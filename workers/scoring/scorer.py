@@ -144,9 +144,8 @@ class Scorer:
         texts, span = list[TokenizedItem](), plain_span(item.span)
         for handling, probes in by_handling.items():
             try:
-                encoded, tokens = self._model.encoder.encode_with_tokens(
-                    item.content, handling, span
-                )
+                encoder = self._model.encoder
+                encoded, tokens = encoder.encode_with_tokens(item.content, handling, span)
             except InvalidInput as error:
                 if item.on_error == "fail" or error.code not in _OF_A_PROBE:
                     raise
@@ -154,9 +153,7 @@ class Scorer:
                     failed = Prediction.model_validate(probe.failed(error))
                     result.predictions[failed.probe] = failed
                 continue
-            scores = [
-                RunningScore(probe, tokens, item.explain, item.per_message) for probe in probes
-            ]
+            scores = [RunningScore(one, tokens, item.explain, item.per_message) for one in probes]
             # Different limits often give the same tokens, and then share the forward pass.
             if same := next((text for text in texts if text.encoded == encoded), None):
                 same.scores.extend(scores)

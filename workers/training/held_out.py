@@ -33,11 +33,9 @@ class HeldOutRows:
         self._inputs, self._texts, self._overlap = inputs, texts, set(plan.overlap)
         self._head, splits = plan.head, by_probe[0][1]
         self._splits = [split.split for split in splits]
-        places = [
-            (row, (split, at))
-            for split, own in enumerate(splits)
-            for at, row in enumerate(own.rows)
-        ]
+        places = []  # each row, with its split and its place in that split
+        for split, own in enumerate(splits):
+            places += [(row, (split, at)) for at, row in enumerate(own.rows)]
         a_prediction = 140 + len(json.dumps(plan.head.labels)) + 22 * len(plan.head.labels)
         is_whole = len(places) * len(by_probe) * a_prediction <= _MOST_BYTES
         kept = [(card, own) for card, own in by_probe if is_whole or card.id == best]

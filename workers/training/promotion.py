@@ -139,9 +139,8 @@ class Promoter:
         if not (self.test and outputs):
             return None
         kept, is_scored = self.test.kept, [at in outputs for at in self.plan.test]
-        new = replace(
-            kept, targets=kept.targets[is_scored], outputs=kept.outputs[is_scored], flags=None
-        )
+        targets, new_outputs = kept.targets[is_scored], kept.outputs[is_scored]
+        new = replace(kept, targets=targets, outputs=new_outputs, flags=None)
         old = replace(new, outputs=np.array(list(outputs.values())))
         clusters = self.plan.clusters(list(outputs))
         a, b = (measure([predictions], clusters, self.check_stop) for predictions in (new, old))

@@ -109,15 +109,12 @@ class Trials:
             for fit in fits
             if fit.validation is not None
         ]
-        set_aside = [
-            targets.predictions(plan.threshold_only, outputs)
-            for outputs in self._outputs(fits, activations, plan.threshold_only)
-        ]
+        aside = self._outputs(fits, activations, plan.threshold_only)
+        set_aside = [targets.predictions(plan.threshold_only, outputs) for outputs in aside]
         thresholds: list[list[Threshold]] = [[] for _ in fits]
         if rate := self._request.target_fpr:
-            thresholds = [
-                [*choose_thresholds(p, plan.flagged, rate)] for p in set_aside or held_out
-            ]
+            by_seed = set_aside or held_out
+            thresholds = [list(choose_thresholds(p, plan.flagged, rate)) for p in by_seed]
 
         validation = self._measure(held_out, thresholds, validated)
         validation = validation or self._measure(set_aside, thresholds, plan.threshold_only)

@@ -76,9 +76,8 @@ class LocalProbe:
         network = checked_network(probe, model)
         found = self._encode(tokenizer, contents, overflow, fail, spans)
         encoded = [text for text, _ in found.values()]
-        running_scores = [
-            RunningScore(probe, tokens, explain, per_message) for _, tokens in found.values()
-        ]
+        by_text = (tokens for _, tokens in found.values())
+        running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         with _evaluating(network):
             encoder = checked_encoder(self.card, tokenizer, [])

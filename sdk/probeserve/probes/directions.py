@@ -53,9 +53,8 @@ def from_bytes(
         reason = f"this probe has directions at layers {list(slot_of)}; received {quote(layer)}"
         raise InvalidInput("layer_unknown", reason).at("layer")
     is_here = slots == slot_of[layer]
-    columns = (
-        stored[name][is_here].tolist() for name in ("classes", "weights", "signed", "vectors")
-    )
+    names = ("classes", "weights", "signed", "vectors")
+    columns = (stored[name][is_here].tolist() for name in names)
     found = [
         Direction(label=None if at < 0 else labels[at], weight=w, signed=s, vector=v)
         for at, w, s, v in zip(*columns, strict=True)

@@ -111,7 +111,5 @@ class RunningScore:
         outputs = torch.stack([self._form.read(states[message]) for message in messages])
         rows = {side: messages.index(peak["message"]) for side, peak in peaks.items()}
         outputs = self._form.align_messages(outputs, whole, rows, self._head)
-        return [
-            {"message": message, **self.probe.scores(own)}
-            for message, own in zip(messages, outputs.tolist(), strict=True)
-        ]
+        pairs = zip(messages, outputs.tolist(), strict=True)
+        return [{"message": message, **self.probe.scores(own)} for message, own in pairs]

@@ -83,9 +83,8 @@ class Marks:
             position += len(following)
 
         passages, seen = self._passages("".join(kept), sorted(places))
-        shortened = {
-            fragment.source for at, fragment in enumerate(self._fragments) if at not in seen
-        }
+        unseen = (one for at, one in enumerate(self._fragments) if at not in seen)
+        shortened = {fragment.source for fragment in unseen}
         torn = {self._fragments[at].source for at in (*strays, *opened) if self._has_text(at)}
         return Trace("".join(kept), passages, shortened, torn)
 

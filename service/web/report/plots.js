@@ -1,8 +1,7 @@
 // The plots and tables that suit a probe's kind.
-import { thresholdsOf } from "../heads.js";
+import { isOfOneLayer, thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
-import { isOfOneLayer } from "../heads.js";
 import { card, hint, line, link, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";

@@ -44,9 +44,8 @@ class CategoryPredictions(Predictions):
 
     @cached_property
     def questions(self) -> dict[str | None, Subset]:
-        return {
-            label: Subset(self._known(k), self._one(k)) for k, label in enumerate(self.head.labels)
-        }
+        labels = enumerate(self.head.labels)
+        return {label: Subset(self._known(k), self._one(k)) for k, label in labels}
 
     def summarise(self, by_question: Sequence[dict[str, Sample]]) -> dict[str, Sample]:
         """Averages. A draw that misses a rare category takes its value, or they would jump."""

@@ -37,9 +37,8 @@ def fit_convex(form_class: type[BilinearForm], problem: Problem, rank: int) -> l
         no_weight = none.new_zeros(problem.num_outputs, 1, 1)
 
         def plain(m: int) -> BilinearForm:
-            return form_class(
-                linear.center, linear.bias[m], none, none, no_weight, linear.weight[m]
-            )
+            bias, weight = linear.bias[m], linear.weight[m]
+            return form_class(linear.center, bias, none, none, no_weight, weight)
 
         fits = [linear.calibration.apply(plain, linear.hyperparameters | {"rank": 0})]
         for used, forms in zip(ranks, zip(*by_model, strict=True), strict=True):

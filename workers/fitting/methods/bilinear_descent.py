@@ -72,15 +72,13 @@ class _Fitter:
         start = dict.fromkeys(self._projections, projection)
         rows = torch.tensor(spread(problem.num_train, 128), device=self.center.device)
         first = {name: tensor[:1] for name, tensor in start.items()}
-        pooled = torch.cat(
-            [self._pool(first, x, m)[0][0] for _, x, m in problem.activations.padded(rows)]
-        )
+        pieces = problem.activations.padded(rows)
+        pooled = torch.cat([self._pool(first, x, mask)[0][0] for _, x, mask in pieces])
         self.typical = pooled.mean(0)
         self.gain = inverse(torch.linalg.matrix_norm(pooled - self.typical).mean())
 
-        linear, start["bias"] = search_linear(problem, holdout, problem.activations.mean).about(
-            self.center
-        )
+        on_means = search_linear(problem, holdout, problem.activations.mean)
+        linear, start["bias"] = on_means.about(self.center)
         start["linear"] = linear / self.scale
         start["weight"] = descent.zeros(problem.num_outputs, rank, rank)
         rates = dict.fromkeys(start, 0.02 / width**0.5) | {"weight": 0.3 / rank, "bias": 0.02}

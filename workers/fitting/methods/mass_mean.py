@@ -57,6 +57,5 @@ def _of_classes(head: Head, x: Tensor, classes: Tensor, shrinkage: float | None)
     noise = (residuals @ weight.T).square().mean(0).sum() + floor * weight.square().sum()
     weight = weight * (weight * means).sum() / (noise + 1e-300)
     bias = counts.log() - (weight * means).sum(1) / 2
-    return MeanForm(
-        center.float(), head.from_logits(bias).float(), head.from_logits(weight).float()
-    )
+    tensors = center, head.from_logits(bias), head.from_logits(weight)
+    return MeanForm(*(x.float() for x in tensors))

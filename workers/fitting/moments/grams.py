@@ -25,9 +25,8 @@ class PairwiseGram:
     ) -> None:
         self._problem, self._project = problem, project
         self._tokens, self._owners = self._gather(landmarks)
-        self.kernels = [
-            self._tokens.new_zeros(len(problem.activations), len(landmarks)) for _ in gains
-        ]
+        shape = len(problem.activations), len(landmarks)
+        self.kernels = [self._tokens.new_zeros(shape) for _ in gains]
         self.typical = self._tokens.new_zeros(len(gains[0]), len(gains[0]))
         for rows in self._chunks(_PRODUCTS_AT_ONCE // len(self._tokens)):
             problem.check_stop()
@@ -48,9 +47,8 @@ class PairwiseGram:
     def _gather(self, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
         """Tokens end to end, scaled so that a text's S is xᵀx; and whose each one is."""
         activations = self._problem.activations
-        lengths = torch.tensor(
-            [activations.lengths[row] for row in rows], device=activations.device
-        )
+        counts = [activations.lengths[row] for row in rows]
+        lengths = torch.tensor(counts, device=activations.device)
         owners = torch.repeat_interleave(lengths)
         tokens = self._project(torch.cat([activations.tokens(row) for row in rows]))
         return tokens * lengths[owners, None].rsqrt(), owners

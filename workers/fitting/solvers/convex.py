@@ -92,9 +92,8 @@ def search_linear(problem: Problem, holdout: Holdout, vectors: Tensor) -> Soluti
         found = search(problem, holdout, projected * gains)
         weight = (found.weight * gains) @ basis.axes.T
         chosen = found.hyperparameters | {"whitening": whitening}
-        candidates.append(
-            replace(found, weight=weight, center=basis.center, hyperparameters=chosen)
-        )
+        unwhitened = replace(found, weight=weight, center=basis.center, hyperparameters=chosen)
+        candidates.append(unwhitened)
     return min(candidates, key=lambda found: found.calibration.loss)
 
 

@@ -30,9 +30,8 @@ def _bags(owners: Tensor, others: Tensor, values: Tensor, count: int) -> Callabl
 
     def times(dense: Tensor, power: int = 1) -> Tensor:
         weights = values if power == 1 else values**power
-        return embedding_bag(
-            others, dense.contiguous(), starts, mode="sum", per_sample_weights=weights
-        )
+        dense = dense.contiguous()
+        return embedding_bag(others, dense, starts, mode="sum", per_sample_weights=weights)
 
     return times
 

@@ -64,9 +64,8 @@ class BlendForm(Form):
     def of(cls, tensors: dict[str, Any]) -> Self:
         slots, members = tuple(tensors["slots"].tolist()), []
         for at in range(len(slots)):
-            own = {
-                tuple(key.split(".")): x for key, x in tensors.items() if key.startswith(f"{at}.")
-            }
+            keys = (key for key in tensors if key.startswith(f"{at}."))
+            own = {tuple(key.split(".")): tensors[key] for key in keys}
             (name,) = {name for _, name, _ in own}
             members.append(Form.by_name[name].of({field: x for (_, _, field), x in own.items()}))
         return cls(tensors["center"], tensors["bias"], tuple(members), slots)
