@@ -45,7 +45,7 @@ def roll_back(session: Session, name: str) -> Alias:
     record = get(session, name)
     earlier = [entry for entry in record.history if entry.probe_id != record.probe_id]
     if not earlier:
-        reason = f"{quote(name)} has pointed at no other probe that exists"
+        reason = f"{quote(name)} has no earlier probe to go back to"
         raise Conflict("no_earlier_probe", reason)
     record.probe_id = earlier[0].probe_id
     session.flush()

@@ -50,14 +50,15 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
 def _print_summary(path: Path, found: Dataset | Preview) -> None:
     counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
     kind = head_of(found["labels"]).name_of_labels
-    say(f"{path.name}: {found['num_rows']} rows; {kind} {_some(counts) or 'none'}", console=err)
+    labels = f"{kind} {_some(counts)}" if counts else "no labels"
+    say(f"{path.name}: {found['num_rows']} rows; {labels}", console=err)
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
         parts = [f"read as {', '.join(filter(None, source))}"]
         for role, names in read["columns"].items():
             if names:
-                parts.append(f"{role}: {names if isinstance(names, str) else _some(names)}")
-        parts.append(f"ignored: {_some(read['ignored_columns']) or 'none'}")
+                parts.append(f"{role} from: {names if isinstance(names, str) else _some(names)}")
+        parts.append(f"unused columns: {_some(read['ignored_columns']) or 'none'}")
         say("; ".join(parts), console=err)
     print_warnings(found["warnings"])
 

@@ -61,15 +61,15 @@ def _print_training(job: Any) -> None:
         rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
         print_table(["control", "training rows", *names], rows)
     if lengths := [at for at in result["by_length"] if at["probe"] == best]:
-        out.print("The best probe, on test rows hidden among harmless test rows:")
+        out.print("The best probe, on longer texts built from the test rows:")
         rows = [[at["num_tokens"], *(figure(at["test"], n, True) for n in names)] for at in lengths]
         print_table(["tokens", *names], rows)
     for verdict in result["verdicts"]:
-        out.print(f"Layer {verdict['layer']}, {verdict['gain_from']}: {verdict['message']}\n")
+        out.print("Verdict at layer {layer}: {gain_from}. {message}\n".format(**verdict))
     if recommendation := result.get("recommendation"):
         out.print(recommendation["message"] + "\n", style="bold")
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
-        say(f"The labels most likely wrong are those of rows {', '.join(suspects[:10])}.")
+        say(f"Rows whose labels the probe doubts most: {', '.join(suspects[:10])}")
     _print_next_steps(job)
 
 
@@ -89,7 +89,7 @@ def _print_next_steps(job: Any) -> None:
     name = request["alias"] if has_moved else result["best_probe"]
     say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
     if result.get("recommendation") and head_of_job(job).has_mistakes:
-        say(f"Its mistakes: probeserve results {job['id']} --wrong")
+        say(f"Its test mistakes: probeserve results {job['id']} --split test --wrong")
 
 
 def _print_calibration(job: Any) -> None:
@@ -101,7 +101,7 @@ def _print_calibration(job: Any) -> None:
                 rate = "{:.2%} to {:.2%}".format(*interval) if interval else "-"
                 rows.append([name, f"{value:.6g}", rate])
         label = printable(threshold["label"])
-        print_table(["action", f"if P({label}) exceeds", "false positives (95%)"], rows)
+        print_table(["action", f"if P({label}) exceeds", "expected false-positive rate"], rows)
         if recall:
             say(f"Recall on the rows with that label: {recall['value']:.3f}")
     alias = job["request"]["alias"]

@@ -36,7 +36,7 @@ def train(
         list[str] | None, Option(help="Repeatable: shuffled_labels, learning_curve.")
     ] = None,
     extras: Annotated[
-        bool | None, Option(help="Add attention and blend. Default: with no method or layer.")
+        bool | None, Option(help="Add attention and blend. On unless --method or --layer is given.")
     ] = None,
     model: Annotated[str | None, Option(help="Default: the service's first.")] = None,
     task: types.HeadName | None = None,

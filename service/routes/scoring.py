@@ -81,5 +81,5 @@ class Scoring:
             )
             raise InvalidInput("reply_too_large", reason).at(self.inputs.field)
         if (model := cards[self.names[0]].model) not in self.context.batchers:
-            reason = f"the probes read {model}, which is not in PROBESERVE_MODELS"
+            reason = f"the probes were trained on {model}, which is not in PROBESERVE_MODELS"
             raise Unavailable("no_worker", reason)

@@ -76,7 +76,7 @@ class RowReader:
         yield from self.labels.notices()
         yield from self._conversations.notices()
         if self._skipped.count:
-            message = f"{self._skipped.count} rows were skipped"
+            message = f"skipped {self._skipped.count} of the rows"
             yield notice("rows_skipped", f"{message}: {'; '.join(self._skipped.examples)}")
         if self._spilled.count:
             message = f"{self._spilled.count} rows have cells under no header, which were left out"

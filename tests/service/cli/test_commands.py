@@ -36,7 +36,7 @@ def test_training_prints_the_comparison_and_the_verdict(guarded, trained):
     rows = {line.split()[0]: line for line in trained.stdout.splitlines() if line.strip()}
     for probe in job["result"]["probes"]:
         assert f"{probe['test']['metrics']['log_loss']['value']:.3f}" in rows[probe["method"]]
-    assert job["result"]["verdicts"][0]["gain_from"] in rows["Layer"]
+    assert job["result"]["verdicts"][0]["gain_from"] in rows["Verdict"]
     assert "60 rows" in trained.stderr
 
 
@@ -116,7 +116,7 @@ def test_a_monitor_from_a_file_to_the_turn_that_it_flags(guarded, run):
 
     options = ("--purpose", "monitor", "--positive-label", "bad", "--layer", "1", "--alias", "eye")
     printed = run("train", save("turns.jsonl", monitor_rows(45)), *options).stdout
-    assert re.search(r"rolling window=\d+ \*.*hidden among.*tokens", printed, re.DOTALL)
+    assert re.search(r"rolling window=\d+ \*.*longer texts.*tokens", printed, re.DOTALL)
     traffic = save("traffic.jsonl", ({"messages": conversation(12, seed=at)} for at in range(30)))
     printed = run("calibrate", "eye", traffic, "--target-fpr", "0.1", "--alias", "eye").stdout
     assert f"{ok(guarded.api.get('/v1/probes/eye'))['threshold']['value']:.6g}" in printed
@@ -157,7 +157,10 @@ def test_a_dry_run_stores_nothing_and_categories_train_and_score(guarded, run):
     (guarded.folder / "moods.csv").write_text("\n".join(["text,label,source", *lines]))
     before = guarded.api.all_of("/v1/datasets")
     shown = run("train", "moods.csv", "--dry-run", "--on-invalid", "skip")
-    assert "read as csv, utf-8; text: text; label: label; ignored: source" in shown.stderr
+    assert (
+        "read as csv, utf-8; text from: text; label from: label; unused columns: source"
+        in shown.stderr
+    )
     assert "(try --label-separator '|')" in shown.stderr
     assert "source" in shown.stdout
     assert guarded.api.all_of("/v1/datasets") == before
