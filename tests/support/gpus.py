@@ -86,7 +86,7 @@ class Gpus(TorchFunctionMode):
         """As on CUDA, a lone number may stay on the host, and so may an index."""
         gpus = {gpu_of(x) for x in tensors if x.dim() or gpu_of(x) is not None}
         if name in _INDEXING and gpu_of(tensors[0]) is not None:
-            gpus.disgpu(None)
+            gpus.discard(None)
         if len(gpus) > 1:
             raise RuntimeError(f"{name} got tensors on the devices {gpus}")
         return next(iter(gpus), None)

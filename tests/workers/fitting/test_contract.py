@@ -32,8 +32,7 @@ SPECS = {method: {"method": method} for method in METHODS if not METHODS[method]
     "sqrt": {"method": "covariance", "normalize": "sqrt", "rank": 8},
     "reconstruction": {"method": "covariance", "reconstruction_weight": 0.1, "rank": 8},
 }
-NUM_TRAIN = 192  # three whole minibatches
-TRAIN, TEST = make_up("linear", NUM_TRAIN), make_up("linear", 100, seed=1)
+TRAIN, TEST = make_up("linear", 200), make_up("linear", 100, seed=1)
 
 pytestmark = pytest.mark.parametrize("name", SPECS)
 both_recipes = pytest.mark.parametrize("recipe", ["fixed", "tuned"])
@@ -61,10 +60,8 @@ def test_many_classes_are_learned(name, recipe):
 
 @both_recipes
 def test_categories_are_learned_and_an_unknown_is_not_a_no(name, recipe):
-    tokens, answers = make_up_categories(NUM_TRAIN)
-    answers[
-        torch.arange(NUM_TRAIN) % 3 > 0, 0
-    ] = -1  # were they noes, a yes would be the rarer answer
+    tokens, answers = make_up_categories(200)
+    answers[torch.arange(200) % 3 > 0, 0] = -1  # were they noes, a yes would be the rarer answer
     found, (unseen, truth) = fit(SPECS[name], tokens, answers, recipe), make_up_categories(90, 1)
     outputs = Activations.of(unseen).outputs(found.form)
     assert roc_auc_score(truth, outputs, average=None).min() >= needed(name) - 0.1
@@ -151,7 +148,7 @@ def test_a_fit_repeats_and_leaves_the_global_generator_alone(name, recipe):
 
 
 def test_the_stated_size_bounds_the_probe(name):
-    stated = footprint(as_spec(SPECS[name]), NUM_TRAIN, WIDTH, 1).probe
+    stated = footprint(as_spec(SPECS[name]), 200, WIDTH, 1).probe
     for recipe in ("fixed", "tuned"):
         assert sum(x.numel() for x in fitted(name, recipe).tensors.values()) <= 1.1 * stated + 64
 
