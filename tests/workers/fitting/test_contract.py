@@ -13,6 +13,7 @@ from planning.footprints import footprint
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
+from tests.support import searches
 from tests.support.activations import (
     WIDTH,
     accuracy,
@@ -26,6 +27,7 @@ from tests.support.activations import (
 from tests.support.plain import assert_explains
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
+from workers.fitting.solvers import descent
 
 SPECS = {method: {"method": method} for method in METHODS if not METHODS[method].ensemble} | {
     "corrected": {"method": "mass_mean", "corrected": True},
@@ -41,6 +43,13 @@ both_recipes = pytest.mark.parametrize("recipe", ["fixed", "tuned"])
 @cache
 def fitted(name, recipe):
     return fit(SPECS[name], *TRAIN, recipe).form
+
+
+@pytest.fixture
+def short_fits(monkeypatch):
+    """For a promise that does not depend on how well the probe fits. Do not call `fitted` here."""
+    searches.shorten(monkeypatch.setattr)
+    monkeypatch.setattr(descent, "FIXED_EPOCHS", 5)
 
 
 def needed(name):
@@ -132,6 +141,7 @@ def test_a_text_read_in_pieces_scores_as_a_whole_in_a_state_of_one_size(name, re
     assert num_bytes(form.update(state, x.repeat(20, 1))) == num_bytes(form.update(None, x[:10]))
 
 
+@pytest.mark.usefixtures("short_fits")
 def test_each_folds_own_form_gives_its_validation_outputs(name):
     spec, problem = as_spec(SPECS[name]), pose(TRAIN[0][:48], TRAIN[1][:48])
     (found,), (holdout,) = METHODS[spec.method].fit(spec, problem), problem.holdouts
@@ -140,11 +150,12 @@ def test_each_folds_own_form_gives_its_validation_outputs(name):
 
 
 @both_recipes
+@pytest.mark.usefixtures("short_fits")
 def test_a_fit_repeats_and_leaves_the_global_generator_alone(name, recipe):
     before = torch.get_rng_state()
-    again = fit(SPECS[name], *TRAIN, recipe).form
+    first, again = (fit(SPECS[name], *TRAIN, recipe).form for _ in range(2))
     assert torch.equal(before, torch.get_rng_state())
-    torch.testing.assert_close(again.tensors, fitted(name, recipe).tensors)
+    torch.testing.assert_close(again.tensors, first.tensors)
 
 
 def test_the_stated_size_bounds_the_probe(name):
