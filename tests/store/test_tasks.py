@@ -45,9 +45,14 @@ def claim(database, seconds=60):
 def test_racing_workers_claim_each_task_of_their_model_once(database):
     submitted = [submit(database) for _ in range(20)]
     submit(database, model="other")
+
+    def work(_):
+        """Until none is left, as a worker does: a claim skips a row that another has locked."""
+        return list(iter(lambda: claim(database), None))
+
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda _: claim(database), range(30)))
-    assert sorted(held.task.job_id for held in claims if held) == submitted
+        claims = [held for own in pool.map(work, range(8)) for held in own]
+    assert sorted(held.task.job_id for held in claims) == submitted
 
 
 def test_a_worker_whose_lease_lapsed_can_change_nothing(database):
