@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
@@ -19,6 +19,7 @@ _TEXTS_AT_ONCE = 32
 
 
 def score(
+    context: Context,
     probe: Annotated[str, Argument(help="An id or an alias.")],
     texts: Annotated[
         list[str] | None, Argument(help="Default: standard input, a text a line.")
@@ -47,8 +48,7 @@ def score(
     """Score texts. Each line printed holds the label, its probability and the text."""
     if texts and file:
         raise BadParameter("give texts or --file, not both")
-    reading = UploadOptions(format=format, encoding=encoding, sheet=sheet)
-    reading |= {"text_column": text_column, "response_column": response_column}
+    reading = flags.options_in(context, UploadOptions)
     options: dict[str, Any] = {"explain": explain, "per_message": per_message}
     options |= {"overflow": overflow, "on_error": on_error}
     results = []
