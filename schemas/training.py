@@ -72,7 +72,7 @@ class TrainRequest(Request):
         "Default: `multi_label` if rows have `labels`, or classification."
     )
     model: Name | None = optional("Default: the first model served.")
-    layers: Layers = optional("Layer k is the output of block k. Default: half the depth.")
+    layers: Layers = optional("Layer k comes after k blocks. Default: half the depth.")
     max_tokens: MaxTokens = 512
     overflow: Overflow = "truncate"
     roles: Roles = None
