@@ -19,6 +19,7 @@ Landmarks = Annotated[
 class BaseSpec(Request):
     is_ensemble: ClassVar[bool] = False  # made of the job's other fits, at all its layers
     has_peaks: ClassVar[bool] = False  # even if it is no monitor
+    never_falls: ClassVar[bool] = False  # as text is added
     compares_classes: ClassVar[bool] = False
 
     @property
@@ -64,6 +65,7 @@ class RollingSpec(BaseSpec):
     """Attention within each short run of tokens. The strongest run decides, at any length."""
 
     has_peaks = True
+    never_falls = True
 
     method: Literal["rolling"] = "rolling"
     heads: int = Field(default=4, ge=1, le=64, strict=True)

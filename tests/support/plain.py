@@ -19,11 +19,17 @@ def plain_shares(name, tensors, tokens):
     if name == "network":
         z = x * p["gain"]
         x = (z / z.square().mean(1, keepdim=True).sqrt() @ p["units"].T + p["offsets"]).clamp(min=0)
-    if name in ("attention", "network"):
-        heads = zip(p["query"], p["position"], p["value"], strict=True)
-        return sum(
-            (x @ q + torch.arange(count) * slope).softmax(0) * (x @ v[0]) for q, slope, v in heads
-        )
+    if name in ("attention", "bounded_attention", "network"):
+        reach = min(int(p.get("trained_length", count)), count)
+        shares = 0
+        for q, slope, v in zip(p["query"], p["position"], p["value"], strict=True):
+            within = (torch.arange(reach) * slope).exp()
+            weights = (x @ q).softmax(0) * torch.cat([within, within.mean().repeat(count - reach)])
+            shares += weights / weights.sum() * (x @ v[0])
+        return shares
+    if name == "padded_rolling":
+        padding = p["center"].repeat(int(p["window"]) - 1, 1)
+        return plain_shares("rolling", tensors, torch.cat([padding, tokens]))[len(padding) :]
     if name == "rolling":
         size, candidates = min(int(p["window"]), count), []
         for start in range(count - size + 1):

@@ -16,7 +16,7 @@ from workers.activations.layer import Activations, summarise
 from workers.activations.model import Transformer
 
 _FILE_OVERHEAD_BYTES = 4096
-_FILE_VERSION = 2  # in every key, so that a file of another version is never read
+_FILE_VERSION = 3  # in every key, so that a file of another version is never read
 _BATCHES_A_SHARD, _MOST_SHARDS = 4, 1000
 
 
@@ -28,7 +28,10 @@ class Shard(NamedTuple):
 
 
 class Extraction:
-    """Keeps every token's activations if `keep_tokens`, and only their summary otherwise."""
+    """Keeps every token's activations if `keep_tokens`, and only their summary otherwise.
+
+    Both are damped, as a probe reads them.
+    """
 
     def __init__(
         self,
@@ -146,8 +149,9 @@ class Extraction:
     def _compute(self, indices: list[int]) -> Iterator[int]:
         texts = [self._texts[i] for i in indices]
         keeps_tokens = "tokens" in self._kinds
-        for at, by_layer in self._model.stream(texts, self.layers, on_host=keeps_tokens):
+        for at, raw in self._model.stream(texts, self.layers, on_host=keeps_tokens):
             index = indices[at]
+            by_layer = {k: self._model.damping[k].to(x.device).apply(x) for k, x in raw.items()}
             for layer, summary in _summaries_on_host(by_layer).items():
                 if not all(x.isfinite().all() for x in summary.values()):
                     reason = f"the model's activations at layer {layer} are not finite"

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from planning.schedules import Step
 from probeserve.probes import directions
+from probeserve.probes.damping import Damping
 from probeserve.probes.file import StoredProbe
+from probeserve.probes.weights import Weights
 from schemas.probes import Capabilities, ProbeCard, Tokenization
 from store.columns import new_id, utc_now
 from workers.training.preparation import Prepared
@@ -17,10 +19,12 @@ class TrainedProbe:
     step: Step
     trial: Trial
     card: ProbeCard
+    damping: Damping
 
     def as_stored(self) -> StoredProbe:
         packed = directions.to_bytes(self.trial.directions, self.card.labels)
-        return StoredProbe(self.card.as_dict(), self.trial.kept.form.to_bytes(), packed)
+        weights = Weights(self.trial.kept.form, self.damping)
+        return StoredProbe(self.card.as_dict(), weights.to_bytes(), packed)
 
 
 def with_card(done: Done, job: Prepared) -> TrainedProbe:
@@ -59,4 +63,5 @@ def with_card(done: Done, job: Prepared) -> TrainedProbe:
         created_at=utc_now(),
     )
     card.set_thresholds(trial.thresholds)
-    return TrainedProbe(step, trial, card)
+    damping = Damping.side_by_side([model.damping[layer] for layer in layers])
+    return TrainedProbe(step, trial, card, damping)

@@ -13,12 +13,11 @@ from safetensors.numpy import load, save
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
+from probeserve.probes.versions import NEWEST, lowest_version
 from probeserve.types import ProbeCard
 
-FORMAT, FORMAT_VERSION = "probeserve-probe", 2
+FORMAT = "probeserve-probe"
 
-# Of the heads, methods and options that version 1 could not hold.
-_FIRST_VERSION = {"multi_label": 2, "rolling": 2, "blend": 2, "pool": 2}
 _DIRECTIONS = "directions."
 
 Tensors = Mapping[str, np.ndarray]
@@ -32,10 +31,11 @@ class StoredProbe(NamedTuple):
 
 def write(probe: StoredProbe) -> bytes:
     tensors = load(probe.weights)
+    version = lowest_version(probe.card, tensors)
     if probe.directions:
         tensors |= {_DIRECTIONS + name: x for name, x in load(probe.directions).items()}
     card = json.dumps(probe.card)
-    metadata = {"format": FORMAT, "format_version": str(_version(probe.card)), "card": card}
+    metadata = {"format": FORMAT, "format_version": str(version), "card": card}
     return save(tensors, metadata | {"sha256": checksum(card, tensors)})
 
 
@@ -72,18 +72,12 @@ def checksum(card: str, tensors: Tensors) -> str:
     return digest.hexdigest()
 
 
-def _version(card: ProbeCard) -> int:
-    """The lowest that can hold the probe, so that an older service takes all that it can run."""
-    features = (card["task"], card["method"], *card["spec"])
-    return max(_FIRST_VERSION.get(feature, 1) for feature in features)
-
-
 def _check_format(metadata: Mapping[str, str]) -> None:
     if metadata.get("format") != FORMAT:
         reason = "this safetensors file is not an exported probe"
         raise InvalidInput("not_a_probe_file", reason, "file")
-    if (version := int(metadata["format_version"])) > FORMAT_VERSION:
-        reason = f"the format version is {quote(version)}, and the newest known is {FORMAT_VERSION}"
+    if (version := int(metadata["format_version"])) > NEWEST:
+        reason = f"the format version is {quote(version)}, and the newest known is {NEWEST}"
         raise InvalidInput("probe_format_newer", f"{reason}; upgrade probeserve", "file")
 
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
-from probeserve.probes.forms.base import Form
+from probeserve.probes.damping import Damping
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
+from probeserve.probes.weights import Weights
 from probeserve.tokens.encoding import TokenHandling
 from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Scores
 
@@ -18,7 +19,7 @@ from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Score
 class Probe:
     def __init__(self, card: ProbeCard, weights: bytes, device: torch.device | str) -> None:
         self.card, self.layers = card, card["layers"]
-        self.form = Form.from_bytes(weights, device)
+        self.form, self.damping = Weights.from_bytes(weights, device)
         self.head = make_head(card["task"], card["labels"])
         self.thresholds = thresholds_of(card)
         roles = tuple(card["roles"]) if card["roles"] else None
@@ -36,6 +37,15 @@ class Probe:
         """Its layers side by side, as its form reads them."""
         parts = [by_layer[layer].to(self.form.center) for layer in self.layers]
         return parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+
+    def take_damping(self, by_layer: Mapping[int, Damping]) -> None:
+        """The model's, for a probe from before 0.3.0, which was stored with none."""
+        if self.damping is None:
+            own = Damping.side_by_side([by_layer[layer] for layer in self.layers])
+            self.damping = own.to(self.form.center.device)
+
+    def damped(self, tokens: Tensor) -> Tensor:
+        return self.damping.apply(tokens) if self.damping else tokens
 
     def handling_with(self, overflow: Overflow | None) -> TokenHandling:
         return self.handling._replace(overflow=overflow or self.handling.overflow)

@@ -14,7 +14,7 @@ from probeserve.probes.heads.base import Side
 from probeserve.probes.peaks import Strongest, peak_of
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Explanation, MessageScores, Peak, Prediction, Scores
+from probeserve.types import Explanation, MessageScores, Notice, Peak, Prediction, Scores
 
 
 class Snapshot(NamedTuple):
@@ -49,8 +49,9 @@ class RunningScore:
         return gives_details or self._follows_peaks or self._form.reads == "tokens"
 
     def feed(self, activations: Tensor) -> None:
+        activations = self.probe.damped(activations)
         start = self._state.num_tokens if self._state else 0
-        self._state = self._form.update(self._state, activations)
+        self._state = self._updated(activations, start)
         if self._by_message is not None:
             self._feed_messages(self._by_message, activations, start)
         if self._follows_peaks:
@@ -61,7 +62,7 @@ class RunningScore:
             if self._state.num_tokens == len(self._tokens):
                 whole, outputs = torch.cat(self._kept), self._form.read(self._state)
                 sides = self._head.sought(self._winner(outputs))
-                self._explanations = explain(self.probe, whole, sides, self._tokens)
+                self._explanations = explain(self.probe, self._state, whole, sides, self._tokens)
                 self._kept = None
 
     def snapshot(self) -> Snapshot:
@@ -92,6 +93,25 @@ class RunningScore:
         if self._explanations:
             prediction["explanation"] = self._explanations[winner]
         return self._head.with_details(prediction, peaks, self._explanations)
+
+    def doubt(self, prediction: Prediction) -> Notice | None:
+        """What the caller should know of this prediction, if the probe is of an older release."""
+        assert self._state is not None
+        is_noted = bool(prediction.get("flagged") or prediction.get("review"))
+        if found := self._form.doubt(self._state, is_noted):
+            found["message"] = f"{self.probe.card['id']} {found['message']}"
+        return found
+
+    def _updated(self, activations: Tensor, start: int) -> State:
+        """A form whose first tokens are unsettled is told where a message ends among them."""
+        form, state, done = self._form, self._state, 0
+        for at in range(max(start, 1), min(start + len(activations), form.num_unsettled + 1)):
+            if self._tokens[at].message != self._tokens[at - 1].message:
+                if at > start:
+                    state, done = form.update(state, activations[done : at - start]), at - start
+                assert state is not None
+                state = form.settled(state)
+        return form.update(state, activations[done:] if done else activations)
 
     def _winner(self, outputs: Tensor) -> Side:
         return self._head.winner(outputs.tolist(), self.probe.thresholds)

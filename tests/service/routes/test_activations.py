@@ -124,8 +124,7 @@ def test_every_layer_and_a_blend_of_them_that_travels_as_a_file(api):
     file = api.get(f"/v1/probes/{blend['id']}/export").content
     copy = ok(api.post("/v1/probes/import", files={"file": file}), 201)["id"]
     assert api.chances(copy, TEXTS) == api.chances(blend["id"], TEXTS)
-    assert b'"format_version":"2"' in file
-    assert b'"format_version":"1"' in api.get(f"/v1/probes/{singles[0]['id']}/export").content
+    assert b'"format_version":"3"' in file
     path = f"/v1/probes/{copy}/directions"
     assert ok(api.get(path))["layer"] == blend["layers"][0]
     assert ok(api.get(path, params={"layer": blend["layers"][1]}))["layer"] == blend["layers"][1]

@@ -89,7 +89,7 @@ def with_metadata(content, **changes):
         ),
         (lambda content: b"", "probe_file_damaged"),
         (lambda content: with_metadata(content, card="{}"), "probe_file_damaged"),
-        (lambda content: with_metadata(content, format_version="3"), "probe_format_newer"),
+        (lambda content: with_metadata(content, format_version="4"), "probe_format_newer"),
         (lambda content: save(load(content)), "not_a_probe_file"),
     ],
     ids=["cut short", "one bit", "empty", "another card", "newer", "plain tensors"],

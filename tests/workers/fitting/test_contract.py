@@ -1,6 +1,7 @@
 """What every method promises, under both recipes."""
 
 from functools import cache
+from itertools import accumulate
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from planning.footprints import footprint
+from probeserve.probes.damping import Damping
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import Form
 from probeserve.tokens.vocabulary import Token
@@ -25,6 +27,7 @@ from tests.support.activations import (
     pose,
 )
 from tests.support.plain import assert_explains
+from tests.support.probes import as_probe, running_output
 from workers.activations.layer import Activations
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.solvers import descent
@@ -119,9 +122,8 @@ def test_contributions_and_the_output_are_those_of_the_plain_formula(name, recip
         assert_explains(form.name, form.tensors, x, contributions.roll(1), output)
     tokens = [Token(0, at, at + 1) for at in range(8)]
     probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
-    (found,) = explain(
-        probe, alike, [probe.head.winner(form.output(alike).tolist())], tokens
-    ).values()
+    winner = probe.head.winner(form.output(alike).tolist())
+    (found,) = explain(probe, form.update(None, alike), alike, [winner], tokens).values()
     assert found["within_text_term"] == pytest.approx(0, abs=1e-3)
 
 
@@ -139,6 +141,43 @@ def test_a_text_read_in_pieces_scores_as_a_whole_in_a_state_of_one_size(name, re
         return sum(part.untyped_storage().nbytes() for part in state.parts)
 
     assert num_bytes(form.update(state, x.repeat(20, 1))) == num_bytes(form.update(None, x[:10]))
+
+
+@both_recipes
+@pytest.mark.parametrize("place", [0, 10, 19])
+def test_no_token_decides_a_score_by_its_norm(name, recipe, place):
+    form, damping = fitted(name, recipe), Damping.measure(torch.cat(TRAIN[0][:10]))
+    probe, x = as_probe(form, damping), torch.cat(TEST[0][1:9:2])[:20]
+    assert running_output(probe, x) == pytest.approx(float(form.output(x)), abs=1e-5)
+
+    sinks = 100 * x.norm(dim=1).median() * torch.cat([torch.eye(WIDTH), -torch.eye(WIDTH)])
+    found = {running_output(probe, x.index_copy(0, torch.tensor(place), s[None])) for s in sinks}
+    as_if_typical = form.output(x.index_copy(0, torch.tensor([place]), damping.typical))
+    assert [*found] == pytest.approx([float(as_if_typical)], abs=1e-4)
+
+
+@both_recipes
+def test_no_part_of_a_long_text_is_ignored_for_its_position(name, recipe):
+    """Two thousand tokens, for a probe that has seen twenty. `signature` reads their order too."""
+    if name == "last":
+        pytest.skip("the caller asks for one position")
+    form, many = fitted(name, recipe), make_up("linear", 2, seed=2, lengths=(2000, 2000))[0]
+    for major, minor in (many, many[::-1]):
+        at_the_start = form.output(torch.cat([major[:1600], minor[:400]]))
+        at_the_end = form.output(torch.cat([minor[:400], major[:1600]]))
+        between_classes = (form.output(major) - form.output(minor)).abs()
+        assert (at_the_start - at_the_end).abs() < 0.25 * between_classes + 0.05
+
+
+@both_recipes
+@given(st.lists(st.integers(1, 14), min_size=2, max_size=6), st.integers(0, 80))
+@settings(max_examples=20)
+def test_more_text_never_lowers_the_score_of_a_monitors_method(name, recipe, sizes, first):
+    if not as_spec(SPECS[name]).never_falls:
+        pytest.skip("a monitor's job warns of this method")
+    form, x = fitted(name, recipe), torch.cat(TEST[0][first : first + 20])
+    outputs = torch.cat([form.sign * form.output(x[:read]) for read in accumulate(sizes)])
+    assert (outputs.diff() >= -1e-5).all()
 
 
 @pytest.mark.usefixtures("short_fits")

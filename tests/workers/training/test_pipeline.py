@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from probeserve.probes.forms.base import Form
+from probeserve.probes.weights import Weights
 from schemas.specs import MeanSpec
 from tests.support.api import make_rows
 from workers.activations.cache import ActivationCache
@@ -83,7 +83,7 @@ def test_activations_that_stream_from_disk_give_the_same_probes(worker, monkeypa
     for memory_mb in (4096, 2):
         reads.clear()
         job = worker.train(["attention"], rows, memory_mb)
-        form = Form.from_bytes(worker.stored(job.result.best_probe).weights)
+        form = Weights.from_bytes(worker.stored(job.result.best_probe).weights).form
         found.append((form.tensors, sum("tokens" in key for key in reads)))
     (kept, reads_when_kept), (streamed, reads_when_streamed) = found
     assert (reads_when_kept, reads_when_streamed > 400) == (40, True)

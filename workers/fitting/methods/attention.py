@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.attention import AttentionForm
+from probeserve.probes.forms.attention import BoundedAttentionForm
 from probeserve.probes.forms.base import Form
 from schemas.specs import AttentionSpec
 from workers.fitting.problem import Fit, Holdout, Problem
@@ -14,7 +14,8 @@ from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
     activations, heads, width = problem.activations, spec.heads, problem.activations.width
     center, scale = problem.standardisation()
-    per_position = 1 if problem.recipe == "fixed" else 1 / max(activations.lengths)
+    longest = max(activations.lengths)
+    per_position = 1 if problem.recipe == "fixed" else 1 / longest
 
     def forward(p: Parameters, rows: Tensor) -> Pieces:
         for piece, tokens, mask in activations.padded(rows):
@@ -27,8 +28,13 @@ def fit(spec: AttentionSpec, problem: Problem) -> list[Fit]:
             yield piece, outputs + p["bias"][:, None], None
 
     def freeze(p: Parameters) -> Form:
-        position = p["position"] * per_position
-        return AttentionForm(center, p["bias"], p["query"] * scale, position, p["value"] * scale)
+        query, position, value = (
+            p["query"] * scale,
+            p["position"] * per_position,
+            p["value"] * scale,
+        )
+        length = center.new_tensor(longest)
+        return BoundedAttentionForm(center, p["bias"], query, position, value, length)
 
     def fit_one(holdout: Holdout) -> Fit:
         descent = Descent(problem, holdout)

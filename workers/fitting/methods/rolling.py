@@ -11,7 +11,6 @@ from workers.fitting.basis import Basis
 from workers.fitting.problem import Fit, Holdout, Problem
 from workers.fitting.solvers.descent import Descent, Parameters, Pieces
 
-_NO_WEIGHT = -1e30  # not infinity, which would make a run of padding NaN
 _DROPOUT = 0.5
 _RATE = 0.6
 _SMOOTHING = 0.95  # the noise of single steps would stop the fit too soon
@@ -62,11 +61,9 @@ def _fit(
                 # A maximum finds any one axis that harmless text excites, so none may be relied on.
                 weights = weights * descent.dropout(_DROPOUT, width)
             both = torch.einsum("btd,mhkd->mbhkt", tokens - center, weights @ axes.T)
-            scores = both[..., 0, :].masked_fill(~mask[:, None], _NO_WEIGHT)
-            size = min(spec.window, mask.shape[1])
-            runs = sign[:, None] * run_outputs(scores, both[..., 1:, :], size)  # [M, B, K, n]
-            is_run = pad(mask[:, size:], (1, 0), value=True)  # a short text has the first
-            best = runs.masked_fill(~is_run[:, None], -torch.inf).max(-1).values
+            both = pad(both, (spec.window - 1, 0))  # so that a run ends at every token
+            runs = run_outputs(both[..., 0, :], both[..., 1:, :], spec.window)  # [M, B, K, T]
+            best = (sign[:, None] * runs).masked_fill(~mask[:, None], -torch.inf).max(-1).values
             yield piece, sign * best + p["bias"][:, None], None
 
     def freeze(p: Parameters) -> Form:

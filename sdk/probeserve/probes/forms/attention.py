@@ -1,17 +1,28 @@
-"""`attention`: b + Σ_h Σ_t softmax_t(q_h·x_t + p_h t) v_h·x_t."""
+"""`attention`: b + Σ_h Σ_t softmax_t(q_h·x_t + p_h t) v_h·x_t.
+
+The position counts only as far as the form's reach. Every later token gets the mean weight that
+the position gave to those before, so that no part of a long text is favoured.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.types import Notice
+
+# Logs of the ratio between the weights that the position gives to a text's two ends.
+_DOUBTFUL_TILT, _MOST_TILT = 12.0, 20.0
 
 
 @dataclass(frozen=True)
 class AttentionForm(Form):
+    """As 0.2.0 fitted it, with no record of how long its training texts were."""
+
     name = "attention"
     output_weights = ("value",)
     output_axis = 1
@@ -21,18 +32,33 @@ class AttentionForm(Form):
     position: Tensor  # [H]
     value: Tensor  # [H, K, D]
 
+    @cached_property
+    def reach(self) -> Tensor:
+        """[H]. Past this, the position alone would decide which tokens are read."""
+        return (_MOST_TILT / self.position.double().abs()).ceil()
+
+    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+        if state.num_tokens * self._steepest <= _DOUBTFUL_TILT:
+            return None
+        fact = "gives almost no weight to a part of so long a text, for its position"
+        return Notice(code="position_outweighs_text", message=f"{fact}; train the probe again")
+
+    @cached_property
+    def _steepest(self) -> float:
+        return float(self.position.abs().max())
+
     def contributions(self, tokens: Tensor) -> Tensor:
-        scores, values = self._project(tokens)
+        scores, values = self._project(tokens, 0)
         return torch.einsum("th,thk->tk", scores.softmax(0), values)
 
     def update(self, state: State | None, tokens: Tensor) -> State:
         """For each head, the log of the weights' sum [H], and the weighted mean [H, K]."""
-        scores, values = self._project(tokens)
+        scores, values = self._project(tokens, state.num_tokens if state else 0)
         total, mean = scores.logsumexp(0), torch.einsum("th,thk->hk", scores.softmax(0), values)
         if state is None:
             return State(len(tokens), (total.double(), mean))
         earlier_total, earlier_mean = state.parts
-        total = total + state.num_tokens * self.position.double()  # large, far into a text
+        total = total.double()
         share = (total - earlier_total).sigmoid().float()[:, None]
         parts = earlier_total.logaddexp(total), earlier_mean.lerp(mean, share)
         return State(state.num_tokens + len(tokens), parts)
@@ -40,11 +66,20 @@ class AttentionForm(Form):
     def read(self, state: State) -> Tensor:
         return state.parts[1].sum(0) + self.bias
 
-    def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores [T, H] and values [T, H, K]."""
+    def _project(self, tokens: Tensor, first: int) -> tuple[Tensor, Tensor]:
+        """Scores [T, H] and values [T, H, K], of tokens that start at position `first`."""
         x = self._features(tokens)
-        t = torch.arange(len(x), device=x.device)[:, None]
-        return x @ self.query.T + t * self.position, torch.einsum("td,hkd->thk", x, self.value)
+        t = torch.arange(first, first + len(x), device=x.device)[:, None]
+        by_position = torch.where(t < self.reach, t * self.position, self._past_the_reach)
+        return x @ self.query.T + by_position, torch.einsum("td,hkd->thk", x, self.value)
+
+    @cached_property
+    def _past_the_reach(self) -> Tensor:
+        """[H]: the log of the mean of exp(p t) for t below the reach, a geometric series."""
+        position, reach = self.position.double(), self.reach
+        slope, largest = position.abs(), (position * (reach - 1)).clamp(min=0)
+        share = (-slope * reach).expm1() / (-slope).expm1() / reach
+        return torch.where(slope > 0, largest + share.log(), 0).float()
 
     def _features(self, tokens: Tensor) -> Tensor:
         return tokens - self.center
@@ -63,3 +98,17 @@ class AttentionForm(Form):
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         # A shift of every token leaves the softmax alone, and moves the output along Σ_h v_h.
         return linear_axes(self.value.sum(0), sample, relative)
+
+
+@dataclass(frozen=True)
+class BoundedAttentionForm(AttentionForm):
+    name = "bounded_attention"
+
+    trained_length: Tensor  # one number: the tokens of the longest training text
+
+    @cached_property
+    def reach(self) -> Tensor:
+        return self.trained_length.double().expand(len(self.position))
+
+    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+        return None

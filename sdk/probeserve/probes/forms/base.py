@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun, strongest_run
+from probeserve.types import Notice
 
 Reads = Literal["mean", "last", "tokens"]
 
@@ -59,6 +60,10 @@ class Form:
             return pad(self.terms(tokens[-1:]), (0, 0, len(tokens) - 1, 0))
         raise TypeError(f"a {self.name} probe's output is not a sum over tokens")
 
+    def contributions_to(self, state: State, tokens: Tensor) -> Tensor:
+        """The same, given the state that these tokens led to."""
+        return self.contributions(tokens)
+
     def output(self, tokens: Tensor) -> Tensor:
         """[T, D] to [K]."""
         return self.read(self.update(None, tokens))
@@ -81,6 +86,19 @@ class Form:
         """[K]: the output for the tokens so far."""
         (kept,) = state.parts
         return (kept if self.reads == "tokens" else self.terms(kept[None])[0]) + self.bias
+
+    @property
+    def num_unsettled(self) -> int:
+        """The count of first tokens over which more text can undo what an older form has found."""
+        return 0
+
+    def settled(self, state: State) -> State:
+        """At the end of a message among those tokens: a state that keeps what was found."""
+        return state
+
+    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+        """Of an older form, on a text that only a newly trained probe would get right."""
+        return None
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Updates `runs` after more tokens [T, D], which start at position `first`."""
@@ -143,9 +161,13 @@ class Form:
 
     @staticmethod
     def from_bytes(data: bytes, device: torch.device | str = "cpu") -> "Form":
-        stored = load(data)
+        return Form.from_named({name: x.to(device) for name, x in load(data).items()})
+
+    @staticmethod
+    def from_named(stored: Mapping[str, Tensor]) -> "Form":
+        """From tensors that are named `FORM.FIELD`."""
         name = next(iter(stored)).partition(".")[0]
-        return Form.by_name[name].of({k.partition(".")[2]: v.to(device) for k, v in stored.items()})
+        return Form.by_name[name].of({key.partition(".")[2]: x for key, x in stored.items()})
 
 
 def linear_axes(weight: Tensor, sample: Tensor, relative: bool) -> list[Axis]:

@@ -1,13 +1,13 @@
 """`rolling`: b + max_t Σ_h Σ_j softmax_j(q_h·x_j) v_h·x_j, over the run of tokens that ends at t.
 
-A run has `window` tokens, and a shorter text is one run. An output that stands for the absence of
-what is sought takes the minimum instead.
+A run has `window` tokens, and padding fills the runs that would begin before the text. An output
+that stands for the absence of what is sought takes the minimum instead.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from torch import Tensor
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun
+from probeserve.types import Notice
 
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
@@ -28,27 +29,35 @@ def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
 
 
 class _Parts(NamedTuple):
-    """Each output's strongest run so far, and the latest tokens, which later runs overlap."""
+    """Each output's strongest run so far, and the latest run, which later ones overlap."""
 
     shares: Tensor  # [K, window]
-    start: Tensor  # [K]
+    start: Tensor  # [K]; negative if the run begins in the padding
     scores: Tensor  # [H, window]
     values: Tensor  # [H, K, window]
 
-    def or_stronger(
-        self, gain: Tensor, shares: Tensor, start: Tensor | int
-    ) -> tuple[Tensor, Tensor]:
+    @property
+    def latest_shares(self) -> Tensor:
+        return (self.scores.softmax(-1)[:, None] * self.values).sum(0)
+
+    def gain(self, shares: Tensor, sign: Tensor) -> Tensor:
+        return sign * (shares - self.shares).sum(1)
+
+    def or_stronger(self, gain: Tensor, shares: Tensor, start: Tensor | int) -> Self:
         """For each output, the new run where it gains. A NaN stays, so that it is reported."""
         stays = (gain <= 0) | self.shares.isnan().any(1)
         shares = torch.where(stays[:, None], self.shares, shares)
-        return shares, torch.where(stays, self.start, start)
+        return self._replace(shares=shares, start=torch.where(stays, self.start, start))
 
 
 @dataclass(frozen=True)
 class RollingForm(Form):
-    name = "rolling"
+    """The padding is tokens at the centre. Every run counts, so more text cannot undo one."""
+
+    name = "padded_rolling"
     output_weights = ("value",)
     output_axis = 1
+    padding_score: ClassVar[float] = 0
 
     query: Tensor  # [H, D]
     value: Tensor  # [H, K, D]
@@ -60,33 +69,42 @@ class RollingForm(Form):
         return int(self.window)
 
     def update(self, state: State | None, tokens: Tensor) -> State:
-        if state and len(tokens) == 1 and state.num_tokens >= self.size:
-            return self._step(state, tokens)
+        before, earlier = (state.num_tokens, _Parts(*state.parts)) if state else (0, self._empty())
         scores, values = self._project(tokens)
-        count, earlier = len(tokens), None
-        if state:
-            count, earlier = count + state.num_tokens, _Parts(*state.parts)
-            scores = torch.cat([earlier.scores, scores], -1)
-            values = torch.cat([earlier.values, values], -1)
-        size = min(self.size, count)
+        scores = torch.cat([earlier.scores[:, 1:], scores], -1)
+        values = torch.cat([earlier.values[..., 1:], values], -1)
+        size, count = self.size, before + len(tokens)
+        parts = earlier._replace(
+            scores=scores[:, -size:].clone(), values=values[..., -size:].clone()
+        )
+        skipped = max(self.num_unsettled - before, 0)  # of the new runs
+        if skipped >= len(tokens):
+            return State(count, parts)
+        if len(tokens) == 1:
+            return State(count, self._with_latest(parts, count))
+        scores, values = scores[:, skipped:], values[..., skipped:]
         first = (self.sign[:, None] * run_outputs(scores, values, size)).argmax(-1)  # [K]
         run = first[:, None] + torch.arange(size, device=first.device)  # [K, size]
         shares = (scores[:, run].softmax(-1) * values.take_along_dim(run[None], -1)).sum(0)
         start = count - scores.shape[-1] + first
-        if earlier and len(earlier.shares[0]) == self.size:  # or its run was not yet whole
-            shares, start = earlier.or_stronger(self._gain(earlier, shares), shares, start)
-        parts = _Parts(shares, start, scores[:, -size:].clone(), values[..., -size:].clone())
-        return State(count, parts)
+        return State(count, parts.or_stronger(parts.gain(shares, self.sign), shares, start))
+
+    def settled(self, state: State) -> State:
+        count, parts = state.num_tokens, _Parts(*state.parts)
+        return (
+            state if count > self.num_unsettled else State(count, self._with_latest(parts, count))
+        )
 
     def read(self, state: State) -> Tensor:
-        return _Parts(*state.parts).shares.sum(1) + self.bias
+        return _Parts(*self.settled(state).parts).shares.sum(1) + self.bias
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Its state already has them."""
 
     def peak(self, state: State, runs: Strongest, side: Side) -> TokenRun:
-        parts, output = _Parts(*state.parts), side.output
-        return TokenRun(int(parts.start[output]), self.sign[output] * parts.shares[output])
+        parts, output = _Parts(*self.settled(state).parts), side.output
+        start, pushes = int(parts.start[output]), self.sign[output] * parts.shares[output]
+        return TokenRun(max(start, 0), pushes[max(-start, 0) :])
 
     def align_messages(
         self, outputs: Tensor, whole: Tensor, peaks: Mapping[Side, int], head: Head
@@ -99,28 +117,35 @@ class RollingForm(Form):
         return outputs
 
     def contributions(self, tokens: Tensor) -> Tensor:
+        return self.contributions_to(self.update(None, tokens), tokens)
+
+    def contributions_to(self, state: State, tokens: Tensor) -> Tensor:
         """Only the strongest run's tokens add anything."""
-        shares, start, _, _ = self.update(None, tokens).parts
-        run = start[:, None] + torch.arange(shares.shape[1], device=start.device)
-        return shares.new_zeros(len(shares), len(tokens)).scatter(1, run, shares).T
+        shares, start, _, _ = self.settled(state).parts
+        run = start[:, None] + torch.arange(self.size, device=start.device)
+        by_token = shares.new_zeros(len(shares), len(tokens))
+        return by_token.scatter_add(1, run.clamp(min=0), shares).T  # the padding's shares are 0
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         return linear_axes(self.value.sum(0), sample, relative)
 
-    def _step(self, state: State, token: Tensor) -> State:
-        """One new run, as in generation, where each operation costs more than its arithmetic."""
-        earlier, (score, value) = _Parts(*state.parts), self._project(token)
-        scores = torch.cat([earlier.scores[:, 1:], score], -1)
-        values = torch.cat([earlier.values[..., 1:], value], -1)
-        shares = (scores.softmax(-1)[:, None] * values).sum(0)
-        count, gain = state.num_tokens + 1, self._gain(earlier, shares)
-        if all(one <= 0 for one in gain.tolist()):
-            return State(count, _Parts(earlier.shares, earlier.start, scores, values))
-        shares, start = earlier.or_stronger(gain, shares, count - self.size)
-        return State(count, _Parts(shares, start, scores, values))
+    def _empty(self) -> _Parts:
+        """Nothing but padding, and a strongest run that any other beats."""
+        heads, count = self.value.shape[:2]
+        return _Parts(
+            shares=(-torch.inf * self.sign)[:, None].expand(count, self.size),
+            start=torch.zeros_like(self.sign, dtype=torch.long),
+            scores=self.query.new_full((heads, self.size), self.padding_score),
+            values=self.query.new_zeros(heads, count, self.size),
+        )
 
-    def _gain(self, earlier: _Parts, shares: Tensor) -> Tensor:
-        return self.sign * (shares - earlier.shares).sum(1)
+    def _with_latest(self, parts: _Parts, count: int) -> _Parts:
+        """One new run, as in generation, where each operation costs more than its arithmetic."""
+        shares = parts.latest_shares
+        gain = parts.gain(shares, self.sign)
+        if all(one <= 0 for one in gain.tolist()):
+            return parts
+        return parts.or_stronger(gain, shares, count - self.size)
 
     def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Scores [H, T] and values [H, K, T]."""
@@ -131,3 +156,20 @@ class RollingForm(Form):
     @cached_property
     def _query_and_value(self) -> Tensor:
         return torch.cat([self.query, self.value.flatten(0, 1)])
+
+
+class UnpaddedRollingForm(RollingForm):
+    """As 0.2.0 fitted it. A run of under `window` tokens counts only where a message ends."""
+
+    name = "rolling"
+    padding_score = -1e30  # no weight; infinity would make a run of padding NaN
+
+    @property
+    def num_unsettled(self) -> int:
+        return self.size - 1
+
+    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+        if state.num_tokens > self.num_unsettled or not is_flagged:
+            return None
+        fact = f"may take back its flag if this text grows to {self.size} tokens"
+        return Notice(code="flag_may_be_withdrawn", message=f"{fact}; train the probe again")

@@ -1,0 +1,37 @@
+"""A fixed sample through a model, to learn what an ordinary token is at each layer."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+import torch
+
+from probeserve.errors import InvalidInput
+from probeserve.models.passes import ForwardPass
+from probeserve.models.stream import join
+from probeserve.probes.damping import Damping
+from probeserve.tokens.encoding import Encoder, TokenHandling
+
+# At some layers a text's first token is large, or "the" is. Here they recur, and so are ordinary.
+# A change outdates the activation cache, and moves older probes' scores on texts with a sink.
+_TEXTS = (
+    "The ferry left at seven, although the harbour and the hills were grey with the fog.",
+    'Maria counted 42 passengers on the deck. "Will we be late?" a boy at the rail asked her.',
+    "I loved the first half of the film, but the ending was dull! It is not one of the best.",
+    "Please summarise the report, and explain why the price of the land rose by 4.5% in March.",
+    "What does this do?\n\ndef area(width, height):\n    return width * height",
+    "Le train arrive demain matin. Das Wetter bleibt kalt.",
+    "ACGTTGCAGGCTAACGTCATGA MKVLWEHSPDRFNQIY",  # for vocabularies of DNA or of proteins
+)
+_HANDLING = TokenHandling(max_tokens=32)
+
+
+@torch.no_grad()
+def measure_damping(
+    forward: ForwardPass, encoder: Encoder, layers: Collection[int]
+) -> dict[int, Damping]:
+    by_text = []
+    for text in _TEXTS:
+        with suppress(InvalidInput):  # the vocabulary may have no token for it
+            by_text.append(forward(encoder.encode(text, _HANDLING).windows, layers))
+    by_layer = join(by_text)
+    return {layer: Damping.measure(by_layer[layer]) for layer in layers}

@@ -1,0 +1,54 @@
+"""Tokens of outlying norm, replaced by a typical token before any probe reads them.
+
+A model turns some tokens into attention sinks, with up to a hundred times the usual norm. Such a
+token says nothing about its text, and would decide the score alone. Clipping is not enough: it
+leaves the sink's direction, which is far from every token that the probe learned from.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+_HEADROOM = 2.5  # over the largest norm that is ordinary
+_MOST_SINKS = 3  # in the sample
+
+
+@dataclass(frozen=True)
+class Damping:
+    typical: Tensor  # [L, D] for each layer, a token that stands for none in particular
+    limit: Tensor  # [L] a token of up to this norm is left exactly as it is
+
+    @classmethod
+    def measure(cls, sample: Tensor) -> Self:
+        """Of one layer, from ordinary tokens [T, D].
+
+        The limit is not a multiple of the median, since at some layers common words are large.
+        """
+        sample = sample.float()
+        norms = sample.norm(dim=1)
+        sample = sample[norms.isfinite() & (norms > 0)]
+        if len(sample) <= 2 * _MOST_SINKS:
+            most = torch.finfo(sample.dtype).max
+            return cls(sample.new_zeros(1, sample.shape[1]), sample.new_full((1,), most))
+        norms, order = sample.norm(dim=1).sort(descending=True)
+        ordinary = sample[order[_MOST_SINKS:]]
+        return cls(ordinary.mean(0, keepdim=True), _HEADROOM * norms[_MOST_SINKS, None])
+
+    @classmethod
+    def side_by_side(cls, layers: Sequence[Self]) -> Self:
+        typical = torch.cat([one.typical for one in layers])
+        return cls(typical, torch.cat([one.limit for one in layers]))
+
+    def to(self, device: torch.device | str) -> Self:
+        return type(self)(self.typical.to(device), self.limit.to(device))
+
+    def apply(self, tokens: Tensor) -> Tensor:
+        """[T, L·D]. A token fades from the limit to twice that, so rounding changes little."""
+        x = tokens.unflatten(1, self.typical.shape)
+        norms = torch.linalg.vector_norm(x, dim=2, keepdim=True, dtype=torch.float32)
+        excess = (norms / self.limit[:, None]).clamp(min=1)
+        faded = (x / excess).lerp(self.typical, (excess - 1).clamp(max=1))
+        return faded.flatten(1).to(tokens.dtype)
