@@ -51,6 +51,15 @@ def test_a_monitor_told_to_cut_is_shown_to_miss_what_it_cuts(worker):
     assert "threshold_depends_on_length" in {warning.code for warning in job.warnings}
 
 
+@pytest.mark.parametrize(
+    ("method", "overflow", "can_fall"),
+    [("rolling", "window", False), ("rolling", "keep_end", True), ("mean", "window", True)],
+)
+def test_a_monitor_whose_score_can_fall_says_so(worker, method, overflow, can_fall):
+    job = worker.train([method], monitor_rows(30), overflow=overflow, **MONITOR)
+    assert ("score_can_fall" in {warning.code for warning in job.warnings}) == can_fall
+
+
 def test_conversations_that_the_template_will_not_join_are_said_to_stay_apart(worker):
     worker.model.encoder._tokenizer.chat_template = TEMPLATES["alternates"]
     rows = [
