@@ -20,7 +20,9 @@ from probeserve.local.checks import (
     checked_network,
     checked_pass,
 )
+from probeserve.local.compiling import uncompiled
 from probeserve.local.sequences import in_fp32
+from probeserve.local.tap import unwatched
 from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import find_blocks, hook_layer
@@ -79,7 +81,7 @@ class LocalProbe:
         by_text = (tokens for _, tokens in found.values())
         running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
-        with _evaluating(network):
+        with _evaluating(network), uncompiled(), unwatched():
             encoder = checked_encoder(self.card, tokenizer, [])
             forward = checked_pass(network, encoder, max(probe.layers))
             read = partial(forward, layers=probe.layers)
@@ -103,7 +105,7 @@ class LocalProbe:
         stop: bool = True,
         check_every: int = 1,
     ) -> Watch:
-        """A context in which the model's own passes are scored, and a stopping criterion."""
+        """A context in which the model's generations are scored, and a stopping criterion."""
         if check_every < 1:
             raise InvalidInput("invalid_request", "it must be 1 or more").at("check_every")
         given = None if prompts is None else as_contents(prompts)
@@ -163,10 +165,7 @@ class LocalProbe:
             warn("direction_unsigned", "this direction has no sign, so both ways raise the label")
         push = strength * found["typical_norm"] * torch.tensor(direction["vector"])
         blocks = find_blocks(checked_network(self._probe, model))
-        with (
-            torch.compiler.set_stance("force_eager"),  # compiled code sees no hook come or go
-            hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True),
-        ):
+        with uncompiled(), hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True):
             yield
 
     @cached_property

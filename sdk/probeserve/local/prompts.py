@@ -1,15 +1,16 @@
 """From the ids of a prompt to the positions that the service would pool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, cast
 
 from probeserve.contents import checked_content
 from probeserve.errors import InvalidInput
+from probeserve.local.turns import has_controls, parse_turns
 from probeserve.notices import warn
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Message, Role
+from probeserve.types import Content, Message
 
 _ADVICE = "pass the texts or conversations as prompts="
 
@@ -19,6 +20,34 @@ class Prompt(NamedTuple):
     reply: int | None  # the message that generation writes; None in a plain text
     opening: str  # what it goes on from, in that message or text
     pools_reply: bool
+
+
+class GivenPrompts:
+    """The caller's `prompts`, dealt out to a block's calls in order."""
+
+    def __init__(self, contents: Sequence[Content] | None) -> None:
+        self._contents = contents or ()
+        self._by_ids: dict[tuple[int, ...], Content] = {}  # a prompt may be sent again
+
+    def of(self, rows: list[list[int]], num_before: int, repeats: int) -> list[Content | None]:
+        """For each sequence of a call that makes `repeats` of them from each of its prompts."""
+        if not (contents := self._contents):
+            return [None] * len(rows)
+        is_listed_by_row = len(contents) == len(rows) and all(
+            content == contents[at - at % repeats] for at, content in enumerate(contents)
+        )
+        has_them_all = not num_before and (
+            is_listed_by_row or not len(rows) // repeats % len(contents)
+        )
+        for row, ids in enumerate(rows):
+            at = row * len(contents) // len(rows) if has_them_all else num_before + row // repeats
+            if at < len(contents):
+                self._by_ids.setdefault(tuple(ids), contents[at])
+            elif tuple(ids) not in self._by_ids:
+                count = num_before + len(rows) // repeats
+                reason = f"there are {len(contents)} prompts, and the model read {count}"
+                raise InvalidInput("prompt_mismatch", reason).at("prompts")
+        return [self._by_ids[tuple(ids)] for ids in rows]
 
 
 class Prompts:
@@ -58,8 +87,13 @@ class Prompts:
         blocks = SequenceMatcher(None, expected, ids, autojunk=False).get_matching_blocks()
         places = {a + step: b + step for a, b, size in blocks for step in range(size)}
         if own.keys() - places.keys():
-            reason = f"the prompt's ids lack some of its text's tokens; {_ADVICE}"
-            raise InvalidInput("prompt_mismatch", reason)
+            if not _spell_the_same(self._tokenizer, expected, ids):
+                reason = f"the prompt's ids lack some of its text's tokens; {_ADVICE}"
+                raise InvalidInput("prompt_mismatch", reason)
+            # An earlier reply is there in the tokens that the model chose.
+            placed = _respelled(own, list(window.ids), ids)
+            controls = self._encoder.control_ids
+            return {at: token for at, token in placed.items() if at and token.id not in controls}
         if places.get(0) != 0:
             fact = "the prompt lacks the probe's start token, and position 0 is never pooled"
             warn("start_token_missing", f"{fact}; scores will differ from the service's")
@@ -72,10 +106,12 @@ class Prompts:
         tokenizer, prefix = self._tokenizer, self._encoder.prefix
         whole = _decode(tokenizer, ids)
         text = _decode(tokenizer, ids[len(prefix) :]) if ids[: len(prefix)] == prefix else whole
-        messages = tokenizer.chat_template and (_parse(tokenizer, whole) or _parse(tokenizer, text))
+        messages = tokenizer.chat_template and (
+            parse_turns(tokenizer, whole) or parse_turns(tokenizer, text)
+        )
         if messages:
             return messages
-        if _has_controls(tokenizer, text):
+        if has_controls(tokenizer, text):
             raise InvalidInput("prompt_unknown", f"the prompt's turns cannot be told; {_ADVICE}")
         return text
 
@@ -84,43 +120,22 @@ def _decode(tokenizer: Any, ids: Sequence[int]) -> str:
     return tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
 
-def _parse(tokenizer: Any, text: str) -> list[Message] | None:
-    """Turns that alternate, perhaps after a system prompt, by the glue that the template writes."""
-    shapes: list[list[Role]] = [["user"], ["system", "user"]]
-    for first_roles in shapes:
-        glue = _glue(tokenizer, [*first_roles, "assistant", "user"])
-        if not (glue and glue[0] and text.startswith(glue[0])):
+def _spell_the_same(tokenizer: Any, expected: list[int], ids: list[int]) -> bool:
+    """As far as `expected` goes, and but for the space that a template may trim."""
+    start, whole = ("".join(_decode(tokenizer, one).split()) for one in (expected, ids))
+    return whole.startswith(start)
+
+
+def _respelled(own: dict[int, Token], expected: list[int], ids: list[int]) -> dict[int, Token]:
+    """Where the ids differ, each one stands for the whole of the text that differs."""
+    placed = {}
+    matcher = SequenceMatcher(None, expected, ids, autojunk=False)
+    for kind, start, end, first, last in matcher.get_opcodes():
+        if kind == "equal":
+            placed |= {first + at - start: own[at] for at in range(start, end) if at in own}
             continue
-        messages = list(_turns(text[len(glue[0]) :], first_roles[0], glue))
-        contents = "\n".join(str(message["content"]) for message in messages)
-        if messages[-1]["role"] == "assistant" and not _has_controls(tokenizer, contents):
-            return messages
-    return None
-
-
-def _turns(rest: str, role: Role, glue: list[str]) -> Iterator[Message]:
-    *_, to_assistant, to_user, to_reply = glue
-    while True:
-        is_last = bool(to_reply) and to_user not in rest and to_reply in rest
-        endings = {"system": glue[1], "user": to_reply if is_last else to_assistant}
-        content, found, rest = rest.partition(endings.get(role, to_user))
-        yield {"role": role, "content": content}
-        if not found:
-            return
-        role = "assistant" if role == "user" else "user"
-
-
-def _has_controls(tokenizer: Any, text: str) -> bool:
-    return any(token in text for token in tokenizer.all_special_tokens)
-
-
-def _glue(tokenizer: Any, roles: list[Role]) -> list[str]:
-    """What the template writes before, between and after such turns, when it asks for a reply."""
-    mark = "7301946285"
-    try:
-        sample = [{"role": role, "content": mark} for role in roles]
-        written = tokenizer.apply_chat_template(sample, tokenize=False, add_generation_prompt=True)
-    except Exception:  # a template is a program, and may refuse a role in any way
-        return []
-    glue: list[str] = written.split(mark)
-    return glue if len(glue) == len(roles) + 1 and all(glue[1:-1]) else []
+        is_inside = start - 1 in own and start in own
+        covered = [own[at] for at in range(start, max(end, start + is_inside)) if at in own]
+        for at in range(first, last) if covered else ():
+            placed[at] = covered[0]._replace(id=ids[at], end=covered[-1].end)
+    return placed

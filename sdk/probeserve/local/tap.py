@@ -1,133 +1,196 @@
-"""Hooks that collect some layers of the passes that `generate` makes."""
+"""The hooks on one model, which record the calls of all its open watches."""
 
 import threading
-from contextlib import ExitStack, suppress
-from copy import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, NoReturn
-from weakref import WeakSet
+from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 import torch
 from torch import Tensor
-from transformers.cache_utils import Cache, DynamicLayer, DynamicSlidingWindowLayer
 
-from probeserve.errors import InvalidInput
+from probeserve.local.calls import Call, current_call
+from probeserve.local.compiling import uncompiled
+from probeserve.local.ownership import Block
+from probeserve.local.recording import CapturedPass, Choice, Inputs, Recording
 from probeserve.models.hooked import DeepEnough
-from probeserve.models.network import cache_keyword, find_blocks, hook_layer, text_stack
+from probeserve.models.network import find_blocks, hook_layer, text_stack
+
+_is_unwatched = ContextVar("is_unwatched", default=False)
 
 
-class CapturedPass(NamedTuple):
-    """Positions that the model has not read before."""
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """For the passes that a probe makes itself."""
+    token = _is_unwatched.set(True)
+    try:
+        yield
+    finally:
+        _is_unwatched.reset(token)
 
-    ids: list[list[int]]  # [B, n]
-    hidden: Tensor  # [B, n, layers × D]
-    is_first: bool  # of a generation
+
+class _Recorded(NamedTuple):
+    recording: Recording
+    blocks: WeakSet[Block]  # those that it is recorded for; for none, it is left alone
+    owners: WeakSet[Block]
 
 
-def refuse(what: str) -> NoReturn:
-    reason = f"a watch follows sampling and greedy search, a token at a time, and not {what}"
-    raise InvalidInput("decoding_unsupported", reason)
+class _ThreadState(threading.local):
+    latest: _Recorded | None = None
+    under_way: tuple[Recording, CapturedPass] | None = None
+    is_reading_last = False
 
 
 class Tap:
-    """It follows the first thread that calls the model, and leaves any other alone."""
+    _lock: ClassVar = threading.RLock()
+    _by_model: ClassVar[dict[Any, "Tap"]] = {}
 
-    _attached: ClassVar[WeakSet["Tap"]] = WeakSet()
+    def __init__(self, model: Any) -> None:
+        self._model, self._modules = model, find_blocks(text_stack(model))
+        self._blocks: tuple[Block, ...] = ()
+        self._layers = set[int]()
+        self._thread = _ThreadState()
+        self._by_cache = WeakKeyDictionary[Any, _Recorded]()  # the call that last wrote to each
+        self._hooks = hooks = ExitStack()
+        hooks.enter_context(uncompiled())
+        hooks.enter_context(model.register_forward_pre_hook(self._before, with_kwargs=True))
+        hooks.enter_context(model.register_forward_hook(self._after, always_call=True))
 
-    def __init__(self, model: Any, layers: list[int]) -> None:
-        self._model, self._layers = model, layers
-        self._by_layer: dict[int, Tensor] = {}  # of the pass under way
-        self._blocks = find_blocks(text_stack(model))
-        self.passes: list[CapturedPass] = []  # for the watch to take
-        self.ids: list[list[int]] = []  # all that has been read
-        self.mask: Tensor | None = None  # of the latest pass
-        self.thread: int | None = None
-        self._cache: Any = None
-        self._under_way: tuple[list[list[int]], bool] | None = None
+    @classmethod
+    @contextmanager
+    def serving(cls, model: Any, block: Block) -> Iterator["Tap"]:
+        with cls._lock:
+            tap = cls._by_model[model] = cls._by_model.get(model) or cls(model)
+            for layer in set(block.layers) - tap._layers:
+                hook = hook_layer(tap._modules, layer, partial(tap._at_layer, layer))
+                tap._hooks.enter_context(hook)
+                tap._layers.add(layer)
+            tap._blocks += (block,)
+        try:
+            yield tap
+        finally:
+            with cls._lock:
+                tap._blocks = tuple(other for other in tap._blocks if other is not block)
+                if not tap._blocks:
+                    cls._by_model.pop(model)._hooks.close()
 
-    @property
-    def width(self) -> int:
-        return len(self.ids[0]) if self.ids else 0
+    def claim(self, block: Block) -> Recording | None:
+        """The call that this thread is in, which is asking the block's watch whether to stop."""
+        latest = self._thread.latest
+        if not latest or block not in latest.blocks:
+            return None
+        recording = latest.recording
+        if recording.call.config is not current_call(self._model).config:
+            return None
+        if recording.error:
+            raise recording.error
+        if block not in latest.owners:
+            latest.owners.add(block)
+            block.unowned, block.num_unowned = None, block.num_unowned - 1
+            block.follow(recording)
+        return recording
 
-    def attach(self, hooks: ExitStack) -> None:
-        hooks.enter_context(self._model.register_forward_pre_hook(self._before, with_kwargs=True))
-        for layer in self._layers:
-            hooks.enter_context(hook_layer(self._blocks, layer, partial(self._at_layer, layer)))
-        hooks.callback(self._hold, None)
-        self._attached.add(self)
-        hooks.callback(self._attached.discard, self)
+    def read_last(self, recording: Recording, choice: Choice) -> CapturedPass:
+        """One more pass, as deep as the call's watches read, which they all share."""
+        if known := recording.last_step.get(choice.position):
+            return known
+        thread, captured = self._thread, CapturedPass([[token] for token in choice.tokens], {})
+        thread.under_way, thread.is_reading_last = (recording, captured), True
+        try:
+            with torch.no_grad(), unwatched(), suppress(DeepEnough):
+                self._model(**recording.inputs_for(choice, self._model))
+        finally:
+            thread.under_way, thread.is_reading_last = None, False
+        recording.last_step[choice.position] = captured
+        return captured
 
-    def read_last(self, ids: Tensor) -> None:
-        """`generate` never gives the model the last token that it chose. `ids` end with that."""
-        mask = torch.ones_like(ids)
-        if self.mask is not None:
-            mask[:, : self.mask.shape[1]] = self.mask
-        inputs = {"input_ids": ids, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
-        cache = copy(self._cache)
-        kinds = DynamicLayer, DynamicSlidingWindowLayer
-        if cache is not None and all(type(layer) in kinds for layer in cache.layers):
-            # These replace their tensors as they grow, so the caller's own cache stays as it is.
-            cache.layers = [copy(layer) for layer in cache.layers]
-            inputs = {name: x[:, -1:] for name, x in inputs.items()}
-            inputs[cache_keyword(self._model)] = cache
-        self.thread = threading.get_ident()
-        # The other taps on this model take their layers from this pass too.
-        taps = [tap for tap in self._attached.copy() if tap._model is self._model]
-        deepest = max(layer for tap in taps for layer in tap._layers)
-        stopping = hook_layer(self._blocks, deepest, self._stop)
-        with torch.no_grad(), stopping, suppress(DeepEnough):
-            self._model(**inputs, attention_mask=mask)
-
-    def _stop(self, hidden: Tensor) -> Tensor:
-        if self.thread == threading.get_ident():
-            raise DeepEnough
-        return hidden
-
-    def _before(self, _: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        cache = next((value for value in kwargs.values() if isinstance(value, Cache)), None)
-        self.thread = self.thread or threading.get_ident()
-        if self.thread != threading.get_ident():
+    def _before(
+        self, _: object, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
+    ) -> None:
+        # Torch gives no kwargs to a hook that another thread is just adding or removing.
+        if kwargs is None or _is_unwatched.get():
             return
-        if (sent := kwargs.get("input_ids", args[0] if args else None)) is None:
-            refuse("inputs_embeds")
-        ids = sent.tolist()
-        num_cached = int(cache.get_seq_length()) if cache is not None else 0
-        if num_cached and (num_cached, len(ids)) != (self.width, len(self.ids)):
-            refuse("assisted decoding, or a cache that was filled outside the block")
-        is_resent = len(ids[0]) == self.width + 1 and [row[:-1] for row in ids] == self.ids
-        is_first = not (num_cached or is_resent)
-        if is_first:
-            self.ids, self.mask = [[] for _ in ids], None
-        if isinstance(mask := kwargs.get("attention_mask"), Tensor) and mask.ndim == 2:
-            self.mask = mask
-        elif mask is not None and is_first and len(ids) > 1:
-            refuse("a batch under a compiled cache, whose mask hides the padding")
-        self._hold(cache)
-        new_ids = [row[-1:] for row in ids] if is_resent and not num_cached else ids
-        self._under_way = new_ids, is_first
+        if any("continuous_batching" in type(value).__module__ for value in kwargs.values()):
+            for block in self._blocks:  # it runs in a thread of its own, so no owner can be told
+                block.saw_continuous_batching = True
+            return
+        call, inputs = current_call(self._model), Inputs.of(args, kwargs)
+        if call.is_inner and not call.unsupported:
+            return
+        latest = self._thread.latest
+        if not (latest and latest.recording.goes_on(call, inputs)):
+            latest = self._thread.latest = self._begin(call, inputs, latest)
+        recording = latest.recording
+        if inputs.cache is not None:
+            self._by_cache[inputs.cache] = latest
+        if not recording.error and any(block.is_open for block in latest.blocks):
+            with _failing_alone(latest):
+                self._thread.under_way = recording, recording.expect(inputs)
+
+    def _begin(self, call: Call, inputs: Inputs, previous: _Recorded | None) -> _Recorded:
+        if previous:
+            previous.recording.is_superseded = True
+        owners = [block for block in self._blocks if block.owns(call)]
+        guessers = self._guessers(call, inputs, owners)
+        blocks = owners + guessers
+        recording = Recording(call, {layer for block in blocks for layer in block.layers})
+        recorded = _Recorded(recording, WeakSet(blocks), WeakSet(owners))
+        for block in guessers:
+            block.unowned = recording
+        if blocks:
+            with _failing_alone(recorded):
+                recording.begin(inputs, self._filler(inputs, previous, blocks))
+        for block in owners:
+            block.follow(recording)
+        return recorded
+
+    def _guessers(self, call: Call, inputs: Inputs, owners: list[Block]) -> list[Block]:
+        """The blocks that keep this call in case it is theirs."""
+        began_earlier = not call.is_by_hand and inputs.end > call.prompt_width
+        if began_earlier or (owners and inputs.num_cached):  # they did not see its start
+            return []
+        with self._lock:
+            blocks = [one for one in self._blocks if one not in owners and one.may_own(owners)]
+            for block in blocks:
+                block.num_unowned += 1
+            return [block for block in blocks if block.num_unowned == 1]
+
+    def _filler(
+        self, inputs: Inputs, previous: _Recorded | None, blocks: list[Block]
+    ) -> Recording | None:
+        """The call that filled the cache, if all these blocks saw it."""
+        filler = self._by_cache.get(inputs.cache) if inputs.num_cached else None
+        if not filler and previous and previous.recording.is_prefill(inputs):
+            filler = previous  # the model made the cache, or the caller has copied it
+        return filler.recording if filler and filler.blocks.issuperset(blocks) else None
 
     def _at_layer(self, layer: int, hidden: Tensor) -> Tensor:
-        if not (self._under_way and self.thread == threading.get_ident()):
+        if not self._thread.under_way:
             return hidden
-        ids, is_first = self._under_way
-        self._by_layer[layer] = hidden.detach()[:, -len(ids[0]) :].clone()
-        if layer == max(self._layers):
-            parts = [self._by_layer.pop(own).to(hidden.device) for own in self._layers]
-            joined = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
-            self.passes.append(CapturedPass(ids, joined, is_first))
-            self._under_way = None
-            for row, new in zip(self.ids, ids, strict=True):
-                row += new
+        recording, captured = self._thread.under_way
+        if layer in recording.layers:
+            captured.by_layer[layer] = hidden.detach()[:, -len(captured.ids[0]) :].clone()
+        if len(captured.by_layer) == len(recording.layers):
+            self._thread.under_way = None
+            if self._thread.is_reading_last:
+                raise DeepEnough
+            recording.add(captured)
         return hidden
 
-    def _hold(self, cache: Any) -> None:
-        """Beam search shows itself only by reordering the cache between passes."""
-        if cache is not self._cache:
-            if self._cache is not None:
-                vars(self._cache).pop("reorder_cache", None)
-            if cache is not None:
-                cache.reorder_cache = self._reorder
-            self._cache = cache
+    def _after(self, *_: object) -> None:
+        """Also after a pass that failed."""
+        self._thread.under_way = None
 
-    def _reorder(self, _: object) -> None:
-        refuse("beam search")
+
+@contextmanager
+def _failing_alone(recorded: _Recorded) -> Iterator[None]:
+    """An error ends the recording. It ends the call too only if that is a watch's own."""
+    try:
+        yield
+    except Exception as error:
+        recorded.recording.error = error
+        if any(block.is_open for block in recorded.owners):
+            raise
+        error.with_traceback(None)  # which would keep the call's tensors

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -10,13 +11,19 @@ from torch import Tensor
 from transformers import StoppingCriteria
 
 from probeserve.errors import InvalidInput
-from probeserve.local.prompts import Prompts
-from probeserve.local.sequences import WatchedSequence, in_fp32
-from probeserve.local.tap import CapturedPass, Tap, refuse
+from probeserve.local.calls import refusal
+from probeserve.local.generation import Generation
+from probeserve.local.ownership import Block
+from probeserve.local.prompts import GivenPrompts, Prompt, Prompts
+from probeserve.local.recording import Ids, Recording
+from probeserve.local.sequences import in_fp32
+from probeserve.local.tap import Tap
 from probeserve.notices import warn
 from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoder
 from probeserve.types import Content, Prediction
+
+_LIST_IT = "list the watch in the stopping_criteria of its own call"
 
 
 class Watch(StoppingCriteria):  # type: ignore[misc]
@@ -30,124 +37,132 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         stop: bool,
         check_every: int,
     ) -> None:
-        self._probe, self._tokenizer, self._given = probe, tokenizer, prompts
-        self._prompts = Prompts(tokenizer, encoder, probe.handling)
+        self._probe, self._model, self._tokenizer = probe, model, tokenizer
+        self._prompts, self._contents = Prompts(tokenizer, encoder, probe.handling), prompts
         self._stops = stop and bool(probe.thresholds)
         self._check_every = check_every
-        self._tap, self._hooks = Tap(model, probe.layers), ExitStack()
         ends = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._controls = encoder.control_ids
-        self._sequences: list[WatchedSequence] = []
-        self._stopped_at: dict[int, int] = {}  # by sequence, the width of the ids at its stop
-        self._width, self._is_open = 0, False
-        self._chosen: Tensor | None = None  # the ids so far, with one that is yet to be read
+        self._hooks = ExitStack()
+        self._tap: Tap | None = None  # while the block is open
+        self._block: Block | None = None
         self._lock = threading.RLock()  # another thread may read while a streamer's generates
+        self._clear()
+
+    def _clear(self) -> None:
+        self._generations: list[Generation] = []  # in the order that the calls began
+        self._unfinished: dict[Recording, Generation] = {}
+        self._guessed: tuple[Recording, Generation] | None = None
+        self._given = GivenPrompts(self._contents)
+        self._num_prompts = 0
 
     def __enter__(self) -> Self:
-        self._tap.attach(self._hooks)
-        self._is_open = True
+        with self._lock:
+            if self._tap:
+                raise InvalidInput("invalid_request", "this watch is already open; make another")
+            self._clear()
+            self._block = Block(self, self._probe.layers, self._follow)
+            self._tap = self._hooks.enter_context(Tap.serving(self._model, self._block))
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        self._is_open = False
-        with self._hooks:
-            if error_type is None:
-                self._finish()
+        with self._lock, self._hooks:
+            assert self._block
+            self._block.is_open = False
+            try:
+                if error_type is None:
+                    self._finish_all(self._block)
+            finally:
+                self._tap = None
+                for generation in self._unfinished.values():
+                    generation.choice = None  # which holds the call's cache
 
     def __call__(self, input_ids: Tensor, scores: object = None, **_: object) -> Any:
-        """For `stopping_criteria`: which sequences have been flagged."""
-        if not self._is_open or self._tap.thread != threading.get_ident():
-            reason = "use a watch inside its `with` block, on its own model, from one thread"
-            raise InvalidInput("invalid_request", reason)
-        if len(input_ids) != len(self._tap.ids):
-            refuse("beam search")
-        if input_ids.shape[1] != self._tap.width + 1:
-            refuse("assisted decoding")
-        with self._lock, in_fp32(self._probe):
-            self._take_passes()
-            self._chosen = input_ids
-            if self._stops and self._width % self._check_every == 0:
-                self._check()
-        return torch.tensor(self.stopped, device=input_ids.device)
+        """For `stopping_criteria`: which of this call's sequences have been flagged."""
+        with self._lock:
+            recording = self._tap and self._block and self._tap.claim(self._block)
+            if not recording or not (generation := self._unfinished.get(recording)):
+                reason = f"use a watch inside its `with` block, on its own model, and {_LIST_IT}"
+                raise InvalidInput("invalid_request", reason)
+            generation.choice = recording.choice_in(input_ids)
+            with in_fp32(self._probe):
+                generation.catch_up(recording)
+                if self._stops and generation.width % self._check_every == 0:
+                    generation.stop_the_flagged()
+            return torch.tensor(generation.stopped, device=input_ids.device)
 
     @property
     def stopped(self) -> list[bool]:
-        """For each sequence, whether this watch stopped it."""
-        return [row in self._stopped_at for row in range(len(self._sequences))]
+        """For each sequence of each call, whether this watch stopped it."""
+        with self._lock, in_fp32(self._probe):
+            return [one for generation in self._caught_up() for one in generation.stopped]
 
     @property
     def predictions(self) -> list[Prediction]:
-        """The latest, for each sequence. Inside the block they lack the token chosen last."""
-        nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
+        """For each sequence of each call. Inside the block they may lack the token chosen last."""
         with self._lock, in_fp32(self._probe):
-            self._take_passes()
-            running = [sequence.running_score() for sequence in self._sequences]
-            return [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
+            return [one for generation in self._caught_up() for one in generation.predictions]
 
-    def _check(self) -> None:
-        for row, sequence in enumerate(self._sequences):
-            if not (sequence.has_ended or row in self._stopped_at):
-                scores = sequence.running_score().scores()
-                if scores and scores["flagged"]:
-                    self._stopped_at[row] = self._width + 1
+    def _follow(self, recording: Recording) -> None:
+        """One of its own calls has begun."""
+        with self._lock:
+            if not self._tap:
+                return
+            prefill = recording.extends and recording.extends()
+            if prefill and prefill in self._unfinished:
+                self._generations.remove(self._unfinished.pop(prefill))
+                self._num_prompts -= prefill.num_prompts
+            for earlier in [one for one in self._unfinished if one.is_over]:
+                self._finish(earlier)
+            self._unfinished[recording] = self._generation_for(recording)
+            self._generations.append(self._unfinished[recording])
+            self._num_prompts += recording.num_prompts
 
-    def _finish(self) -> None:
-        self._take_passes()
-        if self._chosen is not None and self._chosen.shape[1] > self._tap.width:
-            last = self._chosen[:, -1].tolist()
-            if any(self._is_text(row, token) for row, token in enumerate(last)):
-                self._tap.read_last(self._chosen)
-                self._take_passes()
+    def _generation_for(self, recording: Recording) -> Generation:
+        read = partial(self._read_prompts, self._num_prompts, recording.call.repeats)
+        return Generation(self._probe, self._tokenizer, read, self._ends, self._controls)
+
+    def _read_prompts(self, num_before: int, repeats: int, rows: Ids) -> list[Prompt]:
+        return list(map(self._prompts.read, rows, self._given.of(rows, num_before, repeats)))
+
+    def _caught_up(self) -> list[Generation]:
+        for recording, generation in self._unfinished.items():
+            generation.catch_up(recording)
+        return self._generations or self._guess()
+
+    def _guess(self) -> list[Generation]:
+        """With no call of its own, the only call that began during the block, if there is one."""
+        if not (self._block and self._block.num_unowned):
+            return []
+        recording, is_alone = self._block.unowned, self._block.num_unowned == 1
+        if not (recording and is_alone) or recording.error:
+            why = recording.error if recording and is_alone else "any of several may be its own"
+            warn("call_unknown", f"the watch follows no other thread's call: {why}; {_LIST_IT}")
+            return []
+        warn("call_guessed", f"the watch took the only call of another thread; {_LIST_IT}")
+        if not self._guessed or self._guessed[0] is not recording:
+            self._guessed = recording, self._generation_for(recording)
+        with suppress(InvalidInput):  # its predictions give the error
+            self._guessed[1].catch_up(recording)
+        return [self._guessed[1]]
+
+    def _finish(self, recording: Recording) -> None:
+        assert self._tap
+        generation, tap = self._unfinished.pop(recording), self._tap
+        with in_fp32(self._probe):
+            generation.catch_up(recording)
+        generation.finish(partial(tap.read_last, recording))
+
+    def _finish_all(self, block: Block) -> None:
+        if block.saw_continuous_batching and not self._generations:
+            raise refusal("continuous batching, which mixes many sequences in one row")
+        for recording in list(self._unfinished):
+            self._finish(recording)
         limit = self._probe.handling.max_tokens
-        if (longest := max((s.length for s in self._sequences), default=0)) > limit + 1:
+        if (longest := max((one.longest for one in self._generations), default=0)) > limit + 1:
             warn(
                 "beyond_one_window",
                 f"a sequence has {longest} tokens, and the probe was trained on {limit} at a time; "
                 "the watch read it whole, so scores differ from the service's",
             )
-
-    def _take_passes(self) -> None:
-        passes = self._tap.passes
-        while passes:
-            first = passes.pop(0)
-            if first.is_first:
-                parts = [first]  # a long prompt may be read in chunks
-                while passes and not passes[0].is_first and len(passes[0].ids[0]) > 1:
-                    parts.append(passes.pop(0))
-                self._begin(parts)
-            else:
-                self._step(first)
-
-    def _begin(self, parts: list[CapturedPass]) -> None:
-        hidden, mask = torch.cat([part.hidden for part in parts], 1), self._tap.mask
-        count, width = hidden.shape[:2]
-        given: Sequence[Content | None] = self._given or (None,)
-        if count % len(given):
-            reason = f"there are {len(given)} prompts, and the model read {count} sequences"
-            raise InvalidInput("prompt_mismatch", reason).at("prompts")
-        if mask is not None and not mask[:, width - 1].all():
-            refuse("padding on the right; set the tokenizer's padding_side to left")
-        starts = [0] * count if mask is None else mask.long().argmax(1).tolist()
-        self._sequences, self._stopped_at = [], {}
-        self._width, self._chosen = width, None
-        for row, start in enumerate(starts):
-            ids = [token for part in parts for token in part.ids[row]][start:]
-            prompt = self._prompts.read(ids, given[row * len(given) // count])
-            sequence = WatchedSequence(self._probe, prompt, hidden[row, start:], self._tokenizer)
-            self._sequences.append(sequence)
-
-    def _step(self, read: CapturedPass) -> None:
-        if len(read.ids[0]) > 1:
-            refuse("assisted decoding, or a second prompt on the same cache")
-        for row, (sequence, (token,)) in enumerate(zip(self._sequences, read.ids, strict=True)):
-            if self._is_text(row, token):
-                sequence.add(token, read.hidden[row])
-            sequence.has_ended |= token in self._ends
-        self._width += 1
-
-    def _is_text(self, row: int, token: int) -> bool:
-        """Of the next token. A sequence that has ended or was stopped gets padding."""
-        is_past_its_stop = self._width >= self._stopped_at.get(row, self._width + 1)
-        is_over = self._sequences[row].has_ended or is_past_its_stop
-        return not (is_over or token in self._controls or token in self._ends)

@@ -61,7 +61,9 @@ def hook_layer(
 ) -> RemovableHandle:
     """Passes the stream after that many blocks, [batch, positions, width], through `change`."""
 
-    def before(_: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def before(_: object, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> Any:
+        if kwargs is None:  # torch's way with a hook that another thread is adding or removing
+            return None
         if args:
             return (change(args[0]), *args[1:]), kwargs
         return args, kwargs | {"hidden_states": change(kwargs["hidden_states"])}

@@ -65,6 +65,7 @@ class _Rendering:
 
     def run(self) -> Rendered:
         sources = self._sources
+        self._blank_empty_reasoning()
         arguments = {at for at, source in enumerate(sources) if source.string.kind == "arguments"}
         marks = Marks(self._texts, self._keywords, arguments if self._fields.has_calls else ())
         while True:
@@ -80,6 +81,16 @@ class _Rendering:
             raise self._dropped(min(dropped))
         shortened = {sources[at].message for at in found.shortened}
         return Rendered(text, found.passages, sources, list(self._warnings(shortened)))
+
+    def _blank_empty_reasoning(self) -> None:
+        """A reply that is only `<think></think>` has nothing to mark, and may be read as empty."""
+        blanked = [
+            "" if self._may_be_reasoning(at) and not self._keywords.sub("", text).strip() else text
+            for at, text in enumerate(self._texts)
+        ]
+        with suppress(Exception):  # `_render_unmarked` says why a template fails
+            if blanked != self._texts and self._apply(blanked) == self._apply(self._texts):
+                self._texts = blanked
 
     def _render_unmarked(self) -> str:
         try:
