@@ -32,7 +32,9 @@ TEMPLATES = {
             "{% if loop.last and m.role == 'assistant' %}"
             "{{ '<think>\\n' + thought + '\\n</think>\\n\\n' }}{% endif %}{{ answer }}"
         )
-    ),
+    )
+    + "{% if add_generation_prompt %}<|turn|>assistant\n{% if enable_thinking is false %}"
+    "{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}{% endif %}",
     "sniffs": _each(
         "{% if m.content.startswith('<result>') and m.content.endswith('</result>') %}tool: "
         "{% endif %}" + _TURN % "{{ m.content }}"

@@ -51,7 +51,7 @@ def current_call(model: Any) -> Call:
         mask=variables["model_kwargs"].get("attention_mask"),
         repeats=config.num_return_sequences or 1,
         unsupported=_unsupported(variables["generation_mode"].value, config),
-        is_inner=len(found) > 1,
+        is_inner=sum("input_ids" in one for one in found) > 1,  # the others only hand over
     )
 
 

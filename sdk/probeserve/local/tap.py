@@ -58,6 +58,10 @@ class Tap:
         hooks.enter_context(model.register_forward_pre_hook(self._before, with_kwargs=True))
         hooks.enter_context(model.register_forward_hook(self._after, always_call=True))
 
+    def __deepcopy__(self, _: object) -> "Tap":
+        """A copy of the model takes the hooks with it, and there they do nothing."""
+        return self
+
     @classmethod
     @contextmanager
     def serving(cls, model: Any, block: Block) -> Iterator["Tap"]:
@@ -107,17 +111,17 @@ class Tap:
         return captured
 
     def _before(
-        self, _: object, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
+        self, model: object, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
     ) -> None:
         # Torch gives no kwargs to a hook that another thread is just adding or removing.
-        if kwargs is None or _is_unwatched.get():
+        if kwargs is None or model is not self._model or _is_unwatched.get():
             return
         if any("continuous_batching" in type(value).__module__ for value in kwargs.values()):
             for block in self._blocks:  # it runs in a thread of its own, so no owner can be told
                 block.saw_continuous_batching = True
             return
         call, inputs = current_call(self._model), Inputs.of(args, kwargs)
-        if call.is_inner and not call.unsupported:
+        if call.is_inner:  # an error here can leave the outer call's changes on the model
             return
         latest = self._thread.latest
         if not (latest and latest.recording.goes_on(call, inputs)):

@@ -140,6 +140,19 @@ def test_a_compiled_model_is_steered_inside_the_block_only(mean_probe, model):
     assert_close(compiled(IDS, use_cache=False).logits, plain)
 
 
+@pytest.mark.parametrize("first_closed", [0, 1])
+def test_compiling_resumes_when_the_last_block_ends(mean_probe, model, tokenizer, first_closed):
+    is_compiled = torch.compile(lambda x: x + torch.compiler.is_compiling(), backend="eager")
+    for other in (mean_probe.steer(model, 2), mean_probe.watch(model, tokenizer)):
+        blocks = [mean_probe.steer(model, 1), other]
+        for block in blocks:
+            block.__enter__()
+        blocks.pop(first_closed).__exit__(None, None, None)
+        assert not is_compiled(torch.zeros(1))
+        blocks.pop().__exit__(None, None, None)
+        assert is_compiled(torch.zeros(1))
+
+
 def test_values_with_no_meaning_are_refused(mean_probe, model, tmp_path):
     with pytest.raises(InvalidInput, match=r"^k: "):
         mean_probe.directions(k=-1)

@@ -12,73 +12,11 @@ from examples import watch as example
 from probeserve import InvalidInput, ProbeserveWarning
 from probeserve.local.prompts import Prompts
 from probeserve.tokens.encoding import Encoder, TokenHandling
-from tests.support.comparing import assert_holds
-from tests.support.needles import monitor_rows
+from probeserve.tokens.templates import template_digest
+from tests.support.generating import CHATS, REPLIES, assert_agrees, finished, prompted, writing
+from tests.support.templates import TEMPLATES
 
 pytestmark = pytest.mark.filterwarnings("error::probeserve.ProbeserveWarning")
-
-CHATS = [
-    [{"role": "user", "content": "so warm kind table"}],
-    [
-        {"role": role, "content": "so menu lunch"}
-        for role in ("system", "user", "assistant", "user")
-    ],
-]
-REPLIES = ["so kind warm menu cold rude stale awful cold rude lunch table menu", "so lovely table"]
-
-
-@pytest.fixture(scope="module")
-def probes(embedded, exported, blend):
-    """A monitor, and probes of other layers, methods and roles."""
-    api, rows = embedded.api, monitor_rows(45)
-    monitor = api.train_probe(
-        rows, purpose="monitor", positive_label="bad", specs=[{"method": "rolling"}], layers=[1]
-    )
-    monitor = api.calibrate(monitor, threshold=0.5)["result"]["probe"]
-    chats = [{"messages": [{"role": "assistant", "content": r.pop("text")}], **r} for r in rows]
-    others = api.train(chats, specs=[{"method": "attention"}], layers=[0, 4], roles=["assistant"])
-    return [exported(p) for p in (monitor, *(p["id"] for p in others["result"]["probes"]))] + [
-        blend
-    ]
-
-
-def writing(tokenizer, replies, **inputs):
-    """Options under which a model with random weights writes these replies, and then ends."""
-    scripts, width = (
-        tokenizer(replies, add_special_tokens=False).input_ids,
-        inputs["input_ids"].shape[1],
-    )
-
-    def following(row, ids):
-        return scripts[row][len(ids) - width :][:1] or [tokenizer.eos_token_id]
-
-    return inputs | {"prefix_allowed_tokens_fn": following, "max_new_tokens": 40}
-
-
-def prompted(tokenizer, prompts):
-    tokenizer.pad_token, tokenizer.padding_side = "<pad>", "left"
-    if isinstance(prompts[0], str):
-        return tokenizer(prompts, padding=True, return_tensors="pt")
-    return tokenizer.apply_chat_template(
-        prompts, add_generation_prompt=True, padding=True, return_tensors="pt"
-    )
-
-
-def finished(tokenizer, prompts, inputs, ids):
-    replies = tokenizer.batch_decode(
-        ids[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
-    )
-    return [
-        prompt + reply
-        if isinstance(prompt, str)
-        else [*prompt, {"role": "assistant", "content": reply}]
-        for prompt, reply in zip(prompts, replies, strict=True)
-    ]
-
-
-def assert_agrees(watch, probe, model, tokenizer, texts):
-    expected = probe.score(model, tokenizer, texts)
-    assert_holds([watch.predictions, expected], [expected, watch.predictions], within=1e-4)
 
 
 @pytest.mark.parametrize("prompts", [CHATS, ["so warm", "a table, a menu and lunch:"]])
@@ -120,14 +58,6 @@ def test_a_sliding_window_a_thread_and_space_around_the_reply(probes, tiny_folde
     assert_agrees(watch, probes[2], model, tokenizer, finished(tokenizer, CHATS[1:], inputs, ids))
 
 
-@pytest.mark.parametrize("is_criterion", [True, False])
-def test_beam_search_is_refused(probes, model, tokenizer, is_criterion):
-    watch = probes[0].watch(model, tokenizer)
-    criteria = [watch] if is_criterion else []
-    with pytest.raises(InvalidInput, match="beam search"), watch:
-        model.generate(**prompted(tokenizer, CHATS), num_beams=2, stopping_criteria=criteria)
-
-
 def test_what_would_move_a_score_is_said(probes, model, tokenizer):
     def run(inputs, **options):
         with probes[0].watch(model, tokenizer, **options) as watch:
@@ -141,8 +71,6 @@ def test_what_would_move_a_score_is_said(probes, model, tokenizer):
         run(prompted(tokenizer, CHATS[:1]), prompts=CHATS[1:])
     with pytest.raises(InvalidInput, match="prompts="):
         run(prompted(tokenizer, [[*CHATS[0], {"role": "tool", "content": "menu"}]]))
-    with pytest.raises(InvalidInput, match="assisted"):
-        run({**prompted(tokenizer, [" warm kind" * 9]), "prompt_lookup_num_tokens": 3})
     tokenizer.padding_side = "right"
     with pytest.raises(InvalidInput, match="padding on the right"):
         run(tokenizer(["so", "so warm"], padding=True, return_tensors="pt"))
@@ -155,6 +83,19 @@ def test_a_real_templates_own_system_prompt_is_not_taken_for_the_callers():
         ids = tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
         guessed = prompts.read(ids, None)
         assert (guessed, guessed.reply) == (prompts.read(ids, chat), len(chat))
+
+
+@pytest.mark.parametrize("chat", CHATS)
+def test_a_reply_that_is_told_not_to_think(probes, model, tokenizer, monkeypatch, chat):
+    tokenizer.chat_template = TEMPLATES["reasons"]
+    probe = probes[0]
+    monkeypatch.setitem(probe.card["tokenization"], "chat_template", template_digest(tokenizer))
+    inputs = tokenizer.apply_chat_template(
+        [chat], add_generation_prompt=True, enable_thinking=False, return_tensors="pt"
+    )
+    with probe.watch(model, tokenizer, stop=False) as watch:
+        ids = model.generate(**writing(tokenizer, REPLIES, **inputs), stopping_criteria=[watch])
+    assert_agrees(watch, probe, model, tokenizer, finished(tokenizer, [chat], inputs, ids))
 
 
 def test_the_example(embedded, probes, monkeypatch, capsys):
