@@ -128,7 +128,7 @@ def _spell_the_same(tokenizer: Any, expected: list[int], ids: list[int]) -> bool
 
 def _respelled(own: dict[int, Token], expected: list[int], ids: list[int]) -> dict[int, Token]:
     """Where the ids differ, each one stands for the whole of the text that differs."""
-    placed = {}
+    placed: dict[int, Token] = {}
     matcher = SequenceMatcher(None, expected, ids, autojunk=False)
     for kind, start, end, first, last in matcher.get_opcodes():
         if kind == "equal":

@@ -52,14 +52,20 @@ def keywords_of(template: str) -> re.Pattern[str]:
 
 class Marks:
     def __init__(
-        self, contents: Sequence[str], keywords: re.Pattern[str], parsed: Collection[int]
+        self,
+        contents: Sequence[str],
+        keywords: re.Pattern[str],
+        parsed: Collection[int],
+        unmarked: Collection[int],
     ) -> None:
         """`parsed` says which of the contents are JSON that the template gets parsed."""
         self._contents, self._keywords, self._parsed = contents, keywords, parsed
         # Digits outlast any escaping or change of case, and a caller cannot guess these.
         self._stem = f"9{secrets.randbelow(10**18):018}"
         self._fragments: list[_Fragment] = []
-        self.marked = [self._mark(at, content) for at, content in enumerate(contents)]
+        self.marked = [
+            text if at in unmarked else self._mark(at, text) for at, text in enumerate(contents)
+        ]
 
     def find(self, rendered: str) -> Trace:
         """`rendered` was made from `marked`."""

@@ -65,9 +65,9 @@ class _Rendering:
 
     def run(self) -> Rendered:
         sources = self._sources
-        self._blank_empty_reasoning()
         arguments = {at for at, source in enumerate(sources) if source.string.kind == "arguments"}
-        marks = Marks(self._texts, self._keywords, arguments if self._fields.has_calls else ())
+        parsed = arguments if self._fields.has_calls else ()
+        marks = Marks(self._texts, self._keywords, parsed, unmarked=self._empty_blocks())
         while True:
             text = self._render_unmarked()
             found = self._trace(marks, text)
@@ -82,15 +82,15 @@ class _Rendering:
         shortened = {sources[at].message for at in found.shortened}
         return Rendered(text, found.passages, sources, list(self._warnings(shortened)))
 
-    def _blank_empty_reasoning(self) -> None:
-        """A reply that is only `<think></think>` has nothing to mark, and may be read as empty."""
-        blanked = [
-            "" if self._may_be_reasoning(at) and not self._keywords.sub("", text).strip() else text
-            for at, text in enumerate(self._texts)
-        ]
+    def _empty_blocks(self) -> set[int]:
+        """Replies that are only `<think></think>`, if the template writes the same without them."""
+        replies = ((at, text) for at, text in enumerate(self._texts) if self._may_be_reasoning(at))
+        empty = {at for at, text in replies if not self._keywords.sub("", text).strip()}
+        without = ["" if at in empty else text for at, text in enumerate(self._texts)]
         with suppress(Exception):  # `_render_unmarked` says why a template fails
-            if blanked != self._texts and self._apply(blanked) == self._apply(self._texts):
-                self._texts = blanked
+            if empty and self._apply(without).split() == self._apply(self._texts).split():
+                return empty
+        return set()
 
     def _render_unmarked(self) -> str:
         try:

@@ -101,7 +101,7 @@ def test_earlier_reasoning_is_left_out_as_in_service_and_that_is_said():
     assert (code, "messages [1]" in message) == ("message_shortened", True)
 
 
-@pytest.mark.parametrize("block", ["<think>\n\n</think>\n\n", "<think></think> "])
+@pytest.mark.parametrize("block", ["<think>\n\n</think>\n\n", "<think> </think> "])
 @pytest.mark.parametrize("after", [[], [("user", "Bye")]])
 def test_a_reply_that_is_an_empty_think_block_is_read_as_empty(block, after):
     with_block, empty = (chat(("user", "Hi"), ("assistant", own), *after) for own in (block, ""))
