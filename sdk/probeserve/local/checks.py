@@ -130,6 +130,9 @@ def check_activations(probe: Probe, layer: int, tokens: Tensor, typical_norm: fl
             f"row {int(norms.argmax())} has norm {longest:.3g} and a usual one {usual:.3g}, as "
             "at position 0; run the model with a start token, and leave out its row and padding",
         )
+        if probe.damping is None:
+            fact = "a probe from before 0.3.0 lets that row decide its score"
+            warn("sink_not_damped", f"{fact}; call `score` once with the model, or train it again")
     elif typical_norm and max(usual, typical_norm) > _SCALE_RATIO * min(usual, typical_norm):
         warn(
             "activations_unlike_training",

@@ -10,7 +10,7 @@ from probeserve.local.prompts import Prompt
 from probeserve.local.recording import CapturedPass, Choice, Ids, Recording
 from probeserve.local.sequences import WatchedSequence, in_fp32
 from probeserve.probes.probe import Probe
-from probeserve.types import Prediction
+from probeserve.types import Notice, Prediction
 
 
 class Generation:
@@ -40,6 +40,10 @@ class Generation:
         running = [sequence.running_score() for sequence in self._sequences]
         found = [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
         return found or self._failures
+
+    @property
+    def doubts(self) -> list[list[Notice]]:
+        return [sequence.running_score().doubts() for sequence in self._sequences]
 
     @property
     def longest(self) -> int:

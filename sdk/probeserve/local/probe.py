@@ -25,7 +25,9 @@ from probeserve.local.sequences import in_fp32
 from probeserve.local.tap import unwatched
 from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
-from probeserve.models.network import find_blocks, hook_layer
+from probeserve.models.hooked import HookedPass
+from probeserve.models.network import find_blocks, hook_layer, text_stack
+from probeserve.models.sample import measure_damping
 from probeserve.models.stream import stream_windows
 from probeserve.notices import Summary, warn, warn_of
 from probeserve.probes import directions, file
@@ -33,7 +35,7 @@ from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
 from probeserve.spans import with_spans
-from probeserve.tokens.encoding import Encoded
+from probeserve.tokens.encoding import Encoded, Encoder
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Content, Directions, OnError, Overflow, Prediction, TextSpan, Window
 
@@ -81,19 +83,23 @@ class LocalProbe:
         by_text = (tokens for _, tokens in found.values())
         running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
+        encoder = checked_encoder(self.card, tokenizer, [])
+        self._ensure_damping(network, encoder)
         with _evaluating(network), uncompiled(), unwatched():
-            encoder = checked_encoder(self.card, tokenizer, [])
             forward = checked_pass(network, encoder, max(probe.layers))
             read = partial(forward, layers=probe.layers)
             for index, by_layer in stream_windows(read, encoded, batch_tokens, forward.max_padding):
                 with in_fp32(probe):
                     running_scores[index].feed(probe.input_from(by_layer))
+        doubts = Summary("texts[{}]".format)
         for at, running in zip(found, running_scores, strict=True):
             try:
                 with in_fp32(probe):
                     predictions[at] = running.prediction()
             except InvalidInput as error:
                 fail(at, error)
+            doubts.add(at, running.doubts())
+        warn_of(doubts)
         return [predictions[at] for at in range(len(contents))]
 
     def watch(
@@ -111,6 +117,7 @@ class LocalProbe:
         given = None if prompts is None else as_contents(prompts)
         inner = checked_model(self._probe, model)
         encoder = checked_encoder(self.card, tokenizer, given or [])
+        self._ensure_damping(text_stack(inner), encoder)
         return Watch(self._probe, inner, tokenizer, encoder, given, stop, check_every)
 
     def windows(
@@ -134,7 +141,10 @@ class LocalProbe:
             reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
             raise InvalidInput("activations_mismatch", reason).at("activations")
         with in_fp32(probe):
-            return probe.predict(probe.form.output(probe.input_from(by_layer)).tolist())
+            state = probe.form.update(None, probe.damped(probe.input_from(by_layer)))
+            prediction = probe.predict(probe.form.read(state).tolist())
+            warn_of(probe.doubts(state))
+        return prediction
 
     def directions(
         self, *, k: int = 8, label: str | None = None, layer: int | None = None
@@ -167,6 +177,13 @@ class LocalProbe:
         blocks = find_blocks(checked_network(self._probe, model))
         with uncompiled(), hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True):
             yield
+
+    def _ensure_damping(self, network: Any, encoder: Encoder) -> None:
+        """A probe from before 0.3.0 learns from the first model that it is given."""
+        if self._probe.damping is None:
+            with _evaluating(network), uncompiled(), unwatched():
+                by_layer = measure_damping(HookedPass(network), encoder, self._probe.layers)
+            self._probe.take_damping(by_layer)
 
     @cached_property
     def _typical_norms(self) -> dict[int, float]:

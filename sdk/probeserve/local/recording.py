@@ -71,6 +71,7 @@ class Recording:
         self.last_step: dict[int, CapturedPass] = {}  # by position; a pass that a watch made
         self._ids: Ids = []
         self._cache: weakref.ref[Cache] | None = None
+        self._keys: weakref.ref[Tensor] | None = None  # as the latest pass left them in that cache
 
     @property
     def width(self) -> int:
@@ -124,6 +125,8 @@ class Recording:
         is_of_prompt = inputs.num_cached == self.width and inputs.end <= self.prompt_width
         if inputs.ids is None or not (is_of_prompt or self._is_step(inputs)):
             raise refusal("a call that runs the model on a second text, or on several new tokens")
+        if self._keys and inputs.num_cached and self._keys() is not _keys_of(inputs.cache):
+            raise refusal("a loop that reorders its cache, as a beam search does")
         self._cache = None if inputs.cache is None else weakref.ref(inputs.cache)
         return CapturedPass((inputs.ids if is_of_prompt else inputs.ids[:, -1:]).tolist(), {})
 
@@ -131,6 +134,10 @@ class Recording:
         (self.steps if self.has_prompt else self.prompt).append(captured)
         for row, new in zip(self._ids, captured.ids, strict=True):
             row += new
+        if self.call.is_by_hand and self.num_sequences > 1:
+            keys = _keys_of(self._cache and self._cache())
+            is_up_to_date = keys is not None and keys.shape[-2] == self.width
+            self._keys = weakref.ref(keys) if is_up_to_date else None
 
     def choice_in(self, ids: Tensor) -> Choice:
         """`ids` are what a stopping criterion is given."""
@@ -173,6 +180,13 @@ class Recording:
         passes = self.prompt + self.steps
         by_layer = {k: torch.cat([one.by_layer[k] for one in passes], 1)[:, :width] for k in layers}
         return CapturedPass([row[:width] for row in self._ids], by_layer)
+
+
+def _keys_of(cache: Cache | None) -> Tensor | None:
+    """The first block's. Between passes only a reordering replaces them."""
+    if cache is None or not cache.layers or cache.offloading:
+        return None
+    return getattr(cache.layers[0], "keys", None)
 
 
 def _fork(cache: Cache | None, width: int) -> Cache | None:

@@ -18,7 +18,7 @@ from probeserve.local.prompts import GivenPrompts, Prompt, Prompts
 from probeserve.local.recording import Ids, Recording
 from probeserve.local.sequences import in_fp32
 from probeserve.local.tap import Tap
-from probeserve.notices import warn
+from probeserve.notices import Summary, warn, warn_of
 from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoder
 from probeserve.types import Content, Prediction
@@ -159,6 +159,8 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
             raise refusal("continuous batching, which mixes many sequences in one row")
         for recording in list(self._unfinished):
             self._finish(recording)
+        by_sequence = (own for generation in self._generations for own in generation.doubts)
+        warn_of(Summary("predictions[{}]".format, by_sequence))
         limit = self._probe.handling.max_tokens
         if (longest := max((one.longest for one in self._generations), default=0)) > limit + 1:
             warn(

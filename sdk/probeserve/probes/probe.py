@@ -9,11 +9,12 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.damping import Damping
+from probeserve.probes.forms.base import State
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Scores
+from probeserve.types import ErrorDetail, Notice, Overflow, Prediction, ProbeCard, Scores
 
 
 class Probe:
@@ -59,6 +60,18 @@ class Probe:
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})
+
+    def doubts(self, state: State) -> list[Notice]:
+        """Of a probe from before 0.3.0, on a text that only a newly trained one would get right."""
+        if not (found := self.form.doubt(state)):
+            return []
+        if found.is_of_a_flag:
+            outputs = self.form.read(state).tolist()
+            scores = self.head.judge(self.head.scores(outputs), self.thresholds)
+            if not (scores.get("flagged") or scores.get("review")):
+                return []
+        message = f"{self.card['id']} {found.fact}; train the probe again"
+        return [Notice(code=found.code, message=message)]
 
     def failed(self, error: ProbeserveError) -> Prediction:
         detail = ErrorDetail(code=error.code, message=error.message)

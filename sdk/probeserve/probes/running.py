@@ -94,13 +94,8 @@ class RunningScore:
             prediction["explanation"] = self._explanations[winner]
         return self._head.with_details(prediction, peaks, self._explanations)
 
-    def doubt(self, prediction: Prediction) -> Notice | None:
-        """What the caller should know of this prediction, if the probe is of an older release."""
-        assert self._state is not None
-        is_noted = bool(prediction.get("flagged") or prediction.get("review"))
-        if found := self._form.doubt(self._state, is_noted):
-            found["message"] = f"{self.probe.card['id']} {found['message']}"
-        return found
+    def doubts(self) -> list[Notice]:
+        return self.probe.doubts(self._state) if self._state else []
 
     def _updated(self, activations: Tensor, start: int) -> State:
         """A form whose first tokens are unsettled is told where a message ends among them."""

@@ -120,6 +120,16 @@ def test_a_loop_of_the_callers_own_and_a_prefix_that_it_copies(probes, model, to
     assert_agrees(watch, probes[3], model, tokenizer, texts)
 
 
+def test_a_loop_of_the_callers_own_may_not_reorder_its_sequences(probes, model, tokenizer):
+    ids = tokenizer(["so warm kind", "so cold rude"], return_tensors="pt").input_ids
+    with probes[3].watch(model, tokenizer):
+        cache = model(ids[:, :-2]).past_key_values
+        model(ids[:, -2:-1], past_key_values=cache)
+        cache.reorder_cache(torch.tensor([1, 1]))
+        with pytest.raises(InvalidInput, match="reorders its cache"):
+            model(ids[:, -1:], past_key_values=cache)
+
+
 @pytest.mark.parametrize("how", ["by generate", "forward", "each block"])
 def test_a_compiled_model_is_followed_and_not_compiled_again(probes, model, tokenizer, how):
     graphs, prompts = [], ["so warm kind", "so menu lunch"]

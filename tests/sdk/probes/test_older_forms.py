@@ -25,7 +25,7 @@ def text(*parts):
 
 
 def doubt_of(running):
-    return (running.doubt(running.prediction()) or {}).get("code")
+    return next((doubt["code"] for doubt in running.doubts()), None)
 
 
 @pytest.mark.parametrize("form", [attention(0.1), attention(-0.1), attention(0), ROLLING])

@@ -12,8 +12,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form, State, linear_axes
-from probeserve.types import Notice
+from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
 
 # Logs of the ratio between the weights that the position gives to a text's two ends.
 _DOUBTFUL_TILT, _MOST_TILT = 12.0, 20.0
@@ -37,11 +36,11 @@ class AttentionForm(Form):
         """[H]. Past this, the position alone would decide which tokens are read."""
         return (_MOST_TILT / self.position.double().abs()).ceil()
 
-    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+    def doubt(self, state: State) -> Doubt | None:
         if state.num_tokens * self._steepest <= _DOUBTFUL_TILT:
             return None
         fact = "gives almost no weight to a part of so long a text, for its position"
-        return Notice(code="position_outweighs_text", message=f"{fact}; train the probe again")
+        return Doubt("position_outweighs_text", fact)
 
     @cached_property
     def _steepest(self) -> float:
@@ -110,5 +109,5 @@ class BoundedAttentionForm(AttentionForm):
     def reach(self) -> Tensor:
         return self.trained_length.double().expand(len(self.position))
 
-    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
+    def doubt(self, state: State) -> Doubt | None:
         return None

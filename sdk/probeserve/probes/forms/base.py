@@ -11,7 +11,6 @@ from torch.nn.functional import pad
 
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun, strongest_run
-from probeserve.types import Notice
 
 Reads = Literal["mean", "last", "tokens"]
 
@@ -30,6 +29,14 @@ class State(NamedTuple):
 
     num_tokens: int
     parts: tuple[Tensor, ...]
+
+
+class Doubt(NamedTuple):
+    """What an older form may get wrong on a text, and no correction can cure."""
+
+    code: str
+    fact: str
+    is_of_a_flag: bool = False  # it matters only if the text is flagged
 
 
 @dataclass(frozen=True)
@@ -96,8 +103,7 @@ class Form:
         """At the end of a message among those tokens: a state that keeps what was found."""
         return state
 
-    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
-        """Of an older form, on a text that only a newly trained probe would get right."""
+    def doubt(self, state: State) -> Doubt | None:
         return None
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:

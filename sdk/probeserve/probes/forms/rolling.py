@@ -12,10 +12,9 @@ from typing import ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun
-from probeserve.types import Notice
 
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
@@ -168,8 +167,8 @@ class UnpaddedRollingForm(RollingForm):
     def num_unsettled(self) -> int:
         return self.size - 1
 
-    def doubt(self, state: State, is_flagged: bool) -> Notice | None:
-        if state.num_tokens > self.num_unsettled or not is_flagged:
+    def doubt(self, state: State) -> Doubt | None:
+        if state.num_tokens > self.num_unsettled:
             return None
         fact = f"may take back its flag if this text grows to {self.size} tokens"
-        return Notice(code="flag_may_be_withdrawn", message=f"{fact}; train the probe again")
+        return Doubt("flag_may_be_withdrawn", fact, is_of_a_flag=True)
