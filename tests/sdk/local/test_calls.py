@@ -123,11 +123,11 @@ def test_a_loop_of_the_callers_own_and_a_prefix_that_it_copies(probes, model, to
 def test_a_loop_of_the_callers_own_may_not_reorder_its_sequences(probes, model, tokenizer):
     ids = tokenizer(["so warm kind", "so cold rude"], return_tensors="pt").input_ids
     with probes[3].watch(model, tokenizer):
-        cache = model(ids[:, :-2]).past_key_values
-        model(ids[:, -2:-1], past_key_values=cache)
+        cache = model(ids[:, :-2]).cache
+        model(ids[:, -2:-1], cache=cache)
         cache.reorder_cache(torch.tensor([1, 1]))
         with pytest.raises(InvalidInput, match="reorders its cache"):
-            model(ids[:, -1:], past_key_values=cache)
+            model(ids[:, -1:], cache=cache)
 
 
 @pytest.mark.parametrize("how", ["by generate", "forward", "each block"])
