@@ -13,10 +13,11 @@ from planning.heads import find_head, rules_of
 from planning.heads.base import Answers, Rules
 from planning.monitors import check_monitor
 from planning.rows import JobRows
+from planning.splits import assign_splits
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Head
 from schemas.models import ModelInfo
-from schemas.rows import RowFacts
+from schemas.rows import Lineage, LineageEntry, RowFacts
 from schemas.training import TrainRequest
 
 
@@ -69,11 +70,17 @@ class Plan:
 
 
 def make_plan(
-    request: TrainRequest, own: list[RowFacts], extra: list[RowFacts], max_classes: int
+    request: TrainRequest,
+    own: list[RowFacts],
+    extra: list[RowFacts],
+    lineage: Lineage | None = None,
+    *,
+    max_classes: int,
 ) -> Plan:
     rows = JobRows(own + [row._replace(split="test") for row in extra], len(own))
     as_named = rules_of(find_head(request, rows, max_classes))
-    marks = _assign_splits(own, bool(extra), as_named, request.seed) + ["test"] * len(extra)
+    lineage = lineage or list(map(LineageEntry, own))
+    marks = assign_splits(lineage, bool(extra), as_named, request.seed) + ["test"] * len(extra)
     train, validation, test = (
         [at for at, mark in enumerate(marks) if mark == split]
         for split in ("train", "validation", "test")
@@ -123,20 +130,6 @@ def _check_specs(request: TrainRequest, rules: Rules) -> None:
         if spec.is_ensemble and (request.is_monitor or request.recipe == "fixed"):
             reason = 'a blend needs the recipe "tuned" and the purpose "classify"'
             raise InvalidInput("blend_unsupported", reason).at(f"specs[{at}]")
-
-
-def _assign_splits(
-    rows: list[RowFacts], has_test_dataset: bool, rules: Rules, seed: int
-) -> list[str]:
-    by_group = {row.group: row.split for row in rows if row.group is not None and row.split}
-    marks = [row.split or by_group.get(row.group or "") for row in rows]
-    if not has_test_dataset and "test" not in marks:
-        groups = members(rows, range(len(rows)))
-        free = [group for group in groups if not any(marks[at] for at in group)]
-        if free:
-            for at in rules.deal(rows, free, seed)[0]:
-                marks[at] = "test"
-    return [mark or "train" for mark in marks]
 
 
 def _select_by(request: TrainRequest, head: Head) -> str:

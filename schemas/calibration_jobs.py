@@ -4,12 +4,13 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from probeserve.types import Overflow
+from probeserve.types import Overflow, Promote
 from schemas.base import Name, Rate, Request, omitted_if, optional
 from schemas.datasets import Label
 from schemas.evaluations import Metric
 from schemas.probes import AliasName, Threshold
 from schemas.scoring_jobs import ScoreJobRequest
+from schemas.training import Promotion
 
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 
@@ -25,7 +26,10 @@ class CalibrateRequest(Request):
     review_threshold: Probability | None = None
     positive_label: Label | None = optional("A class if the probe flags none, or one category.")
     overflow: Overflow | None = optional("The new probe keeps it.")
-    alias: AliasName | None = optional("Pointed at the new probe.")
+    alias: AliasName | None = optional("Pointed at the new probe, unless it is moved meanwhile.")
+    promote: Promote = Field(
+        default="always", description="`if_not_worse` first compares the alias's own probe."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -55,3 +59,4 @@ class CalibrateResult(BaseModel):
     recall: Metric | None = optional("On rows with the positive label.")
     thresholds: dict[str, Threshold] = omitted_if({}, "Those that were set, for each category.")
     recall_by_label: dict[str, Metric] = omitted_if({}, "For each that applies to some rows.")
+    promotion: Promotion | None = optional("What became of the `alias`.")

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.probes.heads import Head, make_head
 from probeserve.probes.thresholds import from_the_wire
 from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
-from schemas.base import Name, Request, omitted_if, optional
+from schemas.base import Name, Notice, Request, omitted_if, optional
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
 
@@ -119,15 +119,34 @@ class ProbeCard(BaseModel):
         return cast(types.ProbeCard, self.model_dump(mode="json"))
 
 
+MAX_HISTORY = 100
+EXPECTED_PROBE = "If the alias points at any other, it stays, and the reply is 409 `alias_moved`."
+
+AliasAction = Literal["set", "promote", "rollback", "delete"]
+
+
 class AliasUpdate(Request):
     probe: Name
+    expected_probe: Name | None = optional(EXPECTED_PROBE)
 
 
 class Alias(BaseModel):
     name: str
     probe: str
-    history: list[str] = Field(description="The probes it pointed at before, latest first.")
+    history: list[str] = Field(
+        description=f"The next {MAX_HISTORY} probes that rollbacks would return to, latest first."
+    )
     updated_at: datetime
+    warnings: list[Notice] = omitted_if([], "After a move: how the probe differs from the last.")
+
+
+class AliasEvent(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    at: datetime | None = Field(description="Null where release 0.2.0 or earlier kept no time.")
+    action: AliasAction
+    probe: str | None = Field(description="What it pointed at afterwards; null once deleted.")
+    job: str | None = omitted_if(None, "The job that promoted its probe.")
 
 
 class Direction(BaseModel):

@@ -7,7 +7,7 @@ from schemas.texts import Content, TextSpan
 
 
 class RowFacts(NamedTuple):
-    """All that splitting needs to know of a row."""
+    """All that splitting needs to know of a row. Lineages store the fields in this order."""
 
     label: str | None
     split: str | None
@@ -20,6 +20,23 @@ class RowFacts(NamedTuple):
     @property
     def truth(self) -> Truth | None:
         return truth_of(self.label, self.labels)
+
+
+class LineageEntry(NamedTuple):
+    """A row that a data set has, or that one of the data sets before it had."""
+
+    facts: RowFacts  # with the first label that it was given
+    generation: int = 0  # goes up with each revision that adds rows
+    is_kept: bool = True
+
+
+Lineage = list[LineageEntry]  # in the order of adding, so the kept are in the data set's order
+
+
+class TrainingFacts(NamedTuple):
+    own: list[RowFacts]  # of `dataset`
+    extra: list[RowFacts]  # of `test_dataset`
+    lineage: Lineage  # of `dataset`; empty unless it is a revision
 
 
 class RowInput(NamedTuple):

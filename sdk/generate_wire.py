@@ -14,8 +14,9 @@ TARGET = Path(__file__).with_name("probeserve") / "wire.py"
 _HEADER = """# Generated from the service's OpenAPI document by `make types`. Do not edit.
 # To change a type, change `schemas`, or the adjustments in sdk/generate_wire.py."""
 # What the clients take and return. The schemas that these refer to are generated too.
-_ROOTS = """*Options Alias Dataset Directions Job CalibratedJob ScoredJob TrainedJob LabelScore
-    Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult Usage"""
+_ROOTS = """*Options Alias AliasEvent Dataset Directions Job CalibratedJob ScoredJob TrainedJob
+    LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult
+    Usage"""
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),
@@ -28,10 +29,12 @@ _OPTIONS = {
 }
 # The document calls any field with a default optional and, if that default is None, nullable.
 _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.* Span.*
-    SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span"""
+    SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span
+    AliasEvent.job"""
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
-    ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group"""
+    ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group
+    CalibrateResult.promotion"""
 # Where Python's type is not the document's: JSON gives lists, and callers pass plain dictionaries.
 _TYPES = {
     "*.interval": "list[float]",

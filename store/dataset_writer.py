@@ -33,14 +33,14 @@ class DatasetWriter:
     """Rows are committed in batches, and nobody sees the data set until `finish`."""
 
     def __init__(self, database: Database, dataset_id: str, max_rows: int) -> None:
-        self._database, self._id, self._max_rows = database, dataset_id, max_rows
+        self._database, self.id, self._max_rows = database, dataset_id, max_rows
         self._is_ours = RowRecord.dataset_id == dataset_id
         self.num_rows = 0
 
     def add(self, batch: list[StoredRow]) -> None:
         check_num_rows(self.num_rows + len(batch), self._max_rows)
         for position, row in enumerate(batch, self.num_rows):
-            row.update(dataset_id=self._id, position=position)
+            row.update(dataset_id=self.id, position=position)
         with self._database.begin() as session:
             if session.get_bind().dialect.name == "postgresql":
                 session.execute(_INSERT_FROM_JSON, {"rows": to_json(batch).decode()})
@@ -56,7 +56,7 @@ class DatasetWriter:
             with self._database.begin() as session:
                 truths = {row.position: truth_of(*row[1:]) for row in session.execute(page)}
                 changes = [
-                    {"dataset_id": self._id, "position": position, **stored_truth(new)}
+                    {"dataset_id": self.id, "position": position, **stored_truth(new)}
                     for position, old in truths.items()
                     if old is not None and (new := change(old)) != old
                 ]
@@ -66,8 +66,8 @@ class DatasetWriter:
     def finish(self, warnings: Iterable[Notice] = (), read: WhatWasRead | None = None) -> Dataset:
         with self._database.begin() as session:
             self._check_groups(session)
-            labels, doubts = check_labels(session, self._id)
-            record = session.get_one(DatasetRecord, self._id)
+            labels, doubts = check_labels(session, self.id)
+            record = session.get_one(DatasetRecord, self.id)
             record.num_rows, record.labels = self.num_rows, labels.model_dump()
             record.read = read.model_dump() if read else None
             record.warnings = [notice.model_dump() for notice in (*warnings, *doubts)]

@@ -10,9 +10,10 @@ from sqlalchemy.orm import Session
 from probeserve.errors import InvalidInput, NotFound, quote
 from probeserve.labels import Truth
 from schemas.base import Notice
-from schemas.rows import RowFacts, RowInput, truth_of
+from schemas.rows import RowFacts, RowInput, TrainingFacts, truth_of
 from schemas.texts import Content, TextSpan
 from schemas.training import TrainRequest
+from store import lineages
 from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
@@ -20,11 +21,15 @@ Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
 
 
-def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
+def find(session: Session, dataset_id: str) -> DatasetRecord | None:
     record = session.get(DatasetRecord, dataset_id, populate_existing=True)
-    if record is None or record.num_rows is None:
-        raise not_found(dataset_id, field)
-    return record
+    return record if record and record.num_rows is not None else None
+
+
+def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetRecord:
+    if record := find(session, dataset_id):
+        return record
+    raise not_found(dataset_id, field)
 
 
 def not_found(dataset_id: str, field: str | None = None) -> NotFound:
@@ -47,17 +52,24 @@ def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
     return facts
 
 
-def read_training_facts(
-    session: Session, request: TrainRequest
-) -> tuple[list[RowFacts], list[RowFacts]]:
-    """Of `dataset`, and of `test_dataset`."""
+def read_training_facts(session: Session, request: TrainRequest) -> TrainingFacts:
+    lineage = lineages.read(session, request.dataset)
     rows = read_facts(session, request.dataset, "dataset")
-    if request.test_dataset is None:
-        return rows, []
     if request.test_dataset == request.dataset:
         reason = "it is the training data set; leave it out, and test rows are taken from that"
         raise InvalidInput("same_dataset", reason).at("test_dataset")
-    return rows, read_facts(session, request.test_dataset, "test_dataset")
+    extra = (
+        read_facts(session, request.test_dataset, "test_dataset") if request.test_dataset else []
+    )
+    return TrainingFacts(rows, extra, lineage)
+
+
+def read_training_inputs(
+    session: Session, dataset: str, test_dataset: str | None
+) -> list[RowInput]:
+    """In the order of a plan's rows."""
+    inputs = read_inputs(session, dataset, "dataset")
+    return inputs + read_inputs(session, test_dataset, "test_dataset") if test_dataset else inputs
 
 
 def count_training_rows(session: Session, request: TrainRequest) -> int:

@@ -10,7 +10,7 @@ from schemas.calibration_jobs import CalibrateRequest
 from schemas.jobs import UNFINISHED, JobRequest, Progress
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import TrainRequest
-from store import datasets, probes
+from store import aliases, datasets, probes
 from store.columns import new_id, utc_now
 from store.tables import DatasetRecord, InputRecord, JobRecord, ProbeRecord, TaskRecord
 from store.tasks import Chunk
@@ -62,6 +62,9 @@ def _add(
         request=request.model_dump(mode="json"),
         idempotency_key=key,
     )
+    if alias := job.request.get("alias"):
+        # A job that reads its own alias has looked it up already, and it may have moved since.
+        job.expected_probe = inputs.get(alias) or aliases.target(session, alias)
     session.add(job)
     session.flush()
     _hold(session, set(inputs.values()))

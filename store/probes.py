@@ -32,9 +32,14 @@ def card_of(record: ProbeRecord) -> ProbeCard:
     return ProbeCard.model_validate(record.card)
 
 
+def find_card(session: Session, name: str) -> ProbeCard | None:
+    record = session.get(ProbeRecord, resolve(session, [name]).get(name, name))
+    return card_of(record) if record else None
+
+
 def get_card(session: Session, name: str, field: str | None = None) -> ProbeCard:
-    if record := session.get(ProbeRecord, resolve(session, [name]).get(name, name)):
-        return card_of(record)
+    if card := find_card(session, name):
+        return card
     raise not_found(name, field)
 
 
@@ -43,6 +48,10 @@ def load(session: Session, name: str) -> StoredProbe:
     if files := session.get(WeightsRecord, card.id):
         return StoredProbe(card.as_dict(), files.weights, files.directions)
     raise not_found(name)
+
+
+def has_weights(session: Session, probe_id: str, weights: bytes) -> bool:
+    return session.scalar(select(WeightsRecord.weights).filter_by(probe_id=probe_id)) == weights
 
 
 def resolve(session: Session, names: Sequence[str]) -> dict[str, str]:

@@ -1,16 +1,19 @@
 """A data set made from another, with some rows added, relabelled or removed."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from probeserve.errors import InvalidInput, quote
-from schemas.datasets import Dataset, Revision
-from schemas.rows import truth_of
+from schemas.base import Notice, notice
+from schemas.datasets import Dataset, Revision, Row
+from schemas.rows import LineageEntry, RowFacts, truth_of
 from schemas.settings import Settings
-from store import datasets
+from schemas.texts import fingerprint
+from store import datasets, lineages
 from store.database import Database
 from store.dataset_writer import writing
 from store.rows import StoredRow, in_batches, stored_truth
-from store.tables import RowRecord
+from store.tables import DatasetRecord, RowRecord
 
 _ROWS_AT_ONCE = 256  # each may be a megabyte
 _COLUMNS = RowRecord.__table__.columns.keys()
@@ -33,7 +36,8 @@ def revise(
             for batch in filter(None, source):
                 check_stop()
                 writer.add(batch)
-        return writer.finish()
+        warnings = _extend_lineage(database, settings, parent, writer.id, revision, check_stop)
+        return writer.finish(warnings)
 
 
 def _check(revision: Revision, count: int) -> None:
@@ -64,3 +68,50 @@ def _kept(
 def _relabelled(record: RowRecord, revision: Revision) -> StoredRow:
     truth = revision.relabel.get(record.position, truth_of(record.label, record.labels))
     return {name: getattr(record, name) for name in _COLUMNS} | stored_truth(truth)
+
+
+def _extend_lineage(
+    database: Database,
+    settings: Settings,
+    parent: DatasetRecord,
+    dataset_id: str,
+    revision: Revision,
+    check_stop: Callable[[], None],
+) -> list[Notice]:
+    """Each training job reads all of a lineage, so one that grows too long is dropped."""
+    with database() as session:
+        num_stored = lineages.size(session, parent.id)
+    size, limit = (
+        (num_stored or parent.num_rows or 0) + len(revision.add),
+        settings.max_training_rows,
+    )
+    if size > 2 * limit:
+        fact = f"with the rows that were ever removed there are {size}, over twice the {limit}"
+        return [notice("split_afresh", f"{fact} that a job can train on, so all are split afresh")]
+
+    def entries() -> Iterator[LineageEntry]:
+        as_first = map(LineageEntry, datasets.stream_facts(database, parent.id))
+        removed, positions, generation = set(revision.remove), itertools.count(), 0
+        for entry in lineages.stream(database, parent.id) if num_stored else as_first:
+            check_stop()
+            generation = entry.generation
+            yield _revised(entry, next(positions), removed, revision) if entry.is_kept else entry
+        yield from (LineageEntry(_facts_of(row), generation + 1) for row in revision.add)
+
+    lineages.write(database, dataset_id, entries())
+    with database() as session:
+        datasets.get(session, parent.id)  # a deletion midway must not pass for the end
+    return []
+
+
+def _revised(entry: LineageEntry, at: int, removed: set[int], revision: Revision) -> LineageEntry:
+    """A row takes a label only if it has had none, since no job can have trained on it yet."""
+    if at in removed:
+        return entry._replace(is_kept=False)
+    if at in revision.relabel and entry.facts.truth is None:
+        return entry._replace(facts=entry.facts._replace(**stored_truth(revision.relabel[at])))
+    return entry
+
+
+def _facts_of(row: Row) -> RowFacts:
+    return RowFacts(row.label, row.split, row.group, fingerprint(row.content), labels=row.labels)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, DynamicMapped, Mapped, mapped_column, relationship
 
 from store.columns import UtcDateTime, utc_now
 
@@ -64,6 +64,19 @@ class RowRecord(Base):
     fingerprint: Mapped[str]  # equal for texts that differ only in case and spacing
 
 
+class LineageRecord(Base):
+    """A chunk of a revision's lineage."""
+
+    __tablename__ = "dataset_lineages"
+
+    dataset_id: Mapped[str] = mapped_column(
+        ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True
+    )
+    ordinal: Mapped[int] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    entries: Mapped[list[list[Any]]] = mapped_column(JSON)
+
+
 class JobRecord(Base):
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "status", "id"),)
@@ -79,6 +92,7 @@ class JobRecord(Base):
     warnings: Mapped[Objects] = mapped_column(default=list)
     attempts: Mapped[int] = mapped_column(default=0)
     idempotency_key: Mapped[str | None] = mapped_column(unique=True, index=True)
+    expected_probe: Mapped[str | None]  # what its `alias` pointed at when it was submitted
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -142,10 +156,13 @@ class WeightsRecord(Base):
 
 
 class HistoryRecord(Base):
+    """A probe that a rollback can return to."""
+
     __tablename__ = "alias_history"
+    __table_args__ = (Index(None, "alias", "id"),)
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"))
     probe_id: Mapped[str] = mapped_column(ForeignKey("probes.id", ondelete="CASCADE"), index=True)
 
 
@@ -155,9 +172,23 @@ class AliasRecord(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     probe_id: Mapped[str] = mapped_column(ForeignKey("probes.id"), index=True)
     updated_at: Mapped[datetime]
-    history: Mapped[list[HistoryRecord]] = relationship(
-        order_by=HistoryRecord.id.desc(), lazy="selectin", viewonly=True
+    history: DynamicMapped[HistoryRecord] = relationship(
+        order_by=HistoryRecord.id.desc(), viewonly=True
     )
+
+
+class AliasEventRecord(Base):
+    """It has no foreign keys, so that no deletion reaches it."""
+
+    __tablename__ = "alias_events"
+    __table_args__ = (Index(None, "alias", "id"),)
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    alias: Mapped[str]
+    at: Mapped[datetime | None]
+    action: Mapped[str]
+    probe: Mapped[str | None]
+    job: Mapped[str | None]
 
 
 class ModelRecord(Base):

@@ -72,6 +72,10 @@ class Rules:
         """For each row, the strata that a sample of rows must keep in proportion."""
         return [[row.label] for row in rows]
 
+    def to_deal(self, rows: Rows) -> "Rules":
+        """Rules that deal these rows in the same way, whatever labels the job has."""
+        return self
+
     def deal(self, rows: Rows, clusters: list[list[int]], seed: int) -> list[list[int]]:
         return deal(clusters, [stratum for (stratum,) in self.strata(rows)], seed)
 

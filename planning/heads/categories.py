@@ -1,6 +1,7 @@
 """Planning for categories, each of which needs rows that say yes and rows that say no."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _FEW_TEXTS = 20
 class CategoryRules(Rules):
     @classmethod
     def find_labels(cls, request: TrainRequest, rows: JobRows) -> list[str]:
-        return sorted({category for row in rows.all for category in named(row.truth or [])})
+        return _named_by(rows.all)
 
     def learnable(self, rows: JobRows, train: list[int]) -> list[str]:
         check_enough(train)
@@ -42,6 +43,9 @@ class CategoryRules(Rules):
 
     def strata(self, rows: Rows) -> list[list[int | None]]:
         return [[None, *own] for own in self._minorities(rows)]
+
+    def to_deal(self, rows: Rows) -> Rules:
+        return CategoryRules(replace(self.head, labels=_named_by(rows)))
 
     def deal(self, rows: Rows, clusters: list[list[int]], seed: int) -> list[list[int]]:
         return deal_overlapping(clusters, self._minorities(rows), seed)
@@ -107,6 +111,10 @@ class CategoryRules(Rules):
             category: (len(np.unique(clusters[said == 1])), len(np.unique(clusters[said == 0])))
             for category, said in zip(self.head.labels, self.targets(rows).T, strict=True)
         }
+
+
+def _named_by(rows: Rows) -> list[str]:
+    return sorted({category for row in rows for category in named(row.truth or [])})
 
 
 def _listed(categories: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import typer
 
-from service.cli import browse, calibrate, flags, operate, results, score, train
+from service.cli import aliases, browse, calibrate, flags, operate, results, score, train
 
 app = typer.Typer(
     help="Train probes on a transformer's activations, and score texts with them.",
@@ -15,7 +15,8 @@ app = typer.Typer(
 
 of_probes = (train.train, calibrate.calibrate, score.score)
 of_results = (results.results, results.table, results.revise)
-for command in (*of_probes, *of_results, browse.jobs, browse.probes, browse.export):
+of_the_store = (browse.jobs, browse.probes, aliases.aliases, browse.export)
+for command in (*of_probes, *of_results, *of_the_store):
     app.command(rich_help_panel="Use a running service")(command)
 for operation in (operate.serve, operate.worker, operate.migrate):
     app.command(rich_help_panel="Run the service")(operation)

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Context, Option
 
 from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.types import CalibrateOptions, UploadOptions
+from probeserve.types import CalibrateOptions, Promote, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect
 from service.cli.files import is_plain, read_lines, upload
@@ -30,6 +30,9 @@ def calibrate(
     ] = None,
     review_threshold: float | None = None,
     alias: Annotated[str | None, Option(help="A name to give the new probe.")] = None,
+    promote: Annotated[
+        Promote | None, Option(help="When the alias moves. Default: always.")
+    ] = None,
     positive_label: Annotated[
         str | None, Option(help="The class to flag if the probe has none, or one category.")
     ] = None,

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from planning import plans, sizes
-from planning.heads import rules_of
+from planning.calibrations import labels_to_calibrate
 from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
@@ -81,11 +81,11 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
     def check() -> Submit:
         with context.database() as session:
             sizes.check_rows(datasets.count_training_rows(session, body), settings)
-            rows = datasets.read_training_facts(session, body)
+            facts = datasets.read_training_facts(session, body)
             info = models.find(session, model)
-        plan = plans.make_plan(body, *rows, settings.max_classes)
+        plan = plans.make_plan(body, *facts, max_classes=settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
-            plans.check_model(body, info, *rows)
+            plans.check_model(body, info, facts.own, facts.extra)
             sizes.check_request(needed, settings, info)
             sizes.check_probes(needed, plan, info.width, settings)
         return partial(jobs.submit_training, request=body)
@@ -119,7 +119,8 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
             found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
             if found:
                 _check_loaded(session, card, "probe")
-        rules_of(card.head).labels_to_calibrate(body.positive_label, card.positive_label)
+            weights = probes.load(session, card.id).weights
+        labels_to_calibrate(body.positive_label, card, weights)
         return _in_chunks(body, {body.probe: card}, found, context.settings)
 
     return submission.make(body, check)

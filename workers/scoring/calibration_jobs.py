@@ -3,13 +3,14 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from planning.calibrations import labels_to_calibrate
 from planning.clusters import Links
-from planning.heads import rules_of
 from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, answers, applying
@@ -19,28 +20,36 @@ from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
 from schemas.probes import ProbeCard, Threshold
+from schemas.training import Promotion
 from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database
+from store.promotions import Offer
 from store.tasks import Claim
 from workers.evaluation.heads.base import Array
 from workers.evaluation.intervals import effective_count, wilson
 from workers.evaluation.thresholds import negatives_needed, rate_interval, value_for
+from workers.scoring.contests import Challenger, Judge
 from workers.scoring.jobs import CheckStop, scored_rows
+from workers.scoring.overlaps import overlap_warnings
+from workers.scoring.scorer import Scorer
 
 
 class Calibrated(NamedTuple):
     result: CalibrateResult
     warnings: list[Notice]
     probe: StoredProbe
+    offer: Offer | None
 
 
-def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibrated:
+def calibrate(
+    database: Database, scorer: Scorer, claim: Claim, check_stop: CheckStop
+) -> Calibrated:
     request = CalibrateRequest.model_validate(claim.request)
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
     card = ProbeCard.model_validate(stored.card)
-    labels = rules_of(card.head).labels_to_calibrate(request.positive_label, card.positive_label)
+    labels = labels_to_calibrate(request.positive_label, card, stored.weights)
     recalls, warnings = {}, []
     if request.threshold is None:
         traffic = _Traffic(request, card, labels)
@@ -61,7 +70,37 @@ def calibrate(database: Database, claim: Claim, check_stop: CheckStop) -> Calibr
     result = CalibrateResult(probe=card.id, threshold=None)
     result.threshold, result.thresholds = card.head.on_the_wire(thresholds)
     result.recall, result.recall_by_label = card.head.on_the_wire(recalls)
-    return Calibrated(result, warnings, stored._replace(card=card.as_dict()))
+    offer = _offer(Judge(database, scorer, check_stop), request, card, stored.weights)
+    return Calibrated(result, warnings, stored._replace(card=card.as_dict()), offer)
+
+
+def _offer(
+    judge: Judge, request: CalibrateRequest, card: ProbeCard, weights: bytes
+) -> Offer | None:
+    """It never overrides a move, which would bring old weights back or lose another threshold."""
+    if request.alias is None:
+        return None
+    with judge.database() as session:
+        expected = jobs.get(session, card.job).expected_probe
+    verdict = judge.verdict(
+        card, expected, request.promote, partial(_contest, judge, card, weights)
+    )
+    return Offer(request.alias, card.id, expected, verdict)
+
+
+def _contest(judge: Judge, card: ProbeCard, weights: bytes, old: ProbeCard) -> Promotion:
+    """Traffic seldom has positives, so the probes meet on the new one's own test rows."""
+    with judge.database() as session:
+        if probes.has_weights(session, old.id, weights):
+            return Promotion(moved=True, reason="the new probe has the same weights")
+    if not (plan := judge.plan_of(card)):
+        reason = "the data set that the new probe was trained on is not here to compare the two on"
+        return Promotion(moved=False, reason=reason)
+    with judge.database() as session:
+        inputs = datasets.read_training_inputs(session, card.dataset, card.test_dataset)
+    original = card.model_copy(update={"id": card.calibrated_from})  # the copy is not yet stored
+    outputs = judge.score(original, inputs, plan.test)
+    return judge.contest(Challenger(card, plan, inputs, outputs), old)
 
 
 def _stated(label: str, value: float, review_value: float | None) -> Threshold:
@@ -146,12 +185,8 @@ class _Traffic:
         if count := self._counts["truncated"]:
             fact = f"{count} rows were cut at {self._card.max_tokens} tokens"
             yield notice("truncated", fact, READ_WHOLE)
-        own, trained_on = [str(self._request.dataset)], self._card.dataset
-        with database() as session:
-            count = datasets.count_shared(session, own, trained_on, "fingerprint")
-        if count:
-            fact = f"{count} rows are also in the data set that the probe was trained on"
-            yield notice("training_overlap", f"{fact}, so the rate on new texts may be higher")
+        effect = "the rate on new texts may be higher"
+        yield from overlap_warnings(database, [str(self._request.dataset)], self._card, effect)
         yield from map(Notice.model_validate, self._noted)
 
     def _count(self, code: str, example: str) -> None:

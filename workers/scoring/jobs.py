@@ -20,14 +20,11 @@ from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
 from workers.scoring.disk_cache import DiskCache
 from workers.scoring.labelled import LabelledPredictions
+from workers.scoring.overlaps import overlap_warnings
 from workers.scoring.scorer import Scorer
 
 CheckStop = Callable[[], None]
 _MOST_CELLS = 4096  # each is a bootstrap
-_OVERLAPS: list[tuple[datasets.Shared, str, str]] = [
-    ("fingerprint", "training_overlap", "are also in"),
-    ("group", "group_overlap", "share a group with rows of"),
-]
 
 
 def scoring_of(claim: Claim) -> ScoreJobRequest:
@@ -136,15 +133,9 @@ def _of_probes(
         if own.unscored:
             fact = f"{own.card.id} lacks the categories {quote(sorted(own.unscored))}"
             yield notice("unknown_labels", f"{fact}, which the rows name")
-        trained_on = own.card.dataset
-        if not own.rows:
-            continue
-        for by, code, fact in _OVERLAPS:
-            with database() as session:
-                seen = datasets.count_shared(session, request.datasets, trained_on, by)
-            if seen:
-                overlap = f"{seen} rows {fact} the data set that {own.card.id} was trained on"
-                yield notice(code, f"{overlap}, so its figures may be too high")
+        if own.rows:
+            effect = "its figures may be too high"
+            yield from overlap_warnings(database, request.datasets, own.card, effect)
 
 
 def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice]:

@@ -60,10 +60,10 @@ class Preparer:
     def prepare(self, job_id: str, request: TrainRequest, progress: ProgressReporter) -> Prepared:
         info = self.model.info
         with self.database() as session:
-            rows = datasets.read_training_facts(session, request)
+            facts = datasets.read_training_facts(session, request)
             warnings = datasets.label_warnings(session, request.dataset)
-        plans.check_model(request, info, *rows)
-        plan = plans.make_plan(request, *rows, self.settings.max_classes)
+        plans.check_model(request, info, facts.own, facts.extra)
+        plan = plans.make_plan(request, *facts, max_classes=self.settings.max_classes)
         try:
             self._check_sizes(request, plan)
         except InvalidInput as error:
@@ -74,7 +74,8 @@ class Preparer:
 
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         handling = TokenHandling(max_tokens, request.overflow, roles or None)
-        inputs = self._read_inputs(request)
+        with self.database() as session:
+            inputs = datasets.read_training_inputs(session, request.dataset, request.test_dataset)
         texts = list(self._tokenize(inputs, handling, plan, progress))
         purpose = Purpose(plan, texts)
         if request.is_monitor:
@@ -110,13 +111,6 @@ class Preparer:
         sizes.check_request(request, self.settings, info)
         sizes.check_probes(request, plan, info.width, self.settings)
         sizes.check_memory(request, plan, info, self.settings)
-
-    def _read_inputs(self, request: TrainRequest) -> list[RowInput]:
-        with self.database() as session:
-            inputs = datasets.read_inputs(session, request.dataset, "dataset")
-            if request.test_dataset:
-                inputs += datasets.read_inputs(session, request.test_dataset, "test_dataset")
-        return inputs
 
     def _tokenize(
         self,

@@ -207,16 +207,27 @@ class AsyncClient(JobCalls):
     async def alias(self, name: str) -> types.Alias:
         return await self.get(route("aliases", name))
 
-    async def set_alias(self, name: str, probe: str) -> types.Alias:
-        return await self._send("PUT", route("aliases", name), {"probe": probe})
+    def alias_events(self, name: str) -> AsyncIterator["types.AliasEvent"]:
+        """Every move, newest first, even once the alias is deleted."""
+        return self._items(route("aliases", name, "events"))
 
-    async def roll_back(self, name: str) -> types.Alias:
+    async def set_alias(
+        self, name: str, probe: str, *, expected_probe: str | None = None
+    ) -> types.Alias:
+        """With `expected_probe` it is never repeated, since its own move would then refuse it."""
+        body = given({"probe": probe, "expected_probe": expected_probe})
+        path = route("aliases", name)
+        return _warned(await self._send("PUT", path, body, repeatable=expected_probe is None))
+
+    async def roll_back(self, name: str, *, expected_probe: str | None = None) -> types.Alias:
         """Never repeated after a lost reply, since each call goes one step further back."""
-        path = route("aliases", name, "rollback")
-        return (await self._connection.call("POST", path, repeatable=False)).json()
+        path, query = route("aliases", name, "rollback"), given({"expected_probe": expected_probe})
+        reply = await self._connection.call("POST", path, params=query, repeatable=False)
+        return _warned(reply.json())
 
-    async def delete_alias(self, name: str) -> None:
-        await self._connection.call("DELETE", route("aliases", name))
+    async def delete_alias(self, name: str, *, expected_probe: str | None = None) -> None:
+        path, query = route("aliases", name), given({"expected_probe": expected_probe})
+        await self._connection.call("DELETE", path, params=query, repeatable=not query)
 
     # The service
 
@@ -233,3 +244,8 @@ class AsyncClient(JobCalls):
     async def metrics(self) -> str:
         """In Prometheus's text format."""
         return (await self._connection.call("GET", "/metrics")).text
+
+
+def _warned(alias: types.Alias) -> types.Alias:
+    warn_of(alias.get("warnings", []))
+    return alias

@@ -44,10 +44,17 @@ class BaseClient:
         return (await self._connection.call("GET", path, params=given(params))).json()
 
     async def _send(
-        self, method: str, path: str, body: object, headers: Mapping[str, str] | None = None
+        self,
+        method: str,
+        path: str,
+        body: object,
+        headers: Mapping[str, str] | None = None,
+        repeatable: bool = True,
     ) -> Any:
         headers = {"Content-Type": "application/json", **(headers or {})}
-        reply = await self._connection.call(method, path, content=encode(body), headers=headers)
+        reply = await self._connection.call(
+            method, path, content=encode(body), headers=headers, repeatable=repeatable
+        )
         return reply.json()
 
     async def _send_file(self, path: str, name: str, file: object, form: dict[str, Any]) -> Any:

@@ -112,6 +112,7 @@ class Client:
     similarity = _blocking(AsyncClient.similarity)
     aliases = _iterating(AsyncClient.aliases)
     alias = _blocking(AsyncClient.alias)
+    alias_events = _iterating(AsyncClient.alias_events)
     set_alias = _blocking(AsyncClient.set_alias)
     roll_back = _blocking(AsyncClient.roll_back)
     delete_alias = _blocking(AsyncClient.delete_alias)

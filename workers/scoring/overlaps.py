@@ -1,0 +1,31 @@
+"""Warnings that a job's rows are not new to a probe."""
+
+from collections.abc import Iterator, Sequence
+
+from schemas.base import Notice, notice
+from schemas.probes import ProbeCard
+from store import datasets
+from store.database import Database
+
+_WORDS: dict[datasets.Shared, tuple[str, str]] = {
+    "fingerprint": ("training_overlap", "are also in"),
+    "group": ("group_overlap", "share a group with rows of"),
+}
+
+
+def overlap_warnings(
+    database: Database, dataset_ids: Sequence[str], card: ProbeCard, effect: str
+) -> Iterator[Notice]:
+    """`effect` says what such rows would do to the job's result."""
+    source = f"the data set that {card.id} was trained on"
+    with database() as session:
+        counts = {
+            by: datasets.count_shared(session, dataset_ids, card.dataset, by) for by in _WORDS
+        }
+        is_here = datasets.find(session, card.dataset)  # afterwards, in case it goes in between
+    for by, (code, fact) in _WORDS.items():
+        if counts[by]:
+            yield notice(code, f"{counts[by]} rows {fact} {source}, so {effect}")
+    if not is_here:
+        fact = f"{source} is not here, so the rows could not be checked against it"
+        yield notice("overlap_unchecked", f"{fact}; if it had some of them, {effect}")
