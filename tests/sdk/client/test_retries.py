@@ -72,13 +72,18 @@ def test_a_refusal_is_not_tried_again(relay, client):
     assert len(relay.seen) == 1
 
 
-def test_a_rollback_is_repeated_only_if_it_surely_did_nothing(embedded, relay, client):
+def test_a_rollback_or_a_conditional_move_is_repeated_only_if_it_surely_did_nothing(
+    embedded, relay, client
+):
     first, second, _ = (embedded.api.train_probe(alias="retried") for _ in range(3))
     relay.faults += [(429, {}), "lose"]
     with pytest.raises(probeserve.Unreachable):
         client.roll_back("retried")
     alias = ok(embedded.api.get("/v1/aliases/retried"))
     assert (alias["probe"], alias["history"]) == (second, [first])
+    relay.faults.append("lose")
+    with pytest.raises(probeserve.Unreachable):  # and not a false `alias_moved`
+        client.set_alias("retried", first, expected_probe=second)
 
 
 def test_a_file_is_sent_whole_again_and_a_lost_deletion_is_no_error(relay, client, tmp_path):

@@ -17,7 +17,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import probeserve
-from probeserve import AsyncClient, Client, ProbeserveWarning
+from probeserve import AsyncClient, Client, Conflict, ProbeserveWarning
 from tests.support.api import make_rows, ok
 from tests.support.processes import clean_environment
 from tests.support.proxy import proxy
@@ -113,14 +113,20 @@ def walk(client, api, folder):
     saved = client.save_directions("walk", folder / "d", "safetensors", label="apple")
     assert load_file(saved)["vectors"].tolist() == [direction["vector"]]
 
-    assert client.set_alias("walk", copy) == client.alias("walk")
+    assert client.set_alias("walk", copy, expected_probe=best) == client.alias("walk")
     assert client.alias("walk") in client.aliases()
-    assert client.roll_back("walk")["probe"] == best
+    with pytest.raises(Conflict, match="was expected to point at"):
+        client.roll_back("walk", expected_probe=best)
+    assert client.roll_back("walk", expected_probe=copy)["probe"] == best
+    assert [event["probe"] for event in client.alias_events("walk")][:3] == [best, copy, best]
+    client.set_alias("walk", moved)
+    with pytest.warns(ProbeserveWarning, match="no threshold"):
+        client.set_alias("walk", best)
     slow = client.submit_training(dataset["id"], recipe="fixed", num_seeds=100)
     assert client.cancel(slow["id"])["status"] == "cancelled"
     assert client.revise(fresh, relabel={np.int64(1): 7})["labels"]["counts"] == {"7": 1}
     deleted = {"aliases": "walk", "probes": copy, "jobs": scored, "datasets": fresh}
-    client.delete_alias("walk")
+    client.delete_alias("walk", expected_probe=best)
     client.delete_probe(copy)
     client.delete_job(scored)
     client.delete_dataset(fresh)

@@ -189,3 +189,18 @@ def test_revise_takes_several_labels_or_none(guarded, run):
     revised = run("revise", parent, *changes).stdout.split()[0]
     rows = guarded.api.all_of(f"/v1/datasets/{revised}/rows")
     assert [row["labels"] for row in rows[:2]] == [["rude", "warm"], []]
+
+
+def test_an_alias_is_moved_held_back_and_traced(guarded, run):
+    plain = guarded.api.train_probe(layers=[0])
+    flagging = guarded.api.calibrate(plain, threshold=0.5, positive_label="zebra", alias="traced")
+    flagging = flagging["result"]["probe"]
+    careful = ("--alias", "traced", "--promote", "if_not_worse")
+    held = run("calibrate", "traced", "--threshold", "0.9", *careful)
+    assert ("alias_not_moved" in held.stderr, "now named" in held.stdout) == (True, False)
+    moved = run("aliases", "traced", "--set", plain, "--expected-probe", flagging)
+    assert "alias_flags_differ" in moved.stderr
+    refused = run("aliases", "traced", "--roll-back", "--expected-probe", flagging, status=1)
+    assert f"points at {plain}" in refused.stderr
+    events = re.findall(r"(\w+) +(probe_\w+)", run("aliases", "traced").stdout)
+    assert events == [("set", plain), ("promote", flagging)]

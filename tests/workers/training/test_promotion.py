@@ -54,18 +54,27 @@ def test_a_probe_that_answers_another_question_is_held_back_or_warned_of(offer, 
     assert (promotion.moved, warnings) == (True, [code])
 
 
+def test_a_probe_that_reads_or_flags_in_another_way_is_held_back_with_all_that_differs(offer):
+    changed = FLAGS | {"target_fpr": 0.01, "overflow": "keep_end"}
+    promotion, warnings = offer(make_rows(100), **changed)
+    assert (promotion.moved, warnings) == (False, ["alias_not_moved"])
+    assert "target_fpr of 0.01" in promotion.reason
+    assert "overflow is keep_end" in promotion.reason
+
+
 def test_a_probe_that_learned_nothing_is_warned_of(offer):
     assert offer(shuffled(make_rows(100)), "always", **FLAGS)[1] == ["alias_below_baseline"]
 
 
 def test_an_alias_that_moves_during_the_comparison_is_left_alone(worker, offer, monkeypatch):
-    other, decide = worker.train(["mean"]).result.best_probe, Promoter.decide
+    other, decide = worker.train(["mean"]).result.best_probe, Promoter.offer
 
     def overtaken(self, alias, baselines):
         decided = decide(self, alias, baselines)
         with worker.database.begin() as session:
-            aliases.point(session, alias, other)
+            aliases.move(session, alias, "set", other, expected=aliases.ANYTHING)
         return decided
 
-    monkeypatch.setattr(Promoter, "decide", overtaken)
-    assert "moved during" in offer(make_rows(100), **FLAGS)[0].reason
+    monkeypatch.setattr(Promoter, "offer", overtaken)
+    promotion, warnings = offer(make_rows(100), **FLAGS)
+    assert ("moved during" in promotion.reason, warnings) == (True, ["alias_not_moved"])
