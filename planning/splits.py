@@ -14,7 +14,11 @@ def assign_splits(lineage: Lineage, has_test_dataset: bool, rules: Rules, seed: 
     splitter = _Splitter(rules, seed, holds_out=not has_test_dataset)
     splits = []
     for generation, entries in groupby(lineage, lambda entry: entry.generation):
-        splits += splitter.split([entry.facts for entry in entries], generation)
+        rows = [entry.facts for entry in entries]
+        own = splitter.split(rows, generation)
+        if generation < lineage[-1].generation:
+            splitter.remember(rows, own)
+        splits += own
     return list(compress(splits, (entry.is_kept for entry in lineage)))
 
 
@@ -42,13 +46,13 @@ class _Splitter:
         if self._holds_out and free:
             for at in self._held_out(rows, free, generation):
                 marks[at] = "test"
+        return [mark or "train" for mark in marks]
 
-        splits = [mark or "train" for mark in marks]
+    def remember(self, rows: list[RowFacts], splits: list[str]) -> None:
         for row, split in zip(rows, splits, strict=True):
             self._by_text.setdefault(row.fingerprint, split)
             if row.group is not None:
                 self._by_group.setdefault(row.group, split)
-        return splits
 
     def _known_split(
         self, rows: list[RowFacts], marks: list[str | None], cluster: list[int]

@@ -65,7 +65,7 @@ def _of_reading(old: ProbeCard, new: ProbeCard) -> Iterator[str]:
     if (old.model, old.revision) != (new.model, new.revision):
         now, before = (f"{card.model}@{card.revision}" for card in (new, old))
         yield f"the new probe reads other model weights: {now}, not {before}"
-    now, before = (", ".join(sorted(set(card.roles or ["all"]))) for card in (new, old))
+    now, before = (", ".join(sorted(set(card.roles or ()))) or "all" for card in (new, old))
     if now != before:
         yield f"the new probe's roles are {now}, and were {before}"
     if new.overflow not in (old.overflow, "window"):

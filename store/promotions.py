@@ -27,7 +27,7 @@ class Offer(NamedTuple):
 
 def settle(session: Session, job_id: str, offer: Offer) -> None:
     """Call last in the transaction in which the job succeeds."""
-    promotion, warnings = offer.verdict, []
+    promotion, warnings = offer.verdict, list[Notice]()
     if promotion.moved:
         promotion, warnings = _move(session, job_id, offer)
     if not promotion.moved:

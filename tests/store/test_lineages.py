@@ -105,7 +105,7 @@ def test_a_category_that_comes_or_goes_moves_no_row(database):
     rows = make_rows(range(60), "multi_label")
     chain = Chain(database, [row | {"labels": ["rare"]} for row in rows[:4]] + rows[4:])
     before = chain.splits()
-    chain.revise(relabel={at: ["new"] for at in range(4)})
+    chain.revise(relabel={0: ["new"], 1: [], 2: [], 3: []})
     assert chain.splits() == before
 
 

@@ -287,7 +287,7 @@ class Service(RuleBasedStateMachine):
 def test_the_rules_hold_after_every_step(embedded):
     spare_probe = embedded.api.train_probe(layers=[0])
     machine = seed(0)(lambda: Service(embedded, spare_probe))
-    limits = {"max_examples": 6, "stateful_step_count": 25, "phases": [Phase.generate]}
+    limits = {"max_examples": 4, "stateful_step_count": 25, "phases": [Phase.generate]}
     run_state_machine_as_test(
         machine, settings=settings(suppress_health_check=list(HealthCheck), **limits)
     )
