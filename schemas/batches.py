@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import BaseModel
 
 from probeserve.errors import KIND_BY_STATUS, InvalidInput, ProbeserveError
-from probeserve.types import OnError, Overflow
+from probeserve.types import OnError, Overflow, Role
 from schemas.base import ErrorDetail, Notice
 from schemas.embeddings import Pooling
 from schemas.scoring import TextResult
@@ -30,6 +30,7 @@ class ScoreOptions(BaseModel):
     explain: bool = False
     per_message: bool = False
     overflow: Overflow | None = None
+    roles: list[Role] | None = None
     on_error: OnError = "fail"
     caller: str = ""  # a digest of the API key; callers share nothing in the prefix cache
 

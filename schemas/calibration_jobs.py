@@ -10,6 +10,7 @@ from schemas.datasets import Label
 from schemas.evaluations import Metric
 from schemas.probes import AliasName, Threshold
 from schemas.scoring_jobs import ScoreJobRequest
+from schemas.texts import Roles
 from schemas.training import Promotion
 
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -26,6 +27,7 @@ class CalibrateRequest(Request):
     review_threshold: Probability | None = None
     positive_label: Label | None = optional("A class if the probe flags none, or one category.")
     overflow: Overflow | None = optional("The new probe keeps it.")
+    roles: Roles = optional("The turns to pool. The new probe keeps them.")
     alias: AliasName | None = optional("Pointed at the new probe, unless it is moved meanwhile.")
     promote: Promote = Field(
         default="always", description="`if_not_worse` first compares the alias's own probe."
@@ -49,7 +51,7 @@ class CalibrateRequest(Request):
     def as_scoring(self) -> ScoreJobRequest:
         datasets = [self.dataset] if self.dataset else []
         return ScoreJobRequest.model_construct(
-            probes=[self.probe], datasets=datasets, overflow=self.overflow
+            probes=[self.probe], datasets=datasets, overflow=self.overflow, roles=self.roles
         )
 
 

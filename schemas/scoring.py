@@ -8,9 +8,10 @@ from pydantic_core import PydanticCustomError
 from probeserve import types
 from probeserve.types import OnError, Overflow
 from schemas.base import ErrorDetail, Name, Notice, Request, Storable, Text, optional
-from schemas.texts import Conversation, Spans
+from schemas.texts import Conversation, Roles, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
+RolesOverride = Annotated[Roles, Field(description="The turns to pool. Default: each probe's own.")]
 
 
 class ScoreRequest(Request):
@@ -21,6 +22,7 @@ class ScoreRequest(Request):
     explain: bool = False
     per_message: bool = Field(default=False, description="Adds a score for each message.")
     overflow: OverflowOverride = None
+    roles: RolesOverride = None
     on_error: OnError = Field(
         default="fail",
         description="`report` puts an `error` on the result or prediction that failed.",

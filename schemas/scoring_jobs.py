@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from probeserve.types import Split
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
 from schemas.evaluations import Comparison, Evaluation
-from schemas.scoring import OverflowOverride, Prediction
+from schemas.scoring import OverflowOverride, Prediction, RolesOverride
 from schemas.texts import Conversation, TextSpan
 
 
@@ -17,6 +17,7 @@ class ScoreJobRequest(Request):
     probes: list[Name] = Field(min_length=1, max_length=64, fail_fast=True)
     datasets: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
     overflow: OverflowOverride = None
+    roles: RolesOverride = None
 
 
 class RowResult(BaseModel):

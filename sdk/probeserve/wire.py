@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 
-class Alias(TypedDict):
-    name: str
-    probe: str
-    history: list[str]
-    updated_at: str
+class AliasEvent(TypedDict):
+    at: str | None
+    action: Literal['set', 'promote', 'rollback', 'delete']
+    probe: str | None
+    job: NotRequired[str]
 
 
 class LabelScore(TypedDict):
@@ -41,7 +41,9 @@ class CalibrateOptions(TypedDict):
     review_threshold: NotRequired[float | None]
     positive_label: NotRequired[str | float | None]
     overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
     alias: NotRequired[str | None]
+    promote: NotRequired[Literal['always', 'if_not_worse'] | None]
     idempotency_key: NotRequired[str | None]
 
 
@@ -72,6 +74,7 @@ class ResultOptions(TypedDict):
 
 class ScoreJobOptions(TypedDict):
     overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
     idempotency_key: NotRequired[str | None]
 
 
@@ -315,6 +318,7 @@ class CalibrateResult(TypedDict):
     recall: Metric | None
     thresholds: NotRequired[dict[str, Threshold]]
     recall_by_label: NotRequired[dict[str, Metric]]
+    promotion: Promotion | None
 
 
 class ErrorDetail(TypedDict):
@@ -361,6 +365,14 @@ class LabelEvaluation(TypedDict):
     num_rows: int
     num_positives: int
     metrics: dict[str, Metric]
+
+
+class Alias(TypedDict):
+    name: str
+    probe: str
+    history: list[str]
+    updated_at: str
+    warnings: NotRequired[list[Notice]]
 
 
 class Dataset(TypedDict):

@@ -37,6 +37,7 @@ def calibrate(
         str | None, Option(help="The class to flag if the probe has none, or one category.")
     ] = None,
     overflow: flags.Overflow = None,
+    role: flags.Role = None,
     text_column: flags.Column = None,
     response_column: flags.ResponseColumn = None,
     label_column: flags.Column = None,
@@ -62,7 +63,7 @@ def calibrate(
             dataset: str | None = client.upload(read_lines(file, encoding))["id"]
         else:
             dataset = _upload_table(client, file, reading) if file else None
-        options = flags.options_in(context, CalibrateOptions)
+        options = flags.options_in(context, CalibrateOptions) | {"roles": role or None}
         job = client.submit_calibration(probe, dataset, **options)
         follow(client, job["id"], as_json)
 

@@ -10,6 +10,7 @@ from probeserve import types
 Url = Annotated[str, Option(envvar="PROBESERVE_URL", help="Where the service is.")]
 Key = Annotated[str | None, Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
 AsJson = Annotated[bool, Option("--json", help="Print the service's JSON, for scripts.")]
+Role = Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")]
 Overflow = Annotated[types.Overflow | None, Option(help="Default: the probe's own.")]
 Column = Annotated[str | None, Option(help="A header, or a position counted from 0.")]
 ResponseColumn = Annotated[

@@ -104,5 +104,6 @@ def _print_calibration(job: Any) -> None:
         print_table(["action", f"if P({label}) exceeds", "expected false-positive rate"], rows)
         if recall:
             say(f"Recall on the rows with that label: {recall['value']:.3f}")
-    alias = job["request"]["alias"]
+    promotion = job["result"].get("promotion")  # a job of 0.2.0 has none, and always moved it
+    alias = job["request"]["alias"] if not promotion or promotion["moved"] else None
     say(f"The new probe is {job['result']['probe']}" + (f", now named {alias}" if alias else ""))

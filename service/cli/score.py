@@ -33,6 +33,7 @@ def score(
         bool, Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
     overflow: flags.Overflow = None,
+    role: flags.Role = None,
     on_error: Annotated[
         OnError, Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
@@ -50,7 +51,7 @@ def score(
         raise BadParameter("give texts or --file, not both")
     reading = flags.options_in(context, UploadOptions)
     options: dict[str, Any] = {"explain": explain, "per_message": per_message}
-    options |= {"overflow": overflow, "on_error": on_error}
+    options |= {"overflow": overflow, "roles": role or None, "on_error": on_error}
     results = []
     with connect(url, key) as client:
         if file and not is_plain(file, reading):

@@ -46,7 +46,7 @@ def train(
     overflow: Annotated[
         types.Overflow | None, Option(help="Default: truncate; for a monitor, window.")
     ] = None,
-    role: Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")] = None,
+    role: flags.Role = None,
     positive_label: Annotated[str | None, Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, Option(help="The false-positive rate to allow.")] = None,
     text_column: flags.Column = None,

@@ -16,6 +16,7 @@ _PATHS = (
     "tests/service/routes/test_doubts.py",
     "tests/service/routes/test_monitors.py",
     "tests/service/routes/test_rollouts.py",
+    "tests/service/routes/test_rules.py",
     "tests/service/routes/test_sequences.py",
     "tests/service/routes/test_training.py",
     "tests/service/test_clients.py",

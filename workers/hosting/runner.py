@@ -13,7 +13,7 @@ from schemas.base import ErrorDetail
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.settings import Settings
 from schemas.training import TrainRequest
-from store import aliases, probes, results, tasks
+from store import probes, promotions, results, tasks
 from store.database import OUTAGES, Database
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
@@ -113,7 +113,9 @@ class JobRunner:
 
     def _conclude(self, claim: tasks.Claim, lease: Lease) -> Outcome:
         if claim.job_kind == CalibrateRequest.kind:
-            return partial(_save_calibrated, claim, calibrate(self._database, claim, lease.check))
+            scorer = self._scorers[claim.task.model]
+            calibrated = calibrate(self._database, scorer, claim, lease.check)
+            return partial(_save_calibrated, claim, calibrated)
         result, warnings = conclude(self._database, claim, lease.check)
         return partial(tasks.succeed, held=claim, result=result, warnings=warnings)
 
@@ -130,19 +132,16 @@ class JobRunner:
 
 
 def _save_trained(claim: tasks.Claim, trained: Trained, session: Session) -> None:
-    result, move = trained.result, trained.move
-    if move:
-        result.promotion = move.settled(aliases.hold(session, move.alias))
-    if tasks.succeed(session, claim, result, trained.warnings):
+    if tasks.succeed(session, claim, trained.result, trained.warnings):
         for probe in trained.probes:
             probes.save(session, probe)
         results.save(session, claim.task.job_id, trained.held_out.chunks())
-        if move and result.promotion and result.promotion.moved:
-            aliases.point(session, move.alias, result.best_probe)
+        if trained.offer:
+            promotions.settle(session, claim.task.job_id, trained.offer)
 
 
 def _save_calibrated(claim: tasks.Claim, calibrated: Calibrated, session: Session) -> None:
     if tasks.succeed(session, claim, calibrated.result, calibrated.warnings):
         probes.save(session, calibrated.probe)
-        if alias := claim.request["alias"]:
-            aliases.point(session, alias, calibrated.result.probe)
+        if calibrated.offer:
+            promotions.settle(session, claim.task.job_id, calibrated.offer)

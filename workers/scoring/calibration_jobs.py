@@ -64,6 +64,7 @@ def calibrate(
     card.id, card.calibrated_from, card.imported_from = new_id("probe"), card.id, None
     card.job, card.created_at = claim.task.job_id, utc_now()
     card.overflow = request.overflow or card.overflow
+    card.roles = request.roles or card.roles
     _drop_stale_metrics(card)
     at_half = [_stated(category, 0.5, None) for category in card.head.categories]
     card.set_thresholds([*at_half, *card.all_thresholds, *thresholds.values()])

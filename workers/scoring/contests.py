@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -109,12 +110,10 @@ class Judge:
     def _score(
         self, card: ProbeCard, inputs: list[RowInput], rows: list[int]
     ) -> Iterator[tuple[int, list[float]]]:
+        item = partial(ScoreItem, probes=[card.id], overflow=card.overflow, roles=card.roles)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            items = [
-                ScoreItem(probes=[card.id], content=content, span=span, overflow=card.overflow)
-                for _, content, span in map(inputs.__getitem__, some)
-            ]
+            items = [item(content=inputs[at].content, span=inputs[at].span) for at in some]
             outcomes, _ = self.scorer.score_rows(items, self.check_stop)
             for at, found in zip(some, outcomes, strict=True):
                 if not isinstance(found, Failure):

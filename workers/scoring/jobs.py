@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, combinations, product
 
 from probeserve import types
@@ -48,10 +49,8 @@ def score_chunk(
         targets = jobs.resolved(session, claim.task.job_id)
         rows = datasets.read_range(session, chunk.dataset_id, chunk.position, chunk.size)
     ids = list(dict.fromkeys(targets[name] for name in request.probes))
-    items = [
-        ScoreItem(probes=ids, content=row.content, span=row.span, overflow=request.overflow)
-        for row in rows
-    ]
+    item = partial(ScoreItem, probes=ids, overflow=request.overflow, roles=request.roles)
+    items = [item(content=row.content, span=row.span) for row in rows]
     outcomes, num_cached_tokens = scorer.score_rows(items, check_stop, disk)
     lines = []
     for index, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):

@@ -14,13 +14,14 @@ from schemas.rows import RowInput
 from schemas.texts import count_chars
 from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainResult
 from store.database import Database
+from store.promotions import Offer
 from workers.activations.extraction import Extraction, Shard
 from workers.fitting.bag_of_words import Words
 from workers.scoring.scorer import Scorer
 from workers.training.cards import TrainedProbe, with_card
 from workers.training.held_out import HeldOutRows
 from workers.training.preparation import Prepared
-from workers.training.promotion import Move, Promoter
+from workers.training.promotion import Promoter
 from workers.training.results import conclude
 from workers.training.rounds import Failed, Round
 from workers.training.subtasks import ExtractTask, Share
@@ -32,7 +33,7 @@ class Trained(NamedTuple):
     warnings: list[Notice]
     probes: list[StoredProbe]
     held_out: HeldOutRows
-    move: Move | None
+    offer: Offer | None
 
 
 class Training:
@@ -65,12 +66,11 @@ class Training:
         warnings += fit_warnings([probe.card for probe in probes], result.failed_fits)
         warnings += job.purpose.warnings(best.card, best.trial.by_length)
         warnings += self._warnings + held_out.warnings
-        move = None
+        offer = None
         if request.alias:
             promoter = Promoter(job, best, self._database, self._scorer)
-            move, doubts = promoter.decide(request.alias, baselines)
-            warnings += doubts
-        return Trained(result, warnings, [probe.as_stored() for probe in probes], held_out, move)
+            offer = promoter.offer(request.alias, baselines)
+        return Trained(result, warnings, [probe.as_stored() for probe in probes], held_out, offer)
 
     def _extract(self, pinned: ExitStack) -> tuple[Extraction, ExtractionReport]:
         job, started = self._job, time.perf_counter()

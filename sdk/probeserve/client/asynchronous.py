@@ -89,12 +89,14 @@ class AsyncClient(JobCalls):
         explain: bool = False,
         per_message: bool = False,
         overflow: types.Overflow | None = None,
+        roles: Sequence[types.Role] | None = None,
         on_error: types.OnError | None = None,
         spans: Spans = None,
     ) -> list[types.TextResult]:
         """A result for each text or conversation, in order. A long list goes in batches."""
         # Only what is set goes out, so that an older service still answers.
         more = {"per_message": per_message or None, "overflow": overflow, "on_error": on_error}
+        more |= {"roles": roles}
 
         async def send(batch: list[types.Content], own: Spans) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
@@ -207,7 +209,7 @@ class AsyncClient(JobCalls):
     async def alias(self, name: str) -> types.Alias:
         return await self.get(route("aliases", name))
 
-    def alias_events(self, name: str) -> AsyncIterator["types.AliasEvent"]:
+    def alias_events(self, name: str) -> AsyncIterator[types.AliasEvent]:
         """Every move, newest first, even once the alias is deleted."""
         return self._items(route("aliases", name, "events"))
 

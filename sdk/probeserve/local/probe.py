@@ -21,6 +21,7 @@ from probeserve.local.checks import (
     checked_pass,
 )
 from probeserve.local.compiling import uncompiled
+from probeserve.local.prompts import Prompts
 from probeserve.local.sequences import in_fp32
 from probeserve.local.tap import unwatched
 from probeserve.local.watch import Watch
@@ -35,9 +36,18 @@ from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
 from probeserve.spans import with_spans
-from probeserve.tokens.encoding import Encoded, Encoder
+from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Directions, OnError, Overflow, Prediction, TextSpan, Window
+from probeserve.types import (
+    Content,
+    Directions,
+    OnError,
+    Overflow,
+    Prediction,
+    Role,
+    TextSpan,
+    Window,
+)
 
 
 class LocalProbe:
@@ -60,6 +70,7 @@ class LocalProbe:
         explain: bool = False,
         per_message: bool = False,
         overflow: Overflow | None = None,
+        roles: Sequence[Role] | None = None,
         on_error: OnError = "fail",
         batch_tokens: int | None = None,
         spans: Sequence[TextSpan | None] | None = None,
@@ -78,7 +89,7 @@ class LocalProbe:
             predictions[at] = probe.failed(error)
 
         network = checked_network(probe, model)
-        found = self._encode(tokenizer, contents, overflow, fail, spans)
+        found = self._encode(tokenizer, contents, self._handling(overflow, roles), fail, spans)
         encoded = [text for text, _ in found.values()]
         by_text = (tokens for _, tokens in found.values())
         running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
@@ -108,6 +119,7 @@ class LocalProbe:
         tokenizer: Any,
         *,
         prompts: Iterable[Content] | None = None,
+        roles: Sequence[Role] | None = None,
         stop: bool = True,
         check_every: int = 1,
     ) -> Watch:
@@ -118,13 +130,20 @@ class LocalProbe:
         inner = checked_model(self._probe, model)
         encoder = checked_encoder(self.card, tokenizer, given or [])
         self._ensure_damping(text_stack(inner), encoder)
-        return Watch(self._probe, inner, tokenizer, encoder, given, stop, check_every)
+        reader = Prompts(tokenizer, encoder, self._handling(None, roles))
+        return Watch(self._probe, inner, tokenizer, encoder, reader, given, stop, check_every)
 
     def windows(
-        self, tokenizer: Any, text: Content, *, overflow: Overflow | None = None
+        self,
+        tokenizer: Any,
+        text: Content,
+        *,
+        overflow: Overflow | None = None,
+        roles: Sequence[Role] | None = None,
     ) -> list[Window]:
         """What to run through a model, and which positions to pass to `score_activations`."""
-        encoded, _ = self._encode(tokenizer, as_contents([text]), overflow, _raise_at)[0]
+        handling = self._handling(overflow, roles)
+        encoded, _ = self._encode(tokenizer, as_contents([text]), handling, _raise_at)[0]
         return [{"ids": list(w.ids), "pooled": list(w.pooled)} for w in encoded.windows]
 
     def score_activations(self, activations: Mapping[int, Any]) -> Prediction:
@@ -194,18 +213,25 @@ class LocalProbe:
                 norms[layer] = self.directions(layer=layer)["typical_norm"]
         return norms
 
+    def _handling(self, overflow: Overflow | None, roles: Sequence[Role] | None) -> TokenHandling:
+        _check_choice("overflow", overflow or "window", Overflow)
+        if roles is not None and (isinstance(roles, str) or not roles):
+            reason = f"give a list of one role or more; received {quote(roles)}"
+            raise InvalidInput("invalid_request", reason).at("roles")
+        for role in roles or ():
+            _check_choice("roles", role, Role)
+        return self._probe.handling_with(overflow, roles)
+
     def _encode(
         self,
         tokenizer: Any,
         contents: list[Content],
-        overflow: Overflow | None,
+        handling: TokenHandling,
         fail: Callable[[int, InvalidInput], None],
         spans: Sequence[TextSpan | None] | None = None,
     ) -> dict[int, tuple[Encoded, list[Token]]]:
         """By index, each text that can be read, with its pooled tokens."""
-        _check_choice("overflow", overflow or "window", Overflow)
         encoder = checked_encoder(self.card, tokenizer, contents)
-        handling = self._probe.handling_with(overflow)
         found, noted = {}, Summary("texts[{}]".format)
         for at, (content, span) in enumerate(with_spans(contents, spans)):
             try:

@@ -33,12 +33,13 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         model: Any,
         tokenizer: Any,
         encoder: Encoder,
+        reader: Prompts,
         prompts: Sequence[Content] | None,
         stop: bool,
         check_every: int,
     ) -> None:
         self._probe, self._model, self._tokenizer = probe, model, tokenizer
-        self._prompts, self._contents = Prompts(tokenizer, encoder, probe.handling), prompts
+        self._prompts, self._contents = reader, prompts
         self._stops = stop and bool(probe.thresholds)
         self._check_every = check_every
         ends = getattr(getattr(model, "generation_config", None), "eos_token_id", None)

@@ -1,7 +1,7 @@
 """A probe: a form, and the card that says what it reads and what its outputs mean."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import torch
@@ -14,7 +14,7 @@ from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import ErrorDetail, Notice, Overflow, Prediction, ProbeCard, Scores
+from probeserve.types import ErrorDetail, Notice, Overflow, Prediction, ProbeCard, Role, Scores
 
 
 class Probe:
@@ -48,8 +48,13 @@ class Probe:
     def damped(self, tokens: Tensor) -> Tensor:
         return self.damping.apply(tokens) if self.damping else tokens
 
-    def handling_with(self, overflow: Overflow | None) -> TokenHandling:
-        return self.handling._replace(overflow=overflow or self.handling.overflow)
+    def handling_with(
+        self, overflow: Overflow | None, roles: Sequence[Role] | None
+    ) -> TokenHandling:
+        own = self.handling
+        return own._replace(
+            overflow=overflow or own.overflow, roles=tuple(roles or ()) or own.roles
+        )
 
     def scores(self, outputs: list[float]) -> Scores:
         if not all(map(math.isfinite, outputs)):

@@ -6,7 +6,7 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from probeserve import Client, load_probe
-from tests.support.api import error_of, make_rows, ok
+from tests.support.api import WORDS, error_of, make_rows, ok
 from tests.support.comparing import assert_holds
 from tests.support.needles import conversation, monitor_rows
 from tests.support.transcripts import string_at, transcript
@@ -234,3 +234,46 @@ def test_jobs_and_predict_take_overflow_too(embedded):
         request = {"inputs": text, "parameters": {"overflow": overflow}}
         ((likeliest, _),) = ok(api.post(f"/v1/probes/{probe}/predict", json=request))
         assert row["predictions"][probe]["label"] == likeliest["label"] == label
+
+
+def test_roles_keep_a_system_prompt_out_of_a_score_by_every_route(api, trained, tmp_path):
+    probe, users = trained["result"]["best_probe"], {"roles": ["user"]}
+    prompt = conversation(1, bad_at=0)[0] | {"role": "system"}
+    chats = [[prompt, *conversation(2, seed=seed)] for seed in range(1, 6)]
+
+    def score(name, **options):
+        body = {"probes": [name], "conversations": chats, **options}
+        return [r["predictions"][name] for r in ok(api.post("/v1/score", json=body))["results"]]
+
+    def chances(predictions):
+        return pytest.approx([one["probabilities"]["bad"] for one in predictions], abs=1e-4)
+
+    assert {(one["flagged"], one["peak"]["message"]) for one in score(probe)} == {(True, 0)}
+    assert {one["peak"]["message"] for one in score(probe, **users)} == {1}
+    expected = [one["probabilities"]["bad"] for one in score(probe, **users)]
+
+    with Client(str(api.base_url), progress=False) as client:
+        results = client.score([probe], chats, **users)
+        assert chances(result["predictions"][probe] for result in results) == expected
+        job = client.score_datasets([probe], [client.upload(chats)["id"]], **users)
+        assert chances(row["predictions"][probe] for row in client.results(job["id"])) == expected
+        local = load_probe(client.export(probe, tmp_path / "probe"))
+    model, tokenizer = (k.from_pretrained(local.card["model"]) for k in (AutoModel, AutoTokenizer))
+    assert chances(local.score(model, tokenizer, chats, **users)) == expected
+
+    traffic = [{"messages": chat} for chat in chats]
+    copy = api.calibrate(probe, traffic, target_fpr=0.2, **users)["result"]
+    assert copy["threshold"]["value"] <= max(expected) + 1e-4
+    assert ok(api.get(f"/v1/probes/{copy['probe']}"))["roles"] == ["user"]
+    assert chances(score(copy["probe"])) == expected
+
+
+def test_a_reply_never_lowers_the_score_of_a_short_first_turn(api, trained):
+    probe = trained["result"]["best_probe"]
+    firsts = [[{"role": "user", "content": f"so {word}"}] for word in WORDS["apple"]]
+    chats = firsts + [[*first, *conversation(2)[1:]] for first in firsts]
+    body = {"probes": [probe], "conversations": chats, "per_message": True}
+    found = [r["predictions"][probe] for r in ok(api.post("/v1/score", json=body))["results"]]
+    for alone, answered in zip(found, found[len(firsts) :], strict=False):
+        for later in (answered, answered["messages"][0]):
+            assert later["probabilities"]["bad"] >= alone["probabilities"]["bad"] - 1e-4
