@@ -1,6 +1,6 @@
 """Scoring jobs: whole data sets through some probes."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +9,8 @@ from schemas.base import ErrorDetail, Name, Notice, Request, optional
 from schemas.evaluations import Comparison, Evaluation
 from schemas.scoring import OverflowOverride, Prediction
 from schemas.texts import Conversation, TextSpan
+
+RowSplit = Literal[Split, "test_overlap", "threshold_only"]
 
 
 class ScoreJobRequest(Request):
@@ -24,7 +26,11 @@ class RowResult(BaseModel):
 
     index: int = Field(description="The row's place in the job, over all its data sets.")
     id: str | None = optional("The row's own id, if it has one.")
-    split: Split | None = optional("In a training job. Cross-validated rows are `validation`.")
+    split: RowSplit | None = optional(
+        "In a training job. `validation` and `test` are the rows behind the figures of those "
+        "names. The figures leave out `test_overlap`, which are test rows that repeat a training "
+        "row, and `threshold_only`, which were marked `validation` but lack a class."
+    )
     dataset: str | None = optional("With `include=input`, as are the next.")
     position: int | None = optional("In its data set, for `revise`.")
     text: str | None = None

@@ -35,6 +35,13 @@ def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[
     return summary, [*conflict_warning(conflicting), *spelling_warnings(counts)]
 
 
+def may_have(session: Session, dataset_id: str, label: str) -> bool:
+    """Whether a row has this label, or has categories, which are not searched."""
+    is_possible = (RowRecord.label == label) | RowRecord.labels.is_not(None)
+    rows = select(RowRecord.position).filter_by(dataset_id=dataset_id).where(is_possible)
+    return session.scalar(rows.limit(1)) is not None
+
+
 def _count_classes(session: Session, dataset_id: str) -> tuple[Counter[str], int]:
     """The commonest, and how many there are: a regression may have a label for each row."""
     labelled = select(RowRecord.label, func.count()).where(RowRecord.dataset_id == dataset_id)

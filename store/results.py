@@ -27,6 +27,14 @@ def read_lines(database: Database, job_id: str, start: int = 0) -> Iterator[list
         start = chunk.start + chunk.size
 
 
+def first_scored_line(session: Session, job_id: str) -> str | None:
+    """Of a row with predictions. The database passes over chunks that hold only errors."""
+    key = '"predictions":'  # inside a string, its quotes would be escaped
+    chunks = select(ChunkRecord.lines).filter_by(job_id=job_id).order_by(ChunkRecord.start)
+    lines = session.scalar(chunks.where(ChunkRecord.lines.contains(key)).limit(1)) or ""
+    return next((line for line in lines.split("\n") if key in line), None)
+
+
 def save(session: Session, job_id: str, chunks: Iterable[str]) -> None:
     """All of a job's rows at once. A row that has no result is a blank line."""
     start = 0

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, cast
 from typer import Argument, BadParameter, Option, echo
 
 from probeserve.client.connection import DEFAULT_URL
+from probeserve.errors import quote
 from probeserve.labels import applying
 from probeserve.types import ResultOptions, TableFormat, UploadOptions
 from service.cli import flags
@@ -22,7 +23,7 @@ def results(
     probe: Annotated[str | None, Option(help="Default: a training job's best.")] = None,
     wrong: Annotated[bool, Option("--wrong", help="Only the mistakes.")] = False,
     flagged: Annotated[bool, Option("--flagged", help="Only what was flagged.")] = False,
-    split: Literal["validation", "test"] | None = None,
+    split: Literal["validation", "test", "test_overlap", "threshold_only"] | None = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
     ] = None,
@@ -42,8 +43,15 @@ def results(
             except OSError as error:
                 stop(f"cannot write {output}: {error.strerror}")
             return
+        leaked = []
         for row in client.results(job, **options):
             (print_json if as_json else _print_row)(row)
+            if row.get("split") == "test_overlap":
+                leaked.append(row["index"])
+    if leaked:
+        fact = f"{len(leaked)} of these rows repeat a training row"
+        message = f"{fact}, so the test figures leave them out: rows {quote(leaked)}"
+        print_warnings([{"code": "test_overlap", "message": message}])
 
 
 def table(

@@ -10,7 +10,8 @@ from probeserve.columns import cells_of, score_cells
 from service.exports.rows import ResultRows
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
-_NUMBER = re.compile(r"-\d+(\.\d+)?")
+# Digits after a plus are left to be text, since they are usually a telephone number.
+_NUMBER = re.compile(r"(-|\+(?!\d+$))(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 def as_csv(rows: ResultRows, start: int, with_input: bool) -> Iterator[str]:

@@ -12,7 +12,8 @@ from schemas.base import Name, Page
 from schemas.scoring_jobs import RowResult, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 from service.exports import spreadsheets, tables
-from service.exports.rows import ResultRows, RowQuery
+from service.exports.filters import RowQuery
+from service.exports.rows import ResultRows
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import jobs
@@ -22,6 +23,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 _TABLE_TYPES = {"markdown": "text/markdown", "csv": "text/csv", "latex": "text/x-tex"}
+_MOST_SKIPPED_CHARS = 2 << 20  # for one page: about 10,000 rows of one probe
 
 
 @router.get(
@@ -37,12 +39,18 @@ def get_results(
     context: Context,
     format: Literal["json", "jsonl", "csv"] = "json",
 ) -> Any:
-    """The rows scored so far, or a training job's held-out rows. An `index` serves as `after`."""
+    """The rows scored so far, or a training job's held-out rows. An `index` serves as `after`.
+
+    A page searches only so many rows. With a filter it may be short or empty, and have a `next`.
+    """
     start = 0 if page.after is None else page.position() + 1
     rows = ResultRows(context.database, job_id, query, with_alias=format == "csv")
     if format == "json":
-        found = map(RowResult.model_validate, chain.from_iterable(rows.read(start)))
-        return dict(page.fill(context, ((str(row.index), row) for row in found)))
+        matching = chain.from_iterable(rows.read(start, _MOST_SKIPPED_CHARS))
+        found = page.fill(context, ((str(r["index"]), RowResult(**r)) for r in matching))
+        if found.next is None and rows.stopped_at is not None:
+            found.next = str(rows.stopped_at)
+        return dict(found)
     as_jsonl = ("".join(map(_as_line, chunk)) for chunk in rows.read(start))
     body = spreadsheets.as_csv(rows, start, bool(query.include)) if format == "csv" else as_jsonl
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}

@@ -11,6 +11,7 @@ from probeserve.tokens.encoding import Encoded
 from schemas.base import notice
 from schemas.probes import ProbeCard
 from schemas.rows import RowInput
+from schemas.scoring_jobs import RowSplit
 from schemas.training import SuspectRow
 from workers.training.trials import HeldOut
 
@@ -32,7 +33,7 @@ class HeldOutRows:
     ) -> None:
         self._inputs, self._texts, self._overlap = inputs, texts, set(plan.overlap)
         self._head, splits = plan.head, by_probe[0][1]
-        self._splits = [split.split for split in splits]
+        self._splits = _names_of(plan, splits)
         places = []  # each row, with its split and its place in that split
         for split, own in enumerate(splits):
             places += [(row, (split, at)) for at, row in enumerate(own.rows)]
@@ -72,14 +73,25 @@ class HeldOutRows:
         return json.dumps({key: value for key, value in line.items() if value is not None})
 
 
+def _names_of(plan: Plan, splits: Sequence[HeldOut]) -> list[RowSplit]:
+    """Where the training rows were cross-validated, only they make the validation figures."""
+    is_cross_validated = any(own.rows == plan.train for own in splits)
+    return [
+        "threshold_only" if is_cross_validated and own.rows == plan.threshold_only else own.split
+        for own in splits
+    ]
+
+
 def suspect_rows(plan: Plan, splits: Sequence[HeldOut]) -> list[SuspectRow]:
     return nlargest(_MOST_SUSPECTS, _suspects(plan, splits), key=lambda row: row.doubt)
 
 
 def _suspects(plan: Plan, splits: Sequence[HeldOut]) -> Iterator[SuspectRow]:
+    learned = set(plan.overlap)  # the probe was trained on their texts
     for split, rows, predictions in splits:
         for category, (known, own) in predictions.questions.items():
-            for doubt in nlargest(_MOST_SUSPECTS, own.doubts(), key=lambda doubt: doubt.size):
+            doubts = (doubt for doubt in own.doubts() if rows[known[doubt.at]] not in learned)
+            for doubt in nlargest(_MOST_SUSPECTS, doubts, key=lambda doubt: doubt.size):
                 row = rows[known[doubt.at]]
                 yield SuspectRow(
                     index=row,

@@ -44,7 +44,7 @@ def indices(api, job, **query):
 def test_held_out_rows_give_the_jobs_figures_and_the_probes_own_scores(api, job, rows):
     found = results(api, job, include="input")
     assert [(r["text"], r["label"]) for r in found] == [(r["text"], r["label"]) for r in rows]
-    assert [r["split"] for r in found] == ["validation"] * 60 + ["test"] * 21
+    assert [r["split"] for r in found] == ["validation"] * 60 + ["test"] * 20 + ["test_overlap"]
     assert (found[61]["dataset"], found[61]["position"]) == (job["request"]["test_dataset"], 1)
     assert (found[0]["id"], found[80]["warnings"][0]["code"]) == ("first", "test_overlap")
     for probe in job["result"]["probes"]:

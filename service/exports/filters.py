@@ -1,0 +1,117 @@
+"""The filters on a job's rows.
+
+One that no row could pass is refused, since an empty list would be taken for an answer.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import Query
+from sqlalchemy.orm import Session
+
+from probeserve.errors import InvalidInput, quote
+from probeserve.labels import Truth, applying
+from probeserve.probes.heads import Head, head_of
+from probeserve.types import Advice
+from schemas.base import Name
+from schemas.datasets import LabelSummary
+from schemas.scoring_jobs import RowSplit
+from store import datasets
+from store.label_checks import may_have
+
+Row = dict[str, Any]
+
+
+@dataclass
+class RowQuery:
+    """Filters ask `probe`; without it, a training job's best probe or any of a scoring job's."""
+
+    probe: Annotated[Name | None, Query(description="Only this probe's predictions.")] = None
+    wrong: Annotated[bool | None, Query(description="The prediction is not the label.")] = None
+    flagged: bool | None = None
+    split: RowSplit | None = None
+    label: Name | None = None
+    predicted: Name | None = None
+    include: Annotated[Literal["input"] | None, Query(description="Adds text and label.")] = None
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.wrong is not None or self.label is not None
+
+
+class RowFilter:
+    def __init__(self, query: RowQuery, samples: Mapping[str, Any]) -> None:
+        """`samples` has one prediction of each probe that is asked, under its stored name."""
+        self._query, self._samples = query, samples
+        self._heads = {key: head_of(prediction) for key, prediction in samples.items()}
+        self._classes = sorted({label for head in self._heads.values() for label in head.labels})
+
+    def matches(self, row: Row, truth: Truth | None) -> bool:
+        query, labels = self._query, applying(truth or [])
+        if query.split not in (None, row.get("split")) or query.label not in (None, *labels):
+            return False
+        misses, predicted, flags = [], [], []
+        for key, head in self._heads.items():
+            if found := row.get("predictions", {}).get(key):
+                misses += head.misses(found, truth) if truth is not None else []
+                predicted += head.predicted(found)
+                flags += [found["flagged"]] if "flagged" in found else []
+        return (
+            query.wrong in (None, any(misses) if misses else None)
+            and query.flagged in (None, any(flags) if flags else None)
+            and query.predicted in (None, *predicted)
+        )
+
+    def check(self, session: Session, has_splits: bool, dataset_ids: Sequence[str]) -> None:
+        if self._query.split and not has_splits:
+            raise InvalidInput("invalid_request", "only a training job's rows have one").at("split")
+        if self._query.split == "train":
+            reason = "the results hold only held-out rows, such as 'validation' and 'test'"
+            raise InvalidInput("invalid_request", reason).at("split")
+        if not self._samples:  # nothing has been scored, so the probes' classes are not known
+            return
+        self._check_predictions()
+        if self._query.needs_labels:
+            self._check_labels(session, dataset_ids)
+
+    def _check_predictions(self) -> None:
+        query, classes = self._query, self._classes
+        has_threshold = any("flagged" in one for one in self._samples.values())
+        if query.flagged is not None and not has_threshold:
+            reason = "the probe has no threshold, so nothing is flagged; calibrate it to set one"
+            raise InvalidInput("no_threshold", reason).at("flagged")
+        for field in ("wrong", "predicted"):
+            if getattr(query, field) is not None and not classes:
+                reason = "a regression predicts a number, so no row has a right or wrong class"
+                advice = [Advice(option="include", value="input")]
+                raise InvalidInput("task_unsupported", reason, advice=advice).at(field)
+        if query.predicted is not None and query.predicted not in classes:
+            reason = f"the classes are {quote(classes)}; received {quote(query.predicted)}"
+            raise InvalidInput("label_unknown", reason).at("predicted")
+
+    def _check_labels(self, session: Session, dataset_ids: Sequence[str]) -> None:
+        label = self._query.label
+        summaries = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
+        if not any(one.counts or one.multi_label for one in summaries.values()):
+            field = "wrong" if label is None else "label"
+            raise InvalidInput("no_labels", "the job's rows have no labels").at(field)
+        listed = {name for one in summaries.values() for name in one.counts}
+        # A summary lists only the commonest labels.
+        cut = [d for d, one in summaries.items() if one.num_distinct > len(one.counts)]
+        known = sorted(listed.union(self._classes))
+        if label and label not in known and not any(may_have(session, d, label) for d in cut):
+            reason = f"the labels are {quote(known)}; received {quote(label)}"
+            raise InvalidInput("label_unknown", reason).at("label")
+        can_judge = cut or any(_can_judge(h, summaries.values()) for h in self._heads.values())
+        if self._query.wrong is not None and not can_judge:
+            labels = f"the rows have the labels {quote(sorted(listed))}"
+            fact = f"{labels} and the classes are {quote(self._classes)}"
+            raise InvalidInput("label_unknown", f"{fact}, so none is right or wrong").at("wrong")
+
+
+def _can_judge(head: Head, summaries: Collection[LabelSummary]) -> bool:
+    """Whether some row has a label that means something to the head."""
+    truths: list[Truth] = [label for one in summaries for label in one.counts]
+    truths += [list(one.counts) for one in summaries if one.multi_label]
+    return any(head.target(truth) is not None for truth in truths)
