@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from probeserve.figures import format_metric
 from service.cli.flags import with_flags
 
 out = Console(markup=False, highlight=False, emoji=False)
@@ -49,8 +50,12 @@ def print_warnings(warnings: Iterable[Any]) -> None:
 def figure(evaluation: Any, name: str, interval: bool = False) -> str:
     if not evaluation or not (metric := evaluation["metrics"].get(name)):
         return "-"
-    low, high = metric["interval"]
-    return f"{metric['value']:.3f}" + (f" ({low:.3f}–{high:.3f})" if interval else "")
+    return with_interval(name, metric) if interval else format_metric(name, metric["value"])
+
+
+def with_interval(name: str, metric: Any) -> str:
+    numbers = metric["value"], *metric["interval"]
+    return "{} ({}–{})".format(*(format_metric(name, number) for number in numbers))
 
 
 def layers_of(probe: Any) -> str:

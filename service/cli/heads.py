@@ -64,6 +64,14 @@ def head_of_job(job: Any) -> Display:
     return HEADS.get(job["request"].get("task")) or head_of(keys)
 
 
+def tested_thresholds(probe: Any) -> list[tuple[Any, Any]]:
+    """A trained probe's one threshold or each category's, with its test figures or None."""
+    if by_label := probe.get("thresholds"):
+        tests = (probe["test"] or {}).get("by_label", {})
+        return [(threshold, tests.get(label)) for label, threshold in by_label.items()]
+    return [(probe["threshold"], probe["test"])] if probe["threshold"] else []
+
+
 def thresholds_of(calibration: Any) -> list[tuple[Any, Any]]:
     """Its one threshold or each category's, with the recall there if that is known."""
     if by_label := calibration.get("thresholds"):

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import typer
 
+from probeserve.figures import format_contribution
 from probeserve.messages import strings_of
 from probeserve.types import Content
 from service.cli.display import out, printable, shaded
@@ -63,8 +64,12 @@ def print_cells(*cells: str) -> None:
 
 def _print_explanation(strings: Strings, explanation: Any) -> None:
     spans = sorted(explanation["spans"], key=lambda span: -abs(span["contribution"]))
+    largest = abs(spans[0]["contribution"])
     for place, text in strings.items():
         own = [span for span in spans if (span.get("message"), span.get("field")) == place]
-        out.print(shaded(text, own, abs(spans[0]["contribution"]) or 1), soft_wrap=True)
-    strongest = (f"{_passage(strings, span)} {span['contribution']:+.2f}" for span in spans[:5])
+        out.print(shaded(text, own, largest or 1), soft_wrap=True)
+    strongest = (
+        f"{_passage(strings, span)} {format_contribution(span['contribution'], largest)}"
+        for span in spans[:5]
+    )
     out.print(printable(f"strongest: {', '.join(strongest)}") + "\n", style="dim", soft_wrap=True)

@@ -2,8 +2,17 @@
 
 from typing import Any
 
-from service.cli.display import figure, layers_of, out, print_table, print_warnings, printable, say
-from service.cli.heads import head_of_job, thresholds_of
+from service.cli.display import (
+    figure,
+    layers_of,
+    out,
+    print_table,
+    print_warnings,
+    printable,
+    say,
+    with_interval,
+)
+from service.cli.heads import head_of_job, tested_thresholds, thresholds_of
 
 
 def print_report(job: Any) -> None:
@@ -54,8 +63,10 @@ def _print_training(job: Any) -> None:
     for baseline in result["baselines"]:
         rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline["test"], names)])
     print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
-    (tested,) = (probe["test"] for probe in result["probes"] if probe["id"] == best)
-    _print_categories("The best probe", tested, names)
+    (chosen,) = (probe for probe in result["probes"] if probe["id"] == best)
+    _print_categories("The best probe", chosen["test"], names)
+    for threshold, test in tested_thresholds(chosen):
+        say(f"{_how_it_was_set(threshold)} {_rate_on_test_rows(test)}".rstrip())
     if controls := [one for one in result.get("controls", []) if one["probe"] == best]:
         out.print("The best probe's controls:")
         rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
@@ -92,17 +103,48 @@ def _print_next_steps(job: Any) -> None:
         say(f"Its test mistakes: probeserve results {job['id']} --split test --wrong")
 
 
+def _how_it_was_set(threshold: Any) -> str:
+    count = threshold["num_negatives"]
+    basis = f"was set on {count} negative{'' if count == 1 else 's'}"
+    aim = f"aiming at a false-positive rate of {_percent(threshold['target_fpr'])}"
+    return f"The threshold for {threshold['label']} {basis}, {aim}."
+
+
+def _rate_on_test_rows(test: Any) -> str:
+    reached = test and test["metrics"].get("fpr")
+    return (
+        f"On the test rows it reached {_rate(reached['value'], reached['interval'])}."
+        if reached
+        else ""
+    )
+
+
+def _expected_rate(threshold: Any, prefix: str) -> str:
+    interval = threshold[f"{prefix}fpr_interval"]
+    return _rate(threshold.get(f"{prefix}expected_fpr"), interval) if interval else "-"
+
+
+def _rate(value: float | None, interval: list[float]) -> str:
+    """Release 0.2.0 stored only the interval of a calibrated rate."""
+    ends = " to ".join(map(_percent, interval))
+    return ends if value is None else f"{_percent(value)} ({ends})"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
 def _print_calibration(job: Any) -> None:
     for threshold, recall in thresholds_of(job["result"]):
         rows = []
         for name, prefix in (("flag", ""), ("review", "review_")):
             if (value := threshold[f"{prefix}value"]) is not None:
-                interval = threshold[f"{prefix}fpr_interval"]
-                rate = "{:.2%} to {:.2%}".format(*interval) if interval else "-"
-                rows.append([name, f"{value:.6g}", rate])
+                rows.append([name, f"{value:.6g}", _expected_rate(threshold, prefix)])
         label = printable(threshold["label"])
         print_table(["action", f"if P({label}) exceeds", "expected false-positive rate"], rows)
+        if threshold["target_fpr"]:
+            say(_how_it_was_set(threshold))
         if recall:
-            say(f"Recall on the rows with that label: {recall['value']:.3f}")
+            say(f"Recall on the rows with that label: {with_interval('recall', recall)}")
     alias = job["request"]["alias"]
     say(f"The new probe is {job['result']['probe']}" + (f", now named {alias}" if alias else ""))

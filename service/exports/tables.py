@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from probeserve.figures import format_metric
 from probeserve.types import TableFormat
 from schemas.evaluations import Evaluation, LabelEvaluation
 from schemas.scoring_jobs import ScoreJobResult
@@ -98,7 +99,8 @@ def _figures(test: Evaluation | LabelEvaluation | None, metric: str) -> tuple[fl
 def _cell(test: Evaluation | LabelEvaluation | None, metric: str, format: TableFormat) -> str:
     if not (test and (found := test.metrics.get(metric))):
         return ""
-    cell = "{:.3f} [{:.3f}, {:.3f}]".format(found.value, *found.interval)
+    numbers = (format_metric(metric, number) for number in (found.value, *found.interval))
+    cell = "{} [{}, {}]".format(*numbers)
     return cell.replace("-", "$-$") if format == "latex" else cell
 
 

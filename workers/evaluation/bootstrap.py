@@ -6,10 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from probeserve.figures import format_difference
 from probeserve.probes.heads.base import THRESHOLD_METRICS
 from schemas.evaluations import Comparison, Evaluation, LabelEvaluation, Metric
 from workers.evaluation.heads.base import Array, Predictions, Sample
-from workers.evaluation.intervals import Interval, effective_count, percentiles, wilson
+from workers.evaluation.intervals import (
+    Estimate,
+    Interval,
+    effective_count,
+    mean_interval,
+    percentiles,
+    share_interval,
+)
 
 _CELLS_AT_ONCE = 2_000_000
 _SHARES = frozenset({"accuracy", "auroc", "macro_f1", "f1", *THRESHOLD_METRICS})
@@ -53,15 +61,18 @@ def measure(
         by_question = {label: own.samples() for label, own in resamplings.items()}
         samples = kept.summarise(list(by_question.values()))
 
-    metrics = _metrics(samples, kept, clusters)
-    evaluation = Evaluation(num_rows=num_rows, num_groups=num_groups, metrics=metrics)
+    by_label = {}
     for label in filter(None, by_question):
         rows, p = kept.questions[label]
-        evaluation.by_label[label] = LabelEvaluation(
+        by_label[label] = LabelEvaluation(
             num_rows=len(rows),
             num_positives=p.answers([label]).sum(),
             metrics=_metrics(by_question[label], p, clusters[rows]),
         )
+    metrics = _metrics(samples, kept, clusters, list(by_label.values()))
+    evaluation = Evaluation(
+        num_rows=num_rows, num_groups=num_groups, metrics=metrics, by_label=by_label
+    )
     return Measured(evaluation, kept, {name: one.draws for name, one in samples.items()}, clusters)
 
 
@@ -88,14 +99,21 @@ class _Resampling:
 
 
 def _metrics(
-    samples: dict[str, Sample], kept: Predictions, clusters: NDArray[np.int64]
+    samples: dict[str, Sample],
+    kept: Predictions,
+    clusters: NDArray[np.int64],
+    categories: Sequence[LabelEvaluation] = (),
 ) -> dict[str, Metric]:
+    """If there are `categories`, each metric is the average of theirs."""
     found = {}
     for name, (by_seed, draws) in samples.items():
         values = by_seed[np.isfinite(by_seed)]
+        averaged = (own.metrics.get(name.removeprefix("macro_")) for own in categories)
+        parts = [Estimate(one.value, one.interval) for one in averaged if one]
+        parts = parts or kept.by_class(name, clusters)
         found[name] = Metric(
             value=values[0],
-            interval=_interval(name, values[0], draws, clusters[kept.basis(name)]),
+            interval=_interval(name, values[0], draws, clusters[kept.basis(name)], parts),
             seed_mean=values.mean(),
             seed_std=values.std(ddof=1) if len(values) > 1 else 0.0,
         )
@@ -113,8 +131,12 @@ def compare(a_id: str, a: Measured, b_id: str, b: Measured, metric: str) -> Comp
 
 
 def figures(found: Comparison) -> str:
-    low, high = found.interval
-    return f"{found.metric} {found.difference:+.3f} ({low:+.3f} to {high:+.3f})"
+    return f"{found.metric} {with_interval(found)}"
+
+
+def with_interval(found: Comparison) -> str:
+    numbers = found.difference, *found.interval
+    return "{} ({} to {})".format(*(format_difference(found.metric, x) for x in numbers))
 
 
 def _draw(clusters: NDArray[np.int64]) -> Iterator[Array]:
@@ -130,14 +152,15 @@ def _draw(clusters: NDArray[np.int64]) -> Iterator[Array]:
         yield by_cluster.astype(float).take(clusters, axis=1)
 
 
-def _interval(name: str, value: float, draws: Array, clusters: NDArray[np.int64]) -> Interval:
-    """`clusters` are those of the rows that the metric rests on."""
-    count = effective_count(clusters)
-    ends = [*percentiles(draws, count)]
+def _interval(
+    name: str, value: float, draws: Array, clusters: NDArray[np.int64], parts: list[Estimate]
+) -> Interval:
+    """`clusters` are those of the rows that the metric rests on, and `parts` what it averages."""
+    ends = [*percentiles(draws, effective_count(clusters))]
     if name in _SHARES:
         # The bootstrap never draws a mistake that was not seen, so near 0 and 1 it is too narrow.
-        # No score proves more than a perfect one would on so few clusters.
-        low, high = wilson(value, len(clusters))
-        ends += [min(low, wilson(1, count)[0]), max(high, wilson(0, count)[1])]
+        # That holds for each part too, and a rare class is often at 0 or 1.
+        ends += share_interval(value, clusters)
+        ends += mean_interval(parts) if parts else ()
     low, high = np.clip([min(ends), max(ends)], *_RANGES.get(name, (0, 1)))
     return float(low), float(high)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from probeserve.figures import format_metric
 from schemas.evaluations import LOWER_IS_BETTER
 from schemas.training import Recommendation
-from workers.evaluation.bootstrap import Measured, compare
+from workers.evaluation.bootstrap import Measured, compare, with_interval
 from workers.evaluation.verdicts import MIN_GROUPS_FOR_GAIN
 
 Finding = Literal["found", "surface", "nothing", "untested"]
@@ -18,6 +19,10 @@ _IN_WORDS = {
     "auroc": "AUROC",
     "macro_f1": "macro F1",
     "r2": "R²",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "ece": "calibration error",
+    "spearman": "Spearman's correlation",
 }
 
 
@@ -50,7 +55,7 @@ def recommend(
     cheapest = next(one for one in by_cost if one is best or _is_as_good(one, best, select_by))
     finding, message = _finding(best, baselines, metric)
     if finding != "nothing" and len(candidates) > 1 and best.validation:
-        message += " " + _of_the_cheapest(cheapest, best, metric)
+        message += " " + _of_the_cheapest(cheapest, best, select_by, metric)
     return Recommendation(
         probe=best.id, cheapest_probe=cheapest.id, finding=finding, message=message
     )
@@ -69,6 +74,19 @@ def _beats(a: Measured, b: Measured, metric: str) -> bool:
     return found.interval[1] < 0 if metric in LOWER_IS_BETTER else found.interval[0] > 0
 
 
+def _difference(a: Measured, b: Measured, metric: str) -> str:
+    """The evidence for "clearly". Two probes' own intervals may overlap where this excludes 0."""
+    name = _IN_WORDS.get(metric, metric)
+    if not (found := compare("a", a, "b", b, metric)):
+        return f"on these rows they cannot be compared in {name}"
+    return f"on the same rows, the difference in {name} is {with_interval(found)}"
+
+
+def _figure(measured: Measured, metric: str) -> str:
+    value = measured.value(metric)
+    return "undefined" if value is None else format_metric(metric, value)
+
+
 def _finding(
     best: Candidate, baselines: Mapping[str, Measured], metric: str
 ) -> tuple[Finding, str]:
@@ -77,18 +95,21 @@ def _finding(
         lack = "the test rows are too alike" if test else "there are no unseen test rows"
         return "untested", f"Try {best.name}, but {lack} to say how good it is."
     head, evaluation = test.kept.head, test.evaluation
-    low, high = evaluation.metrics[metric].interval
-    figure = f"{_IN_WORDS.get(metric, metric)} {test.value(metric):.3f} ({low:.3f} to {high:.3f})"
+    low, high = (format_metric(metric, end) for end in evaluation.metrics[metric].interval)
+    figure = f"{_IN_WORDS.get(metric, metric)} {_figure(test, metric)} ({low} to {high})"
     if evaluation.by_label:
         figure = f"macro {figure}"
     figure += f" on {evaluation.num_rows} test rows"
 
-    def against(name: str) -> str:
-        return f"{_IN_WORDS[name]} ({baselines[name].value(metric):.3f})"
+    def against(name: str, decided_by: str = metric) -> str:
+        rival = baselines[name]
+        return (
+            f"{_IN_WORDS[name]} ({_figure(rival, metric)}): {_difference(test, rival, decided_by)}"
+        )
 
     are_few = (evaluation.num_groups or evaluation.num_rows) < MIN_GROUPS_FOR_GAIN
-    if not _has_signal(test, baselines[head.baseline], metric):
-        fact = f"has {figure}, and does not clearly beat {against(head.baseline)}"
+    if lacking := _missing_sign(test, baselines[head.baseline], metric):
+        fact = f"has {figure}, and does not clearly beat {against(head.baseline, lacking)}"
         advice = "More test rows may change that." if are_few else "Check the labels, or add rows."
         return "nothing", f"Nothing was found. The best, {best.name}, {fact}. {advice}"
     if are_few:
@@ -97,18 +118,24 @@ def _finding(
     rivals.sort(key=lambda name: -(baselines[name].value(metric) or 0))
     if unbeaten := [name for name in rivals if not _beats(test, baselines[name], metric)]:
         fact = f"It has {figure}, but does not clearly beat {against(unbeaten[0])}"
-        return "surface", f"Use {best.name}. {fact}, so it has shown nothing about the model."
+        return "surface", f"Use {best.name}. {fact}. So it has shown nothing about the model."
     return "found", f"Use {best.name}. It has {figure}, and clearly beats {against(rivals[0])}."
 
 
-def _has_signal(test: Measured, constant: Measured, metric: str) -> bool:
-    signs = test.kept.signs_of_signal(metric)
-    return all(any(_beats(test, constant, name) for name in names) for names in signs)
+def _missing_sign(test: Measured, constant: Measured, metric: str) -> str | None:
+    """A metric on which the probe would have to beat the constant, and does not."""
+    for names in test.kept.signs_of_signal(metric):
+        if not any(_beats(test, constant, name) for name in names):
+            return names[0]
+    return None
 
 
-def _of_the_cheapest(cheapest: Candidate, best: Candidate, metric: str) -> str:
-    if cheapest is best:
+def _of_the_cheapest(cheapest: Candidate, best: Candidate, select_by: str, metric: str) -> str:
+    if cheapest is best or not (cheapest.validation and best.validation):
         return "No cheaper probe is as good on validation data."
-    value = cheapest.test and cheapest.test.value(metric)
-    figure = "" if value is None else f", with {value:.3f} on the test rows"
-    return f"The cheapest that is not clearly worse on validation data is {cheapest.name}{figure}."
+    fact = f"The cheapest that is not clearly worse on validation data is {cheapest.name}"
+    message = f"{fact}: {_difference(cheapest.validation, best.validation, select_by)}."
+    if cheapest.test and cheapest.test.value(metric) is not None:
+        figure = f"{_IN_WORDS.get(metric, metric)} {_figure(cheapest.test, metric)}"
+        message += f" It has {figure} on the test rows."
+    return message

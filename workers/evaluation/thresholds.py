@@ -32,12 +32,21 @@ def value_for(negatives: Array, rate: float) -> float:
     return float(np.sort(negatives)[-k])
 
 
+def expected_rate(negatives: Array, clusters: NDArray[np.int64], value: float) -> float:
+    """On few negatives, it is far above the rate that was asked for."""
+    above, below = _rate_shape(negatives, clusters, value)
+    return above / (above + below)
+
+
 def rate_interval(negatives: Array, clusters: NDArray[np.int64], value: float) -> Interval:
-    """That probability follows Beta(k, n + 1 − k). Clustered rows count as fewer."""
-    k, weight = int((negatives > value).sum()) + 1, effective_count(clusters) / len(negatives)
-    shape = (k - 1) * weight + 1, (len(negatives) + 1 - k) * weight
-    low, high = betaincinv(*shape, [0.025, 0.975])
+    low, high = betaincinv(*_rate_shape(negatives, clusters, value), [0.025, 0.975])
     return float(low), float(high)
+
+
+def _rate_shape(negatives: Array, clusters: NDArray[np.int64], value: float) -> tuple[float, float]:
+    """A threshold's true rate follows Beta(k, n + 1 − k). Clustered rows count as fewer."""
+    k, weight = int((negatives > value).sum()) + 1, effective_count(clusters) / len(negatives)
+    return (k - 1) * weight + 1, (len(negatives) + 1 - k) * weight
 
 
 def with_flags(p: Predictions, thresholds: Sequence[Threshold]) -> Predictions:

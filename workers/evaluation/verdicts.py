@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from schemas.base import Notice, notice
 from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
 from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
-from workers.evaluation.bootstrap import Measured, compare
+from workers.evaluation.bootstrap import Measured, compare, with_interval
 
 MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
 _GAIN_WORTH_FINDING = 0.05
@@ -78,10 +78,8 @@ def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
     if num_groups < MIN_GROUPS_FOR_GAIN or len(gains) < 3:
         return "inconclusive", f"{rows} are too few, or too alike, to compare probes."
     names = ("quadratic minus mean", "covariance minus mean", "covariance minus quadratic")
-    figures = "; ".join(
-        f"{name} {gain.difference:+.3f} ({gain.interval[0]:+.3f} to {gain.interval[1]:+.3f})"
-        for name, gain in zip(names, gains, strict=True)
-    )
+    pairs = zip(names, gains, strict=True)
+    figures = "; ".join(f"{name} {with_interval(gain)}" for name, gain in pairs)
     gain_from, advice = _interpret(gains, num_groups)
     return gain_from, f"{advice} In {gains[0].metric} on {rows}: {figures}."
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from probeserve.probes.heads.categories import Categories
 from probeserve.probes.heads.classes import TwoClasses
 from workers.evaluation.bootstrap import compare, measure
 from workers.evaluation.heads.base import Flags
+from workers.evaluation.heads.categories import CategoryPredictions
 from workers.evaluation.heads.classes import TwoClassPredictions
 from workers.evaluation.intervals import percentiles, wilson
 
@@ -82,3 +84,45 @@ def test_the_parts_against_scipy(count):
     normal = stats.norm.ppf(np.linspace(0, 1, 100_001)[1:-1])
     half = stats.t.ppf(0.975, count - 1) * (count / (count - 1)) ** 0.5
     assert percentiles(normal, count) == pytest.approx((-half, half), rel=0.001)
+
+
+def rare_probe(generator, positives, separation, cut):
+    """Of 60 rows, so many have each category, and their log-odds are `separation` higher."""
+    targets = np.stack([generator.permutation(60) < count for count in positives], 1).astype(int)
+    return targets, generator.normal(size=targets.shape) + separation * targets - cut
+
+
+def true_f1(share, recall, fpr):
+    return 2 * share * recall / (share * recall + share + (1 - share) * fpr)
+
+
+def test_intervals_cover_where_a_class_or_a_category_has_two_rows():
+    generator, positives, held = np.random.default_rng(0), np.array([2, 20]), []
+    recall, fpr, auroc = stats.norm.sf(0.2), stats.norm.sf(2.2), stats.norm.cdf(2 / 2**0.5)
+    f1 = true_f1(positives / 60, recall, fpr)
+    f1_of_the_rest = true_f1(58 / 60, 1 - fpr, 1 - recall)
+    names = ["rare", "common"]
+    for _ in range(100):  # a rate of .95 then comes out above .89 in 99 runs of 100
+        targets, odds = rare_probe(generator, positives, separation=2, cut=2.2)
+        categories = CategoryPredictions(Categories(names), targets, odds, Flags(names, odds > 0))
+        logs = -np.logaddexp(0, odds[:, :1] * [1, -1])
+        classes = TwoClassPredictions(TwoClasses(["rest", "rare"]), targets[:, 0], logs)
+        several, two = (measure([p], np.arange(60)).evaluation for p in (categories, classes))
+        truths = [
+            (several.by_label["rare"].metrics["f1"], f1[0]),
+            (several.by_label["rare"].metrics["auroc"], auroc),
+            (several.metrics["macro_f1"], f1.mean()),
+            (several.metrics["recall"], recall),
+            (two.metrics["macro_f1"], (f1[0] + f1_of_the_rest) / 2),
+            (two.metrics["auroc"], auroc),
+        ]
+        held.append([found.interval[0] <= truth <= found.interval[1] for found, truth in truths])
+    assert np.mean(held, axis=0).min() >= 0.9
+
+
+def test_two_missed_positives_allow_the_f1_that_their_recall_allows():
+    targets, odds = np.array([[1]] * 2 + [[0]] * 34), np.full((36, 1), -3.0)
+    missed = CategoryPredictions(Categories(["a"]), targets, odds, Flags(["a"], odds > 0))
+    found = measure([missed], np.arange(36)).evaluation.by_label["a"].metrics
+    recall = found["recall"].interval[1]
+    assert found["f1"].interval == pytest.approx((0, 2 * recall / (1 + recall)))

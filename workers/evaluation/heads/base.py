@@ -16,6 +16,7 @@ from probeserve.probes.heads import Head
 from probeserve.probes.heads.base import THRESHOLD_METRICS
 from probeserve.types import Scores
 from schemas.evaluations import Plots
+from workers.evaluation.intervals import Estimate
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -87,6 +88,10 @@ class Predictions(ABC):
         positive = self.answers(self.flags.labels) == 1
         rows = {"fpr": ~positive, "recall": positive, "precision": self.flags.flagged}[metric]
         return np.asarray(rows.any(1))
+
+    def by_class(self, metric: str, clusters: NDArray[np.int64]) -> list[Estimate]:
+        """What a metric averages, if it gives each class the same weight however rare it is."""
+        return []
 
     def chances(self, labels: list[str]) -> Array:
         """[N, labels]"""

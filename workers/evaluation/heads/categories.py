@@ -14,6 +14,7 @@ from schemas.evaluations import Plots
 from workers.evaluation import plots
 from workers.evaluation.heads.base import Array, Flags, Predictions, Sample, Subset, average
 from workers.evaluation.heads.classes import TwoClassPredictions
+from workers.evaluation.intervals import Estimate, f1_estimate
 
 _METRICS = ("auroc", "f1", "accuracy", "log_loss", "ece")
 
@@ -28,6 +29,11 @@ class _OneCategory(TwoClassPredictions):
     @cached_property
     def _decided(self) -> NDArray[np.int64]:
         return self.flags.flagged[:, 0].astype(np.int64) if self.flags else self.chosen
+
+    def by_class(self, metric: str, clusters: NDArray[np.int64]) -> list[Estimate]:
+        if metric == "f1":
+            return [f1_estimate(self.classes == 1, self._decided == 1, clusters)]
+        return super().by_class(metric, clusters)
 
     def accuracy(self, counts: Array) -> Array:
         return average(counts, (self._decided == self.classes).astype(float))

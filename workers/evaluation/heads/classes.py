@@ -10,6 +10,7 @@ from probeserve.types import Scores
 from schemas.evaluations import Plots
 from workers.evaluation import plots
 from workers.evaluation.heads.base import Array, Doubt, Mask, Predictions, average, ranks
+from workers.evaluation.intervals import Estimate, auroc_estimate, f1_estimate
 
 
 class ClassPredictions(Predictions):
@@ -41,6 +42,16 @@ class ClassPredictions(Predictions):
 
     def ranking(self, label: int) -> Array:
         return self.outputs[:, label]
+
+    def by_class(self, metric: str, clusters: NDArray[np.int64]) -> list[Estimate]:
+        if metric == "macro_f1":
+            present = np.union1d(self.classes, self.chosen)
+            return [f1_estimate(self.classes == k, self.chosen == k, clusters) for k in present]
+        if metric == "auroc":
+            once = np.ones((1, len(self.classes)))
+            areas = {k: float(self._area(once, k)[0]) for k in self.ranked}
+            return [auroc_estimate(area, self.classes == k, clusters) for k, area in areas.items()]
+        return []
 
     def chances(self, labels: list[str]) -> Array:
         return np.exp(self.outputs[:, list(map(self.head.labels.index, labels))])
@@ -82,13 +93,13 @@ class ClassPredictions(Predictions):
 
     def auroc(self, counts: Array) -> Array:
         """One class against the rest, averaged over the classes that were drawn."""
-        areas = []
-        for label in self.ranked:
-            positive = (self.classes == label).astype(float)
-            hits, misses = counts @ positive, counts @ (1 - positive)
-            rank_sum = (counts * ranks(counts, self.ranking(label))) @ positive
-            areas.append((rank_sum - hits * (hits + 1) / 2) / (hits * misses))
-        return _mean_of_defined(np.stack(areas, 1))
+        return _mean_of_defined(np.stack([self._area(counts, k) for k in self.ranked], 1))
+
+    def _area(self, counts: Array, label: int) -> Array:
+        positive = (self.classes == label).astype(float)
+        hits, misses = counts @ positive, counts @ (1 - positive)
+        rank_sum = (counts * ranks(counts, self.ranking(label))) @ positive
+        return (rank_sum - hits * (hits + 1) / 2) / (hits * misses)
 
     def macro_f1(self, counts: Array) -> Array:
         labels = np.arange(self.outputs.shape[1])
