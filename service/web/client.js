@@ -12,8 +12,9 @@ export function setKey(pasted) {
 
 export const hasKey = () => SENDABLE.test(sessionStorage.getItem("key") ?? "");
 
-async function send(path, { query = {}, body, method = body ? "POST" : "GET", signal } = {}) {
-  const headers = hasKey() ? { Authorization: `Bearer ${sessionStorage.getItem("key")}` } : {};
+async function send(path, { query = {}, body, method = body ? "POST" : "GET", headers: own, signal } = {}) {
+  const headers = { ...own };
+  if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem("key")}`;
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
@@ -30,10 +31,10 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", si
   throw Object.assign(new Error(message), refusal.error, { status: reply.status, passing: reply.status >= 500 });
 }
 
-export const call = async (path, options) => (await send(["v1", ...path], options)).json();
-
-// Gives the path of the job's view.
-export const startJob = async (kind, body) => ["jobs", (await call(["jobs", kind], { body })).id];
+export async function call(path, options) {
+  const reply = await send(["v1", ...path], options);
+  return reply.status === 204 ? null : reply.json();
+}
 
 export const readSchema = async () => (await send(["openapi.json"])).json();
 

@@ -16,9 +16,21 @@ export const METRICS = {
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
 export const JOB_KINDS = { train: "Training", score: "Scoring", calibrate: "Calibration" };
 
-export const rounded = (value, digits) => Number(value.toFixed(digits)).toFixed(digits); // never "-0.00"
-export const figure = (metric) => (metric ? rounded(metric.value, 3) : "–");
-export const range = (metric) => metric?.interval.map((end) => rounded(end, 3)).join(" to ");
+// Below these sizes three decimals would say too little. The SDK's `figures.py` has the same rules.
+const SMALL = { rmse: 0.1, fpr: 0.001 };
+
+const rounded = (value, digits) => Number(value.toFixed(digits)).toFixed(digits); // never "-0.00"
+const shown = (value, name) => (value && Math.abs(value) < SMALL[name] ? value.toPrecision(3) : rounded(value, 3));
+// Of one of an evaluation's `metrics`, which may lack it.
+export const figure = (metrics, name) => (metrics?.[name] ? shown(metrics[name].value, name) : "–");
+export const range = (metrics, name) => metrics?.[name]?.interval.map((end) => shown(end, name)).join(" to ");
+
+// With enough decimals to show two digits of the largest of its kind.
+export function signed(value, largest = Math.abs(value)) {
+  const decimals = largest ? Math.max(2, 1 - Math.floor(Math.log10(largest))) : 2;
+  return rounded(value, Math.min(decimals, 100)).replace(/^(?!-)/, "+");
+}
+
 // A threshold may be very near 0 or 1, and must not be shown as either.
 export const precise = (chance) =>
   chance < 0.5 ? chance.toPrecision(3) : `${Number((1 - (1 - chance).toPrecision(3)).toFixed(15))}`;

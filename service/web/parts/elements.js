@@ -13,7 +13,8 @@ export const hint = (...content) => html`<p class="hint">${content}</p>`;
 
 export const tag = (text, kind = "") => html`<span class="tag ${kind}">${text}</span>`;
 
-export const withInterval = (metric) => html`${figure(metric)} <span class="hint">${range(metric)}</span>`;
+export const withInterval = (metrics, name) =>
+  html`${figure(metrics, name)} <span class="hint">${range(metrics, name)}</span>`;
 
 export const tint = (colour, share) =>
   `background: color-mix(in srgb, var(--${colour}) ${Math.round(45 * share)}%, transparent)`;

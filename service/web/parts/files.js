@@ -29,10 +29,18 @@ async function send({ file, options }, more, signal) {
   return call(["datasets", "upload"], { body, signal });
 }
 
-export async function store(chosen) {
+// The chosen file as the `data` of `startJob`. `fieldsFor` names a data set in the job's request.
+export async function asData(chosen, fieldsFor = (dataset) => ({ dataset })) {
   if (!chosen.file) throw new Error("Choose a file first.");
   await chosen.reading;
-  return send(chosen);
+  const { file } = chosen;
+  const options = { ...chosen.options };
+  const store = async (note) => {
+    const dataset = await send({ file, options });
+    note(dataset);
+    return fieldsFor(dataset.id);
+  };
+  return { identity: [file.name, file.size, file.lastModified, options], store };
 }
 
 function read(chosen, changes = {}) {

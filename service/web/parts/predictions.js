@@ -2,12 +2,11 @@
 import { call } from "../client.js";
 import { headOf } from "../heads.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { count, rounded } from "../words.js";
+import { count, signed } from "../words.js";
 import { hint, line, maybe, table, tint } from "./elements.js";
 import { inPageWords, warnings } from "./notices.js";
 
 const STRONGEST = 6;
-const signed = (value) => rounded(value, 2).replace(/^(?!-)/, "+");
 
 export async function explain(probe, { text, messages, span, overflow }, signal) {
   const { id, capabilities } = await call(["probes", probe], { signal });
@@ -33,7 +32,7 @@ export function wordsOf({ role, content, ...more }) {
 
 export function explained({ text, messages, result, prediction }) {
   const { explanation, peak } = prediction;
-  const largest = (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 1e-12);
+  const largest = (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 0);
   const passage = (words, message) => {
     const isHere = (span) => span.message === message && !span.field;
     const spans = explanation?.spans ?? (peak ? [peak] : []);
@@ -66,8 +65,8 @@ function shaded(text, spans, largest) {
     const before = slice(spans[at - 1]?.end ?? 0, start);
     if (contribution === undefined) return html`${before}<mark>${slice(start, end)}</mark>`;
     const side = contribution < 0 ? "against" : "accent";
-    const style = tint(side, Math.abs(contribution) / largest);
-    return html`${before}<span class=${side} title=${signed(contribution)} .style=${style}>${slice(start, end)}</span>`;
+    const style = tint(side, Math.abs(contribution) / (largest || 1));
+    return html`${before}<span class=${side} title=${signed(contribution, largest)} .style=${style}>${slice(start, end)}</span>`;
   };
   return html`<div class="shaded">${spans.map(piece)}${slice(spans.at(-1)?.end ?? 0)}</div>`;
 }
@@ -82,13 +81,14 @@ function contributions(prediction, textOf) {
     return split.get(span.message).slice(span.start, span.end).join("");
   };
   const strongest = spans.toSorted((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution)).slice(0, STRONGEST);
-  const row = (span) => line(words(span), signed(span.contribution));
+  const added = (value) => signed(value, Math.abs(strongest[0]?.contribution ?? 0));
+  const row = (span) => line(words(span), added(span.contribution));
   return html`
     ${hint(
       `Blue tokens raise ${subject}, and underlined orange ones lower it. `,
-      `Bias ${signed(bias)}, mean activation ${signed(mean)}, within the text ${signed(within)}.`,
+      `Bias ${added(bias)}, mean activation ${added(mean)}, within the text ${added(within)}.`,
     )}
-    <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${signed(span.contribution)}</span> `)}</p>
+    <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${added(span.contribution)}</span> `)}</p>
     <details>
       <summary>What every token added</summary>
       ${table("Contributions", ["Token", "Added"], spans.map(row), "narrow")}

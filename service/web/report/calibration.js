@@ -1,24 +1,18 @@
 // A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
-import { startJob } from "../client.js";
 import { recallOf, thresholdsOf } from "../heads.js";
 import { act } from "../model.js";
-import { button, card, facts, hint, link, maybe } from "../parts/elements.js";
+import { button, card, facts, hint, link, maybe, withInterval } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
+import { startJob } from "../parts/submissions.js";
+import { thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
-import { count, figure, percent, precise } from "../words.js";
 
 export function open() {}
 
-function threshold(result, { label, value, review_value: floor, num_negatives: harmless, fpr_interval: rates }) {
-  const recall = recallOf(result, label);
-  return html`<h3>${label}</h3>
-    ${facts([
-      ["Flagged above", precise(value)],
-      ["For review above", floor !== null && precise(floor)],
-      ["Set on", harmless && count(harmless, "harmless text")],
-      ["False flags", rates?.map(percent).join(" to ")],
-      ["Recall", recall && figure(recall)],
-    ])}`;
+function threshold(result, one) {
+  const recall = recallOf(result, one.label);
+  return html`<h3>${one.label}</h3>
+    ${facts([...thresholdFacts(one), ["Recall", recall && withInterval({ recall }, "recall")]])}`;
 }
 
 export function draw({ job: { request, result, warnings: notices }, rerun }) {
@@ -30,7 +24,7 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
     thresholdsOf(result).map((one) => threshold(result, one)),
     warnings(notices),
     maybe(request.dataset, () => [
-      hint("That range is a 95% interval for the share of false flags, on traffic like this file's."),
+      hint("Each range is a 95% interval, for traffic like this file's."),
       button("See what it flags in this file", score),
       problem(rerun.error),
     ]),

@@ -34,7 +34,8 @@ export const glossary = (metrics) =>
 export function comparison(job, chosen) {
   const { probes, baselines, best_probe: best } = job.result;
   const chosenBy = job.request.select_by ?? headOf("result", job.result).chosenBy;
-  const validation = (entry) => (entry.long_validation ?? entry.validation)?.metrics[chosenBy];
+  const validationMetrics = (entry) => (entry.long_validation ?? entry.validation)?.metrics;
+  const validation = (entry) => validationMetrics(entry)?.[chosenBy];
   const sign = LOWER_IS_BETTER.includes(chosenBy) ? 1 : -1;
   const loss = (probe) => (validation(probe) ? sign * validation(probe).value : Number.MAX_VALUE);
   const rank = (probe) => (probe.id === best ? -Infinity : loss(probe));
@@ -46,13 +47,13 @@ export function comparison(job, chosen) {
     <a href=${address(["jobs", job.id], { probe: probe.id })} aria-current=${probe === chosen || nothing}>${nameIn(job, probe)}</a>
     ${maybe(probe.id === best && validation(probe), () => tag("best"))}`;
   const tested = (found) => html`
-    <td>${withInterval(found[first])}</td>
+    <td>${withInterval(found, first)}</td>
     <td class="wide">${maybe(found[first], (metric) => whisker(metric, bounds))}</td>
-    ${others.map((name) => html`<td>${figure(found[name])}</td>`)}`;
+    ${others.map((name) => html`<td>${figure(found, name)}</td>`)}`;
   const kindOf = (entry) => (entry.id ? "" : "baseline");
   const row = (entry) => html`<tr class=${entry === chosen ? "current" : kindOf(entry)}>
     <th scope="row">${entry.id ? link(entry) : entry.name.replaceAll("_", " ")}</th>
-    <td>${figure(validation(entry))}</td>
+    <td>${figure(validationMetrics(entry), chosenBy)}</td>
     ${maybe(first, () => tested(entry.test?.metrics ?? {}))}
   </tr>`;
 

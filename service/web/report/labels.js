@@ -1,9 +1,10 @@
 // Correcting labels, and training again on them.
-import { call, startJob } from "../client.js";
+import { call } from "../client.js";
 import { headOf } from "../heads.js";
 import { act, model, update } from "../model.js";
 import { button, hint, maybe, tag } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
+import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 
@@ -34,15 +35,27 @@ export function labelControl(job, row) {
   return html`<div class="correction">${maybe(corrections.has(row.index), () => tag("corrected"))}${control}</div>`;
 }
 
+// As the `data` of `startJob`.
+function correctedData(job) {
+  const revisions = [...Map.groupBy(correctionsOf(job).values(), (row) => row.dataset)].map(([id, rows]) => ({
+    id,
+    relabel: Object.fromEntries(rows.map((row) => [row.position, row.label])),
+  }));
+  const store = async (note) => {
+    const fields = {};
+    for (const { id, relabel } of revisions) {
+      const revised = await call(["datasets", id, "revise"], { body: { relabel } });
+      note(revised);
+      fields[id === job.request.dataset ? "dataset" : "test_dataset"] = revised.id;
+    }
+    return fields;
+  };
+  return { identity: revisions, store };
+}
+
 async function trainAgain(job) {
   // The name stays where it is, until the user has seen the new report.
-  const request = { ...job.request, alias: null, promote: "always" };
-  for (const [id, rows] of Map.groupBy(correctionsOf(job).values(), (row) => row.dataset)) {
-    const relabel = Object.fromEntries(rows.map((row) => [row.position, row.label]));
-    const revised = await call(["datasets", id, "revise"], { body: { relabel } });
-    for (const field of ["dataset", "test_dataset"]) if (request[field] === id) request[field] = revised.id;
-  }
-  const next = await startJob("train", request);
+  const next = await startJob("train", { ...job.request, alias: null, promote: "always" }, correctedData(job));
   correctionsOf(job).clear();
   return next;
 }

@@ -2,7 +2,7 @@
 import { headOf, thresholdsOf } from "../heads.js";
 import { model } from "../model.js";
 import { hint, link, maybe } from "../parts/elements.js";
-import { html, nothing } from "../vendor/lit-html.js";
+import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 import { labelControl, rerun } from "./labels.js";
 import { fetchRows, openPage, rowList } from "./rows.js";
@@ -23,8 +23,9 @@ function heldOut({ label }) {
   return label ? `Held-out texts labelled “${label}”` : "Held-out texts";
 }
 
-async function fetchDoubtful({ job, probe }) {
-  const fetchOne = ({ index }) => fetchRows(job, { probe, limit: 1, after: index ? index - 1 : null });
+async function fetchDoubtful(view, signal) {
+  const { job, probe } = view;
+  const fetchOne = ({ index }) => fetchRows(view, { probe, limit: 1, after: index ? index - 1 : null }, signal);
   const pages = await Promise.all(job.result.suspect_rows.map(fetchOne));
   return { data: pages.flatMap((page) => page.data) };
 }
@@ -32,8 +33,9 @@ async function fetchDoubtful({ job, probe }) {
 export function openRows(view, query) {
   const { show, label, predicted, after } = query;
   const list = LISTS.get(show);
-  const fetchFiltered = ({ job, probe }) => fetchRows(job, { probe, label, predicted, after, ...list.filters });
-  openPage(view, query, list && (() => (list.fetch ?? fetchFiltered)(view)));
+  const fetchFiltered = (signal) =>
+    fetchRows(view, { probe: view.probe, label, predicted, after, ...list.filters }, signal);
+  openPage(view, query, list && ((signal) => list.fetch?.(view, signal) ?? fetchFiltered(signal)));
 }
 
 export function listLinks({ id, result }, probe) {
@@ -59,12 +61,7 @@ export function listLinks({ id, result }, probe) {
 }
 
 export function textList(view) {
-  const { job, probe } = view;
   const list = LISTS.get(model.query.show);
-  const overlaps = model.query.show === "cell" && job.result.probes.find(({ id }) => id === probe).test_with_overlap;
-  return [
-    list ? rowList(view, list.heading(model.query), (row) => labelControl(job, row)) : nothing,
-    maybe(overlaps, () => hint("The list also has test texts that occur in training, which the matrix leaves out.")),
-    rerun(view),
-  ];
+  const drawList = () => rowList(view, list.heading(model.query), (row) => labelControl(view.job, row));
+  return [maybe(list, drawList), rerun(view)];
 }

@@ -52,7 +52,7 @@ function recallByLength(lengths) {
   }));
   const steps = lengths.map((one) => one.num_tokens.toLocaleString("en"));
   const row = ({ test: { metrics } }, at) =>
-    line(steps[at], withInterval(metrics.recall), withInterval(metrics.fpr), figure(metrics.auroc));
+    line(steps[at], withInterval(metrics, "recall"), withInterval(metrics, "fpr"), figure(metrics, "auroc"));
   return card(
     "Recall by length",
     html`<div class="beside">
@@ -69,7 +69,7 @@ function categories(job, probe, byLabel) {
   const metrics = ["auroc", "f1", ...(job.request.target_fpr ? ["recall", "fpr"] : [])];
   const row = ([label, { num_positives: positives, metrics: found }]) => {
     const mistakes = link(label, ["jobs", job.id], { probe: probe.id, show: "wrong", label });
-    return line(mistakes, positives, ...metrics.map((name) => withInterval(found[name])));
+    return line(mistakes, positives, ...metrics.map((name) => withInterval(found, name)));
   };
   const head = ["Category", "Texts", ...metrics.map((name) => METRICS[name][0])];
   return card(

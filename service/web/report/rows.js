@@ -8,9 +8,20 @@ import { html } from "../vendor/lit-html.js";
 
 const PAGE_ROWS = 20;
 const EXCERPT_CHARS = 400;
+// The splits that no figure of the report counts.
+const UNCOUNTED = { test_overlap: "repeats a training text", threshold_only: "not in the validation figures" };
 
-export const fetchRows = (job, filters) =>
-  call(["jobs", job.id, "results"], { query: { limit: PAGE_ROWS, include: "input", ...filters } });
+// The service searches only so far for one reply, so a page of rare rows takes several.
+export async function fetchRows(view, { limit = PAGE_ROWS, after, ...filters }, signal) {
+  const page = { data: [], next: after };
+  do {
+    const query = { include: "input", ...filters, limit: limit - page.data.length, after: page.next };
+    const { data, next } = await call(["jobs", view.job.id, "results"], { query, signal });
+    page.data.push(...data);
+    page.next = next;
+  } while (page.next && page.data.length < limit && model.view === view);
+  return page;
+}
 
 const here = (changes) => address(model.path, { ...model.query, ...changes });
 const hasInput = (row) => "text" in row || "messages" in row;
@@ -26,6 +37,7 @@ function byProbe(row, draw) {
 export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   const asked = JSON.stringify(rest);
   if (view.rows.asked !== asked) {
+    view.rows.latest?.abort();
     view.rows = { asked };
     if (fetchPage && (rest.show || rest.after)) view.focus = "texts";
     if (fetchPage) view.rows.loading = load(view.rows, fetchPage);
@@ -57,13 +69,14 @@ export function rowList(view, heading, labelOf) {
       ${hasInput(row) ? link() : `Row ${row.index + 1}`}
       <div class="row">
         <div>${row.predictions ? byProbe(row, outcome) : outcome(row)}</div>
-        ${maybe(row.truncated, () => tag("cut short"))} ${labelOf(row)}
+        ${maybe(row.truncated, () => tag("cut short"))} ${maybe(UNCOUNTED[row.split], tag)} ${labelOf(row)}
       </div>
       ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explanations)])}
     </li>`;
   };
+  const none = () => hint(model.query.after ? "There are no more." : "There are none.");
   const list = ({ data, next }) => [
-    data.length ? html`<ul class="texts" aria-labelledby="texts">${data.map(item)}</ul>` : hint("There are none."),
+    data.length ? html`<ul class="texts" aria-labelledby="texts">${data.map(item)}</ul>` : none(),
     pager("texts", model.query.after && here({ after: null, row: null }), next && here({ after: next, row: null })),
   ];
   return html`<h3 id="texts" tabindex="-1">${heading}</h3>${loaded(view.rows, list)}`;

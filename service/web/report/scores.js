@@ -11,12 +11,12 @@ import { fetchRows, openPage, rowList } from "./rows.js";
 
 export function open(view, query) {
   const filters = { after: query.after, flagged: query.show === "flagged" || null };
-  const withoutTexts = (error) => {
+  const withoutTexts = (error, signal) => {
     if (error.code !== "dataset_deleted") throw error;
     view.lacksTexts = true;
-    return fetchRows(view.job, { ...filters, include: null });
+    return fetchRows(view, { ...filters, include: null }, signal);
   };
-  openPage(view, query, () => fetchRows(view.job, filters).catch(withoutTexts));
+  openPage(view, query, (signal) => fetchRows(view, filters, signal).catch((error) => withoutTexts(error, signal)));
 }
 
 function summary({ request, result }) {
@@ -25,7 +25,7 @@ function summary({ request, result }) {
   const nameOf = (probe) => link(names[result.probes.indexOf(probe)], ["probes", probe.id]);
   const measured = result.probes.filter(({ test }) => test);
   const metrics = Object.keys(METRICS).filter((name) => measured.some(({ test }) => test.metrics[name]));
-  const row = (probe) => line(nameOf(probe), ...metrics.map((name) => figure(probe.test.metrics[name])));
+  const row = (probe) => line(nameOf(probe), ...metrics.map((name) => figure(probe.test.metrics, name)));
   return html`
     <p>${count(result.num_rows, "row")}, scored by ${result.probes.map((probe, at) => [at ? ", " : "", nameOf(probe)])}.</p>
     ${maybe(measured.length, () => [

@@ -4,6 +4,7 @@ import { act, model, update } from "../model.js";
 import { button, card, hint, link, maybe } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
+import { markSeen } from "../parts/submissions.js";
 import * as calibration from "../report/calibration.js";
 import * as report from "../report/report.js";
 import * as scores from "../report/scores.js";
@@ -25,6 +26,7 @@ export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files
 export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });
 
 export function open(view, query) {
+  markSeen(view.id);
   view.following ??= follow(view);
   if (view.job?.status === "succeeded") OUTCOMES[view.job.kind].open(view, query);
 }

@@ -1,15 +1,17 @@
 // One probe: naming, exporting, calibrating and calling it.
-import { call, download, hasKey, listAll, startJob } from "../client.js";
+import { call, download, hasKey, listAll } from "../client.js";
 import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
 import { button, card, facts, field, hint, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
-import { fileChooser, newFile, store } from "../parts/files.js";
+import { asData, fileChooser, newFile } from "../parts/files.js";
 import { mayMove, nameTable } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
+import { startJob } from "../parts/submissions.js";
+import { thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
-import { describe, optionsOf, percent, precise, when } from "../words.js";
+import { describe, optionsOf, when } from "../words.js";
 import { headline } from "./probes.js";
 
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
@@ -29,10 +31,7 @@ export function open(view) {
 }
 
 function about({ saving, reference }, { probe, file }) {
-  const flags = ({ label, value, target_fpr: rate, review_value: floor }) =>
-    `“${label}” above ${precise(value)}` +
-    (rate ? `, for ${percent(rate)} false flags` : "") +
-    (floor === null ? "" : `, and for review above ${precise(floor)}`);
+  const flags = (threshold) => html`<h3>Flags “${threshold.label}”</h3>${facts(thresholdFacts(threshold, probe.test))}`;
   const origin = probe.imported_from ? ", imported" : [", by ", link("this job", ["jobs", probe.job])];
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
   return card(
@@ -45,9 +44,9 @@ function about({ saving, reference }, { probe, file }) {
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
-      ["Flags", thresholdsOf(probe).map(flags).join("; ")],
       ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
     ]),
+    thresholdsOf(probe).map(flags),
     html`<p class="row start">
       <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
     </p>`,
@@ -96,8 +95,8 @@ function calibrating({ calibration: part }, { probe }) {
     const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
     if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
     if (part.chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
-    const { id: dataset } = await store(part.chosen);
-    return startJob("calibrate", { ...request, dataset, positive_label: part.positive, overflow: part.overflow });
+    Object.assign(request, { positive_label: part.positive, overflow: part.overflow });
+    return startJob("calibrate", request, await asData(part.chosen));
   };
   return card(
     "Calibrate",

@@ -25,7 +25,7 @@ export function open(view, { after, names_after: namesAfter }) {
 
 export function headline({ task, test }) {
   const [name] = HEADS[task].metrics;
-  return test?.metrics[name] ? `${METRICS[name][0]} ${figure(test.metrics[name])}` : "";
+  return test?.metrics[name] ? `${METRICS[name][0]} ${figure(test.metrics, name)}` : "";
 }
 
 function pages(things, key, next) {

@@ -1,11 +1,12 @@
 // Scoring a text, a conversation or a file with any probe.
-import { call, listAll, startJob } from "../client.js";
+import { call, listAll } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
 import { hint, link, select, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice } from "../parts/options.js";
-import { fileChooser, newFile, store } from "../parts/files.js";
+import { asData, fileChooser, newFile } from "../parts/files.js";
 import { fileNames, identify } from "../parts/sources.js";
+import { startJob } from "../parts/submissions.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
 
@@ -44,7 +45,10 @@ export async function open(view, { probe, input }) {
 }
 
 function scoreFile(probe, part, overflow) {
-  const send = async () => startJob("score", { probes: [probe], datasets: [(await store(part.chosen)).id], overflow });
+  const send = async () => {
+    const data = await asData(part.chosen, (id) => ({ datasets: [id] }));
+    return startJob("score", { probes: [probe], overflow }, data);
+  };
   return html`<form @submit=${submitting(() => act(part, send))}>
     ${fileChooser("Choose texts", part)}
     <div class="bar">${submit("Score the file", part)} ${problem(part.error)}</div>

@@ -1,12 +1,13 @@
 // From a file to a training job.
-import { call, readSchema, startJob } from "../client.js";
+import { call, readSchema } from "../client.js";
 import { headOf } from "../heads.js";
 import { act, load, update } from "../model.js";
 import { card, checkboxes, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CHOICES, CONTROLS, overflowChoice, readLayers, readName, readRate } from "../parts/options.js";
-import { fileChooser, newFile, store } from "../parts/files.js";
+import { asData, fileChooser, newFile } from "../parts/files.js";
 import { mayMove } from "../parts/names.js";
+import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 
 export const title = () => "Train probes";
@@ -42,8 +43,7 @@ function readRequest(view) {
 async function train(view) {
   const request = readRequest(view);
   if (view.chosen.file && !(await mayMove(request.alias, "this job's best probe"))) return;
-  const { id: dataset } = await store(view.chosen);
-  return startJob("train", { ...request, dataset });
+  return startJob("train", request, await asData(view.chosen));
 }
 
 function options(view, { methods, models }) {

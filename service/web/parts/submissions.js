@@ -1,0 +1,73 @@
+// Starting a job. However often it is asked for, there is one job, and no data set that no job reads.
+import { call } from "../client.js";
+import { datasetsOf } from "./sources.js";
+
+// By what was asked for, until the user has seen its job.
+const submissions = new Map();
+
+const NO_DATA = { identity: null, store: async () => ({}) };
+
+// `crypto.randomUUID` is missing on a page that is served without TLS.
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+// `data.store` stores what the job will read, and gives the request's fields that name it. It passes
+// each new data set to its argument. `data.identity` is equal for equal data.
+// Gives the path of the job's view.
+export async function startJob(kind, request, data = NO_DATA) {
+  const asked = JSON.stringify([kind, request, data.identity]);
+  if (!submissions.has(asked)) submissions.set(asked, { key: newKey(), stored: [] });
+  const submission = submissions.get(asked);
+  submission.sending ??= send(submission, kind, request, data).finally(() => (submission.sending = null));
+  return ["jobs", await submission.sending];
+}
+
+// From now on, the same request means another job.
+export function markSeen(jobId) {
+  for (const [asked, { job }] of submissions) if (job === jobId) submissions.delete(asked);
+}
+
+async function send(submission, kind, request, data) {
+  const failed = [...submissions.values()].filter(({ job, sending }) => !job && !sending);
+  await Promise.all(failed.map(cleanUp));
+  if (submission.job) return submission.job;
+  try {
+    submission.fields ??= await data.store((dataset) => submission.stored.push(dataset));
+    const [body, headers] = [{ ...request, ...submission.fields }, { "Idempotency-Key": submission.key }];
+    submission.job = (await call(["jobs", kind], { body, headers })).id;
+  } catch (error) {
+    await cleanUp(submission);
+    if (!submission.job) throw error;
+  }
+  return submission.job;
+}
+
+// After a failure. If only the reply was lost, this finds the job. Otherwise it deletes what was stored.
+async function cleanUp(submission) {
+  const { stored } = submission;
+  try {
+    if (stored.length) submission.job = await jobThatReads(stored[0]);
+    if (submission.job) return;
+    for (const dataset of stored) {
+      await call(["datasets", dataset.id], { method: "DELETE" }).catch(unlessGone);
+      Object.assign(submission, { fields: null, stored: submission.stored.filter((one) => one !== dataset) });
+    }
+  } catch {
+    // The user is shown the first failure, and the next submission cleans up again.
+  }
+}
+
+function unlessGone(error) {
+  if (error.status !== 404) throw error;
+}
+
+async function jobThatReads(dataset) {
+  const isOlder = (job) => new Date(job.created_at) < new Date(dataset.created_at);
+  const reads = (job) => [...datasetsOf(job), job.request.test_dataset].includes(dataset.id);
+  let after = null;
+  do {
+    const { data, next } = await call(["jobs"], { query: { summary: true, after } });
+    const found = data.find(reads);
+    if (found || data.some(isOlder)) return found?.id;
+    after = next;
+  } while (after);
+}
