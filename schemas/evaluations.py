@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from probeserve.types import Split
 from schemas.base import omitted_if, optional
 
 GainFrom = Literal["none", "nonlinearity", "cooccurrence", "both", "inconclusive"]
+RowSplit = Literal[Split, "test_overlap", "threshold_only"]  # which figures count a held-out row
 
 LOWER_IS_BETTER = frozenset({"log_loss", "ece", "rmse"})
 

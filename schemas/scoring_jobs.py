@@ -1,16 +1,13 @@
 """Scoring jobs: whole data sets through some probes."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
-from probeserve.types import Split
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
-from schemas.evaluations import Comparison, Evaluation
+from schemas.evaluations import Comparison, Evaluation, RowSplit
 from schemas.scoring import OverflowOverride, Prediction
 from schemas.texts import Conversation, TextSpan
-
-RowSplit = Literal[Split, "test_overlap", "threshold_only"]
 
 
 class ScoreJobRequest(Request):

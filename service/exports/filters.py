@@ -16,7 +16,7 @@ from probeserve.probes.heads import Head, head_of
 from probeserve.types import Advice
 from schemas.base import Name
 from schemas.datasets import LabelSummary
-from schemas.scoring_jobs import RowSplit
+from schemas.evaluations import RowSplit
 from store import datasets
 from store.label_checks import may_have
 

@@ -9,9 +9,9 @@ from planning.plans import Plan
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.tokens.encoding import Encoded
 from schemas.base import notice
+from schemas.evaluations import RowSplit
 from schemas.probes import ProbeCard
 from schemas.rows import RowInput
-from schemas.scoring_jobs import RowSplit
 from schemas.training import SuspectRow
 from workers.training.trials import HeldOut
 
