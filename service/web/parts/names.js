@@ -1,43 +1,82 @@
 // Names, what they point at, and moving them.
 import { call, find } from "../client.js";
-import { act, confirm } from "../model.js";
+import { act, confirm, update } from "../model.js";
 import { when } from "../words.js";
-import { button, line, link, maybe, table } from "./elements.js";
-import { problem } from "./notices.js";
+import { button, hint, line, link, maybe, table } from "./elements.js";
+import { problem, warnings } from "./notices.js";
 import { identifyById } from "./sources.js";
 
-// The answer holds only for what the question said.
-async function confirmMove({ name, probe }, question, yes) {
-  if (!(await confirm(question, yes))) return false;
-  const now = await call(["aliases", name]);
-  if (now.probe !== probe) throw new Error(`“${name}” was moved by someone else meanwhile, so nothing was changed.`);
+const ACTIONS = { set: "Pointed", promote: "Pointed by a job", rollback: "Rolled back", delete: "Deleted" };
+
+const movedMeanwhile = (name) => new Error(`“${name}” was moved by someone else meanwhile, so nothing was changed.`);
+
+// `to` is the new target in words.
+async function confirmMove({ name, probe }, to) {
+  const question = `“${name}” now points at ${await identifyById(probe)}. Whatever calls it will get ${to} instead.`;
+  return confirm(question, "Move the name");
+}
+
+// Before a job that will move the name. The user's answer holds only for what the question said.
+export async function mayMove(name, to) {
+  const alias = name && (await find(["aliases", name]));
+  if (!alias) return true;
+  if (!(await confirmMove(alias, to))) return false;
+  if ((await call(["aliases", name])).probe !== alias.probe) throw movedMeanwhile(name);
   return true;
 }
 
-// `to` is the new target in words, and `id` its id, if it has one yet.
-export async function mayMove(name, to, id) {
-  const alias = name && (await find(["aliases", name]));
-  if (!alias || alias.probe === id) return true;
-  const question = `“${name}” now points at ${await identifyById(alias.probe)}. Whatever calls it will get ${to} instead.`;
-  return confirmMove(alias, question, "Move the name");
+// The request names the probe that the user was told of, and the service refuses it if that has changed.
+// `part` gets the service's warnings about the move.
+async function move(part, path, options) {
+  try {
+    update(part, { warnings: (await call(["aliases", ...path], options)).warnings });
+  } catch (error) {
+    throw error.code === "alias_moved" ? movedMeanwhile(path[0]) : error;
+  }
 }
 
-async function rollBack(name, reload) {
+// Gives whether the user went through with it.
+export async function pointName(part, name, id) {
+  part.warnings = [];
+  const alias = await find(["aliases", name]);
+  if (alias && alias.probe !== id && !(await confirmMove(alias, "this probe"))) return false;
+  await move(part, [name], { method: "PUT", body: { probe: id, expected_probe: alias?.probe } });
+  return true;
+}
+
+async function rollBack(part, name, reload) {
+  part.warnings = [];
   const alias = await call(["aliases", name]); // it may have moved since the list was drawn
   const earlier = alias.history.find((id) => id !== alias.probe);
   if (!earlier) throw new Error(`“${name}” has no earlier probe.`);
-  const question = `Whatever calls “${name}” will get ${await identifyById(earlier)}.`;
-  if (!(await confirmMove(alias, question, "Roll back"))) return;
-  await call(["aliases", name, "rollback"], { method: "POST" });
+  if (!(await confirm(`Whatever calls “${name}” will get ${await identifyById(earlier)}.`, "Roll back"))) return;
+  await move(part, [name, "rollback"], { method: "POST", query: { expected_probe: alias.probe } });
   await reload();
 }
 
 // `summarise` gives the words for a probe's id.
 export function nameTable(aliases, summarise, part, reload) {
-  const undo = (name) => button("Roll back", () => act(part, () => rollBack(name, reload)), `Roll back ${name}`);
+  const undo = (name) => button("Roll back", () => act(part, () => rollBack(part, name, reload)), `Roll back ${name}`);
   const row = ({ name, probe, history, updated_at: moved }) => {
     const links = [link(name, ["probes", name]), link(summarise(probe), ["probes", probe])];
-    return line(...links, when(moved), maybe(history.length, () => undo(name)));
+    const events = link("History", ["probes"], { history: name });
+    return line(...links, when(moved), events, maybe(history.length, () => undo(name)));
   };
-  return [table("Names", ["Name", "Points at", "Since", ""], aliases.map(row), "list"), problem(part.error)];
+  return table("Names", ["Name", "Points at", "Since", "", ""], aliases.map(row), "list");
+}
+
+export const outcomeOfMove = (part) => [problem(part.error), warnings(part.warnings)];
+
+// `summarise` gives nothing for a probe that is gone.
+export function eventTable(events, summarise) {
+  const target = (id) => (summarise(id) ? link(summarise(id), ["probes", id]) : `${id}, which is gone`);
+  const row = ({ at, action, probe, job }) =>
+    line(at ? when(at) : "not recorded", job ? link(ACTIONS[action], ["jobs", job]) : ACTIONS[action], maybe(probe, target));
+  return table("History", ["When", "What happened", "To"], events.map(row), "list");
+}
+
+// Of a finished job. One from an earlier release may have no `promotion`, and then it moved the name.
+export function promotionNote({ request: { alias }, result: { promotion } }) {
+  const isMoved = promotion?.moved ?? true;
+  return maybe(alias, () => hint(isMoved ? `“${alias}” was pointed at it.` : `“${alias}” was not moved: ${promotion.reason}`));
 }

@@ -2,6 +2,7 @@
 import { recallOf, thresholdsOf } from "../heads.js";
 import { act } from "../model.js";
 import { button, card, facts, hint, link, maybe, withInterval } from "../parts/elements.js";
+import { promotionNote } from "../parts/names.js";
 import { problem, warnings } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
 import { thresholdFacts } from "../parts/thresholds.js";
@@ -19,8 +20,8 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
   const score = () => act(rerun, () => startJob("score", { probes: [result.probe], datasets: [request.dataset] }));
   return card(
     "Result",
-    html`<p>This made ${link("a new probe", ["probes", result.probe])} with the same weights.
-      ${maybe(request.alias, (name) => `“${name}” was pointed at it.`)}</p>`,
+    html`<p>This made ${link("a new probe", ["probes", result.probe])} with the same weights.</p>`,
+    promotionNote({ request, result }),
     thresholdsOf(result).map((one) => threshold(result, one)),
     warnings(notices),
     maybe(request.dataset, () => [

@@ -1,6 +1,7 @@
 // A finished training job: the recommendation first, and then the evidence.
 import { address, model } from "../model.js";
 import { card, hint, link, maybe } from "../parts/elements.js";
+import { promotionNote } from "../parts/names.js";
 import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
@@ -29,12 +30,10 @@ export function open(view, query) {
 
 function recommendation({ request, result, warnings: notices }) {
   const best = chosenProbe({ result }, {});
-  const named = ({ moved, reason }) =>
-    hint(moved ? `“${request.alias}” was pointed at it.` : `“${request.alias}” was not moved: ${reason}`);
   return card(
     "Recommendation",
     html`<p class="recommendation">${result.recommendation?.message ?? `Use ${nameIn({ request }, best)}.`}</p>`,
-    maybe(result.promotion, named),
+    promotionNote({ request, result }),
     html`<p><a class="button primary" href=${address(["probes", best.id])}>Name, export or call it</a></p>`,
     warnings(notices),
   );

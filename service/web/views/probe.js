@@ -6,7 +6,7 @@ import { button, card, facts, field, hint, link, maybe, selectInto, submit, subm
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
 import { asData, fileChooser, newFile } from "../parts/files.js";
-import { mayMove, nameTable } from "../parts/names.js";
+import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { thresholdFacts } from "../parts/thresholds.js";
@@ -59,8 +59,7 @@ function names(view, { probe, aliases }) {
   const give = async () => {
     const name = readName(naming.name);
     if (!name) throw new Error("Type a name first.");
-    if (!(await mayMove(name, "this probe", probe.id))) return;
-    await call(["aliases", name], { method: "PUT", body: { probe: probe.id } });
+    if (!(await pointName(naming, name, probe.id))) return;
     update(naming, { name: "" });
     await open(view);
   };
@@ -68,9 +67,10 @@ function names(view, { probe, aliases }) {
   return card(
     "Names",
     aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
+    outcomeOfMove(view.rollback),
     html`<form @submit=${submitting(() => act(naming, give))}>
       ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
-      ${problem(naming.error)}
+      ${outcomeOfMove(naming)}
     </form>`,
   );
 }

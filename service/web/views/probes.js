@@ -1,17 +1,31 @@
 // The names in use, and every probe.
-import { call } from "../client.js";
+import { call, find } from "../client.js";
 import { HEADS } from "../heads.js";
 import { address, load, model } from "../model.js";
-import { card, hint, line, link, pager, table } from "../parts/elements.js";
+import { card, hint, line, link, maybe, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
-import { nameTable } from "../parts/names.js";
+import { eventTable, nameTable, outcomeOfMove } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
+import { html } from "../vendor/lit-html.js";
 import { METRICS, describe, figure, when } from "../words.js";
 
 export const title = () => "Probes";
-export const start = () => ({ lists: {}, rollback: {} });
+export const start = () => ({ lists: {}, history: {}, rollback: {} });
 
-export function open(view, { after, names_after: namesAfter }) {
+const summary = (probe, nameOf) => `${describe(probe)}, from ${nameOf(probe.dataset)}`;
+
+async function fetchEvents(name, after) {
+  const events = await call(["aliases", name, "events"], { query: { limit: 20, after } });
+  const ids = [...new Set(events.data.map(({ probe }) => probe))].filter(Boolean);
+  const probes = (await Promise.all(ids.map((id) => find(["probes", id])))).filter(Boolean);
+  const nameOf = await fileNames(probes.map(({ dataset }) => dataset));
+  return { ...events, summaries: new Map(probes.map((probe) => [probe.id, summary(probe, nameOf)])) };
+}
+
+export function open(view, { after, names_after: namesAfter, history, events_after: eventsAfter }) {
+  if (history) load(view.history, () => fetchEvents(history, eventsAfter));
+  if (history && history !== view.name) view.focus = "history";
+  view.name = history;
   const fetchLists = async () => {
     const names = await call(["aliases"], { query: { limit: 20, after: namesAfter } });
     const [probes, ...named] = await Promise.all([
@@ -33,11 +47,16 @@ function pages(things, key, next) {
   return pager(things, model.query[key] && at(null), next && at(next));
 }
 
+function nameHistory({ name, history }) {
+  const list = ({ data, next, summaries }) => [
+    eventTable(data, (id) => summaries.get(id)),
+    pages("events", "events_after", next),
+  ];
+  return html`<h3 id="history" tabindex="-1">History of “${name}”</h3>${loaded(history, list)}`;
+}
+
 function lists(view, { names, named, probes, nameOf }) {
-  const summarise = (id) => {
-    const probe = named.find((one) => one.id === id);
-    return `${describe(probe)}, from ${nameOf(probe.dataset)}`;
-  };
+  const summarise = (id) => summary(named.find((one) => one.id === id), nameOf);
   const row = (probe) =>
     line(link(describe(probe), ["probes", probe.id]), nameOf(probe.dataset), headline(probe), when(probe.created_at));
   const reload = () => open(view, model.query);
@@ -46,7 +65,9 @@ function lists(view, { names, named, probes, nameOf }) {
       "Names",
       hint("Programs call a name, so that you can change the probe behind it. Open a probe to give it one."),
       names.data.length ? nameTable(names.data, summarise, view.rollback, reload) : hint("There are none yet."),
+      outcomeOfMove(view.rollback),
       pages("names", "names_after", names.next),
+      maybe(view.name, () => nameHistory(view)),
     ),
     card(
       "All probes",
