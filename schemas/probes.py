@@ -42,11 +42,13 @@ class Threshold(BaseModel):
     label: str
     target_fpr: float | None = Field(description="Null if the value was stated.")
     num_negatives: int = Field(description="The rows of other labels that set it.")
-    fpr_interval: tuple[float, float] | None = optional(
-        "95%, of the rate that it reaches on texts like those rows."
+    expected_fpr: float | None = omitted_if(
+        None, "After a calibration: the rate that it reaches on texts like those rows."
     )
+    fpr_interval: tuple[float, float] | None = optional("95%, of that rate.")
     review_value: float | None = optional("An unflagged text that exceeds this is for review.")
     review_fpr: float | None = optional("It counts the flagged too.")
+    review_expected_fpr: float | None = omitted_if(None)
     review_fpr_interval: tuple[float, float] | None = None
 
 

@@ -4,9 +4,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
-from probeserve.types import Split
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
-from schemas.evaluations import Comparison, Evaluation
+from schemas.evaluations import Comparison, Evaluation, RowSplit
 from schemas.scoring import OverflowOverride, Prediction, RolesOverride
 from schemas.texts import Conversation, TextSpan
 
@@ -25,7 +24,11 @@ class RowResult(BaseModel):
 
     index: int = Field(description="The row's place in the job, over all its data sets.")
     id: str | None = optional("The row's own id, if it has one.")
-    split: Split | None = optional("In a training job. Cross-validated rows are `validation`.")
+    split: RowSplit | None = optional(
+        "In a training job. `validation` and `test` are the rows behind the figures of those "
+        "names. The figures leave out `test_overlap`, which are test rows that repeat a training "
+        "row, and `threshold_only`, which were marked `validation` but lack a class."
+    )
     dataset: str | None = optional("With `include=input`, as are the next.")
     position: int | None = optional("In its data set, for `revise`.")
     text: str | None = None

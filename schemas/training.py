@@ -11,10 +11,10 @@ from pydantic import (
     model_validator,
 )
 
-from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe, Split
+from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe
 from schemas.base import ErrorDetail, Name, Rate, Request, omitted_if, optional
 from schemas.datasets import Label
-from schemas.evaluations import Comparison, Evaluation, Plots, Verdict
+from schemas.evaluations import Comparison, Evaluation, Plots, RowSplit, Verdict
 from schemas.probes import AliasName, Threshold
 from schemas.specs import (
     AttentionSpec,
@@ -201,7 +201,7 @@ class ControlResult(BaseModel):
 
 class SuspectRow(BaseModel):
     index: int = Field(description="As in the job's results.")
-    split: Split
+    split: RowSplit
     label: str
     predicted: str | float
     category: str | None = omitted_if(

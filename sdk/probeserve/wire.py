@@ -66,7 +66,9 @@ class ResultOptions(TypedDict):
     probe: NotRequired[str | None]
     wrong: NotRequired[bool | None]
     flagged: NotRequired[bool | None]
-    split: NotRequired[Literal['train', 'validation', 'test'] | None]
+    split: NotRequired[
+        Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only'] | None
+    ]
     label: NotRequired[str | None]
     predicted: NotRequired[str | None]
     include: NotRequired[Literal['input'] | None]
@@ -180,9 +182,11 @@ class Threshold(TypedDict):
     label: str
     target_fpr: float | None
     num_negatives: int
+    expected_fpr: NotRequired[float | None]
     fpr_interval: NotRequired[list[float] | None]
     review_value: NotRequired[float | None]
     review_fpr: NotRequired[float | None]
+    review_expected_fpr: NotRequired[float | None]
     review_fpr_interval: NotRequired[list[float] | None]
 
 
@@ -268,7 +272,7 @@ class Recommendation(TypedDict):
 
 class SuspectRow(TypedDict):
     index: int
-    split: Literal['train', 'validation', 'test']
+    split: Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']
     label: str
     predicted: str | float
     category: NotRequired[str]
@@ -512,7 +516,7 @@ class ProbeCard(TypedDict):
 class RowResult(TypedDict):
     index: int
     id: NotRequired[str]
-    split: NotRequired[Literal['train', 'validation', 'test']]
+    split: NotRequired[Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']]
     dataset: NotRequired[str]
     position: NotRequired[int]
     text: NotRequired[str]

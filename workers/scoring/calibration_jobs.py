@@ -28,7 +28,7 @@ from store.promotions import Offer
 from store.tasks import Claim
 from workers.evaluation.heads.base import Array
 from workers.evaluation.intervals import effective_count, wilson
-from workers.evaluation.thresholds import negatives_needed, rate_interval, value_for
+from workers.evaluation.thresholds import expected_rate, negatives_needed, rate_interval, value_for
 from workers.scoring.contests import Challenger, Judge
 from workers.scoring.jobs import CheckStop, scored_rows
 from workers.scoring.overlaps import overlap_warnings
@@ -163,11 +163,13 @@ class _Traffic:
             label=label,
             target_fpr=rate,
             num_negatives=len(negatives),
+            expected_fpr=expected_rate(negatives, clusters, value),
             fpr_interval=rate_interval(negatives, clusters, value),
         )
         if review_rate:
             floor = value_for(negatives, review_rate)
             threshold.review_value, threshold.review_fpr = floor, review_rate
+            threshold.review_expected_fpr = expected_rate(negatives, clusters, floor)
             threshold.review_fpr_interval = rate_interval(negatives, clusters, floor)
         return threshold
 

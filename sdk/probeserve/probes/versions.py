@@ -19,7 +19,7 @@ _IN_1 = {
     "overflow": {"truncate", "error", "window"},
     "spec": {"method", "corrected", "depth", "dimensions", "heads", "iterations", "landmarks"}
     | {"normalize", "rank", "reconstruction_weight"},
-    "threshold": {"value", "label", "target_fpr", "num_negatives", "fpr_interval"},
+    "threshold": {"value", "label", "target_fpr", "num_negatives"},
 }
 _ADDED_IN_2 = {
     "tensors": {"blend", "last_quadratic", "last_rfm", "network", "rolling"},
@@ -27,8 +27,10 @@ _ADDED_IN_2 = {
     "purpose": {"monitor"},
     "overflow": {"keep_end"},
     "spec": {"pool", "window"},
-    "threshold": {"stated", "review_value", "review_fpr", "review_fpr_interval"},
+    "threshold": {"stated", "review_value", "review_fpr"},
 }
+# A threshold's figures that change no decision, so that an older release may drop them.
+_ONLY_SHOWN = {"expected_fpr", "fpr_interval", "review_expected_fpr", "review_fpr_interval"}
 
 
 def lowest_version(card: ProbeCard, weight_names: Iterable[str]) -> int:
@@ -50,6 +52,7 @@ def _features(card: ProbeCard, weight_names: Iterable[str]) -> Iterator[tuple[st
     yield "overflow", card["overflow"]
     yield from (("spec", option) for option in card["spec"])
     for threshold in thresholds_of(card):
-        yield from (("threshold", field) for field, x in threshold.items() if x is not None)
+        given = {field for field, value in threshold.items() if value is not None}
+        yield from (("threshold", field) for field in given - _ONLY_SHOWN)
         if threshold["target_fpr"] is None:
             yield "threshold", "stated"

@@ -21,6 +21,7 @@ export const CONTROLS = {
   layers: "Layers",
   max_tokens: "Tokens to read",
   overflow: "Longer texts",
+  roles: "Turns to score",
   positive_label: "Class to flag",
   target_fpr: "False flags, in %",
   alias: "Name",
@@ -32,6 +33,11 @@ export const CHOICES = {
   purpose: Object.entries({ classify: "Classify whole texts", monitor: "Monitor: find one bad turn" }),
   task: Object.entries(HEADS).map(([task, { name }]) => [task, name]),
   overflow: Object.entries({ truncate: "read the start", keep_end: "read the end", window: "read them whole" }),
+  roles: Object.entries({
+    user: "the user's",
+    assistant: "the assistant's",
+    "user,assistant,tool": "all but the system prompt",
+  }),
 };
 
 export function readLayers(typed = "") {
@@ -62,3 +68,9 @@ export function readName(typed = "") {
 
 export const overflowChoice = (part, unset = "as the probe does") =>
   selectInto(CONTROLS.overflow, [[undefined, unset], ...CHOICES.overflow], part, "overflow");
+
+export const rolesChoice = (part, unset = "as the probe does") =>
+  selectInto(CONTROLS.roles, [[undefined, unset], ...CHOICES.roles], part, "roles");
+
+// What those two controls chose, as the fields of a request.
+export const readingOf = ({ overflow, roles }) => ({ overflow, roles: roles?.split(",") });

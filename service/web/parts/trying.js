@@ -7,10 +7,10 @@ import { explain, explained, wordsOf } from "./predictions.js";
 
 const ROLES = ["user", "assistant", "system", "developer", "tool"];
 
-export function tryText(probe, part, overflow) {
+export function tryText(probe, part, reading) {
   const score = async (signal) => {
     if (!part.text?.trim()) throw new Error("Type a text first.");
-    return explain(probe, { text: part.text, overflow }, signal);
+    return explain(probe, { text: part.text, ...reading }, signal);
   };
   return html`<form @submit=${submitting(() => load(part, score))}>
     ${area("Text to score", part, "text")} ${submit("Score", part)} ${loaded(part, explained)}
@@ -32,7 +32,7 @@ function takePasted(part) {
   update(part, { messages, paste: {} });
 }
 
-export function tryConversation(probe, part, overflow) {
+export function tryConversation(probe, part, reading) {
   const { messages } = part;
   const turn = (message, at) => {
     const { other } = wordsOf(message);
@@ -51,7 +51,7 @@ export function tryConversation(probe, part, overflow) {
   const score = async (signal) => {
     const said = messages.filter((message) => Object.values(wordsOf(message)).join("").trim());
     if (!said.length) throw new Error("Type a message first.");
-    return explain(probe, { messages: structuredClone(said), overflow }, signal);
+    return explain(probe, { messages: structuredClone(said), ...reading }, signal);
   };
   return html`<form @submit=${submitting(() => load(part, score))}>
     ${messages.map(turn)}

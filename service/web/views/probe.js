@@ -1,15 +1,17 @@
 // One probe: naming, exporting, calibrating and calling it.
-import { call, download, hasKey, listAll, startJob } from "../client.js";
+import { call, download, hasKey, listAll } from "../client.js";
 import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
 import { button, card, facts, field, hint, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
-import { CONTROLS, overflowChoice, readName, readRate } from "../parts/options.js";
-import { fileChooser, newFile, store } from "../parts/files.js";
-import { mayMove, nameTable } from "../parts/names.js";
+import { CONTROLS, overflowChoice, readingOf, readName, readRate, rolesChoice } from "../parts/options.js";
+import { asData, fileChooser, newFile } from "../parts/files.js";
+import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
 import { fileNames } from "../parts/sources.js";
+import { startJob } from "../parts/submissions.js";
+import { thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
-import { describe, optionsOf, percent, precise, when } from "../words.js";
+import { describe, optionsOf, when } from "../words.js";
 import { headline } from "./probes.js";
 
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
@@ -29,10 +31,7 @@ export function open(view) {
 }
 
 function about({ saving, reference }, { probe, file }) {
-  const flags = ({ label, value, target_fpr: rate, review_value: floor }) =>
-    `“${label}” above ${precise(value)}` +
-    (rate ? `, for ${percent(rate)} false flags` : "") +
-    (floor === null ? "" : `, and for review above ${precise(floor)}`);
+  const flags = (threshold) => html`<h3>Flags “${threshold.label}”</h3>${facts(thresholdFacts(threshold, probe.test))}`;
   const origin = probe.imported_from ? ", imported" : [", by ", link("this job", ["jobs", probe.job])];
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
   return card(
@@ -45,9 +44,9 @@ function about({ saving, reference }, { probe, file }) {
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
-      ["Flags", thresholdsOf(probe).map(flags).join("; ")],
       ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
     ]),
+    thresholdsOf(probe).map(flags),
     html`<p class="row start">
       <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
     </p>`,
@@ -60,8 +59,7 @@ function names(view, { probe, aliases }) {
   const give = async () => {
     const name = readName(naming.name);
     if (!name) throw new Error("Type a name first.");
-    if (!(await mayMove(name, "this probe", probe.id))) return;
-    await call(["aliases", name], { method: "PUT", body: { probe: probe.id } });
+    if (!(await pointName(naming, name, probe.id))) return;
     update(naming, { name: "" });
     await open(view);
   };
@@ -69,9 +67,10 @@ function names(view, { probe, aliases }) {
   return card(
     "Names",
     aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
+    outcomeOfMove(view.rollback),
     html`<form @submit=${submitting(() => act(naming, give))}>
       ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
-      ${problem(naming.error)}
+      ${outcomeOfMove(naming)}
     </form>`,
   );
 }
@@ -96,8 +95,8 @@ function calibrating({ calibration: part }, { probe }) {
     const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
     if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
     if (part.chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
-    const { id: dataset } = await store(part.chosen);
-    return startJob("calibrate", { ...request, dataset, positive_label: part.positive, overflow: part.overflow });
+    Object.assign(request, { positive_label: part.positive, ...readingOf(part) });
+    return startJob("calibrate", request, await asData(part.chosen));
   };
   return card(
     "Calibrate",
@@ -107,7 +106,7 @@ function calibrating({ calibration: part }, { probe }) {
       <div class="fields">
         ${field(CONTROLS.target_fpr, part, "rate")}
         ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], part, "positive"))}
-        ${overflowChoice(part)}
+        ${overflowChoice(part)} ${rolesChoice(part)}
         ${field("Name for the new probe", part, "name", { placeholder: "optional" })}
       </div>
       ${submit("Calibrate", part)} ${problem(part.error)}

@@ -1,11 +1,12 @@
 // Scoring a text, a conversation or a file with any probe.
-import { call, listAll, startJob } from "../client.js";
+import { call, listAll } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
-import { hint, link, select, submit, submitting } from "../parts/elements.js";
+import { hint, link, maybe, select, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
-import { overflowChoice } from "../parts/options.js";
-import { fileChooser, newFile, store } from "../parts/files.js";
+import { overflowChoice, readingOf, rolesChoice } from "../parts/options.js";
+import { asData, fileChooser, newFile } from "../parts/files.js";
 import { fileNames, identify } from "../parts/sources.js";
+import { startJob } from "../parts/submissions.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
 
@@ -43,8 +44,11 @@ export async function open(view, { probe, input }) {
   if (!view.probe && first && model.view === view) location.replace(address(["score"], { probe: first, input }));
 }
 
-function scoreFile(probe, part, overflow) {
-  const send = async () => startJob("score", { probes: [probe], datasets: [(await store(part.chosen)).id], overflow });
+function scoreFile(probe, part, reading) {
+  const send = async () => {
+    const data = await asData(part.chosen, (id) => ({ datasets: [id] }));
+    return startJob("score", { probes: [probe], ...reading }, data);
+  };
   return html`<form @submit=${submitting(() => act(part, send))}>
     ${fileChooser("Choose texts", part)}
     <div class="bar">${submit("Score the file", part)} ${problem(part.error)}</div>
@@ -60,10 +64,11 @@ function forms(view, listed) {
     html`<a href=${address(["score"], { probe: view.probe, input: key })} aria-current=${key === input || nothing}>${name}</a>`;
   return html`
     <div class="beside">
-      ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))} ${overflowChoice(view)}
+      ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))}
+      ${overflowChoice(view)} ${maybe(input !== "text", () => rolesChoice(view))}
     </div>
     <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>
-    ${INPUTS.get(input).draw(probe, view[input], view.overflow)}
+    ${INPUTS.get(input).draw(probe, view[input], readingOf(view))}
   `;
 }
 

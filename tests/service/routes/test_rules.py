@@ -25,7 +25,6 @@ from hypothesis.stateful import (
 from tests.support.api import error_of, make_rows, ok
 from tests.support.pauses import paused, start_calibration
 
-ADDS_LEAKED_ROWS = False  # test rows that repeat training rows
 LABELS = ("zebra", "apple")
 
 picks = st.integers(0, 59)  # of whatever there is, counted from the newest
@@ -206,8 +205,7 @@ class Service(RuleBasedStateMachine):
     def revise_and_train(self, at, removed, relabelled, num_added):
         parent = pick(self.datasets, at)
         rows, added = list(self.datasets[parent]), new_rows(num_added)
-        if ADDS_LEAKED_ROWS:
-            added.append(pick(rows, relabelled) | {"id": f"leak-{next(numbers)}", "split": "test"})
+        added.append(pick(rows, relabelled) | {"id": f"leak-{next(numbers)}", "split": "test"})
         removed, relabelled = removed % 15, 15 + relabelled % 10
         label = LABELS[rows[relabelled]["label"] == LABELS[0]]
         body = {"remove": [removed], "relabel": {relabelled: label}, "add": added}
