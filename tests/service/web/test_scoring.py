@@ -30,6 +30,10 @@ def test_a_conversations_flagged_turn_is_marked(visit, embedded, monitor):
     expect(page.locator(".turns .shaded")).to_have_text([one["content"] for one in messages])
     expect(page.locator(".turns .flagged .shaded")).to_have_text([messages[2]["content"]])
     page.check("conversation")
+    page.control("Turns to score").select_option("the assistant's")
+    page.button("Score").click()
+    expect(page.locator(".turns .flagged")).to_have_count(0)
+    expect(page.locator(".prediction").first).to_contain_text("Not flagged")
 
 
 def test_a_failed_score_leaves_no_earlier_result(visit, embedded):
