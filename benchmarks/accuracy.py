@@ -5,8 +5,10 @@ python -m benchmarks.accuracy DATA_FOLDER --url http://127.0.0.1:8000
 
 import argparse
 import json
+import math
 import os
 import random
+import sys
 from pathlib import Path
 from statistics import mean
 
@@ -46,13 +48,32 @@ class Jobs:
     def default(self, name: str, shuffled: bool = False) -> dict:
         return self._job(name, "shuffled" if shuffled else "default", {}, shuffled)
 
-    def _job(self, name: str, kind: str, options: dict, shuffled: bool = False) -> dict:
+    def toxic_chat(self) -> tuple[dict, list[dict]]:
+        """The default job on all its rows, and the test rows with every probe's predictions."""
+        job = self._job("toxic_chat", "default", CHAT, sizes=(1400, 700))
+        query, rows = {"split": "test", "include": "input"}, []
+        while True:
+            path = f"/v1/jobs/{job['id']}/results"
+            page = self._client.get(path, params=query).raise_for_status().json()
+            rows += page["data"]
+            if not page["next"]:
+                return job, rows
+            query["after"] = page["next"]
+
+    def _job(
+        self,
+        name: str,
+        kind: str,
+        options: dict,
+        shuffled: bool = False,
+        sizes: tuple = (1000, 500),
+    ) -> dict:
         path = self._kept / f"{name.replace(':', '-')}-{kind}.json"
         if not path.exists():
             folder, _, test_part = name.partition(":")
             request = {
-                "dataset": self._upload(folder, "train", 1000, shuffled),
-                "test_dataset": self._upload(folder, test_part or "test", 500, shuffled),
+                "dataset": self._upload(folder, "train", sizes[0], shuffled),
+                "test_dataset": self._upload(folder, test_part or "test", sizes[1], shuffled),
                 "max_tokens": 256,
                 **options,
                 **(CHAT if folder == "high_stakes_chat" else {}),
@@ -142,12 +163,24 @@ def method_table(jobs: Jobs) -> str:
     return table(["data", *POST_METHODS, *OTHER_METHODS], rows)
 
 
+def worst_rows_table(jobs: Jobs) -> str:
+    """An attention sink shows as one row that a probe gets wrong with great certainty."""
+    (job, tested), rows = jobs.toxic_chat(), []
+    for probe in job["result"]["probes"]:
+        chances = (r["predictions"][probe["id"]]["probabilities"][r["label"]] for r in tested)
+        worst = -math.log(max(min(chances), sys.float_info.min))
+        figures = f"{metric(probe, 'auroc')['value']:.3f}", f"{worst:.1f}"
+        rows.append([f"{probe['method']} {probe['layers']}", *figures])
+    return table([f"toxic_chat, {len(tested)} rows", "auroc", "largest log loss"], rows)
+
+
 PARTS = {
     "default": default_job_table,
     "shuffled": shuffled_table,
     "post": post_table,
     "methods": method_table,
     "leak": leak_warnings,
+    "sinks": worst_rows_table,
 }
 
 
