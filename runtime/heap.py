@@ -2,11 +2,14 @@
 
 import ctypes
 import gc
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"  # the second is torch's
+_MOST_KERNELS = 16  # a forward pass uses five, in every block
 
 
 @contextmanager
@@ -27,3 +30,12 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def cap_kernel_caches() -> None:
+    """oneDNN compiles kernels for each count of tokens, and would keep a gigabyte of them.
+
+    It reads these variables once, so call this before the first matrix product.
+    """
+    for name in _KERNEL_CACHES:
+        os.environ.setdefault(name, str(_MOST_KERNELS))

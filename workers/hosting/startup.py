@@ -5,7 +5,7 @@ import logging
 import torch
 
 from probeserve.errors import Unavailable
-from runtime.heap import keep_freed_memory
+from runtime.heap import cap_kernel_caches, keep_freed_memory
 from schemas.settings import Settings
 from store import models
 from store.database import Database
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 def load_model(settings: Settings, database: Database, name: str) -> Transformer:
     source = settings.source(name)
+    cap_kernel_caches()
     try:
         model = load_transformer(
             *source,
