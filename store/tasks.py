@@ -55,6 +55,10 @@ class Claim(NamedTuple):
         return (TaskRecord.id == self.task.id) & (TaskRecord.claim_token == self.task.claim_token)
 
 
+class ClaimLost(Exception):
+    """The task has ended, or has passed to another worker."""
+
+
 def claim(
     session: Session, models: list[str], lease_seconds: float, pools: Sequence[str] = ()
 ) -> Claim | None:
@@ -81,6 +85,12 @@ def claim(
     if taken[0].kind == "score_chunk":
         job.progress = job.progress | {"stage": "scoring"}
     return Claim(taken[0], job.kind, job.request, job.progress["total"])
+
+
+def require(session: Session, held: Claim) -> None:
+    """Locks the task, so that the claim cannot be lost before the transaction ends."""
+    if session.scalar(select(TaskRecord.id).where(held.holds).with_for_update()) is None:
+        raise ClaimLost
 
 
 def renew(session: Session, held: Claim, lease_seconds: float, progress: Progress | None) -> bool:

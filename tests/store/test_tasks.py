@@ -144,3 +144,22 @@ def test_subtasks_go_to_the_pool_alone_and_never_fail_or_requeue_their_job(datab
     assert do(database, subtasks.still_open, held) == set()
     job = do(database, jobs.get, job_id)
     assert (job.status, job.attempts) == ("running", 1)
+
+
+def test_a_worker_whose_lease_lapsed_cannot_touch_the_next_workers_subtasks(database):
+    _, stale = submit(database), claim(database, LAPSED)
+    do(database, subtasks.offer, stale, "fit", [{}] * 2)
+    do(database, tasks.sweep)
+    fresh = claim(database)
+    ids = do(database, subtasks.offer, fresh, "fit", [{}] * 2)
+    for action, *arguments in [
+        (subtasks.offer, "fit", [{}]),
+        (subtasks.still_open,),
+        (subtasks.take_back,),
+        (subtasks.withdraw,),
+    ]:
+        with pytest.raises(tasks.ClaimLost):
+            do(database, action, stale, *arguments)
+    assert do(database, subtasks.still_open, fresh) == set(ids)
+    do(database, subtasks.withdraw, fresh)
+    assert do(database, subtasks.still_open, fresh) == set()

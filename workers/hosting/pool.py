@@ -1,25 +1,16 @@
 """A worker pool: the workers that share an activation cache and would compute the same."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from schemas.settings import Settings
 from store import subtasks, tasks
 from store.database import OUTAGES, Database
 from store.tables import Object, TaskKind
 from store.tasks import POOL_KEY
-from workers.activations.cache import ActivationCache
-from workers.activations.model import Transformer
 
 _PAUSE_SECONDS = 0.05
-
-
-def pool_name(cache: ActivationCache, model: Transformer, settings: Settings) -> str:
-    alike = cache.id, model.info.model_dump(), model.device.type, settings.fit_memory_mb
-    return hashlib.sha256(repr(alike).encode()).hexdigest()[:32]
 
 
 @dataclass
@@ -43,8 +34,8 @@ class WorkerPool:
                 yield from map(pending.pop, due)
         finally:
             if pending:
-                with suppress(*OUTAGES), self.database.begin() as session:
-                    subtasks.withdraw(session, pending.keys())
+                with suppress(tasks.ClaimLost, *OUTAGES), self.database.begin() as session:
+                    subtasks.withdraw(session, self.claim)
 
     def _offer(self, kind: TaskKind, payloads: Sequence[Object]) -> dict[int, int]:
         """Each one's index, by its id."""

@@ -19,7 +19,7 @@ from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 from workers.faults import device_lost, name_error
 from workers.hosting.lease import Interrupted, Lease
-from workers.hosting.pool import WorkerPool, pool_name
+from workers.hosting.pool import WorkerPool
 from workers.scoring.calibration_jobs import Calibrated, calibrate
 from workers.scoring.disk_cache import DiskCache
 from workers.scoring.jobs import conclude, score_chunk
@@ -28,7 +28,7 @@ from workers.training.helping import do_subtask
 from workers.training.pipeline import Trained, Training
 from workers.training.preparation import Prepared, Preparer
 from workers.training.progress import ProgressReporter
-from workers.training.subtasks import Share, alone
+from workers.training.subtasks import Share, alone, pool_name
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,8 @@ class JobRunner:
         self._models = {model.info.name: model for model in models}
         self._scorers = {model.info.name: Scorer(settings, database, model) for model in models}
         self._cache = ActivationCache(settings.cache_folder, settings.cache_mb << 20)
-        self._pools = {m.info.name: pool_name(self._cache, m, settings) for m in models}
+        memory_bytes = settings.fit_memory_mb << 20
+        self._pools = {m.info.name: pool_name(self._cache, m, memory_bytes) for m in models}
         self._wake: Callable[[], None] | None = None
         self._helped: Prepared | None = None  # kept between subtasks, with its tokenized rows
         self.stopping = threading.Event()
@@ -69,7 +70,7 @@ class JobRunner:
         try:
             with Lease(self._database, claim, self._settings.lease_seconds, self.stopping) as lease:
                 self._commit(by_kind[claim.task.kind](claim, lease))
-        except (Interrupted, SystemExit) as interruption:
+        except (Interrupted, tasks.ClaimLost, SystemExit) as interruption:
             logger.info("interrupted")
             self._commit(partial(tasks.hand_back, held=claim))
             if isinstance(interruption, SystemExit):

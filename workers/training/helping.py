@@ -17,4 +17,6 @@ def do_subtask(job: Prepared, kind: TaskKind, payload: Object) -> None:
     task = FitTask(*(payload[field] for field in FitTask._fields))
     activations = source.extraction([task.layer]).open_layer(task.layer, source.memory_bytes)
     fitted = job.trials(task.round).fit(job.request.specs[task.spec_index], activations)
-    source.cache.write(task.key(job.id), saved_fits.pack(fitted, job.purpose.reads_long_inputs))
+    saved = saved_fits.pack(fitted, job.purpose.reads_long_inputs)
+    job.progress.check_stop()  # nobody would collect it
+    source.cache.write(task.key(job.id, source), saved)

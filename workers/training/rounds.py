@@ -79,7 +79,7 @@ class Round:
     def _fit(self, task: FitTask) -> Fitted:
         """From the cache, if a helper has left it there."""
         activations, cache = self._layer(task.layer), self._job.source.cache
-        if not (saved := cache.read(key := task.key(self._job.id))):
+        if not (saved := cache.read(key := task.key(self._job.id, self._job.source))):
             return self.trials.fit(self._specs[task.spec_index], activations)
         fitted = saved_fits.unpack(saved, self.trials.problem(activations))
         cache.remove(key)
