@@ -14,8 +14,10 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, Unavailable
 from probeserve.types import Advice
+from workers.activations.cache_size import CacheSize
 
 _SPARE_DISK_BYTES = 64 << 20
+_HEADROOM = 0.1  # the share that eviction leaves empty, since it has to list every file
 
 
 class ActivationCache:
@@ -24,7 +26,7 @@ class ActivationCache:
     def __init__(self, root: Path, max_bytes: int) -> None:
         self._entries, self._pins = root / "entries", root / "pins"
         self.max_bytes = max_bytes
-        self._lock_path = root / "lock"
+        self._lock_path, self._size = root / "lock", CacheSize(root)
         for folder in (self._entries, self._pins):
             folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._lock_path):
@@ -46,7 +48,9 @@ class ActivationCache:
         partial = self._entries / f"{key}.{uuid.uuid4().hex}"
         try:
             save_file(tensors, partial)
+            num_bytes = partial.stat().st_size
             partial.replace(self._entries / key)
+            self._size.add(num_bytes)
         except (OSError, SafetensorError) as error:
             reason = f"the worker cannot write activations to its disk, which may be full: {error}"
             raise Unavailable("disk_full", reason) from error
@@ -76,24 +80,38 @@ class ActivationCache:
                     os.utime(self._entries / key)  # eviction takes the least recently used
             alive.release()
             with FileLock(self._lock_path):
-                self._evict()
+                self._make_room(0)
 
     def _make_room(self, incoming: int) -> None:
         free = max(shutil.disk_usage(self._entries).free - _SPARE_DISK_BYTES, 0)
-        if (at_most := self._evict(incoming, free)) < incoming:
+        pins = self._live_pins()
+        if incoming <= free and not self._may_pass_the_cap(incoming, pins):
+            return
+        if (at_most := self._evict(incoming, free, pins)) < incoming:
             need = f"the activations need {incoming / 1e9:.2f} GB of disk"
             reason = f"{need} and the worker has {at_most / 1e9:.2f} GB; use fewer rows or layers"
             raise InvalidInput("disk_too_small", reason, advice=[Advice(option="max_tokens")])
 
-    def _evict(self, incoming: int = 0, free: int = 0) -> int:
+    def _may_pass_the_cap(self, incoming: int, pins: set[str]) -> bool:
+        if not (known := self._size.read()):
+            return True
+        listing, written = known
+        room = self.max_bytes - listing.num_bytes
+        if listing.blocking_pins and pins.issuperset(listing.blocking_pins):
+            room = int(_HEADROOM * self.max_bytes)  # another listing now would free nothing
+        return written + incoming > room
+
+    def _evict(self, incoming: int, free: int, pins: set[str]) -> int:
         """Gives the most room that the disk could have. If that is too little, nothing goes."""
-        pinned = self._pinned_keys()
+        pinned = {key for pin in pins for key in (self._pins / pin).read_text().split()}
+        self._size.forget()
         files = []
         for entry in os.scandir(self._entries):
             with suppress(FileNotFoundError):  # another job has just renamed its partial file
                 status = entry.stat()
                 files.append((status.st_mtime_ns, status.st_size, entry.name))
-        excess = incoming + max(sum(size for _, size, _ in files) - self.max_bytes, -free)
+        total = sum(size for _, size, _ in files)
+        target = (1 - _HEADROOM) * min(self.max_bytes, total + free) - incoming
         # Dot files are safetensors' own temporaries, which a running job may be writing.
         spare = [
             (size, name)
@@ -102,19 +120,21 @@ class ActivationCache:
         ]
         at_most = free + sum(size for size, _ in spare)
         for size, name in spare:
-            if excess <= 0 or at_most < incoming:
+            if total <= target or at_most < incoming:
                 break
             self.remove(name)
-            excess -= size
+            total -= size
+        self._size.record(total, pins if total > target else ())
         return at_most
 
-    def _pinned_keys(self) -> set[str]:
-        keys: set[str] = set()
+    def _live_pins(self) -> set[str]:
+        """Removes those of jobs that have ended or died."""
+        live = set()
         for pin in self._pins.glob("*.keys"):
             try:
                 with FileLock(pin.with_suffix(".lock"), blocking=False):
                     pin.unlink()
                 pin.with_suffix(".lock").unlink(missing_ok=True)
             except Timeout:
-                keys.update(pin.read_text().split())
-        return keys
+                live.add(pin.name)
+        return live

@@ -12,7 +12,7 @@ from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.scoring.items import TokenizedItem, read_afresh
 
-_MOST_ROWS_KEPT = 5000  # each chunk that writes must list the whole cache to make room
+_MOST_ROWS_KEPT = 5000  # a larger job is seldom run again, and would leave a file for each row
 
 
 class DiskCache:

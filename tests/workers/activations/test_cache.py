@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -66,6 +68,64 @@ def test_the_oldest_are_evicted_but_never_a_running_jobs(tmp_path):
         assert [key in cache for key in ("running", "older", "newer")] == [True, False, True]
     job("newest")
     assert sum(path.stat().st_size for path in (tmp_path / "entries").iterdir()) <= 10_000
+
+
+@pytest.fixture
+def listed(monkeypatch):
+    """How many files each listing of a cache's entries has seen."""
+    counts, scandir = [], os.scandir
+
+    def counting(path):
+        if str(path).endswith("entries"):
+            counts.append(len(os.listdir(path)))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", counting)
+    return counts
+
+
+def add(cache, *keys):
+    with cache.reserve(dict.fromkeys(keys, 4096)):
+        for key in keys:
+            cache.write(key, {"x": torch.zeros(1000)})
+
+
+def size_of(folder):
+    return sum(
+        (folder / "entries" / name).stat().st_size for name in os.listdir(folder / "entries")
+    )
+
+
+@pytest.mark.parametrize("capacity", [50, 200])
+def test_workers_keep_a_shared_cache_under_its_cap_at_a_fixed_cost(tmp_path, listed, capacity):
+    one, other = (ActivationCache(tmp_path, capacity * 4096) for _ in range(2))
+    add(one, *(f"old{at}" for at in range(capacity)))
+    listed.clear()
+    for at in range(40):
+        one.write(f"fit{at}", {"x": torch.zeros(1000)})  # as a helper does, with no reservation
+        add(other, f"new{at}")
+        assert 0.8 * one.max_bytes < size_of(tmp_path) <= one.max_bytes
+    assert sum(listed) <= 12 * 80
+
+
+def test_a_cache_with_room_is_listed_only_if_its_size_is_unknown(tmp_path, listed):
+    for key in "abc":
+        add(ActivationCache(tmp_path, 1 << 20), key)
+    assert listed == [0]
+    (tmp_path / "listing.json").write_text("{")
+    add(ActivationCache(tmp_path, 10_000))
+    assert (listed, size_of(tmp_path) < 10_000) == ([0, 3], True)
+
+
+def test_a_job_over_the_cap_does_not_slow_others_and_is_trimmed_when_it_ends(tmp_path, listed):
+    cache, keys = ActivationCache(tmp_path, 100 * 4096), [f"large{at}" for at in range(120)]
+    with cache.reserve(dict.fromkeys(keys, 4096)):
+        add(cache, *keys)
+        listed.clear()
+        for at in range(8):
+            add(cache, f"small{at}")
+        assert listed == []
+    assert size_of(tmp_path) <= cache.max_bytes
 
 
 def test_a_job_larger_than_the_disk_is_refused_with_its_size_and_evicts_nothing(tmp_path):
