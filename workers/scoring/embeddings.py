@@ -28,13 +28,14 @@ def embed(model: Transformer, items: Mapping[int, EmbedItem]) -> dict[int, Embed
         return failures
     vectors: dict[int, Tensor] = {}
     indices = list(texts)
+    num_pooled = {at: text.num_pooled for at, text in texts.items()}  # each counts every window
     for index, by_layer in model.stream_windows([*texts.values()], {*layers.values()}, urgent=True):
         at = indices[index]
         tokens = by_layer[layers[at]].float()
         if items[at].pooling.pool == "last":
             vectors[at] = tokens[-1].clone()
         else:
-            vectors[at] = tokens.sum(0) / texts[at].num_pooled + vectors.get(at, 0)
+            vectors[at] = tokens.sum(0) / num_pooled[at] + vectors.get(at, 0)
     return failures | {at: _outcome(vectors[at], text) for at, text in texts.items()}
 
 

@@ -1,20 +1,24 @@
-"""The scorer when the model itself goes wrong."""
+"""The scorer when the model itself goes wrong, and what a long text costs it."""
 
+import base64
 import random
 import weakref
 
+import numpy as np
 import pytest
 import torch
 
 from probeserve.errors import InvalidInput
 from probeserve.probes.forms.linear import MeanForm
 from probeserve.probes.probe import Probe
-from probeserve.tokens.encoding import TokenHandling
-from schemas.batches import Failure, ScoreBatch, ScoreItem
+from probeserve.tokens.encoding import Encoded, TokenHandling
+from schemas.batches import EmbedItem, Failure, ScoreBatch, ScoreItem
+from schemas.embeddings import Pooling
 from schemas.settings import Settings
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.loading import load_transformer
+from workers.scoring.embeddings import embed
 from workers.scoring.scorer import Scorer
 
 HANDLING = TokenHandling(max_tokens=20)
@@ -75,3 +79,18 @@ def test_a_long_text_holds_no_more_activations_than_a_short_one(model, cache_mb)
         text = "".join(random.Random(0).choices([" warm", " cold", " kind"], k=count))
         assert score(model, text, cache_mb=cache_mb, overflow="window") == ["scored"]
     assert most[1] <= 1.05 * most[0] < 3000 * 32 * 4
+
+
+def test_embedding_a_text_goes_through_its_windows_a_fixed_number_of_times(model, monkeypatch):
+    counted, count = [], Encoded.num_pooled.fget
+    monkeypatch.setattr(
+        Encoded, "num_pooled", property(lambda text: counted.append(text) or count(text))
+    )
+
+    def vector(text):
+        item = EmbedItem(pooling=Pooling(layer=0, max_tokens=1), content=text)
+        return np.frombuffer(base64.b64decode(embed(model, {0: item})[0].vector), "<f4")
+
+    many = vector(" warm cold" * 100)
+    assert len(counted) == 1
+    assert many == pytest.approx((vector(" warm") + vector(" cold")) / 2, abs=1e-5)
