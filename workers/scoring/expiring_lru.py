@@ -32,6 +32,8 @@ class ExpiringLru:
         self.num_bytes = self.num_evicted = 0
 
     def add(self, entry: CacheEntry[Any]) -> None:
+        if entry.num_bytes > self._max_bytes:  # it would push out all the others, and then itself
+            return
         entry.index[entry.key] = entry
         self.num_bytes += entry.num_bytes
         self.touch(entry)

@@ -4,21 +4,19 @@ A finished window never changes, so only each probe's snapshot at its end is kep
 keeps its activations, keys and values in the tree. Both are found by token ids.
 """
 
-import hashlib
-from array import array
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from probeserve.models.stream import ByLayer
-from probeserve.probes.running import Snapshot
 from probeserve.tokens.encoding import Window
 from workers.activations.model import Transformer
-from workers.activations.resuming import Resumption, bytes_of
-from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
+from workers.activations.resuming import Resumption
+from workers.scoring.expiring_lru import ExpiringLru
 from workers.scoring.items import TokenizedItem
 from workers.scoring.prefix_tree import PrefixTree
+from workers.scoring.snapshots import Snapshots, WindowEnd, window_ends
 
 _WORTH_WAITING_FOR = 32  # unread tokens that two windows share
 _CACHED_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
@@ -27,7 +25,7 @@ _CACHED_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attentio
 class _PendingWindow(NamedTuple):
     text: TokenizedItem
     at: int
-    digest: bytes | None  # of the text to this window's end, unless it is the last
+    end: WindowEnd | None  # unless it is the last
 
     @property
     def window(self) -> Window:
@@ -47,7 +45,7 @@ class PrefixCache:
         self._model = model
         self.lru = ExpiringLru(max_bytes, seconds)
         self._tree = PrefixTree(self.lru)
-        self._snapshots: dict[Any, CacheEntry[Snapshot]] = {}
+        self._snapshots = Snapshots(self.lru)
 
     def read(self, texts: Sequence[TokenizedItem]) -> None:
         """Feeds each text's running scores, and counts its cached tokens."""
@@ -61,38 +59,16 @@ class PrefixCache:
             unread = (window for text in alike for window in self._skip_finished(text))
             for one, by_layer in read(unread):
                 one.text.feed(by_layer)
-                if one.digest:
-                    self._save_snapshots(one)
+                if one.end:
+                    self._snapshots.save(one.text, one.end)
 
     def _skip_finished(self, text: TokenizedItem) -> list[_PendingWindow]:
-        digests = list(_digests(text))
+        ends = list(window_ends(text))
         # An explanation needs every token's activations.
-        first = 0 if text.item.explain else self._restore_snapshots(text, digests)
+        first = 0 if text.item.explain else self._snapshots.restore(text, ends)
         text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
-        windows = [_PendingWindow(text, at, digest) for at, digest in enumerate([*digests, None])]
+        windows = [_PendingWindow(text, at, end) for at, end in enumerate([*ends, None])]
         return windows[first:]
-
-    def _restore_snapshots(self, text: TokenizedItem, digests: list[bytes]) -> int:
-        """From the latest window that every probe has finished. Gives the count of windows."""
-        with self.lru.lock:
-            for count in range(len(digests), 0, -1):
-                keys = [(digests[count - 1], running.probe.card["id"]) for running in text.scores]
-                if all(key in self._snapshots for key in keys):
-                    for running, key in zip(text.scores, keys, strict=True):
-                        running.restore(self._snapshots[key].value)
-                        self.lru.touch(self._snapshots[key])
-                    return count
-        return 0
-
-    def _save_snapshots(self, one: _PendingWindow) -> None:
-        for running in one.text.scores:
-            key = one.digest, running.probe.card["id"]
-            snapshot = running.snapshot()
-            size = bytes_of(snapshot.state.parts) * (2 + len(snapshot.by_message or ()))
-            with self.lru.lock:
-                if key not in self._snapshots:
-                    self.lru.add(CacheEntry(self._snapshots, key, snapshot, size))
-                self.lru.trim()
 
     def _whole(self, unread: Iterator[_PendingWindow]) -> _ReadWindows:
         """For a model that cannot resume."""
@@ -141,19 +117,6 @@ class PrefixCache:
 
     def _scope(self, one: _PendingWindow) -> Hashable:
         return one.text.item.caller, one.text.layers, self._model.forward.rope_regime(one.window)
-
-
-def _digests(text: TokenizedItem) -> Iterator[bytes]:
-    """Of all that a running score depends on, up to the end of each window but the last."""
-    digest = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode())
-    done = 0
-    for window in text.encoded.windows[:-1]:
-        digest.update(window.to_bytes())
-        if text.item.per_message:
-            own = text.tokens[done : done + len(window.pooled)]
-            digest.update(array("i", (-1 if t.message is None else t.message for t in own)))
-        done += len(window.pooled)
-        yield digest.digest()
 
 
 def _cost(item: Resumption) -> int:

@@ -184,3 +184,22 @@ def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model
     eventually(is_gone)
     eventually(lambda: scorer._cache.lru.num_bytes == 0)  # with no request to prompt it
     assert num_read(send(scorer, opening)) == 12
+
+
+def test_scores_of_messages_are_charged_once_each_and_restored_whole(model):
+    def send_all(scorer, count):
+        return send(scorer, turns(count), per_message=True)
+
+    cached = scorer_of(model)
+    short, long = (send_all(scorer, n) for scorer, n in ((scorer_of(model), 50), (cached, 200)))
+    assert long.work.cache_bytes < 4.5 * short.work.cache_bytes
+    found, expected = send_all(cached, 201), send_all(scorer_of(model, 0), 201)
+    assert num_read(found) < 40
+    assert_holds(found.model_dump()["outcomes"], expected.model_dump()["outcomes"], within=1e-4)
+
+
+def test_a_window_larger_than_the_cache_does_not_empty_it(model):
+    scorer = scorer_of(model, 2 * send(scorer_of(model), " warm" * 9).work.cache_bytes)
+    send(scorer, " warm" * 9)
+    send(scorer, " cold" * 39)
+    assert num_read(send(scorer, " warm" * 9)) == 0
