@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from probeserve.errors import Overloaded, Unavailable
-from schemas.batches import Item, ScoreBatch, Work
+from schemas.batches import Item, ScoreBatch, ScoreItem, Work
 from schemas.settings import Settings
 from service.dispatch.affinity import Affinity, AffinityRouter
 from service.dispatch.calls import Call
@@ -53,7 +53,12 @@ class Batcher:
             raise Overloaded("queue_full", f"{reason}, {limit}")
         call = Call(items, costs, field_name, {})
         for index, item in enumerate(items):
-            affinity = self._router.route(item, workers) if self._uses_affinity else Affinity()
+            if not self._uses_affinity:
+                affinity = Affinity()
+            elif isinstance(item, ScoreItem):
+                affinity, call.routed[index] = self._router.route(item, workers)
+            else:  # an embedding is never cached
+                affinity = Affinity(self._router.in_turn(workers))
             call.unsent.setdefault(affinity, deque()).append(index)
         self._waiting.append(call)
         self._send()
@@ -126,6 +131,9 @@ class Batcher:
             items=[call.items[index] for call, index in picked],
             request_ids=list({call.request_id for call, _ in picked}),
         )
+        for call, index in picked:
+            if text := call.routed.get(index):
+                text.worker = worker
         preferred = worker if self._uses_affinity else None
         try:
             reply = await self._dispatcher.score(self._model, batch, preferred)

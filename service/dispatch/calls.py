@@ -11,7 +11,7 @@ from structlog.contextvars import get_contextvars
 from probeserve.errors import InvalidInput
 from schemas.batches import Embedded, Failure, Item
 from schemas.scoring import TextResult
-from service.dispatch.affinity import Affinity
+from service.dispatch.affinity import Affinity, RoutedText
 
 
 @dataclass(eq=False)
@@ -20,6 +20,7 @@ class Call:
     costs: list[float]  # in characters; see `Cost`
     field_name: str
     unsent: dict[Affinity, deque[int]]
+    routed: dict[int, RoutedText] = field(default_factory=dict)
     request_id: str = field(default_factory=lambda: get_contextvars().get("request_id", ""))
     arrived: float = field(default_factory=time.perf_counter)
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
