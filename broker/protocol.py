@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+import kombu
 from celery import Celery
 
 from broker.url import BrokerUrl
@@ -11,6 +12,7 @@ from schemas.batches import Queue, queue_name
 SOCKET_TIMEOUT_SECONDS = 2
 PRESENCE_SECONDS = 10
 REPLY_SECONDS = 60
+QUEUE_SECONDS = 60  # after its last message; whoever still waits sends theirs again
 
 _TIMEOUTS: dict[str, Any] = {
     "socket_timeout": SOCKET_TIMEOUT_SECONDS,
@@ -34,6 +36,16 @@ if not taker then return redis.call('LLEN', KEYS[2]) > 0 and 'held' or 'unseen' 
 local ends = tonumber(redis.call('ZSCORE', KEYS[1], taker) or 0)
 return ends > tonumber(redis.call('TIME')[1]) and 'held' or 'lost'
 """
+
+
+class ExpiringQueue(kombu.Queue):  # type: ignore[misc]
+    """Leaves nothing in Redis once its workers have died."""
+
+    def __init__(self, name: str = "", **options: Any) -> None:
+        super().__init__(name, **options | {"expires": QUEUE_SECONDS})
+
+    def queue_bind(self, *_: Any, **__: Any) -> None:
+        """A binding is a key with no expiry, and messages that name their queue need none."""
 
 
 def taker_key(reply_key: str) -> str:
@@ -61,7 +73,8 @@ def make_celery(url: BrokerUrl, **options: Any) -> Celery:
     app.conf.update(
         broker_url=url.address,
         broker_use_ssl=url.tls,
-        broker_transport_options=_TIMEOUTS,
+        # Kombu would keep a dead worker's messages, texts and all, in keys with no expiry.
+        broker_transport_options=_TIMEOUTS | {"ack_emulation": False},
         broker_connection_timeout=SOCKET_TIMEOUT_SECONDS,
         accept_content=["json"],
         task_ignore_result=True,

@@ -3,8 +3,9 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any
 
 from cachetools import TTLCache
@@ -77,13 +78,13 @@ class CeleryDispatcher:
             named = {"batch": batch.model_dump_json(), "reply_key": reply_key, "deadline": deadline}
             if worker:
                 await self._publish(SCORE_BATCH, own_queue_name(worker), named)
-                # Nobody empties the queue of a worker that has died.
-                await self._redis.expire(own_queue_name(worker), protocol.REPLY_SECONDS)
                 if reply := await self._redis.blpop([reply_key], timeout=_TAKEN_WITHIN_SECONDS):
                     return BatchReply.model_validate_json(reply[1])
+            offer = partial(self._publish, SCORE_BATCH, queue_name("score", model), named)
             if not (worker and await self._redis.exists(protocol.taker_key(reply_key))):
-                await self._publish(SCORE_BATCH, queue_name("score", model), named)
-            return BatchReply.model_validate_json(await self._reply(model, reply_key, deadline))
+                await offer()
+            reply = await self._reply(model, reply_key, deadline, offer)
+            return BatchReply.model_validate_json(reply)
 
     async def wake(self, model: str) -> None:
         queue = queue_name("jobs", model)
@@ -91,11 +92,12 @@ class CeleryDispatcher:
             if not await self._redis.llen(queue):  # wake-ups are all alike: one waiting is enough
                 await self._publish(WAKE_UP, queue, {})
 
-    async def _reply(self, model: str, key: str, deadline: float) -> bytes:
+    async def _reply(
+        self, model: str, key: str, deadline: float, offer: Callable[[], Awaitable[None]]
+    ) -> bytes:
         """Short waits, so that a stalled broker or a vanished worker is noticed in seconds."""
         presence, queue = protocol.presence_key("score", model), queue_name("score", model)
         places = presence, queue, key, protocol.taker_key(key)
-        seconds_unseen = 0  # a batch is in no place on its way from the queue to a worker's child
         while not (reply := await self._redis.blpop([key], timeout=1)):
             if not await self.workers("score", model):
                 raise Unavailable("no_worker", f"the scoring workers for {model} are gone")
@@ -103,13 +105,13 @@ class CeleryDispatcher:
                 reason = f"no worker answered within {self._timeout_seconds:g} seconds"
                 raise Unavailable("score_timeout", reason)
             state = await self._redis.eval(protocol.FIND_BATCH, len(places), *places)
-            if state == b"unseen":
-                seconds_unseen += 1
-            if state == b"lost" or seconds_unseen > protocol.PRESENCE_SECONDS:
+            if state == b"unseen":  # a worker took it from the queue, and died or must load again
+                await offer()
+            if state == b"lost":
                 raise Unavailable("worker_lost", "the worker died while scoring; try again")
         return reply[1]
 
     async def _publish(self, name: str, queue: str, named: dict[str, object]) -> None:
         # kwargsrepr: Celery would otherwise copy callers' texts into its logs.
-        options = {"queue": queue, "kwargsrepr": "", "ignore_result": True}
+        options = {"queue": protocol.ExpiringQueue(queue), "kwargsrepr": "", "ignore_result": True}
         await asyncio.to_thread(self._celery.send_task, name, kwargs=named, **options)

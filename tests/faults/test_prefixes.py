@@ -39,3 +39,6 @@ def test_conversations_stay_with_their_worker_and_outlive_it(cluster, second):
             never_read = 2 * len(chats)  # a last window that holds only the end of a turn
             assert usage["num_cached_tokens"] >= usage["num_tokens"] - never_read
     assert_holds(found, expected, within=1e-4)
+
+    redis = cluster.redis.client
+    assert [key for key in redis.scan_iter() if redis.ttl(key) == -1] == []

@@ -7,6 +7,7 @@ deployment's folder, and the job that comes to it makes another, and sleeps.
 | tokenizing, extracting, fitting | at its second report of that stage |
 | scoring, evaluating | with that work done, and nothing of it in the database |
 | extract, fit | a helper, before the first of its work goes to the cache |
+| loading | a worker, before it loads its model |
 | sharing | with its subtasks on offer, which it leaves to helpers |
 """
 
@@ -20,6 +21,7 @@ from store import subtasks, tasks
 from tests.support.api import SLOW_SEED
 from tests.support.processes import eventually
 from workers.activations.cache import ActivationCache
+from workers.hosting import startup
 
 _PAUSE_SECONDS = 0.05
 _POINTS = {"score_chunk": "scoring", "conclude": "evaluating"}
@@ -40,7 +42,7 @@ def closed(deployment, point):
 def install(folder):
     job = threading.local()  # a job runs on the thread that claimed it
     claim, take_back, make_progress = tasks.claim, subtasks.take_back, Progress.__init__
-    write = ActivationCache.write
+    write, load = ActivationCache.write, startup.load_transformer
 
     def is_held(point):
         if is_closed := Path(folder, f"{point}.closed").exists():
@@ -71,6 +73,10 @@ def install(folder):
             wait_at(job.claim.task.kind)
         return write(*arguments)
 
+    def wait_and_load(*arguments):
+        wait_at("loading")
+        return load(*arguments)
+
     def gated(finish):
         def wait_and_finish(session, held, *arguments, **options):
             if point := _POINTS.get(held.task.kind):
@@ -80,7 +86,7 @@ def install(folder):
         return wait_and_finish
 
     tasks.claim, Progress.__init__ = claim_and_remember, report
-    ActivationCache.write = wait_and_write
+    ActivationCache.write, startup.load_transformer = wait_and_write, wait_and_load
     subtasks.take_back = lambda *arguments: None if is_held("sharing") else take_back(*arguments)
     for name in ("finish_chunk", "succeed"):
         setattr(tasks, name, gated(getattr(tasks, name)))

@@ -96,7 +96,7 @@ def _wake_another() -> None:
     queue = queue_name("jobs", current_app.conf.probeserve_model)
     with suppress(RedisError, OperationalError, OSError):  # the sweeper wakes them too
         if not _redis().llen(queue):
-            current_app.send_task(WAKE_UP, queue=queue)
+            current_app.send_task(WAKE_UP, queue=protocol.ExpiringQueue(queue))
 
 
 def _load(queue: Queue, name: str) -> WorkerDetails:

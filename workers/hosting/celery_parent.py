@@ -8,7 +8,7 @@ import uuid
 from contextlib import suppress
 from typing import Any, cast
 
-from celery import signals
+from celery import bootsteps, signals
 
 from broker import protocol
 from broker.url import BrokerUrl
@@ -18,12 +18,26 @@ from schemas.settings import Settings
 from workers.hosting.celery_child import CANNOT_START, WIND_DOWN
 
 
+class TakeWorkWhenLoaded(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Celery would take a message while its child is loading, and hold it for all that time."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, consumer: Any) -> None:
+        qos, pool = consumer.task_consumer.channel.qos, consumer.pool._pool
+        has_room = qos.can_consume
+        # A child is listed there from the end of its loading until it dies.
+        qos.can_consume = lambda: bool(pool._fileno_to_inq) and has_room()
+
+
 def main(queue: Queue, model: str) -> int:
     settings = Settings()
     configure_logging(settings.log_level)  # Celery warns before it sets up its own
     name = f"{queue}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
     url = BrokerUrl.read(settings.broker_url)
     app = protocol.make_celery(url, include=["workers.hosting.celery_child"])
+    queues = [queue_name(queue, model), *([own_queue_name(name)] if queue == "score" else [])]
+    app.steps["consumer"].add(TakeWorkWhenLoaded)
     app.conf.update(
         probeserve_queue=queue,
         probeserve_model=model,
@@ -33,6 +47,7 @@ def main(queue: Queue, model: str) -> int:
         # A wake-up is acknowledged before it runs, so Redis never delivers it again
         # however long the job takes. The lease in the database recovers lost work.
         task_acks_late=False,
+        task_queues=list(map(protocol.ExpiringQueue, queues)),
         task_time_limit=settings.score_timeout_seconds if queue == "score" else None,
         worker_disable_prefetch=True,  # a busy worker must not hold what an idle one could take
         worker_enable_remote_control=False,
@@ -44,7 +59,6 @@ def main(queue: Queue, model: str) -> int:
     )
     worker = app.Worker(
         hostname=name,
-        queues=[queue_name(queue, model), *([own_queue_name(name)] if queue == "score" else [])],
         pool_cls="prefork",  # the one pool that can kill a hung child
         concurrency=1,
         quiet=True,
