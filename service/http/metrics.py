@@ -1,11 +1,28 @@
 """The Prometheus metrics of one API process."""
 
+from collections import OrderedDict
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from schemas.batches import BatchReply
 from schemas.scoring import TextResult
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+_MOST_SERIES = 10_000
+
+
+class _RecentCounter:
+    """For labels that never stop coming, such as probes. It drops the series used longest ago."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter, self._series = counter, OrderedDict[tuple[str, ...], None]()
+
+    def inc(self, *labels: str) -> None:
+        self._counter.labels(*labels).inc()
+        self._series[labels] = None
+        self._series.move_to_end(labels)
+        if len(self._series) > _MOST_SERIES:
+            self._counter.remove(*self._series.popitem(last=False)[0])
 
 
 class Metrics:
@@ -31,8 +48,9 @@ class Metrics:
         self._batch_tokens = histogram("batch_tokens", "Tokens in a scoring batch.", "model")
         self._tokenizer_seconds = histogram("tokenizer_seconds", "A batch's tokenizing.", "model")
         self._model_seconds = histogram("model_seconds", "A batch's model and probes.", "model")
-        self._predictions = counter("predictions", "Predictions for requests.", "probe", "label")
-        self._flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        predictions = counter("predictions", "Predictions for requests.", "probe", "label")
+        flags = counter("flagged", "Predictions that passed their threshold.", "probe")
+        self._predictions, self._flags = _RecentCounter(predictions), _RecentCounter(flags)
         self._tokens = counter("tokens", "Tokens of live texts, cached or not.", "model")
         self._cached_tokens = counter("cached_tokens", "Those that were not read again.", "model")
         self._evictions = counter("prefix_cache_evictions", "Entries dropped for room.", "model")
@@ -59,6 +77,6 @@ class Metrics:
                 continue
             for found in outcome.predictions.values():
                 if not found.error:
-                    self._predictions.labels(found.probe, found.label or "").inc()
+                    self._predictions.inc(found.probe, found.label or "")
                 if found.flagged:
-                    self._flags.labels(found.probe).inc()
+                    self._flags.inc(found.probe)

@@ -1,5 +1,7 @@
 """The probes that a worker keeps on its device, most recently used first."""
 
+import json
+
 import torch
 from cachetools import LRUCache
 
@@ -9,12 +11,14 @@ from store import probes
 from store.database import Database
 from workers.activations.model import Transformer, is_out_of_memory
 
+_BYTES_A_JSON_CHAR = 6  # once Python has read it
+
 
 class LoadedProbes:
     def __init__(self, database: Database, model: Transformer, max_bytes: int) -> None:
         self._database, self._model = database, model
         self._kept: LRUCache[str, Probe] = LRUCache(
-            max_bytes, lambda probe: min(probe.form.num_bytes, max_bytes)
+            max_bytes, lambda probe: min(_num_bytes(probe), max_bytes)
         )
 
     def get(self, probe_id: str) -> Probe:
@@ -50,3 +54,8 @@ class LoadedProbes:
         if probe.card["capabilities"]["explain"]:
             shapes.add(probe.form.contributions(tokens).shape)
         return probe.width == info.width and shapes == {(3, probe.head.num_outputs)}
+
+
+def _num_bytes(probe: Probe) -> int:
+    """A linear probe's card is larger than its weights."""
+    return probe.form.num_bytes + _BYTES_A_JSON_CHAR * len(json.dumps(probe.card))
