@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"  # the second is torch's
@@ -26,10 +27,15 @@ def lasting() -> Iterator[None]:
 
 def keep_freed_memory() -> None:
     """glibc would hand each block's tensors back to the system, and fault them in for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    if glibc := _glibc():
+        glibc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def release_freed_memory() -> None:
+    """By itself, glibc never hands back the gaps between allocations that are still in use."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
 
 
 def cap_kernel_caches() -> None:
@@ -39,3 +45,8 @@ def cap_kernel_caches() -> None:
     """
     for name in _KERNEL_CACHES:
         os.environ.setdefault(name, str(_MOST_KERNELS))
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

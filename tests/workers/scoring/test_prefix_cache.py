@@ -19,6 +19,7 @@ from tests.support.processes import eventually
 from tests.support.templates import TEMPLATES
 from tests.support.traffic import SYSTEM, live_traffic
 from workers.activations.loading import load_transformer
+from workers.scoring import prefix_cache
 from workers.scoring.prefix_cache import PrefixCache
 from workers.scoring.scorer import Scorer
 
@@ -203,3 +204,13 @@ def test_a_window_larger_than_the_cache_does_not_empty_it(model):
     send(scorer, " warm" * 9)
     send(scorer, " cold" * 39)
     assert num_read(send(scorer, " warm" * 9)) == 0
+
+
+def test_the_memory_of_evicted_entries_goes_back_to_the_system_now_and_then(model, monkeypatch):
+    size, releases = send(scorer_of(model), " warm" * 30).work.cache_bytes, []
+    monkeypatch.setattr(prefix_cache, "_MOST_GAP_BYTES", 2.5 * size)
+    monkeypatch.setattr(prefix_cache, "release_freed_memory", lambda: releases.append(None))
+    scorer = scorer_of(model, size)
+    for at in range(8):
+        send(scorer, " warm" * 30, caller=str(at))
+    assert len(releases) == 7 // 3  # each text but the first evicts one
