@@ -21,6 +21,7 @@ def lasting() -> Iterator[None]:
         yield
         gc.collect()
         gc.freeze()
+        release_freed_memory()  # such as the weights, as they were before being rearranged
     finally:
         gc.enable()
 
