@@ -2,15 +2,18 @@
 
 import ctypes
 import gc
+import mmap
 import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _KERNEL_CACHES = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"  # the second is torch's
 _MOST_KERNELS = 16  # a forward pass uses five, in every block
+_MOST_GAP_BYTES = 48 << 20
 
 
 @contextmanager
@@ -39,6 +42,20 @@ def release_freed_memory() -> None:
         glibc.malloc_trim(0)
 
 
+class HeapGaps:
+    """A cache's new entries seldom fit where old ones were, so a process would outgrow its cap."""
+
+    def __init__(self) -> None:
+        self._least = _resident_bytes()  # apart from the cache
+
+    def release_if_large(self, cache_bytes: int) -> None:
+        other_bytes = _resident_bytes() - cache_bytes
+        self._least = min(self._least, other_bytes)
+        if other_bytes > self._least + _MOST_GAP_BYTES:
+            release_freed_memory()
+            self._least = _resident_bytes() - cache_bytes
+
+
 def cap_kernel_caches() -> None:
     """oneDNN compiles kernels for each count of tokens, and would keep a gigabyte of them.
 
@@ -51,3 +68,7 @@ def cap_kernel_caches() -> None:
 @cache
 def _glibc() -> ctypes.CDLL | None:
     return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE if _glibc() else 0

@@ -29,7 +29,7 @@ class ExpiringLru:
         self._last_used: OrderedDict[CacheEntry[Any], float] = OrderedDict()
         self._is_sweeping = False
         self.lock = threading.Lock()
-        self.num_bytes = self.num_evicted = self.num_dropped_bytes = 0
+        self.num_bytes = self.num_evicted = 0
 
     def add(self, entry: CacheEntry[Any]) -> None:
         if entry.num_bytes > self._max_bytes:  # it would push out all the others, and then itself
@@ -57,7 +57,6 @@ class ExpiringLru:
     def _drop_oldest(self) -> None:
         entry, _ = self._last_used.popitem(last=False)
         self.num_bytes -= entry.num_bytes
-        self.num_dropped_bytes += entry.num_bytes
         del entry.index[entry.key]
 
     def _sweep(self) -> None:

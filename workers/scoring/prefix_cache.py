@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from probeserve.models.stream import ByLayer
 from probeserve.tokens.encoding import Window
-from runtime.heap import release_freed_memory
+from runtime.heap import HeapGaps
 from workers.activations.model import Transformer
 from workers.activations.resuming import Resumption
 from workers.scoring.expiring_lru import ExpiringLru
@@ -21,7 +21,6 @@ from workers.scoring.snapshots import Snapshots, WindowEnd, window_ends
 
 _WORTH_WAITING_FOR = 32  # unread tokens that two windows share
 _CACHED_TOKENS_AS_ONE = 16  # in a batch's budget: they cost memory and attention, but no projection
-_MOST_GAP_BYTES = 32 << 20
 
 
 class _PendingWindow(NamedTuple):
@@ -48,6 +47,7 @@ class PrefixCache:
         self.lru = ExpiringLru(max_bytes, seconds)
         self._tree = PrefixTree(self.lru)
         self._snapshots = Snapshots(self.lru)
+        self._gaps = HeapGaps() if model.device.type == "cpu" else None
 
     def read(self, texts: Sequence[TokenizedItem]) -> None:
         """Feeds each text's running scores, and counts its cached tokens."""
@@ -63,13 +63,8 @@ class PrefixCache:
                 one.text.feed(by_layer)
                 if one.end:
                     self._snapshots.save(one.text, one.end)
-        self._release_gaps()
-
-    def _release_gaps(self) -> None:
-        """New entries seldom fit where old ones were, so the process would outgrow the cap."""
-        if self._model.device.type == "cpu" and self.lru.num_dropped_bytes > _MOST_GAP_BYTES:
-            self.lru.num_dropped_bytes = 0
-            release_freed_memory()
+        if self._gaps:
+            self._gaps.release_if_large(self.lru.num_bytes)
 
     def _skip_finished(self, text: TokenizedItem) -> list[_PendingWindow]:
         ends = list(window_ends(text))

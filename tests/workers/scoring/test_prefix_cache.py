@@ -11,6 +11,7 @@ import torch
 from probeserve.probes.forms.attention import AttentionForm
 from probeserve.probes.forms.rolling import RollingForm
 from probeserve.probes.probe import Probe
+from runtime import heap
 from schemas.batches import ScoreBatch, ScoreItem
 from schemas.settings import Settings
 from tests.support.comparing import assert_holds
@@ -19,7 +20,6 @@ from tests.support.processes import eventually
 from tests.support.templates import TEMPLATES
 from tests.support.traffic import SYSTEM, live_traffic
 from workers.activations.loading import load_transformer
-from workers.scoring import prefix_cache
 from workers.scoring.prefix_cache import PrefixCache
 from workers.scoring.scorer import Scorer
 
@@ -206,11 +206,13 @@ def test_a_window_larger_than_the_cache_does_not_empty_it(model):
     assert num_read(send(scorer, " warm" * 9)) == 0
 
 
-def test_the_memory_of_evicted_entries_goes_back_to_the_system_now_and_then(model, monkeypatch):
-    size, releases = send(scorer_of(model), " warm" * 30).work.cache_bytes, []
-    monkeypatch.setattr(prefix_cache, "_MOST_GAP_BYTES", 2.5 * size)
-    monkeypatch.setattr(prefix_cache, "release_freed_memory", lambda: releases.append(None))
-    scorer = scorer_of(model, size)
-    for at in range(8):
-        send(scorer, " warm" * 30, caller=str(at))
-    assert len(releases) == 7 // 3  # each text but the first evicts one
+def test_freed_memory_is_handed_back_once_the_process_outgrows_its_cache(model, monkeypatch):
+    process = {"megabytes": 500}
+    monkeypatch.setattr(heap, "_resident_bytes", lambda: process["megabytes"] << 20)
+    monkeypatch.setattr(heap, "release_freed_memory", lambda: process.update(megabytes=505))
+    scorer, sizes = scorer_of(model), []
+    for _ in range(6):
+        process["megabytes"] += 20
+        send(scorer, " warm")
+        sizes.append(process["megabytes"])
+    assert sizes == [520, 540, 505, 525, 545, 505]
