@@ -11,6 +11,7 @@ import torch
 from probeserve.probes.forms.attention import AttentionForm
 from probeserve.probes.forms.rolling import RollingForm
 from probeserve.probes.probe import Probe
+from runtime import heap
 from schemas.batches import ScoreBatch, ScoreItem
 from schemas.settings import Settings
 from tests.support.comparing import assert_holds
@@ -184,3 +185,34 @@ def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model
     eventually(is_gone)
     eventually(lambda: scorer._cache.lru.num_bytes == 0)  # with no request to prompt it
     assert num_read(send(scorer, opening)) == 12
+
+
+def test_scores_of_messages_are_charged_once_each_and_restored_whole(model):
+    def send_all(scorer, count):
+        return send(scorer, turns(count), per_message=True)
+
+    cached = scorer_of(model)
+    short, long = (send_all(scorer, n) for scorer, n in ((scorer_of(model), 50), (cached, 200)))
+    assert long.work.cache_bytes < 4.5 * short.work.cache_bytes
+    found, expected = send_all(cached, 201), send_all(scorer_of(model, 0), 201)
+    assert num_read(found) < 40
+    assert_holds(found.model_dump()["outcomes"], expected.model_dump()["outcomes"], within=1e-4)
+
+
+def test_a_window_larger_than_the_cache_does_not_empty_it(model):
+    scorer = scorer_of(model, 2 * send(scorer_of(model), " warm" * 9).work.cache_bytes)
+    send(scorer, " warm" * 9)
+    send(scorer, " cold" * 39)
+    assert num_read(send(scorer, " warm" * 9)) == 0
+
+
+def test_freed_memory_is_handed_back_once_the_process_outgrows_its_cache(model, monkeypatch):
+    process = {"megabytes": 500}
+    monkeypatch.setattr(heap, "_resident_bytes", lambda: process["megabytes"] << 20)
+    monkeypatch.setattr(heap, "release_freed_memory", lambda: process.update(megabytes=505))
+    scorer, sizes = scorer_of(model), []
+    for _ in range(6):
+        process["megabytes"] += 20
+        send(scorer, " warm")
+        sizes.append(process["megabytes"])
+    assert sizes == [520, 540, 505, 525, 545, 505]
