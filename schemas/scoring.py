@@ -93,7 +93,7 @@ class TextResult(BaseModel):
         "Of a conversation that was cut: those of which nothing was read."
     )
     predictions: dict[str, Prediction]
-    warnings: list[Notice] | None = optional("Where the messages were not read as they were sent.")
+    warnings: list[Notice] | None = optional("Of how the messages were read, or of an older probe.")
     error: ErrorDetail | None = optional("In place of the predictions.")
 
     @classmethod

@@ -84,6 +84,9 @@ class TrainRequest(Request):
         description="Adds `attention` and `blend` to the specs, and two layers for `attention`, as "
         "far as they fit. Default: true for a `tuned` classifier with no `specs` and no `layers`.",
     )
+    num_extra_specs: Offset | None = optional(
+        "Set by the service: how many of the last `specs` are extras, and so may be left out."
+    )
     controls: list[Control] = Field(
         default=[],
         max_length=2,
@@ -116,8 +119,8 @@ class TrainRequest(Request):
         has_chosen = {"specs", "extras"} & self.model_fields_set or self.layers is not None
         if self.recipe == "tuned" and not (has_chosen or self.is_monitor):
             self.extras = True
-        if self.extras:
-            self.specs = self.specs + [spec for spec in EXTRA_SPECS if spec not in self.specs]
+        if self.extras and (added := [spec for spec in EXTRA_SPECS if spec not in self.specs]):
+            self.specs, self.num_extra_specs = self.specs + added, len(added)
         return self
 
     @property
@@ -125,9 +128,12 @@ class TrainRequest(Request):
         return self.purpose == "monitor"
 
     def without_extras(self) -> Self:
-        """They come last, unless the caller listed them, so the other specs keep their indices."""
-        specs = list(self.specs)
-        while self.extras and len(specs) > 1 and specs[-1] in EXTRA_SPECS:
+        """They come last, so the caller's own specs keep their indices."""
+        specs, count = list(self.specs), self.num_extra_specs
+        if count is None:  # 0.2.0 did not record it
+            count = len(EXTRA_SPECS)
+        num_own = max(len(specs) - count, 1) if self.extras else len(specs)
+        while len(specs) > num_own and specs[-1] in EXTRA_SPECS:
             specs.pop()
         return self.model_copy(update={"specs": specs, "extras": False})
 

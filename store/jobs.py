@@ -86,10 +86,16 @@ def find_repeated(session: Session, key: str | None, request: JobRequest) -> Job
     job = session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
     if job and isinstance(request, TrainRequest) and "extras" not in job.request:
         request = request.without_extras()  # as 0.1.0 understood it
-    if job and (job.kind != request.kind or type(request).model_validate(job.request) != request):
+    if job and (job.kind != request.kind or not _asks_the_same(job, request)):
         reason = f"this Idempotency-Key belongs to {job.id}, which was a different request"
         raise Conflict("idempotency_key_reused", reason)
     return job
+
+
+def _asks_the_same(job: JobRecord, request: JobRequest) -> bool:
+    derived = {"num_extra_specs"}  # which 0.2.0 did not record
+    stored = type(request).model_validate(job.request)
+    return stored.model_dump(exclude=derived) == request.model_dump(exclude=derived)
 
 
 def get(session: Session, job_id: str) -> JobRecord:

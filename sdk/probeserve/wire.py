@@ -91,6 +91,7 @@ class TrainOptions(TypedDict):
     roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
     specs: NotRequired[Sequence[Mapping[str, Any]] | None]
     extras: NotRequired[bool | None]
+    num_extra_specs: NotRequired[int | None]
     controls: NotRequired[Sequence[Literal['shuffled_labels', 'learning_curve']] | None]
     recipe: NotRequired[Literal['fixed', 'tuned'] | None]
     seed: NotRequired[int | None]

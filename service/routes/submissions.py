@@ -75,6 +75,8 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
     """Queue a job that fits every spec at every layer."""
     settings = context.settings
     body.model = model = settings.source(body.model).name
+    if body.extras and "num_extra_specs" not in body.model_fields_set:
+        body.num_extra_specs = 0  # the caller listed them all
     needed = body.without_extras()  # the worker leaves the extras out if they do not fit
     sizes.check_request(needed, settings)
 

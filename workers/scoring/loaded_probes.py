@@ -38,6 +38,7 @@ class LoadedProbes:
         # An imported probe may not be what its card says, and must not fail others' texts.
         try:
             probe = Probe(card, stored.weights, self._model.device)
+            probe.take_damping(self._model.damping)
             if self._matches_its_card(probe):
                 return self._kept.setdefault(probe_id, probe)
         except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
@@ -49,7 +50,7 @@ class LoadedProbes:
         info, count = self._model.info, len(probe.layers)
         if max(probe.layers) > info.depth or len(set(probe.layers)) < count:
             return False
-        tokens = torch.zeros(3, count * info.width, device=self._model.device)
+        tokens = probe.damped(torch.zeros(3, count * info.width, device=self._model.device))
         shapes = {probe.form.output(tokens).expand(3, -1).shape}
         if probe.card["capabilities"]["explain"]:
             shapes.add(probe.form.contributions(tokens).shape)

@@ -9,7 +9,7 @@ from typing import cast
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
-from probeserve.tokens.encoding import Encoded, TokenHandling
+from probeserve.tokens.encoding import TokenHandling
 from schemas.base import Notice
 from schemas.batches import (
     MAY_BE_OF_ONE_TEXT,
@@ -119,7 +119,7 @@ class Scorer:
         embedded = embed(self._model, to_embed)
         # Only now are scores copied from the device, so that a GPU is waited for once.
         for text in texts:
-            _note(results[text.index], text.encoded)
+            _note(results[text.index], text)
             try:
                 results[text.index].predictions |= _predictions(text.scores, text.item)
             except ProbeserveError as error:
@@ -140,7 +140,7 @@ class Scorer:
     def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[TokenizedItem]:
         by_handling: dict[TokenHandling, list[Probe]] = {}
         for probe in map(self._probes.get, item.probes):
-            by_handling.setdefault(probe.handling_with(item.overflow), []).append(probe)
+            by_handling.setdefault(probe.handling_with(item.overflow, item.roles), []).append(probe)
         texts, span = list[TokenizedItem](), plain_span(item.span)
         for handling, probes in by_handling.items():
             try:
@@ -162,13 +162,15 @@ class Scorer:
         return texts
 
 
-def _note(result: TextResult, encoded: Encoded) -> None:
+def _note(result: TextResult, text: TokenizedItem) -> None:
     """Where probes read a text in several ways, the result tells the most read and the most cut."""
+    encoded = text.encoded
+    doubts = [doubt for running in text.scores for doubt in running.doubts()]
     result.num_tokens = max(result.num_tokens, encoded.num_tokens)
     result.truncated |= encoded.truncated
     if (num_unread := encoded.num_unread_messages) is not None:
         result.num_unread_messages = max(result.num_unread_messages or 0, num_unread)
-    for notice in map(Notice.model_validate, encoded.warnings):
+    for notice in map(Notice.model_validate, encoded.warnings + doubts):
         if notice not in (earlier := result.warnings or []):
             result.warnings = [*earlier, notice]
 

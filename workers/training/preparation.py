@@ -69,7 +69,7 @@ class Preparer:
         except InvalidInput as error:
             request = request.without_extras()  # they are never a reason to refuse a job
             self._check_sizes(request, plan)
-            message = f"attention and blend were left out: {error.message}"
+            message = f"the extras were left out: {error.message}"
             warnings.append(notice("extras_left_out", message))
 
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probeserve.probes.forms.attention import AttentionForm
+from probeserve.probes.forms.blend import BlendForm
 from probeserve.probes.forms.rolling import UnpaddedRollingForm
 from tests.support.plain import assert_explains
 from tests.support.probes import as_probe, running_score
@@ -43,6 +44,11 @@ def test_the_position_stops_counting_where_it_alone_would_decide(slope):
         running = running_score(as_probe(attention(slope)), x.split(512))
         assert running.scores()["probabilities"]["bad"] == pytest.approx(0.917, abs=1e-3)
         assert doubt_of(running) == "position_outweighs_text"
+
+
+def test_a_blend_has_the_doubts_of_its_members():
+    blend = BlendForm(0 * ONE, 0 * ONE, (attention(0), attention(0.1)), (0, 0))
+    assert doubt_of(running_score(as_probe(blend), [text((200, 1))])) == "position_outweighs_text"
 
 
 @given(st.lists(st.integers(1, 20), min_size=2, max_size=4), st.integers(1, 9), st.integers(0, 99))

@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class BlendForm(Form):
     def read(self, state: State) -> Tensor:
         pairs = zip(self.members, self._split(state), strict=True)
         return torch.stack([form.read(own) for form, own in pairs]).sum(0) + self.bias
+
+    def doubt(self, state: State) -> Doubt | None:
+        pairs = zip(self.members, self._split(state), strict=True)
+        return next(filter(None, (form.doubt(own) for form, own in pairs)), None)
 
     def at(self, slot: int) -> Self:
         own = tuple(form for form, at in zip(self.members, self.slots, strict=True) if at == slot)
