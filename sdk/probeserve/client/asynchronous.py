@@ -96,12 +96,13 @@ class AsyncClient(JobCalls):
         """A result for each text or conversation, in order. A long list goes in batches."""
         # Only what is set goes out, so that an older service still answers.
         more = {"per_message": per_message or None, "overflow": overflow, "on_error": on_error}
-        more |= {"roles": roles}
 
         async def send(batch: list[types.Content], own: Spans) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
             body = {"probes": as_names(probes), field: batch, "explain": explain, **more}
-            reply = await self._send("POST", route("score"), given(body | {"spans": own}))
+            reply = await self._send(
+                "POST", route("score"), given(body | {"spans": own, "roles": roles})
+            )
             self._usage["num_tokens"] += reply["usage"]["num_tokens"]
             self._usage["num_cached_tokens"] += reply["usage"].get("num_cached_tokens", 0)
             return reply["results"]

@@ -136,8 +136,9 @@ class Recording:
             row += new
         if self.call.is_by_hand and self.num_sequences > 1:
             keys = _keys_of(self._cache and self._cache())
-            is_up_to_date = keys is not None and keys.shape[-2] == self.width
-            self._keys = weakref.ref(keys) if is_up_to_date else None
+            self._keys = None
+            if keys is not None and keys.shape[-2] == self.width:  # or its block has yet to run
+                self._keys = weakref.ref(keys)
 
     def choice_in(self, ids: Tensor) -> Choice:
         """`ids` are what a stopping criterion is given."""
