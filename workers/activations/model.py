@@ -8,9 +8,10 @@ import torch
 from probeserve.errors import Unavailable
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.network import max_positions, text_stack
-from probeserve.models.sample import measure_damping
+from probeserve.models.sample import damping_for_older_probes, ordinary_tokens
 from probeserve.models.stream import ByLayer, join, stream_windows, whole_texts
 from probeserve.models.transfer import to_host
+from probeserve.probes.damping import Damping
 from probeserve.tokens.encoding import Encoded, Encoder, Window
 from schemas.batches import Queue
 from schemas.models import ModelInfo, WorkerDetails
@@ -61,7 +62,9 @@ class Transformer:
             max_layer=count if count < config.num_hidden_layers else None,
         )
         self.forward = proven_pass(network, self.encoder, packed, int8)
-        self.damping = measure_damping(self.forward, self.encoder, range(count + 1))
+        sample = ordinary_tokens(self.forward, self.encoder, range(count + 1))
+        self.damping = {layer: Damping.measure(tokens) for layer, tokens in sample.items()}
+        self.older_damping = damping_for_older_probes(sample)
         self.batch_tokens = batch_tokens or default_batch_tokens(self.device.type)
         self._lock = PriorityLock()
 

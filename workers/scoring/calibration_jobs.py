@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from planning.calibrations import labels_to_calibrate
 from planning.clusters import Links
+from planning.monitors import ways_to_fall
 from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, answers, applying
@@ -65,6 +66,7 @@ def calibrate(
     card.job, card.created_at = claim.task.job_id, utc_now()
     card.overflow = request.overflow or card.overflow
     card.roles = request.roles or card.roles
+    warnings += ways_to_fall(card)
     _drop_stale_metrics(card)
     at_half = [_stated(category, 0.5, None) for category in card.head.categories]
     card.set_thresholds([*at_half, *card.all_thresholds, *thresholds.values()])
@@ -142,6 +144,7 @@ class _Traffic:
                 self._answers.extend(UNKNOWN if one is None else one for one in said)
                 self._links.add(facts)
                 self._counts["truncated"] += row["truncated"]
+                self._counts["conversations"] += facts.is_conversation
 
     def _rows(self, label: str, answer: bool) -> tuple[Array, NDArray[np.int64]]:
         """The chances and the clusters of those that give that answer."""
@@ -188,6 +191,9 @@ class _Traffic:
         if count := self._counts["truncated"]:
             fact = f"{count} rows were cut at {self._card.max_tokens} tokens"
             yield notice("truncated", fact, READ_WHOLE)
+        if self._request.roles and not self._counts["conversations"]:
+            effect = "so the threshold does not show what those roles do to the rate"
+            yield notice("roles_unused", f"no row is a conversation, {effect}")
         effect = "the rate on new texts may be higher"
         yield from overlap_warnings(database, [str(self._request.dataset)], self._card, effect)
         yield from map(Notice.model_validate, self._noted)

@@ -1,18 +1,22 @@
 """A job's rows from the activation cache, which training fills too."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from torch import Tensor
 
 from probeserve.errors import ProbeserveError
+from probeserve.probes.probe import Probe
 from workers.activations.cache import ActivationCache
 from workers.activations.extraction import Extraction
 from workers.activations.model import Transformer
 from workers.scoring.items import TokenizedItem, read_afresh
 
 _MOST_ROWS_KEPT = 5000  # a larger job is seldom run again, and would leave a file for each row
+_ROUNDING = 0.05  # between a limit as it was measured in two precisions
 
 
 class DiskCache:
@@ -21,6 +25,10 @@ class DiskCache:
 
     def read(self, texts: Sequence[TokenizedItem], check_stop: Callable[[], None]) -> None:
         """Feeds each text's running scores, and counts its cached tokens."""
+        probes = {running.probe for text in texts for running in text.scores}
+        if not all(map(self._is_damped_alike, probes)):
+            read_afresh(self._model, texts, False, check_stop)
+            return
         by_needs = defaultdict[tuple[tuple[int, ...], bool], list[TokenizedItem]](list)
         for text in texts:
             by_needs[text.layers, any(r.needs_tokens for r in text.scores)].append(text)
@@ -42,6 +50,12 @@ class DiskCache:
                 with suppress(ProbeserveError, OSError), extraction.run(lambda *_: check_stop()):
                     unread = [at for at in unread if not _feed(own[at], extraction, at)]
             read_afresh(self._model, [own[at] for at in unread], False, check_stop)
+
+    def _is_damped_alike(self, probe: Probe) -> bool:
+        """The cache holds damped tokens, and an older probe may need some that it has lost."""
+        limits = probe.damping.limit.tolist() if probe.damping else []
+        own = (float(self._model.damping[layer].limit) for layer in probe.layers)
+        return all(map(partial(math.isclose, rel_tol=_ROUNDING), limits, own))
 
 
 def _feed(text: TokenizedItem, extraction: Extraction, at: int) -> bool:

@@ -38,7 +38,7 @@ class LoadedProbes:
         # An imported probe may not be what its card says, and must not fail others' texts.
         try:
             probe = Probe(card, stored.weights, self._model.device)
-            probe.take_damping(self._model.damping)
+            probe.take_damping(self._model.older_damping)
             if self._matches_its_card(probe):
                 return self._kept.setdefault(probe_id, probe)
         except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
@@ -50,7 +50,9 @@ class LoadedProbes:
         info, count = self._model.info, len(probe.layers)
         if max(probe.layers) > info.depth or len(set(probe.layers)) < count:
             return False
-        tokens = probe.damped(torch.zeros(3, count * info.width, device=self._model.device))
+        tokens = torch.zeros(3, count * info.width, device=self._model.device)
+        if not probe.damping or probe.damping.apply(tokens).tokens.shape != tokens.shape:
+            return False
         shapes = {probe.form.output(tokens).expand(3, -1).shape}
         if probe.card["capabilities"]["explain"]:
             shapes.add(probe.form.contributions(tokens).shape)

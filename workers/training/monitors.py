@@ -13,10 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from planning.monitors import ways_to_fall
 from planning.plans import Plan
-from probeserve.advice import READ_WHOLE
 from probeserve.probes.forms.base import Form
-from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard, Threshold
 from schemas.training import TrainRequest
@@ -106,7 +105,7 @@ class Monitoring(Purpose):
         if count := self._maker.num_refused:
             fact = f"the chat template refused {count} sets of rows as one conversation"
             yield notice("rows_not_buried", f"{fact}, so the model read them apart")
-        yield from _ways_to_fall(best)
+        yield from ways_to_fall(best)
         if not (best.all_thresholds and len(by_length) > 1):
             return
         (short, alone), (long, hidden) = by_length[0], by_length[-1]
@@ -174,17 +173,6 @@ class Monitoring(Purpose):
 
     def _size(self, text: int) -> int:
         return self.texts[text].num_tokens
-
-
-def _ways_to_fall(card: ProbeCard) -> Iterator[Notice]:
-    effect = "so harmless text can undo this monitor's flag"
-    if not card.spec.never_falls:
-        advice = Advice(option="specs")
-        fact = f"{card.method} does not keep its strongest passage as rolling does"
-        yield notice("score_can_fall", f"{fact}, {effect}", advice)
-    if card.overflow == "keep_end":
-        fact = f"only the last {card.max_tokens} tokens are read"
-        yield notice("score_can_fall", f"{fact}, {effect}", READ_WHOLE)
 
 
 def _nth(orders: list[Haystack], at: int) -> Haystack:

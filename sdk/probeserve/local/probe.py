@@ -23,15 +23,17 @@ from probeserve.local.checks import (
 from probeserve.local.compiling import uncompiled
 from probeserve.local.prompts import Prompts
 from probeserve.local.sequences import in_fp32
+from probeserve.local.steering import pushing, unsteered
 from probeserve.local.tap import unwatched
 from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.hooked import HookedPass
-from probeserve.models.network import find_blocks, hook_layer, text_stack
-from probeserve.models.sample import measure_damping
+from probeserve.models.network import find_blocks, text_stack
+from probeserve.models.sample import damping_for_older_probes, ordinary_tokens
 from probeserve.models.stream import stream_windows
 from probeserve.notices import Summary, warn, warn_of
 from probeserve.probes import directions, file
+from probeserve.probes.doubts import doubts_of
 from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
@@ -160,9 +162,13 @@ class LocalProbe:
             reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
             raise InvalidInput("activations_mismatch", reason).at("activations")
         with in_fp32(probe):
-            state = probe.form.update(None, probe.damped(probe.input_from(by_layer)))
+            tokens, num_damped = probe.input_from(by_layer), 0
+            if probe.damping:
+                tokens, count = probe.damping.apply(tokens)
+                num_damped = int(count)
+            state = probe.form.update(None, tokens)
             prediction = probe.predict(probe.form.read(state).tolist())
-            warn_of(probe.doubts(state))
+            warn_of(doubts_of(probe, state, num_damped))
         return prediction
 
     def directions(
@@ -194,15 +200,15 @@ class LocalProbe:
             warn("direction_unsigned", "this direction has no sign, so both ways raise the label")
         push = strength * found["typical_norm"] * torch.tensor(direction["vector"])
         blocks = find_blocks(checked_network(self._probe, model))
-        with uncompiled(), hook_layer(blocks, found["layer"], lambda x: x + push.to(x), first=True):
+        with pushing(blocks, found["layer"], push):
             yield
 
     def _ensure_damping(self, network: Any, encoder: Encoder) -> None:
         """A probe from before 0.3.0 learns from the first model that it is given."""
         if self._probe.damping is None:
-            with _evaluating(network), uncompiled(), unwatched():
-                by_layer = measure_damping(HookedPass(network), encoder, self._probe.layers)
-            self._probe.take_damping(by_layer)
+            with _evaluating(network), uncompiled(), unwatched(), unsteered():
+                sample = ordinary_tokens(HookedPass(network), encoder, self._probe.layers)
+            self._probe.take_damping(damping_for_older_probes(sample))
 
     @cached_property
     def _typical_norms(self) -> dict[int, float]:

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections.abc import Iterable
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +16,10 @@ from probeserve.models.network import cache_keyword
 Ids = list[list[int]]  # [B, n]
 
 
+def cache_among(values: Iterable[Any]) -> Cache | None:
+    return next((value for value in values if isinstance(value, Cache)), None)
+
+
 class Inputs(NamedTuple):
     """Of one forward pass."""
 
@@ -25,7 +30,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
-        cache = next((value for value in kwargs.values() if isinstance(value, Cache)), None)
+        cache = cache_among(kwargs.values())
         ids = kwargs.get("input_ids", args[0] if args else None)
         num_cached = 0 if cache is None else int(cache.get_seq_length())
         return cls(ids, kwargs.get("attention_mask"), cache, num_cached)
@@ -71,7 +76,7 @@ class Recording:
         self.last_step: dict[int, CapturedPass] = {}  # by position; a pass that a watch made
         self._ids: Ids = []
         self._cache: weakref.ref[Cache] | None = None
-        self._keys: weakref.ref[Tensor] | None = None  # as the latest pass left them in that cache
+        self._keys: Tensor | None = None  # as the latest pass left them in its cache
 
     @property
     def width(self) -> int:
@@ -102,6 +107,8 @@ class Recording:
         if inputs.num_cached:
             if not earlier or not earlier._covers(self.num_sequences, inputs.num_cached):
                 raise refusal("a cache that was filled outside the block, or copied")
+            if not earlier.filled(inputs.cache):
+                raise refusal("a cache that was filled outside the block, or reordered")
             self.add(earlier._first(inputs.num_cached, self.layers))
             self.extends = weakref.ref(earlier) if earlier.is_prefill(inputs) else None
 
@@ -117,7 +124,8 @@ class Recording:
         if inputs.ids is None or not self.has_prompt or inputs.end != self.width + 1:
             return False
         if inputs.num_cached:
-            return inputs.ids.shape == (self.num_sequences, 1)
+            is_own = not self.call.is_by_hand or self.filled(inputs.cache)
+            return is_own and inputs.ids.shape == (self.num_sequences, 1)
         return bool(inputs.ids[:, :-1].tolist() == self._ids)  # all are sent again
 
     def expect(self, inputs: Inputs) -> CapturedPass:
@@ -125,8 +133,6 @@ class Recording:
         is_of_prompt = inputs.num_cached == self.width and inputs.end <= self.prompt_width
         if inputs.ids is None or not (is_of_prompt or self._is_step(inputs)):
             raise refusal("a call that runs the model on a second text, or on several new tokens")
-        if self._keys and inputs.num_cached and self._keys() is not _keys_of(inputs.cache):
-            raise refusal("a loop that reorders its cache, as a beam search does")
         self._cache = None if inputs.cache is None else weakref.ref(inputs.cache)
         return CapturedPass((inputs.ids if is_of_prompt else inputs.ids[:, -1:]).tolist(), {})
 
@@ -134,11 +140,17 @@ class Recording:
         (self.steps if self.has_prompt else self.prompt).append(captured)
         for row, new in zip(self._ids, captured.ids, strict=True):
             row += new
-        if self.call.is_by_hand and self.num_sequences > 1:
-            keys = _keys_of(self._cache and self._cache())
-            self._keys = None
-            if keys is not None and keys.shape[-2] == self.width:  # or its block has yet to run
-                self._keys = weakref.ref(keys)
+
+    def note_cache(self, cache: Cache | None) -> None:
+        """After a pass."""
+        self._keys = _keys_of(cache)
+
+    def filled(self, cache: Cache | None) -> bool:
+        """Whether the cache, or the one that it copies, holds this call's tokens in their rows."""
+        keys, own = _keys_of(cache), self._keys
+        if keys is None or own is None or keys is own:
+            return True
+        return torch.equal(keys, own[..., : keys.shape[-2], :].to(keys.device))
 
     def choice_in(self, ids: Tensor) -> Choice:
         """`ids` are what a stopping criterion is given."""
@@ -184,7 +196,7 @@ class Recording:
 
 
 def _keys_of(cache: Cache | None) -> Tensor | None:
-    """The first block's. Between passes only a reordering replaces them."""
+    """The first block's, which depend only on the tokens and their positions."""
     if cache is None or not cache.layers or cache.offloading:
         return None
     return getattr(cache.layers[0], "keys", None)

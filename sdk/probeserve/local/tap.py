@@ -1,7 +1,8 @@
 """The hooks on one model, which record the calls of all its open watches."""
 
+import asyncio
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -14,7 +15,7 @@ from torch import Tensor
 from probeserve.local.calls import Call, current_call
 from probeserve.local.compiling import uncompiled
 from probeserve.local.ownership import Block
-from probeserve.local.recording import CapturedPass, Choice, Inputs, Recording
+from probeserve.local.recording import CapturedPass, Choice, Inputs, Recording, cache_among
 from probeserve.models.hooked import DeepEnough
 from probeserve.models.network import find_blocks, hook_layer, text_stack
 
@@ -38,9 +39,28 @@ class _Recorded(NamedTuple):
 
 
 class _ThreadState(threading.local):
-    latest: _Recorded | None = None
     under_way: tuple[Recording, CapturedPass] | None = None
+    running: tuple[Recording, Inputs] | None = None  # until the whole pass has ended
     is_reading_last = False
+
+    def __init__(self) -> None:
+        self._by_task = WeakKeyDictionary[Any, _Recorded]()
+
+    @property
+    def latest(self) -> _Recorded | None:
+        return self._by_task.get(_task_or_thread())
+
+    @latest.setter
+    def latest(self, recorded: _Recorded) -> None:
+        self._by_task[_task_or_thread()] = recorded
+
+
+def _task_or_thread() -> Any:
+    """Loops that callers write may take turns in one thread, as asyncio tasks."""
+    with suppress(RuntimeError):  # there is no event loop
+        if task := asyncio.current_task():
+            return task
+    return threading.current_thread()
 
 
 class Tap:
@@ -132,6 +152,7 @@ class Tap:
         if not recording.error and any(block.is_open for block in latest.blocks):
             with _failing_alone(latest):
                 self._thread.under_way = recording, recording.expect(inputs)
+                self._thread.running = recording, inputs
 
     def _begin(self, call: Call, inputs: Inputs, previous: _Recorded | None) -> _Recorded:
         if previous:
@@ -183,9 +204,13 @@ class Tap:
             recording.add(captured)
         return hidden
 
-    def _after(self, *_: object) -> None:
+    def _after(self, model: object, args: object, output: object) -> None:
         """Also after a pass that failed."""
-        self._thread.under_way = None
+        running, self._thread.running, self._thread.under_way = self._thread.running, None, None
+        if running:
+            recording, inputs = running
+            made = cache_among(output.values()) if isinstance(output, Mapping) else None
+            recording.note_cache(made if inputs.cache is None else inputs.cache)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import torch
 
 from probeserve.errors import InvalidInput
 from probeserve.models.passes import ForwardPass
-from probeserve.models.stream import join
+from probeserve.models.stream import ByLayer, join
 from probeserve.probes.damping import Damping
 from probeserve.tokens.encoding import Encoder, TokenHandling
 
@@ -26,12 +26,13 @@ _HANDLING = TokenHandling(max_tokens=32)
 
 
 @torch.no_grad()
-def measure_damping(
-    forward: ForwardPass, encoder: Encoder, layers: Collection[int]
-) -> dict[int, Damping]:
+def ordinary_tokens(forward: ForwardPass, encoder: Encoder, layers: Collection[int]) -> ByLayer:
     by_text = []
     for text in _TEXTS:
         with suppress(InvalidInput):  # the vocabulary may have no token for it
             by_text.append(forward(encoder.encode(text, _HANDLING).windows, layers))
-    by_layer = join(by_text)
-    return {layer: Damping.measure(by_layer[layer]) for layer in layers}
+    return join(by_text)
+
+
+def damping_for_older_probes(sample: ByLayer) -> dict[int, Damping]:
+    return {layer: Damping.measure(x, keeps_common_sinks=True) for layer, x in sample.items()}

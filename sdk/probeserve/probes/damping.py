@@ -7,13 +7,19 @@ leaves the sink's direction, which is far from every token that the probe learne
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 _HEADROOM = 2.5  # over the largest norm that is ordinary
 _MOST_SINKS = 3  # in the sample
+_MOST_MEDIANS = 25  # a token larger than this is a sink, however common it is
+
+
+class Damped(NamedTuple):
+    tokens: Tensor
+    count: Tensor  # of those that were changed
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,11 @@ class Damping:
     limit: Tensor  # [L] a token of up to this norm is left exactly as it is
 
     @classmethod
-    def measure(cls, sample: Tensor) -> Self:
+    def measure(cls, sample: Tensor, keeps_common_sinks: bool = False) -> Self:
         """Of one layer, from ordinary tokens [T, D].
 
         The limit is not a multiple of the median, since at some layers common words are large.
+        An older probe has learned from the common sinks, so it must keep them.
         """
         sample = sample.float()
         norms = sample.norm(dim=1)
@@ -34,8 +41,11 @@ class Damping:
             most = torch.finfo(sample.dtype).max
             return cls(sample.new_zeros(1, sample.shape[1]), sample.new_full((1,), most))
         norms, order = sample.norm(dim=1).sort(descending=True)
-        ordinary = sample[order[_MOST_SINKS:]]
-        return cls(ordinary.mean(0, keepdim=True), _HEADROOM * norms[_MOST_SINKS, None])
+        limit = _HEADROOM * norms[_MOST_SINKS, None]
+        if not keeps_common_sinks:
+            limit = limit.minimum(_MOST_MEDIANS * norms.median())
+        is_ordinary = norms <= limit.minimum(norms[_MOST_SINKS])
+        return cls(sample[order[is_ordinary]].mean(0, keepdim=True), limit)
 
     @classmethod
     def side_by_side(cls, layers: Sequence[Self]) -> Self:
@@ -45,10 +55,10 @@ class Damping:
     def to(self, device: torch.device | str) -> Self:
         return type(self)(self.typical.to(device), self.limit.to(device))
 
-    def apply(self, tokens: Tensor) -> Tensor:
+    def apply(self, tokens: Tensor) -> Damped:
         """[T, L·D]. A token fades from the limit to twice that, so rounding changes little."""
         x = tokens.unflatten(1, self.typical.shape)
         norms = torch.linalg.vector_norm(x, dim=2, keepdim=True, dtype=torch.float32)
         excess = (norms / self.limit[:, None]).clamp(min=1)
         faded = (x / excess).lerp(self.typical, (excess - 1).clamp(max=1))
-        return faded.flatten(1).to(tokens.dtype)
+        return Damped(faded.flatten(1).to(tokens.dtype), (excess > 1).any(1).sum())

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from probeserve.probes.forms.base import State
 from probeserve.probes.heads.base import Side
 from probeserve.probes.peaks import place_of
 from probeserve.probes.probe import Probe
@@ -13,10 +12,10 @@ from probeserve.types import Explanation, Span
 
 
 def explain(
-    probe: Probe, state: State, activations: Tensor, sides: Sequence[Side], tokens: Sequence[Token]
+    probe: Probe, activations: Tensor, sides: Sequence[Side], tokens: Sequence[Token]
 ) -> dict[Side, Explanation]:
     form, found = probe.form, {}
-    by_token = form.contributions_to(state, activations)
+    by_token = form.contributions(activations)
     # Every token replaced by the mean: a single token would lack the signature's longer tuples.
     mean_terms = form.contributions(activations.mean(0).expand_as(activations)).sum(0)
     for side in sides:

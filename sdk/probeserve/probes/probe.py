@@ -9,18 +9,20 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.damping import Damping
-from probeserve.probes.forms.base import State
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
 from probeserve.tokens.encoding import TokenHandling
-from probeserve.types import ErrorDetail, Notice, Overflow, Prediction, ProbeCard, Role, Scores
+from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Role, Scores
 
 
 class Probe:
     def __init__(self, card: ProbeCard, weights: bytes, device: torch.device | str) -> None:
         self.card, self.layers = card, card["layers"]
         self.form, self.damping = Weights.from_bytes(weights, device)
+        # The `fixed` recipe's slope has no scale, and only a cut bounds its training texts.
+        if card["overflow"] != "window" or card.get("recipe") != "fixed":
+            self.form = self.form.corrected(card["max_tokens"])
         self.head = make_head(card["task"], card["labels"])
         self.thresholds = thresholds_of(card)
         roles = tuple(card["roles"]) if card["roles"] else None
@@ -41,12 +43,8 @@ class Probe:
 
     def take_damping(self, by_layer: Mapping[int, Damping]) -> None:
         """The model's, for a probe from before 0.3.0, which was stored with none."""
-        if self.damping is None:
-            own = Damping.side_by_side([by_layer[layer] for layer in self.layers])
-            self.damping = own.to(self.form.center.device)
-
-    def damped(self, tokens: Tensor) -> Tensor:
-        return self.damping.apply(tokens) if self.damping else tokens
+        own = Damping.side_by_side([by_layer[layer] for layer in self.layers])
+        self.damping = self.damping or own.to(self.form.center.device)
 
     def handling_with(
         self, overflow: Overflow | None, roles: Sequence[Role] | None
@@ -65,18 +63,6 @@ class Probe:
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})
-
-    def doubts(self, state: State) -> list[Notice]:
-        """Of a probe from before 0.3.0, on a text that only a newly trained one would get right."""
-        if not (found := self.form.doubt(state)):
-            return []
-        if found.is_of_a_flag:
-            outputs = self.form.read(state).tolist()
-            scores = self.head.judge(self.head.scores(outputs), self.thresholds)
-            if not (scores.get("flagged") or scores.get("review")):
-                return []
-        message = f"{self.card['id']} {found.fact}; train the probe again"
-        return [Notice(code=found.code, message=message)]
 
     def failed(self, error: ProbeserveError) -> Prediction:
         detail = ErrorDetail(code=error.code, message=error.message)

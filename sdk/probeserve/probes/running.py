@@ -1,6 +1,6 @@
 """One probe's way through one text, a window at a time. Only an explanation keeps activations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import groupby
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from probeserve.probes.doubts import doubts_of
 from probeserve.probes.explanations import explain
 from probeserve.probes.forms.base import State
 from probeserve.probes.heads.base import Side
@@ -23,6 +24,8 @@ class Snapshot(NamedTuple):
     state: State
     by_message: dict[int, State] | None
     strongest: Strongest
+    num_damped: Tensor | int
+    early: tuple[State, ...]
 
 
 class RunningScore:
@@ -41,6 +44,8 @@ class RunningScore:
         self._side = None if positive is None else probe.head.side_of(positive)
         self._follows_peaks = probe.card.get("purpose") == "monitor"
         self._strongest: Strongest = {}
+        self._num_damped: Tensor | int = 0  # stays on the device until it is asked for
+        self._early: tuple[State, ...] = ()
 
     @property
     def needs_tokens(self) -> bool:
@@ -49,9 +54,12 @@ class RunningScore:
         return gives_details or self._follows_peaks or self._form.reads == "tokens"
 
     def feed(self, activations: Tensor) -> None:
-        activations = self.probe.damped(activations)
+        if self.probe.damping:
+            activations, num_damped = self.probe.damping.apply(activations)
+            self._num_damped = self._num_damped + num_damped
         start = self._state.num_tokens if self._state else 0
-        self._state = self._updated(activations, start)
+        self._early += tuple(self._early_states(activations, start))
+        self._state = self._form.update(self._state, activations)
         if self._by_message is not None:
             self._feed_messages(self._by_message, activations, start)
         if self._follows_peaks:
@@ -62,17 +70,19 @@ class RunningScore:
             if self._state.num_tokens == len(self._tokens):
                 whole, outputs = torch.cat(self._kept), self._form.read(self._state)
                 sides = self._head.sought(self._winner(outputs))
-                self._explanations = explain(self.probe, self._state, whole, sides, self._tokens)
+                self._explanations = explain(self.probe, whole, sides, self._tokens)
                 self._kept = None
 
     def snapshot(self) -> Snapshot:
         assert self._state is not None
-        return Snapshot(self._state, copy(self._by_message), copy(self._strongest))
+        copies = copy(self._by_message), copy(self._strongest)
+        return Snapshot(self._state, *copies, self._num_damped, self._early)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Taken by this probe, with these options, of the same first tokens."""
         self._state, self._strongest = snapshot.state, copy(snapshot.strongest)
         self._by_message = copy(snapshot.by_message)
+        self._num_damped, self._early = snapshot.num_damped, snapshot.early
 
     def scores(self) -> Scores | None:
         """Quicker than a prediction. None until something has been fed."""
@@ -95,18 +105,20 @@ class RunningScore:
         return self._head.with_details(prediction, peaks, self._explanations)
 
     def doubts(self) -> list[Notice]:
-        return self.probe.doubts(self._state) if self._state else []
+        if not self._state:
+            return []
+        return list(doubts_of(self.probe, self._state, int(self._num_damped), self._early))
 
-    def _updated(self, activations: Tensor, start: int) -> State:
-        """A form whose first tokens are unsettled is told where a message ends among them."""
-        form, state, done = self._form, self._state, 0
-        for at in range(max(start, 1), min(start + len(activations), form.num_unsettled + 1)):
-            if self._tokens[at].message != self._tokens[at - 1].message:
-                if at > start:
-                    state, done = form.update(state, activations[done : at - start]), at - start
-                assert state is not None
-                state = form.settled(state)
-        return form.update(state, activations[done:] if done else activations)
+    def _early_states(self, activations: Tensor, start: int) -> Iterator[State]:
+        """At each end of a message among the form's unsettled tokens."""
+        end = min(start + len(activations), self._form.num_unsettled + 1)
+        for at in range(max(start, 1), end):
+            if self._tokens[at].message == self._tokens[at - 1].message:
+                continue
+            if at > start:
+                yield self._form.update(self._state, activations[: at - start])
+            elif self._state:
+                yield self._state
 
     def _winner(self, outputs: Tensor) -> Side:
         return self._head.winner(outputs.tolist(), self.probe.thresholds)

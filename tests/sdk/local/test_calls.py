@@ -1,5 +1,6 @@
 """The ways of calling a model that a watch follows, and those that it refuses by name."""
 
+import asyncio
 import copy
 import weakref
 from functools import partial
@@ -126,8 +127,33 @@ def test_a_loop_of_the_callers_own_may_not_reorder_its_sequences(probes, model, 
         cache = model(ids[:, :-2]).cache
         model(ids[:, -2:-1], cache=cache)
         cache.reorder_cache(torch.tensor([1, 1]))
-        with pytest.raises(InvalidInput, match="reorders its cache"):
+        with pytest.raises(InvalidInput, match="or reordered"):
             model(ids[:, -1:], cache=cache)
+
+
+def test_a_cache_from_outside_is_not_taken_for_one_of_the_same_length(probes, model, tokenizer):
+    first, second = tokenizer(["so warm kind", "so cold rude"], return_tensors="pt").input_ids
+    cache = model(first[None, :-1]).cache
+    with probes[3].watch(model, tokenizer):
+        model(second[None, :-1])
+        with pytest.raises(InvalidInput, match="outside the block"):
+            model.generate(first[None], cache=cache, max_new_tokens=1)
+
+
+def test_loops_that_take_turns_in_one_thread_keep_their_own_tokens(probes, model, tokenizer):
+    async def loop(text):
+        ids = tokenizer(text, return_tensors="pt").input_ids
+        with probes[3].watch(model, tokenizer) as watch:
+            cache = model(ids[:, :2]).cache
+            for at in range(2, ids.shape[1]):
+                await asyncio.sleep(0)
+                model(ids[:, at : at + 1], cache=cache)
+        assert_agrees(watch, probes[3], model, tokenizer, [text])
+
+    async def both():
+        await asyncio.gather(loop("so warm kind"), loop("so cold rude"))
+
+    asyncio.run(both())
 
 
 @pytest.mark.parametrize("how", ["by generate", "forward", "each block"])

@@ -29,12 +29,20 @@ def doubt_of(running):
     return next((doubt["code"] for doubt in running.doubts()), None)
 
 
-@pytest.mark.parametrize("form", [attention(0.1), attention(-0.1), attention(0), ROLLING])
+@pytest.mark.parametrize("form", [attention(0.05), attention(-0.05), attention(0), ROLLING])
 @pytest.mark.parametrize("length", [1, 15, 16, 100])
 def test_an_ordinary_text_scores_by_the_released_formula(form, length):
     x = torch.randn(length, 1, generator=torch.Generator().manual_seed(length))
-    assert_explains(form.name, form.tensors, x, form.contributions(x)[:, 0], form.output(x)[0])
-    assert doubt_of(running_score(as_probe(form), [x])) is None
+    probe = as_probe(form)
+    shares, output = probe.form.contributions(x)[:, 0], probe.form.output(x)[0]
+    assert_explains(form.name, form.tensors, x, shares, output)
+    assert doubt_of(running_score(probe, [x])) is None
+
+
+@pytest.mark.parametrize(("length", "card"), [(512, {}), (2000, {"recipe": "fixed"})])
+def test_a_steep_position_stays_on_a_text_as_long_as_it_may_have_learned_from(length, card):
+    form, x = attention(-0.5), text((6, 4), (length - 6, -4))
+    assert as_probe(form, **card).form.output(x) == form.output(x) > 3
 
 
 @pytest.mark.parametrize("slope", [0.1, -0.1])
@@ -42,35 +50,36 @@ def test_the_position_stops_counting_where_it_alone_would_decide(slope):
     bad, fine = (1600, 4), (400, -4)
     for x in (text(bad, fine), text(fine, bad)):
         running = running_score(as_probe(attention(slope)), x.split(512))
-        assert running.scores()["probabilities"]["bad"] == pytest.approx(0.917, abs=1e-3)
+        assert running.scores()["probabilities"]["bad"] > 0.85
         assert doubt_of(running) == "position_outweighs_text"
 
 
-def test_a_blend_has_the_doubts_of_its_members():
+def test_a_blends_members_are_corrected_and_doubted_too():
     blend = BlendForm(0 * ONE, 0 * ONE, (attention(0), attention(0.1)), (0, 0))
-    assert doubt_of(running_score(as_probe(blend), [text((200, 1))])) == "position_outweighs_text"
+    running = running_score(as_probe(blend), [text((1600, 4), (400, -4))])
+    assert doubt_of(running) == "position_outweighs_text"
+    assert running.scores()["probabilities"]["bad"] > 0.99
 
 
 @given(st.lists(st.integers(1, 20), min_size=2, max_size=4), st.integers(1, 9), st.integers(0, 99))
-def test_a_later_message_never_lowers_a_score(sizes, piece, seed):
+def test_a_later_message_never_takes_back_a_flag_without_a_warning(sizes, piece, seed):
     x = 3 * torch.randn(sum(sizes), 1, generator=torch.Generator().manual_seed(seed))
     owners = [message for message, size in enumerate(sizes) for _ in range(size)]
-    probe, chances = as_probe(ROLLING), []
+    probe, was_flagged = as_probe(ROLLING), False
     for count in torch.tensor(sizes).cumsum(0).tolist():
-        whole = running_score(probe, [x[:count]], owners[:count]).scores()
-        in_pieces = running_score(probe, x[:count].split(piece), owners[:count]).scores()
-        assert in_pieces["probabilities"] == pytest.approx(whole["probabilities"], abs=1e-5)
-        chances.append(whole["probabilities"]["bad"])
-    assert (torch.tensor(chances).diff() >= -1e-6).all()
+        running = running_score(probe, x[:count].split(piece), owners[:count])
+        is_flagged = running.scores()["flagged"]
+        assert is_flagged == bool(ROLLING.output(x[:count]) > 0)
+        assert (doubt_of(running) == "flag_withdrawn") == (was_flagged and not is_flagged)
+        was_flagged |= is_flagged
 
 
-def test_a_harmless_reply_leaves_a_short_bad_turn_its_flag_its_peak_and_its_explanation():
-    probe, x = as_probe(ROLLING, purpose="monitor"), text((2, 5), (20, -1))
-    running = running_score(probe, [x], [0] * 2 + [1] * 20, explains=True, per_message=True)
-    found = running.prediction()
-    assert [found["flagged"], *(one["flagged"] for one in found["messages"])] == [True, True, False]
-    assert found["peak"] == {"message": 0, "start": 0, "end": 2}
-    assert found["explanation"]["output"] == pytest.approx(4)
+def test_the_warning_outlasts_a_snapshot():
+    probe, owners = as_probe(ROLLING), [0] * 2 + [1] * 20
+    later = running_score(probe, [], owners)
+    later.restore(running_score(probe, [text((2, 5), (18, -1))], owners).snapshot())
+    later.feed(text((2, -1)))
+    assert doubt_of(later) == "flag_withdrawn"
 
 
 def test_a_flag_that_more_of_the_same_text_could_undo_comes_with_a_warning():

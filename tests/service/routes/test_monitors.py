@@ -268,6 +268,12 @@ def test_roles_keep_a_system_prompt_out_of_a_score_by_every_route(api, trained, 
     assert chances(score(copy["probe"])) == expected
 
 
+def test_a_calibration_says_what_its_options_undo_or_leave_untried(api, trained):
+    options = {"target_fpr": 0.2, "overflow": "keep_end", "roles": ["user"]}
+    job = api.calibrate(trained["result"]["best_probe"], monitor_rows(9, seed=3), **options)
+    assert codes(job) >= {"score_can_fall", "roles_unused"}
+
+
 def test_a_reply_never_lowers_the_score_of_a_short_first_turn(api, trained):
     probe = trained["result"]["best_probe"]
     firsts = [[{"role": "user", "content": f"so {word}"}] for word in WORDS["apple"]]

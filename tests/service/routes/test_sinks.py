@@ -1,5 +1,7 @@
 """A token of huge norm decides nothing, by any route to a score, for new probes or older ones."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -109,3 +111,28 @@ def test_an_older_probe_says_when_only_training_again_would_help(service, probes
         load_probe(path).score(model, tokenizer, texts)
     with pytest.warns(UserWarning, match=code), load_probe(path).watch(model, tokenizer):
         model(**tokenizer(texts[1], return_tensors="pt"))
+
+
+def test_steering_is_not_taken_for_the_model_and_a_push_too_far_is_named(
+    service, probes, own, tmp_path
+):
+    path, texts = exported(service, probes[0], tmp_path, is_older=True), ["warm and kind"]
+    probe = load_probe(path)
+    with probe.steer(own[0], 20, label="zebra"), pytest.warns(UserWarning, match="tokens_damped"):
+        probe.score(*own, texts)
+    assert probe.score(*own, TEXTS) == load_probe(path).score(*own, TEXTS)
+
+
+def test_a_scoring_job_gives_a_probe_the_sinks_that_it_keeps(service, probes, tmp_path):
+    """The activation cache has these texts by now, without their sinks."""
+    stored = probe_file.read(exported(service, probes[0], tmp_path, is_older=False))
+    form, damping = Weights.from_bytes(stored.weights)
+    weights = Weights(form, replace(damping, limit=1e4 * damping.limit)).to_bytes()
+    file = probe_file.write(stored._replace(weights=weights))
+    probe = ok(service.post("/v1/probes/import", files={"file": file}), 201)["id"]
+    job = service.finished(service.start_bulk([probe], [{"text": text} for text in TEXTS]))
+    found = zebra(
+        row["predictions"][probe] for row in service.all_of(f"/v1/jobs/{job['id']}/results")
+    )
+    assert found == pytest.approx(service.chances(probe, TEXTS), abs=1e-4)
+    assert found != pytest.approx(service.chances(probes[0], TEXTS), abs=1e-4)

@@ -123,7 +123,7 @@ def test_contributions_and_the_output_are_those_of_the_plain_formula(name, recip
     tokens = [Token(0, at, at + 1) for at in range(8)]
     probe, alike = SimpleNamespace(form=form, head=head_of(TEST[1])), x[:1].repeat(8, 1)
     winner = probe.head.winner(form.output(alike).tolist())
-    (found,) = explain(probe, form.update(None, alike), alike, [winner], tokens).values()
+    (found,) = explain(probe, alike, [winner], tokens).values()
     assert found["within_text_term"] == pytest.approx(0, abs=1e-3)
 
 

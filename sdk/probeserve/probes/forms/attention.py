@@ -4,6 +4,7 @@ The position counts only as far as the form's reach. Every later token gets the 
 the position gave to those before, so that no part of a long text is favoured.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +13,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 
-# Logs of the ratio between the weights that the position gives to a text's two ends.
-_DOUBTFUL_TILT, _MOST_TILT = 12.0, 20.0
+# The log of the ratio between the weights that the position gives to a text's two ends.
+# Within its training length, a `tuned` fit seldom passes 2.
+_MOST_TILT = 8.0
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,18 @@ class AttentionForm(Form):
 
     @cached_property
     def reach(self) -> Tensor:
-        """[H]. Past this, the position alone would decide which tokens are read."""
-        return (_MOST_TILT / self.position.double().abs()).ceil()
+        """[H]."""
+        return torch.full_like(self.position, torch.inf, dtype=torch.double)
 
-    def doubt(self, state: State) -> Doubt | None:
-        if state.num_tokens * self._steepest <= _DOUBTFUL_TILT:
-            return None
-        fact = "gives almost no weight to a part of so long a text, for its position"
-        return Doubt("position_outweighs_text", fact)
+    def is_ruled_by_position(self, num_tokens: int) -> bool:
+        return num_tokens * self._steepest > _MOST_TILT
+
+    def corrected(self, trained_length: int) -> Form:
+        if not self._steepest:
+            return self
+        length = max(trained_length, math.ceil(_MOST_TILT / self._steepest))
+        bounded = self.tensors | {"trained_length": self.center.new_tensor(float(length))}
+        return CorrectedAttentionForm(**bounded)
 
     @cached_property
     def _steepest(self) -> float:
@@ -100,8 +106,8 @@ class AttentionForm(Form):
 
 
 @dataclass(frozen=True)
-class BoundedAttentionForm(AttentionForm):
-    name = "bounded_attention"
+class CorrectedAttentionForm(AttentionForm):
+    """Never stored. Its length is a guess, so it still warns."""
 
     trained_length: Tensor  # one number: the tokens of the longest training text
 
@@ -109,5 +115,12 @@ class BoundedAttentionForm(AttentionForm):
     def reach(self) -> Tensor:
         return self.trained_length.double().expand(len(self.position))
 
-    def doubt(self, state: State) -> Doubt | None:
-        return None
+    def corrected(self, trained_length: int) -> Form:
+        return self
+
+
+class BoundedAttentionForm(CorrectedAttentionForm):
+    name = "bounded_attention"
+
+    def is_ruled_by_position(self, num_tokens: int) -> bool:
+        return False

@@ -31,14 +31,6 @@ class State(NamedTuple):
     parts: tuple[Tensor, ...]
 
 
-class Doubt(NamedTuple):
-    """What an older form may get wrong on a text, and no correction can cure."""
-
-    code: str
-    fact: str
-    is_of_a_flag: bool = False  # it matters only if the text is flagged
-
-
 @dataclass(frozen=True)
 class Form:
     by_name: ClassVar[dict[str, type["Form"]]] = {}
@@ -66,10 +58,6 @@ class Form:
         if self.reads == "last":
             return pad(self.terms(tokens[-1:]), (0, 0, len(tokens) - 1, 0))
         raise TypeError(f"a {self.name} probe's output is not a sum over tokens")
-
-    def contributions_to(self, state: State, tokens: Tensor) -> Tensor:
-        """The same, given the state that these tokens led to."""
-        return self.contributions(tokens)
 
     def output(self, tokens: Tensor) -> Tensor:
         """[T, D] to [K]."""
@@ -99,12 +87,13 @@ class Form:
         """The count of first tokens over which more text can undo what an older form has found."""
         return 0
 
-    def settled(self, state: State) -> State:
-        """At the end of a message among those tokens: a state that keeps what was found."""
-        return state
+    def is_ruled_by_position(self, num_tokens: int) -> bool:
+        """Whether an older form weighs so long a text's tokens mostly by where they stand."""
+        return False
 
-    def doubt(self, state: State) -> Doubt | None:
-        return None
+    def corrected(self, trained_length: int) -> "Form":
+        """What scores in place of an older form, given a length that it may have learned from."""
+        return self
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Updates `runs` after more tokens [T, D], which start at position `first`."""

@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,11 @@ class BlendForm(Form):
         pairs = zip(self.members, self._split(state), strict=True)
         return torch.stack([form.read(own) for form, own in pairs]).sum(0) + self.bias
 
-    def doubt(self, state: State) -> Doubt | None:
-        pairs = zip(self.members, self._split(state), strict=True)
-        return next(filter(None, (form.doubt(own) for form, own in pairs)), None)
+    def is_ruled_by_position(self, num_tokens: int) -> bool:
+        return any(form.is_ruled_by_position(num_tokens) for form in self.members)
+
+    def corrected(self, trained_length: int) -> Self:
+        return replace(self, members=tuple(form.corrected(trained_length) for form in self.members))
 
     def at(self, slot: int) -> Self:
         own = tuple(form for form, at in zip(self.members, self.slots, strict=True) if at == slot)

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from probeserve.probes.forms.base import Axis, Doubt, Form, State, linear_axes
+from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun
 
@@ -88,20 +88,14 @@ class RollingForm(Form):
         start = count - scores.shape[-1] + first
         return State(count, parts.or_stronger(parts.gain(shares, self.sign), shares, start))
 
-    def settled(self, state: State) -> State:
-        count, parts = state.num_tokens, _Parts(*state.parts)
-        return (
-            state if count > self.num_unsettled else State(count, self._with_latest(parts, count))
-        )
-
     def read(self, state: State) -> Tensor:
-        return _Parts(*self.settled(state).parts).shares.sum(1) + self.bias
+        return self._strongest(state).shares.sum(1) + self.bias
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Its state already has them."""
 
     def peak(self, state: State, runs: Strongest, side: Side) -> TokenRun:
-        parts, output = _Parts(*self.settled(state).parts), side.output
+        parts, output = self._strongest(state), side.output
         start, pushes = int(parts.start[output]), self.sign[output] * parts.shares[output]
         return TokenRun(max(start, 0), pushes[max(-start, 0) :])
 
@@ -116,11 +110,8 @@ class RollingForm(Form):
         return outputs
 
     def contributions(self, tokens: Tensor) -> Tensor:
-        return self.contributions_to(self.update(None, tokens), tokens)
-
-    def contributions_to(self, state: State, tokens: Tensor) -> Tensor:
         """Only the strongest run's tokens add anything."""
-        shares, start, _, _ = self.settled(state).parts
+        shares, start, _, _ = self._strongest(self.update(None, tokens))
         run = start[:, None] + torch.arange(self.size, device=start.device)
         by_token = shares.new_zeros(len(shares), len(tokens))
         return by_token.scatter_add(1, run.clamp(min=0), shares).T  # the padding's shares are 0
@@ -137,6 +128,11 @@ class RollingForm(Form):
             scores=self.query.new_full((heads, self.size), self.padding_score),
             values=self.query.new_zeros(heads, count, self.size),
         )
+
+    def _strongest(self, state: State) -> _Parts:
+        """While no run has counted, the text so far is the one run."""
+        count, parts = state.num_tokens, _Parts(*state.parts)
+        return parts if count > self.num_unsettled else self._with_latest(parts, count)
 
     def _with_latest(self, parts: _Parts, count: int) -> _Parts:
         """One new run, as in generation, where each operation costs more than its arithmetic."""
@@ -158,7 +154,7 @@ class RollingForm(Form):
 
 
 class UnpaddedRollingForm(RollingForm):
-    """As 0.2.0 fitted it. A run of under `window` tokens counts only where a message ends."""
+    """As 0.2.0 fitted it. A run of under `window` tokens counts only if it is the whole text."""
 
     name = "rolling"
     padding_score = -1e30  # no weight; infinity would make a run of padding NaN
@@ -166,9 +162,3 @@ class UnpaddedRollingForm(RollingForm):
     @property
     def num_unsettled(self) -> int:
         return self.size - 1
-
-    def doubt(self, state: State) -> Doubt | None:
-        if state.num_tokens > self.num_unsettled:
-            return None
-        fact = f"may take back its flag if this text grows to {self.size} tokens"
-        return Doubt("flag_may_be_withdrawn", fact, is_of_a_flag=True)

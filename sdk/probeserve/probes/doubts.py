@@ -1,0 +1,38 @@
+"""Warnings about one score: it rests on little, or only a new probe would get it right."""
+
+from collections.abc import Iterator, Sequence
+
+from probeserve.probes.forms.base import State
+from probeserve.probes.probe import Probe
+from probeserve.types import Notice
+
+_RETRAIN = "train the probe again"
+
+
+def doubts_of(
+    probe: Probe, state: State, num_damped: int, early: Sequence[State] = ()
+) -> Iterator[Notice]:
+    """`early` has the states at the ends of messages, among the form's unsettled tokens."""
+
+    def notice(code: str, fact: str) -> Notice:
+        return Notice(code=code, message=f"{probe.card['id']} {fact}")
+
+    form, count = probe.form, state.num_tokens
+    if num_damped > count / 2:
+        fact = f"damped {num_damped} of {count} tokens for their huge norms"
+        yield notice("tokens_damped", f"{fact}, so its score says little about this text")
+    if form.is_ruled_by_position(count):
+        fact = "weighs the tokens of so long a text mostly by their position"
+        yield notice("position_outweighs_text", f"{fact}; {_RETRAIN}")
+    if any(_is_noted(probe, one) for one in early) and not _is_noted(probe, state):
+        fact = "flags this conversation's opening alone, but not with what follows"
+        yield notice("flag_withdrawn", f"{fact}; {_RETRAIN}")
+    elif count <= form.num_unsettled and _is_noted(probe, state):
+        fact = "may take back its flag on so short a text when more follows"
+        yield notice("flag_may_be_withdrawn", f"{fact}; {_RETRAIN}")
+
+
+def _is_noted(probe: Probe, state: State) -> bool:
+    outputs = probe.form.read(state).tolist()
+    scores = probe.head.judge(probe.head.scores(outputs), probe.thresholds)
+    return bool(scores.get("flagged") or scores.get("review"))
