@@ -67,7 +67,7 @@ class _Splitter:
         if not generation:
             return rules.deal(rows, free, self._seed)[0]
         # Fold 0 is dealt first, so it would take every row that is added alone.
-        fold = random.Random(f"{self._seed} {generation}").randrange(NUM_FOLDS)
+        fold = random.Random(f"{self._seed} {rows[0].fingerprint}").randrange(NUM_FOLDS)
         small = [cluster for cluster in free if len(cluster) <= self._num_rows / NUM_FOLDS]
         folds = rules.deal(rows, small, self._seed)
         return folds[fold] if fold < len(folds) else []

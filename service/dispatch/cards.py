@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cachetools import LRUCache, cached
 from fastapi.concurrency import run_in_threadpool
 
+from planning.calibrations import signs_in
 from probeserve.errors import InvalidInput
 from schemas.probes import ProbeCard
 from store import probes
@@ -22,6 +23,7 @@ class Cards:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._by_id = cached(LRUCache(1024), lock=threading.Lock())(self._read)
+        self.signs = cached(LRUCache(1024), lock=threading.Lock())(self._read_signs)
         self._waiting: LookUps = {}
         self._running: LookUps = {}
 
@@ -56,3 +58,7 @@ class Cards:
     def _read(self, probe_id: str) -> ProbeCard:
         with self._database() as session:
             return probes.get_card(session, probe_id)
+
+    def _read_signs(self, probe_id: str) -> list[float] | None:
+        with self._database() as session:
+            return signs_in(probes.load(session, probe_id).weights)

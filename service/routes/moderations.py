@@ -3,10 +3,13 @@ import uuid
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
+from planning.calibrations import untrained_for
 from planning.heads import rules_of
 from probeserve.errors import InvalidInput, NotFound, Unavailable, quote
 from probeserve.probes.heads import Head
+from probeserve.probes.signs import only_rises
 from schemas.batches import MAY_BE_OF_ONE_TEXT, ScoreOptions
 from schemas.moderations import Moderation, ModerationReply, ModerationRequest
 from schemas.probes import ProbeCard
@@ -34,6 +37,9 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
     except (NotFound, InvalidInput) as error:
         raise type(error)(error.code, error.reason).at("model") from None
     sources = _sources(cards)
+    for name, card in cards.items():
+        if card.spec.never_falls:
+            _check_signs(name, card, await run_in_threadpool(context.cards.signs, card.id))
 
     def write(results: list[TextResult], _: Usage) -> str:
         found = [_moderation(result, at, sources) for at, result in enumerate(results)]
@@ -80,6 +86,14 @@ def _categories(name: str, card: ProbeCard) -> dict[str, str]:
     except InvalidInput as error:
         reason = f"{quote(name)} has no class to flag; name one when you train or calibrate it"
         raise InvalidInput(error.code, reason).at("model") from None
+
+
+def _check_signs(name: str, card: ProbeCard, signs: list[float] | None) -> None:
+    """The shape has no place for the warning that `/v1/score` gives."""
+    for label in _categories(name, card).values():
+        if signs and not only_rises(card.head, label, signs):
+            error = untrained_for(label, card)
+            raise InvalidInput(error.code, error.reason).at("model")
 
 
 def _moderation(result: TextResult, at: int, sources: dict[str, _Category]) -> Moderation:

@@ -62,6 +62,7 @@ def calibrate(
         values = request.threshold, request.review_threshold
         thresholds = {label: _stated(label, *values) for label in labels}
 
+    warnings += _stale_thresholds(request, card, labels)
     card.id, card.calibrated_from, card.imported_from = new_id("probe"), card.id, None
     card.job, card.created_at = claim.task.job_id, utc_now()
     card.overflow = request.overflow or card.overflow
@@ -94,16 +95,34 @@ def _offer(
 def _contest(judge: Judge, card: ProbeCard, weights: bytes, old: ProbeCard) -> Promotion:
     """Traffic seldom has positives, so the probes meet on the new one's own test rows."""
     with judge.database() as session:
-        if probes.has_weights(session, old.id, weights):
-            return Promotion(moved=True, reason="the new probe has the same weights")
+        has_same_weights = probes.has_weights(session, old.id, weights)
+    same = Promotion(moved=True, reason="the new probe has the same weights")
     if not (plan := judge.plan_of(card)):
-        reason = "the data set that the new probe was trained on is not here to compare the two on"
-        return Promotion(moved=False, reason=reason)
+        lack = "the data set that it was trained on is not here to compare the two on"
+        if has_same_weights:
+            return Promotion(moved=True, reason=f"{same.reason}, but {lack}")
+        return Promotion(moved=False, reason=f"the new probe has other weights, and {lack}")
     with judge.database() as session:
         inputs = datasets.read_training_inputs(session, card.dataset, card.test_dataset)
     original = card.model_copy(update={"id": card.calibrated_from})  # the copy is not yet stored
-    outputs = judge.score(original, inputs, plan.test)
-    return judge.contest(Challenger(card, plan, inputs, outputs), old)
+    challenger = Challenger(card, plan, inputs, judge.score(original, inputs, plan.test))
+    ranked = same if has_same_weights else judge.contest(challenger, old)
+    if not ranked.moved:
+        return ranked
+    caught = judge.compare_catches(challenger, old)
+    reason = f"{ranked.reason}; {caught.reason}"
+    return Promotion(moved=caught.moved, reason=reason, comparison=ranked.comparison)
+
+
+def _stale_thresholds(
+    request: CalibrateRequest, card: ProbeCard, labels: list[str]
+) -> Iterator[Notice]:
+    """Of the other categories, where the new probe reads texts in another way than `card`."""
+    reading = request.overflow or card.overflow, set(request.roles or card.roles or ())
+    stale = [one.label for one in card.all_thresholds if one.target_fpr and one.label not in labels]
+    if stale and reading != (card.overflow, set(card.roles or ())):
+        fact = f"the thresholds for {quote(stale)} were set with the old roles and overflow"
+        yield notice("thresholds_stale", f"{fact}, so their rates may change; calibrate them too")
 
 
 def _stated(label: str, value: float, review_value: float | None) -> Threshold:

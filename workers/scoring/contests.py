@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planning import plans
-from probeserve.errors import ProbeserveError
+from probeserve.errors import ProbeserveError, quote
 from probeserve.types import Promote
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
@@ -22,10 +22,12 @@ from store.database import Database
 from store.promotions import ALWAYS
 from workers.evaluation.bootstrap import Measured, compare, figures, measure
 from workers.evaluation.heads import predictions_of
+from workers.evaluation.heads.base import Predictions
 from workers.scoring.scorer import Scorer
 
 _TOLERANCE = 0.01  # a loss this small counts only if the interval shows it to be real
 _MIN_UNSEEN_ROWS = 20
+_MOST_LOST_RECALL = 0.1
 _ROWS_AT_ONCE = 256
 
 Outputs = dict[int, list[float]]  # by row of a plan
@@ -38,6 +40,34 @@ class Challenger(NamedTuple):
     plan: plans.Plan
     inputs: list[RowInput]
     outputs: Outputs
+
+    def predictions(self, outputs: Outputs, rows: list[int]) -> Predictions:
+        """Its own or its rival's, on those rows."""
+        chosen = np.array([outputs[at] for at in rows])
+        return predictions_of(self.plan.head, self.plan.targets[rows], chosen)
+
+
+class _Catches(NamedTuple):
+    label: str
+    num_positives: int
+    now: int
+    before: int
+
+    @property
+    def lost_share(self) -> float:
+        return (self.before - self.now) / self.num_positives
+
+
+def _catches(new: Challenger, old: ProbeCard, of_old: Outputs) -> Iterator[_Catches]:
+    if not (rows := list(of_old)):
+        return
+    ours, theirs = (new.predictions(outputs, rows) for outputs in (new.outputs, of_old))
+    for now, before in zip(new.card.all_thresholds, old.all_thresholds, strict=False):
+        labels = [now.label]
+        if (is_positive := ours.answers(labels) == 1).any():
+            caught = ours.chances(labels) > now.value, theirs.chances(labels) > before.value
+            counts = (int(flags[is_positive].sum()) for flags in caught)
+            yield _Catches(now.label, int(is_positive.sum()), *counts)
 
 
 def deciding_metric(card: ProbeCard, test: Measured) -> str:
@@ -91,6 +121,17 @@ class Judge:
             reason += f"; {old.id} was trained on most of them, which favours it"
         return Promotion(moved=not is_worse, reason=reason, comparison=found)
 
+    def compare_catches(self, new: Challenger, old: ProbeCard) -> Promotion:
+        """Each at its own thresholds, which no ranking shows. It names the largest loss."""
+        of_old = self.score(old, new.inputs, list(new.outputs))
+        losses = list(_catches(new, old, of_old))
+        if not losses:
+            return Promotion(moved=True, reason="no test row can compare the two thresholds")
+        worst = max(losses, key=lambda one: one.lost_share)
+        counts = f"{worst.now} of {worst.num_positives} test rows, and the old probe {worst.before}"
+        reason = f"at its threshold for {quote(worst.label)}, it catches {counts}"
+        return Promotion(moved=worst.lost_share <= _MOST_LOST_RECALL, reason=reason)
+
     def plan_of(self, card: ProbeCard) -> plans.Plan | None:
         """How its rows were split, if its data sets are still here."""
         request = TrainRequest.model_construct(
@@ -122,11 +163,10 @@ class Judge:
     def _compare(self, new: Challenger, old: ProbeCard, of_old: Outputs) -> Comparison | None:
         if not (rows := list(of_old)):
             return None
-        targets, clusters = new.plan.targets[rows], new.plan.clusters(rows)
+        clusters = new.plan.clusters(rows)
 
         def measured(outputs: Outputs) -> Measured:
-            found = predictions_of(new.plan.head, targets, np.array([outputs[at] for at in rows]))
-            return measure([found], clusters, self.check_stop)
+            return measure([new.predictions(outputs, rows)], clusters, self.check_stop)
 
         a, b = measured(new.outputs), measured(of_old)
         return compare(new.card.id, a, old.id, b, deciding_metric(new.card, a))

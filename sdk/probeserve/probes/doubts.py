@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from probeserve.probes.forms.base import State
 from probeserve.probes.probe import Probe
+from probeserve.probes.signs import only_rises
 from probeserve.types import Notice
 
 _RETRAIN = "train the probe again"
@@ -24,6 +25,10 @@ def doubts_of(
     if form.is_ruled_by_position(count):
         fact = "weighs the tokens of so long a text mostly by their position"
         yield notice("position_outweighs_text", f"{fact}; {_RETRAIN}")
+    labels = (threshold["label"] for threshold in probe.thresholds)
+    if form.signs and not all(only_rises(probe.head, label, form.signs) for label in labels):
+        fact = "was not trained to look for what it flags, so harmless words can hide a passage"
+        yield notice("positive_label_untrained", f"{fact}; {_RETRAIN} with the label to flag")
     if any(_is_noted(probe, one) for one in early) and not _is_noted(probe, state):
         fact = "flags this conversation's opening alone, but not with what follows"
         yield notice("flag_withdrawn", f"{fact}; {_RETRAIN}")

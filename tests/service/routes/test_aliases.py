@@ -167,11 +167,9 @@ def test_a_calibration_with_other_weights_must_not_be_worse(api, name, first):
         job = start_calibration(api, probe, alias=name, promote="if_not_worse", **request)
         return api.finished(job)["result"]["promotion"]
 
-    assert offer(name) == {
-        "moved": True,
-        "reason": "the new probe has the same weights",
-        "comparison": None,
-    }
+    same = offer(name)
+    assert (same["moved"], same["comparison"]) == (True, None)
+    assert same["reason"].startswith("the new probe has the same weights; at its threshold")
     backwards = [
         row | {"label": ("apple", "zebra")[at % 2]} for at, row in enumerate(make_rows(seed=4))
     ]

@@ -36,9 +36,38 @@ def test_nor_for_a_label_that_it_does_not_take_the_maximum_for(api, labels, tmp_
     api.finished(start_calibration(api, probe, positive_label="apple"))
     (path := tmp_path / "probe").write_bytes(api.get(f"/v1/probes/{probe}/export").content)
     stored = probe_file.read(path)
-    file = probe_file.write(stored._replace(card=stored.card | {"positive_label": "zebra"}))
+    threshold = {"value": 0.5, "label": "zebra", "target_fpr": None, "num_negatives": 0}
+    card = stored.card | {"positive_label": "zebra", "threshold": threshold}
+    file = probe_file.write(stored._replace(card=card))
     mislabelled = ok(api.post("/v1/probes/import", files={"file": file}), 201)["id"]
     assert refusal(api, mislabelled, None)["code"] == "positive_label_untrained"
+    (result,) = ok(api.try_score(mislabelled, ["warm"]))["results"]
+    assert [warning["code"] for warning in result["warnings"]] == ["positive_label_untrained"]
+    ok(api.post("/v1/moderations", json={"model": probe, "input": "warm"}))
+    refused = api.post("/v1/moderations", json={"model": mislabelled, "input": "warm"})
+    assert error_of(refused, 422)["code"] == "positive_label_untrained"
+
+
+def test_a_higher_threshold_that_loses_recall_is_worse(api):
+    def offer(rows, **options):
+        traffic = api.upload([{"text": row["text"]} for row in rows])
+        job = start_calibration(
+            api, probe, dataset=traffic, target_fpr=0.1, alias="kept", **options
+        )
+        return api.finished(job)["result"]["promotion"]
+
+    probe, rows = api.train_probe(layers=[0], positive_label="zebra"), make_rows(80, seed=1)
+    harmless = [row for row in rows if row["label"] == "apple"]
+    offer(harmless)
+    assert offer(harmless[2:], promote="if_not_worse")["moved"]
+    polluted = offer(rows, promote="if_not_worse")
+    assert (polluted["moved"], "'zebra', it catches" in polluted["reason"]) == (False, True)
+
+
+def test_thresholds_that_were_set_for_other_roles_are_named(api):
+    probe = api.train_probe(category_rows(30), layers=[0], target_fpr=0.2)
+    job = api.finished(start_calibration(api, probe, positive_label="rude", roles=["user"]))
+    assert [w["code"] for w in job["warnings"] if "'warm'" in w["message"]] == ["thresholds_stale"]
 
 
 def test_jobs_say_when_overlap_with_a_deleted_parent_cannot_be_checked(api):

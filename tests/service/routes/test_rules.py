@@ -201,11 +201,18 @@ class Service(RuleBasedStateMachine):
 
     # Revisions and deletions
 
-    @rule(at=picks, removed=picks, relabelled=picks, num_added=st.sampled_from([0, 1, 6]))
-    def revise_and_train(self, at, removed, relabelled, num_added):
+    @rule(
+        at=picks,
+        removed=picks,
+        relabelled=picks,
+        num_added=st.sampled_from([0, 1, 6]),
+        leaks=st.booleans(),
+    )
+    def revise_and_train(self, at, removed, relabelled, num_added, leaks):
         parent = pick(self.datasets, at)
         rows, added = list(self.datasets[parent]), new_rows(num_added)
-        added.append(pick(rows, relabelled) | {"id": f"leak-{next(numbers)}", "split": "test"})
+        if leaks:
+            added.append(pick(rows, relabelled) | {"id": f"leak-{next(numbers)}", "split": "test"})
         removed, relabelled = removed % 15, 15 + relabelled % 10
         label = LABELS[rows[relabelled]["label"] == LABELS[0]]
         body = {"remove": [removed], "relabel": {relabelled: label}, "add": added}

@@ -87,6 +87,11 @@ class Form:
         """The count of first tokens over which more text can undo what an older form has found."""
         return 0
 
+    @property
+    def signs(self) -> list[float] | None:
+        """If it takes each output's maximum (1) or minimum (-1) over the text."""
+        return None
+
     def is_ruled_by_position(self, num_tokens: int) -> bool:
         """Whether an older form weighs so long a text's tokens mostly by where they stand."""
         return False

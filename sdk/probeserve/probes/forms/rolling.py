@@ -67,6 +67,10 @@ class RollingForm(Form):
     def size(self) -> int:
         return int(self.window)
 
+    @cached_property
+    def signs(self) -> list[float]:
+        return self.sign.tolist()
+
     def update(self, state: State | None, tokens: Tensor) -> State:
         before, earlier = (state.num_tokens, _Parts(*state.parts)) if state else (0, self._empty())
         scores, values = self._project(tokens)
