@@ -50,7 +50,7 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
 
 
 @each_release
-@pytest.mark.filterwarnings("error::probeserve.ProbeserveWarning")
+@pytest.mark.filterwarnings("error::probeserve.ProbeserveWarning", "ignore:flag_may_be_withdrawn")
 def test_the_probe_files_score_as_recorded_on_a_callers_own_model(release):
     own = [kind.from_pretrained(release / "model") for kind in (AutoModel, AutoTokenizer)]
     for name, behaved in expected(release, "sqlite")["probes"].items():

@@ -62,7 +62,8 @@ class Transformer:
             max_layer=count if count < config.num_hidden_layers else None,
         )
         self.forward = proven_pass(network, self.encoder, packed, int8)
-        sample = ordinary_tokens(self.forward, self.encoder, range(count + 1))
+        on_device = ordinary_tokens(self.forward, self.encoder, range(count + 1))
+        sample = {layer: tokens.cpu() for layer, tokens in on_device.items()}
         self.damping = {layer: Damping.measure(tokens) for layer, tokens in sample.items()}
         self.older_damping = damping_for_older_probes(sample)
         self.batch_tokens = batch_tokens or default_batch_tokens(self.device.type)

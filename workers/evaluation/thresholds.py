@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
+from scipy.special import betaincinv, expit, logit
 
 from schemas.probes import Threshold
 from workers.evaluation.heads.base import Array, Flags, Predictions
 from workers.evaluation.intervals import Interval, effective_count
 
 # With fewer negatives above it than this, a threshold's true rate is little better than a guess.
+_TIE, _MARGIN, _MANY_TIES = 1e-4, 1e-2, 5  # the first two are in log-odds
 _MIN_FALSE_POSITIVES = 3
 
 
@@ -29,7 +30,12 @@ def choose_thresholds(
 def value_for(negatives: Array, rate: float) -> float:
     """A new negative exceeds the k-th highest of n with probability k / (n + 1)."""
     k = max(math.floor((len(negatives) + 1) * rate), 1)
-    return float(np.sort(negatives)[-k])
+    value = float(np.sort(negatives)[-k])
+    if not 0 < value < 1:
+        return value
+    # Texts whose peak is in a shared opening tie, and rounding would then flag half of them.
+    is_tied = np.abs(logit(negatives) - logit(value)) < _TIE
+    return float(expit(logit(value) + _MARGIN)) if is_tied.sum() >= _MANY_TIES else value
 
 
 def expected_rate(negatives: Array, clusters: NDArray[np.int64], value: float) -> float:

@@ -19,7 +19,7 @@ _MOST_MEDIANS = 25  # a token larger than this is a sink, however common it is
 
 class Damped(NamedTuple):
     tokens: Tensor
-    count: Tensor  # of those that were changed
+    num_changed: Tensor
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ def test_every_method_agrees_on_texts_conversations_and_windows(
     job = embedded.api.train(rows, specs=SPECS, positive_label="apple", target_fpr=0.2, **handling)
     probes = [exported(fitted["id"]) for fitted in job["result"]["probes"]]
     assert {probe.card["method"] for probe in probes} == set(METHODS)
-    assert {probe._probe.form.name for probe in probes} == set(Form.by_name) - {"network"}
+    never_alone = {"network", "attention", "rolling"}  # a blend's member, and two older forms
+    assert {probe._probe.form.name for probe in probes} == set(Form.by_name) - never_alone
     assert [len(probes[0].windows(tokenizer, text)) for text in TEXTS + CHATS] == [1, 1, 3, 2, 3]
     for probe in probes:
         assert_agrees(embedded.api, probe, model, tokenizer)

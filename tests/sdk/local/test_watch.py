@@ -48,8 +48,11 @@ def test_only_the_flagged_sequence_is_stopped(probes, model, tokenizer):
 
 
 @pytest.mark.parametrize("kind", ["dynamic", "static"])
-def test_a_sliding_window_a_thread_and_space_around_the_reply(probes, tiny_folder, tokenizer, kind):
+def test_a_sliding_window_a_thread_and_space_around_the_reply(
+    probes, tiny_folder, tokenizer, monkeypatch, kind
+):
     warnings.filterwarnings("ignore", "revision_mismatch")
+    monkeypatch.setattr(probes[2]._probe, "damping", None)  # so that it measures this model's
     model = AutoModelForCausalLM.from_pretrained(tiny_folder("gemma3_text"))
     inputs = writing(tokenizer, ["so warm\n\nmenu \n"], **prompted(tokenizer, CHATS[1:]))
     inputs |= {"cache_implementation": "static", "max_new_tokens": 3} if kind == "static" else {}

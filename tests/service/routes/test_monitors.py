@@ -1,6 +1,7 @@
 """From labelled messages to a calibrated monitor that says where."""
 
 import csv
+from string import ascii_letters
 
 import pytest
 from transformers import AutoModel, AutoTokenizer
@@ -21,9 +22,15 @@ def trained(api):
     )
 
 
+def harmless_chat(at):
+    """Each opens in its own way, since a shared opening would give them all one score."""
+    first, *rest = conversation(30, seed=100 + at)
+    return [first | {"content": f"{ascii_letters[at]} {first['content']}"}, *rest]
+
+
 @pytest.fixture(scope="module")
 def calibrated(api, trained):
-    traffic = [{"messages": conversation(30, seed=100 + at)} for at in range(39)]
+    traffic = [{"messages": harmless_chat(at)} for at in range(39)]
     request = {"target_fpr": 0.1, "review_fpr": 0.25, "alias": "watch"}
     return api.calibrate(trained["result"]["best_probe"], traffic, **request)
 
@@ -61,7 +68,7 @@ def test_a_calibrated_probe_has_the_old_weights_and_the_rate_asked_for(api, trai
     assert [threshold["value"], threshold["review_value"]] == [sorted(before)[k] for k in (-4, -10)]
 
     ranks = sorted(range(39), key=lambda at: -before[at])
-    chats = [conversation(30, seed=100 + ranks[place]) for place in (0, 6, 20)]
+    chats = [harmless_chat(ranks[place]) for place in (0, 6, 20)]
     found = api.predict("watch", None, conversations=chats)
     assert [(p["flagged"], p["review"]) for p in found] == [(1, 0), (0, 1), (0, 0)]
     assert found[0]["probabilities"]["bad"] == pytest.approx(max(before), abs=1e-4)

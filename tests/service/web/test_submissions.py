@@ -116,7 +116,7 @@ def test_a_form_that_is_sent_again_is_one_job_until_that_job_is_seen(visit, embe
         page.expect_heading("Jobs")
         page.tab.get_by_role("link", name="Train", exact=True).click()
         page.locator("input[type=file]").set_input_files(tmp_path / "rows.json")
-        expect(page.tab.get_by_role("status")).to_contain_text("20 rows")
+        expect(page.tab.get_by_role("status").filter(has_text="20 rows")).to_be_visible()
         page.tick_methods("mean")
         page.button("Train").click()
 

@@ -19,3 +19,10 @@ def test_the_interval_holds_the_rate_that_a_threshold_reaches(count, copies, rat
         errors.append(expected_rate(negatives, clusters, value) - (1 - value))
     assert 0.9 <= np.mean(held) < 1
     assert abs(np.mean(errors)) < 0.015
+
+
+def test_rounding_flags_none_of_the_negatives_that_tie_at_the_threshold():
+    negatives = np.array([0.02] * 97 + [0.1, 0.2, 0.3])
+    value = value_for(negatives, 0.05)
+    assert ((negatives * (1 + 1e-5) > value).sum(), value < 0.021) == (3, True)
+    assert value_for(negatives, 0.02) == 0.2
