@@ -26,9 +26,9 @@ from workers.evaluation.thresholds import rate_interval, value_for
 
 MODEL, RATE, ALL = "HuggingFaceTB/SmolLM2-135M-Instruct", 0.05, 10_000
 # By turns: harmless conversations to calibrate on, harmless ones to test on, and harmful ones.
-SIZES = {40: (300, 300, 300), 200: (150, 100, 150)}
+SIZES = {40: (300, 300, 300)}
 NUM_FAMILIES, FAMILY_SIZE = 15, 10  # of 1,000 turns: harmless ones, and harmful copies of each
-PARTS = ["40", "200", "1000", "chats"]
+PARTS = ["40", "1000", "chats"]
 NAMES = ["monitor", "mean", "attention"]
 
 
