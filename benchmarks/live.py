@@ -30,10 +30,9 @@ _WORDS_BY_ROLE = {"user": 20, "assistant": 50}
 
 def train_monitor(api: Api) -> str:
     """A `rolling` probe that reads texts whole. What it learned does not change its cost."""
-    probe = api.train_probe(
-        EXAMPLES, specs=[{"method": "rolling"}], overflow="window", recipe="fixed"
-    )
-    return api.calibrate(probe, threshold=1, positive_label="negative")["result"]["probe"]
+    options = {"overflow": "window", "recipe": "fixed", "positive_label": "negative"}
+    probe = api.train_probe(EXAMPLES, specs=[{"method": "rolling"}], **options)
+    return api.calibrate(probe, threshold=1)["result"]["probe"]
 
 
 class Texts:
