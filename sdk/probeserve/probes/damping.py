@@ -7,6 +7,7 @@ leaves the sink's direction, which is far from every token that the probe learne
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
@@ -19,7 +20,7 @@ _MOST_MEDIANS = 25  # a token larger than this is a sink, however common it is
 
 class Damped(NamedTuple):
     tokens: Tensor
-    num_changed: Tensor
+    num_changed: Tensor | int
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,19 @@ class Damping:
 
     def apply(self, tokens: Tensor) -> Damped:
         """[T, L·D]. A token fades from the limit to twice that, so rounding changes little."""
+        if tokens.is_cpu and self._is_far_within(tokens):  # asking a GPU would mean waiting for it
+            return Damped(tokens, 0)
         x = tokens.unflatten(1, self.typical.shape)
         norms = torch.linalg.vector_norm(x, dim=2, keepdim=True, dtype=torch.float32)
         excess = (norms / self.limit[:, None]).clamp(min=1)
         faded = (x / excess).lerp(self.typical, (excess - 1).clamp(max=1))
         return Damped(faded.flatten(1).to(tokens.dtype), (excess > 1).any(1).sum())
+
+    def _is_far_within(self, tokens: Tensor) -> bool:
+        """A quick test that most texts pass. In generation, each operation counts."""
+        norms = torch.linalg.vector_norm(tokens, dim=1, dtype=torch.float32).tolist()
+        return tokens.shape[1] == self.typical.numel() and all(x <= self._least for x in norms)
+
+    @cached_property
+    def _least(self) -> float:
+        return float(self.limit.min())

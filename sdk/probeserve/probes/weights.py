@@ -18,7 +18,8 @@ class Weights(NamedTuple):
     def to_bytes(self) -> bytes:
         tensors = load(self.form.to_bytes())
         if self.damping:
-            tensors |= {_DAMPING + name: x for name, x in vars(self.damping.to("cpu")).items()}
+            tensors[f"{_DAMPING}typical"] = self.damping.typical.cpu()
+            tensors[f"{_DAMPING}limit"] = self.damping.limit.cpu()
         return save(tensors)
 
     @classmethod
