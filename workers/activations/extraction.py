@@ -148,10 +148,11 @@ class Extraction:
 
     def _compute(self, indices: list[int]) -> Iterator[int]:
         texts = [self._texts[i] for i in indices]
-        keeps_tokens, damping = "tokens" in self._kinds, self._model.damping
+        keeps_tokens = "tokens" in self._kinds
+        damping = cache(lambda layer, device: self._model.damping[layer].to(device))
         for at, raw in self._model.stream(texts, self.layers, on_host=keeps_tokens):
             index = indices[at]
-            by_layer = {k: damping[k].to(x.device).apply(x).tokens for k, x in raw.items()}
+            by_layer = {k: damping(k, x.device).apply(x).tokens for k, x in raw.items()}
             for layer, summary in _summaries_on_host(by_layer).items():
                 if not all(x.isfinite().all() for x in summary.values()):
                     reason = f"the model's activations at layer {layer} are not finite"

@@ -13,8 +13,8 @@ from workers.evaluation.heads.base import Array, Flags, Predictions
 from workers.evaluation.intervals import Interval, effective_count
 
 # With fewer negatives above it than this, a threshold's true rate is little better than a guess.
-_TIE, _MARGIN, _MANY_TIES = 1e-4, 1e-2, 5  # the first two are in log-odds
 _MIN_FALSE_POSITIVES = 3
+_TIE, _MARGIN, _MANY_TIES = 1e-4, 1e-2, 5  # the first two are in log-odds
 
 
 def choose_thresholds(

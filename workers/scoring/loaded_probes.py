@@ -51,7 +51,7 @@ class LoadedProbes:
         if max(probe.layers) > info.depth or len(set(probe.layers)) < count:
             return False
         tokens = torch.zeros(3, count * info.width, device=self._model.device)
-        if not probe.damping or probe.damping.apply(tokens).tokens.shape != tokens.shape:
+        if probe.damped(tokens).tokens.shape != tokens.shape:
             return False
         shapes = {probe.form.output(tokens).expand(3, -1).shape}
         if probe.card["capabilities"]["explain"]:

@@ -23,8 +23,8 @@ from probeserve.local.checks import (
 from probeserve.local.compiling import uncompiled
 from probeserve.local.prompts import Prompts
 from probeserve.local.sequences import in_fp32
-from probeserve.local.steering import pushing, unsteered
-from probeserve.local.tap import unwatched
+from probeserve.local.steering import pushing
+from probeserve.local.switches import unsteered, unwatched
 from probeserve.local.watch import Watch
 from probeserve.models.batching import default_batch_tokens
 from probeserve.models.hooked import HookedPass
@@ -162,13 +162,10 @@ class LocalProbe:
             reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
             raise InvalidInput("activations_mismatch", reason).at("activations")
         with in_fp32(probe):
-            tokens, num_damped = probe.input_from(by_layer), 0
-            if probe.damping:
-                tokens, count = probe.damping.apply(tokens)
-                num_damped = int(count)
+            tokens, num_damped = probe.damped(probe.input_from(by_layer))
             state = probe.form.update(None, tokens)
             prediction = probe.predict(probe.form.read(state).tolist())
-            warn_of(doubts_of(probe, state, num_damped))
+            warn_of(doubts_of(probe, state, int(num_damped)))
         return prediction
 
     def directions(

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
@@ -16,20 +15,9 @@ from probeserve.local.calls import Call, current_call
 from probeserve.local.compiling import uncompiled
 from probeserve.local.ownership import Block
 from probeserve.local.recording import CapturedPass, Choice, Inputs, Recording, cache_among
+from probeserve.local.switches import unwatched
 from probeserve.models.hooked import DeepEnough
 from probeserve.models.network import find_blocks, hook_layer, text_stack
-
-_is_unwatched = ContextVar("is_unwatched", default=False)
-
-
-@contextmanager
-def unwatched() -> Iterator[None]:
-    """For the passes that a probe makes itself."""
-    token = _is_unwatched.set(True)
-    try:
-        yield
-    finally:
-        _is_unwatched.reset(token)
 
 
 class _Recorded(NamedTuple):
@@ -134,7 +122,7 @@ class Tap:
         self, model: object, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
     ) -> None:
         # Torch gives no kwargs to a hook that another thread is just adding or removing.
-        if kwargs is None or model is not self._model or _is_unwatched.get():
+        if kwargs is None or model is not self._model or unwatched.is_on:
             return
         if any("continuous_batching" in type(value).__module__ for value in kwargs.values()):
             for block in self._blocks:  # it runs in a thread of its own, so no owner can be told

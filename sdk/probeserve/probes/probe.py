@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from probeserve.errors import InvalidInput, ProbeserveError
-from probeserve.probes.damping import Damping
+from probeserve.probes.damping import Damped, Damping
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
@@ -43,8 +43,12 @@ class Probe:
 
     def take_damping(self, by_layer: Mapping[int, Damping]) -> None:
         """The model's, for a probe from before 0.3.0, which was stored with none."""
-        own = Damping.side_by_side([by_layer[layer] for layer in self.layers])
-        self.damping = self.damping or own.to(self.form.center.device)
+        if self.damping is None:
+            own = Damping.side_by_side([by_layer[layer] for layer in self.layers])
+            self.damping = own.to(self.form.center.device)
+
+    def damped(self, tokens: Tensor) -> Damped:
+        return self.damping.apply(tokens) if self.damping else Damped(tokens, 0)
 
     def handling_with(
         self, overflow: Overflow | None, roles: Sequence[Role] | None

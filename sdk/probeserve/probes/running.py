@@ -54,9 +54,8 @@ class RunningScore:
         return gives_details or self._follows_peaks or self._form.reads == "tokens"
 
     def feed(self, activations: Tensor) -> None:
-        if self.probe.damping:
-            activations, num_damped = self.probe.damping.apply(activations)
-            self._num_damped = self._num_damped + num_damped
+        activations, num_damped = self.probe.damped(activations)
+        self._num_damped = self._num_damped + num_damped
         start = self._state.num_tokens if self._state else 0
         self._early += tuple(self._early_states(activations, start))
         self._state = self._form.update(self._state, activations)

@@ -59,11 +59,11 @@ class AttentionForm(Form):
     def update(self, state: State | None, tokens: Tensor) -> State:
         """For each head, the log of the weights' sum [H], and the weighted mean [H, K]."""
         scores, values = self._project(tokens, state.num_tokens if state else 0)
-        total, mean = scores.logsumexp(0), torch.einsum("th,thk->hk", scores.softmax(0), values)
+        total = scores.logsumexp(0).double()
+        mean = torch.einsum("th,thk->hk", scores.softmax(0), values)
         if state is None:
-            return State(len(tokens), (total.double(), mean))
+            return State(len(tokens), (total, mean))
         earlier_total, earlier_mean = state.parts
-        total = total.double()
         share = (total - earlier_total).sigmoid().float()[:, None]
         parts = earlier_total.logaddexp(total), earlier_mean.lerp(mean, share)
         return State(state.num_tokens + len(tokens), parts)
