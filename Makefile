@@ -17,7 +17,7 @@ run: install
 # Three at a time even on two cores, since the tests often wait for a server. The groups stay
 # in order, so that the long fault tests do not start last. They start many processes, hence compileall.
 test: install
-	$(BIN)/python -m compileall -q sdk/probeserve schemas broker planning runtime store service workers
+	$(BIN)/python -m compileall -q sdk/probeserve schemas labelling broker planning runtime store service workers
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 test-quick: install

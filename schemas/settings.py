@@ -55,6 +55,8 @@ class Settings(BaseSettings):
     prefix_cache_mb: NonNegativeInt = 1024
     prefix_cache_seconds: Annotated[float, Field(gt=0, le=86_400)] = 300
     loaded_probes_mb: PositiveInt = 512
+    project_memory_mb: PositiveInt = 1024
+    label_hold_seconds: PositiveFloat = 600
     jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     max_connections: PositiveInt = 10_000
@@ -78,6 +80,7 @@ class Settings(BaseSettings):
     max_explained_chars: PositiveInt = 1_000_000
     max_dataset_rows: PositiveInt = 5_000_000
     max_training_rows: PositiveInt = 1_000_000
+    max_given_labels: PositiveInt = 50_000
     max_chunks: PositiveInt = 200_000
     max_texts_per_request: PositiveInt = 2048
     max_queued_texts: PositiveInt = 16_384

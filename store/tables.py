@@ -8,7 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, DynamicMapped, Mapped, mapped_column
 
 from store.columns import UtcDateTime, utc_now
 
-TaskKind = Literal["train", "extract", "fit", "score_chunk", "conclude"]
+TaskKind = Literal["train", "extract", "fit", "score_chunk", "read_chunk", "conclude"]
 Object = dict[str, Any]
 Objects = list[dict[str, Any]]
 Serial = BigInteger().with_variant(Integer, "sqlite")  # only that type counts up there
@@ -41,6 +41,7 @@ class DatasetRecord(Base):
     read: Mapped[Object | None]
     warnings: Mapped[Objects]
     parent: Mapped[str | None]  # no foreign key: it still says so once that one is deleted
+    project: Mapped[str | None]  # likewise, the one whose labels it holds
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
@@ -62,6 +63,7 @@ class RowRecord(Base):
     group: Mapped[str | None]
     span: Mapped[Object | None]
     fingerprint: Mapped[str]  # equal for texts that differ only in case and spacing
+    weight: Mapped[float | None]  # how many rows of a project's pool it stands for
 
 
 class LineageRecord(Base):
@@ -189,6 +191,68 @@ class AliasEventRecord(Base):
     action: Mapped[str]
     probe: Mapped[str | None]
     job: Mapped[str | None]
+
+
+class ProjectRecord(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    definition: Mapped[Object]
+    job_id: Mapped[str]  # no foreign key: the project outlives the job that read it
+    version: Mapped[int] = mapped_column(default=0)  # goes up when another ranking is due
+    warnings: Mapped[Objects] = mapped_column(default=list)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class _OfAProject:
+    project_id: Mapped[str] = mapped_column(
+        ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True, sort_order=-1
+    )
+
+
+class SourceRecord(_OfAProject, Base):
+    """One of a project's data sets, and where its rows stand among the project's."""
+
+    __tablename__ = "project_sources"
+
+    start: Mapped[int] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
+    is_pool: Mapped[bool]
+
+
+class VectorsRecord(_OfAProject, Base):
+    """A chunk of a project's rows, as a safetensors file."""
+
+    __tablename__ = "project_vectors"
+
+    stage: Mapped[Literal["means", "features"]] = mapped_column(Text, primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    tensors: Mapped[bytes]
+
+
+class AnswerRecord(_OfAProject, Base):
+    """A project's row that has been offered, labelled or skipped."""
+
+    __tablename__ = "project_answers"
+
+    row: Mapped[int] = mapped_column(primary_key=True)
+    status: Mapped[str]
+    truth: Mapped[str | None]  # JSON, as text so that it can be grouped
+    reason: Mapped[str | None]
+    chance: Mapped[float | None]
+    labeller: Mapped[str | None]
+    held_until: Mapped[float | None]  # on the database's clock
+    version: Mapped[int] = mapped_column(default=0)  # the project's, when it was answered
+    labelled_at: Mapped[datetime | None]
+
+
+class RankingRecord(_OfAProject, Base):
+    __tablename__ = "project_rankings"
+
+    version: Mapped[int]
+    offers: Mapped[Object]
+    findings: Mapped[Object]
 
 
 class ModelRecord(Base):

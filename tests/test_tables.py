@@ -15,7 +15,7 @@ from schemas.specs import Spec
 from workers.evaluation.heads.base import Predictions
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ["sdk/probeserve", "schemas", "broker", "planning", "runtime", "store"]
+PACKAGES = ["sdk/probeserve", "schemas", "labelling", "broker", "planning", "runtime", "store"]
 PACKAGES += ["service", "workers"]
 TABLES = {
     "sdk/probeserve/probes/heads/__init__.py",

@@ -14,6 +14,7 @@ from tests.support.models import ROOT
 SERVICE_PACKAGES = [
     "broker",
     "migrations",
+    "labelling",
     "planning",
     "runtime",
     "schemas",

@@ -1,0 +1,63 @@
+"""The rows whose labels would teach the most, with no near-duplicates among them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from labelling.arrays import Features, Indices
+from schemas.rankings import Reason
+
+NEAR_DUPLICATE = 0.6  # a cosine; most pairs that share 70% of their words are above it
+_BLOCK, _MOST_BLOCKS = 500, 40
+
+
+class Aim(NamedTuple):
+    """One order in which to take rows."""
+
+    column: int
+    reason: Reason
+
+
+def choose(
+    features: Features,
+    scores: Features,
+    free: Indices,
+    aims: Sequence[Aim],
+    avoided: Indices,
+    size: int,
+) -> dict[int, Reason]:
+    """The best of `free` by each aim in turn, unlike each other and unlike those `avoided`."""
+    candidates, chosen = _in_turns(scores, free, aims), dict[int, Reason]()
+    for _ in range(_MOST_BLOCKS):
+        block = list(islice(candidates, _BLOCK))
+        own = features[[row for row, _ in block]]
+        is_out = (own @ features[[*avoided, *chosen]].T > NEAR_DUPLICATE).any(1)
+        are_alike = own @ own.T > NEAR_DUPLICATE
+        for at, (row, reason) in enumerate(block):
+            if not is_out[at]:
+                chosen[row] = reason
+                is_out |= are_alike[at]
+            if len(chosen) == size:
+                return chosen
+    return chosen
+
+
+def _in_turns(scores: Features, free: Indices, aims: Sequence[Aim]) -> Iterator[tuple[int, Reason]]:
+    depth = _BLOCK * _MOST_BLOCKS // max(len(aims), 1) + 1
+
+    def in_order(aim: Aim) -> Iterator[tuple[int, Reason]]:
+        own = scores[free, aim.column]
+        order = np.argsort(np.abs(own) if aim.reason == "uncertain" else -own)
+        return ((row, aim.reason) for row in free[order[:depth]].tolist())
+
+    return chain.from_iterable(zip(*map(in_order, aims), strict=True))
+
+
+def near_duplicates(features: Features, rows: Sequence[int]) -> dict[int, list[int]]:
+    """For those of the rows that have any among the others."""
+    indices = np.array(rows, np.int64)
+    are_alike = np.triu(features[indices] @ features[indices].T > NEAR_DUPLICATE, 1)
+    are_alike |= are_alike.T
+    return {rows[at]: indices[are_alike[at]].tolist() for at in np.flatnonzero(are_alike.any(1))}

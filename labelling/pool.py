@@ -1,0 +1,41 @@
+"""What a ranking is made from: a project's rows as arrays, and the labels so far."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelling.arrays import Features, Indices, Mask, Values
+from labelling.projection import NUM_FEATURES
+
+
+@dataclass(frozen=True)
+class Pool:
+    features: Features  # [N, features]
+    first: Indices  # [N] the first row with the same text, which stands for all its copies
+    counts: Values  # [N] at such a row, the copies in the traffic; 0 at any other
+    groups: Indices  # [N] equal for rows that must be held out together
+    is_usable: Mask  # [N] it was read, and is not a test row
+    leads: Features | None = None  # [N, labels] a probe's log-odds, less those of its threshold
+
+    @property
+    def num_bytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if part is not None)
+
+
+def bytes_needed(num_rows: int, num_labels: int) -> int:
+    """To keep a pool and rank it."""
+    return num_rows * (4 * NUM_FEATURES + 256 + 32 * num_labels)
+
+
+class Labelled(NamedTuple):
+    """Distinct texts, in the order of labelling."""
+
+    rows: Indices
+    answers: NDArray[np.int8]  # [rows, labels]: 1, 0 or UNKNOWN
+    chances: Values  # the probability with which each was drawn; NaN if it was not drawn
+
+    @property
+    def is_random(self) -> Mask:
+        return np.isfinite(self.chances)

@@ -1,0 +1,108 @@
+"""One ranking of a pool: the rows to offer next, and what the labels so far show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labelling import sampling
+from labelling.arrays import Features, Indices, Values
+from labelling.calibration import score_at
+from labelling.choosing import Aim, choose, near_duplicates
+from labelling.estimates import Sample
+from labelling.gains import recent_gain
+from labelling.pool import Labelled, Pool
+from labelling.ranker import Ranker, Scores
+from schemas.estimates import Estimate, Gain
+from schemas.rankings import Offers
+
+_NUM_CHOSEN, _NUM_RANDOM = 300, 200
+_FEW_POSITIVES = 10
+
+
+@dataclass(frozen=True)
+class Ranking:
+    pool: Pool
+    labelled: Labelled
+    skipped: Indices
+    sought: Sequence[int]  # the columns of the labels to find, and to give figures for
+
+    @cached_property
+    def _scores(self) -> Scores:
+        return Ranker(self.pool, self.labelled).scores(np.arange(len(self.pool.counts)))
+
+    @cached_property
+    def unanswered(self) -> Indices:
+        """The traffic's distinct texts that are neither labelled nor skipped."""
+        is_open = self.pool.counts > 0
+        is_open[self.labelled.rows] = is_open[self.skipped] = False
+        return np.flatnonzero(is_open)
+
+    @cached_property
+    def weights(self) -> Values | None:
+        scores = self._highest(self._scores.held_out)
+        return sampling.weigh(scores, self.pool.counts, self.labelled, self.unanswered)
+
+    def offers(self, offered: Sequence[int], generator: np.random.Generator) -> Offers:
+        """`offered` are rows that someone holds, or that were drawn and must be offered again."""
+        features, scores = self.pool.features, self._scores.fitted
+        free = np.setdiff1d(self.unanswered, offered, assume_unique=True)
+        highest, counts = self._highest(scores)[free], self.pool.counts[free]
+        places, chances = sampling.draw(highest, counts, _NUM_RANDOM, generator)
+        drawn = dict(zip(free[places].tolist(), chances.tolist(), strict=True))
+        avoided = np.array([*offered, *self.skipped[-_NUM_CHOSEN:]], np.int64)
+        chosen = choose(features, scores, free, self._aims(), avoided, _NUM_CHOSEN)
+        listed = list({*offered, *drawn, *chosen})
+        return Offers(
+            chosen=list(chosen.items()),
+            drawn=list(drawn.items()),
+            near_duplicates=near_duplicates(features, listed),
+            has_more=len(free) > len(drawn),
+        )
+
+    def threshold(self, column: int, target_fpr: float | None) -> float | None:
+        """In the ranker's scores. With no target, it is the one for the best F1."""
+        sample = self._sample(self._scores.held_out, column)
+        if sample is None or not sample.has_both_answers:
+            return None
+        if target_fpr:
+            return sample.threshold_for(target_fpr)
+        return score_at(sample, sample.chance_for_best_f1())
+
+    def estimate(self, column: int, target_fpr: float | None) -> Estimate | None:
+        sample, threshold = self._sample(self._scores.held_out, column), self.threshold(column, target_fpr)
+        return sample and sample.estimate(np.inf if threshold is None else threshold)
+
+    def estimate_of_probe(self, column: int) -> Estimate | None:
+        """Of the probe that the project started from, at its own threshold."""
+        sample = None if self.pool.leads is None else self._sample(self.pool.leads, column)
+        return sample and sample.estimate(0)
+
+    def recent_gain(self) -> Gain | None:
+        if self.weights is None:
+            return None
+        held_out = self._scores.held_out[self.labelled.rows]
+        return recent_gain(self.pool, self.labelled, held_out, self.weights, self.sought)
+
+    def _sample(self, scores: Features, column: int) -> Sample | None:
+        if self.weights is None:
+            return None
+        rows, answers = self.labelled.rows, self.labelled.answers[:, column]
+        own = scores[rows, column].astype(float)
+        return Sample.of(own, answers, self.weights, self.pool.groups[rows])
+
+    def _highest(self, scores: Features) -> Features:
+        return scores[:, self.sought].max(1)
+
+    def _aims(self) -> list[Aim]:
+        """They start at another one each time, for the sake of whoever takes a row at a time."""
+        num_positives, aims = (self.labelled.answers == 1).sum(0), list[Aim]()
+        for column, count in enumerate(num_positives):
+            has_lead = self.pool.leads is not None and self.pool.leads[:, column].any()
+            if count or has_lead:
+                aims.append(Aim(column, "uncertain"))
+                if column in self.sought and count < _FEW_POSITIVES:
+                    aims.append(Aim(column, "likely_positive"))
+        start = len(self.labelled.rows) % max(len(aims), 1)
+        return aims[start:] + aims[:start]

@@ -1,0 +1,97 @@
+"""What a new project means, once its defaults are filled in, and whether it can work."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from labelling.pool import bytes_needed
+from planning.heads import rules_of
+from probeserve.errors import InvalidInput, quote
+from probeserve.labels import Truth
+from probeserve.types import HeadName
+from schemas.probes import ProbeCard
+from schemas.projects import Definition, ProjectCreate
+from schemas.settings import Settings
+
+_FROM_THE_PROBE = ("model", "roles", "max_tokens", "overflow")
+
+
+def define(
+    request: ProjectCreate, card: ProbeCard | None, given: Mapping[str, Truth], settings: Settings
+) -> Definition:
+    """`given` has the labels that came with the rows, by the field that each stands in."""
+    _check_distinct(request.datasets, "datasets")
+    labels = request.labels or (card.labels if card else [])
+    if not labels:
+        raise InvalidInput("labels_required", "list the classes or categories").at("labels")
+    _check_distinct(labels, "labels")
+    fields = request.model_dump(exclude={"examples"})
+    if card:
+        fields |= {name: fields[name] or getattr(card, name) for name in _FROM_THE_PROBE}
+        if not request.positive_label and card.positive_label in labels:
+            fields["positive_label"] = card.positive_label
+    fields |= {"labels": labels, "task": _task(request, card, given), "examples": None}
+    fields |= {"probe": card and card.id, "model": settings.source(fields["model"]).name}
+    definition = Definition(**fields)
+
+    _check_labels(definition, settings)
+    asked_by = "target_fpr" if request.target_fpr else None
+    rules = rules_of(definition.head)
+    definition.positive_label = rules.positive_label(definition.positive_label, asked_by)
+    if card:
+        _check_probe(definition, card)
+    for field, truth in given.items():
+        try:
+            definition.checked(truth)
+        except InvalidInput as error:
+            raise error.at(field) from None
+    return definition
+
+
+def leading_labels(definition: Definition, card: ProbeCard) -> dict[str, str]:
+    """The probe's label for each of the project's. Positive labels match whatever their names."""
+    found = {label: label for label in definition.ranked if label in card.labels}
+    if definition.positive_label and card.positive_label:
+        found.setdefault(definition.positive_label, card.positive_label)
+    return found
+
+
+def check_size(definition: Definition, num_rows: int, settings: Settings) -> None:
+    needed_mb = bytes_needed(num_rows, len(definition.ranked)) / (1 << 20)
+    if needed_mb > settings.project_memory_mb:
+        fact = f"ranking {num_rows} rows would take {needed_mb:.0f} MB"
+        limit = f"PROBESERVE_PROJECT_MEMORY_MB is {settings.project_memory_mb}"
+        reason = f"{fact}, and {limit}; use a random sample of the rows"
+        raise InvalidInput("too_many_rows", reason).at("datasets")
+
+
+def _task(request: ProjectCreate, card: ProbeCard | None, given: Mapping[str, Truth]) -> HeadName:
+    if request.task:
+        return request.task
+    has_lists = not all(isinstance(truth, str) for truth in given.values())
+    has_categories = card and card.head.categories and not request.positive_label
+    return "multi_label" if has_lists or has_categories else "classification"
+
+
+def _check_distinct(names: list[str], field: str) -> None:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InvalidInput("invalid_request", f"{quote(name)} is listed twice").at(field)
+
+
+def _check_labels(definition: Definition, settings: Settings) -> None:
+    if (count := len(definition.labels)) > settings.max_classes:
+        reason = f"there are {count} labels; the limit is {settings.max_classes} classes"
+        raise InvalidInput("too_many_classes", reason).at("labels")
+    if count == 1 and not definition.head.categories:
+        reason = "a project needs two or more classes, or else categories"
+        raise InvalidInput("one_class", reason).at("labels")
+
+
+def _check_probe(definition: Definition, card: ProbeCard) -> None:
+    if card.model != definition.model:
+        reason = f"the probe reads {card.model}, and the project {definition.model}"
+        raise InvalidInput("models_differ", reason).at("probe")
+    if not leading_labels(definition, card):
+        fact = f"the probe's labels {quote(card.labels)} say nothing of {quote(definition.ranked)}"
+        reason = f"{fact}; the two must share a label, or each have a positive label"
+        raise InvalidInput("labels_differ", reason).at("probe")

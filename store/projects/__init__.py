@@ -1,0 +1,1 @@
+"""Projects: their rows, their labels and their rankings."""

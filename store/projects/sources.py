@@ -1,0 +1,37 @@
+"""A project's rows are those of its data sets, end to end."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from store import datasets
+from store.tables import RowRecord, SourceRecord
+
+_ROWS_AT_ONCE = 200
+
+
+def of(session: Session, project_id: str) -> Sequence[SourceRecord]:
+    query = select(SourceRecord).filter_by(project_id=project_id).order_by(SourceRecord.start)
+    return session.scalars(query).all()
+
+
+def count_rows(session: Session, project_id: str) -> int:
+    return sum(source.size for source in of(session, project_id))
+
+
+def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[int, RowRecord]:
+    wanted, found = sorted(rows), {}
+    for source in of(session, project_id):
+        positions = [row - source.start for row in wanted if 0 <= row - source.start < source.size]
+        for record in datasets.read_whole(session, source.dataset_id, positions) if positions else []:
+            found[source.start + record.position] = record
+    return found
+
+
+def in_pages(rows: Iterable[int]) -> Iterator[list[int]]:
+    """Of a size to read at once."""
+    remaining = iter(rows)
+    while page := list(islice(remaining, _ROWS_AT_ONCE)):
+        yield page

@@ -1,0 +1,63 @@
+"""A project's labels as a data set, whose rows say how much of the pool each stands for."""
+
+from collections.abc import Iterator
+
+from labelling.pool import Pool
+from labelling.sampling import MIN_RANDOM_ROWS
+from probeserve.errors import InvalidInput, quote
+from schemas.base import Notice, notice
+from schemas.datasets import Dataset
+from schemas.settings import Settings
+from store.database import Database
+from store.dataset_writer import writing
+from store.projects import rankings, sources
+from store.rows import StoredRow, stored_truth
+from store.tables import RowRecord
+
+_COPIED = ("id", "text", "messages", "span", "group", "fingerprint")
+
+
+def write(database: Database, settings: Settings, project_id: str, pool: Pool) -> Dataset:
+    state = rankings.read_state(database, project_id)
+    if not state.truths:
+        raise InvalidInput("too_few_rows", "the project has no labels yet")
+    by_text = state.ranking(pool).weights
+    weights = {}
+    if by_text is not None:
+        weights = dict(zip(state.latest_by_text(pool).values(), by_text.tolist(), strict=True))
+
+    name = f"labels of {state.definition.name or project_id}"[:256]
+    with writing(database, settings, name, project=project_id) as writer:
+        unread = []
+        for page in sources.in_pages(sorted(state.truths)):
+            with database() as session:
+                rows = sources.read_rows(session, project_id, page)
+            unread += [row for row in page if not (pool.is_usable[row] or _is_test(rows[row]))]
+            batch = [
+                _copied(rows[row]) | stored_truth(state.truths[row]) | {"weight": weights.get(row)}
+                for row in page
+                if row not in unread
+            ]
+            if batch:
+                writer.add(batch)
+        return writer.finish([*_warnings(bool(weights), unread), *rankings.skip_warnings(state)])
+
+
+def _is_test(row: RowRecord) -> bool:
+    return row.split == "test"
+
+
+def _copied(row: RowRecord) -> StoredRow:
+    """Labels are too dear to hold any out, and a test on chosen rows would mislead."""
+    split = "test" if _is_test(row) else "train"
+    return {name: getattr(row, name) for name in _COPIED} | {"split": split}
+
+
+def _warnings(has_weights: bool, unread: list[int]) -> Iterator[Notice]:
+    if not has_weights:
+        fact = f"fewer than {MIN_RANDOM_ROWS} random rows of the pool are labelled"
+        effect = "so thresholds, probabilities and figures do not hold for the pool; label more"
+        yield notice("too_few_random_rows", f"{fact}, {effect}")
+    if unread:
+        fact = f"{len(unread)} labelled rows could not be read, and are left out"
+        yield notice("row_errors", f"{fact}: rows {quote(unread)}")
