@@ -13,8 +13,9 @@ from schemas.training import TrainRequest
 
 
 def check_monitor(request: TrainRequest, rules: Rules, rows: JobRows, train: list[int]) -> None:
-    if request.controls:
-        reason = "a monitor's long texts are made from the true labels, so it has no controls"
+    if set(request.controls) - {"held_out_dataset"}:
+        fact = "a monitor's long texts are made from the true labels"
+        reason = f"{fact}, so its only control is held_out_dataset"
         raise InvalidInput("controls_unsupported", reason).at("controls")
     for at, row in enumerate(rows.all):
         if row.has_span:

@@ -1,6 +1,6 @@
 """What a training job will train and test on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,21 +12,22 @@ from planning.clusters import Links, members
 from planning.heads import find_head, rules_of
 from planning.heads.base import Answers, Rules
 from planning.monitors import check_monitor
-from planning.rows import JobRows
-from planning.splits import assign_splits
+from planning.rows import JobRows, join_rows
+from planning.splits import WITHHELD, split_job
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Head
 from schemas.models import ModelInfo
-from schemas.rows import Lineage, LineageEntry, RowFacts
+from schemas.rows import Lineage, Part, RowFacts, TrainingFacts
 from schemas.training import TrainRequest
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Indices run over the rows of `dataset`, then those of `test_dataset`."""
+    """Indices run over the rows of the training data sets, then those of `test_dataset`."""
 
     rows: list[RowFacts]
     num_dataset_rows: int
+    parts: Sequence[Part]
     head: Head
     select_by: str
     positive_label: str | None
@@ -35,6 +36,7 @@ class Plan:
     threshold_only: list[int]  # such rows, where they lack the labels to tune or calibrate on
     test: list[int]
     overlap: list[int]  # test rows left out of `test`, since their text is also learned from
+    withheld: list[int]  # not learned from, since another data set tests on their cluster
     left_out: list[str]  # categories with too few rows to learn from
 
     @property
@@ -65,25 +67,39 @@ class Plan:
     def clusters(self, among: Sequence[int]) -> NDArray[np.int64]:
         return Links(self.facts(among)).clusters()
 
+    @property
+    def job_rows(self) -> JobRows:
+        return JobRows(self.rows, self.num_dataset_rows, self.parts)
+
     def field(self, at: int) -> str:
-        return JobRows(self.rows, self.num_dataset_rows).field(at)
+        return self.job_rows.field(at)
 
 
 def make_plan(
     request: TrainRequest,
     own: list[RowFacts],
     extra: list[RowFacts],
-    lineage: Lineage | None = None,
+    parts: Sequence[Part] = (),
+    lineages: Mapping[str, Lineage] | None = None,
     *,
     max_classes: int,
 ) -> Plan:
-    rows = JobRows(own + [row._replace(split="test") for row in extra], len(own))
-    as_named = rules_of(find_head(request, rows, max_classes))
-    lineage = lineage or list(map(LineageEntry, own))
-    marks = assign_splits(lineage, bool(extra), as_named, request.seed) + ["test"] * len(extra)
-    train, validation, test = (
+    rows = join_rows(own, extra, parts)
+    try:
+        as_named = rules_of(find_head(request, rows, max_classes))
+        marks = split_job(rows, lineages or {}, as_named, request.seed)
+        return plan_splits(request, rows, as_named, marks)
+    except InvalidInput as error:
+        if error.field == "dataset":  # the rules know only the rows, and not what named them
+            error.field = request.training_field
+        raise
+
+
+def plan_splits(request: TrainRequest, rows: JobRows, as_named: Rules, marks: list[str]) -> Plan:
+    """`marks` has each row's split. Raises if the job cannot learn from them."""
+    train, validation, test, withheld = (
         [at for at, mark in enumerate(marks) if mark == split]
-        for split in ("train", "validation", "test")
+        for split in ("train", "validation", "test", WITHHELD)
     )
     rules = rules_of(replace(as_named.head, labels=as_named.learnable(rows, train)))
     marked = [rows.all[at] for at in validation]
@@ -96,7 +112,8 @@ def make_plan(
     can_tune = rules.can_tune_on(marked)
     return Plan(
         rows=rows.all,
-        num_dataset_rows=len(own),
+        num_dataset_rows=rows.num_own,
+        parts=rows.parts,
         head=rules.head,
         select_by=_select_by(request, rules.head),
         positive_label=positive_label,
@@ -105,17 +122,16 @@ def make_plan(
         threshold_only=[] if can_tune else validation,
         test=[at for at in test if rows.all[at].fingerprint not in learned],
         overlap=[at for at in test if rows.all[at].fingerprint in learned],
+        withheld=withheld,
         left_out=sorted(set(as_named.head.labels) - set(rules.head.labels)),
     )
 
 
-def check_model(
-    request: TrainRequest, model: ModelInfo, own: list[RowFacts], extra: list[RowFacts]
-) -> None:
+def check_model(request: TrainRequest, model: ModelInfo, facts: TrainingFacts) -> None:
     if isinstance(request.layers, list):
         for at, layer in enumerate(request.layers):
             model.check_layer(layer, f"layers[{at}]")
-    rows = JobRows(own + extra, len(own))
+    rows = join_rows(facts.own, facts.extra, facts.parts)
     chats = [at for at, row in enumerate(rows.all) if row.is_conversation]
     if chats and not model.chat_template:
         reason = f"{model.name} has no chat template; send plain text, or use a chat model"

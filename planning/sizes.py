@@ -25,6 +25,9 @@ def check_request(
         repeats = "(num_seeds + the controls' fits)" if request.controls else "num_seeds"
         reason = f"specs × layers × {repeats} is {num_fits}; the limit is {settings.max_fits}"
         raise InvalidInput("too_many_fits", reason).at("specs")
+    if "held_out_dataset" in request.controls and len(request.training_datasets) < 2:
+        reason = "held_out_dataset needs two or more `datasets`, to train on the others"
+        raise InvalidInput("controls_unsupported", reason).at("controls")
     if request.promote != "always" and not request.alias:
         raise InvalidInput("alias_required", "name the alias that may move").at("alias")
     for at, spec in enumerate(request.specs):
@@ -33,12 +36,12 @@ def check_request(
             raise InvalidInput("rank_too_large", reason).at(f"specs[{at}].rank")
 
 
-def check_rows(count: int, settings: Settings) -> None:
+def check_rows(request: TrainRequest, count: int, settings: Settings) -> None:
     """Planning holds the facts of every row."""
     if count > (limit := settings.max_training_rows):
         fact = f"a training job takes {limit} rows (PROBESERVE_MAX_TRAINING_ROWS)"
         reason = f"{fact}; received {count}"
-        raise InvalidInput("too_many_rows", reason).at("dataset")
+        raise InvalidInput("too_many_rows", reason).at(request.training_field)
 
 
 def rows_per_chunk(dataset_sizes: Sequence[int], result_bytes: int, settings: Settings) -> int:

@@ -1,12 +1,40 @@
 """Which split each row of a data set is in. A revision replays its lineage, so no row moves."""
 
 import random
+from collections.abc import Mapping
 from itertools import compress, groupby
 
-from planning.clusters import members
+from planning.clusters import Links, members
 from planning.folds import NUM_FOLDS
 from planning.heads.base import Rules
-from schemas.rows import Lineage, RowFacts
+from planning.rows import JobRows
+from schemas.rows import Lineage, LineageEntry, RowFacts
+
+WITHHELD = "withheld"  # in place of a split: neither learned from nor tested on
+
+
+def split_job(rows: JobRows, lineages: Mapping[str, Lineage], rules: Rules, seed: int) -> list[str]:
+    """Each data set is split as it would be alone, so adding one changes no other's test rows."""
+    marks, num_extra = list[str](), len(rows.all) - rows.num_own
+    for part in rows.own_parts:
+        lineage = lineages.get(part.id) or [LineageEntry(rows.all[at]) for at in part.rows]
+        marks += assign_splits(lineage, bool(num_extra), rules, seed)
+    if len(rows.own_parts) > 1:
+        _withhold_leaks(rows, marks)
+    return marks + ["test"] * num_extra
+
+
+def _withhold_leaks(rows: JobRows, marks: list[str]) -> None:
+    """No row is learned from if its cluster has a test row of another data set."""
+    clusters, testers = Links(rows.own).clusters().tolist(), dict[int, set[str]]()
+    for part in rows.own_parts:
+        for at in part.rows:
+            if marks[at] == "test":
+                testers.setdefault(clusters[at], set()).add(part.id)
+    for part in rows.own_parts:
+        for at in part.rows:
+            if marks[at] != "test" and testers.get(clusters[at], set()) - {part.id}:
+                marks[at] = WITHHELD
 
 
 def assign_splits(lineage: Lineage, has_test_dataset: bool, rules: Rules, seed: int) -> list[str]:

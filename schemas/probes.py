@@ -16,6 +16,8 @@ from schemas.base import Name, Notice, Request, omitted_if, optional
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
 
+MAX_DATASETS = 32  # that one probe is trained on
+
 _ID_OR_ROUTE = re.compile(r"(ds|job|probe)_.*|import|export|upload", re.IGNORECASE)
 
 
@@ -93,7 +95,10 @@ class ProbeCard(BaseModel):
     )
     capabilities: Capabilities
     job: str
-    dataset: str
+    dataset: str = Field(description="Of several, the first.")
+    datasets: Annotated[list[Name], Field(max_length=MAX_DATASETS)] = omitted_if(
+        [], "All of them, if its job had `datasets`."
+    )
     test_dataset: str | None
     imported_from: str | None = optional("Its id where it was exported.")
     calibrated_from: str | None = optional("The probe with these weights.")
@@ -106,6 +111,10 @@ class ProbeCard(BaseModel):
     @property
     def is_monitor(self) -> bool:
         return self.purpose == "monitor"
+
+    @property
+    def training_datasets(self) -> list[str]:
+        return self.datasets or [self.dataset]
 
     @property
     def all_thresholds(self) -> list[Threshold]:

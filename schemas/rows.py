@@ -1,7 +1,9 @@
 """The parts of a stored row that planning and the workers read."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from probeserve.errors import quote
 from probeserve.labels import Truth
 from schemas.texts import Content, TextSpan
 
@@ -33,10 +35,27 @@ class LineageEntry(NamedTuple):
 Lineage = list[LineageEntry]  # in the order of adding, so the kept are in the data set's order
 
 
+class Part(NamedTuple):
+    """One data set among a training job's rows."""
+
+    field: str  # of the request, which names it
+    id: str
+    name: str | None
+    rows: range
+
+    @property
+    def title(self) -> str:
+        return f"{quote(self.name)} ({self.id})" if self.name else self.id
+
+    def among(self, rows: Iterable[int]) -> list[int]:
+        return [at for at in rows if at in self.rows]
+
+
 class TrainingFacts(NamedTuple):
-    own: list[RowFacts]  # of `dataset`
+    own: list[RowFacts]  # of `dataset`, or of `datasets` end to end
     extra: list[RowFacts]  # of `test_dataset`
-    lineage: Lineage  # of `dataset`; empty unless it is a revision
+    parts: list[Part]  # of both
+    lineages: dict[str, Lineage]  # by data set; empty unless it is a revision
 
 
 class RowInput(NamedTuple):

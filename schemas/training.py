@@ -6,16 +6,19 @@ from pydantic import (
     BaseModel,
     Field,
     PlainSerializer,
+    ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    field_validator,
     model_validator,
 )
+from pydantic_core import PydanticKnownError
 
 from probeserve.types import Control, HeadName, Overflow, Promote, Purpose, Recipe
 from schemas.base import ErrorDetail, Name, Rate, Request, omitted_if, optional
 from schemas.datasets import Label
 from schemas.evaluations import Comparison, Evaluation, Plots, RowSplit, Verdict
-from schemas.probes import AliasName, Threshold
+from schemas.probes import MAX_DATASETS, AliasName, Threshold
 from schemas.specs import (
     AttentionSpec,
     BlendSpec,
@@ -29,8 +32,10 @@ from schemas.texts import MaxTokens, Offset, Roles
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
+TestedOn = Literal["own_rows", "test_dataset", "held_out_datasets"]
 
 _LayerList = Annotated[list[Offset], Field(min_length=1, fail_fast=True)]
+_Datasets = Annotated[list[Name], Field(min_length=1, max_length=MAX_DATASETS, fail_fast=True)]
 
 
 def _all_or_a_list(sent: object, validate_list: ValidatorFunctionWrapHandler) -> object:
@@ -61,7 +66,10 @@ _OF_A_MONITOR = {
 class TrainRequest(Request):
     kind: ClassVar[str] = "train"
 
-    dataset: Name
+    datasets: _Datasets | None = omitted_if(
+        None, "In place of `dataset`. The result then has figures for each."
+    )
+    dataset: Name | None = optional("Required, unless there are `datasets`.", validate_default=True)
     test_dataset: Name | None = None
     purpose: Purpose = Field(
         default="classify",
@@ -89,8 +97,9 @@ class TrainRequest(Request):
     )
     controls: list[Control] = Field(
         default=[],
-        max_length=2,
-        description="Fits every probe again, on other labels or fewer rows.",
+        max_length=3,
+        description="Fits every probe again: on other labels, on fewer rows, or without each of "
+        "the `datasets`.",
     )
     recipe: Recipe = "tuned"
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
@@ -105,6 +114,17 @@ class TrainRequest(Request):
         default="always",
         description="`if_not_worse` first compares the alias's own probe, on the test rows.",
     )
+
+    @field_validator("dataset")
+    @classmethod
+    def _is_named_once(cls, dataset: str | None, info: ValidationInfo) -> str | None:
+        if "datasets" not in info.data:  # it has an error of its own
+            return dataset
+        if dataset and info.data["datasets"]:
+            raise ValueError("give `dataset` or `datasets`, and not both")
+        if not (dataset or info.data["datasets"]):
+            raise PydanticKnownError("missing")
+        return dataset
 
     @model_validator(mode="before")
     @classmethod
@@ -126,6 +146,21 @@ class TrainRequest(Request):
     @property
     def is_monitor(self) -> bool:
         return self.purpose == "monitor"
+
+    @property
+    def training_datasets(self) -> list[str]:
+        return self.datasets or [str(self.dataset)]
+
+    @property
+    def training_field(self) -> str:
+        return "datasets" if self.datasets else "dataset"
+
+    @property
+    def datasets_by_field(self) -> dict[str, str]:
+        """All that the job reads, in the order of its rows."""
+        listed = {f"datasets[{at}]": name for at, name in enumerate(self.datasets or [])}
+        named = {"dataset": self.dataset, **listed, "test_dataset": self.test_dataset}
+        return {field: name for field, name in named.items() if name}
 
     def without_extras(self) -> Self:
         """They come last, so the caller's own specs keep their indices."""
@@ -195,6 +230,10 @@ class Recommendation(BaseModel):
         description="On the test rows the probe clearly beats every baseline; only the constant "
         "one; not even that; or the rows are too few to say."
     )
+    tested_on: TestedOn | None = optional(
+        "The furthest that its tests went from its training rows. `own_rows` were held out of the "
+        "same data sets. Null with no tests, and before 0.3.0."
+    )
     message: str
 
 
@@ -202,7 +241,15 @@ class ControlResult(BaseModel):
     name: Control
     probe: str = Field(description="Whose spec and layer were fitted again.")
     num_rows: int = Field(description="Those that it trained on.")
+    dataset: str | None = omitted_if(None, "The one held out. `test` is of all its rows.")
     test: Evaluation
+
+
+class DatasetResult(BaseModel):
+    name: str | None
+    num_training_rows: int
+    validation: Evaluation | None
+    test: Evaluation | None
 
 
 class SuspectRow(BaseModel):
@@ -230,6 +277,9 @@ class TrainResult(BaseModel):
     extraction: ExtractionReport
     by_length: list[AtLength] = Field(
         default=[], description="Of a monitor: test rows alone, then hidden among test negatives."
+    )
+    by_dataset: dict[str, DatasetResult] = Field(
+        default={}, description="With `datasets`: the best probe on each, and on `test_dataset`."
     )
     promotion: Promotion | None = optional("What became of the `alias`.")
     controls: list[ControlResult] = []

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from probeserve.errors import InvalidInput, NotFound, quote
 from probeserve.labels import Truth
 from schemas.base import Notice
-from schemas.rows import RowFacts, RowInput, TrainingFacts, truth_of
+from schemas.rows import Part, RowFacts, RowInput, TrainingFacts, truth_of
 from schemas.texts import Content, TextSpan
 from schemas.training import TrainRequest
 from store import lineages
@@ -53,28 +53,39 @@ def read_facts(session: Session, dataset_id: str, field: str) -> list[RowFacts]:
 
 
 def read_training_facts(session: Session, request: TrainRequest) -> TrainingFacts:
-    lineage = lineages.read(session, request.dataset)
-    rows = read_facts(session, request.dataset, "dataset")
-    if request.test_dataset == request.dataset:
-        reason = "it is the training data set; leave it out, and test rows are taken from that"
+    _check_distinct(request)
+    by_dataset = {name: lineages.read(session, name) for name in request.training_datasets}
+    rows, parts = list[RowFacts](), list[Part]()
+    for field, dataset_id in request.datasets_by_field.items():
+        start, name = len(rows), get(session, dataset_id, field).name
+        rows += read_facts(session, dataset_id, field)
+        parts.append(Part(field, dataset_id, name, range(start, len(rows))))
+    num_own = parts[len(by_dataset) - 1].rows.stop
+    return TrainingFacts(rows[:num_own], rows[num_own:], parts, by_dataset)
+
+
+def _check_distinct(request: TrainRequest) -> None:
+    if request.test_dataset in request.training_datasets:
+        which = "a" if request.datasets else "the"
+        reason = f"it is {which} training data set; leave it out, and test rows are taken from that"
         raise InvalidInput("same_dataset", reason).at("test_dataset")
-    extra = (
-        read_facts(session, request.test_dataset, "test_dataset") if request.test_dataset else []
-    )
-    return TrainingFacts(rows, extra, lineage)
+    first_field = dict[str, str]()
+    for field, dataset_id in request.datasets_by_field.items():
+        if (first := first_field.setdefault(dataset_id, field)) != field:
+            raise InvalidInput("same_dataset", f"it is {first} again; name it once").at(field)
 
 
 def read_training_inputs(
-    session: Session, dataset: str, test_dataset: str | None
+    session: Session, dataset_ids: list[str], test_dataset: str | None
 ) -> list[RowInput]:
     """In the order of a plan's rows."""
-    inputs = read_inputs(session, dataset, "dataset")
-    return inputs + read_inputs(session, test_dataset, "test_dataset") if test_dataset else inputs
+    named = filter(None, [*dataset_ids, test_dataset])
+    return [row for dataset_id in named for row in read_inputs(session, dataset_id)]
 
 
 def count_training_rows(session: Session, request: TrainRequest) -> int:
-    named = {"dataset": request.dataset, "test_dataset": request.test_dataset}
-    return sum(get(session, name, field).num_rows or 0 for field, name in named.items() if name)
+    named = request.datasets_by_field.items()
+    return sum(get(session, dataset_id, field).num_rows or 0 for field, dataset_id in named)
 
 
 def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
@@ -96,7 +107,7 @@ def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     return query.order_by(RowRecord.position)
 
 
-def read_inputs(session: Session, dataset_id: str, field: str) -> list[RowInput]:
+def read_inputs(session: Session, dataset_id: str, field: str | None = None) -> list[RowInput]:
     return read_range(session, dataset_id, 0, get(session, dataset_id, field).num_rows or 0)
 
 
@@ -130,15 +141,17 @@ def read_whole(session: Session, dataset_id: str, positions: Sequence[int]) -> S
     return rows
 
 
-def count_shared(session: Session, dataset_ids: Sequence[str], other_id: str, by: Shared) -> int:
-    """How many rows of the data sets have a text, or a group, that stands in the other."""
+def count_shared(
+    session: Session, dataset_ids: Sequence[str], others: list[str], by: Shared
+) -> int:
+    """How many rows of the data sets have a text, or a group, that stands in the others."""
     column = getattr(RowRecord, by)
-    theirs = select(column).filter_by(dataset_id=other_id)
+    theirs = select(column).where(RowRecord.dataset_id.in_(others))
     ours = select(func.count()).where(RowRecord.dataset_id.in_(dataset_ids))
     return session.scalar(ours.where(column.in_(theirs))) or 0
 
 
-def label_warnings(session: Session, dataset_id: str) -> list[Notice]:
+def label_warnings(session: Session, part: Part) -> list[Notice]:
     """Those found when the data set was stored."""
-    stored = map(Notice.model_validate, get(session, dataset_id, "dataset").warnings)
+    stored = map(Notice.model_validate, get(session, part.id, part.field).warnings)
     return [notice for notice in stored if notice.code in ("conflicting_labels", "similar_labels")]

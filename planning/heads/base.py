@@ -14,11 +14,14 @@ from planning.rows import JobRows, Rows, check_enough
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Head
 from probeserve.types import Advice
-from schemas.base import Notice
+from schemas.base import Notice, notice
+from schemas.rows import RowFacts
 from schemas.specs import Spec
 from schemas.training import TrainRequest
 
 Answers = NDArray[np.int8]  # [rows, labels]: 1, 0 or UNKNOWN
+
+SHORTCUT = "so a probe can learn to recognise the data set in place of the label"
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,19 @@ class Rules:
 
     def warnings(self, train: Rows, test: Rows, left_out: list[str]) -> Iterator[Notice]:
         yield from ()
+
+    def disagree(self, a: RowFacts, b: RowFacts) -> bool:
+        return bool(np.ptp(self.targets([a, b])))
+
+    def shortcuts(self, rows: Rows, title: str) -> Iterator[Notice]:
+        """Where one of several data sets gives its rows' labels away."""
+        if len({row.label for row in rows}) == 1:
+            fact = f"every row of {title} has the label {quote(rows[0].label)}"
+            yield notice("one_class_dataset", f"{fact}, {SHORTCUT}; add rows with other labels")
+        elif lacking := self.rare(rows, 1):
+            fact = f"{title} has no row of {quote(lacking)}"
+            advice = "check that the data sets spell their labels alike"
+            yield notice("dataset_lacks_classes", f"{fact}, {SHORTCUT}; {advice}")
 
     # Flags
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from planning.clusters import Links
 from planning.folds import MIN_TEXTS_PER_CLASS, deal_overlapping
-from planning.heads.base import Answers, Rules
+from planning.heads.base import SHORTCUT, Answers, Rules
 from planning.rows import JobRows, Rows, check_enough
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, applying, named
 from schemas.base import Notice, notice
+from schemas.rows import RowFacts
 from schemas.training import TrainRequest
 
 _FEW_TEXTS = 20
@@ -68,6 +69,17 @@ class CategoryRules(Rules):
         if test and (untested := self.rare(test, 1)):
             fact = f"no test row says yes, or no, to {_listed(untested)}"
             yield notice("labels_untested", f"{fact}, so the average AUROC leaves them out")
+
+    def disagree(self, a: RowFacts, b: RowFacts) -> bool:
+        said = self.targets([a, b])
+        return bool(((said == 1).any(0) & (said == 0).any(0)).any())
+
+    def shortcuts(self, rows: Rows, title: str) -> Iterator[Notice]:
+        counts = self._count_texts(rows).items()
+        if one_sided := [category for category, (yes, no) in counts if bool(yes) != bool(no)]:
+            fact = f"{title} says only yes, or only no, to {quote(one_sided)}"
+            advice = "a list of labels says no to all that it leaves out"
+            yield notice("one_class_dataset", f"{fact}, {SHORTCUT}; {advice}")
 
     def positive_label(self, named: str | None, flags_asked_by: str | None) -> None:
         if named is not None:

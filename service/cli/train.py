@@ -16,15 +16,16 @@ from service.cli.reports import print_report
 
 def train(
     context: Context,
-    file: Annotated[
-        Path, Argument(help="CSV, TSV, JSON, JSONL, XLSX or Parquet; or a data set's id.")
+    files: Annotated[
+        list[Path],
+        Argument(help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet or a data set's id."),
     ],
     alias: Annotated[str | None, Option(help="A name to give the best probe.")] = None,
     purpose: Annotated[
         types.Purpose, Option(help="A monitor finds one bad turn at any length.")
     ] = "classify",
     promote: Annotated[types.Promote, Option(help="When the alias moves.")] = "always",
-    test: Annotated[Path | None, Option(help="Default: a fifth of FILE.")] = None,
+    test: Annotated[Path | None, Option(help="Default: a fifth of each file.")] = None,
     method: Annotated[
         list[str] | None, Option(help="Repeatable. Default: several, and their blend.")
     ] = None,
@@ -33,7 +34,8 @@ def train(
     ] = None,
     pool: Annotated[types.Pool, Option(help="The vector that each --method reads.")] = "mean",
     control: Annotated[
-        list[str] | None, Option(help="Repeatable: shuffled_labels, learning_curve.")
+        list[str] | None,
+        Option(help="Repeatable: shuffled_labels, learning_curve, held_out_dataset."),
     ] = None,
     extras: Annotated[
         bool | None, Option(help="Add attention and blend. On unless --method or --layer is given.")
@@ -70,7 +72,7 @@ def train(
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
     reading = flags.options_in(context, types.UploadOptions)
-    paths = [file, test] if test else [file]
+    paths = [*files, test] if test else files
     for path in paths:
         if not (is_stored(path) or (path.exists() and not path.is_dir())):
             raise BadParameter(f"there is no file {printable(str(path))}")
@@ -83,12 +85,12 @@ def train(
             for path in paths:
                 preview(client, path, reading, as_json)
             return
-        dataset = upload(client, file, reading)
+        datasets = [upload(client, file, reading) for file in files]
         request = flags.options_in(context, types.TrainOptions)
         request["test_dataset"] = upload(client, test, reading) if test else None
         request["specs"] = [{"method": name, **options} for name in method] if method else None
         request.update(layers=layers, controls=control or None, roles=role or None, num_seeds=seeds)
-        job = client.submit_training(dataset, **request)
+        job = client.submit_training(datasets if len(files) > 1 else datasets[0], **request)
         follow(client, job["id"], as_json)
 
 

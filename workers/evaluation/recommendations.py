@@ -1,11 +1,11 @@
 """Which probe to use, how good it is, and against what, in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from probeserve.figures import format_metric
-from schemas.evaluations import LOWER_IS_BETTER
-from schemas.training import Recommendation
+from schemas.evaluations import LOWER_IS_BETTER, Evaluation
+from schemas.training import Recommendation, TestedOn
 from workers.evaluation.bootstrap import Measured, compare, with_interval
 from workers.evaluation.verdicts import MIN_GROUPS_FOR_GAIN
 
@@ -23,6 +23,7 @@ _IN_WORDS = {
     "rmse": "RMSE",
     "ece": "calibration error",
     "spearman": "Spearman's correlation",
+    "fpr": "false-positive rate",
 }
 
 
@@ -43,22 +44,61 @@ class Candidate(NamedTuple):
         return f"the {self.method} probe{options} at {listed}"
 
 
+class Elsewhere(NamedTuple):
+    """The best probe's tests beyond the data sets that it learned from."""
+
+    has_test_dataset: bool
+    held_out: Mapping[str, Evaluation]  # by the title of the data set
+
+
 def recommend(
     best: Candidate,
     candidates: Sequence[Candidate],
     baselines: Mapping[str, Measured],
     select_by: str,
     metric: str,
+    elsewhere: Elsewhere,
 ) -> Recommendation:
     """`select_by` is judged on validation rows, and `metric` on test rows."""
     by_cost = sorted(candidates, key=lambda one: (max(one.layers), one.num_bytes))
     cheapest = next(one for one in by_cost if one is best or _is_as_good(one, best, select_by))
     finding, message = _finding(best, baselines, metric)
+    tested_on, caveat = _reach(best, elsewhere, metric)
+    if finding != "nothing" and caveat:
+        message += " " + caveat
     if finding != "nothing" and len(candidates) > 1 and best.validation:
         message += " " + _of_the_cheapest(cheapest, best, select_by, metric)
     return Recommendation(
-        probe=best.id, cheapest_probe=cheapest.id, finding=finding, message=message
+        probe=best.id,
+        cheapest_probe=cheapest.id,
+        finding=finding,
+        tested_on=tested_on,
+        message=message,
     )
+
+
+def _reach(best: Candidate, elsewhere: Elsewhere, metric: str) -> tuple[TestedOn | None, str]:
+    """Good figures on rows like the training rows say little about any other source."""
+    if worst := list(_at_worst(elsewhere.held_out, metric)):
+        fact = "Fitted without a data set and tested on it, it had at worst"
+        return "held_out_datasets", f"{fact} {', '.join(worst)}."
+    if not best.test:
+        return None, ""
+    risk = "may do far worse on texts from another source"
+    if elsewhere.has_test_dataset:
+        doubt = "If the test data set has the same source as the training rows"
+        return "test_dataset", f"{doubt}, the probe {risk}."
+    return "own_rows", f"It was tested only on rows like those that it learned from, and {risk}."
+
+
+def _at_worst(by_dataset: Mapping[str, Evaluation], metric: str) -> Iterator[str]:
+    for name in (metric, "recall", "fpr"):
+        values = {
+            k: one.metrics[name].value for k, one in by_dataset.items() if name in one.metrics
+        }
+        if values:
+            title = (max if name == "fpr" else min)(values, key=values.__getitem__)
+            yield f"{_IN_WORDS.get(name, name)} {format_metric(name, values[title])} on {title}"
 
 
 def _is_as_good(one: Candidate, best: Candidate, metric: str) -> bool:

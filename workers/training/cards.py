@@ -58,7 +58,8 @@ def with_card(done: Done, job: Prepared) -> TrainedProbe:
         test_with_overlap=trial.test_with_overlap and trial.test_with_overlap.evaluation,
         capabilities=Capabilities(explain=trial.kept.form.explains, directions=has_directions),
         job=job.id,
-        dataset=request.dataset,
+        dataset=request.training_datasets[0],
+        datasets=request.datasets or [],
         test_dataset=request.test_dataset,
         created_at=utc_now(),
     )

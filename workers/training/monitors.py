@@ -49,6 +49,7 @@ class Monitoring(Purpose):
         plan: Plan,
         maker: HaystackMaker,
         check_stop: Callable[[], None],
+        tests_lengths: bool = True,
     ) -> None:
         super().__init__(plan, maker.texts)
         self._request, self._check_stop, self.rows = request, check_stop, maker.rows
@@ -72,11 +73,15 @@ class Monitoring(Purpose):
         ]
 
         # Last, so that test rows do not even move the random numbers of the rest.
-        made = maker.make(plan.test, _TEST_TOKENS, _NUM_TO_TEST)
+        made = maker.make(plan.test if tests_lengths else [], _TEST_TOKENS, _NUM_TO_TEST)
         counts = [count for count in _TEST_LENGTHS if count <= self._most_per_input(made)]
         if not self._added(made):  # one haystack is then one row, which `test` has measured
             counts = counts[1:]
         self._to_test = [inputs for count in counts if (inputs := self._inputs(made, count, 0))]
+
+    def for_control(self, plan: Plan) -> Purpose:
+        """The job's haystacks hold rows that the control must not learn from."""
+        return Monitoring(self._request, plan, self._maker, self._check_stop, tests_lengths=False)
 
     def folds(self, seed: int) -> list[list[int]]:
         """Every seed keeps the first one's, within which the haystacks were made."""

@@ -19,6 +19,7 @@ from workers.activations.extraction import Extraction, Shard
 from workers.fitting.bag_of_words import Words
 from workers.scoring.scorer import Scorer
 from workers.training.cards import TrainedProbe, with_card
+from workers.training.datasets import by_dataset
 from workers.training.held_out import HeldOutRows
 from workers.training.preparation import Prepared
 from workers.training.promotion import Promoter
@@ -57,8 +58,10 @@ class Training:
         best = min(probes, key=lambda probe: probe.trial.validation_loss(plan.select_by))
         words = Words(texts, job.source.model.encoder.decode)
         baselines = fitted.trials.baselines(list(map(_length, job.inputs)), words)
-        result = conclude(plan, probes, best, baselines, extracted)
-        result.controls, result.failed_fits = controls, list(map(self._as_failed, fitted.failed))
+        result = conclude(plan, probes, best, baselines, controls, extracted)
+        result.failed_fits = list(map(self._as_failed, fitted.failed))
+        if request.datasets:
+            result.by_dataset = by_dataset(plan, best.trial, job.progress.check_stop)
         by_probe = [(probe.card, probe.trial.held_out) for probe in probes]
         held_out = HeldOutRows(plan, job.inputs, texts, by_probe, best.card.id)
 
@@ -117,15 +120,18 @@ class Training:
     ) -> Iterator[ControlResult]:
         job, num_failed = self._job, 0
         ids = {probe.step: probe.card.id for probe in probes}
-        for number, (name, plan) in enumerate(job.controls, 1):
+        for number, ((name, plan, part), _) in enumerate(job.controls, 1):
             fitted = self._fit(number, extraction)
             num_failed += len(fitted.failed)
             for step, _, trial in fitted.done:
                 if step in ids and trial.test:
-                    size, test = len(plan.train), trial.test.evaluation
-                    yield ControlResult(name=name, probe=ids[step], num_rows=size, test=test)
-        if missing := sorted(set(job.request.controls) - {name for name, _ in job.controls}):
-            self._warn("controls_left_out", f"there are too few rows for {' or '.join(missing)}")
+                    yield ControlResult(
+                        name=name,
+                        probe=ids[step],
+                        num_rows=len(plan.train),
+                        dataset=part.id if part else None,
+                        test=trial.test.evaluation,
+                    )
         if num_failed:
             self._warn("controls_left_out", f"{num_failed} of the controls' fits gave no probe")
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from sqlalchemy.orm import Session
+
 from planning import plans, sizes
-from planning.controls import control_plans
+from planning.controls import ControlPlan, control_plans
 from probeserve.errors import InvalidInput
 from probeserve.tokens.encoding import Encoded, TokenHandling
-from probeserve.types import Control
 from schemas.base import Notice, notice
-from schemas.rows import RowInput
+from schemas.rows import Part, RowInput
 from schemas.settings import Settings
 from schemas.texts import plain_span
 from schemas.training import TrainRequest
@@ -32,7 +33,7 @@ class Prepared:
     id: str
     request: TrainRequest
     plan: plans.Plan
-    controls: list[tuple[Control, plans.Plan]]
+    controls: list[tuple[ControlPlan, Purpose]]
     inputs: list[RowInput]
     texts: list[Encoded]  # of the rows
     max_tokens: int
@@ -46,8 +47,11 @@ class Prepared:
         limits = self.source.memory_bytes, self.progress.check_stop
         if round == 0:
             return Trials(self.request, self.plan, *limits, self.purpose)
-        request = self.request.model_copy(update={"num_seeds": 1, "target_fpr": None})
-        return Trials(request, self.controls[round - 1][1], *limits)
+        control, purpose = self.controls[round - 1]
+        # On a new source, the threshold is what fails first.
+        rate = self.request.target_fpr if control.held_out else None
+        request = self.request.model_copy(update={"num_seeds": 1, "target_fpr": rate})
+        return Trials(request, control.plan, *limits, purpose)
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,8 @@ class Preparer:
         info = self.model.info
         with self.database() as session:
             facts = datasets.read_training_facts(session, request)
-            warnings = datasets.label_warnings(session, request.dataset)
-        plans.check_model(request, info, facts.own, facts.extra)
+            warnings = list(_label_warnings(session, request, facts.parts))
+        plans.check_model(request, info, facts)
         plan = plans.make_plan(request, *facts, max_classes=self.settings.max_classes)
         try:
             self._check_sizes(request, plan)
@@ -75,7 +79,9 @@ class Preparer:
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         handling = TokenHandling(max_tokens, request.overflow, roles or None)
         with self.database() as session:
-            inputs = datasets.read_training_inputs(session, request.dataset, request.test_dataset)
+            inputs = datasets.read_training_inputs(
+                session, request.training_datasets, request.test_dataset
+            )
         texts = list(self._tokenize(inputs, handling, plan, progress))
         purpose = Purpose(plan, texts)
         if request.is_monitor:
@@ -83,6 +89,8 @@ class Preparer:
             contents = [row.content for row in inputs]
             maker = HaystackMaker(plan, contents, texts, self.model, handling, request.seed, report)
             purpose = Monitoring(request, plan, maker, progress.check_stop)
+        planned, left_out = control_plans(request, plan)
+        controls = [(control, purpose.for_control(control.plan)) for control in planned]
 
         needs_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
         source = ActivationSource(
@@ -96,12 +104,12 @@ class Preparer:
             id=job_id,
             request=request,
             plan=plan,
-            controls=list(control_plans(request, plan)),
+            controls=controls,
             inputs=inputs,
             texts=texts,
             max_tokens=max_tokens,
             purpose=purpose,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *left_out),
             source=source,
             progress=progress,
         )
@@ -126,3 +134,10 @@ class Preparer:
             except InvalidInput as error:
                 field = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{plan.field(at)}.{field}") from None
+
+
+def _label_warnings(session: Session, request: TrainRequest, parts: list[Part]) -> Iterator[Notice]:
+    for part in parts[: len(request.training_datasets)]:
+        where = f"in {part.title}, " if request.datasets else ""
+        for found in datasets.label_warnings(session, part):
+            yield found.model_copy(update={"message": where + found.message})

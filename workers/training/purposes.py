@@ -32,6 +32,10 @@ class Purpose:
     def targets(self) -> Targets:
         return Targets(self._plan, self.rows)
 
+    def for_control(self, plan: Plan) -> "Purpose":
+        """Any texts that it adds go at the end of this one's `texts`."""
+        return Purpose(plan)
+
     def folds(self, seed: int) -> list[list[int]]:
         return self._plan.folds(seed)
 

@@ -7,12 +7,13 @@ from schemas.specs import Spec
 from schemas.training import (
     AtLength,
     Baseline,
+    ControlResult,
     ExtractionReport,
     FittedProbe,
     TrainResult,
 )
 from workers.evaluation.bootstrap import Measured
-from workers.evaluation.recommendations import Candidate, recommend
+from workers.evaluation.recommendations import Candidate, Elsewhere, recommend
 from workers.evaluation.verdicts import Contender, judge
 from workers.training.cards import TrainedProbe
 from workers.training.held_out import suspect_rows
@@ -23,6 +24,7 @@ def conclude(
     trained: Sequence[TrainedProbe],
     best: TrainedProbe,
     baselines: Mapping[str, Measured],
+    controls: list[ControlResult],
     extraction: ExtractionReport,
 ) -> TrainResult:
     contenders = [
@@ -37,7 +39,8 @@ def conclude(
     specs = [probe.card.spec for probe in trained]
     candidates = [_as_candidate(probe, specs) for probe in trained]
     chosen = next(one for one in candidates if one.id == best.card.id)
-    recommendation = recommend(chosen, candidates, baselines, plan.select_by, judged_by)
+    elsewhere = _elsewhere(plan, [one for one in controls if one.probe == chosen.id])
+    recommendation = recommend(chosen, candidates, baselines, plan.select_by, judged_by, elsewhere)
     has_found = recommendation.finding != "nothing"
     return TrainResult(
         recommendation=recommendation,
@@ -56,7 +59,16 @@ def conclude(
             for probe in trained
             for length, test in probe.trial.by_length
         ],
+        controls=controls,
         suspect_rows=suspect_rows(plan, best.trial.held_out) if has_found else [],
+    )
+
+
+def _elsewhere(plan: Plan, controls: Sequence[ControlResult]) -> Elsewhere:
+    titles = {part.id: part.title for part in plan.parts}
+    return Elsewhere(
+        has_test_dataset=any(at >= plan.num_dataset_rows for at in plan.test),
+        held_out={titles[one.dataset]: one.test for one in controls if one.dataset},
     )
 
 

@@ -16,6 +16,7 @@ from schemas.probes import ProbeCard
 from schemas.training import FailedFit, TrainRequest
 from workers.evaluation.thresholds import negatives_needed
 from workers.evaluation.verdicts import few_groups
+from workers.training.datasets import dataset_warnings
 
 _FEW_TEST_ROWS = 100
 _HEAVY_TRUNCATION = 0.25
@@ -29,6 +30,7 @@ def job_warnings(
     return [
         *_of_rows(plan),
         *plan.rules.warnings(plan.facts(plan.train), plan.facts(plan.test), plan.left_out),
+        *dataset_warnings(plan),
         *_of_validation(plan),
         *_of_tokens(texts, max_tokens, request.max_tokens),
         *map(Notice.model_validate, Summary(plan.field, (text.warnings for text in texts))),

@@ -11,12 +11,16 @@ export async function fileNames(ids) {
   return (id) => names.get(id) ?? "no file";
 }
 
+export const trainedOn = (card) => card.datasets ?? [card.dataset];
+
+export const filesOf = (card, nameOf) => trainedOn(card).map(nameOf).join(", ");
+
 // Enough for the user to tell one probe from another.
-export const identify = (card, nameOf) => `${describe(card)}, from ${nameOf(card.dataset)}, ${when(card.created_at)}`;
+export const identify = (card, nameOf) => `${describe(card)}, from ${filesOf(card, nameOf)}, ${when(card.created_at)}`;
 
 export async function identifyById(id) {
   const card = await find(["probes", id]);
-  return card ? identify(card, await fileNames([card.dataset])) : "a probe that is gone";
+  return card ? identify(card, await fileNames(trainedOn(card))) : "a probe that is gone";
 }
 
 export const datasetsOf = ({ request }) => request.datasets ?? [request.dataset];

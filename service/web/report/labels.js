@@ -42,13 +42,15 @@ function correctedData(job) {
     relabel: Object.fromEntries(rows.map((row) => [row.position, row.label])),
   }));
   const store = async (note) => {
-    const fields = {};
+    const copies = new Map();
     for (const { id, relabel } of revisions) {
       const revised = await call(["datasets", id, "revise"], { body: { relabel } });
       note(revised);
-      fields[id === job.request.dataset ? "dataset" : "test_dataset"] = revised.id;
+      copies.set(id, revised.id);
     }
-    return fields;
+    const latest = (id) => copies.get(id) ?? id;
+    const { dataset, datasets, test_dataset: test } = job.request;
+    return { dataset: latest(dataset), datasets: datasets?.map(latest), test_dataset: latest(test) };
   };
   return { identity: revisions, store };
 }

@@ -6,6 +6,7 @@ import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
 import { comparison, nameIn } from "./comparison.js";
+import { byDataset } from "./datasets.js";
 import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
 
@@ -53,7 +54,8 @@ export function draw(view) {
   const { job } = view;
   const probe = chosenProbe(job, model.query);
   return html`
-    ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
+    ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.request.datasets, () => byDataset(job))}
+    ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
     <div class="row chosen">
       <h2>A closer look at ${nameIn(job, probe)}</h2>
       ${link("Name, export or call this probe", ["probes", probe.id])}

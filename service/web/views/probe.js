@@ -7,7 +7,7 @@ import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readingOf, readName, readRate, rolesChoice } from "../parts/options.js";
 import { asData, fileChooser, newFile } from "../parts/files.js";
 import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
-import { fileNames } from "../parts/sources.js";
+import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
@@ -24,7 +24,7 @@ export function start(reference) {
 export function open(view) {
   const fetchProbe = async () => {
     const [probe, aliases] = await Promise.all([call(["probes", view.reference]), listAll(["aliases"])]);
-    const file = (await fileNames([probe.dataset]))(probe.dataset);
+    const file = filesOf(probe, await fileNames(trainedOn(probe)));
     return { probe, file, aliases: aliases.filter((alias) => alias.probe === probe.id) };
   };
   return load(view.found, fetchProbe, { keepValue: true });

@@ -5,20 +5,20 @@ import { address, load, model } from "../model.js";
 import { card, hint, line, link, maybe, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
 import { eventTable, nameTable, outcomeOfMove } from "../parts/names.js";
-import { fileNames } from "../parts/sources.js";
+import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
 import { METRICS, describe, figure, when } from "../words.js";
 
 export const title = () => "Probes";
 export const start = () => ({ lists: {}, history: {}, rollback: {} });
 
-const summary = (probe, nameOf) => `${describe(probe)}, from ${nameOf(probe.dataset)}`;
+const summary = (probe, nameOf) => `${describe(probe)}, from ${filesOf(probe, nameOf)}`;
 
 async function fetchEvents(name, after) {
   const events = await call(["aliases", name, "events"], { query: { limit: 20, after } });
   const ids = [...new Set(events.data.map(({ probe }) => probe))].filter(Boolean);
   const probes = (await Promise.all(ids.map((id) => find(["probes", id])))).filter(Boolean);
-  const nameOf = await fileNames(probes.map(({ dataset }) => dataset));
+  const nameOf = await fileNames(probes.flatMap(trainedOn));
   return { ...events, summaries: new Map(probes.map((probe) => [probe.id, summary(probe, nameOf)])) };
 }
 
@@ -32,7 +32,7 @@ export function open(view, { after, names_after: namesAfter, history, events_aft
       call(["probes"], { query: { limit: 20, after } }),
       ...names.data.map(({ probe }) => call(["probes", probe])),
     ]);
-    return { names, named, probes, nameOf: await fileNames([...probes.data, ...named].map(({ dataset }) => dataset)) };
+    return { names, named, probes, nameOf: await fileNames([...probes.data, ...named].flatMap(trainedOn)) };
   };
   return load(view.lists, fetchLists, { keepValue: true });
 }
@@ -58,7 +58,7 @@ function nameHistory({ name, history }) {
 function lists(view, { names, named, probes, nameOf }) {
   const summarise = (id) => summary(named.find((one) => one.id === id), nameOf);
   const row = (probe) =>
-    line(link(describe(probe), ["probes", probe.id]), nameOf(probe.dataset), headline(probe), when(probe.created_at));
+    line(link(describe(probe), ["probes", probe.id]), filesOf(probe, nameOf), headline(probe), when(probe.created_at));
   const reload = () => open(view, model.query);
   return [
     card(
