@@ -24,7 +24,7 @@ _OPTIONS = {
     "EmbedOptions": ("EmbeddingRequest", "input spans encoding_format dimensions user"),
     "ResultOptions": ("/v1/jobs/{job_id}/results", "job_id limit after format"),
     "ScoreJobOptions": ("ScoreJobRequest", "probes datasets"),
-    "TrainOptions": ("TrainRequest-Input", "dataset"),
+    "TrainOptions": ("TrainRequest-Input", "dataset datasets"),
     "UploadOptions": ("UploadForm", "file"),
 }
 # The document calls any field with a default optional and, if that default is None, nullable.

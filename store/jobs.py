@@ -17,7 +17,7 @@ from store.tasks import Chunk
 
 
 def submit_training(session: Session, request: TrainRequest, key: str | None = None) -> JobRecord:
-    inputs = {name: name for name in (request.dataset, request.test_dataset) if name}
+    inputs = {name: name for name in request.datasets_by_field.values()}
     job = _add(session, str(request.model), request, inputs, key)
     session.add(TaskRecord(job_id=job.id, model=job.model, kind="train"))
     return job

@@ -92,7 +92,9 @@ class TrainOptions(TypedDict):
     specs: NotRequired[Sequence[Mapping[str, Any]] | None]
     extras: NotRequired[bool | None]
     num_extra_specs: NotRequired[int | None]
-    controls: NotRequired[Sequence[Literal['shuffled_labels', 'learning_curve']] | None]
+    controls: NotRequired[
+        Sequence[Literal['shuffled_labels', 'learning_curve', 'held_out_dataset']] | None
+    ]
     recipe: NotRequired[Literal['fixed', 'tuned'] | None]
     seed: NotRequired[int | None]
     num_seeds: NotRequired[int | None]
@@ -268,6 +270,7 @@ class Recommendation(TypedDict):
     probe: str
     cheapest_probe: str
     finding: Literal['found', 'surface', 'nothing', 'untested']
+    tested_on: NotRequired[Literal['own_rows', 'test_dataset', 'held_out_datasets'] | None]
     message: str
 
 
@@ -458,10 +461,18 @@ class CheckedProbe(TypedDict):
 
 
 class ControlResult(TypedDict):
-    name: Literal['shuffled_labels', 'learning_curve']
+    name: Literal['shuffled_labels', 'learning_curve', 'held_out_dataset']
     probe: str
     num_rows: int
+    dataset: NotRequired[str | None]
     test: Evaluation
+
+
+class DatasetResult(TypedDict):
+    name: str | None
+    num_training_rows: int
+    validation: Evaluation | None
+    test: Evaluation | None
 
 
 class FittedProbe(TypedDict):
@@ -508,6 +519,7 @@ class ProbeCard(TypedDict):
     capabilities: Capabilities
     job: str
     dataset: str
+    datasets: NotRequired[list[str]]
     test_dataset: str | None
     imported_from: str | None
     calibrated_from: NotRequired[str | None]
@@ -561,6 +573,7 @@ class TrainResult(TypedDict):
     baselines: list[Baseline]
     extraction: ExtractionReport
     by_length: list[AtLength]
+    by_dataset: dict[str, DatasetResult]
     promotion: Promotion | None
     controls: list[ControlResult]
     suspect_rows: list[SuspectRow]

@@ -67,7 +67,9 @@ def _print_training(job: Any) -> None:
     _print_categories("The best probe", chosen["test"], names)
     for threshold, test in tested_thresholds(chosen):
         say(f"{_how_it_was_set(threshold)} {_rate_on_test_rows(test)}".rstrip())
-    if controls := [one for one in result.get("controls", []) if one["probe"] == best]:
+    _print_datasets(result, names)
+    own_controls = [one for one in result.get("controls", []) if one["probe"] == best]
+    if controls := [one for one in own_controls if "dataset" not in one]:
         out.print("The best probe's controls:")
         rows = [[c["name"], c["num_rows"], *_figures(c["test"], names)] for c in controls]
         print_table(["control", "training rows", *names], rows)
@@ -82,6 +84,22 @@ def _print_training(job: Any) -> None:
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
         say(f"Rows whose labels the probe doubts most: {', '.join(suspects[:10])}")
     _print_next_steps(job)
+
+
+def _print_datasets(result: Any, names: list[str]) -> None:
+    controls = (one for one in result.get("controls", []) if one["probe"] == result["best_probe"])
+    held_out = {one.get("dataset"): one["test"] for one in controls}
+    rows = []
+    for dataset, own in result.get("by_dataset", {}).items():
+        split = "test" if own["test"] else "validation"
+        for kind, found in ((split, own[split]), ("held out", held_out.get(dataset))):
+            if found:
+                rows.append(
+                    [own["name"] or dataset, kind, found["num_rows"], *_figures(found, names)]
+                )
+    if rows:
+        out.print("The best probe, by data set:")
+        print_table(["data set", "as", "rows", *names], rows)
 
 
 def _method_of(probe: Any, specs: list[Any]) -> str:

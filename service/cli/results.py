@@ -84,7 +84,11 @@ def revise(
     reading["label_separator"] = None if label_columns else label_separator
     with connect(url, key) as client:
         if dataset.startswith("job_"):
-            dataset = client.job(dataset)["request"].get("dataset") or dataset
+            request = client.job(dataset)["request"]
+            if several := request.get("datasets"):
+                where = "`probeserve results --json` gives each row's dataset and position"
+                stop(f"{dataset} read {', '.join(several)}; name the one to revise ({where})")
+            dataset = request.get("dataset") or dataset
         added = read_rows(client, add, reading) if add else None
         revised = client.revise(dataset, relabel=labels, remove=remove, add=added)
     print_warnings(revised["warnings"])

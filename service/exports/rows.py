@@ -74,7 +74,7 @@ class ResultRows:
 
     def _find_places(self, job: JobRecord) -> list[tuple[str, range]]:
         request = job.request
-        named = request.get("datasets") or [request.get("dataset"), request.get("test_dataset")]
+        named = [*request.get("datasets", []), request.get("dataset"), request.get("test_dataset")]
         try:
             with self._database() as session:
                 return datasets.places(session, list(filter(None, named)))

@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 def training_lines(request: TrainRequest, result: TrainResult) -> Iterator[Line]:
-    """A row for each probe, then the baselines and the controls."""
+    """A row for each probe, then the baselines, the data sets and the controls."""
     by_id: dict[str, dict[str, object]] = {}
     for probe in result.probes:
         method, layers = _describe(request.specs[probe.spec_index]), map(str, sorted(probe.layers))
@@ -34,9 +34,13 @@ def training_lines(request: TrainRequest, result: TrainResult) -> Iterator[Line]
         yield Line(by_id[probe.id] | {"best": mark}, probe.test)
     for baseline in result.baselines:
         yield Line({"method": baseline.name}, baseline.test)
+    datasets = {key: {"dataset": key, "name": own.name} for key, own in result.by_dataset.items()}
+    for key, own in result.by_dataset.items():
+        yield Line(by_id[result.best_probe] | datasets[key], own.test)
     for control in result.controls:
         names = {"control": control.name, "training_rows": control.num_rows}
-        yield Line(by_id[control.probe] | names, control.test)
+        held_out = datasets[control.dataset] if control.dataset else {}
+        yield Line(by_id[control.probe] | names | held_out, control.test)
 
 
 def scoring_lines(

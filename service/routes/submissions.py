@@ -82,12 +82,12 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
 
     def check() -> Submit:
         with context.database() as session:
-            sizes.check_rows(datasets.count_training_rows(session, body), settings)
+            sizes.check_rows(body, datasets.count_training_rows(session, body), settings)
             facts = datasets.read_training_facts(session, body)
             info = models.find(session, model)
         plan = plans.make_plan(body, *facts, max_classes=settings.max_classes)
         if info:  # unknown until a worker has loaded the model; then the worker checks
-            plans.check_model(body, info, facts.own, facts.extra)
+            plans.check_model(body, info, facts)
             sizes.check_request(needed, settings, info)
             sizes.check_probes(needed, plan, info.width, settings)
         return partial(jobs.submit_training, request=body)

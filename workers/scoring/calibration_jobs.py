@@ -103,7 +103,7 @@ def _contest(judge: Judge, card: ProbeCard, weights: bytes, old: ProbeCard) -> P
             return Promotion(moved=True, reason=f"{same.reason}, but {lack}")
         return Promotion(moved=False, reason=f"the new probe has other weights, and {lack}")
     with judge.database() as session:
-        inputs = datasets.read_training_inputs(session, card.dataset, card.test_dataset)
+        inputs = datasets.read_training_inputs(session, card.training_datasets, card.test_dataset)
     original = card.model_copy(update={"id": card.calibrated_from})  # the copy is not yet stored
     challenger = Challenger(card, plan, inputs, judge.score(original, inputs, plan.test))
     ranked = same if has_same_weights else judge.contest(challenger, old)

@@ -135,7 +135,10 @@ class Judge:
     def plan_of(self, card: ProbeCard) -> plans.Plan | None:
         """How its rows were split, if its data sets are still here."""
         request = TrainRequest.model_construct(
-            dataset=card.dataset, test_dataset=card.test_dataset, seed=card.seed, task=card.task
+            datasets=card.training_datasets,
+            test_dataset=card.test_dataset,
+            seed=card.seed,
+            task=card.task,
         )
         try:
             with self.database() as session:

@@ -17,12 +17,12 @@ def overlap_warnings(
     database: Database, dataset_ids: Sequence[str], card: ProbeCard, effect: str
 ) -> Iterator[Notice]:
     """`effect` says what such rows would do to the job's result."""
-    source = f"the data set that {card.id} was trained on"
+    own = card.training_datasets
+    source = f"{'a' if len(own) > 1 else 'the'} data set that {card.id} was trained on"
     with database() as session:
-        counts = {
-            by: datasets.count_shared(session, dataset_ids, card.dataset, by) for by in _WORDS
-        }
-        is_here = datasets.find(session, card.dataset)  # afterwards, in case it goes in between
+        counts = {by: datasets.count_shared(session, dataset_ids, own, by) for by in _WORDS}
+        # Afterwards, in case one goes in between.
+        is_here = all(datasets.find(session, dataset) for dataset in own)
     for by, (code, fact) in _WORDS.items():
         if counts[by]:
             yield notice(code, f"{counts[by]} rows {fact} {source}, so {effect}")

@@ -23,14 +23,18 @@ _POLL_SECONDS = 1
 
 
 class JobCalls(BaseClient):
-    async def train(self, dataset: str, **options: Unpack[types.TrainOptions]) -> types.TrainedJob:
-        """Submits a training job, and waits for it as `wait` does."""
+    async def train(
+        self, dataset: Names, **options: Unpack[types.TrainOptions]
+    ) -> types.TrainedJob:
+        """Submits a training job, on one data set or a list, and waits for it as `wait` does."""
         job = await self.submit_training(dataset, **options)
         return cast(types.TrainedJob, await self.wait(job["id"]))
 
     async def submit_training(
-        self, dataset: str, **options: Unpack[types.TrainOptions]
+        self, dataset: Names, **options: Unpack[types.TrainOptions]
     ) -> types.Job:
+        if isinstance(dataset, list | tuple):
+            return await self._submit("train", datasets=dataset, **options)
         return await self._submit("train", dataset=dataset, **options)
 
     async def score_datasets(
