@@ -61,7 +61,9 @@ def label(pool: Pool, truth: np.ndarray, count: int, generator: np.random.Genera
     while True:
         rows = np.array(list(chances))
         answers = truth[rows, None].astype(np.int8)
-        ranking = Ranking(pool, Labelled(rows, answers, np.array([*chances.values()])), NO_ROWS, [0])
+        ranking = Ranking(
+            pool, Labelled(rows, answers, np.array([*chances.values()])), NO_ROWS, [0]
+        )
         if len(rows) >= count:
             return ranking
         offers = ranking.offers([], generator)

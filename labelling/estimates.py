@@ -55,7 +55,8 @@ class Sample(NamedTuple):
             return Estimate(prevalence=None, precision=None, recall=None, fpr=None)
         reach = _NEAR_FLAGS * self.weights[flagged].sum()
         num_near = np.searchsorted(self.weights.cumsum(), reach) + 1
-        a_flag, a_row = _unseen_weight(self.weights[:num_near]), _unseen_weight(self.weights)
+        # The threshold was set on these flags, so they get a whole row. The rest get half of one.
+        a_flag, a_row = _typical(self.weights[:num_near]), _typical(self.weights) / 2
         hits, false_flags = flagged & positive, flagged & ~positive
         return Estimate(
             prevalence=self._share(positive, ~positive, a_row, a_row),
@@ -78,14 +79,14 @@ class Sample(NamedTuple):
         return Share(value=value, interval=(min(low, value), max(high, value)))
 
 
-def _unseen_weight(weights: Values) -> float:
-    """Half a row, as in a mid-p interval, at the weight that stands for a typical text."""
-    return float(weights @ weights / weights.sum() / 2)
+def _typical(weights: Values) -> float:
+    """The weight of the row that stands for a typical text."""
+    return float(weights @ weights / weights.sum())
 
 
 def _lowest_share(ours: Values, theirs: Values) -> float:
     if not ours.any():
         return 0.0
-    our_scale, their_scale = (side @ side / side.sum() for side in (ours, theirs))
+    our_scale, their_scale = _typical(ours), _typical(theirs)
     unscaled = betaincinv(ours.sum() / our_scale, theirs.sum() / their_scale, 0.025)
     return float(our_scale * unscaled / (our_scale * unscaled + their_scale * (1 - unscaled)))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelling.arrays import Features, Values
-
 from labelling.pool import Labelled, Pool
 from labelling.ranker import Ranker
 from probeserve.labels import UNKNOWN

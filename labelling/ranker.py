@@ -57,7 +57,9 @@ class Ranker:
         """[rows, models, labels]. A label's yeses weigh as much as its noes."""
         is_outside = self._pool.counts[labelled.rows] == 0
         outside_weight = min(1, _MOST_OUTSIDE_WEIGHT / max(is_outside.sum(), 1))
-        own = np.where(is_outside, outside_weight, 1.0) * (1 if learns_from is None else learns_from)
+        own = np.where(is_outside, outside_weight, 1.0) * (
+            1 if learns_from is None else learns_from
+        )
         by_model = own[:, None] * (self._folds(labelled.rows)[:, None] != range(_NUM_FOLDS + 1))
         yes, no = (by_model[:, :, None] * (labelled.answers == said)[:, None] for said in (1, 0))
         half = (yes + no).sum(0) / 2

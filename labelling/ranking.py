@@ -71,7 +71,10 @@ class Ranking:
         return score_at(sample, sample.chance_for_best_f1())
 
     def estimate(self, column: int, target_fpr: float | None) -> Estimate | None:
-        sample, threshold = self._sample(self._scores.held_out, column), self.threshold(column, target_fpr)
+        sample, threshold = (
+            self._sample(self._scores.held_out, column),
+            self.threshold(column, target_fpr),
+        )
         return sample and sample.estimate(np.inf if threshold is None else threshold)
 
     def estimate_of_probe(self, column: int) -> Estimate | None:

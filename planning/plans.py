@@ -67,6 +67,11 @@ class Plan:
     def clusters(self, among: Sequence[int]) -> NDArray[np.int64]:
         return Links(self.facts(among)).clusters()
 
+    def weights(self, among: Sequence[int]) -> NDArray[np.float64] | None:
+        """None unless some are from a project's pool. Any others among them then weigh nothing."""
+        found = np.array([self.rows[at].weight or 0.0 for at in among])
+        return found if found.any() else None
+
     @property
     def job_rows(self) -> JobRows:
         return JobRows(self.rows, self.num_dataset_rows, self.parts)

@@ -140,6 +140,7 @@ class Dataset(BaseModel):
     name: str | None
     num_rows: int
     parent: str | None = optional("The data set that this one revises.")
+    project: str | None = omitted_if(None, "The one whose labels it holds, with their weights.")
     labels: LabelSummary
     read: WhatWasRead | None = optional("For one that came from a file.")
     warnings: list[Notice]

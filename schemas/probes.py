@@ -42,10 +42,10 @@ class Capabilities(BaseModel):
 class Threshold(BaseModel):
     value: float = Field(description="A text is flagged if the label's probability is above this.")
     label: str
-    target_fpr: float | None = Field(description="Null if the value was stated.")
+    target_fpr: float | None = Field(description="Null if the value was stated, or set for F1.")
     num_negatives: int = Field(description="The rows of other labels that set it.")
     expected_fpr: float | None = omitted_if(
-        None, "After a calibration: the rate that it reaches on texts like those rows."
+        None, "After a calibration, or from a project: the rate that it reaches on such texts."
     )
     fpr_interval: tuple[float, float] | None = optional("95%, of that rate.")
     review_value: float | None = optional("An unflagged text that exceeds this is for review.")

@@ -18,6 +18,7 @@ class RowFacts(NamedTuple):
     is_conversation: bool = False
     has_span: bool = False
     labels: list[str] | dict[str, bool | None] | None = None
+    weight: float | None = None  # how many rows of a project's pool it stands for
 
     @property
     def truth(self) -> Truth | None:

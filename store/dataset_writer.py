@@ -85,10 +85,16 @@ class DatasetWriter:
 
 @contextmanager
 def writing(
-    database: Database, settings: Settings, name: str | None, parent: str | None = None
+    database: Database,
+    settings: Settings,
+    name: str | None,
+    parent: str | None = None,
+    project: str | None = None,
 ) -> Iterator[DatasetWriter]:
     """An error inside the block leaves nothing behind."""
-    record = DatasetRecord(id=new_id("ds"), name=name, parent=parent, labels={}, warnings=[])
+    record = DatasetRecord(
+        id=new_id("ds"), name=name, parent=parent, project=project, labels={}, warnings=[]
+    )
     with database.begin() as session:
         session.add(record)
     try:

@@ -19,6 +19,8 @@ from store.tables import DatasetRecord, RowRecord
 
 Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
+_OF_LABELS = {"conflicting_labels", "similar_labels"}
+_OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread"}  # of a project's
 
 
 def find(session: Session, dataset_id: str) -> DatasetRecord | None:
@@ -102,7 +104,7 @@ def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
     is_conversation, has_span = RowRecord.text.is_(None), RowRecord.span.is_not(None)
-    query = select(*columns, is_conversation, has_span, RowRecord.labels)
+    query = select(*columns, is_conversation, has_span, RowRecord.labels, RowRecord.weight)
     query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 
@@ -154,4 +156,4 @@ def count_shared(
 def label_warnings(session: Session, part: Part) -> list[Notice]:
     """Those found when the data set was stored."""
     stored = map(Notice.model_validate, get(session, part.id, part.field).warnings)
-    return [notice for notice in stored if notice.code in ("conflicting_labels", "similar_labels")]
+    return [notice for notice in stored if notice.code in _OF_LABELS]

@@ -31,7 +31,9 @@ def revise(
     _check(revision, count := parent.num_rows or 0)
     for at, row in enumerate(revision.add):
         settings.check_length(row.content, f"add[{at}]")
-    with writing(database, settings, revision.name or parent.name, parent.id) as writer:
+    with writing(
+        database, settings, revision.name or parent.name, parent.id, parent.project
+    ) as writer:
         for source in (_kept(database, parent.id, count, revision), in_batches(revision.add)):
             for batch in filter(None, source):
                 check_stop()

@@ -31,7 +31,9 @@ _POLL_SECONDS = 0.2
 class Rankers:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, most = database, settings.project_memory_mb << 20
-        self._pools = TTLCache[str, Pool](most, _IDLE_SECONDS, getsizeof=lambda p: min(p.num_bytes, most))
+        self._pools = TTLCache[str, Pool](
+            most, _IDLE_SECONDS, getsizeof=lambda p: min(p.num_bytes, most)
+        )
         self._pools_lock = threading.Lock()
         self._turns = CapacityLimiter(1)  # which bounds the memory that ranking takes
         self._running: dict[str, asyncio.Task[None]] = {}

@@ -26,7 +26,9 @@ def read_source(session: Session, dataset_id: str, field: str, most_given: int) 
     is_labelled = RowRecord.label.is_not(None) | RowRecord.labels.is_not(None)
     query = select(RowRecord.position, RowRecord.label, RowRecord.labels)
     query = query.filter_by(dataset_id=dataset_id).where(is_labelled)
-    if (count := session.scalars(select(func.count()).select_from(query.subquery())).one()) > most_given:
+    if (
+        count := session.scalars(select(func.count()).select_from(query.subquery())).one()
+    ) > most_given:
         fact = f"it has {count} labelled rows, and there is room for {most_given}"
         reason = f"{fact} (PROBESERVE_MAX_GIVEN_LABELS); give it to training in `datasets` instead"
         raise InvalidInput("too_many_rows", reason).at(field)

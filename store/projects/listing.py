@@ -23,7 +23,9 @@ class RowFilter(NamedTuple):
         return has_label and self.status in (None, status) and self.reason in (None, reason)
 
 
-def read(database: Database, project_id: str, wanted: RowFilter, start: int) -> Iterator[ProjectRow]:
+def read(
+    database: Database, project_id: str, wanted: RowFilter, start: int
+) -> Iterator[ProjectRow]:
     """From row `start`, in order. No connection is held while a slow reader reads."""
     columns = AnswerRecord.row, AnswerRecord.status, AnswerRecord.truth, AnswerRecord.reason
     query = select(*columns).filter_by(project_id=project_id).where(AnswerRecord.row >= start)

@@ -38,7 +38,9 @@ def load(database: Database, project_id: str) -> Pool:
     first = np.empty(len(rows), np.int64)
     first[order] = order[places][which]
     counts = np.bincount(first, is_traffic, len(rows))
-    return Pool(parts["features"], first, counts, rows["group"].copy(), is_usable, parts.get("leads"))
+    return Pool(
+        parts["features"], first, counts, rows["group"].copy(), is_usable, parts.get("leads")
+    )
 
 
 def _read_keys(database: Database, source: SourceRecord) -> Iterator[tuple[int, int, bool, bool]]:
@@ -50,7 +52,12 @@ def _read_keys(database: Database, source: SourceRecord) -> Iterator[tuple[int, 
             found = session.execute(page).all()
         for fingerprint, span, group, split in found:
             text = _key(fingerprint + json.dumps(span) if span else fingerprint)
-            yield text, _key(fingerprint if group is None else group), source.is_pool, split == "test"
+            yield (
+                text,
+                _key(fingerprint if group is None else group),
+                source.is_pool,
+                split == "test",
+            )
 
 
 def _key(text: str) -> int:

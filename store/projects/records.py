@@ -47,7 +47,10 @@ def describe(session: Session, record: ProjectRecord) -> Project:
     # The job first: it ends in the transaction that saves the first ranking.
     job = session.get(JobRecord, record.job_id, options=[defer(JobRecord.result)])
     ranking = session.get(RankingRecord, record.id, options=[defer(RankingRecord.offers)])
-    definition, counts = Definition.model_validate(record.definition), answers.count(session, record)
+    definition, counts = (
+        Definition.model_validate(record.definition),
+        answers.count(session, record),
+    )
     status: ProjectStatus = "ready"
     done, error = counts.num_rows, None
     if ranking is None:
@@ -55,7 +58,10 @@ def describe(session: Session, record: ProjectRecord) -> Project:
         done = job.progress["done"] if job else 0
     if status == "failed":
         error = job.error if job and job.error else _NOT_READ
-    found, positive = Findings.model_validate(ranking.findings if ranking else {}), definition.positive_label
+    found, positive = (
+        Findings.model_validate(ranking.findings if ranking else {}),
+        definition.positive_label,
+    )
     return Project(
         **dict(definition),
         id=record.id,

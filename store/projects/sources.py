@@ -25,7 +25,9 @@ def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[in
     wanted, found = sorted(rows), {}
     for source in of(session, project_id):
         positions = [row - source.start for row in wanted if 0 <= row - source.start < source.size]
-        for record in datasets.read_whole(session, source.dataset_id, positions) if positions else []:
+        for record in (
+            datasets.read_whole(session, source.dataset_id, positions) if positions else []
+        ):
             found[source.start + record.position] = record
     return found
 

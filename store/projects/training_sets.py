@@ -60,4 +60,4 @@ def _warnings(has_weights: bool, unread: list[int]) -> Iterator[Notice]:
         yield notice("too_few_random_rows", f"{fact}, {effect}")
     if unread:
         fact = f"{len(unread)} labelled rows could not be read, and are left out"
-        yield notice("row_errors", f"{fact}: rows {quote(unread)}")
+        yield notice("labels_unread", f"{fact}: rows {quote(unread)}")

@@ -41,6 +41,7 @@ def measure(
     by_seed: Sequence[Predictions],
     clusters: NDArray[np.int64],
     check_stop: Callable[[], None] = lambda: None,
+    weights: Array | None = None,
 ) -> Measured:
     """The first seed gives the values and intervals; all give the mean and the spread.
 
@@ -48,8 +49,9 @@ def measure(
     """
     kept, num_rows, num_groups = by_seed[0], len(clusters), int(clusters.max()) + 1
     clusters = clusters if num_groups > 1 else np.arange(num_rows)
+    weights = np.ones(num_rows) if weights is None else weights
     resamplings = {
-        label: _Resampling([p.questions[label].predictions for p in by_seed], rows)
+        label: _Resampling([p.questions[label].predictions for p in by_seed], rows, weights[rows])
         for label, (rows, _) in kept.questions.items()
         if len(rows)
     }
@@ -79,18 +81,21 @@ def measure(
 class _Resampling:
     """The metrics of some of the rows."""
 
-    def __init__(self, by_seed: Sequence[Predictions], rows: NDArray[np.int64]) -> None:
-        self._by_seed, self._rows = by_seed, rows
+    def __init__(
+        self, by_seed: Sequence[Predictions], rows: NDArray[np.int64], weights: Array
+    ) -> None:
+        self._by_seed, self._rows, self._weights = by_seed, rows, weights
         self._blocks: dict[str, list[Array]] = {name: [] for name in by_seed[0].metrics}
 
     def add(self, counts: Array) -> None:
         own = counts if len(self._rows) == counts.shape[1] else counts.take(self._rows, axis=1)
+        own = own * self._weights
         for name, blocks in self._blocks.items():
             blocks.append(getattr(self._by_seed[0], name)(own))
 
     def samples(self) -> dict[str, Sample]:
         """Of the metrics that are defined."""
-        once, found = np.ones((1, len(self._rows))), {}
+        once, found = self._weights[None], {}
         for name, blocks in self._blocks.items():
             values = np.concatenate([getattr(p, name)(once) for p in self._by_seed])
             if np.isfinite(values[0]):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from probeserve.figures import format_metric
+from probeserve.probes.heads.base import THRESHOLD_METRICS
 from schemas.evaluations import LOWER_IS_BETTER, Evaluation
 from schemas.training import Recommendation, TestedOn
 from workers.evaluation.bootstrap import Measured, compare, with_interval
@@ -77,6 +78,28 @@ def recommend(
     )
 
 
+def add_pool_figures(recommendation: Recommendation, best: Candidate, weighted: Measured) -> None:
+    """For a job on a project's labels, which usually has no test rows."""
+    metrics = weighted.evaluation.metrics
+    names = [name for name in THRESHOLD_METRICS if name in metrics] or [
+        weighted.kept.deciding_metric
+    ]
+    figures = ", ".join(_with_interval(weighted, name) for name in names if name in metrics)
+    fact = f"Cross-validated, and weighted to stand for the project's pool, it has {figures}."
+    if best.test:
+        recommendation.message += f" {fact}"
+    else:
+        caveat = "It was tested only on rows like its own, and may do far worse on other traffic."
+        recommendation.message = f"Use {best.name}. {fact} {caveat}"
+        recommendation.tested_on = "own_rows"
+
+
+def _with_interval(measured: Measured, metric: str) -> str:
+    low, high = (format_metric(metric, end) for end in measured.evaluation.metrics[metric].interval)
+    macro = "macro " if measured.evaluation.by_label else ""
+    return f"{macro}{_IN_WORDS.get(metric, metric)} {_figure(measured, metric)} ({low} to {high})"
+
+
 def _reach(best: Candidate, elsewhere: Elsewhere, metric: str) -> tuple[TestedOn | None, str]:
     """Good figures on rows like the training rows say little about any other source."""
     if worst := list(_at_worst(elsewhere.held_out, metric)):
@@ -135,11 +158,7 @@ def _finding(
         lack = "the test rows are too alike" if test else "there are no unseen test rows"
         return "untested", f"Try {best.name}, but {lack} to say how good it is."
     head, evaluation = test.kept.head, test.evaluation
-    low, high = (format_metric(metric, end) for end in evaluation.metrics[metric].interval)
-    figure = f"{_IN_WORDS.get(metric, metric)} {_figure(test, metric)} ({low} to {high})"
-    if evaluation.by_label:
-        figure = f"macro {figure}"
-    figure += f" on {evaluation.num_rows} test rows"
+    figure = f"{_with_interval(test, metric)} on {evaluation.num_rows} test rows"
 
     def against(name: str, decided_by: str = metric) -> str:
         rival = baselines[name]

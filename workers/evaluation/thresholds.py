@@ -30,10 +30,13 @@ def choose_thresholds(
 def value_for(negatives: Array, rate: float) -> float:
     """A new negative exceeds the k-th highest of n with probability k / (n + 1)."""
     k = max(math.floor((len(negatives) + 1) * rate), 1)
-    value = float(np.sort(negatives)[-k])
+    return clear_of_ties(negatives, float(np.sort(negatives)[-k]))
+
+
+def clear_of_ties(negatives: Array, value: float) -> float:
+    """Texts whose peak is in a shared opening tie, and rounding would then flag half of them."""
     if not 0 < value < 1:
         return value
-    # Texts whose peak is in a shared opening tie, and rounding would then flag half of them.
     is_tied = np.abs(logit(negatives) - logit(value)) < _TIE
     return float(expit(logit(value) + _MARGIN)) if is_tied.sum() >= _MANY_TIES else value
 

@@ -8,9 +8,8 @@ from schemas.base import Notice, notice
 from schemas.evaluations import Evaluation
 from schemas.rows import Part
 from schemas.training import DatasetResult
-from workers.evaluation.bootstrap import Measured, measure
-from workers.evaluation.thresholds import with_flags
-from workers.training.trials import Trial
+from workers.evaluation.bootstrap import Measured
+from workers.training.trials import Trial, measure_rows
 
 
 def by_dataset(
@@ -24,8 +23,9 @@ def by_dataset(
             return None
         kept = whole.kept
         own = replace(kept, targets=kept.targets[places], outputs=kept.outputs[places], flags=None)
-        clusters = plan.clusters(part.among(rows))
-        return measure([with_flags(own, trial.thresholds)], clusters, check_stop).evaluation
+        return measure_rows(
+            plan, part.among(rows), [own], [trial.thresholds], check_stop
+        ).evaluation
 
     validated = (plan.validation or plan.train) if trial.was_held_out else plan.threshold_only
     return {

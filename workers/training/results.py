@@ -13,7 +13,7 @@ from schemas.training import (
     TrainResult,
 )
 from workers.evaluation.bootstrap import Measured
-from workers.evaluation.recommendations import Candidate, Elsewhere, recommend
+from workers.evaluation.recommendations import Candidate, Elsewhere, add_pool_figures, recommend
 from workers.evaluation.verdicts import Contender, judge
 from workers.training.cards import TrainedProbe
 from workers.training.held_out import suspect_rows
@@ -41,6 +41,10 @@ def conclude(
     chosen = next(one for one in candidates if one.id == best.card.id)
     elsewhere = _elsewhere(plan, [one for one in controls if one.probe == chosen.id])
     recommendation = recommend(chosen, candidates, baselines, plan.select_by, judged_by, elsewhere)
+    if (validation := best.trial.chosen_on and best.trial.validation) and plan.weights(
+        plan.validation or plan.train
+    ) is not None:
+        add_pool_figures(recommendation, chosen, validation)
     has_found = recommendation.finding != "nothing"
     return TrainResult(
         recommendation=recommendation,

@@ -27,6 +27,7 @@ from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
 from workers.training.purposes import ByLength, Purpose
+from workers.training.weighting import Weighting
 
 
 class Fitted(NamedTuple):
@@ -98,12 +99,17 @@ class Trials:
     def judge(self, fitted: Fitted, by_layer: Sequence[Activations]) -> Trial:
         """`by_layer` has the layers that the fits read, in their order."""
         plan, targets, purpose = self._plan, self.targets, self._purpose
-        fits = [targets.restore(fit) for fit in fitted.fits]
+        validated = plan.validation or plan.train
+        weighting = None if fitted.fits[0].validation is None else self._weighting(validated)
+        fits = fitted.fits
+        if weighting:
+            wanted = targets.for_fitting(validated, torch.device("cpu"))
+            fits = [weighting.recalibrated(fit, plan.head, wanted) for fit in fits]
+        fits = [targets.restore(fit) for fit in fits]
         activations = Activations.side_by_side(by_layer) if by_layer[1:] else by_layer[0]
         if not all(x.isfinite().all() for fit in fits for x in fit.form.tensors.values()):
             raise InvalidInput("fit_diverged", "the fit gave weights that are not finite")
 
-        validated = plan.validation or plan.train
         held_out = [
             targets.predictions(validated, fit.validation[: len(validated)])  # rows come first
             for fit in fits
@@ -112,7 +118,10 @@ class Trials:
         aside = self._outputs(fits, activations, plan.threshold_only)
         set_aside = [targets.predictions(plan.threshold_only, outputs) for outputs in aside]
         thresholds: list[list[Threshold]] = [[] for _ in fits]
-        if rate := self._request.target_fpr:
+        rate = self._request.target_fpr
+        if weighting:
+            thresholds = [list(weighting.thresholds(p, plan.flagged, rate)) for p in held_out]
+        elif rate:
             by_seed = set_aside or held_out
             thresholds = [list(choose_thresholds(p, plan.flagged, rate)) for p in by_seed]
 
@@ -156,8 +165,14 @@ class Trials:
             "text_length": targets.predictions(plan.test, targets.in_units(by_length)),
             "bag_of_words": targets.predictions(plan.test, targets.in_units(by_words)),
         }
-        clusters = plan.clusters(plan.test)
-        return {name: measure([p], clusters, self._check_stop) for name, p in predictions.items()}
+        return {
+            name: measure_rows(plan, plan.test, [p], [[]], self._check_stop)
+            for name, p in predictions.items()
+        }
+
+    def _weighting(self, rows: list[int]) -> Weighting | None:
+        weights = self._plan.weights(rows)
+        return None if weights is None else Weighting(weights, self._plan.clusters(rows))
 
     def _directions(self, form: Form, by_layer: Sequence[Activations]) -> list[OfLayer]:
         plan, found = self._plan, []
@@ -219,5 +234,21 @@ class Trials:
     ) -> Measured | None:
         if not by_seed:
             return None
-        flagged = list(map(with_flags, by_seed, thresholds))
-        return measure(flagged, self._plan.clusters(rows), self._check_stop)
+        return measure_rows(self._plan, rows, by_seed, thresholds, self._check_stop)
+
+
+def measure_rows(
+    plan: Plan,
+    rows: list[int],
+    by_seed: list[Predictions],
+    thresholds: list[list[Threshold]],
+    check_stop: Callable[[], None],
+) -> Measured:
+    flagged = list(map(with_flags, by_seed, thresholds))
+    clusters, weights = plan.clusters(rows), plan.weights(rows)
+    measured = measure(flagged, clusters, check_stop, weights)
+    if weights is not None:
+        Weighting(weights, clusters).correct_intervals(
+            measured.evaluation, by_seed[0], thresholds[0]
+        )
+    return measured

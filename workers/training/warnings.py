@@ -35,6 +35,7 @@ def job_warnings(
         *_of_tokens(texts, max_tokens, request.max_tokens),
         *map(Notice.model_validate, Summary(plan.field, (text.warnings for text in texts))),
         *_of_threshold(request, plan),
+        *_of_weights(request, plan),
         *_of_specs(request, plan),
     ]
 
@@ -58,9 +59,10 @@ def _of_rows(plan: Plan) -> Iterator[Notice]:
         share = f"{len(plan.overlap)} of {len(plan.overlap) + len(plan.test)} test rows"
         message = f"{share} are also training rows, so the test figures leave them out"
         yield notice("test_overlap", f"{message}; the job's result also has figures with them")
-    if not (num_test := len(plan.test)):
+    num_test, is_from_a_project = len(plan.test), plan.weights(plan.train) is not None
+    if not (num_test or is_from_a_project):
         yield notice("no_test_rows", "there is no unseen test row, so there are no test figures")
-    elif num_test < _FEW_TEST_ROWS:
+    elif 0 < num_test < _FEW_TEST_ROWS:
         effect = "so the true figures may be anywhere in their intervals"
         yield notice("tiny_test_set", f"there are only {num_test} test rows, {effect}")
     learned = plan.train + plan.validation + plan.threshold_only
@@ -125,6 +127,22 @@ def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
         need = f"a false-positive rate of {rate:g} needs {needed} or more"
         fact = f"the threshold was set on only {basis}"
         yield notice("too_few_negatives", f"{fact}; {need}, or the true rate may be far higher")
+
+
+def _of_weights(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
+    if plan.weights(plan.train) is None:
+        return
+    weights = plan.weights(plan.validation or plan.train)
+    if weights is None or not (plan.validation or request.recipe == "tuned"):
+        cause = "other rows are marked validation" if plan.validation else "the recipe is fixed"
+        effect = "so the probabilities and any threshold do not hold for its pool"
+        yield notice("weights_unused", f"{cause}, and a project's rows were not held out, {effect}")
+        return
+    said = plan.answers[plan.validation or plan.train][weights > 0]
+    for label, own in zip(plan.flagged, said.T, strict=True):
+        if not ((own == 1).any() and (own == 0).any()):
+            fact = f"the pool's labelled rows say only yes, or only no, to {quote(label)}"
+            yield notice("pool_one_sided", f"{fact}, so its threshold is a guess; label more")
 
 
 def _of_specs(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
