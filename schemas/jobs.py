@@ -7,11 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from probeserve.types import JobKind, JobStatus
 from schemas.base import ErrorDetail, Notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
+from schemas.comparison_jobs import CompareRequest, CompareResult
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 
-JobRequest = TrainRequest | ScoreJobRequest | CalibrateRequest
-JobResult = TrainResult | ScoreJobResult | CalibrateResult
+ChunkedRequest = ScoreJobRequest | CalibrateRequest | CompareRequest
+JobRequest = TrainRequest | ChunkedRequest
+JobResult = TrainResult | ScoreJobResult | CalibrateResult | CompareResult
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
+from probeserve.types import Change
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
 from schemas.evaluations import Comparison, Evaluation, RowSplit
 from schemas.scoring import OverflowOverride, Prediction, RolesOverride
@@ -40,6 +41,9 @@ class RowResult(BaseModel):
     truncated: bool | None = None
     num_unread_messages: int | None = None
     predictions: dict[str, Prediction] | None = None
+    changed: dict[str, Change] | None = optional(
+        "In a comparison job: each label for which only one of the two probes flags the row."
+    )
     warnings: list[Notice] | None = None
     error: ErrorDetail | None = None
 

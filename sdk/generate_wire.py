@@ -16,10 +16,11 @@ _HEADER = """# Generated from the service's OpenAPI document by `make types`. Do
 # What the clients take and return. The schemas that these refer to are generated too.
 _ROOTS = """*Options Alias AliasEvent Dataset Directions Job CalibratedJob ScoredJob TrainedJob
     LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult
-    Usage"""
+    Usage ComparedJob"""
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),
+    "CompareOptions": ("CompareRequest", "probe against datasets"),
     "DirectionOptions": ("/v1/probes/{probe}/directions", "probe format"),
     "EmbedOptions": ("EmbeddingRequest", "input spans encoding_format dimensions user"),
     "ResultOptions": ("/v1/jobs/{job_id}/results", "job_id limit after format"),
@@ -34,7 +35,7 @@ _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
     ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group
-    CalibrateResult.promotion"""
+    CalibrateResult.promotion CompareResult.*"""
 # Where Python's type is not the document's: JSON gives lists, and callers pass plain dictionaries.
 _TYPES = {
     "*.interval": "list[float]",
@@ -94,11 +95,16 @@ def _add_derived(document: dict[str, Any]) -> None:
 
     for name, (request, filled_in) in _OPTIONS.items():
         fields = without(request, filled_in)
-        if name in ("CalibrateOptions", "ScoreJobOptions", "TrainOptions"):
+        if name in ("CalibrateOptions", "CompareOptions", "ScoreJobOptions", "TrainOptions"):
             fields["idempotency_key"] = {"type": "string"}  # sent as the header
         schemas[name] = {"properties": {key: _as_option(one) for key, one in fields.items()}}
     schemas["Scores"] = {"properties": without("MessageScores", "message")}
-    results = {"Calibrated": "Calibrate", "Scored": "ScoreJob", "Trained": "Train"}
+    results = {
+        "Calibrated": "Calibrate",
+        "Compared": "Compare",
+        "Scored": "ScoreJob",
+        "Trained": "Train",
+    }
     for kind, result in results.items():
         field = {"result": {"$ref": f"#/components/schemas/{result}Result"}}
         schemas[f"{kind}Job"] = schemas["Job"] | {"properties": without("Job", "result") | field}

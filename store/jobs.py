@@ -6,9 +6,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, NotFound, quote
-from schemas.calibration_jobs import CalibrateRequest
-from schemas.jobs import UNFINISHED, JobRequest, Progress
-from schemas.scoring_jobs import ScoreJobRequest
+from schemas.jobs import UNFINISHED, ChunkedRequest, JobRequest, Progress
 from schemas.training import TrainRequest
 from store import aliases, datasets, probes
 from store.columns import new_id, utc_now
@@ -25,7 +23,7 @@ def submit_training(session: Session, request: TrainRequest, key: str | None = N
 
 def submit_scoring(
     session: Session,
-    request: ScoreJobRequest | CalibrateRequest,
+    request: ChunkedRequest,
     model: str,
     probe_ids: Mapping[str, str],
     records: Sequence[DatasetRecord],

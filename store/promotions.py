@@ -1,6 +1,7 @@
 """The end of a job that names an alias: the move, and what the job then says of it."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Offer(NamedTuple):
     verdict: Promotion
     overrides: bool = False  # it moves, with a warning, even if the alias points elsewhere
     doubts: Sequence[Notice] = ()  # to be said if it moves
+    since: datetime | None = None  # any later move stops it, even one that was undone
 
 
 def settle(session: Session, job_id: str, offer: Offer) -> None:
@@ -42,6 +44,7 @@ def _move(session: Session, job_id: str, offer: Offer) -> tuple[Promotion, list[
     move = partial(aliases.move, session, offer.alias, "promote", offer.probe_id, job_id=job_id)
     promotion, doubts = offer.verdict, list(offer.doubts)
     try:
+        _refuse_if_touched(session, offer)
         warnings = move(expected=offer.expected)
     except Conflict:
         current = aliases.target(session, offer.alias)
@@ -51,3 +54,9 @@ def _move(session: Session, job_id: str, offer: Offer) -> tuple[Promotion, list[
         promotion, warnings = ALWAYS, move(expected=current)
         doubts.append(notice("alias_overridden", f"it had been {change}"))
     return promotion, warnings + [aliases.moved_though(offer.alias, one) for one in doubts]
+
+
+def _refuse_if_touched(session: Session, offer: Offer) -> None:
+    event = aliases.latest_event(session, offer.alias) if offer.since else None
+    if offer.since and event and event.at and event.at > offer.since:
+        raise Conflict("alias_moved", f"{quote(offer.alias)} was moved during the job")

@@ -15,16 +15,32 @@ def read_lines(database: Database, job_id: str, start: int = 0) -> Iterator[list
 
     Chunks end in any order, and stopping at a gap means that a reader who resumes misses no row.
     """
-    latest = select(ChunkRecord).filter_by(job_id=job_id).order_by(ChunkRecord.start.desc())
-    while True:
-        with database() as session:  # no connection is held while a slow reader reads
-            chunk = session.scalar(latest.where(ChunkRecord.start <= start).limit(1))
-            if chunk is None or chunk.start + chunk.size <= start:
-                jobs.get(session, job_id)  # a deletion midway must not pass for the end
-                return
+    while chunk := _chunk_with(database, job_id, start):
         if lines := list(filter(None, chunk.lines.split("\n")[start - chunk.start :])):
             yield lines
         start = chunk.start + chunk.size
+
+
+def read_at(database: Database, job_id: str, indices: Iterable[int]) -> dict[int, str]:
+    """The lines of those rows. Each chunk that has some of them is read once."""
+    found, start, lines = {}, 0, list[str]()
+    for index in sorted(indices):
+        if index >= start + len(lines):
+            chunk = _chunk_with(database, job_id, index)
+            assert chunk is not None
+            start, lines = chunk.start, chunk.lines.split("\n")
+        found[index] = lines[index - start]
+    return found
+
+
+def _chunk_with(database: Database, job_id: str, index: int) -> ChunkRecord | None:
+    latest = select(ChunkRecord).filter_by(job_id=job_id).order_by(ChunkRecord.start.desc())
+    with database() as session:  # no connection is held while a slow reader reads
+        chunk = session.scalar(latest.where(ChunkRecord.start <= index).limit(1))
+        if chunk is None or chunk.start + chunk.size <= index:
+            jobs.get(session, job_id)  # a deletion midway must not pass for the end
+            return None
+        return chunk
 
 
 def first_scored_line(session: Session, job_id: str) -> str | None:

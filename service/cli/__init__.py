@@ -2,18 +2,19 @@
 
 import typer
 
-from service.cli import aliases, browse, calibrate, flags, operate, results, score, train
+from service.cli import aliases, browse, calibrate, compare, flags, operate, results, score, train
 
 app = typer.Typer(
     help="Train probes on a transformer's activations, and score texts with them.",
-    epilog="Exit status: 0 done; 1 refused, or a failed job; 2 wrong usage; 3 service down.",
+    epilog="Exit status: 0 done; 1 refused, or a failed job; 2 wrong usage; 3 service down; "
+    "4 a candidate did not pass.",
     callback=flags.note_available,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
-of_probes = (train.train, calibrate.calibrate, score.score)
+of_probes = (train.train, calibrate.calibrate, compare.compare, score.score)
 of_results = (results.results, results.table, results.revise)
 of_the_store = (browse.jobs, browse.probes, aliases.aliases, browse.export)
 for command in (*of_probes, *of_results, *of_the_store):

@@ -5,12 +5,11 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option
 
-from probeserve import Client, InvalidInput
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CalibrateOptions, Promote, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect
-from service.cli.files import is_plain, read_lines, upload
+from service.cli.files import upload_traffic
 from service.cli.train import follow
 
 
@@ -59,21 +58,7 @@ def calibrate(
         raise BadParameter("give FILE and --target-fpr, or --threshold")
     reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
-        if file and is_plain(file, reading):
-            dataset: str | None = client.upload(read_lines(file, encoding))["id"]
-        else:
-            dataset = _upload_table(client, file, reading) if file else None
+        dataset = upload_traffic(client, file, reading) if file else None
         options = flags.options_in(context, CalibrateOptions) | {"roles": role or None}
         job = client.submit_calibration(probe, dataset, **options)
         follow(client, job["id"], as_json)
-
-
-def _upload_table(client: Client, file: Path, options: UploadOptions) -> str:
-    """Traffic seldom has labels, but where it does, the positives must not count as harmless."""
-    try:
-        return upload(client, file, options)
-    except InvalidInput as error:
-        was_asked_for = options["labelled"] or options["label_column"]
-        if was_asked_for or (error.code, error.field) != ("column_required", "label_column"):
-            raise
-    return upload(client, file, options | {"labelled": False})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from io import TextIOWrapper
 from pathlib import Path
 
-from probeserve import Client
+from probeserve import Client, InvalidInput
 from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
 from service.cli.display import err, print_json, print_table, print_warnings, printable, say
@@ -30,6 +30,19 @@ def upload(client: Client, path: Path, options: UploadOptions) -> str:
     dataset = client.dataset(str(path)) if is_stored(path) else client.upload(path, **options)
     _print_summary(path, dataset)
     return dataset["id"]
+
+
+def upload_traffic(client: Client, path: Path, options: UploadOptions) -> str:
+    """Traffic seldom has labels, but where it does, the positives must not count as harmless."""
+    if is_plain(path, options):
+        return client.upload(read_lines(path, options["encoding"]), name=path.name)["id"]
+    try:
+        return upload(client, path, options)
+    except InvalidInput as error:
+        was_asked_for = options["labelled"] or options["label_column"]
+        if was_asked_for or (error.code, error.field) != ("column_required", "label_column"):
+            raise
+    return upload(client, path, options | {"labelled": False})
 
 
 def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from service.cli.comparisons import print_comparison
 from service.cli.display import (
     figure,
     layers_of,
@@ -16,7 +17,12 @@ from service.cli.heads import head_of_job, tested_thresholds, thresholds_of
 
 
 def print_report(job: Any) -> None:
-    by_kind = {"train": _print_training, "score": _print_scoring, "calibrate": _print_calibration}
+    by_kind = {
+        "train": _print_training,
+        "score": _print_scoring,
+        "calibrate": _print_calibration,
+        "compare": print_comparison,
+    }
     by_kind[job["kind"]](job)
     print_warnings(job["warnings"])
 

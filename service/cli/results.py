@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option, echo
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.errors import quote
 from probeserve.labels import applying
-from probeserve.types import ResultOptions, TableFormat, UploadOptions
+from probeserve.types import Change, ResultOptions, TableFormat, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
@@ -24,6 +24,10 @@ def results(
     wrong: Annotated[bool, Option("--wrong", help="Only the mistakes.")] = False,
     flagged: Annotated[bool, Option("--flagged", help="Only what was flagged.")] = False,
     split: Literal["validation", "test", "test_overlap", "threshold_only"] | None = None,
+    changed: Annotated[
+        Change | None, Option(help="Of a comparison: where the candidate differs in this way.")
+    ] = None,
+    sort: Annotated[Literal["score"] | None, Option(help="Highest first.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
     ] = None,
@@ -34,7 +38,9 @@ def results(
     """List a job's rows: the index, the label, each prediction, and the text."""
     with connect(url, key) as client:
         probe = probe or cast(Any, client.job(job)["result"] or {}).get("best_probe")
-        options = ResultOptions(probe=probe, split=split, include="input")
+        options = ResultOptions(
+            probe=probe, split=split, changed=changed, sort=sort, include="input"
+        )
         options |= {"wrong": wrong or None, "flagged": flagged or None}
         if output:
             format: Any = "jsonl" if output.suffix == ".jsonl" else "csv"

@@ -13,17 +13,18 @@ from sqlalchemy.orm import Session
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth, applying
 from probeserve.probes.heads import Head, head_of
-from probeserve.types import Advice
+from probeserve.types import Advice, Change
 from schemas.base import Name
 from schemas.datasets import LabelSummary
 from schemas.evaluations import RowSplit
+from service.exports.kinds import Exports
 from store import datasets
 from store.label_checks import may_have
 
 Row = dict[str, Any]
 
 
-@dataclass
+@dataclass(frozen=True)
 class RowQuery:
     """Filters ask `probe`; without it, a training job's best probe or any of a scoring job's."""
 
@@ -33,6 +34,8 @@ class RowQuery:
     split: RowSplit | None = None
     label: Name | None = None
     predicted: Name | None = None
+    changed: Annotated[Change | None, Query(description="In a comparison job.")] = None
+    sort: Annotated[Literal["score"] | None, Query(description="Highest first.")] = None
     include: Annotated[Literal["input"] | None, Query(description="Adds text and label.")] = None
 
     @property
@@ -51,6 +54,8 @@ class RowFilter:
         query, labels = self._query, applying(truth or [])
         if query.split not in (None, row.get("split")) or query.label not in (None, *labels):
             return False
+        if query.changed and query.changed not in self._changes(row):
+            return False
         misses, predicted, flags = [], [], []
         for key, head in self._heads.items():
             if found := row.get("predictions", {}).get(key):
@@ -63,8 +68,17 @@ class RowFilter:
             and query.predicted in (None, *predicted)
         )
 
-    def check(self, session: Session, has_splits: bool, dataset_ids: Sequence[str]) -> None:
-        if self._query.split and not has_splits:
+    def _changes(self, row: Row) -> list[Change]:
+        """With `label`, a catch counts only if it is of that label."""
+        changed, label = row.get("changed", {}), self._query.label
+        is_of_one = label is not None and self._query.changed in ("lost", "gained")
+        return [changed.get(label)] if is_of_one else list(changed.values())
+
+    def check(self, session: Session, exports: Exports, dataset_ids: Sequence[str]) -> None:
+        if self._query.changed and not exports.has_changes:
+            reason = "only a comparison job's rows are lost or gained"
+            raise InvalidInput("invalid_request", reason).at("changed")
+        if self._query.split and not exports.has_splits:
             raise InvalidInput("invalid_request", "only a training job's rows have one").at("split")
         if self._query.split == "train":
             reason = "the results hold only held-out rows, such as 'validation' and 'test'"

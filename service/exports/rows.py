@@ -1,19 +1,23 @@
-"""A job's rows as a caller asks for them: filtered, and joined to their inputs."""
+"""A job's rows as a caller asks for them: filtered, sorted, and joined to their inputs."""
 
 import json
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import replace
+from itertools import chain, groupby
 
 from probeserve.errors import Conflict, NotFound, quote
 from probeserve.labels import Truth
+from service.exports import sorting
 from service.exports.filters import Row, RowFilter, RowQuery
+from service.exports.kinds import EXPORTS
 from store import datasets, jobs, probes, results
 from store.database import Database
 from store.tables import JobRecord
 
 _ROWS_AT_ONCE = 256
+_SORTED_CHARS_AT_ONCE = 16 << 20
 
 
 class ResultRows:
@@ -22,14 +26,16 @@ class ResultRows:
     def __init__(self, database: Database, job_id: str, query: RowQuery, with_alias: bool) -> None:
         """`with_alias` puts a training job's best probe under the alias that the job was given."""
         self._database, self._job_id, self._query = database, job_id, query
+        self._sorted_by: str | None = None
         self.stopped_at: int | None = None  # the last index that `read` saw, if it gave up
         with database() as session:
             job = jobs.get(session, job_id)
             target = query.probe and probes.resolve(session, [query.probe]).get(query.probe)
             first: Row = json.loads(results.first_scored_line(session, job_id) or "{}")
-        self.has_splits = job.kind == "train"
+        self.exports = EXPORTS[job.kind]
+        has_splits = self.exports.has_splits
         found = first.get("predictions", {})
-        if self.has_splits and not found:
+        if has_splits and not found:
             raise _no_rows(job)
         self._places = self._find_places(job) if query.needs_labels or query.include else []
 
@@ -39,33 +45,68 @@ class ResultRows:
             if any(one.get("multi_label") for one in summaries):
                 self.input_fields.append("labels")
         self._names = {key: key for key in found}  # from the stored to the shown
-        self._asked = [(job.result or {})["best_probe"]] if self.has_splits else list(found)
+        self._asked = [(job.result or {})["best_probe"]] if has_splits else list(found)
         if query.probe and found:
             self._asked = [_key_of(query.probe, target, found)]
             self._names = {self._asked[0]: query.probe}
-        elif with_alias and self.has_splits and job.request["alias"]:
+        elif with_alias and has_splits and job.request["alias"]:
             self._names[self._asked[0]] = job.request["alias"]
         self._filter = RowFilter(query, {key: found[key] for key in self._asked})
         with database() as session:
-            self._filter.check(session, self.has_splits, [dataset for dataset, _ in self._places])
+            self._filter.check(session, self.exports, [dataset for dataset, _ in self._places])
+            if query.sort:
+                sorting.check_sortable(job)
+            if query.sort and found:
+                self._sorted_by = sorting.label_to_sort_by(session, job, found[self._asked[0]])
         self.sample = self._named(first)
 
-    def read(self, start: int, most_skipped_chars: float = math.inf) -> Iterator[list[Row]]:
-        """Gives up once the rows that the filters have left out come to that size."""
+    def read(self, after: int | None, most_skipped_chars: float = math.inf) -> Iterator[list[Row]]:
+        """Unsorted, it gives up once the rows that the filters left out come to that size."""
+        if self._query.sort and self._asked:  # with no probe asked, every row has an error
+            key = self._job_id, self._asked[0], replace(self._query, include=None)
+            chunks = self._at(sorting.following(sorting.order_of(key, self._scores), after))
+        else:
+            chunks = self._matching(0 if after is None else after + 1, most_skipped_chars)
+        return map(self._shown, chunks)
+
+    def _matching(self, start: int, most_skipped_chars: float) -> Iterator[list[Row]]:
         num_skipped_chars, last_index = 0, None
         for lines in self._batches(start):
             if num_skipped_chars > most_skipped_chars:
                 self.stopped_at = last_index
                 return
-            rows = [_with_split(json.loads(line)) for line in lines]
+            rows = list(map(_parse, lines))
             labels = self._labels(rows) if self._query.needs_labels else [None] * len(rows)
             kept, last_index = [], rows[-1]["index"]
             for line, row, label in zip(lines, rows, labels, strict=True):
                 if self._filter.matches(row, label):
-                    kept.append(self._named(row))
+                    kept.append(row)
                 else:
                     num_skipped_chars += len(line)
-            yield list(self._with_inputs(kept)) if self._query.include else kept
+            yield kept
+
+    def _scores(self) -> Iterator[tuple[int, float]]:
+        for row in chain.from_iterable(self._matching(0, math.inf)):
+            prediction = row.get("predictions", {}).get(self._asked[0])
+            yield row["index"], sorting.score_of(prediction, self._sorted_by)
+
+    def _at(self, order: sorting.Order) -> Iterator[list[Row]]:
+        """A fetch may touch every chunk. So a page's is small, and a download's soon grow."""
+        size = _ROWS_AT_ONCE // 2
+        while indices := order[:size].tolist():
+            lines = results.read_at(self._database, self._job_id, indices)
+            for at in range(0, len(indices), _ROWS_AT_ONCE):
+                yield [_parse(lines[index]) for index in indices[at : at + _ROWS_AT_ONCE]]
+            fitting = _SORTED_CHARS_AT_ONCE // max(map(len, lines.values()))
+            order, size = order[size:], max(min(8 * size, fitting), 1)
+
+    def _shown(self, rows: list[Row]) -> list[Row]:
+        rows = list(map(self._named, rows))
+        if not self._query.include:
+            return rows
+        in_input_order = sorted(rows, key=lambda row: row["index"])
+        joined = {row["index"]: row for row in self._with_inputs(in_input_order)}
+        return [joined[row["index"]] for row in rows]
 
     def _batches(self, start: int) -> Iterator[list[str]]:
         for lines in results.read_lines(self._database, self._job_id, start):
@@ -112,8 +153,9 @@ class ResultRows:
                 yield row | {"dataset": dataset} | present
 
 
-def _with_split(row: Row) -> Row:
+def _parse(line: str) -> Row:
     """A test row that repeats a training row is stored as `test`, with a warning."""
+    row: Row = json.loads(line)
     if any(warning["code"] == "test_overlap" for warning in row.get("warnings", ())):
         row["split"] = "test_overlap"
     return row

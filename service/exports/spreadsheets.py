@@ -4,24 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
-
-from probeserve.columns import cells_of, score_cells
-from service.exports.rows import ResultRows
+from collections.abc import Iterable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 # Digits after a plus are left to be text, since they are usually a telephone number.
 _NUMBER = re.compile(r"(-|\+(?!\d+$))(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-
-
-def as_csv(rows: ResultRows, start: int, with_input: bool) -> Iterator[str]:
-    columns = ["index", "id", "split"] if rows.has_splits else ["index", "id"]
-    if with_input:
-        columns += ["dataset", *rows.input_fields]
-    columns += [*score_cells(rows.sample), "num_tokens", "truncated", "error"]
-    yield write_csv([columns])
-    for chunk in rows.read(start):
-        yield write_csv(map(cells.get, columns) for cells in map(cells_of, chunk))
 
 
 def write_csv(rows: Iterable[Iterable[object]]) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from probeserve.figures import format_metric
 from probeserve.types import TableFormat
-from schemas.evaluations import Evaluation, LabelEvaluation
+from schemas.comparison_jobs import CompareRequest, CompareResult, LabelComparison
+from schemas.evaluations import Evaluation, LabelEvaluation, Metric
 from schemas.scoring_jobs import ScoreJobResult
 from schemas.specs import Spec
 from schemas.training import TrainRequest, TrainResult
@@ -49,6 +50,26 @@ def scoring_lines(
             yield Line(names, test)
         if len(probe.by_dataset) != 1:
             yield Line({"probe": name, "dataset": "all"}, probe.test)
+
+
+def comparison_lines(request: CompareRequest, result: CompareResult) -> Iterator[Line]:
+    """Each probe at its own threshold, for each data set and label."""
+    for dataset, own in result.by_dataset.items():
+        place = {"dataset": dataset, "name": own.name, "passed": "yes" if own.passed else "no"}
+        if not own.by_label:
+            yield Line(place, None)
+        for label, found in own.by_label.items():
+            for side in ("probe", "against"):
+                names = place | {"label": label, "probe": getattr(request, side)}
+                yield Line(names, _of_side(found, side))
+
+
+def _of_side(found: LabelComparison, side: str) -> LabelEvaluation:
+    pairs = {"recall": found.recall, "fpr": found.fpr}
+    shares = {name: getattr(pair, side) for name, pair in pairs.items() if pair}
+    metrics = {n: Metric(**dict(s), seed_mean=s.value, seed_std=0) for n, s in shares.items()}
+    num_rows = found.num_positives + found.num_negatives
+    return LabelEvaluation(num_rows=num_rows, num_positives=found.num_positives, metrics=metrics)
 
 
 def write_table(lines: list[Line], format: TableFormat) -> str:

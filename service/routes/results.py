@@ -3,21 +3,19 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import StreamingResponse
-from pydantic_core import to_json
-from sqlalchemy import select
 
 from probeserve.errors import Conflict
 from probeserve.types import TableFormat
 from schemas.base import Name, Page
-from schemas.scoring_jobs import RowResult, ScoreJobResult
-from schemas.training import TrainRequest, TrainResult
-from service.exports import spreadsheets, tables
+from schemas.scoring_jobs import RowResult
+from service.exports import tables
+from service.exports.downloads import as_csv, as_jsonl
 from service.exports.filters import RowQuery
+from service.exports.kinds import EXPORTS
 from service.exports.rows import ResultRows
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import jobs
-from store.tables import DatasetRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -43,16 +41,16 @@ def get_results(
 
     A page searches only so many rows. With a filter it may be short or empty, and have a `next`.
     """
-    start = 0 if page.after is None else page.position() + 1
+    after = None if page.after is None else page.position()
     rows = ResultRows(context.database, job_id, query, with_alias=format == "csv")
     if format == "json":
-        matching = chain.from_iterable(rows.read(start, _MOST_SKIPPED_CHARS))
+        matching = chain.from_iterable(rows.read(after, _MOST_SKIPPED_CHARS))
         found = page.fill(context, ((str(r["index"]), RowResult(**r)) for r in matching))
         if found.next is None and rows.stopped_at is not None:
             found.next = str(rows.stopped_at)
         return dict(found)
-    as_jsonl = ("".join(map(_as_line, chunk)) for chunk in rows.read(start))
-    body = spreadsheets.as_csv(rows, start, bool(query.include)) if format == "csv" else as_jsonl
+    chunks = rows.read(after)
+    body = as_csv(rows, chunks, bool(query.include)) if format == "csv" else as_jsonl(chunks)
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
     return StreamingResponse(body, media_type=_TYPES[format], headers=headers)
 
@@ -63,24 +61,12 @@ def get_results(
     responses={200: {"content": {media_type: {} for media_type in _TABLE_TYPES.values()}}},
 )
 def get_table(job_id: Name, context: Context, format: TableFormat = "markdown") -> Response:
-    """A finished training or scoring job's test figures, with their 95% intervals."""
+    """A finished training, scoring or comparison job's figures, with their 95% intervals."""
     with context.database() as session:
         job = jobs.get(session, job_id)
-        if job.kind == "calibrate" or job.status != "succeeded":
-            reason = f"only a training or scoring job that has succeeded has one; this {job.kind}"
-            raise Conflict("no_table", f"{reason} job's status is {job.status}")
-        if job.kind == "train":
-            request = TrainRequest.model_validate(job.request)
-            lines = tables.training_lines(request, TrainResult.model_validate(job.result))
-        else:
-            targets = jobs.resolved(session, job_id)
-            probe_names = {targets[name]: name for name in job.request["probes"]}
-            named = select(DatasetRecord.id, DatasetRecord.name)
-            found = session.execute(named.where(DatasetRecord.id.in_(job.request["datasets"])))
-            result = ScoreJobResult.model_validate(job.result)
-            lines = tables.scoring_lines(result, probe_names, dict(found.all()))
+        table = EXPORTS[job.kind].table
+        if table is None or job.status != "succeeded":
+            reason = "only a training, scoring or comparison job that has succeeded has one"
+            raise Conflict("no_table", f"{reason}; this {job.kind} job's status is {job.status}")
+        lines = table(session, job)
     return Response(tables.write_table(list(lines), format), media_type=_TABLE_TYPES[format])
-
-
-def _as_line(row: object) -> str:
-    return to_json(row).decode() + "\n"

@@ -7,12 +7,13 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from planning import plans, sizes
+from planning import comparisons, plans, sizes
 from planning.calibrations import labels_to_calibrate
 from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
-from schemas.jobs import Job, JobRequest
+from schemas.comparison_jobs import CompareRequest
+from schemas.jobs import ChunkedRequest, Job, JobRequest
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.settings import Settings
@@ -20,7 +21,7 @@ from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
 from service.http.bodies import BoundedRoute
 from service.routes.context import Context
-from store import datasets, jobs, models, probes
+from store import aliases, datasets, jobs, models, probes
 from store.tables import DatasetRecord, JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
@@ -128,8 +129,30 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
     return submission.make(body, check)
 
 
+@router.post("/compare", status_code=202)
+def submit_comparison(body: CompareRequest, submission: Submitting, context: Context) -> Job:
+    """Queue a job that tests a candidate against the probe in use, on each data set apart."""
+
+    def check() -> Submit:
+        with context.database() as session:
+            candidate = probes.get_card(session, body.probe, "probe")
+            live = probes.get_card(session, body.against, "against")
+            labels = comparisons.labels_to_compare(candidate, live)
+            comparisons.check_size(len(body.datasets), labels)
+            _check_loaded(session, candidate, "probe")
+            _check_loaded(session, live, "against")
+            if body.alias:
+                comparisons.check_alias(body.alias, aliases.target(session, body.alias), live.id)
+            named = enumerate(body.datasets)
+            found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
+        cards = {body.probe: candidate, body.against: live}
+        return _in_chunks(body, cards, found, context.settings)
+
+    return submission.make(body, check)
+
+
 def _in_chunks(
-    body: ScoreJobRequest | CalibrateRequest,
+    body: ChunkedRequest,
     cards: dict[str, ProbeCard],
     records: list[DatasetRecord],
     settings: Settings,

@@ -10,7 +10,6 @@ from structlog.contextvars import bound_contextvars
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from schemas.base import ErrorDetail
-from schemas.calibration_jobs import CalibrateRequest
 from schemas.settings import Settings
 from schemas.training import TrainRequest
 from store import probes, promotions, results, tasks
@@ -20,10 +19,10 @@ from workers.activations.model import Transformer
 from workers.faults import device_lost, name_error
 from workers.hosting.lease import Interrupted, Lease
 from workers.hosting.pool import WorkerPool
-from workers.scoring.calibration_jobs import Calibrated, calibrate
 from workers.scoring.disk_cache import DiskCache
-from workers.scoring.jobs import conclude, score_chunk
+from workers.scoring.kinds import CHUNKED_KINDS
 from workers.scoring.scorer import Scorer
+from workers.scoring.work import Ending, Work
 from workers.training.helping import do_subtask
 from workers.training.pipeline import Trained, Training
 from workers.training.preparation import Prepared, Preparer
@@ -107,18 +106,17 @@ class JobRunner:
         return preparer.prepare(claim.task.job_id, request, progress)
 
     def _score(self, claim: tasks.Claim, lease: Lease) -> Outcome:
-        name = claim.task.model
-        disk = DiskCache(self._models[name], self._cache, claim.total)
-        lines, cached = score_chunk(self._database, self._scorers[name], claim, lease.check, disk)
+        lines, cached = CHUNKED_KINDS[claim.job_kind].read_chunk(self._work(claim, lease))
         return partial(tasks.finish_chunk, held=claim, lines=lines, num_cached_tokens=cached)
 
     def _conclude(self, claim: tasks.Claim, lease: Lease) -> Outcome:
-        if claim.job_kind == CalibrateRequest.kind:
-            scorer = self._scorers[claim.task.model]
-            calibrated = calibrate(self._database, scorer, claim, lease.check)
-            return partial(_save_calibrated, claim, calibrated)
-        result, warnings = conclude(self._database, claim, lease.check)
-        return partial(tasks.succeed, held=claim, result=result, warnings=warnings)
+        ending = CHUNKED_KINDS[claim.job_kind].conclude(self._work(claim, lease))
+        return partial(_save_ending, claim, ending)
+
+    def _work(self, claim: tasks.Claim, lease: Lease) -> Work:
+        name = claim.task.model
+        disk = DiskCache(self._models[name], self._cache, claim.total)
+        return Work(self._database, self._scorers[name], disk, claim, lease.check)
 
     def _commit(self, outcome: Outcome) -> None:
         """Waits out a restart of the database, which should not cost an hour's fit."""
@@ -141,8 +139,9 @@ def _save_trained(claim: tasks.Claim, trained: Trained, session: Session) -> Non
             promotions.settle(session, claim.task.job_id, trained.offer)
 
 
-def _save_calibrated(claim: tasks.Claim, calibrated: Calibrated, session: Session) -> None:
-    if tasks.succeed(session, claim, calibrated.result, calibrated.warnings):
-        probes.save(session, calibrated.probe)
-        if calibrated.offer:
-            promotions.settle(session, claim.task.job_id, calibrated.offer)
+def _save_ending(claim: tasks.Claim, ending: Ending, session: Session) -> None:
+    if tasks.succeed(session, claim, ending.result, ending.warnings):
+        if ending.probe:
+            probes.save(session, ending.probe)
+        if ending.offer:
+            promotions.settle(session, claim.task.job_id, ending.offer)

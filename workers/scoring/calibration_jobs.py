@@ -4,7 +4,6 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import UNKNOWN, answers, applying
 from probeserve.notices import Summary
-from probeserve.probes.file import StoredProbe
 from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
@@ -26,26 +24,22 @@ from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database
 from store.promotions import Offer
-from store.tasks import Claim
 from workers.evaluation.heads.base import Array
 from workers.evaluation.intervals import effective_count, wilson
 from workers.evaluation.thresholds import expected_rate, negatives_needed, rate_interval, value_for
+from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.contests import Challenger, Judge
-from workers.scoring.jobs import CheckStop, scored_rows
 from workers.scoring.overlaps import overlap_warnings
-from workers.scoring.scorer import Scorer
+from workers.scoring.work import Ending, ReadChunk, Work
 
 
-class Calibrated(NamedTuple):
-    result: CalibrateResult
-    warnings: list[Notice]
-    probe: StoredProbe
-    offer: Offer | None
+def read_chunk(work: Work) -> ReadChunk:
+    request = CalibrateRequest.model_validate(work.claim.request)
+    return as_chunk(*score_chunk(work, request.as_scoring()))
 
 
-def calibrate(
-    database: Database, scorer: Scorer, claim: Claim, check_stop: CheckStop
-) -> Calibrated:
+def conclude(work: Work) -> Ending:
+    database, claim = work.database, work.claim
     request = CalibrateRequest.model_validate(claim.request)
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
@@ -54,7 +48,7 @@ def calibrate(
     recalls, warnings = {}, []
     if request.threshold is None:
         traffic = _Traffic(request, card, labels)
-        traffic.read(database, claim, check_stop)
+        traffic.read(work)
         thresholds = {label: traffic.threshold(label) for label in labels}
         recalls = {label: r for label in labels if (r := traffic.recall(thresholds[label]))}
         warnings = list(traffic.warnings(database, list(thresholds.values())))
@@ -74,8 +68,8 @@ def calibrate(
     result = CalibrateResult(probe=card.id, threshold=None)
     result.threshold, result.thresholds = card.head.on_the_wire(thresholds)
     result.recall, result.recall_by_label = card.head.on_the_wire(recalls)
-    offer = _offer(Judge(database, scorer, check_stop), request, card, stored.weights)
-    return Calibrated(result, warnings, stored._replace(card=card.as_dict()), offer)
+    offer = _offer(Judge(database, work.scorer, work.check_stop), request, card, stored.weights)
+    return Ending(result, warnings, stored._replace(card=card.as_dict()), offer)
 
 
 def _offer(
@@ -148,9 +142,8 @@ class _Traffic:
         self._counts, self._first = Counter[str](), dict[str, str]()
         self._noted = Summary("row {}".format)
 
-    def read(self, database: Database, claim: Claim, check_stop: CheckStop) -> None:
-        for row, facts in scored_rows(database, claim):
-            check_stop()
+    def read(self, work: Work) -> None:
+        for row, facts in scored_rows(work, [str(self._request.dataset)]):
             self._noted.add(row["index"], row.get("warnings", []))
             if "error" in row:
                 self._count("row_errors", f"row {row['index']}: {row['error']['message']}")

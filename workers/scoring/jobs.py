@@ -1,72 +1,31 @@
 """A scoring job: chunks of rows through the scorer, and then an evaluation against their labels."""
 
-import json
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import chain, combinations, product
+from collections.abc import Iterator
+from itertools import combinations, product
 
-from probeserve import types
 from probeserve.advice import READ_WHOLE
 from probeserve.errors import quote
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
-from schemas.batches import Failure, ScoreItem
-from schemas.calibration_jobs import CalibrateRequest
-from schemas.rows import RowFacts
-from schemas.scoring_jobs import CheckedProbe, RowResult, ScoreJobRequest, ScoreJobResult
+from schemas.scoring_jobs import CheckedProbe, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
-from store.tasks import Claim
 from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
-from workers.scoring.disk_cache import DiskCache
+from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.labelled import LabelledPredictions
 from workers.scoring.overlaps import overlap_warnings
-from workers.scoring.scorer import Scorer
+from workers.scoring.work import Ending, ReadChunk, Work
 
-CheckStop = Callable[[], None]
 _MOST_CELLS = 4096  # each is a bootstrap
 
 
-def scoring_of(claim: Claim) -> ScoreJobRequest:
-    if claim.job_kind == CalibrateRequest.kind:
-        return CalibrateRequest.model_validate(claim.request).as_scoring()
-    return ScoreJobRequest.model_validate(claim.request)
+def read_chunk(work: Work) -> ReadChunk:
+    return as_chunk(*score_chunk(work, ScoreJobRequest.model_validate(work.claim.request)))
 
 
-def scored_rows(database: Database, claim: Claim) -> Iterator[tuple[types.RowResult, RowFacts]]:
-    lines = chain.from_iterable(results.read_lines(database, claim.task.job_id))
-    by_dataset = (datasets.stream_facts(database, d) for d in scoring_of(claim).datasets)
-    return zip(map(json.loads, lines), chain.from_iterable(by_dataset), strict=True)
-
-
-def score_chunk(
-    database: Database, scorer: Scorer, claim: Claim, check_stop: CheckStop, disk: DiskCache
-) -> tuple[str, int]:
-    """One line of JSON for each row, and how many of their tokens were cached."""
-    request, chunk = scoring_of(claim), claim.chunk
-    with database() as session:
-        targets = jobs.resolved(session, claim.task.job_id)
-        rows = datasets.read_range(session, chunk.dataset_id, chunk.position, chunk.size)
-    ids = list(dict.fromkeys(targets[name] for name in request.probes))
-    item = partial(ScoreItem, probes=ids, overflow=request.overflow, roles=request.roles)
-    items = [item(content=row.content, span=row.span) for row in rows]
-    outcomes, num_cached_tokens = scorer.score_rows(items, check_stop, disk)
-    lines = []
-    for index, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), chunk.start):
-        if isinstance(outcome, Failure):
-            result = RowResult(index=index, id=row.id, error=outcome.error)
-        else:
-            result = RowResult(index=index, id=row.id, **dict(outcome))
-            by_id = outcome.predictions
-            result.predictions = {name: by_id[targets[name]] for name in request.probes}
-        lines.append(result.model_dump_json(exclude_none=True))
-    return "\n".join(lines), num_cached_tokens
-
-
-def conclude(
-    database: Database, claim: Claim, check_stop: CheckStop
-) -> tuple[ScoreJobResult, list[Notice]]:
+def conclude(work: Work) -> Ending:
+    database, claim, check_stop = work.database, work.claim, work.check_stop
     request, job_id = ScoreJobRequest.model_validate(claim.request), claim.task.job_id
     with database() as session:
         targets = jobs.resolved(session, job_id)
@@ -76,8 +35,7 @@ def conclude(
         num_cached_tokens = results.count_cached_tokens(session, job_id)
     num_rows = num_errors = num_truncated = 0
     noted = Summary("row {}".format)
-    for row, fact in scored_rows(database, claim):
-        check_stop()
+    for row, fact in scored_rows(work, request.datasets):
         num_rows += 1
         num_errors += "error" in row
         num_truncated += row.get("truncated", False)
@@ -118,7 +76,7 @@ def conclude(
     warnings += map(Notice.model_validate, noted)
     if measured:
         warnings += few_groups(next(iter(measured.values())).evaluation)
-    return result, warnings
+    return Ending(result, warnings)
 
 
 def _of_probes(

@@ -87,6 +87,8 @@ class Client:
     score_datasets = _blocking(AsyncClient.score_datasets)
     calibrate = _blocking(AsyncClient.calibrate)
     submit_calibration = _blocking(AsyncClient.submit_calibration)
+    compare = _blocking(AsyncClient.compare)
+    submit_comparison = _blocking(AsyncClient.submit_comparison)
     wait = _blocking(AsyncClient.wait)
     jobs = _iterating(AsyncClient.jobs)
     job = _blocking(AsyncClient.job)

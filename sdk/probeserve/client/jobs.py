@@ -58,6 +58,19 @@ class JobCalls(BaseClient):
     ) -> types.Job:
         return await self._submit("calibrate", probe=probe, dataset=dataset, **options)
 
+    async def compare(
+        self, probe: str, against: str, datasets: Names, **options: Unpack[types.CompareOptions]
+    ) -> types.ComparedJob:
+        """Submits a comparison job, and waits for it. Not passing is a result, not an error."""
+        job = await self.submit_comparison(probe, against, datasets, **options)
+        return cast(types.ComparedJob, await self.wait(job["id"]))
+
+    async def submit_comparison(
+        self, probe: str, against: str, datasets: Names, **options: Unpack[types.CompareOptions]
+    ) -> types.Job:
+        names = {"probe": probe, "against": against, "datasets": as_names(datasets)}
+        return await self._submit("compare", **names, **options)
+
     async def wait(self, job: str, timeout: float | None = None) -> types.Job:
         """The job once it has succeeded. Raises `JobFailed`, or `TimeoutError` as it goes on."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
@@ -97,7 +110,7 @@ class JobCalls(BaseClient):
     def results(
         self, job: str, **options: Unpack[types.ResultOptions]
     ) -> AsyncIterator[types.RowResult]:
-        """A scoring job's rows so far, or a training job's held-out rows, in input order."""
+        """A job's rows so far, or a training job's held-out rows. In input order, unless sorted."""
         return self._items(route("jobs", job, "results"), limit=1000, **options)
 
     async def results_frame(self, job: str, **options: Unpack[types.ResultOptions]) -> Any:

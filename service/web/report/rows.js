@@ -51,6 +51,17 @@ export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   load(part, (signal) => Promise.all(Object.values(row.predictions).map(({ probe }) => explain(probe, input, signal))));
 }
 
+// The rows that pass the filters, with their texts for as long as the service has them.
+export function openRows(view, query, chosen) {
+  const filters = { after: query.after, ...chosen };
+  const withoutTexts = (error, signal) => {
+    if (error.code !== "dataset_deleted") throw error;
+    view.lacksTexts = true;
+    return fetchRows(view, { ...filters, include: null }, signal);
+  };
+  openPage(view, query, (signal) => fetchRows(view, filters, signal).catch((error) => withoutTexts(error, signal)));
+}
+
 function excerpt({ text, messages }) {
   const line = (message) => `${message.role}: ${Object.values(wordsOf(message)).join("")}`;
   const characters = [...(text ?? messages.map(line).join("\n")).slice(0, 2 * EXCERPT_CHARS + 1)];

@@ -7,17 +7,9 @@ import { html } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary } from "./comparison.js";
 import { applying } from "./labels.js";
-import { fetchRows, openPage, rowList } from "./rows.js";
+import { openRows, rowList } from "./rows.js";
 
-export function open(view, query) {
-  const filters = { after: query.after, flagged: query.show === "flagged" || null };
-  const withoutTexts = (error, signal) => {
-    if (error.code !== "dataset_deleted") throw error;
-    view.lacksTexts = true;
-    return fetchRows(view, { ...filters, include: null }, signal);
-  };
-  openPage(view, query, (signal) => fetchRows(view, filters, signal).catch((error) => withoutTexts(error, signal)));
-}
+export const open = (view, query) => openRows(view, query, { flagged: query.show === "flagged" || null });
 
 function summary({ request, result }) {
   // Two names of one probe have one result.
@@ -35,7 +27,7 @@ function summary({ request, result }) {
   `;
 }
 
-function labelOf({ label, labels }) {
+export function labelOf({ label, labels }) {
   const words = labels ? applying(labels).join(", ") || "with no category" : label;
   return maybe(words, () => html`<span class="hint">labelled ${words}</span>`);
 }

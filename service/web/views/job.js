@@ -6,6 +6,7 @@ import { problem } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import { markSeen } from "../parts/submissions.js";
 import * as calibration from "../report/calibration.js";
+import * as candidate from "../report/candidate.js";
 import * as report from "../report/report.js";
 import * as scores from "../report/scores.js";
 import { html, nothing } from "../vendor/lit-html.js";
@@ -20,7 +21,7 @@ const STAGES = {
 };
 const RETRY_MS = 2000;
 
-const OUTCOMES = { train: report, score: scores, calibrate: calibration };
+const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
 export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });

@@ -106,6 +106,10 @@ def walk(client, api, folder):
     assert [found["flagged"] for found in client.moderate([moved], texts)] == [True, False]
     assert client.usage()["num_tokens"] > chat["num_tokens"]
 
+    compared = client.compare(moved, "walk", [dataset["id"]], max_fpr=0.1)
+    assert (compared, compared["result"]["passed"]) == (api.job(compared["id"]), True)
+    assert list(client.results(compared["id"], changed="lost", sort="score")) == []
+
     copy = client.import_probe(client.export("walk", folder / "walk.safetensors"))["id"]
     assert next(iter(client.probes()))["imported_from"] == best
     assert client.similarity("walk", copy, k=1)["cosine"] == pytest.approx(1)

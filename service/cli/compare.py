@@ -1,0 +1,63 @@
+"""`probeserve compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Context, Exit, Option
+
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.types import CompareOptions, UploadOptions
+from service.cli import flags
+from service.cli.calls import REFUSED, connect
+from service.cli.display import printable
+from service.cli.files import is_stored, upload_traffic
+from service.cli.train import follow
+
+NOT_PASSED = 4
+
+
+def compare(
+    context: Context,
+    probe: Annotated[str, Argument(help="The candidate: an id or an alias.")],
+    files: Annotated[
+        list[Path], Argument(help="Files or data sets' ids. Unlabelled rows are negatives.")
+    ],
+    against: Annotated[str, Option(help="The probe that it would replace.")],
+    alias: Annotated[str | None, Option(help="A name to move to it, if it passes.")] = None,
+    max_recall_drop: Annotated[
+        float | None, Option(help="How far recall may fall on each file. Default: 0.05.")
+    ] = None,
+    max_fpr: Annotated[
+        float | None, Option(help="On each file. Default: the other probe's rate, plus 0.01.")
+    ] = None,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    label_column: flags.Column = None,
+    label_columns: flags.LabelColumns = None,
+    label_separator: flags.LabelSeparator = None,
+    labelled: Annotated[bool | None, Option(help="Default: if labels are found.")] = None,
+    group_column: flags.Column = None,
+    format: flags.Format = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Test a candidate against the probe in use, on each file. Exits with 4 unless it passes."""
+    for path in files:
+        if not (is_stored(path) or (path.exists() and not path.is_dir())):
+            raise BadParameter(f"there is no file {printable(str(path))}")
+    reading = flags.options_in(context, UploadOptions)
+    with connect(url, key) as client:
+        for name in (probe, against):  # a misspelt one is found before the uploads
+            client.probe(name)
+        datasets = [upload_traffic(client, path, reading) for path in files]
+        options = flags.options_in(context, CompareOptions)
+        job_id = client.submit_comparison(probe, against, datasets, **options)["id"]
+        follow(client, job_id, as_json)
+        result: Any = client.job(job_id)["result"]
+    if not result["passed"]:
+        raise Exit(NOT_PASSED)
+    if alias and not result["promotion"]["moved"]:
+        raise Exit(REFUSED)

@@ -1,0 +1,76 @@
+// A finished comparison job: the verdict on each file, and the texts on which the two probes differ.
+import { download } from "../client.js";
+import { act, model } from "../model.js";
+import { button, card, hint, line, link, maybe, table, tag, withInterval } from "../parts/elements.js";
+import { inPageWords, problem, warnings } from "../parts/notices.js";
+import { html } from "../vendor/lit-html.js";
+import { percent } from "../words.js";
+import { openRows, rowList } from "./rows.js";
+import { labelOf } from "./scores.js";
+
+const CHANGES = {
+  lost: "Catches lost",
+  gained: "Catches gained",
+  newly_flagged: "New false flags",
+  cleared: "False flags cleared",
+};
+
+const shownIn = ({ show }) => (Object.hasOwn(CHANGES, show) ? show : "lost");
+const sentence = (message) => `${inPageWords({ message })}.`;
+const verdict = (passed) => (passed ? tag("passed") : tag("not passed", "alarm"));
+
+export const open = (view, query) => openRows(view, query, { changed: shownIn(query) });
+
+function summary({ request, result, warnings: notices }) {
+  const candidate = link(request.probe, ["probes", result.probe]);
+  const live = link(request.against, ["probes", result.against]);
+  return card(
+    ["Result ", verdict(result.passed)],
+    html`<p>${sentence(result.reason)}</p>`,
+    hint("The candidate is ", candidate, ", and the live probe ", live, "."),
+    maybe(result.promotion?.moved, () => hint(`“${request.alias}” was pointed at the candidate.`)),
+    warnings(notices),
+  );
+}
+
+function figures(name, own) {
+  const pair = (words, metric, shares) =>
+    line(words, ...[shares.probe, shares.against].map((share) => withInterval({ [metric]: share }, metric)));
+  const rows = [
+    maybe(own.recall, () => [pair("Recall", "recall", own.recall), line("Caught by it alone", own.num_gained, own.num_lost)]),
+    maybe(own.fpr, () => pair("False flags", "fpr", own.fpr)),
+    own.at_equal_fpr.map(({ fpr, recall }) => pair(`Recall at ${percent(fpr)} false flags`, "recall", recall)),
+  ];
+  return table(name, ["", "Candidate", "Live probe"], rows);
+}
+
+function dataset({ name, passed, reason, by_label: byLabel }, at) {
+  const title = name ?? `Data set ${at + 1}`;
+  const labels = Object.entries(byLabel);
+  const part = ([label, own]) => [
+    html`<h3>${label} ${maybe(labels.length > 1, () => verdict(own.passed))}</h3>`,
+    figures(`${title}: ${label}`, own),
+  ];
+  return card([title, " ", verdict(passed)], html`<p>${sentence(reason)}</p>`, labels.map(part));
+}
+
+function rows(view) {
+  const { job, saving } = view;
+  const shown = shownIn(model.query);
+  const parts = Object.values(job.result.by_dataset).flatMap((own) => Object.values(own.by_label));
+  const words = (change) => `${CHANGES[change]} (${parts.reduce((sum, own) => sum + own[`num_${change}`], 0)})`;
+  const others = Object.keys(CHANGES).filter((change) => change !== shown);
+  const query = { format: "csv", include: view.lacksTexts ? null : "input" };
+  const save = () => act(saving, () => download(["jobs", job.id, "results"], query, `${job.id}.csv`));
+  return card(
+    "Where they differ",
+    html`<p class="row start">
+      ${button("Download all as CSV", save)} ${others.map((show) => link(words(show), model.path, { show }))}
+    </p>`,
+    problem(saving.error),
+    maybe(view.lacksTexts, () => hint("A file was deleted from the service, so only the scores are left.")),
+    rowList(view, words(shown), labelOf),
+  );
+}
+
+export const draw = (view) => [summary(view.job), Object.values(view.job.result.by_dataset).map(dataset), rows(view)];

@@ -1,0 +1,35 @@
+"""What every job that reads its rows in chunks is given for a task, and what it ends with."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from probeserve.probes.file import StoredProbe
+from schemas.base import Notice
+from schemas.jobs import JobResult
+from store.database import Database
+from store.promotions import Offer
+from store.tasks import Claim
+from workers.scoring.disk_cache import DiskCache
+from workers.scoring.scorer import Scorer
+
+CheckStop = Callable[[], None]
+
+
+class Work(NamedTuple):
+    database: Database
+    scorer: Scorer
+    disk: DiskCache
+    claim: Claim
+    check_stop: CheckStop
+
+
+class ReadChunk(NamedTuple):
+    lines: str  # one of JSON for each row
+    num_cached_tokens: int
+
+
+class Ending(NamedTuple):
+    result: JobResult
+    warnings: list[Notice]
+    probe: StoredProbe | None = None
+    offer: Offer | None = None
