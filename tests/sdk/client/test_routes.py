@@ -106,7 +106,8 @@ def walk(client, api, folder):
     assert [found["flagged"] for found in client.moderate([moved], texts)] == [True, False]
     assert client.usage()["num_tokens"] > chat["num_tokens"]
 
-    compared = client.compare(moved, "walk", [dataset["id"]], max_fpr=0.1)
+    with pytest.warns(ProbeserveWarning):
+        compared = client.compare(moved, "walk", [dataset["id"]], max_fpr=0.1)
     assert (compared, compared["result"]["passed"]) == (api.job(compared["id"]), True)
     assert list(client.results(compared["id"], changed="lost", sort="score")) == []
 

@@ -18,6 +18,7 @@ from tests.support.candidates import (
 )
 from tests.support.categories import category_rows
 from tests.support.deployments import in_one_mode
+from tests.support.needles import conversation, monitor_rows
 from tests.support.pauses import paused
 from tests.support.results import small_regression
 
@@ -149,6 +150,24 @@ def test_each_category_is_judged_apart(api):
     assert rows_of(api, job, changed="lost", label="rude") == []
 
 
+@in_one_mode
+def test_a_monitor_that_stops_reading_early_loses_the_late_catches(api):
+    request = {"purpose": "monitor", "positive_label": "bad", "layers": [0], "max_tokens": 64}
+    trained = api.train_probe(monitor_rows(45), specs=[{"method": "rolling"}], **request)
+    chats = [conversation(12, bad_at, seed) for seed, bad_at in enumerate([11, 10, None, None])]
+    scored = ok(api.post("/v1/score", json={"probes": [trained], "conversations": chats}))
+    chances = [one["predictions"][trained]["probabilities"]["bad"] for one in scored["results"]]
+    between = (min(chances[:2]) + max(chances[2:])) / 2
+    live, hasty = (
+        api.calibrate(trained, threshold=between, overflow=overflow)["result"]["probe"]
+        for overflow in ("window", "truncate")
+    )
+    rows = [{"messages": c, "label": "bad" if at < 2 else "fine"} for at, c in enumerate(chats)]
+    job = compare(api, hasty, live, rows)
+    assert [row["index"] for row in rows_of(api, job, changed="lost")] == [0, 1]
+    assert (job["result"]["passed"], "truncated" in codes(job)) == (False, True)
+
+
 @pytest.mark.parametrize("is_undone", [False, True])
 def test_an_alias_that_was_moved_meanwhile_stays(deployment, api, made, is_undone):
     point(api, "raced", made.live)
@@ -171,7 +190,7 @@ def test_what_cannot_be_compared_is_refused_by_name(api, made):
     quick = {"layers": [0], "recipe": "fixed"}
     plain, number = api.train_probe(**quick), small_regression(api)["result"]["best_probe"]
     of_apples = api.calibrate(plain, threshold=0.5, positive_label="apple")["result"]["probe"]
-    elsewhere = api.train_probe(model=api.all_of("/v1/models")[1]["name"], **quick)
+    elsewhere = api.train_probe(model=ok(api.get("/v1/models"))["data"][1]["name"], **quick)
     point(api, "taken", made.lax)
     assert refusal(made.lax, "taken") == ("same_probe", "against")
     assert refusal(made.live, number) == ("task_unsupported", "against")

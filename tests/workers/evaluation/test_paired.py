@@ -39,5 +39,6 @@ def test_intervals_cover_the_truth(num_positives, copies):
         for pair, (ours, theirs) in zip((own, equal), truths, strict=True):
             for share, truth in ((pair.probe, ours), (pair.difference, ours - theirs)):
                 covered.append(share.interval[0] <= truth <= share.interval[1])
-                assert share.interval[1] - share.interval[0] < 0.6
-    assert np.reshape(covered, (-1, 4)).mean(0).min() >= 0.92
+    coverage = np.reshape(covered, (-1, 4)).mean(0)
+    assert coverage.min() >= 0.92
+    assert coverage.mean() < 0.99, "they are too wide"
