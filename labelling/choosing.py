@@ -33,7 +33,7 @@ def choose(
     for _ in range(_MOST_BLOCKS):
         block = list(islice(candidates, _BLOCK))
         own = features[[row for row, _ in block]]
-        is_out = (own @ features[[*avoided, *chosen]].T > NEAR_DUPLICATE).any(1)
+        is_out = (own @ features[[*avoided, *chosen]].T).max(1, initial=-1) > NEAR_DUPLICATE
         are_alike = own @ own.T > NEAR_DUPLICATE
         for at, (row, reason) in enumerate(block):
             if not is_out[at]:
@@ -60,4 +60,6 @@ def near_duplicates(features: Features, rows: Sequence[int]) -> dict[int, list[i
     indices = np.array(rows, np.int64)
     are_alike = np.triu(features[indices] @ features[indices].T > NEAR_DUPLICATE, 1)
     are_alike |= are_alike.T
-    return {rows[at]: indices[are_alike[at]].tolist() for at in np.flatnonzero(are_alike.any(1))}
+    return {
+        int(indices[at]): indices[are_alike[at]].tolist() for at in np.flatnonzero(are_alike.any(1))
+    }

@@ -72,7 +72,9 @@ class Sample(NamedTuple):
         """
         if not (yes | no).any():
             return None
-        ours, theirs = (np.bincount(self.clusters, self.weights * side) for side in (yes, no))
+        ours, theirs = (
+            np.bincount(self.clusters, self.weights * side).astype(float) for side in (yes, no)
+        )
         low = _lowest_share(ours, np.append(theirs, unseen_no))
         high = 1 - _lowest_share(theirs, np.append(ours, unseen_yes))
         value = ours.sum() / (ours.sum() + theirs.sum())

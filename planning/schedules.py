@@ -41,9 +41,16 @@ def asked_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
 
 
 def extra_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
+    return _around_the_default(model) if request.extras and request.layers is None else []
+
+
+def spread_layers(model: ModelInfo) -> list[int]:
+    """Those of the default job, with its extras."""
+    return sorted([model.default_layer, *_around_the_default(model)])
+
+
+def _around_the_default(model: ModelInfo) -> list[int]:
     """The deeper one keeps the forward pass within 1.3 times that to half the depth."""
-    if not (request.extras and request.layers is None):
-        return []
     shallower = model.depth // 3 if model.deepest >= model.depth // 2 else model.deepest * 2 // 3
     deeper = min(model.depth // 2 * 13 // 10, model.deepest)
     candidates = {shallower, deeper} - {model.default_layer}

@@ -8,12 +8,13 @@ from probeserve.types import JobKind, JobStatus
 from schemas.base import ErrorDetail, Notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.comparison_jobs import CompareRequest, CompareResult
+from schemas.projects import ReadRequest, ReadResult
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
 from schemas.training import TrainRequest, TrainResult
 
-ChunkedRequest = ScoreJobRequest | CalibrateRequest | CompareRequest
+ChunkedRequest = ScoreJobRequest | CalibrateRequest | CompareRequest | ReadRequest
 JobRequest = TrainRequest | ChunkedRequest
-JobResult = TrainResult | ScoreJobResult | CalibrateResult | CompareResult
+JobResult = TrainResult | ScoreJobResult | CalibrateResult | CompareResult | ReadResult
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
 

@@ -54,6 +54,7 @@ else:
         PlainSerializer(lambda layers: layers, return_type=list[int] | Literal["all"] | None),
     ]
 
+DEFAULT_MAX_TOKENS = 512
 EXTRA_SPECS = (AttentionSpec(), BlendSpec())
 _OF_A_MONITOR = {
     "overflow": "window",
@@ -63,13 +64,9 @@ _OF_A_MONITOR = {
 }
 
 
-class TrainRequest(Request):
-    kind: ClassVar[str] = "train"
+class _Options(Request):
+    """All of a training request but its rows."""
 
-    datasets: _Datasets | None = omitted_if(
-        None, "In place of `dataset`. The result then has figures for each."
-    )
-    dataset: Name | None = optional("Required, unless there are `datasets`.", validate_default=True)
     test_dataset: Name | None = None
     purpose: Purpose = Field(
         default="classify",
@@ -81,7 +78,7 @@ class TrainRequest(Request):
     )
     model: Name | None = optional("Default: the first model served.")
     layers: Layers = optional("Layer k comes after k blocks. Default: half the depth.")
-    max_tokens: MaxTokens = 512
+    max_tokens: MaxTokens = DEFAULT_MAX_TOKENS
     overflow: Overflow = "truncate"
     roles: Roles = None
     specs: list[Spec] = Field(
@@ -114,6 +111,21 @@ class TrainRequest(Request):
         default="always",
         description="`if_not_worse` first compares the alias's own probe, on the test rows.",
     )
+
+
+class ProjectTrainRequest(_Options):
+    """The project gives the defaults of the fields that it has too."""
+
+    datasets: _Datasets | None = optional("To learn from beside the project's labels.")
+
+
+class TrainRequest(_Options):
+    kind: ClassVar[str] = "train"
+
+    datasets: _Datasets | None = omitted_if(
+        None, "In place of `dataset`. The result then has figures for each."
+    )
+    dataset: Name | None = optional("Required, unless there are `datasets`.", validate_default=True)
 
     @field_validator("dataset")
     @classmethod

@@ -143,6 +143,12 @@ def read_whole(session: Session, dataset_id: str, positions: Sequence[int]) -> S
     return rows
 
 
+def has_any(session: Session, dataset_ids: Sequence[str], field: str) -> bool:
+    """Whether some row has a value in that field."""
+    rows = select(RowRecord.position).where(RowRecord.dataset_id.in_(dataset_ids))
+    return session.scalar(rows.where(getattr(RowRecord, field).is_not(None)).limit(1)) is not None
+
+
 def count_shared(
     session: Session, dataset_ids: Sequence[str], others: list[str], by: Shared
 ) -> int:

@@ -10,7 +10,14 @@ from schemas.jobs import UNFINISHED, ChunkedRequest, JobRequest, Progress
 from schemas.training import TrainRequest
 from store import aliases, datasets, probes
 from store.columns import new_id, utc_now
-from store.tables import DatasetRecord, InputRecord, JobRecord, ProbeRecord, TaskRecord
+from store.tables import (
+    DatasetRecord,
+    InputRecord,
+    JobRecord,
+    ProbeRecord,
+    SourceRecord,
+    TaskRecord,
+)
 from store.tasks import Chunk
 
 
@@ -79,9 +86,13 @@ def _hold(session: Session, targets: set[str]) -> None:
         raise probes.not_found(gone) if gone.startswith("probe_") else datasets.not_found(gone)
 
 
+def with_key(session: Session, key: str | None) -> JobRecord | None:
+    return session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
+
+
 def find_repeated(session: Session, key: str | None, request: JobRequest) -> JobRecord | None:
     """The job that was submitted with this idempotency key before."""
-    job = session.scalar(select(JobRecord).filter_by(idempotency_key=key)) if key else None
+    job = with_key(session, key)
     if job and isinstance(request, TrainRequest) and "extras" not in job.request:
         request = request.without_extras()  # as 0.1.0 understood it
     if job and (job.kind != request.kind or not _asks_the_same(job, request)):
@@ -115,9 +126,10 @@ def unfinished_among(session: Session, job_ids: Collection[str]) -> set[str]:
 def delete_input(
     session: Session, table: type[DatasetRecord | ProbeRecord], target: str, code: str
 ) -> None:
-    """Refused while a job needs it. The deletion waits for a submission, so we then look again."""
+    """Refused while a job or a project needs it. A submission may slip in, so we look twice."""
     _refuse_if_needed(session, target, code)
-    session.execute(delete(table).filter_by(id=target))
+    is_in_a_project = select(SourceRecord.start).filter_by(dataset_id=target).exists()
+    session.execute(delete(table).filter_by(id=target).where(~is_in_a_project))
     _refuse_if_needed(session, target, code)
 
 
@@ -125,6 +137,9 @@ def _refuse_if_needed(session: Session, target: str, code: str) -> None:
     users = select(JobRecord.id).join(InputRecord).filter_by(target=target)
     if job_id := session.scalar(users.where(JobRecord.status.in_(UNFINISHED)).limit(1)):
         raise Conflict(code, f"job {job_id} needs {target}; wait for it or cancel it")
+    projects = select(SourceRecord.project_id).filter_by(dataset_id=target)
+    if project_id := session.scalar(projects.limit(1)):
+        raise Conflict(code, f"project {project_id} labels the rows of {target}; delete it first")
 
 
 def cancel(session: Session, job_id: str) -> JobRecord:

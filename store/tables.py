@@ -8,7 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, DynamicMapped, Mapped, mapped_column
 
 from store.columns import UtcDateTime, utc_now
 
-TaskKind = Literal["train", "extract", "fit", "score_chunk", "read_chunk", "conclude"]
+TaskKind = Literal["train", "extract", "fit", "score_chunk", "conclude"]
 Object = dict[str, Any]
 Objects = list[dict[str, Any]]
 Serial = BigInteger().with_variant(Integer, "sqlite")  # only that type counts up there

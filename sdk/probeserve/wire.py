@@ -47,6 +47,13 @@ class CalibrateOptions(TypedDict):
     idempotency_key: NotRequired[str | None]
 
 
+class CompareOptions(TypedDict):
+    alias: NotRequired[str | None]
+    max_recall_drop: NotRequired[float | None]
+    max_fpr: NotRequired[float | None]
+    idempotency_key: NotRequired[str | None]
+
+
 class DirectionOptions(TypedDict):
     k: NotRequired[int | None]
     label: NotRequired[str | None]
@@ -71,6 +78,8 @@ class ResultOptions(TypedDict):
     ]
     label: NotRequired[str | None]
     predicted: NotRequired[str | None]
+    changed: NotRequired[Literal['lost', 'gained', 'newly_flagged', 'cleared'] | None]
+    sort: NotRequired[Literal['score'] | None]
     include: NotRequired[Literal['input'] | None]
 
 
@@ -171,6 +180,14 @@ class Progress(TypedDict):
     stage: str
     done: int
     total: int
+
+
+class ReadResult(TypedDict):
+    num_rows: int
+    num_errors: int
+    num_truncated: int
+    num_cached_tokens: int
+    layers: list[int]
 
 
 class TextSpan(TypedDict):
@@ -298,6 +315,11 @@ class Span(TypedDict):
     contribution: float
 
 
+class SchemasComparisonJobsShare(TypedDict):
+    value: float
+    interval: list[float]
+
+
 class Directions(TypedDict):
     model: str
     revision: str
@@ -375,6 +397,12 @@ class LabelEvaluation(TypedDict):
     metrics: dict[str, Metric]
 
 
+class PairedShares(TypedDict):
+    probe: SchemasComparisonJobsShare
+    against: SchemasComparisonJobsShare
+    difference: SchemasComparisonJobsShare
+
+
 class Alias(TypedDict):
     name: str
     probe: str
@@ -388,6 +416,7 @@ class Dataset(TypedDict):
     name: str | None
     num_rows: int
     parent: str | None
+    project: str | None
     labels: LabelSummary
     read: WhatWasRead | None
     warnings: list[Notice]
@@ -407,7 +436,7 @@ class Preview(TypedDict):
 
 class CalibratedJob(TypedDict):
     id: str
-    kind: Literal['train', 'score', 'calibrate']
+    kind: Literal['train', 'score', 'calibrate', 'compare', 'read']
     status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
     progress: Progress
     attempts: int
@@ -490,6 +519,11 @@ class FittedProbe(TypedDict):
     fit_seconds: float
 
 
+class AtEqualFpr(TypedDict):
+    fpr: float
+    recall: PairedShares
+
+
 class ProbeCard(TypedDict):
     id: str
     method: str
@@ -541,6 +575,7 @@ class RowResult(TypedDict):
     truncated: NotRequired[bool]
     num_unread_messages: NotRequired[int]
     predictions: NotRequired[dict[str, Prediction]]
+    changed: NotRequired[dict[str, Literal['lost', 'gained', 'newly_flagged', 'cleared']]]
     warnings: NotRequired[list[Notice]]
     error: NotRequired[ErrorDetail]
 
@@ -579,24 +614,23 @@ class TrainResult(TypedDict):
     suspect_rows: list[SuspectRow]
 
 
-class Job(TypedDict):
-    id: str
-    kind: Literal['train', 'score', 'calibrate']
-    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
-    progress: Progress
-    attempts: int
-    request: dict[str, Any]
-    result: TrainResult | ScoreJobResult | CalibrateResult | None
-    error: ErrorDetail | None
-    warnings: list[Notice]
-    created_at: str
-    started_at: str | None
-    finished_at: str | None
+class LabelComparison(TypedDict):
+    passed: bool
+    num_positives: int
+    num_negatives: int
+    num_lost: int
+    num_gained: int
+    num_newly_flagged: int
+    num_cleared: int
+    recall: PairedShares | None
+    fpr: PairedShares | None
+    max_fpr: float | None
+    at_equal_fpr: list[AtEqualFpr]
 
 
 class ScoredJob(TypedDict):
     id: str
-    kind: Literal['train', 'score', 'calibrate']
+    kind: Literal['train', 'score', 'calibrate', 'compare', 'read']
     status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
     progress: Progress
     attempts: int
@@ -611,7 +645,7 @@ class ScoredJob(TypedDict):
 
 class TrainedJob(TypedDict):
     id: str
-    kind: Literal['train', 'score', 'calibrate']
+    kind: Literal['train', 'score', 'calibrate', 'compare', 'read']
     status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
     progress: Progress
     attempts: int
@@ -622,3 +656,52 @@ class TrainedJob(TypedDict):
     started_at: str | None
     finished_at: str | None
     result: TrainResult
+
+
+class DatasetComparison(TypedDict):
+    name: str | None
+    passed: bool
+    reason: str
+    num_rows: int
+    num_unlabelled: int
+    num_left_out: int
+    by_label: dict[str, LabelComparison]
+
+
+class CompareResult(TypedDict):
+    probe: str
+    against: str
+    passed: bool
+    reason: str
+    by_dataset: dict[str, DatasetComparison]
+    promotion: Promotion | None
+
+
+class Job(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate', 'compare', 'read']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    result: TrainResult | ScoreJobResult | CalibrateResult | CompareResult | ReadResult | None
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class ComparedJob(TypedDict):
+    id: str
+    kind: Literal['train', 'score', 'calibrate', 'compare', 'read']
+    status: Literal['queued', 'running', 'succeeded', 'failed', 'cancelled']
+    progress: Progress
+    attempts: int
+    request: dict[str, Any]
+    error: ErrorDetail | None
+    warnings: list[Notice]
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    result: CompareResult

@@ -31,7 +31,7 @@ _POLL_SECONDS = 0.2
 class Rankers:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, most = database, settings.project_memory_mb << 20
-        self._pools = TTLCache[str, Pool](
+        self._pools: TTLCache[str, Pool] = TTLCache(
             most, _IDLE_SECONDS, getsizeof=lambda p: min(p.num_bytes, most)
         )
         self._pools_lock = threading.Lock()
@@ -48,6 +48,8 @@ class Rankers:
     async def wait(self, project_id: str, seconds: float) -> None:
         """Until the rows are read and a ranking has seen every label so far, or for that long."""
         wanted, ranked = await to_thread.run_sync(self._versions, project_id)
+        if ranked is not None and ranked < wanted:
+            self.refresh(project_id)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while ranked is None or ranked < wanted:

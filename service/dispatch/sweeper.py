@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 async def sweep_forever(deployment: Deployment) -> None:
     def sweep() -> list[str]:
+        deployment.rankers.expire()
         with deployment.database.begin() as session:
             remove_abandoned(session)
             return tasks.sweep(session)

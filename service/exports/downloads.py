@@ -1,13 +1,17 @@
-"""A job's rows as a file, written as they are read."""
+"""A job's or a project's rows as a file, written as they are read."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from pydantic_core import to_json
 
 from probeserve.columns import cells_of, score_cells
+from schemas.projects import ProjectRow
 from service.exports.filters import Row
 from service.exports.rows import ResultRows
 from service.exports.spreadsheets import write_csv
+
+TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 
 
 def as_csv(rows: ResultRows, chunks: Iterable[list[Row]], with_input: bool) -> Iterator[str]:
@@ -26,3 +30,16 @@ def as_csv(rows: ResultRows, chunks: Iterable[list[Row]], with_input: bool) -> I
 def as_jsonl(chunks: Iterable[list[Row]]) -> Iterator[str]:
     for chunk in chunks:
         yield "".join(f"{to_json(row).decode()}\n" for row in chunk)
+
+
+def project_rows(rows: Iterator[ProjectRow], format: str, fields: list[str]) -> Iterator[str]:
+    """`fields` are the CSV's columns for a row's content and its label."""
+    columns = ["row", "dataset", "position", "id", *fields]
+    columns += ["status", "reason", "chance", "labeller", "labelled_at"]
+    if format == "csv":
+        yield write_csv([columns])
+    while chunk := [row.model_dump(mode="json") for row in islice(rows, 200)]:
+        if format == "csv":
+            yield write_csv(map(row.get, columns) for row in chunk)
+        else:
+            yield "".join(f"{to_json(row).decode()}\n" for row in chunk)

@@ -46,4 +46,5 @@ EXPORTS = {
     "score": Exports(_scoring_table),
     "calibrate": Exports(),
     "compare": Exports(_comparison_table, has_changes=True),
+    "read": Exports(),
 }

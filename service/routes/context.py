@@ -10,6 +10,7 @@ from schemas.settings import Settings
 from service.dispatch.batcher import Batcher
 from service.dispatch.cards import Cards
 from service.dispatch.dispatcher import Dispatcher
+from service.dispatch.rankers import Rankers
 from service.dispatch.waiters import Waiters
 from service.http.metrics import Metrics
 from service.uploads.readers import Readers
@@ -30,6 +31,7 @@ class Deployment:
         models = (name for name, _ in settings.sources)
         self.batchers = {name: Batcher(dispatcher, name, settings, self.metrics) for name in models}
         self.waiters, self.readers = Waiters(database, settings.max_waiters), Readers(settings)
+        self.rankers = Rankers(database, settings)
         self.metrics.waiters.set_function(lambda: len(self.waiters))
         self._heavy_threads = CapacityLimiter(_HEAVY_THREADS)
 

@@ -108,7 +108,7 @@ def list_rows(dataset_id: Name, page: Paging, context: Context) -> Page[Row]:
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: Name, context: Context) -> None:
-    """Refused while a job needs it. Probes trained on it stay."""
+    """Refused while a job or a project needs it. Probes trained on it stay."""
     with context.database.begin() as session:
         datasets.get(session, dataset_id)
         jobs.delete_input(session, DatasetRecord, dataset_id, "dataset_in_use")

@@ -9,7 +9,7 @@ from probeserve.types import TableFormat
 from schemas.base import Name, Page
 from schemas.scoring_jobs import RowResult
 from service.exports import tables
-from service.exports.downloads import as_csv, as_jsonl
+from service.exports.downloads import TYPES, as_csv, as_jsonl
 from service.exports.filters import RowQuery
 from service.exports.kinds import EXPORTS
 from service.exports.rows import ResultRows
@@ -19,7 +19,6 @@ from store import jobs
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
-_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 _TABLE_TYPES = {"markdown": "text/markdown", "csv": "text/csv", "latex": "text/x-tex"}
 _MOST_SKIPPED_CHARS = 2 << 20  # for one page: about 10,000 rows of one probe
 
@@ -28,7 +27,7 @@ _MOST_SKIPPED_CHARS = 2 << 20  # for one page: about 10,000 rows of one probe
     "/{job_id}/results",
     response_model=Page[RowResult],
     response_model_exclude_unset=True,
-    responses={200: {"content": {media_type: {} for media_type in _TYPES.values()}}},
+    responses={200: {"content": {media_type: {} for media_type in TYPES.values()}}},
 )
 def get_results(
     job_id: Name,
@@ -52,7 +51,7 @@ def get_results(
     chunks = rows.read(after)
     body = as_csv(rows, chunks, bool(query.include)) if format == "csv" else as_jsonl(chunks)
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
-    return StreamingResponse(body, media_type=_TYPES[format], headers=headers)
+    return StreamingResponse(body, media_type=TYPES[format], headers=headers)
 
 
 @router.get(

@@ -42,20 +42,20 @@ class Submission:
         ] = None,
     ) -> None:
         self._response, self._afterwards, self._context = response, afterwards, context
-        self._key = idempotency_key
+        self.key = idempotency_key
 
     def make(self, body: JobRequest, check: Callable[[], Submit]) -> Job:
         """`check` runs outside any transaction, since planning a million rows takes a while."""
 
         def find_repeated() -> JobRecord | None:
             with self._context.database() as session:
-                return jobs.find_repeated(session, self._key, body)
+                return jobs.find_repeated(session, self.key, body)
 
         if not (record := find_repeated()):
             submit = check()
             try:
                 with self._context.database.begin() as session:
-                    record = submit(session, key=self._key)
+                    record = submit(session, key=self.key)
             except IntegrityError:  # two tries with one key arrived together
                 if not (record := find_repeated()):
                     raise
@@ -104,7 +104,7 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
         cards = context.cards.find(body.probes)
         with context.database() as session:
             for at, card in enumerate(map(cards.__getitem__, body.probes)):
-                _check_loaded(session, card, f"probes[{at}]")
+                check_loaded(session, card, f"probes[{at}]")
             named = enumerate(body.datasets)
             found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
         return _in_chunks(body, cards, found, context.settings)
@@ -121,7 +121,7 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
             card = probes.get_card(session, body.probe, "probe")
             found = [datasets.get(session, body.dataset, "dataset")] if body.dataset else []
             if found:
-                _check_loaded(session, card, "probe")
+                check_loaded(session, card, "probe")
             weights = probes.load(session, card.id).weights
         labels_to_calibrate(body.positive_label, card, weights)
         return _in_chunks(body, {body.probe: card}, found, context.settings)
@@ -139,8 +139,8 @@ def submit_comparison(body: CompareRequest, submission: Submitting, context: Con
             live = probes.get_card(session, body.against, "against")
             labels = comparisons.labels_to_compare(candidate, live)
             comparisons.check_size(len(body.datasets), labels)
-            _check_loaded(session, candidate, "probe")
-            _check_loaded(session, live, "against")
+            check_loaded(session, candidate, "probe")
+            check_loaded(session, live, "against")
             if body.alias:
                 comparisons.check_alias(body.alias, aliases.target(session, body.alias), live.id)
             named = enumerate(body.datasets)
@@ -168,7 +168,7 @@ def _in_chunks(
     )
 
 
-def _check_loaded(session: Session, card: ProbeCard, field: str) -> None:
+def check_loaded(session: Session, card: ProbeCard, field: str) -> None:
     info = models.find(session, card.model)
     if info and info.max_layer:
         info.check_layer(max(card.layers), field)

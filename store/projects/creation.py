@@ -19,6 +19,12 @@ class Source(NamedTuple):
     dataset_id: str
     size: int
     given: dict[int, Truth]  # by position
+    has_chats: bool = False
+
+    @property
+    def is_pool(self) -> bool:
+        """A data set that is wholly labelled only teaches. Its rows may be of any origin."""
+        return len(self.given) < self.size
 
 
 def read_source(session: Session, dataset_id: str, field: str, most_given: int) -> Source:
@@ -32,8 +38,9 @@ def read_source(session: Session, dataset_id: str, field: str, most_given: int) 
         fact = f"it has {count} labelled rows, and there is room for {most_given}"
         reason = f"{fact} (PROBESERVE_MAX_GIVEN_LABELS); give it to training in `datasets` instead"
         raise InvalidInput("too_many_rows", reason).at(field)
-    truths = {position: truth_of(*said) for position, *said in session.execute(query)}
-    return Source(dataset_id, size, {at: one for at, one in truths.items() if one is not None})
+    truths = {row.position: truth_of(row.label, row.labels) for row in session.execute(query)}
+    given = {at: one for at, one in truths.items() if one is not None}
+    return Source(dataset_id, size, given, datasets.has_any(session, [dataset_id], "messages"))
 
 
 def add(
@@ -43,9 +50,8 @@ def add(
     session.add(record)
     session.flush()
     for start, source in _with_starts(own):
-        is_pool = len(source.given) < source.size
         place = {"start": start, "size": source.size, "dataset_id": source.dataset_id}
-        session.add(SourceRecord(project_id=project_id, **place, is_pool=is_pool))
+        session.add(SourceRecord(project_id=project_id, **place, is_pool=source.is_pool))
         given = [
             {"row": start + position, "truth": answers.as_stored(definition.checked(truth))}
             for position, truth in source.given.items()

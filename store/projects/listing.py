@@ -30,7 +30,10 @@ def read(
     columns = AnswerRecord.row, AnswerRecord.status, AnswerRecord.truth, AnswerRecord.reason
     query = select(*columns).filter_by(project_id=project_id).where(AnswerRecord.row >= start)
     with database() as session:
-        passes = {row: wanted.passes(*answer) for row, *answer in session.execute(query)}
+        passes = {
+            one.row: wanted.passes(one.status, one.truth, one.reason)
+            for one in session.execute(query)
+        }
         num_rows = sources.count_rows(session, project_id)
     takes_untouched = wanted.passes("unlabelled", None, None)
     candidates = range(start, num_rows) if takes_untouched else sorted(passes)

@@ -37,7 +37,7 @@ def load(database: Database, project_id: str) -> Pool:
     _, places, which = np.unique(rows["text"][order], return_index=True, return_inverse=True)
     first = np.empty(len(rows), np.int64)
     first[order] = order[places][which]
-    counts = np.bincount(first, is_traffic, len(rows))
+    counts = np.bincount(first, is_traffic, len(rows)).astype(float)
     return Pool(
         parts["features"], first, counts, rows["group"].copy(), is_usable, parts.get("leads")
     )

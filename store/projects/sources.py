@@ -21,6 +21,12 @@ def count_rows(session: Session, project_id: str) -> int:
     return sum(source.size for source in of(session, project_id))
 
 
+def content_fields(session: Session, project_id: str) -> list[str]:
+    """Those that some row has."""
+    ids = [source.dataset_id for source in of(session, project_id)]
+    return [name for name in ("text", "messages", "span") if datasets.has_any(session, ids, name)]
+
+
 def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[int, RowRecord]:
     wanted, found = sorted(rows), {}
     for source in of(session, project_id):

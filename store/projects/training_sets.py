@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
 from labelling.pool import Pool
 from labelling.sampling import MIN_RANDOM_ROWS
 from probeserve.errors import InvalidInput, quote
@@ -12,7 +15,7 @@ from store.database import Database
 from store.dataset_writer import writing
 from store.projects import rankings, sources
 from store.rows import StoredRow, stored_truth
-from store.tables import RowRecord
+from store.tables import DatasetRecord, InputRecord, RowRecord
 
 _COPIED = ("id", "text", "messages", "span", "group", "fingerprint")
 
@@ -41,6 +44,12 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
             if batch:
                 writer.add(batch)
         return writer.finish([*_warnings(bool(weights), unread), *rankings.skip_warnings(state)])
+
+
+def remove_if_unused(session: Session, dataset_id: str) -> None:
+    """After the job that it was made for has been refused."""
+    is_used = select(InputRecord.job_id).filter_by(target=dataset_id).exists()
+    session.execute(delete(DatasetRecord).filter_by(id=dataset_id).where(~is_used))
 
 
 def _is_test(row: RowRecord) -> bool:

@@ -1,8 +1,9 @@
-"""A project's rows as vectors: first their mean activations, and then the features that rank them."""
+"""A project's rows as vectors: their mean activations, and then the features that rank them."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 from sqlalchemy import delete, select
@@ -13,6 +14,27 @@ from store.tables import VectorsRecord
 
 Stage = Literal["means", "features"]
 Tensors = dict[str, NDArray[Any]]
+
+
+class Means(NamedTuple):
+    values: NDArray[np.float32]  # [rows, layers × width]
+    layers: list[int]
+    revision: str
+
+    def packed(self) -> Tensors:
+        """In fp16, with a scale for each row, since some models' activations exceed its range."""
+        scales = np.abs(self.values).max(1, keepdims=True).clip(1e-20) / 1000
+        return {
+            "values": (self.values / scales).astype(np.float16),
+            "scales": scales,
+            "layers": np.array(self.layers),
+            "revision": np.frombuffer(self.revision.encode(), np.uint8),
+        }
+
+    @classmethod
+    def unpacked(cls, tensors: Tensors) -> Self:
+        values = tensors["values"] * tensors["scales"]
+        return cls(values, tensors["layers"].tolist(), tensors["revision"].tobytes().decode())
 
 
 def write(session: Session, project_id: str, stage: Stage, start: int, tensors: Tensors) -> None:

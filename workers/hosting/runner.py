@@ -143,5 +143,7 @@ def _save_ending(claim: tasks.Claim, ending: Ending, session: Session) -> None:
     if tasks.succeed(session, claim, ending.result, ending.warnings):
         if ending.probe:
             probes.save(session, ending.probe)
+        if ending.save:
+            ending.save(session)
         if ending.offer:
             promotions.settle(session, claim.task.job_id, ending.offer)

@@ -18,7 +18,7 @@ from schemas.training import Promotion
 from store import datasets, jobs, probes
 from store.promotions import Offer
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
-from workers.scoring.overlaps import overlap_warnings
+from workers.scoring.overlaps import choice_warnings, overlap_warnings
 from workers.scoring.paired_rows import DatasetRows, ProbePair
 from workers.scoring.passing import is_uncertain, judge_dataset, judge_job
 from workers.scoring.work import Ending, ReadChunk, Work
@@ -73,6 +73,7 @@ def conclude(work: Work) -> Ending:
     ids = {"probe": pair.candidate.id, "against": pair.live.id}
     result = CompareResult(**ids, passed=passed, reason=reason, by_dataset=by_dataset)
     warnings = [*_of_probes(work, request, pair), *noted.warnings(), *_of_doubt(request, result)]
+    warnings += choice_warnings(work.database, request.datasets)
     return Ending(result, warnings, offer=_offer(work, request, result))
 
 

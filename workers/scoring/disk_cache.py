@@ -31,7 +31,7 @@ class DiskCache:
             return
         by_needs = defaultdict[tuple[tuple[int, ...], bool], list[TokenizedItem]](list)
         for text in texts:
-            by_needs[text.layers, any(r.needs_tokens for r in text.scores)].append(text)
+            by_needs[text.layers, text.needs_tokens].append(text)
         groups = [
             (own, Extraction(self._model, self._cache, [t.encoded for t in own], *needs))
             for needs, own in by_needs.items()
@@ -66,9 +66,7 @@ def _feed(text: TokenizedItem, extraction: Extraction, at: int) -> bool:
             return False
         found[layer] = stored
     if "tokens" not in found[text.layers[0]]:
-        for running in text.scores:
-            vectors = {k: parts[running.probe.form.reads][None] for k, parts in found.items()}
-            running.feed(running.probe.input_from(vectors))
+        text.feed_summaries(found)
         return True
     sizes = [len(window.pooled) for window in text.encoded.windows]
     for window in zip(*(parts["tokens"].split(sizes) for parts in found.values()), strict=True):

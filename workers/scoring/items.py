@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from probeserve.models.stream import ByLayer
 from probeserve.probes.running import RunningScore
 from probeserve.tokens.encoding import Encoded
@@ -25,6 +27,16 @@ class TokenizedItem:
     @property
     def layers(self) -> tuple[int, ...]:
         return tuple(sorted({k for running in self.scores for k in running.probe.layers}))
+
+    @property
+    def needs_tokens(self) -> bool:
+        return any(running.needs_tokens for running in self.scores)
+
+    def feed_summaries(self, by_layer: dict[int, dict[str, Tensor]]) -> None:
+        """In place of the tokens, where none of its probes needs those."""
+        for running in self.scores:
+            vectors = {k: parts[running.probe.form.reads][None] for k, parts in by_layer.items()}
+            running.feed(running.probe.input_from(vectors))
 
     def feed(self, by_layer: ByLayer) -> None:
         """The next window's pooled tokens."""

@@ -14,7 +14,7 @@ from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.labelled import LabelledPredictions
-from workers.scoring.overlaps import overlap_warnings
+from workers.scoring.overlaps import choice_warnings, overlap_warnings
 from workers.scoring.work import Ending, ReadChunk, Work
 
 _MOST_CELLS = 4096  # each is a bootstrap
@@ -69,6 +69,8 @@ def conclude(work: Work) -> Ending:
     if num_errors:
         warnings.append(notice("row_errors", f"{num_errors} rows have an error and no score"))
     warnings += _of_probes(database, request, by_probe)
+    if measured:
+        warnings += choice_warnings(database, request.datasets)
     if num_truncated:
         cut = f"{num_truncated} of {num_rows} rows were cut"
         warnings.append(notice("truncated", cut, READ_WHOLE))

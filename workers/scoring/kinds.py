@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from workers.scoring import calibration_jobs, comparison_jobs, jobs
+from workers.scoring import calibration_jobs, comparison_jobs, jobs, pooling, reading_jobs
 from workers.scoring.work import Ending, ReadChunk, Work
 
 
@@ -16,4 +16,5 @@ CHUNKED_KINDS = {
     "score": ChunkedKind(jobs.read_chunk, jobs.conclude),
     "calibrate": ChunkedKind(calibration_jobs.read_chunk, calibration_jobs.conclude),
     "compare": ChunkedKind(comparison_jobs.read_chunk, comparison_jobs.conclude),
+    "read": ChunkedKind(pooling.read_chunk, reading_jobs.conclude),
 }

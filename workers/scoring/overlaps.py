@@ -1,4 +1,4 @@
-"""Warnings that a job's rows are not new to a probe."""
+"""Warnings that a job's rows are not new to a probe, or are not a fair sample."""
 
 from collections.abc import Iterator, Sequence
 
@@ -29,3 +29,13 @@ def overlap_warnings(
     if not is_here:
         fact = f"{source} is not here, so the rows could not be checked against it"
         yield notice("overlap_unchecked", f"{fact}; if it had some of them, {effect}")
+
+
+def choice_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[Notice]:
+    """Only training weighs a project's rows."""
+    with database() as session:
+        chosen = [one for one in dataset_ids if datasets.get(session, one).project]
+    if chosen:
+        fact = f"a project chose most rows of {chosen[0]} for being hard"
+        effect = "so this job's rates and thresholds do not hold for ordinary traffic"
+        yield notice("chosen_rows", f"{fact}, {effect}")

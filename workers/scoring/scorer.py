@@ -43,14 +43,14 @@ _OF_A_PROBE = {"no_tokens", "text_too_long", "text_too_large"}
 
 class Scorer:
     def __init__(self, settings: Settings, database: Database, model: Transformer) -> None:
-        self._model = model
-        self._probes = LoadedProbes(database, model, settings.loaded_probes_mb << 20)
+        self.model = model
+        self.probes = LoadedProbes(database, model, settings.loaded_probes_mb << 20)
         max_bytes, seconds = settings.prefix_cache_mb << 20, settings.prefix_cache_seconds
         self._cache = PrefixCache(model, max_bytes, seconds) if max_bytes else None
 
     def score(self, batch: ScoreBatch) -> BatchReply:
         """For callers who wait. Never raises."""
-        afresh = partial(read_afresh, self._model, urgent=True, check_stop=lambda: None)
+        afresh = partial(read_afresh, self.model, urgent=True, check_stop=lambda: None)
         try:
             read = self._cache.read if self._cache else afresh
             reply = self._score_or_halve(batch.items, read, check_stop=lambda: None)
@@ -72,7 +72,7 @@ class Scorer:
         A fault in a row is that row's outcome, and any other is raised.
         """
         # Not through the prefix cache, where its rows would only push out live ones.
-        read = disk.read if disk else partial(read_afresh, self._model, urgent=False)
+        read = disk.read if disk else partial(read_afresh, self.model, urgent=False)
         reply = self._score_or_halve(items, partial(read, check_stop=check_stop), check_stop)
         failures = [outcome for outcome in reply.outcomes if isinstance(outcome, Failure)]
         have_all_failed = len(items) > 1 and len(failures) == len(items)
@@ -116,10 +116,10 @@ class Scorer:
         tokenized = time.perf_counter()
 
         read(texts)
-        embedded = embed(self._model, to_embed)
+        embedded = embed(self.model, to_embed)
         # Only now are scores copied from the device, so that a GPU is waited for once.
         for text in texts:
-            _note(results[text.index], text)
+            note_reading(results[text.index], text)
             try:
                 results[text.index].predictions |= _predictions(text.scores, text.item)
             except ProbeserveError as error:
@@ -139,12 +139,12 @@ class Scorer:
 
     def _tokenize(self, at: int, item: ScoreItem, result: TextResult) -> list[TokenizedItem]:
         by_handling: dict[TokenHandling, list[Probe]] = {}
-        for probe in map(self._probes.get, item.probes):
+        for probe in map(self.probes.get, item.probes):
             by_handling.setdefault(probe.handling_with(item.overflow, item.roles), []).append(probe)
         texts, span = list[TokenizedItem](), plain_span(item.span)
         for handling, probes in by_handling.items():
             try:
-                encoder = self._model.encoder
+                encoder = self.model.encoder
                 encoded, tokens = encoder.encode_with_tokens(item.content, handling, span)
             except InvalidInput as error:
                 if item.on_error == "fail" or error.code not in _OF_A_PROBE:
@@ -162,7 +162,7 @@ class Scorer:
         return texts
 
 
-def _note(result: TextResult, text: TokenizedItem) -> None:
+def note_reading(result: TextResult, text: TokenizedItem) -> None:
     """Where probes read a text in several ways, the result tells the most read and the most cut."""
     encoded = text.encoded
     doubts = [doubt for running in text.scores for doubt in running.doubts()]

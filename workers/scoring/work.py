@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sqlalchemy.orm import Session
+
 from probeserve.probes.file import StoredProbe
 from schemas.base import Notice
 from schemas.jobs import JobResult
@@ -33,3 +35,4 @@ class Ending(NamedTuple):
     warnings: list[Notice]
     probe: StoredProbe | None = None
     offer: Offer | None = None
+    save: Callable[[Session], None] | None = None  # anything else, in the job's last transaction

@@ -72,7 +72,7 @@ PROBES = make_probes()
 def scorer_of(model, max_bytes=1 << 30, seconds=60):
     scorer = Scorer(Settings(), None, model)
     scorer._cache = PrefixCache(model, max_bytes, seconds) if max_bytes else None
-    scorer._probes = PROBES
+    scorer.probes = PROBES
     return scorer
 
 

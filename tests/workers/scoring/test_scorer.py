@@ -34,7 +34,7 @@ def score(model, *texts, cache_mb=0, **options):
     card |= {"positive_label": None}
     form = MeanForm(torch.zeros(32), torch.zeros(1), torch.ones(1, 32))
     scorer = Scorer(Settings(prefix_cache_mb=cache_mb), None, model)
-    scorer._probes = {"p": Probe(card | HANDLING._asdict(), form.to_bytes(), "cpu")}
+    scorer.probes = {"p": Probe(card | HANDLING._asdict(), form.to_bytes(), "cpu")}
     items = [ScoreItem(probes=["p"], content=text, **options) for text in texts]
     reply = scorer.score(ScoreBatch(items=items))
     return [o.error.code if isinstance(o, Failure) else "scored" for o in reply.outcomes]
