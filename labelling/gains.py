@@ -36,16 +36,18 @@ def recent_gain(
     factors[:, 0] = 1
     resampled = weights[:, None] * factors[clusters]
 
-    def average_precisions(scores: Features) -> Values:
-        each = [_precisions(scores[:, k], labelled.answers[:, k], resampled) for k in columns]
+    def over_labels(scores: Features) -> Values:
+        each = [
+            average_precisions(scores[:, k], labelled.answers[:, k], resampled) for k in columns
+        ]
         return np.mean(each, 0)
 
-    gains = average_precisions(held_out) - average_precisions(before)
+    gains = over_labels(held_out) - over_labels(before)
     low, high = gains[0] + np.array([-1.96, 1.96]) * gains[1:].std()
     return Gain(num_labels=len(latest), value=gains[0], interval=(low, high))
 
 
-def _precisions(scores: Features, answers: NDArray[np.int8], weights: Values) -> Values:
+def average_precisions(scores: Features, answers: NDArray[np.int8], weights: Values) -> Values:
     """The average precision under each column of `weights` [rows, draws]."""
     order = np.argsort(-scores)
     known = weights[order] * (answers[order, None] != UNKNOWN)

@@ -24,14 +24,15 @@ def unlabelled(rows):
 
 def try_project(api, rows, **request):
     usual = {"labels": ["apple", "zebra"], "positive_label": "zebra"}
-    usual |= {"examples": make_pool(8, seed=99), "datasets": [api.upload(unlabelled(rows))]}
+    usual["examples"] = make_pool(8, seed=99)
+    usual["datasets"] = request.get("datasets") or [api.upload(unlabelled(rows))]
     return api.post("/v1/projects", json=usual | request)
 
 
 class Project:
-    def __init__(self, api, rows=None, **request):
+    def __init__(self, api, rows=None, existing=None, **request):
         self.api, self.rows = api, rows or make_pool()
-        self.id = ok(try_project(api, self.rows, **request), 201)["id"]
+        self.id = existing or ok(try_project(api, self.rows, **request), 201)["id"]
         assert self.get()["status"] == "ready", self.get()
 
     @property
