@@ -6,16 +6,18 @@ state, so after a crash the next request to any replica takes the work up again.
 
 import asyncio
 import logging
+import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from cachetools import TTLCache
 
 from labelling.pool import Pool
-from probeserve.errors import NotFound
+from probeserve.errors import NotFound, Overloaded
 from schemas.settings import Settings
 from store.database import Database
 from store.projects import pools, rankings, records
@@ -28,40 +30,57 @@ _IDLE_SECONDS = 1800
 _POLL_SECONDS = 0.2
 
 
+class _Run:
+    """One task that ranks a project until no label is unseen, and the callers who wait for it."""
+
+    def __init__(self) -> None:
+        self.task: asyncio.Task[None]
+        self.must_look_again = False
+        self.waiting: dict[asyncio.Future[None], int] = {}  # each with the version that it needs
+
+    def release(self, version: float = math.inf, error: BaseException | None = None) -> None:
+        for waiter, needed in self.waiting.items():
+            if needed <= version and not waiter.done():
+                if error:
+                    waiter.set_exception(error)
+                else:
+                    waiter.set_result(None)
+
+
 class Rankers:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, most = database, settings.project_memory_mb << 20
         self._pools: TTLCache[str, Pool] = TTLCache(
-            most, _IDLE_SECONDS, getsizeof=lambda p: min(p.num_bytes, most)
+            most, _IDLE_SECONDS, getsizeof=lambda pool: min(pool.num_bytes, most)
         )
         self._pools_lock = threading.Lock()
         self._turns = CapacityLimiter(1)  # which bounds the memory that ranking takes
-        self._running: dict[str, asyncio.Task[None]] = {}
+        self._runs: dict[str, _Run] = {}
+        self._most_waiters = settings.max_waiters
 
-    def refresh(self, project_id: str) -> asyncio.Task[None]:
-        """Starts ranking, unless that is under way. It goes on until no label is unseen."""
-        if project_id not in self._running:
-            task = self._running[project_id] = asyncio.create_task(self._catch_up(project_id))
-            task.add_done_callback(lambda _: self._ended(project_id))
-        return self._running[project_id]
+    def refresh(self, project_id: str) -> _Run:
+        """Has the project ranked in the background, if any label is unseen."""
+        if not (run := self._runs.get(project_id)):
+            run = self._runs[project_id] = _Run()
+            run.task = asyncio.create_task(self._run(project_id, run))
+        run.must_look_again = True
+        return run
 
     async def wait(self, project_id: str, seconds: float) -> None:
         """Until the rows are read and a ranking has seen every label so far, or for that long."""
         wanted, ranked = await to_thread.run_sync(self._versions, project_id)
-        if ranked is not None and ranked < wanted:
-            self.refresh(project_id)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while ranked is None or ranked < wanted:
-                    if ranked is not None:
-                        task = self.refresh(project_id)
-                        if (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
-                            task.result()
-                    elif await to_thread.run_sync(self._is_reading, project_id):
-                        await asyncio.sleep(_POLL_SECONDS)
-                    else:
-                        return
-                    _, ranked = await to_thread.run_sync(self._versions, project_id)
+        if ranked is not None and ranked >= wanted:
+            return
+        run, waiter = self.refresh(project_id), asyncio.Future[None]()
+        if seconds and sum(len(one.waiting) for one in self._runs.values()) >= self._most_waiters:
+            fact = f"{self._most_waiters} callers are waiting for projects"
+            raise Overloaded("too_many_waiters", f"{fact} (PROBESERVE_MAX_WAITERS)")
+        run.waiting[waiter] = wanted
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(waiter, seconds)
+        finally:
+            del run.waiting[waiter]
 
     async def with_pool(self, project_id: str, work: Callable[[Pool], Result]) -> Result:
         return await to_thread.run_sync(lambda: work(self._pool(project_id)), limiter=self._turns)
@@ -74,25 +93,37 @@ class Rankers:
         with self._pools_lock:
             self._pools.expire()
 
-    async def _catch_up(self, project_id: str) -> None:
-        def rank(pool: Pool) -> None:
-            ranked = rankings.rank(rankings.read_state(self._database, project_id), pool)
-            with self._database.begin() as session:
-                rankings.save(session, project_id, ranked)
-
-        while True:
-            wanted, ranked = await to_thread.run_sync(self._versions, project_id)
-            if ranked is None or ranked >= wanted:
-                return
-            await self.with_pool(project_id, rank)
-
-    def _ended(self, project_id: str) -> None:
-        task = self._running.pop(project_id)
-        error = None if task.cancelled() else task.exception()
-        if isinstance(error, NotFound):
+    async def _run(self, project_id: str, run: _Run) -> None:
+        try:
+            while run.must_look_again:
+                run.must_look_again = False
+                await self._step(project_id, run)
+            run.release()
+        except NotFound as error:
             self.forget(project_id)
-        elif error:
-            logger.error("could not rank %s", project_id, exc_info=error)
+            run.release(error=error)
+        except Exception as error:
+            logger.exception("could not rank %s", project_id)
+            run.release(error=error)
+        finally:
+            del self._runs[project_id]
+
+    async def _step(self, project_id: str, run: _Run) -> None:
+        wanted, ranked = await to_thread.run_sync(self._versions, project_id)
+        if ranked is None:
+            if run.waiting and await to_thread.run_sync(self._may_get_ready, project_id):
+                await asyncio.sleep(_POLL_SECONDS)
+                run.must_look_again = True
+            return
+        run.release(ranked)
+        if ranked < wanted:
+            await self.with_pool(project_id, partial(self._rank, project_id))
+            run.must_look_again = True
+
+    def _rank(self, project_id: str, pool: Pool) -> None:
+        ranked = rankings.rank(rankings.read_state(self._database, project_id), pool)
+        with self._database.begin() as session:
+            rankings.save(session, project_id, ranked)
 
     def _pool(self, project_id: str) -> Pool:
         with self._pools_lock:
@@ -106,7 +137,7 @@ class Rankers:
         with self._database() as session:
             return records.versions(session, project_id)
 
-    def _is_reading(self, project_id: str) -> bool:
+    def _may_get_ready(self, project_id: str) -> bool:
         with self._database() as session:
             project = records.describe(session, records.get(session, project_id))
         return project.status != "failed"
