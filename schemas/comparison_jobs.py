@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from probeserve.errors import quote
 from schemas.base import Name, Rate, Request, optional
+from schemas.estimates import Share
 from schemas.probes import AliasName
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.training import Promotion
@@ -38,11 +39,6 @@ class CompareRequest(Request):
 
     def as_scoring(self) -> ScoreJobRequest:
         return ScoreJobRequest(probes=[self.probe, self.against], datasets=self.datasets)
-
-
-class Share(BaseModel):
-    value: float
-    interval: tuple[float, float] = Field(description="95%. Related rows count as fewer.")
 
 
 class PairedShares(BaseModel):

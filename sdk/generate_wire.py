@@ -16,13 +16,16 @@ _HEADER = """# Generated from the service's OpenAPI document by `make types`. Do
 # What the clients take and return. The schemas that these refer to are generated too.
 _ROOTS = """*Options Alias AliasEvent Dataset Directions Job CalibratedJob ScoredJob TrainedJob
     LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult
-    Usage ComparedJob"""
+    Usage ComparedJob Project ProjectRow RowToLabel"""
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),
     "CompareOptions": ("CompareRequest", "probe against datasets"),
     "DirectionOptions": ("/v1/probes/{probe}/directions", "probe format"),
     "EmbedOptions": ("EmbeddingRequest", "input spans encoding_format dimensions user"),
+    "ProjectOptions": ("ProjectCreate", "name"),
+    "ProjectRowOptions": ("/v1/projects/{project_id}/rows", "project_id limit after format"),
+    "ProjectTrainOptions": ("ProjectTrainRequest", ""),
     "ResultOptions": ("/v1/jobs/{job_id}/results", "job_id limit after format"),
     "ScoreJobOptions": ("ScoreJobRequest", "probes datasets"),
     "TrainOptions": ("TrainRequest-Input", "dataset datasets"),
@@ -31,11 +34,12 @@ _OPTIONS = {
 # The document calls any field with a default optional and, if that default is None, nullable.
 _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.* Span.*
     SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span
-    AliasEvent.job"""
+    AliasEvent.job RowToLabel.* ProjectRow.text ProjectRow.messages ProjectRow.span
+    ProjectRow.labels"""
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
     ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group
-    CalibrateResult.promotion CompareResult.*"""
+    CalibrateResult.promotion CompareResult.* Project.probe_estimate Project.recent_gain"""
 # Where Python's type is not the document's: JSON gives lists, and callers pass plain dictionaries.
 _TYPES = {
     "*.interval": "list[float]",
@@ -50,9 +54,11 @@ _TYPES = {
     "ProbeCard.spec": "dict[str, Any]",
     "ServedModel.workers": "dict[str, int]",
     "*Options.positive_label": "str | float | None",
-    "TrainOptions.layers": "Sequence[int] | Literal['all'] | None",
-    "TrainOptions.select_by": "str | None",
-    "TrainOptions.specs": "Sequence[Mapping[str, Any]] | None",
+    "ProjectOptions.examples": "Iterable[Any] | None",
+    "ProjectOptions.labels": "Sequence[str | float] | None",
+    "*TrainOptions.layers": "Sequence[int] | Literal['all'] | None",
+    "*TrainOptions.select_by": "str | None",
+    "*TrainOptions.specs": "Sequence[Mapping[str, Any]] | None",
     "UploadOptions.*_column": "str | int | None",
     "UploadOptions.label_columns": "str | Sequence[str | int] | None",
     "UploadOptions.sheet": "str | int | None",
@@ -95,7 +101,7 @@ def _add_derived(document: dict[str, Any]) -> None:
 
     for name, (request, filled_in) in _OPTIONS.items():
         fields = without(request, filled_in)
-        if name in ("CalibrateOptions", "CompareOptions", "ScoreJobOptions", "TrainOptions"):
+        if _matches(name, "CalibrateOptions CompareOptions ScoreJobOptions *TrainOptions"):
             fields["idempotency_key"] = {"type": "string"}  # sent as the header
         schemas[name] = {"properties": {key: _as_option(one) for key, one in fields.items()}}
     schemas["Scores"] = {"properties": without("MessageScores", "message")}

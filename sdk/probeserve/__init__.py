@@ -5,8 +5,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from probeserve.client.asynchronous import AsyncClient
-from probeserve.client.blocking import Client
+from probeserve.client.blocking import Client, ProjectHandle
 from probeserve.client.errors import JobFailed, Unreachable
+from probeserve.client.projects import AsyncProjectHandle
 from probeserve.errors import (
     Conflict,
     Forbidden,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AsyncClient",
+    "AsyncProjectHandle",
     "Client",
     "Conflict",
     "Forbidden",
@@ -36,6 +38,7 @@ __all__ = [
     "Overloaded",
     "ProbeserveError",
     "ProbeserveWarning",
+    "ProjectHandle",
     "TooLarge",
     "Unauthorized",
     "Unavailable",

@@ -1,7 +1,7 @@
 # Generated from the service's OpenAPI document by `make types`. Do not edit.
 # To change a type, change `schemas`, or the adjustments in sdk/generate_wire.py.
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 
@@ -67,6 +67,55 @@ class EmbedOptions(TypedDict):
     overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
     roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
     model: NotRequired[str | None]
+
+
+class ProjectOptions(TypedDict):
+    labels: NotRequired[Sequence[str | float] | None]
+    task: NotRequired[Literal['classification', 'multi_label'] | None]
+    positive_label: NotRequired[str | float | None]
+    datasets: NotRequired[Sequence[str] | None]
+    examples: NotRequired[Iterable[Any] | None]
+    probe: NotRequired[str | None]
+    model: NotRequired[str | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
+    max_tokens: NotRequired[int | None]
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    target_fpr: NotRequired[float | None]
+    random_share: NotRequired[float | None]
+    seed: NotRequired[int | None]
+
+
+class ProjectRowOptions(TypedDict):
+    status: NotRequired[Literal['labelled', 'skipped', 'unlabelled'] | None]
+    label: NotRequired[str | None]
+    reason: NotRequired[Literal['uncertain', 'likely_positive', 'random', 'given'] | None]
+
+
+class ProjectTrainOptions(TypedDict):
+    test_dataset: NotRequired[str | None]
+    purpose: NotRequired[Literal['classify', 'monitor'] | None]
+    task: NotRequired[Literal['classification', 'regression', 'multi_label'] | None]
+    model: NotRequired[str | None]
+    layers: NotRequired[Sequence[int] | Literal['all'] | None]
+    max_tokens: NotRequired[int | None]
+    overflow: NotRequired[Literal['truncate', 'error', 'window', 'keep_end'] | None]
+    roles: NotRequired[Sequence[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
+    specs: NotRequired[Sequence[Mapping[str, Any]] | None]
+    extras: NotRequired[bool | None]
+    num_extra_specs: NotRequired[int | None]
+    controls: NotRequired[
+        Sequence[Literal['shuffled_labels', 'learning_curve', 'held_out_dataset']] | None
+    ]
+    recipe: NotRequired[Literal['fixed', 'tuned'] | None]
+    seed: NotRequired[int | None]
+    num_seeds: NotRequired[int | None]
+    select_by: NotRequired[str | None]
+    positive_label: NotRequired[str | float | None]
+    target_fpr: NotRequired[float | None]
+    alias: NotRequired[str | None]
+    promote: NotRequired[Literal['always', 'if_not_worse'] | None]
+    datasets: NotRequired[Sequence[str] | None]
+    idempotency_key: NotRequired[str | None]
 
 
 class ResultOptions(TypedDict):
@@ -158,6 +207,21 @@ class Direction(TypedDict):
     vector: list[float]
 
 
+class Gain(TypedDict):
+    num_labels: int
+    value: float
+    interval: list[float]
+
+
+class LabelCounts(TypedDict):
+    num_rows: int
+    num_given: int
+    num_labelled: int
+    num_random: int
+    num_skipped: int
+    by_label: dict[str, int]
+
+
 class LabelSummary(TypedDict):
     num_distinct: int
     counts: dict[str, int]
@@ -178,6 +242,11 @@ class Message(TypedDict):
 
 class Progress(TypedDict):
     stage: str
+    done: int
+    total: int
+
+
+class ReadProgress(TypedDict):
     done: int
     total: int
 
@@ -291,6 +360,11 @@ class Recommendation(TypedDict):
     message: str
 
 
+class Share(TypedDict):
+    value: float
+    interval: list[float]
+
+
 class SuspectRow(TypedDict):
     index: int
     split: Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']
@@ -315,9 +389,10 @@ class Span(TypedDict):
     contribution: float
 
 
-class SchemasComparisonJobsShare(TypedDict):
-    value: float
-    interval: list[float]
+class PairedShares(TypedDict):
+    probe: Share
+    against: Share
+    difference: Share
 
 
 class Directions(TypedDict):
@@ -326,6 +401,32 @@ class Directions(TypedDict):
     layer: int
     typical_norm: float
     directions: list[Direction]
+
+
+class ProjectRow(TypedDict):
+    row: int
+    dataset: str
+    position: int
+    id: str | None
+    text: NotRequired[str]
+    messages: NotRequired[list[Message]]
+    span: NotRequired[TextSpan]
+    status: Literal['labelled', 'skipped', 'unlabelled']
+    label: str | None
+    labels: NotRequired[list[str] | dict[str, bool | None]]
+    reason: Literal['uncertain', 'likely_positive', 'random'] | Literal['given'] | None
+    chance: float | None
+    labeller: str | None
+    labelled_at: str | None
+
+
+class RowToLabel(TypedDict):
+    row: int
+    id: NotRequired[str]
+    text: NotRequired[str]
+    messages: NotRequired[list[Message]]
+    span: NotRequired[TextSpan]
+    reason: Literal['uncertain', 'likely_positive', 'random']
 
 
 class ServedModel(TypedDict):
@@ -356,6 +457,13 @@ class ErrorDetail(TypedDict):
     message: str
     field: NotRequired[str | None]
     advice: NotRequired[list[Advice]]
+
+
+class Estimate(TypedDict):
+    prevalence: Share | None
+    precision: Share | None
+    recall: Share | None
+    fpr: Share | None
 
 
 class Notice(TypedDict):
@@ -397,10 +505,9 @@ class LabelEvaluation(TypedDict):
     metrics: dict[str, Metric]
 
 
-class PairedShares(TypedDict):
-    probe: SchemasComparisonJobsShare
-    against: SchemasComparisonJobsShare
-    difference: SchemasComparisonJobsShare
+class AtEqualFpr(TypedDict):
+    fpr: float
+    recall: PairedShares
 
 
 class Alias(TypedDict):
@@ -432,6 +539,37 @@ class Preview(TypedDict):
     labels: LabelSummary
     warnings: list[Notice]
     error: ErrorDetail | None
+
+
+class Project(TypedDict):
+    name: str | None
+    task: Literal['classification', 'regression', 'multi_label']
+    labels: list[str]
+    positive_label: str | None
+    datasets: list[str]
+    examples: str | None
+    probe: str | None
+    model: str
+    roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
+    max_tokens: int | None
+    overflow: Literal['truncate', 'error', 'window', 'keep_end'] | None
+    target_fpr: float | None
+    random_share: float
+    seed: int
+    id: str
+    status: Literal['reading', 'ready', 'failed']
+    progress: ReadProgress
+    job: str
+    error: ErrorDetail | None
+    counts: LabelCounts
+    is_current: bool
+    estimate: Estimate | None
+    estimates: NotRequired[dict[str, Estimate]]
+    probe_estimate: Estimate | None
+    probe_estimates: NotRequired[dict[str, Estimate]]
+    recent_gain: Gain | None
+    warnings: list[Notice]
+    created_at: str
 
 
 class CalibratedJob(TypedDict):
@@ -519,9 +657,18 @@ class FittedProbe(TypedDict):
     fit_seconds: float
 
 
-class AtEqualFpr(TypedDict):
-    fpr: float
-    recall: PairedShares
+class LabelComparison(TypedDict):
+    passed: bool
+    num_positives: int
+    num_negatives: int
+    num_lost: int
+    num_gained: int
+    num_newly_flagged: int
+    num_cleared: int
+    recall: PairedShares | None
+    fpr: PairedShares | None
+    max_fpr: float | None
+    at_equal_fpr: list[AtEqualFpr]
 
 
 class ProbeCard(TypedDict):
@@ -614,18 +761,14 @@ class TrainResult(TypedDict):
     suspect_rows: list[SuspectRow]
 
 
-class LabelComparison(TypedDict):
+class DatasetComparison(TypedDict):
+    name: str | None
     passed: bool
-    num_positives: int
-    num_negatives: int
-    num_lost: int
-    num_gained: int
-    num_newly_flagged: int
-    num_cleared: int
-    recall: PairedShares | None
-    fpr: PairedShares | None
-    max_fpr: float | None
-    at_equal_fpr: list[AtEqualFpr]
+    reason: str
+    num_rows: int
+    num_unlabelled: int
+    num_left_out: int
+    by_label: dict[str, LabelComparison]
 
 
 class ScoredJob(TypedDict):
@@ -656,16 +799,6 @@ class TrainedJob(TypedDict):
     started_at: str | None
     finished_at: str | None
     result: TrainResult
-
-
-class DatasetComparison(TypedDict):
-    name: str | None
-    passed: bool
-    reason: str
-    num_rows: int
-    num_unlabelled: int
-    num_left_out: int
-    by_label: dict[str, LabelComparison]
 
 
 class CompareResult(TypedDict):

@@ -2,7 +2,19 @@
 
 import typer
 
-from service.cli import aliases, browse, calibrate, compare, flags, operate, results, score, train
+from service.cli import (
+    aliases,
+    browse,
+    calibrate,
+    compare,
+    flags,
+    label,
+    operate,
+    projects,
+    results,
+    score,
+    train,
+)
 
 app = typer.Typer(
     help="Train probes on a transformer's activations, and score texts with them.",
@@ -14,9 +26,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-of_probes = (train.train, calibrate.calibrate, compare.compare, score.score)
+of_probes = (label.label, train.train, calibrate.calibrate, compare.compare, score.score)
 of_results = (results.results, results.table, results.revise)
-of_the_store = (browse.jobs, browse.probes, aliases.aliases, browse.export)
+of_the_store = (projects.projects, browse.jobs, browse.probes, aliases.aliases, browse.export)
 for command in (*of_probes, *of_results, *of_the_store):
     app.command(rich_help_panel="Use a running service")(command)
 for operation in (operate.serve, operate.worker, operate.migrate):

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Context, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CompareOptions, UploadOptions
 from service.cli import flags
 from service.cli.calls import REFUSED, connect
-from service.cli.display import printable
-from service.cli.files import is_stored, upload_traffic
+from service.cli.files import check_exist, upload_traffic
 from service.cli.train import follow
 
 NOT_PASSED = 4
@@ -45,9 +44,7 @@ def compare(
     as_json: flags.AsJson = False,
 ) -> None:
     """Test a candidate against the probe in use, on each file. Exits with 4 unless it passes."""
-    for path in files:
-        if not (is_stored(path) or (path.exists() and not path.is_dir())):
-            raise BadParameter(f"there is no file {printable(str(path))}")
+    check_exist(files)
     reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
         for name in (probe, against):  # a misspelt one is found before the uploads

@@ -2,9 +2,11 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import TextIOWrapper
 from pathlib import Path
+
+from typer import BadParameter
 
 from probeserve import Client, InvalidInput
 from probeserve.types import Dataset, Preview, Row, UploadOptions
@@ -18,6 +20,12 @@ _MAX_SHOWN = 8
 
 def is_stored(path: Path) -> bool:
     return bool(re.fullmatch("ds_[0-9a-f]+", str(path))) and not path.exists()
+
+
+def check_exist(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if not (is_stored(path) or (path.exists() and not path.is_dir())):
+            raise BadParameter(f"there is no file {printable(str(path))}")
 
 
 def is_plain(path: Path, options: UploadOptions) -> bool:

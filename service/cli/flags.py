@@ -30,6 +30,7 @@ _FLAG_BY_OPTION = {
     "roles": "role",
     "controls": "control",
     "num_seeds": "seeds",
+    "labels": "label",
     "test_dataset": "test",
 }
 _available: set[str] = set()

@@ -12,6 +12,7 @@ class Display:
     metrics = ("accuracy", "auroc", "log_loss")
     name_of_labels = "labels"
     has_mistakes = True
+    takes_several_labels = False
 
     def cells(self, prediction: Any) -> list[str]:
         return [prediction["label"], f"{prediction['probabilities'][prediction['label']]:.3f}"]
@@ -35,6 +36,7 @@ class CategoryDisplay(Display):
     own_keys = ("labels", "by_label", "multi_label")
     metrics = ("auroc", "macro_f1", "log_loss")
     name_of_labels = "categories"
+    takes_several_labels = True
 
     def cells(self, prediction: Any) -> list[str]:
         chances = (f"{prediction['probabilities'][label]:.3f}" for label in prediction["labels"])

@@ -22,6 +22,7 @@ def print_report(job: Any) -> None:
         "score": _print_scoring,
         "calibrate": _print_calibration,
         "compare": print_comparison,
+        "read": _print_reading,
     }
     by_kind[job["kind"]](job)
     print_warnings(job["warnings"])
@@ -36,6 +37,13 @@ def _metric_names(job: Any) -> list[str]:
 
 def _figures(test: Any, names: list[str]) -> list[str]:
     return [figure(test, name, interval=name == names[0]) for name in names]
+
+
+def _print_reading(job: Any) -> None:
+    result, project = job["result"], job["request"]["project"]
+    counts = "{num_errors} could not be read, and {num_truncated} were cut short".format(**result)
+    say(f"Read {result['num_rows']} rows at layers {layers_of(result)}: {counts}.")
+    say(f"To label them: probeserve label {project}")
 
 
 def _print_scoring(job: Any) -> None:
@@ -62,17 +70,20 @@ def _print_training(job: Any) -> None:
     result = job["result"]
     names = _metric_names(job)
     best = result["best_probe"]
+    (chosen,) = (probe for probe in result["probes"] if probe["id"] == best)
+    split = _split_shown(chosen)
     rows = []
     for probe in result["probes"]:
         method = _method_of(probe, job["request"]["specs"]) + (" *" if probe["id"] == best else "")
-        rows.append([method, layers_of(probe), *_figures(probe["test"], names)])
+        rows.append([method, layers_of(probe), *_figures(probe[split], names)])
     for baseline in result["baselines"]:
-        rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline["test"], names)])
-    print_table(["method", "layer", f"test {names[0]} (95%)", *names[1:]], rows)
-    (chosen,) = (probe for probe in result["probes"] if probe["id"] == best)
-    _print_categories("The best probe", chosen["test"], names)
+        if split == "test" or baseline.get(split):
+            rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline[split], names)])
+    print_table(["method", "layer", f"{split} {names[0]} (95%)", *names[1:]], rows)
+    _print_categories("The best probe", chosen[split], names)
     for threshold, test in tested_thresholds(chosen):
-        say(f"{_how_it_was_set(threshold)} {_rate_on_test_rows(test)}".rstrip())
+        rates = _rate_on_traffic(threshold), _rate_on_test_rows(test)
+        say(" ".join(filter(None, [_how_it_was_set(threshold), *rates])))
     _print_datasets(result, names)
     own_controls = [one for one in result.get("controls", []) if one["probe"] == best]
     if controls := [one for one in own_controls if "dataset" not in one]:
@@ -89,7 +100,12 @@ def _print_training(job: Any) -> None:
         out.print(recommendation["message"] + "\n", style="bold")
     if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
         say(f"Rows whose labels the probe doubts most: {', '.join(suspects[:10])}")
-    _print_next_steps(job)
+    _print_next_steps(job, split)
+
+
+def _split_shown(probe: Any) -> str:
+    """A project holds no labels out, so its job seldom has test rows."""
+    return "validation" if probe["validation"] and not probe["test"] else "test"
 
 
 def _print_datasets(result: Any, names: list[str]) -> None:
@@ -116,7 +132,7 @@ def _method_of(probe: Any, specs: list[Any]) -> str:
     return " ".join([own["method"], *(f"{name}={own[name]}" for name in telling)])
 
 
-def _print_next_steps(job: Any) -> None:
+def _print_next_steps(job: Any, split: str) -> None:
     request, result = job["request"], job["result"]
     has_moved = result["promotion"]["moved"] if result["promotion"] else bool(request["alias"])
     if has_moved and request["promote"] != "always":
@@ -124,14 +140,21 @@ def _print_next_steps(job: Any) -> None:
     name = request["alias"] if has_moved else result["best_probe"]
     say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
     if result.get("recommendation") and head_of_job(job).has_mistakes:
-        say(f"Its test mistakes: probeserve results {job['id']} --split test --wrong")
+        say(f"Its {split} mistakes: probeserve results {job['id']} --split {split} --wrong")
 
 
 def _how_it_was_set(threshold: Any) -> str:
     count = threshold["num_negatives"]
     basis = f"was set on {count} negative{'' if count == 1 else 's'}"
-    aim = f"aiming at a false-positive rate of {_percent(threshold['target_fpr'])}"
+    rate = threshold["target_fpr"]
+    aim = f"aiming at a false-positive rate of {_percent(rate)}" if rate else "for the best F1"
     return f"The threshold for {threshold['label']} {basis}, {aim}."
+
+
+def _rate_on_traffic(threshold: Any) -> str:
+    if not threshold.get("fpr_interval"):
+        return ""
+    return f"On texts like the project's, expect {_expected_rate(threshold, '')} false flags."
 
 
 def _rate_on_test_rows(test: Any) -> str:

@@ -9,17 +9,20 @@ from probeserve import Client, JobFailed, types
 from probeserve.client.connection import DEFAULT_URL
 from service.cli import flags
 from service.cli.calls import connect, stop
-from service.cli.display import print_json, printable
-from service.cli.files import is_stored, preview, upload
+from service.cli.display import print_json
+from service.cli.files import check_exist, preview, upload
 from service.cli.reports import print_report
 
 
 def train(
     context: Context,
     files: Annotated[
-        list[Path],
+        list[Path] | None,
         Argument(help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet or a data set's id."),
-    ],
+    ] = None,
+    project: Annotated[
+        str | None, Option(help="Train on this project's labels, and on any files too.")
+    ] = None,
     alias: Annotated[str | None, Option(help="A name to give the best probe.")] = None,
     purpose: Annotated[
         types.Purpose, Option(help="A monitor finds one bad turn at any length.")
@@ -44,7 +47,7 @@ def train(
     task: types.HeadName | None = None,
     recipe: Literal["tuned", "fixed"] = "tuned",
     seeds: Annotated[int, Option(help="How many times each method is fitted.")] = 1,
-    max_tokens: int = 512,
+    max_tokens: Annotated[int | None, Option(help="Default: 512, or the project's.")] = None,
     overflow: Annotated[
         types.Overflow | None, Option(help="Default: truncate; for a monitor, window.")
     ] = None,
@@ -72,10 +75,11 @@ def train(
 ) -> None:
     """Upload labelled texts, train probes on them, and compare the methods."""
     reading = flags.options_in(context, types.UploadOptions)
+    files = files or []
     paths = [*files, test] if test else files
-    for path in paths:
-        if not (is_stored(path) or (path.exists() and not path.is_dir())):
-            raise BadParameter(f"there is no file {printable(str(path))}")
+    if not (files or project):
+        raise BadParameter("give a file, or --project")
+    check_exist(paths)
     if pool != "mean" and not method:
         raise BadParameter("--pool needs a --method")
     layers = _layers(layer or [])
@@ -85,12 +89,16 @@ def train(
             for path in paths:
                 preview(client, path, reading, as_json)
             return
+        labelled = client.project(project) if project else None
         datasets = [upload(client, file, reading) for file in files]
         request = flags.options_in(context, types.TrainOptions)
         request["test_dataset"] = upload(client, test, reading) if test else None
         request["specs"] = [{"method": name, **options} for name in method] if method else None
         request.update(layers=layers, controls=control or None, roles=role or None, num_seeds=seeds)
-        job = client.submit_training(datasets if len(files) > 1 else datasets[0], **request)
+        if labelled:
+            job = labelled.submit_training(datasets=datasets, **request)
+        else:
+            job = client.submit_training(datasets if len(files) > 1 else datasets[0], **request)
         follow(client, job["id"], as_json)
 
 

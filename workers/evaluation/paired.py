@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from schemas.comparison_jobs import AtEqualFpr, PairedShares, Share
+from schemas.comparison_jobs import AtEqualFpr, PairedShares
+from schemas.estimates import Share
 from workers.evaluation.heads.base import Array
 from workers.evaluation.intervals import effective_count, wilson
 

@@ -9,8 +9,8 @@ from schemas.comparison_jobs import (
     CompareRequest,
     DatasetComparison,
     LabelComparison,
-    Share,
 )
+from schemas.estimates import Share
 from workers.evaluation.paired import PairedRows, at_equal_fpr, paired_shares
 from workers.scoring.paired_rows import DatasetRows
 

@@ -10,13 +10,13 @@ from probeserve.client.base import File
 from probeserve.client.batches import Spans, in_batches
 from probeserve.client.bodies import as_csv_line, as_names, as_rows, encode, given, route
 from probeserve.client.frames import as_array
-from probeserve.client.jobs import JobCalls
+from probeserve.client.projects import ProjectCalls
 from probeserve.contents import as_contents
 from probeserve.errors import quote
 from probeserve.notices import Summary, warn, warn_of
 
 
-class AsyncClient(JobCalls):
+class AsyncClient(ProjectCalls):
     """The address and the key come from PROBESERVE_URL and PROBESERVE_API_KEY unless given."""
 
     # Data sets

@@ -6,17 +6,23 @@ So it also works where a loop is already running, as in a notebook.
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from probeserve.client.asynchronous import AsyncClient
 from probeserve.client.connection import BlockingConnection
+from probeserve.client.projects import AsyncProjectHandle
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Twin = TypeVar("Twin")
 
 
 class _Twin(AsyncClient):
     _connect = BlockingConnection
+
+
+class _Blocking(Generic[Twin]):
+    _twin: Twin
 
 
 def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -28,21 +34,21 @@ def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _blocking(
-    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Client", P], T]:
+    method: Callable[Concatenate[Twin, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[_Blocking[Twin], P], T]:
     @wraps(method)
-    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return _finish(method(client._twin, *args, **kwargs))
+    def call(owner: _Blocking[Twin], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _finish(method(owner._twin, *args, **kwargs))
 
     return call
 
 
 def _iterating(
-    method: Callable[Concatenate[AsyncClient, P], AsyncIterator[T]],
-) -> Callable[Concatenate["Client", P], Iterator[T]]:
+    method: Callable[Concatenate[Twin, P], AsyncIterator[T]],
+) -> Callable[Concatenate[_Blocking[Twin], P], Iterator[T]]:
     @wraps(method)
-    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
-        items = method(client._twin, *args, **kwargs)
+    def call(owner: _Blocking[Twin], /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        items = method(owner._twin, *args, **kwargs)
         with suppress(StopAsyncIteration):
             while True:
                 yield _finish(cast(Coroutine[Any, Any, T], anext(items)))
@@ -50,7 +56,45 @@ def _iterating(
     return call
 
 
-class Client:
+class ProjectHandle(_Blocking[AsyncProjectHandle]):
+    """Get one from `client.project`. The service holds the rows of `next` for its `labeller`."""
+
+    def __init__(self, twin: AsyncProjectHandle) -> None:
+        self._twin = twin
+
+    @property
+    def id(self) -> str:
+        return self._twin.id
+
+    @property
+    def labeller(self) -> str:
+        return self._twin.labeller
+
+    state = _blocking(AsyncProjectHandle.state)
+    wait = _blocking(AsyncProjectHandle.wait)
+    next = _blocking(AsyncProjectHandle.next)
+    label = _blocking(AsyncProjectHandle.label)
+    label_rows = _blocking(AsyncProjectHandle.label_rows)
+    skip = _blocking(AsyncProjectHandle.skip)
+    undo = _blocking(AsyncProjectHandle.undo)
+    rows = _iterating(AsyncProjectHandle.rows)
+    save_rows = _blocking(AsyncProjectHandle.save_rows)
+    train = _blocking(AsyncProjectHandle.train)
+    submit_training = _blocking(AsyncProjectHandle.submit_training)
+    delete = _blocking(AsyncProjectHandle.delete)
+
+
+def _opening(
+    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, AsyncProjectHandle]],
+) -> Callable[Concatenate["Client", P], ProjectHandle]:
+    @wraps(method)
+    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> ProjectHandle:
+        return ProjectHandle(_finish(method(client._twin, *args, **kwargs)))
+
+    return call
+
+
+class Client(_Blocking[AsyncClient]):
     """The address and the key come from PROBESERVE_URL and PROBESERVE_API_KEY unless given."""
 
     def __init__(
@@ -99,6 +143,8 @@ class Client:
     results_frame = _blocking(AsyncClient.results_frame)
     table = _blocking(AsyncClient.table)
     table_frame = _blocking(AsyncClient.table_frame)
+    project = _opening(AsyncClient.project)
+    projects = _iterating(AsyncClient.projects)
     score = _blocking(AsyncClient.score)
     predict = _blocking(AsyncClient.predict)
     moderate = _blocking(AsyncClient.moderate)

@@ -19,7 +19,7 @@ from probeserve.errors import Unavailable
 from probeserve.notices import warn_of
 
 Names = Sequence[str]
-_POLL_SECONDS = 1
+POLL_SECONDS = 1
 
 
 class JobCalls(BaseClient):
@@ -84,7 +84,7 @@ class JobCalls(BaseClient):
                 follow(bar, found["progress"])
                 if (left := deadline - time.monotonic()) <= 0:
                     raise TimeoutError(f"{job} is still {found['status']}")
-                found = await self.get(route("jobs", job), wait=min(left, _POLL_SECONDS))
+                found = await self.get(route("jobs", job), wait=min(left, POLL_SECONDS))
         if found["status"] != "succeeded":
             raise JobFailed.of(found)
         warn_of(found["warnings"])
@@ -142,9 +142,12 @@ class JobCalls(BaseClient):
         return read_table(await self.table(job, "csv"))
 
     async def _submit(self, kind: types.JobKind, /, **body: object) -> types.Job:
+        return await self._submit_to(route("jobs", kind), body)
+
+    async def _submit_to(self, path: str, body: dict[str, object]) -> types.Job:
         # Every try carries the same key, so a lost reply cannot start a second job.
         once = {"Idempotency-Key": str(body.pop("idempotency_key", None) or uuid.uuid4().hex)}
-        return await self._send("POST", route("jobs", kind), given(body), once)
+        return await self._send("POST", path, given(body), once)
 
 
 @contextmanager

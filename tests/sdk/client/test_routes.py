@@ -17,9 +17,17 @@ import pytest
 from safetensors.numpy import load_file
 
 import probeserve
-from probeserve import AsyncClient, Client, Conflict, ProbeserveWarning
+from probeserve import (
+    AsyncClient,
+    AsyncProjectHandle,
+    Client,
+    Conflict,
+    ProbeserveWarning,
+    ProjectHandle,
+)
 from tests.support.api import make_rows, ok
 from tests.support.processes import clean_environment
+from tests.support.projects import make_pool, unlabelled
 from tests.support.proxy import proxy
 
 MEAN = [{"method": "mean"}]
@@ -41,8 +49,11 @@ def trained(guarded):
 class Awaited:
     """An `AsyncClient` on a real event loop, behind the calls of a `Client`."""
 
-    def __init__(self, runner, url):
-        self._runner, self._client = runner, AsyncClient(url)
+    def __init__(self, runner, client):
+        self._runner, self._client = runner, client
+
+    def project(self, *arguments, **options):
+        return Awaited(self._runner, self._runner.run(self._client.project(*arguments, **options)))
 
     def __getattr__(self, name):
         async def call(*arguments, **options):
@@ -59,8 +70,11 @@ class Awaited:
 )
 def test_every_route_is_reached_and_answers_as_over_plain_http(api, kind, tmp_path):
     with proxy(api) as relay, asyncio.Runner() as runner:
-        client = Client(relay.url) if kind == "blocking" else Awaited(runner, relay.url)
+        client = (
+            Client(relay.url) if kind == "blocking" else Awaited(runner, AsyncClient(relay.url))
+        )
         walk(client, api, tmp_path)
+        walk_a_project(client, api, tmp_path)
         client.close()
     called = {f"{seen.method} {seen.path.partition('?')[0]}" for seen in relay.seen}
     for path, operations in ok(api.get("/openapi.json"))["paths"].items():
@@ -138,12 +152,40 @@ def walk(client, api, folder):
     assert {api.get(f"/v1/{kind}/{name}").status_code for kind, name in deleted.items()} == {404}
 
 
-def test_the_twins_have_the_same_calls():
-    def calls(kind):
-        names = [name for name in dir(kind) if name == "__init__" or not name.startswith("_")]
-        return {name: inspect.signature(getattr(kind, name)) for name in names}
+def walk_a_project(client, api, folder):
+    pool = make_pool(60)
+    request = {"labels": ["apple", "zebra"], "positive_label": "zebra", "random_share": 0.5}
+    log = client.upload(unlabelled(pool))["id"]
+    project = client.project("walk", datasets=log, examples=iter(make_pool(8, seed=9)), **request)
+    first, second, *rest = (one["row"] for one in project.next(32))  # which waits for the reading
+    assert project.label(first, "zebra")["num_labelled"] == 1
+    assert project.skip(second)["num_skipped"] == 1
+    assert [project.undo(), project.undo()] == [second, first]
+    counts = project.label_rows({row: pool[row]["label"] for row in rest})
+    assert (counts["num_labelled"], counts["num_skipped"], counts["num_given"]) == (30, 0, 8)
 
-    assert calls(Client) == calls(AsyncClient)
+    state = project.state(wait=60)
+    path = f"/v1/projects/{state['id']}"
+    assert state == ok(api.get(path)) == client.project("walk").wait()
+    assert state == next(iter(client.projects()))
+    assert list(project.rows()) == api.all_of(f"{path}/rows")
+    with project.save_rows(folder / "labels.csv", "csv", status="labelled").open() as file:
+        assert len(list(csv.DictReader(file))) == 38
+    job = project.train(specs=MEAN)
+    assert client.dataset(job["request"]["dataset"])["num_rows"] == 38
+    project.delete()
+    assert api.get(path).status_code == 404
+
+
+@pytest.mark.parametrize("twins", [(Client, AsyncClient), (ProjectHandle, AsyncProjectHandle)])
+def test_the_twins_have_the_same_calls(twins):
+    def calls(kind):
+        names = [name for name in dir(kind) if not name.startswith("_")]
+        found = {name: getattr(kind, name) for name in names}
+        return {name: inspect.signature(call) for name, call in found.items() if callable(call)}
+
+    assert calls(twins[0]) == calls(twins[1])
+    assert inspect.signature(Client) == inspect.signature(AsyncClient)
 
 
 def test_a_list_is_paged_to_its_end(embedded):

@@ -1,0 +1,128 @@
+"""`probeserve label`."""
+
+import shlex
+import uuid
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Context, Option
+
+from probeserve import Client, ProjectHandle, types
+from probeserve.client.connection import DEFAULT_URL
+from probeserve.errors import quote
+from service.cli import flags
+from service.cli.answers import Command
+from service.cli.calls import connect, stop
+from service.cli.display import say
+from service.cli.files import check_exist, upload, upload_traffic
+from service.cli.labelling import Sitting
+from service.cli.projects import RANKING_SECONDS, print_project
+from service.cli.train import follow
+
+
+def label(
+    context: Context,
+    project: Annotated[str, Argument(help="A name or an id. With --log, a new project's name.")],
+    log: Annotated[
+        list[Path] | None, Option(help="Repeatable. The texts to label: a file or a data set's id.")
+    ] = None,
+    examples: Annotated[
+        list[Path] | None, Option(help="Repeatable. Labelled rows to start from.")
+    ] = None,
+    probe: Annotated[str | None, Option(help="A probe to start from.")] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option("--label", help="Repeatable: a class. Default: the probe's, or the examples'."),
+    ] = None,
+    categories: Annotated[
+        list[str] | None, Option("--category", help="Repeatable. A text can have several.")
+    ] = None,
+    positive_label: Annotated[str | None, Option(help="The class to look for.")] = None,
+    target_fpr: Annotated[float | None, Option(help="Default: the best F1.")] = None,
+    random_share: Annotated[
+        float | None, Option(help="Of the rows offered. More narrow the estimate.")
+    ] = None,
+    model: Annotated[str | None, Option(help="Default: the probe's, or the first.")] = None,
+    role: flags.Role = None,
+    max_tokens: int | None = None,
+    overflow: flags.Overflow = None,
+    labeller: Annotated[
+        str | None, Option(help="Your name. Rows that you left unanswered come again.")
+    ] = None,
+    purpose: Annotated[types.Purpose, Option(help="What the train key trains.")] = "classify",
+    alias: Annotated[str | None, Option(help="A name for what the train key trains.")] = None,
+    text_column: flags.Column = None,
+    response_column: flags.ResponseColumn = None,
+    label_column: flags.Column = None,
+    label_columns: flags.LabelColumns = None,
+    label_separator: flags.LabelSeparator = None,
+    labelled: Annotated[
+        bool | None, Option(help="Of the log. Default: if labels are found.")
+    ] = None,
+    group_column: flags.Column = None,
+    format: flags.Format = None,
+    header: Annotated[bool | None, Option(help="Default: detected.")] = None,
+    encoding: flags.Encoding = None,
+    sheet: flags.Sheet = None,
+    url: flags.Url = DEFAULT_URL,
+    key: flags.Key = None,
+) -> None:
+    """Label the rows of a log that teach the most, and train on them."""
+    if labels and categories:
+        raise BadParameter("give --label or --category, not both")
+    request = flags.options_in(context, types.ProjectOptions)
+    request.update(labels=labels or categories, roles=role or None, examples=None)
+    request["task"] = "multi_label" if categories else None
+    request = {name: value for name, value in request.items() if value not in (None, ())}
+    reading = flags.options_in(context, types.UploadOptions)
+    if not log and (request or examples or any(one is not None for one in reading.values())):
+        raise BadParameter("those flags start a project, which needs --log")
+    if log and not (labels or categories or probe or examples):
+        raise BadParameter("a new project needs --examples, --probe, --label or --category")
+    check_exist([*(log or []), *(examples or [])])
+    labeller = labeller or f"cli-{uuid.uuid4().hex[:8]}"
+
+    with connect(url, key) as client:
+        if log:
+            _check_new(client, project, probe)
+            request |= _upload(client, log, examples or [], reading, request)
+        handle = client.project(project, labeller=labeller, **request)
+        command = ["probeserve", "label", handle.id, "--labeller", labeller]
+        resume = shlex.join(command if url == DEFAULT_URL else [*command, "--url", url])
+        try:
+            ending = Sitting(handle).run()
+            _sum_up(handle, resume)
+        except KeyboardInterrupt:
+            stop(f"your answers are saved; to go on, run: {resume}", 130)
+        if ending is Command.TRAIN:
+            job = handle.submit_training(purpose=purpose, alias=alias)
+            follow(client, job["id"], as_json=False)
+
+
+def _check_new(client: Client, name: str, probe: str | None) -> None:
+    """Before the uploads, which may be long."""
+    if any(name in (one["id"], one["name"]) for one in client.projects()):
+        stop(f"there is a project {quote(name)} already; to go on with it, give only its name")
+    if probe:
+        client.probe(probe)
+
+
+def _upload(
+    client: Client, log: list[Path], examples: list[Path], reading: Any, request: Any
+) -> dict[str, list[str]]:
+    """The request's `datasets`, and its `labels` if only the examples name them."""
+    given = [upload(client, path, reading | {"labelled": None}) for path in examples]
+    if examples and not reading["labelled"]:  # the label flags are then the examples' alone
+        reading = reading | dict.fromkeys(("label_column", "label_columns", "label_separator"))
+    found = {"datasets": [*(upload_traffic(client, path, reading) for path in log), *given]}
+    if not request.keys() & {"labels", "probe"}:
+        named = (label for one in given for label in client.dataset(one)["labels"]["counts"])
+        found["labels"] = sorted(set(named))
+    return found
+
+
+def _sum_up(project: ProjectHandle, resume: str) -> None:
+    say("")
+    print_project(project.state(RANKING_SECONDS))
+    say(f"To go on: {resume}")
+    say(f"To train: probeserve train --project {project.id}")
