@@ -46,9 +46,12 @@ class Lines:
         self._labels = keys | {label: label for label in keys.values()}
 
     def ask(self) -> Answer:
-        several = f"with commas between them, or {_NONE} for none, " if self._takes_several else ""
-        self._print_keys(f"Type keys or labels, {several}then Enter.", before_commands="/")
-        while line := sys.stdin.readline():
+        several = f"or several with commas, or {_NONE} for none, " if self._takes_several else ""
+        is_a_label_too = _COMMANDS.keys() & self._labels
+        self._print_keys(
+            f"Type a key or a label, {several}then Enter.", "/" if is_a_label_too else ""
+        )
+        while line := sys.stdin.buffer.readline().decode(errors="replace"):
             if (answer := self._meaning(line.strip())) is not None:
                 return answer
             reason = f"{quote(line.strip())} is not a label, a key or a command"

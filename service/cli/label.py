@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option
 
-from probeserve import Client, ProjectHandle, types
+from probeserve import Client, JobFailed, ProjectHandle, types
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.errors import quote
 from service.cli import flags
@@ -94,6 +94,8 @@ def label(
             _sum_up(handle, resume)
         except KeyboardInterrupt:
             stop(f"your answers are saved; to go on, run: {resume}", 130)
+        except JobFailed as error:
+            stop(f"its rows were not read: {flags.with_flags(vars(error))}")
         if ending is Command.TRAIN:
             job = handle.submit_training(purpose=purpose, alias=alias)
             follow(client, job["id"], as_json=False)

@@ -1,4 +1,4 @@
-"""The README and the guides on the pretrained model. All of these tests share one training job."""
+"""The README and the guides on the pretrained model. All but one guide share a training job."""
 
 import pytest
 import torch
@@ -9,6 +9,8 @@ from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
 from tests.support.manual import GUIDES, Reader, is_shown
 from tests.support.models import PRETRAINED
+
+FROM_A_LOG = "docs/guides/log-to-monitor.md"
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +36,21 @@ def test_the_readme_trains_a_probe_and_scores_in_three_ways(readme):
     assert "'label': 'positive'" in python
 
 
-@pytest.mark.parametrize("guide", GUIDES)
+@pytest.mark.parametrize("guide", [guide for guide in GUIDES if guide != FROM_A_LOG])
 def test_a_guide_prints_what_it_shows(reader, guide):
     for example, printed in reader.follow(guide):
         assert is_shown(example.shown, printed), f"{example.code}printed:\n{printed}"
     assert reader.num_trained == 1, "a second job on the pretrained model costs too much"
+
+
+def test_a_log_becomes_a_monitor_that_replaces_the_live_probe(served, tmp_path):
+    for example, printed in Reader(served.url, tmp_path).follow(FROM_A_LOG):
+        assert is_shown(example.shown, printed), f"{example.code}printed:\n{printed}"
+    with Client(served.url) as client:
+        assert client.alias("abuse")["probe"] == client.alias("abuse-next")["probe"]
+        (own,) = next(client.jobs(kind="compare"))["result"]["by_dataset"].values()
+    false_flags = own["by_label"]["abusive"]["fpr"]
+    assert false_flags["probe"]["value"] < false_flags["against"]["value"] / 2
 
 
 @pytest.mark.usefixtures("readme")

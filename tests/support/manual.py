@@ -96,6 +96,6 @@ class Reader:
         environment = clean_environment(url=self._url) | self._shell
         environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
         options = {"cwd": self._folder, "env": environment, "capture_output": True, "text": True}
-        ended = subprocess.run(["bash", "-euo", "pipefail", "-c", command], **options)
+        ended = subprocess.run(["bash", "-euo", "pipefail", "-c", command], input="", **options)
         assert ended.returncode == 0, f"{command}\n{ended.stderr}"
         return ended.stdout

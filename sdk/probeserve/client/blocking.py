@@ -14,7 +14,7 @@ from probeserve.client.projects import AsyncProjectHandle
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Twin = TypeVar("Twin")
+Twin = TypeVar("Twin", covariant=True)
 
 
 class _Twin(AsyncClient):

@@ -35,9 +35,12 @@ def numbers(rows):
 def test_a_lost_reply_strands_no_row_and_handles_share_rows_only_by_name(relay, client, made):
     mine, theirs = client.project(made.id), client.project(made.id)
     relay.faults.append("lose")
-    own, other = numbers(mine.next(20)), numbers(theirs.next(20))
-    assert own | other == set(range(40))
-    assert numbers(client.project(made.id, labeller=mine.labeller).next(20)) == own
+    own, other = numbers(mine.next(10)), set()
+    while rows := numbers(theirs.next(20)):
+        theirs.label_rows(dict.fromkeys(rows, "apple"))
+        other |= rows
+    assert (len(own), other) == (10, set(range(40)) - own)
+    assert numbers(client.project(made.id, labeller=mine.labeller).next(10)) == own
 
 
 def test_lost_replies_make_one_project_and_one_job(embedded, relay, client, made):

@@ -71,11 +71,28 @@ def test_the_estimate_and_the_reports_have_the_services_figures(embedded, run, c
     assert job["request"]["max_tokens"] == 32
     assert "validation accuracy" in report
     assert f"{probe['validation']['metrics']['log_loss']['value']:.3f}" in report
-    assert (
-        f"best F1. On texts like the project's, expect {100 * probe['threshold']['expected_fpr']:.3g}%"
-        in report
-    )
+    expected = f"{100 * probe['threshold']['expected_fpr']:.3g}%"
+    assert f"best F1. On texts like the project's, expect {expected}" in report
     assert "test" not in report.partition("Best on validation")[2]
+
+
+def test_a_sitting_shows_the_estimate_and_the_warnings_and_ends_in_training(embedded, run):
+    (embedded.folder / "chats.jsonl").write_text(
+        "\n".join(
+            json.dumps({"messages": [{"role": "user", "content": row["text"]}]})
+            for row in make_pool(70)
+        )
+    )
+    start = "label", "tags", "--log", "chats.jsonl", "--category", "a, b", "--category", "s"
+    answers = ["/s"] * 6 + ["a, b", "s", "1,2", "-"] * 10 + ["/t"]
+    flags = "--random-share", "1", "--alias", "tagged"
+    ended = run(*start, *flags, input="\n".join(answers))
+    last_screen = ended.stdout.partition("To go on")[0].rpartition("Row ")
+    assert re.search(r"prevalence.*\n.*\n +a, b +\d+% \(", last_screen[0])
+    assert "40 labelled, 6 skipped and 0 given, of 70: a, b 20, s 20" in last_screen[2]
+    assert ended.stderr.count("[random_rows_skipped]") > 2  # while labelling, and not only after
+    assert "by category" in ended.stdout
+    assert ok(embedded.api.get("/v1/probes/tagged"))["labels"] == ["a, b", "s"]
 
 
 @contextmanager
