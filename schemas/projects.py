@@ -107,6 +107,7 @@ class ReadRequest(Request):
     project: Name
     datasets: list[Name]
     probe: Name | None
+    digest: str = Field(description="Of the request that made the project, to recognise a retry.")
 
 
 class ReadResult(BaseModel):

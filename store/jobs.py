@@ -96,9 +96,13 @@ def find_repeated(session: Session, key: str | None, request: JobRequest) -> Job
     if job and isinstance(request, TrainRequest) and "extras" not in job.request:
         request = request.without_extras()  # as 0.1.0 understood it
     if job and (job.kind != request.kind or not _asks_the_same(job, request)):
-        reason = f"this Idempotency-Key belongs to {job.id}, which was a different request"
-        raise Conflict("idempotency_key_reused", reason)
+        raise key_reused(job)
     return job
+
+
+def key_reused(job: JobRecord) -> Conflict:
+    reason = f"this Idempotency-Key belongs to {job.id}, which was a different request"
+    return Conflict("idempotency_key_reused", reason)
 
 
 def _asks_the_same(job: JobRecord, request: JobRequest) -> bool:

@@ -111,7 +111,8 @@ class Rankers:
     async def _step(self, project_id: str, run: _Run) -> None:
         wanted, ranked = await to_thread.run_sync(self._versions, project_id)
         if ranked is None:
-            if run.waiting and await to_thread.run_sync(self._may_get_ready, project_id):
+            may_get_ready = await to_thread.run_sync(self._may_get_ready, project_id)
+            if may_get_ready and run.waiting:
                 await asyncio.sleep(_POLL_SECONDS)
                 run.must_look_again = True
             return

@@ -27,6 +27,9 @@ from store.tables import DatasetRecord, JobRecord
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=BoundedRoute)
 
 Submit = Callable[..., JobRecord]
+IdempotencyKey = Annotated[
+    Name | None, Header(description="A retry with the same key returns what the first try made.")
+]
 
 
 class Submission:
@@ -37,9 +40,7 @@ class Submission:
         response: Response,
         afterwards: BackgroundTasks,
         context: Context,
-        idempotency_key: Annotated[
-            Name | None, Header(description="A retry with the same key returns the same job.")
-        ] = None,
+        idempotency_key: IdempotencyKey = None,
     ) -> None:
         self._response, self._afterwards, self._context = response, afterwards, context
         self.key = idempotency_key

@@ -12,6 +12,7 @@ from workers.evaluation.verdicts import MIN_GROUPS_FOR_GAIN
 
 Finding = Literal["found", "surface", "nothing", "untested"]
 
+_CHANCE_AUROC = 0.5
 _IN_WORDS = {
     "majority_class": "always guessing the commonest class",
     "mean_label": "always guessing the mean",
@@ -86,12 +87,21 @@ def add_pool_figures(recommendation: Recommendation, best: Candidate, weighted: 
     ]
     figures = ", ".join(_with_interval(weighted, name) for name in names if name in metrics)
     fact = f"Cross-validated, and weighted to stand for the project's pool, it has {figures}."
-    if best.test:
+    if recommendation.tested_on in ("test_dataset", "held_out_datasets"):
         recommendation.message += f" {fact}"
+        return
+    # Any test rows are those of other data sets, and say nothing of the pool.
+    caveat = "It was tested only on rows like its own, and may do far worse on other traffic."
+    auroc = metrics.get("auroc")
+    if auroc and auroc.interval[0] <= _CHANCE_AUROC:
+        opening = (
+            f"Nothing was found: {best.name} does not clearly beat chance, so label more rows."
+        )
+        recommendation.finding, recommendation.message = "nothing", f"{opening} {fact}"
     else:
-        caveat = "It was tested only on rows like its own, and may do far worse on other traffic."
+        recommendation.finding = "untested"
         recommendation.message = f"Use {best.name}. {fact} {caveat}"
-        recommendation.tested_on = "own_rows"
+    recommendation.tested_on = "own_rows"
 
 
 def _with_interval(measured: Measured, metric: str) -> str:

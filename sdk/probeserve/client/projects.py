@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Unpack, cast
 
@@ -12,7 +13,7 @@ from probeserve.client.bodies import as_names, as_rows, given, route
 from probeserve.client.errors import JobFailed
 from probeserve.client.jobs import POLL_SECONDS, JobCalls
 from probeserve.client.progress import follow, progress_bar
-from probeserve.errors import Conflict, InvalidInput, NotFound, Unavailable, quote
+from probeserve.errors import Conflict, InvalidInput, NotFound, quote
 from probeserve.notices import warn_of
 
 # A class; or the categories that apply; or a yes, a no or an unknown for each that is named.
@@ -159,12 +160,8 @@ class ProjectCalls(JobCalls):
             request["datasets"] = as_names(request["datasets"])
         if "examples" in request:
             request["examples"] = as_rows(request["examples"])
-        try:
-            body = given({"name": name, **request})
-            return await self._send("POST", route("projects"), body, repeatable=False)
-        except Unavailable as error:
-            error.add_note("The project may have been created; look in `client.projects()`.")
-            raise
+        once = {"Idempotency-Key": uuid.uuid4().hex}  # so that a retry makes no second project
+        return await self._send("POST", route("projects"), given({"name": name, **request}), once)
 
     async def _find_project(self, name: str | None) -> types.Project:
         if not name:
@@ -178,4 +175,7 @@ class ProjectCalls(JobCalls):
         return found[0]
 
     async def _projects_named(self, name: str) -> list[types.Project]:
-        return [one async for one in self.projects() if name in (one["id"], one["name"])]
+        if name.startswith("project_"):
+            with suppress(NotFound):
+                return [await self.get(route("projects", name))]
+        return [one async for one in self._items(route("projects"), name=name)]

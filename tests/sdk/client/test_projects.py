@@ -47,8 +47,7 @@ def test_lost_replies_make_one_project_and_one_job(embedded, relay, client, made
     api = embedded.api
     before, log = len(api.all_of("/v1/projects")), api.upload(unlabelled(make_pool(8)))
     relay.faults.append("lose")
-    with pytest.raises(probeserve.Unreachable, match="may have been created"):
-        client.project(datasets=[log], labels=["apple", "zebra"])
+    client.project(datasets=[log], labels=["apple", "zebra"])
     assert len(api.all_of("/v1/projects")) == before + 1
 
     made.label(20)

@@ -70,6 +70,7 @@ def test_a_monitor_learns_from_other_data_sets_too(api, project):
     job = project.train(purpose="monitor", specs=[{"method": "rolling"}], datasets=[other])
     own, theirs = job["result"]["by_dataset"].values()
     assert (own["num_training_rows"], theirs["num_training_rows"]) == (168, 48)
+    assert job["result"]["recommendation"]["message"].split(". ")[1].startswith("Cross-validated")
     threshold = best(job)["threshold"]
     assert threshold["expected_fpr"] == pytest.approx(own["validation"]["metrics"]["fpr"]["value"])
     assert (threshold["target_fpr"], job["request"]["overflow"]) == (0.1, "window")
@@ -91,6 +92,15 @@ def test_whatever_cannot_use_the_weights_says_so(api, project):
         made = ok(api.post(f"/v1/jobs/{kind}", json=request), 202)
         assert "chosen_rows" in codes(api.finished(made["id"]))
     assert "too_few_random_rows" in codes(Project(api, make_pool(30)).train())
+
+
+@in_one_mode
+def test_labels_that_mean_nothing_are_not_recommended(api):
+    rows = make_pool(100, ["mango"])
+    rows = [row | {"label": ("apple", "zebra")[at % 2]} for at, row in enumerate(rows)]
+    project = Project(api, rows, examples=[])
+    project.label(60)
+    assert project.train()["result"]["recommendation"]["finding"] == "nothing"
 
 
 @in_one_mode

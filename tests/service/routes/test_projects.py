@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -159,3 +160,18 @@ def test_a_project_says_that_it_is_being_read_or_never_was(deployment, api):
         assert ok(api.get(path, params={"wait": 100}))["status"] == "failed"
         assert error_of(api.post(f"{path}/train", json={}), 409)["code"] == "project_failed"
     api.finished(ahead)
+
+
+def test_tries_with_one_key_make_one_project(api):
+    body = {"name": "önce", "labels": ["apple", "zebra"], "examples": FEW[:4]}
+    body["datasets"] = [api.upload(unlabelled(FEW))]
+    before = len(api.all_of("/v1/datasets"))
+
+    def create(change):
+        return api.post("/v1/projects", json=body | change, headers={"Idempotency-Key": "once"})
+
+    with ThreadPoolExecutor(3) as threads:
+        (made,) = {ok(reply, 201)["id"] for reply in threads.map(create, [{}] * 4)}
+    assert [one["id"] for one in ok(api.get("/v1/projects?name=önce"))["data"]] == [made]
+    assert len(api.all_of("/v1/datasets")) == before + 1
+    assert error_of(create({"seed": 1}), 409)["code"] == "idempotency_key_reused"
