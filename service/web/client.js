@@ -12,6 +12,11 @@ export function setKey(pasted) {
 
 export const hasKey = () => SENDABLE.test(sessionStorage.getItem("key") ?? "");
 
+// `crypto.randomUUID` is missing on a page that is served without TLS.
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+const noAnswer = () => Object.assign(new Error("The service does not answer."), { passing: true });
+
 async function send(path, { query = {}, body, method = body ? "POST" : "GET", headers: own, signal } = {}) {
   const headers = { ...own };
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem("key")}`;
@@ -23,7 +28,7 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", he
   const reply = await fetch(url, { method, headers, body, signal }).catch(() => null);
   if (reply?.ok) return reply;
   const refusal = await reply?.json().catch(() => null);
-  if (!refusal?.error) throw Object.assign(new Error("The service does not answer."), { passing: true });
+  if (!refusal?.error) throw noAnswer();
   const { code, message } = refusal.error;
   if (code.startsWith("key_")) {
     update(model, { keyForm: model.keyForm ?? { error: code === "key_missing" ? null : refusal.error } });
@@ -33,7 +38,7 @@ async function send(path, { query = {}, body, method = body ? "POST" : "GET", he
 
 export async function call(path, options) {
   const reply = await send(["v1", ...path], options);
-  return reply.status === 204 ? null : reply.json();
+  return reply.status === 204 ? null : reply.json().catch(() => Promise.reject(noAnswer()));
 }
 
 export const readSchema = async () => (await send(["openapi.json"])).json();

@@ -18,6 +18,7 @@ const classification = {
   chosenBy: "log_loss",
   hasClasses: true, // which it can get wrong, and flag
   flagsOneClass: true,
+  takesSeveral: false, // labels for one text
   subjectOf: (explanation) => `“${explanation.label}”`,
   labelOf: (row) => row.label,
   labelControl: (classes, label, change) => select("Label", classes, label, change),
@@ -60,6 +61,7 @@ export const HEADS = {
     },
     metrics: ["auroc", "macro_f1"],
     flagsOneClass: false,
+    takesSeveral: true,
     labelOf: (row) => row.labels ?? [row.label],
     labelControl(categories, labels, change) {
       if (!Array.isArray(labels)) {

@@ -1,5 +1,7 @@
 // The frame around the views, and which of them the address opens.
 import { setKey } from "./client.js";
+import { queueOf, sync } from "./labelling/queue.js";
+import { readUnsaved } from "./labelling/storage.js";
 import { act, address, model, onChange, update } from "./model.js";
 import { card, field, submit, submitting } from "./parts/elements.js";
 import { problem } from "./parts/notices.js";
@@ -8,12 +10,16 @@ import * as job from "./views/job.js";
 import * as jobs from "./views/jobs.js";
 import * as probe from "./views/probe.js";
 import * as probes from "./views/probes.js";
+import * as project from "./views/project.js";
+import * as projects from "./views/projects.js";
 import * as score from "./views/score.js";
 import * as train from "./views/train.js";
 
 // A view has `start`, which gives its state; `open`, for each address of it; `title`; and `draw`.
+// It may have `press`, for keys.
 const SECTIONS = new Map([
   ["train", { name: "Train", index: train }],
+  ["projects", { name: "Label", index: projects, item: project }],
   ["jobs", { name: "Jobs", index: jobs, item: job }],
   ["probes", { name: "Probes", index: probes, item: probe }],
   ["score", { name: "Score", index: score }],
@@ -40,6 +46,7 @@ function open({ afresh = false } = {}) {
     render(nothing, document.body); // so that no control carries over
   }
   shown.open(model.view, query);
+  for (const id of Object.keys(readUnsaved())) sync(queueOf(id)); // after a reload, or a key prompt
   update();
   return isAnother;
 }
@@ -101,7 +108,11 @@ onChange(draw);
 addEventListener("hashchange", () => {
   if (open()) document.querySelector("h1").focus();
 });
+addEventListener("keydown", (event) => {
+  if (!model.keyForm && !model.question) shown.press?.(model.view, event);
+});
 addEventListener("beforeunload", (event) => {
-  if (Object.values(model.corrections).some((corrections) => corrections.size)) event.preventDefault();
+  const hasCorrections = Object.values(model.corrections).some((corrections) => corrections.size);
+  if (hasCorrections || Object.keys(readUnsaved()).length) event.preventDefault();
 });
 open();

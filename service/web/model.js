@@ -8,7 +8,13 @@ export const model = {
   keyForm: null, // while the service wants a key
   question: null, // while the user is asked to confirm
   corrections: {}, // by job, then by row: labels that the user has changed and not yet trained on
+  queues: {}, // by project: the rows to label, and the answers to save
 };
+
+const RETRY_MS = 2000;
+
+// Before a request that failed is sent again.
+export const pause = () => new Promise((resume) => setTimeout(resume, RETRY_MS));
 
 const listeners = [];
 export const onChange = (listener) => listeners.push(listener);

@@ -14,7 +14,13 @@ export const METRICS = {
   spearman: ["Spearman", "How well the predictions put the texts in order: 1 is perfect."],
 };
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
-export const JOB_KINDS = { train: "Training", score: "Scoring", calibrate: "Calibration", compare: "Comparison" };
+export const JOB_KINDS = {
+  train: "Training",
+  score: "Scoring",
+  calibrate: "Calibration",
+  compare: "Comparison",
+  read: "Reading",
+};
 
 // Below these sizes three decimals would say too little. The SDK's `figures.py` has the same rules.
 const SMALL = { rmse: 0.1, fpr: 0.001 };

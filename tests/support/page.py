@@ -14,6 +14,11 @@ _RUN_AXE = "axe.run({resultTypes: ['violations']}).then(found => found.violation
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+def lose_the_reply(route):
+    route.fetch()
+    route.abort()
+
+
 class Page:
     def __init__(self, tab, deployment):
         self.tab, self.url, self.api, self.faults = tab, deployment.url, deployment.api, []

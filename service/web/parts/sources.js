@@ -1,5 +1,5 @@
 // The names of the files behind jobs and probes.
-import { find } from "../client.js";
+import { call, find, listAll } from "../client.js";
 import { describe, when } from "../words.js";
 
 // A function from a data set's id to its name.
@@ -23,4 +23,18 @@ export async function identifyById(id) {
   return card ? identify(card, await fileNames(trainedOn(card))) : "a probe that is gone";
 }
 
+// For `select`: every name, and then the latest probes.
+export async function probeChoices() {
+  const [names, latest] = await Promise.all([listAll(["aliases"]), call(["probes"], { query: { limit: 30 } })]);
+  const nameOf = await fileNames(latest.data.flatMap(trainedOn));
+  const unnamed = latest.data.map((card) => [card.id, identify(card, nameOf)]);
+  return [...names.map(({ name }) => [name, name]), ...unnamed];
+}
+
 export const datasetsOf = ({ request }) => request.datasets ?? [request.dataset];
+
+// The id of the project whose rows or labels a job reads, if any.
+export async function projectOf(job) {
+  const [first] = datasetsOf(job);
+  return job.request.project ?? (first && (await find(["datasets", first]))?.project);
+}

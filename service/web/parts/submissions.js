@@ -1,5 +1,5 @@
 // Starting a job. However often it is asked for, there is one job, and no data set that no job reads.
-import { call } from "../client.js";
+import { call, newKey } from "../client.js";
 import { datasetsOf } from "./sources.js";
 
 // By what was asked for, until the user has seen its job.
@@ -7,18 +7,31 @@ const submissions = new Map();
 
 const NO_DATA = { identity: null, store: async () => ({}) };
 
-// `crypto.randomUUID` is missing on a page that is served without TLS.
-const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-
 // `data.store` stores what the job will read, and gives the request's fields that name it. It passes
 // each new data set to its argument. `data.identity` is equal for equal data.
 // Gives the path of the job's view.
 export async function startJob(kind, request, data = NO_DATA) {
-  const asked = JSON.stringify([kind, request, data.identity]);
+  return ["jobs", await submit(["jobs", kind], request, data)];
+}
+
+// `identity` changes with the project's labels.
+export async function trainProject(id, identity) {
+  return ["jobs", await submit(["projects", id, "train"], {}, { ...NO_DATA, identity })];
+}
+
+// A project comes with the job that reads its rows. Gives the path of the project's view.
+export async function startProject(request, data) {
+  const job = await call(["jobs", await submit(["projects"], request, data)]);
+  return ["projects", job.request.project];
+}
+
+// Gives the job's id.
+function submit(path, request, data) {
+  const asked = JSON.stringify([path, request, data.identity]);
   if (!submissions.has(asked)) submissions.set(asked, { key: newKey(), stored: [] });
   const submission = submissions.get(asked);
-  submission.sending ??= send(submission, kind, request, data).finally(() => (submission.sending = null));
-  return ["jobs", await submission.sending];
+  submission.sending ??= send(submission, path, request, data).finally(() => (submission.sending = null));
+  return submission.sending;
 }
 
 // From now on, the same request means another job.
@@ -26,14 +39,17 @@ export function markSeen(jobId) {
   for (const [asked, { job }] of submissions) if (job === jobId) submissions.delete(asked);
 }
 
-async function send(submission, kind, request, data) {
+async function send(submission, path, request, data) {
   const failed = [...submissions.values()].filter(({ job, sending }) => !job && !sending);
   await Promise.all(failed.map(cleanUp));
+  // Only the routes of jobs know a second try by its key.
+  if (path[0] !== "jobs" && submission.stored.length) submission.job ??= await jobThatReads(submission.stored[0]);
   if (submission.job) return submission.job;
   try {
     submission.fields ??= await data.store((dataset) => submission.stored.push(dataset));
     const [body, headers] = [{ ...request, ...submission.fields }, { "Idempotency-Key": submission.key }];
-    submission.job = (await call(["jobs", kind], { body, headers })).id;
+    const reply = await call(path, { body, headers });
+    submission.job = reply.job ?? reply.id;
   } catch (error) {
     await cleanUp(submission);
     if (!submission.job) throw error;

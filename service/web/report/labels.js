@@ -62,10 +62,11 @@ async function trainAgain(job) {
   return next;
 }
 
-export function rerun({ job, rerun: part }) {
+export function rerun({ job, project, rerun: part }) {
   const bar = (size) => html`<div class="bar">
     ${button(`Train again with ${count(size, "corrected label")}`, () => act(part, () => trainAgain(job)))}
     ${hint("Your file stays as it is. If you change a test label to agree with a probe, the next probe looks better than it is.")}
+    ${maybe(project, () => hint("The corrections go to the new job only. The project keeps its own labels."))}
     ${problem(part.error)}
   </div>`;
   return maybe(correctionsOf(job).size, bar);

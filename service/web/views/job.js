@@ -1,12 +1,13 @@
 // One job of any kind: its progress, and then its outcome.
 import { call } from "../client.js";
-import { act, model, update } from "../model.js";
+import { act, model, pause, update } from "../model.js";
 import { button, card, hint, link, maybe } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
-import { datasetsOf, fileNames } from "../parts/sources.js";
+import { datasetsOf, fileNames, projectOf } from "../parts/sources.js";
 import { markSeen } from "../parts/submissions.js";
 import * as calibration from "../report/calibration.js";
 import * as candidate from "../report/candidate.js";
+import * as reading from "../report/reading.js";
 import * as report from "../report/report.js";
 import * as scores from "../report/scores.js";
 import { html, nothing } from "../vendor/lit-html.js";
@@ -19,9 +20,8 @@ const STAGES = {
   scoring: ["Scoring", "rows"],
   evaluating: ["Evaluating", "rows"],
 };
-const RETRY_MS = 2000;
 
-const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate };
+const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate, read: reading };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
 export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });
@@ -36,12 +36,13 @@ async function follow(view) {
   while (!view.job?.finished_at) {
     try {
       const job = await call(["jobs", view.id], { query: { wait: view.job ? 0.5 : 0 } });
+      if (!view.job) view.project = await projectOf(job);
       view.files ??= datasetsOf(job).map(await fileNames(datasetsOf(job))).join(", ");
       Object.assign(view, { job, error: null });
     } catch (error) {
       update(view, { error });
       if (!error.passing) return;
-      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+      await pause();
     }
     if (model.view !== view) return;
     if (view.job?.status === "succeeded") OUTCOMES[view.job.kind].open(view, model.query);
@@ -76,5 +77,6 @@ export function draw(view) {
   if (view.error?.status === 404) {
     return card("There is no such job", hint("It may have been deleted. ", link("See all jobs.", ["jobs"])));
   }
-  return [problem(view.error), maybe(view.job, () => state(view))];
+  const project = (id) => html`<p>${link("Open its project", ["projects", id])}</p>`;
+  return [problem(view.error), maybe(view.project, project), maybe(view.job, () => state(view))];
 }

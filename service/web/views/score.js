@@ -1,11 +1,10 @@
 // Scoring a text, a conversation or a file with any probe.
-import { call, listAll } from "../client.js";
 import { act, address, go, load, model } from "../model.js";
 import { hint, link, maybe, select, submit, submitting } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice, readingOf, rolesChoice } from "../parts/options.js";
 import { asData, fileChooser, newFile } from "../parts/files.js";
-import { fileNames, identify } from "../parts/sources.js";
+import { probeChoices } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
@@ -32,12 +31,7 @@ export async function open(view, { probe, input }) {
     view.conversation = { messages: view.conversation.messages, paste: {} };
   }
   view.probe = probe;
-  view.loading ??= load(view.choices, async () => {
-    const [names, latest] = await Promise.all([listAll(["aliases"]), call(["probes"], { query: { limit: 30 } })]);
-    const nameOf = await fileNames(latest.data.map(({ dataset }) => dataset));
-    const unnamed = latest.data.map((card) => [card.id, identify(card, nameOf)]);
-    return [...names.map(({ name }) => [name, name]), ...unnamed];
-  });
+  view.loading ??= load(view.choices, probeChoices);
   await view.loading;
   const first = view.choices.value?.[0]?.[0];
   // In the address, so that a reload keeps it.

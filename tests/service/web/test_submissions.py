@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import make_rows, ok
+from tests.support.page import lose_the_reply
 from tests.support.results import leaky_job
 
 SUBMISSIONS = "**/v1/jobs/{train,score,calibrate}?*"
@@ -64,11 +65,6 @@ def score_the_traffic(page, job):
 
 def refuse(route):
     route.continue_(post_data=json.dumps(route.request.post_data_json | {"unknown": 1}))
-
-
-def lose_the_reply(route):
-    route.fetch()
-    route.abort()
 
 
 @pytest.mark.parametrize("fill_in", [train, score, calibrate, train_again, score_the_traffic])
