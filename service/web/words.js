@@ -9,6 +9,7 @@ export const METRICS = {
   ece: ["Calibration error", "How far the probabilities are from how often the probe is right. Lower is better."],
   fpr: ["False flags", "The share of harmless texts that are flagged."],
   recall: ["Recall", "Of the texts that should be flagged, the share that are."],
+  precision: ["Precision", "Of the texts that are flagged, the share that should be."],
   r2: ["R²", "The share of the labels' spread that is explained: 0 is guessing the mean, and 1 is perfect."],
   rmse: ["RMSE", "The typical error, in the labels' units. Lower is better."],
   spearman: ["Spearman", "How well the predictions put the texts in order: 1 is perfect."],

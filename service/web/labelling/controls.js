@@ -7,6 +7,7 @@ import { count } from "../words.js";
 import { answer, undo } from "./queue.js";
 
 const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
+const MOST_MATCHES = 12;
 const CAPS = { ArrowLeft: "←", ArrowRight: "→" };
 
 // With more labels than keys, a label is found by its name.
@@ -84,7 +85,7 @@ function searchField(queue) {
 
 export function controls(project, queue) {
   const found = matching(labelControls(project, queue), queue.search);
-  const listed = found.filter(({ isOn }, at) => at < KEYS.length || isOn);
+  const listed = found.filter(({ isOn }, at) => !needsSearch(project) || at < MOST_MATCHES || isOn);
   return html`
     ${maybe(needsSearch(project) && queue.rows.length, () => searchField(queue))}
     <div class="keys" role="group" aria-label="Labels">${listed.map(keyButton)}</div>

@@ -1,12 +1,11 @@
 // How well a probe would do on a project's whole pool.
 import { card, hint, line, maybe, table } from "../parts/elements.js";
+import { glossary } from "../report/comparison.js";
 import { html } from "../vendor/lit-html.js";
+import { METRICS } from "../words.js";
 
-const FIGURES = {
-  recall: ["Caught", "Of the texts that have the label, the share that is flagged."],
-  precision: ["Right flags", "Of the flagged texts, the share that has the label."],
-  fpr: ["False flags", "Of the other texts, the share that is flagged."],
-};
+const FIGURES = ["recall", "precision", "fpr"];
+const nameOf = (figure) => METRICS[figure][0];
 
 // Intervals this wide do not bear a third digit.
 const rough = (share) => `${Number((100 * share).toPrecision(2))}%`;
@@ -16,22 +15,22 @@ const withEnds = (share) => (share ? html`${rough(share.value)} <span class="hin
 function ofLabel(name, own, starting) {
   const label = `“${name}”`;
   const probes = [["From your labels", own], ["Starting probe", starting]].filter(([, estimate]) => estimate);
-  const row = ([figure, [words]]) => line(words, ...probes.map(([, estimate]) => withEnds(estimate[figure])));
+  const row = (figure) => line(nameOf(figure), ...probes.map(([, estimate]) => withEnds(estimate[figure])));
   const prevalence = (own ?? starting).prevalence;
   return html`
     ${maybe(prevalence, () => html`<p>About <strong>${rough(prevalence.value)}</strong> of the texts are ${label} (${ends(prevalence)}).</p>`)}
-    ${table(`Estimate for ${name}`, ["", ...probes.map(([heading]) => heading)], Object.entries(FIGURES).map(row))}
+    ${table(`Estimate for ${name}`, ["", ...probes.map(([heading]) => heading)], FIGURES.map(row))}
   `;
 }
 
 // With several labels, one table has them all.
 function byLabel(labels, own, starting) {
-  const cells = (estimate) => ["prevalence", ...Object.keys(FIGURES)].map((figure) => withEnds(estimate[figure]));
+  const cells = (estimate) => ["prevalence", ...FIGURES].map((figure) => withEnds(estimate[figure]));
   const rows = labels.map((label) => [
     maybe(own.get(label), (estimate) => line(label, ...cells(estimate))),
     maybe(starting.get(label), (estimate) => line(`${label}, starting probe`, ...cells(estimate))),
   ]);
-  return table("Estimates", ["Label", "Share of texts", ...Object.values(FIGURES).map(([words]) => words)], rows, "list");
+  return table("Estimates", ["Label", "Share of texts", ...FIGURES.map(nameOf)], rows, "comparison");
 }
 
 export function estimates(project) {
@@ -40,11 +39,10 @@ export function estimates(project) {
   if (!(estimate || probeEstimate || own.size || starting.size)) {
     return card("Estimate", hint("It appears after a few dozen labels, once they include texts with and without the label."));
   }
-  const meaning = ([words, explanation]) => html`<strong>${words}:</strong> ${explanation} `;
   return card(
     "Estimate",
     positive ? ofLabel(positive, estimate, probeEstimate) : byLabel(project.labels, own, starting),
-    hint(Object.values(FIGURES).map(meaning)),
+    glossary(FIGURES),
     hint("The figures are for all the project's texts, with 95% intervals. They come from a quick probe, so the trained one may differ."),
   );
 }

@@ -30,7 +30,7 @@ export function passage(shown, roles) {
     </li>`;
   };
   return html`<div class="passage" tabindex="0" role="region" aria-label="Text to label">
-    <h2 id=${span ? nothing : "passage"} class="hint" tabindex="-1">Row ${row + 1}</h2>
+    <h2 id=${span ? nothing : "passage"} class="hint" tabindex="-1">Row ${row}</h2>
     ${scope(shown, roles)}
     ${messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : html`<p class="words" dir="auto">${marked(text, span)}</p>`}
   </div>`;

@@ -9,6 +9,7 @@ import { comparison, nameIn } from "./comparison.js";
 import { byDataset } from "./datasets.js";
 import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
+import { poolFigures } from "./pool.js";
 
 const GAINS = {
   none: "neither quadratic nor covariance beats mean",
@@ -60,6 +61,7 @@ export function draw(view) {
       <h2>A closer look at ${nameIn(job, probe)}</h2>
       ${link("Name, export or call this probe", ["probes", probe.id])}
     </div>
+    ${maybe(view.project && probe.validation, () => poolFigures(job, probe))}
     ${plots(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
     ${card("Try a text", tryText(probe.id, view.trial))}
   `;

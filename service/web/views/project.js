@@ -21,11 +21,11 @@ export function open(view) {
   view.following ??= follow(view).finally(() => (view.following = null));
 }
 
-export function press({ project, queue, error }, event) {
-  if (queue && !isGone(error)) keys.press(project, queue, event);
+export function press(view, event) {
+  if (view.queue && !isGone(view)) keys.press(view.project, view.queue, event);
 }
 
-const isGone = (error) => error?.status === 404;
+const isGone = ({ error, queue }) => [error, queue?.error].some((one) => one?.status === 404);
 
 // Until the rows are read, and the estimate has seen every label.
 async function follow(view) {
@@ -67,7 +67,7 @@ function lastAnswer({ answered, wasTooSoon }) {
   if (!answered.length) return "";
   const { row, said } = answered.at(-1);
   const labels = (said.labels ?? [said.label]).map((label) => `“${label}”`).join(", ");
-  return `Row ${row + 1}: ${said.skip ? "skipped" : labels || "no label applies"}.`;
+  return `Row ${row}: ${said.skip ? "skipped" : labels || "no label applies"}.`;
 }
 
 function labelling({ project, queue }) {
@@ -105,7 +105,7 @@ function progress(view) {
   return card(
     "Progress",
     html`<p id="done"><strong>${labelled.toLocaleString("en")} labelled</strong> and ${skipped} skipped, of ${count(rows - given, "text")}</p>`,
-    hint(given ? `With ${count(given, "example")}: ` : "", listed.join(", ")),
+    hint(given ? `Counting ${count(given, "example")} too: ` : "", listed.join(", ")),
     warnings(project.warnings),
     html`<form @submit=${submitting(() => act(training, () => train(view)))}>
       <p>${submit("Train", training)}</p>
@@ -139,7 +139,7 @@ function state(view) {
 }
 
 export function draw(view) {
-  if (isGone(view.error)) {
+  if (isGone(view)) {
     return card("There is no such project", hint("It may have been deleted. ", link("See all projects.", ["projects"])));
   }
   // Below the text, which must not move under a finger.

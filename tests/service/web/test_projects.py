@@ -8,9 +8,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import gate
 from tests.support.api import ok
 from tests.support.page import MARKUP, lose_the_reply
-from tests.support.projects import Project, make_pool
+from tests.support.projects import Project, make_pool, try_project
 
 LABELS = "**/v1/projects/*/labels?*"
 GLANCE_MS = 300  # the page ignores a press that comes as a text appears
@@ -27,7 +28,7 @@ def shown_row(page):
     """Once it has been there long enough to be answered."""
     heading = page.table("Text to label").get_by_role("heading").inner_text()
     page.tab.wait_for_timeout(GLANCE_MS)
-    return int(heading.removeprefix("Row ")) - 1
+    return int(heading.removeprefix("Row "))
 
 
 def press(page, key):
@@ -112,6 +113,33 @@ def test_a_press_answers_only_for_a_text_that_was_seen(visit, embedded, project)
     assert saved(page, project) == {first: "apple", second: "apple"}
 
 
+def test_a_whole_pool_is_labelled_batch_after_batch(visit, embedded):
+    project = Project(embedded.api, make_pool(13))  # more than one batch
+    page = visit(embedded, f"#/projects/{project.id}")
+    for _ in project.rows:
+        label = project.rows[shown_row(page)]["label"]
+        page.tab.keyboard.press("1" if label == "apple" else "2")
+    expect(page.tab.get_by_text("Every text is answered")).to_be_visible()
+    expect(page.locator(".warning")).to_contain_text("Every text of the pool is labelled")
+    assert saved(page, project) == {at: row["label"] for at, row in enumerate(project.rows)}
+
+
+def test_a_report_says_when_its_figures_are_not_weighted(visit, embedded, project):
+    project.answer(project.next(12))
+    page = visit(embedded, f"#/jobs/{project.train()['id']}")
+    expect(page.tab.get_by_text("The figures are not weighted")).to_be_visible()
+
+
+def test_reading_shows_its_progress_and_its_failure(visit, embedded):
+    with gate.closed(embedded, "evaluating") as reached:
+        made = ok(try_project(embedded.api, make_pool(12)), 201)
+        reached()
+        page = visit(embedded, f"#/projects/{made['id']}")
+        expect(page.locator("#stage")).to_have_text("20 of 20 rows")
+        ok(page.api.post(f"/v1/jobs/{made['job']}/cancel"))
+        expect(page.alert).to_have_text("The job that read its rows was cancelled")
+
+
 def test_no_failure_loses_an_answer(visit, embedded, project):
     page = visit(embedded, f"#/projects/{project.id}")
     page.tab.on("dialog", lambda warning: warning.accept())
@@ -125,7 +153,6 @@ def test_no_failure_loses_an_answer(visit, embedded, project):
     assert wanted[undone] == "zebra"
     page.button("Train").click()
     expect(page.alert.last).to_contain_text("not saved yet")
-    held = {one["row"] for one in project.listed(status="unlabelled") if one["labeller"]}
 
     refusal = json.dumps({"error": {"code": "key_missing", "message": "send a key"}})
     page.tab.route(LABELS, lambda route: route.fulfill(status=401, body=refusal))
@@ -133,7 +160,7 @@ def test_no_failure_loses_an_answer(visit, embedded, project):
     page.tab.get_by_label("API key").press_sequentially("12")
     page.tab.unroute(LABELS)
     page.button("Use key").click()
-    assert shown_row(page) in held - wanted.keys() or project.listed()[shown_row(page)]["labeller"]
+    assert shown_row(page) not in wanted
     assert saved(page, project) == wanted
 
     with page.tab.expect_popup() as opened:  # it gets a copy of the tab's storage
@@ -173,11 +200,11 @@ def test_one_of_many_classes_is_found_by_its_name(visit, embedded):
 
 def test_the_estimate_and_training(visit, embedded):
     api, rows = embedded.api, make_pool(120)
-    probe = api.train(make_pool(40, seed=5), positive_label="zebra")["result"]["best_probe"]
+    probe = api.train_probe(make_pool(40, seed=5), positive_label="zebra")
     project = Project(api, rows, probe=probe)
     found = project.label(60)
     page = visit(embedded, f"#/projects/{project.id}")
-    cells = page.table("Estimate for zebra").get_by_role("row", name="Caught").locator("td")
+    cells = page.table("Estimate for zebra").get_by_role("row", name="Recall").locator("td")
     for cell, name in zip((cells.first, cells.last), ("estimate", "probe_estimate"), strict=True):
         recall = found[name]["recall"]
         figures = [float(one) / 100 for one in re.findall(r"[\d.]+", cell.inner_text())]
@@ -197,9 +224,12 @@ def test_the_estimate_and_training(visit, embedded):
     page.button("Train").click()
     job = page.job()
     assert started == [job["id"]] * 2
+    recall = job["result"]["probes"][0]["validation"]["metrics"]["recall"]["value"]
+    expect(page.tab.get_by_role("row", name="Recall")).to_contain_text(f"{recall:.3f}")
+    expect(page.tab.get_by_text("The figures are weighted")).to_be_visible()
     page.link("All held-out texts").click()
-    page.control("Label").first.select_option("zebra")
-    page.control("Label").nth(1).select_option("apple")
+    label = page.control("Label").first
+    label.select_option(({"apple", "zebra"} - {label.input_value()}).pop())
     page.check("project-report")
     page.tab.get_by_role("button", name="Train again").click()
     again = page.job(other_than=job["id"])
