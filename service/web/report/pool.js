@@ -1,5 +1,5 @@
 // A probe from a project's labels. Its validation figures take the place of test rows.
-import { card, hint, line, table, withInterval } from "../parts/elements.js";
+import { card, hint, line, maybe, table, withInterval } from "../parts/elements.js";
 import { METRICS } from "../words.js";
 import { glossary } from "./comparison.js";
 
@@ -7,7 +7,7 @@ const SHOWN = ["recall", "precision", "fpr", "auroc", "accuracy"];
 const UNWEIGHTED = ["too_few_random_rows", "weights_unused"];
 
 export function poolFigures(job, probe) {
-  const { metrics } = probe.validation;
+  const { metrics, by_label: byLabel } = probe.validation;
   const names = SHOWN.filter((name) => metrics[name]);
   const row = (name) => line(METRICS[name][0], withInterval(metrics, name));
   const isWeighted = !job.warnings.some(({ code }) => UNWEIGHTED.includes(code));
@@ -18,6 +18,7 @@ export function poolFigures(job, probe) {
     "Validation figures",
     table("Validation figures", ["", "With a 95% interval"], names.map(row), "narrow"),
     hint(`Each labelled text was scored by a fit that left it out. ${scope}`),
+    maybe(byLabel, () => hint("They are averages over the categories.")),
     glossary(names),
   );
 }

@@ -107,6 +107,7 @@ function progress(view) {
     html`<p id="done"><strong>${labelled.toLocaleString("en")} labelled</strong> and ${skipped} skipped, of ${count(rows - given, "text")}</p>`,
     hint(given ? `Counting ${count(given, "example")} too: ` : "", listed.join(", ")),
     warnings(project.warnings),
+    maybe(project.warnings.some(({ advice }) => advice?.length), () => hint("Options are set when a project is started.")),
     html`<form @submit=${submitting(() => act(training, () => train(view)))}>
       <p>${submit("Train", training)}</p>
       ${hint("A few hundred labels are usually enough. You can train now, and label more later.")} ${problem(training.error)}

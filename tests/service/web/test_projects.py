@@ -114,10 +114,13 @@ def test_a_press_answers_only_for_a_text_that_was_seen(visit, embedded, project)
 
 
 def test_a_whole_pool_is_labelled_batch_after_batch(visit, embedded):
-    project = Project(embedded.api, make_pool(13))  # more than one batch
+    rows = [row | {"text": row["text"] + "\n." * 40} for row in make_pool(13)]  # two batches
+    project = Project(embedded.api, rows)
     page = visit(embedded, f"#/projects/{project.id}")
     for _ in project.rows:
         label = project.rows[shown_row(page)]["label"]
+        expect(page.table("Text to label").get_by_role("heading")).to_be_in_viewport()
+        page.table("Text to label").evaluate("box => box.scrollTo(0, box.scrollHeight)")
         page.tab.keyboard.press("1" if label == "apple" else "2")
     expect(page.tab.get_by_text("Every text is answered")).to_be_visible()
     expect(page.locator(".warning")).to_contain_text("Every text of the pool is labelled")
