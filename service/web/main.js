@@ -100,6 +100,7 @@ function draw() {
   const wanted = model.view.focus && document.getElementById(model.view.focus);
   if (wanted) {
     model.view.focus = null;
+    wanted.blur(); // or, if it has the focus already, it would not scroll into view
     wanted.focus();
   } else if (!focused.isConnected) document.querySelector("h1").focus({ preventScroll: true });
 }
