@@ -9,12 +9,19 @@ export const METRICS = {
   ece: ["Calibration error", "How far the probabilities are from how often the probe is right. Lower is better."],
   fpr: ["False flags", "The share of harmless texts that are flagged."],
   recall: ["Recall", "Of the texts that should be flagged, the share that are."],
+  precision: ["Precision", "Of the texts that are flagged, the share that should be."],
   r2: ["R²", "The share of the labels' spread that is explained: 0 is guessing the mean, and 1 is perfect."],
   rmse: ["RMSE", "The typical error, in the labels' units. Lower is better."],
   spearman: ["Spearman", "How well the predictions put the texts in order: 1 is perfect."],
 };
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
-export const JOB_KINDS = { train: "Training", score: "Scoring", calibrate: "Calibration", compare: "Comparison" };
+export const JOB_KINDS = {
+  train: "Training",
+  score: "Scoring",
+  calibrate: "Calibration",
+  compare: "Comparison",
+  read: "Reading",
+};
 
 // Below these sizes three decimals would say too little. The SDK's `figures.py` has the same rules.
 const SMALL = { rmse: 0.1, fpr: 0.001 };
