@@ -7,6 +7,7 @@ from labelling.pool import bytes_needed
 from planning.heads import rules_of
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth
+from probeserve.probes.heads import make_head
 from probeserve.types import HeadName
 from schemas.probes import ProbeCard
 from schemas.projects import Definition, ProjectCreate
@@ -25,11 +26,13 @@ def define(
         raise InvalidInput("labels_required", "list the classes or categories").at("labels")
     _check_distinct(labels, "labels")
     fields = request.model_dump(exclude={"examples"})
+    task = _task(request, card, given)
     if card:
         fields |= {name: fields[name] or getattr(card, name) for name in _FROM_THE_PROBE}
-        if not request.positive_label and card.positive_label in labels:
+        has_one_label_a_row = not make_head(task, labels).categories
+        if has_one_label_a_row and not request.positive_label and card.positive_label in labels:
             fields["positive_label"] = card.positive_label
-    fields |= {"labels": labels, "task": _task(request, card, given), "examples": None}
+    fields |= {"labels": labels, "task": task, "examples": None}
     fields |= {"probe": card and card.id, "model": settings.source(fields["model"]).name}
     definition = Definition(**fields)
 

@@ -86,7 +86,7 @@ def add_pool_figures(recommendation: Recommendation, best: Candidate, weighted: 
         weighted.kept.deciding_metric
     ]
     figures = ", ".join(_with_interval(weighted, name) for name in names if name in metrics)
-    fact = f"Cross-validated, and weighted to stand for the project's pool, it has {figures}."
+    fact = f"Cross-validated, and weighted to stand for the project's pool: {figures}."
     if recommendation.tested_on in ("test_dataset", "held_out_datasets"):
         recommendation.message += f" {fact}"
         return

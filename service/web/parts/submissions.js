@@ -42,8 +42,6 @@ export function markSeen(jobId) {
 async function send(submission, path, request, data) {
   const failed = [...submissions.values()].filter(({ job, sending }) => !job && !sending);
   await Promise.all(failed.map(cleanUp));
-  // Only the routes of jobs know a second try by its key.
-  if (path[0] !== "jobs" && submission.stored.length) submission.job ??= await jobThatReads(submission.stored[0]);
   if (submission.job) return submission.job;
   try {
     submission.fields ??= await data.store((dataset) => submission.stored.push(dataset));

@@ -1,5 +1,6 @@
 """Training on a project's labels, with each kind of target and with the older options."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -96,8 +97,8 @@ def test_whatever_cannot_use_the_weights_says_so(api, project):
 
 @in_one_mode
 def test_labels_that_mean_nothing_are_not_recommended(api):
-    rows = make_pool(100, ["mango"])
-    rows = [row | {"label": ("apple", "zebra")[at % 2]} for at, row in enumerate(rows)]
+    generator = random.Random(0)
+    rows = [row | {"label": generator.choice(["apple", "zebra"])} for row in make_pool(100)]
     project = Project(api, rows, examples=[])
     project.label(60)
     assert project.train()["result"]["recommendation"]["finding"] == "nothing"
