@@ -26,6 +26,11 @@ class CompareRequest(Request):
     max_recall_drop: Annotated[float, Field(ge=0, lt=1, strict=True)] = Field(
         default=0.05, description="How far recall may fall on each data set."
     )
+    equal_fpr: bool = Field(
+        default=False,
+        description="Recall is held to what `against` would have at the candidate's own "
+        "false-positive rate. For a probe that catches much only because it flags much.",
+    )
     max_fpr: Rate | None = optional(
         f"On each data set. Default: the rate of `against` there, plus {FPR_ALLOWANCE}."
     )

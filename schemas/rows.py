@@ -19,6 +19,7 @@ class RowFacts(NamedTuple):
     has_span: bool = False
     labels: list[str] | dict[str, bool | None] | None = None
     weight: float | None = None  # how many rows of a project's pool it stands for
+    project_row: int | None = None
 
     @property
     def truth(self) -> Truth | None:

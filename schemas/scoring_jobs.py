@@ -32,6 +32,7 @@ class RowResult(BaseModel):
     )
     dataset: str | None = optional("With `include=input`, as are the next.")
     position: int | None = optional("In its data set, for `revise`.")
+    project_row: int | None = optional("Its `row` in the project that it came from.")
     text: str | None = None
     messages: Conversation | None = None
     span: TextSpan | None = None

@@ -266,6 +266,7 @@ class DatasetResult(BaseModel):
 
 class SuspectRow(BaseModel):
     index: int = Field(description="As in the job's results.")
+    project_row: int | None = omitted_if(None, "Its `row` in the project that it came from.")
     split: RowSplit
     label: str
     predicted: str | float

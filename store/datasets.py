@@ -104,7 +104,8 @@ def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     columns = (RowRecord.label, RowRecord.split, RowRecord.group, RowRecord.fingerprint)
     is_conversation, has_span = RowRecord.text.is_(None), RowRecord.span.is_not(None)
-    query = select(*columns, is_conversation, has_span, RowRecord.labels, RowRecord.weight)
+    of_a_project = RowRecord.weight, RowRecord.project_row
+    query = select(*columns, is_conversation, has_span, RowRecord.labels, *of_a_project)
     query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 

@@ -64,6 +64,7 @@ class RowRecord(Base):
     span: Mapped[Object | None]
     fingerprint: Mapped[str]  # equal for texts that differ only in case and spacing
     weight: Mapped[float | None]  # how many rows of a project's pool it stands for
+    project_row: Mapped[int | None]  # its number in that project
 
 
 class LineageRecord(Base):

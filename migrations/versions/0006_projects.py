@@ -10,6 +10,7 @@ down_revision = "0005"
 def upgrade() -> None:
     op.add_column("datasets", sa.Column("project", sa.Text()))
     op.add_column("dataset_rows", sa.Column("weight", sa.Double()))
+    op.add_column("dataset_rows", sa.Column("project_row", sa.Integer()))
     op.create_table(
         "projects",
         sa.Column("id", sa.Text(), nullable=False),

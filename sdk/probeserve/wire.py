@@ -50,6 +50,7 @@ class CalibrateOptions(TypedDict):
 class CompareOptions(TypedDict):
     alias: NotRequired[str | None]
     max_recall_drop: NotRequired[float | None]
+    equal_fpr: NotRequired[bool | None]
     max_fpr: NotRequired[float | None]
     idempotency_key: NotRequired[str | None]
 
@@ -367,6 +368,7 @@ class Share(TypedDict):
 
 class SuspectRow(TypedDict):
     index: int
+    project_row: NotRequired[int]
     split: Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']
     label: str
     predicted: str | float
@@ -713,6 +715,7 @@ class RowResult(TypedDict):
     split: NotRequired[Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']]
     dataset: NotRequired[str]
     position: NotRequired[int]
+    project_row: NotRequired[int]
     text: NotRequired[str]
     messages: NotRequired[list[Message]]
     span: NotRequired[TextSpan]

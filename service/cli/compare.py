@@ -26,6 +26,9 @@ def compare(
     max_recall_drop: Annotated[
         float | None, Option(help="How far recall may fall on each file. Default: 0.05.")
     ] = None,
+    equal_fpr: Annotated[
+        bool | None, Option(help="Judge recall with the other probe at the candidate's rate.")
+    ] = None,
     max_fpr: Annotated[
         float | None, Option(help="On each file. Default: the other probe's rate, plus 0.01.")
     ] = None,

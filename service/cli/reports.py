@@ -98,9 +98,15 @@ def _print_training(job: Any) -> None:
         out.print("Verdict at layer {layer}: {gain_from}. {message}\n".format(**verdict))
     if recommendation := result.get("recommendation"):
         out.print(recommendation["message"] + "\n", style="bold")
-    if suspects := [str(row["index"]) for row in result.get("suspect_rows", [])]:
+    if suspects := list(map(_name_of_row, result.get("suspect_rows", []))):
         say(f"Rows whose labels the probe doubts most: {', '.join(suspects[:10])}")
     _print_next_steps(job, split)
+
+
+def _name_of_row(suspect: Any) -> str:
+    if "project_row" in suspect:
+        return "{index} (the project's row {project_row})".format(**suspect)
+    return str(suspect["index"])
 
 
 def _split_shown(probe: Any) -> str:

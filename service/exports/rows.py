@@ -41,9 +41,11 @@ class ResultRows:
 
         self.input_fields = ["position", "text", "messages", "span", "label"]
         with database() as session:
-            summaries = (datasets.get(session, dataset).labels for dataset, _ in self._places)
-            if any(one.get("multi_label") for one in summaries):
-                self.input_fields.append("labels")
+            records = [datasets.get(session, dataset) for dataset, _ in self._places]
+        if any(record.labels.get("multi_label") for record in records):
+            self.input_fields.append("labels")
+        if any(record.project for record in records):
+            self.input_fields.append("project_row")
         self._names = {key: key for key in found}  # from the stored to the shown
         self._asked = [(job.result or {})["best_probe"]] if has_splits else list(found)
         if query.probe and found:

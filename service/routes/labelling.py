@@ -153,7 +153,9 @@ def _as_training(
     sent = body.model_dump(exclude_unset=True, exclude={"specs"})
     if "specs" in body.model_fields_set:
         sent["specs"] = body.specs  # a dump would drop each method that was left at its default
-    fields = definition.model_dump(include=_FOR_TRAINING, exclude_none=True) | sent
+    # A monitor must read whole texts, however the project read them to rank them.
+    inherited = _FOR_TRAINING - {"overflow"} if body.purpose == "monitor" else _FOR_TRAINING
+    fields = definition.model_dump(include=inherited, exclude_none=True) | sent
     others = fields.pop("datasets", None)
     fields |= {"datasets": [dataset_id, *others]} if others else {"dataset": dataset_id}
     try:

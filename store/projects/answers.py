@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -36,13 +36,18 @@ def save(
     truths = _checked(sent.labels, project, sources.count_rows(session, project.id))
     records = find(session, project.id, [one.row for one in sent.labels])
     now, replaced = session.scalars(select(DatabaseClock())).one(), []
+    kept = []
     for one, truth in zip(sent.labels, truths, strict=True):
         if not (record := records.get(one.row)):
             record = records[one.row] = AnswerRecord(project_id=project.id, row=one.row)
             session.add(record)
         is_anothers = record.labeller != sent.labeller or record.reason == "given"
         if record.truth not in (None, truth) and is_anothers:
-            replaced.append(one.row)
+            is_undo = not (truth or one.skip)
+            if is_undo and record.labeller and sent.labeller:
+                kept.append(_describe(record))
+                continue
+            replaced.append(_describe(record))
         record.truth, record.labeller, record.version = truth, sent.labeller, project.version
         record.reason = None if record.reason == "given" else record.reason
         if truth or one.skip:
@@ -51,8 +56,24 @@ def save(
         else:  # a row that was offered goes back to whoever took its label away
             record.status, record.labelled_at = "unlabelled", None
             record.held_until = now + hold_seconds if record.reason and sent.labeller else None
-    fact = f"rows {quote(replaced)} had other labels, from someone else"
-    return [notice("labels_replaced", f"{fact}; those are gone")] if replaced else []
+    return list(_warnings(replaced, kept))
+
+
+def _describe(record: AnswerRecord) -> str:
+    source = quote(record.labeller) if record.labeller else "someone else"
+    return f"row {record.row} as {quote(truth_in(record.truth))}, from {source}"
+
+
+def _warnings(replaced: list[str], kept: list[str]) -> Iterator[Notice]:
+    def listed(labels: list[str]) -> str:
+        return labels[0] + (f", and {len(labels) - 1} more" if labels[1:] else "")
+
+    if replaced:
+        yield notice("labels_replaced", f"this replaces a label: {listed(replaced)}")
+    if kept:
+        yield notice(
+            "labels_kept", f"you can take back only your own labels; {listed(kept)}, stays"
+        )
 
 
 def _checked(labels: list[RowLabel], project: ProjectRecord, num_rows: int) -> list[str | None]:

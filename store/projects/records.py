@@ -104,4 +104,4 @@ def remove(session: Session, project_id: str) -> None:
 
 
 def _not_found(project_id: str) -> NotFound:
-    return NotFound("project_not_found", f"there is no project {quote(project_id)}")
+    return NotFound("project_not_found", f"no project has the id {quote(project_id)}")

@@ -17,6 +17,11 @@ def of(session: Session, project_id: str) -> Sequence[SourceRecord]:
     return session.scalars(query).all()
 
 
+def first_pool_among(session: Session, dataset_ids: Sequence[str]) -> SourceRecord | None:
+    pools = select(SourceRecord).where(SourceRecord.is_pool)
+    return session.scalar(pools.where(SourceRecord.dataset_id.in_(dataset_ids)).limit(1))
+
+
 def count_rows(session: Session, project_id: str) -> int:
     return sum(source.size for source in of(session, project_id))
 

@@ -37,7 +37,9 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
                 rows = sources.read_rows(session, project_id, page)
             unread += [row for row in page if not (pool.is_usable[row] or _is_test(rows[row]))]
             batch = [
-                _copied(rows[row]) | stored_truth(state.truths[row]) | {"weight": weights.get(row)}
+                _copied(rows[row])
+                | stored_truth(state.truths[row])
+                | {"weight": weights.get(row), "project_row": row}
                 for row in page
                 if row not in unread
             ]

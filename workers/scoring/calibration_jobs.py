@@ -29,7 +29,7 @@ from workers.evaluation.intervals import effective_count, wilson
 from workers.evaluation.thresholds import expected_rate, negatives_needed, rate_interval, value_for
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.contests import Challenger, Judge
-from workers.scoring.overlaps import choice_warnings, overlap_warnings
+from workers.scoring.overlaps import choice_warnings, overlap_warnings, pool_warnings
 from workers.scoring.work import Ending, ReadChunk, Work
 
 
@@ -209,6 +209,7 @@ class _Traffic:
         effect = "the rate on new texts may be higher"
         yield from overlap_warnings(database, [str(self._request.dataset)], self._card, effect)
         yield from choice_warnings(database, [str(self._request.dataset)])
+        yield from pool_warnings(database, [str(self._request.dataset)])
         yield from map(Notice.model_validate, self._noted)
 
     def _count(self, code: str, example: str) -> None:

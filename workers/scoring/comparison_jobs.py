@@ -18,9 +18,9 @@ from schemas.training import Promotion
 from store import datasets, jobs, probes
 from store.promotions import Offer
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
-from workers.scoring.overlaps import choice_warnings, overlap_warnings
+from workers.scoring.overlaps import choice_warnings, overlap_warnings, pool_warnings
 from workers.scoring.paired_rows import DatasetRows, ProbePair
-from workers.scoring.passing import is_uncertain, judge_dataset, judge_job
+from workers.scoring.passing import is_better_at_equal_fpr, is_uncertain, judge_dataset, judge_job
 from workers.scoring.work import Ending, ReadChunk, Work
 
 _MOST_NAMED = 10
@@ -74,6 +74,7 @@ def conclude(work: Work) -> Ending:
     result = CompareResult(**ids, passed=passed, reason=reason, by_dataset=by_dataset)
     warnings = [*_of_probes(work, request, pair), *noted.warnings(), *_of_doubt(request, result)]
     warnings += choice_warnings(work.database, request.datasets)
+    warnings += pool_warnings(work.database, request.datasets)
     return Ending(result, warnings, offer=_offer(work, request, result))
 
 
@@ -133,3 +134,7 @@ def _of_doubt(request: CompareRequest, result: CompareResult) -> Iterator[Notice
     if narrow:
         fact = f"the candidate passes on {quote(narrow)}, but an interval reaches past a limit"
         yield notice("pass_uncertain", f"{fact}; more rows would settle it")
+    compared = (one for own in result.by_dataset.values() for one in own.by_label.values())
+    if any(is_better_at_equal_fpr(request, one) for one in compared):
+        fact = "the live probe catches more only because it flags more negatives"
+        yield notice("live_probe_flags_more", fact, types.Advice(option="equal_fpr", value=True))

@@ -6,6 +6,7 @@ from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
 from store import datasets
 from store.database import Database
+from store.projects import sources
 
 _WORDS: dict[datasets.Shared, tuple[str, str]] = {
     "fingerprint": ("training_overlap", "are also in"),
@@ -39,3 +40,13 @@ def choice_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[
         fact = f"a project chose most rows of {chosen[0]} for being hard"
         effect = "so this job's rates and thresholds do not hold for ordinary traffic"
         yield notice("chosen_rows", f"{fact}, {effect}")
+
+
+def pool_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[Notice]:
+    """For a job that takes unlabelled rows for negatives."""
+    with database() as session:
+        found = sources.first_pool_among(session, dataset_ids)
+    if found:
+        fact = f"{found.dataset_id} is the pool of {found.project_id}, so it may hold positives"
+        effect = "this job does not see the project's labels, and counts those rows as negatives"
+        yield notice("pool_as_negatives", f"{fact}; {effect}")

@@ -74,6 +74,12 @@ def _of_recall(request: CompareRequest, own: LabelComparison) -> Finding:
     fact += f" and the live probe {_rate(recall.against)}"
     fact += f", with {own.num_lost} lost and {own.num_gained} gained"
     drop, allowed = -recall.difference.value, request.max_recall_drop
+    if request.equal_fpr and own.at_equal_fpr:
+        bar = own.at_equal_fpr[-1].recall.against.value
+        drop = bar - recall.probe.value
+        fact += (
+            f", but at the candidate's false-flag rate the live probe would catch {_percent(bar)}"
+        )
     if drop <= allowed + _HAIR:
         return Finding(True, fact)
     fact += f", so recall falls by {100 * drop:.3g} points where {100 * allowed:.3g} are allowed"
@@ -151,11 +157,18 @@ def judge_job(by_dataset: Mapping[str, DatasetComparison], labels: list[str]) ->
 
 def is_uncertain(request: CompareRequest, own: LabelComparison) -> bool:
     """Whether its intervals reach past a limit."""
-    if own.recall and -own.recall.difference.interval[0] > request.max_recall_drop:
+    recall = own.at_equal_fpr[-1].recall if request.equal_fpr and own.at_equal_fpr else own.recall
+    if recall and -recall.difference.interval[0] > request.max_recall_drop:
         return True
     if own.fpr and request.max_fpr:
         return own.fpr.probe.interval[1] > request.max_fpr
     return bool(own.fpr and own.fpr.difference.interval[1] > FPR_ALLOWANCE)
+
+
+def is_better_at_equal_fpr(request: CompareRequest, own: LabelComparison) -> bool:
+    """Whether its recall fails only because the live probe flags more negatives."""
+    as_equal = request.model_copy(update={"equal_fpr": True})
+    return not _of_recall(request, own).passed and _of_recall(as_equal, own).passed
 
 
 def _pooled(parts: list[tuple[Share, int]]) -> float | None:

@@ -12,7 +12,7 @@ from labelling.projection import SAMPLE_ROWS, Projection
 from planning.projects import leading_labels
 from probeserve import types
 from probeserve.advice import READ_WHOLE
-from probeserve.errors import Conflict, InvalidInput
+from probeserve.errors import Conflict, InvalidInput, quote
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
@@ -46,6 +46,7 @@ def conclude(work: Work) -> Ending:
 
     warnings = list(rows.warnings())
     if card:
+        warnings += _other_names(definition, card)
         traffic = [source.dataset_id for source in own if source.is_pool]
         warnings += overlap_warnings(work.database, traffic, card, "its estimate may be too good")
     result = ReadResult(
@@ -103,6 +104,15 @@ class _Rows:
         )
         own, bar = logit(np.clip([chance, threshold or 0.5], _SUREST, 1 - _SUREST))
         return max(own - bar, _SUREST) if is_flagged else min(own - bar, -_SUREST)
+
+
+def _other_names(definition: Definition, card: ProbeCard) -> Iterator[Notice]:
+    for ours, theirs in leading_labels(definition, card).items():
+        if ours != theirs:
+            fact = f"the project looks for {quote(ours)}, and its probe flags {quote(theirs)}"
+            effect = "a comparison job cannot compare probes that flag different labels"
+            advice = "to replace that probe, start again with its labels"
+            yield notice("labels_differ", f"{fact}; {effect}, so {advice}")
 
 
 def _sample(is_read: np.ndarray, in_pool: np.ndarray) -> np.ndarray:

@@ -95,6 +95,7 @@ def _suspects(plan: Plan, splits: Sequence[HeldOut]) -> Iterator[SuspectRow]:
                 row = rows[known[doubt.at]]
                 yield SuspectRow(
                     index=row,
+                    project_row=plan.rows[row].project_row,
                     split=split,
                     label=doubt.label or str(plan.rows[row].label),
                     predicted=doubt.predicted,

@@ -85,7 +85,8 @@ class AsyncProjectHandle:
             if not self._answered:
                 raise InvalidInput("nothing_to_undo", "this handle has no answer; name the row")
             row = self._answered[-1]
-        await self._save([{"row": row, "label": None}])
+        # With a labeller, it would leave a label that someone else has given since.
+        await self._save([{"row": row, "label": None}], is_signed=row in self._answered)
         self._answered = [other for other in self._answered if other != row]
         return row
 
@@ -120,8 +121,10 @@ class AsyncProjectHandle:
         if not self._is_ready:
             await self.wait()
 
-    async def _save(self, labels: list[dict[str, Any]]) -> types.LabelCounts:
-        body = {"labels": labels, "labeller": self.labeller}
+    async def _save(
+        self, labels: list[dict[str, Any]], is_signed: bool = True
+    ) -> types.LabelCounts:
+        body = {"labels": labels, "labeller": self.labeller if is_signed else None}
         reply = await self._client._send("POST", route("projects", self.id, "labels"), body)
         warn_of(reply["warnings"])
         return reply["counts"]

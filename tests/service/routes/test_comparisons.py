@@ -202,3 +202,16 @@ def test_what_cannot_be_compared_is_refused_by_name(api, made):
     assert refusal(made.twin, made.live, datasets=["ds_1"] * 2)[1] == "datasets"
     scored = api.start_bulk([made.live], MIXED[:2])
     assert error_of(api.get(f"/v1/jobs/{scored}/results?changed=lost"), 422)["field"] == "changed"
+
+
+@in_one_mode
+def test_recall_that_comes_of_flagging_more_can_be_discounted(api, made):
+    chances = api.chances(made.live, [row["text"] for row in NEGATIVES])
+    first, *others = (NEGATIVES[at] for at in sorted(range(20), key=lambda at: -chances[at]))
+    rows = [*POSITIVES, first, *(row | {"label": "zebra"} for row in others[:2]), *others[2:]]
+    failed = compare(api, made.live, made.lax, rows)
+    (warning,) = (one for one in failed["warnings"] if one["code"] == "live_probe_flags_more")
+    assert not failed["result"]["passed"]
+    assert warning["advice"] == [{"option": "equal_fpr", "value": True}]
+    assert compare(api, made.live, made.lax, rows, equal_fpr=True)["result"]["passed"]
+    assert not compare(api, made.strict, made.lax, rows, equal_fpr=True)["result"]["passed"]

@@ -68,6 +68,9 @@ def test_a_label_or_a_skip_can_be_taken_back(api):
     assert drawn not in project.next(100, labeller="ana")
     ok(project.try_labels({"row": drawn["row"], "label": None}))
     assert project.next(1) == [drawn]
+    project.answer([drawn], labeller="ben")
+    reply = ok(project.try_labels({"row": drawn["row"], "label": None}, labeller="ana"))
+    assert (reply["warnings"][0]["code"], reply["counts"]["num_labelled"]) == ("labels_kept", 8)
     reply = ok(project.try_labels({"row": 200, "label": "zebra"}))  # an example of an apple
     assert [one["code"] for one in reply["warnings"]] == ["labels_replaced"]
 

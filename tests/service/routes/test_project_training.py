@@ -24,7 +24,7 @@ def best(job):
 
 @pytest.fixture(scope="module")
 def project(api):
-    made = Project(api, make_pool(1000, RARE), target_fpr=0.1)
+    made = Project(api, make_pool(1000, RARE), target_fpr=0.1, overflow="truncate")
     made.label(160)
     return made
 
@@ -48,6 +48,16 @@ def test_the_threshold_holds_on_traffic_better_than_without_the_weights(api, pro
     plain_rate = on_traffic(api.train(rows, positive_label="zebra", target_fpr=0.1))
     assert abs(rate - 0.1) < abs(plain_rate - 0.1)
     assert "weighted_scale" in ok(api.get(f"/v1/probes/{best(job)['id']}"))["hyperparameters"]
+
+
+@in_one_mode
+def test_a_jobs_rows_lead_back_to_the_projects(api, project):
+    job = project.train()
+    rows = ok(api.get(f"/v1/jobs/{job['id']}/results?include=input&limit=160"))["data"]
+    assert all(row["text"] == project.rows[row["project_row"]]["text"] for row in rows)
+    suspects = [one for one in job["result"]["suspect_rows"] if one["index"] < 160]
+    assert suspects
+    assert all(one["project_row"] == rows[one["index"]]["project_row"] for one in suspects)
 
 
 def test_tries_with_one_key_make_one_job_and_one_data_set(api, project):
@@ -92,6 +102,9 @@ def test_whatever_cannot_use_the_weights_says_so(api, project):
     }.items():
         made = ok(api.post(f"/v1/jobs/{kind}", json=request), 202)
         assert "chosen_rows" in codes(api.finished(made["id"]))
+    request = {"probe": best(job)["id"], "dataset": project.get()["datasets"][0], "target_fpr": 0.1}
+    made = ok(api.post("/v1/jobs/calibrate", json=request), 202)
+    assert "pool_as_negatives" in codes(api.finished(made["id"]))
     assert "too_few_random_rows" in codes(Project(api, make_pool(30)).train())
 
 

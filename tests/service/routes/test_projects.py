@@ -86,6 +86,7 @@ def test_a_probe_with_other_labels_needs_a_positive_one(api):
     assert error["code"] == "labels_differ"
     project = Project(api, FEW, probe=api.train_probe(rows, positive_label="zebra"), **request)
     assert "likely_positive" in {one["reason"] for one in project.next()}
+    assert [one["code"] for one in project.get()["warnings"]] == ["labels_differ"]
     several = {"task": "multi_label", "positive_label": None, "examples": []}
     assert Project(api, FEW, probe=project.get()["probe"], **several).next()
 
