@@ -27,6 +27,7 @@ class Setting(NamedTuple):
     num_rows: int
     prevalence: float
     num_labels: int
+    template_share: float = 0  # of the texts, which then resemble each other
 
 
 SETTINGS = [
@@ -35,16 +36,20 @@ SETTINGS = [
     Setting(1400, 0.4, 200),
     Setting(20_000, 0.1, 400),
     Setting(20_000, 0.02, 400),
+    Setting(6000, 0.1, 400, 0.6),
 ]
 
 
-def traffic(size: int, prevalence: float, generator: np.random.Generator) -> tuple:
+def traffic(
+    size: int, prevalence: float, generator: np.random.Generator, template_share: float = 0
+) -> tuple:
     """Two noisy views of each text, and its label. A tenth of the positives are of a rare kind."""
     is_positive = generator.random(size) < prevalence
     is_rare = generator.random(size) < 0.1
     hidden = generator.standard_normal((size, WIDTH))
     hidden[:, 0] += is_positive * ~is_rare * 3.2 * expit(2 * generator.standard_normal(size) + 2)
     hidden[:, 1] += is_positive * is_rare * 2.5
+    hidden[:, 2] += 14 * (generator.random(size) < template_share * (1 + is_positive / 2))
     views = hidden + 0.4 * generator.standard_normal((2, size, WIDTH))
     return (views / np.linalg.norm(views, axis=2, keepdims=True)).astype(np.float32), is_positive
 
@@ -84,7 +89,9 @@ def rates(flagged: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 def run(setting: Setting, seed: int) -> Iterator[tuple[str, tuple[float, float], float]]:
     """Each interval, with the true figure on traffic that the project never saw."""
     generator, size = np.random.default_rng(seed), setting.num_rows
-    (ranked, other), truth = traffic(size + NUM_FRESH, setting.prevalence, generator)
+    (ranked, other), truth = traffic(
+        size + NUM_FRESH, setting.prevalence, generator, setting.template_share
+    )
     fresh = np.arange(size, size + NUM_FRESH)
     ranking = label(as_pool(ranked[:size]), truth[:size], setting.num_labels, generator)
     labelled, everything = ranking.labelled, as_pool(ranked)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labelling.arrays import Features, Indices
+from labelling.pool import Pool
 from schemas.rankings import Reason
 
-NEAR_DUPLICATE = 0.6  # a cosine; most pairs that share 70% of their words are above it
 _BLOCK, _MOST_BLOCKS = 500, 40
 
 
@@ -21,7 +21,7 @@ class Aim(NamedTuple):
 
 
 def choose(
-    features: Features,
+    pool: Pool,
     scores: Features,
     free: Indices,
     aims: Sequence[Aim],
@@ -32,9 +32,11 @@ def choose(
     candidates, chosen = _in_turns(scores, free, aims), dict[int, Reason]()
     for _ in range(_MOST_BLOCKS):
         block = list(islice(candidates, _BLOCK))
-        own = features[[row for row, _ in block]]
-        is_out = (own @ features[[*avoided, *chosen]].T).max(1, initial=-1) > NEAR_DUPLICATE
-        are_alike = own @ own.T > NEAR_DUPLICATE
+        own = pool.features[[row for row, _ in block]]
+        is_out = (own @ pool.features[[*avoided, *chosen]].T).max(
+            1, initial=-1
+        ) > pool.near_duplicate
+        are_alike = own @ own.T > pool.near_duplicate
         for at, (row, reason) in enumerate(block):
             if not is_out[at]:
                 chosen[row] = reason
@@ -55,10 +57,10 @@ def _in_turns(scores: Features, free: Indices, aims: Sequence[Aim]) -> Iterator[
     return chain.from_iterable(zip(*map(in_order, aims), strict=True))
 
 
-def near_duplicates(features: Features, rows: Sequence[int]) -> dict[int, list[int]]:
+def near_duplicates(pool: Pool, rows: Sequence[int]) -> dict[int, list[int]]:
     """For those of the rows that have any among the others."""
     indices = np.array(rows, np.int64)
-    are_alike = np.triu(features[indices] @ features[indices].T > NEAR_DUPLICATE, 1)
+    are_alike = np.triu(pool.features[indices] @ pool.features[indices].T > pool.near_duplicate, 1)
     are_alike |= are_alike.T
     return {
         int(indices[at]): indices[are_alike[at]].tolist() for at in np.flatnonzero(are_alike.any(1))

@@ -11,6 +11,12 @@ from probeserve.labels import UNKNOWN
 from schemas.estimates import Estimate, Share
 
 _NEAR_FLAGS = 2  # an unseen flag is sought among this many times the weight that is flagged
+_MOST_UNKNOWN = 0.2
+
+
+def has_many_unknowns(answers: NDArray[np.int8], weights: Values) -> bool:
+    """A row that leaves a label unknown takes the texts that it stands for out of the figures."""
+    return bool(weights[answers == UNKNOWN].sum() > _MOST_UNKNOWN * weights.sum())
 
 
 class Sample(NamedTuple):

@@ -13,7 +13,7 @@ from schemas.estimates import Gain
 
 _MIN_LABELS, _MIN_POSITIVES = 150, 20
 _LATEST_SHARE = 1 / 3
-_NUM_DRAWS = 100
+_NUM_DRAWS, _MOST_COLUMNS = 100, 32
 SMALL_GAIN = 0.03
 
 
@@ -23,7 +23,7 @@ def recent_gain(
     """What the ranker would lose without the latest third of the traffic's labels."""
     in_traffic = np.flatnonzero(weights)
     answers = labelled.answers[in_traffic]
-    columns = [k for k in columns if (answers[:, k] == 1).sum() >= _MIN_POSITIVES]
+    columns = [k for k in columns if (answers[:, k] == 1).sum() >= _MIN_POSITIVES][:_MOST_COLUMNS]
     if len(in_traffic) < _MIN_LABELS or not columns:
         return None
     latest = in_traffic[-int(_LATEST_SHARE * len(in_traffic)) :]

@@ -1,6 +1,7 @@
 """What a ranking is made from: a project's rows as arrays, and the labels so far."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from labelling.arrays import Features, Indices, Mask, Values
 from labelling.projection import NUM_FEATURES
+
+_NEAR_DUPLICATE = 0.6, 0.95  # the least and the most
+_MOST_PAIRS_ALIKE, _SAMPLE_ROWS = 0.02, 1000
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,22 @@ class Pool:
     is_usable: Mask  # [N] it was read, and is not a test row
     leads: Features | None = None  # [N, labels] a probe's log-odds, less those of its threshold
 
+    @cached_property
+    def near_duplicate(self) -> float:
+        """The cosine above which two rows are too alike for one batch.
+
+        Most pairs that share 70% of their words are above the least value. It rises where many
+        texts share a template, since those may still differ in what matters.
+        """
+        traffic = np.flatnonzero(self.counts)
+        sample = self.features[np.random.default_rng(0).permutation(traffic)[:_SAMPLE_ROWS]]
+        cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        usual = np.quantile(cosines, 1 - _MOST_PAIRS_ALIKE) if len(cosines) else 0
+        return float(np.clip(usual, *_NEAR_DUPLICATE))
+
     @property
     def num_bytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if part is not None)
+        return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
 
 
 def bytes_needed(num_rows: int, num_labels: int) -> int:

@@ -13,6 +13,7 @@ _NUM_FOLDS = 5
 _PENALTY = 0.2  # on the squared weights, against the summed loss
 _BIAS_SCALE, _LEAD_SCALE = 1.0, 0.3  # as features; the larger, the freer the weight
 _MOST_OUTSIDE_WEIGHT = 60  # of all rows from outside the traffic, in rows
+_MOST_ANSWERS = 200_000  # rows × labels, which bounds the time and memory of a fit
 _BLOCK_CELLS = 1 << 21
 
 
@@ -32,6 +33,11 @@ class Ranker:
         if pool.leads is not None:
             self._lead_units = pool.leads[pool.is_usable].std(0).clip(1e-3)
         self._shape = pool.features.shape[1] + 2, _NUM_FOLDS + 1, num_labels
+        latest = slice(-(_MOST_ANSWERS // num_labels), None)
+        labelled = Labelled(
+            labelled.rows[latest], labelled.answers[latest], labelled.chances[latest]
+        )
+        learns_from = None if learns_from is None else learns_from[latest]
         self._weights = self._solve(labelled, self._row_weights(labelled, learns_from))
 
     def scores(self, rows: Indices) -> Scores:

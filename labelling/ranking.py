@@ -10,7 +10,7 @@ from labelling import sampling
 from labelling.arrays import Features, Indices, Values
 from labelling.calibration import score_at
 from labelling.choosing import Aim, choose, near_duplicates
-from labelling.estimates import Sample
+from labelling.estimates import Sample, has_many_unknowns
 from labelling.gains import recent_gain
 from labelling.pool import Labelled, Pool
 from labelling.ranker import Ranker, Scores
@@ -45,19 +45,18 @@ class Ranking:
         return sampling.weigh(scores, self.pool.counts, self.labelled, self.unanswered)
 
     def offers(self, offered: Sequence[int], generator: np.random.Generator) -> Offers:
-        """`offered` are rows that someone holds, or that were drawn and must be offered again."""
-        features, scores = self.pool.features, self._scores.fitted
-        free = np.setdiff1d(self.unanswered, offered, assume_unique=True)
+        """`offered` rows await an answer. They are drawn too, for when their holds have ended."""
+        scores, free = self._scores.fitted, self.unanswered
         highest, counts = self._highest(scores)[free], self.pool.counts[free]
         places, chances = sampling.draw(highest, counts, _NUM_RANDOM, generator)
         drawn = dict(zip(free[places].tolist(), chances.tolist(), strict=True))
         avoided = np.array([*offered, *self.skipped[-_NUM_CHOSEN:]], np.int64)
-        chosen = choose(features, scores, free, self._aims(), avoided, _NUM_CHOSEN)
+        chosen = choose(self.pool, scores, free, self._aims(), avoided, _NUM_CHOSEN)
         listed = list({*offered, *drawn, *chosen})
         return Offers(
             chosen=list(chosen.items()),
             drawn=list(drawn.items()),
-            near_duplicates=near_duplicates(features, listed),
+            near_duplicates=near_duplicates(self.pool, listed),
             has_more=len(free) > len(drawn),
         )
 
@@ -89,9 +88,9 @@ class Ranking:
         return recent_gain(self.pool, self.labelled, held_out, self.weights, self.sought)
 
     def _sample(self, scores: Features, column: int) -> Sample | None:
-        if self.weights is None:
-            return None
         rows, answers = self.labelled.rows, self.labelled.answers[:, column]
+        if self.weights is None or has_many_unknowns(answers, self.weights):
+            return None
         own = scores[rows, column].astype(float)
         return Sample.of(own, answers, self.weights, self.pool.groups[rows])
 

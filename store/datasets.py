@@ -20,7 +20,7 @@ from store.tables import DatasetRecord, RowRecord
 Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
 _OF_LABELS = {"conflicting_labels", "similar_labels"}
-_OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread"}  # of a project's
+_OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread", "labels_unseen"}
 
 
 def find(session: Session, dataset_id: str) -> DatasetRecord | None:

@@ -66,6 +66,7 @@ class _Batch:
         by_reason = dict(session.execute(offered.group_by(AnswerRecord.reason)).all())
         self._num_random = by_reason.pop("random", 0)
         self._num_chosen = sum(n for why, n in by_reason.items() if why not in (None, "given"))
+        self._is_drawing = True
         self.taken: dict[int, AnswerRecord] = {}
 
     @property
@@ -81,18 +82,25 @@ class _Batch:
         for record in own + [one for one in still_open if not self._is_held(one)]:
             if self._room and self._fits(record.row):
                 self.taken[record.row] = record
+            elif record.reason == "random":
+                self._is_drawing = False
 
     def draw(self, share: float | None) -> None:
-        """Until random rows are that share of all that were ever offered."""
+        """Until random rows are that share of all that were ever offered.
+
+        A near-duplicate waits for another batch, and so do all later draws. If they overtook it,
+        the labelled sample would be short of texts that have many look-alikes.
+        """
         num_offered = self._num_random + self._num_chosen + self._room
         wanted = round(share * num_offered) - self._num_random if share else self._room
         for row, chance in self._offers.drawn:
-            if wanted <= 0 or not self._room:
+            if wanted <= 0 or not (self._room and self._is_drawing):
                 return
             if self._is_free(row):
                 record = self._record(row, "random", chance)
                 self._num_random, wanted = self._num_random + 1, wanted - 1
-                if self._fits(row):  # or it waits for another batch, since it has been drawn
+                self._is_drawing = self._fits(row)
+                if self._is_drawing:
                     self.taken[row] = record
 
     def choose(self) -> None:

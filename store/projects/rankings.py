@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from labelling.gains import SMALL_GAIN
 from labelling.pool import Labelled, Pool
 from labelling.ranking import Ranking
+from probeserve.errors import quote
 from probeserve.labels import UNKNOWN, Truth, answers
 from schemas.base import Notice, notice
 from schemas.projects import Definition
@@ -115,4 +116,9 @@ def _warnings(state: State, ranking: Ranking, findings: Findings) -> Iterator[No
         advice = "train now, unless you want narrower intervals"
         message = f"more labels have stopped helping: the last {gain.num_labels} {change}; {advice}"
         yield notice("labels_stopped_helping", message)
+    if ranking.weights is not None and (
+        lacking := [label for label in state.definition.sought if label not in findings.estimates]
+    ):
+        fact = f"too many random rows leave {quote(lacking)} unknown"
+        yield notice("unknown_answers", f"{fact}, so there is no estimate for that; answer them")
     yield from skip_warnings(state)

@@ -8,12 +8,13 @@ from sqlalchemy.orm import Session
 from labelling.pool import Pool
 from labelling.sampling import MIN_RANDOM_ROWS
 from probeserve.errors import InvalidInput, quote
+from probeserve.labels import applying
 from schemas.base import Notice, notice
 from schemas.datasets import Dataset
 from schemas.settings import Settings
 from store.database import Database
 from store.dataset_writer import writing
-from store.projects import rankings, sources
+from store.projects import rankings, records, sources
 from store.rows import StoredRow, stored_truth
 from store.tables import DatasetRecord, InputRecord, RowRecord
 
@@ -35,6 +36,7 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
         for page in sources.in_pages(sorted(state.truths)):
             with database() as session:
                 rows = sources.read_rows(session, project_id, page)
+                records.get(session, project_id)  # it may have been deleted meanwhile
             unread += [row for row in page if not (pool.is_usable[row] or _is_test(rows[row]))]
             batch = [
                 _copied(rows[row])
@@ -45,7 +47,9 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
             ]
             if batch:
                 writer.add(batch)
-        return writer.finish([*_warnings(bool(weights), unread), *rankings.skip_warnings(state)])
+        return writer.finish(
+            [*_warnings(state, bool(weights), unread), *rankings.skip_warnings(state)]
+        )
 
 
 def remove_if_unused(session: Session, dataset_id: str) -> None:
@@ -64,7 +68,11 @@ def _copied(row: RowRecord) -> StoredRow:
     return {name: getattr(row, name) for name in _COPIED} | {"split": split}
 
 
-def _warnings(has_weights: bool, unread: list[int]) -> Iterator[Notice]:
+def _warnings(state: rankings.State, has_weights: bool, unread: list[int]) -> Iterator[Notice]:
+    seen = {label for truth in state.truths.values() for label in applying(truth)}
+    if unseen := [label for label in state.definition.labels if label not in seen]:
+        fact = f"no row of the project is labelled {quote(unseen)}"
+        yield notice("labels_unseen", f"{fact}, so its labels cannot teach that")
     if not has_weights:
         fact = f"fewer than {MIN_RANDOM_ROWS} random rows of the pool are labelled"
         effect = "so thresholds, probabilities and figures do not hold for the pool; label more"

@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize, scale
 
 from benchmarks.simulated_projects import NO_ROWS, as_pool, label, traffic
-from labelling.choosing import NEAR_DUPLICATE
 from labelling.gains import SMALL_GAIN
 from labelling.pool import Labelled
 from labelling.projection import Projection
@@ -75,7 +74,9 @@ def test_chosen_rows_are_unlike_each_other_and_those_held_or_skipped():
     assert not {30, 31} & set(originals)
     drawn = [row for row, _ in offers.drawn]
     alike = [
-        row for row in drawn[1:] if pool.features[row] @ pool.features[drawn[0]] > NEAR_DUPLICATE
+        row
+        for row in drawn[1:]
+        if pool.features[row] @ pool.features[drawn[0]] > pool.near_duplicate
     ]
     assert alike
     assert set(alike) <= set(offers.near_duplicates[drawn[0]])
@@ -90,3 +91,13 @@ def test_the_gain_is_small_only_once_there_is_nothing_left_to_learn():
     learned = label(as_pool(normalize(features)), truth, 240, generator).recent_gain()
     assert learned.interval[1] < SMALL_GAIN < learning.interval[1]
     assert label(as_pool(features), truth, 100, generator).recent_gain() is None
+
+
+def test_texts_that_share_a_template_are_not_all_near_duplicates():
+    pool, truth = made_up(600)
+    features = pool.features.copy()
+    features[:360, 40] += 2
+    pool, rows = as_pool(normalize(features)), np.arange(0, 600, 10)
+    ranking = Ranking(pool, given(rows, truth[rows, None]), NO_ROWS, [0])
+    chosen = ranking.offers([], np.random.default_rng(0)).chosen[:50]
+    assert sum(row < 360 for row, _ in chosen) > 10

@@ -8,6 +8,7 @@ from scipy.special import logit
 from sqlalchemy.orm import Session
 
 from labelling.arrays import Features
+from labelling.pool import Pool
 from labelling.projection import SAMPLE_ROWS, Projection
 from planning.projects import leading_labels
 from probeserve import types
@@ -19,6 +20,7 @@ from schemas.probes import ProbeCard
 from schemas.projects import Definition, ReadRequest, ReadResult
 from store import probes, results, tasks
 from store.projects import pools, rankings, records, sources, vectors
+from workers.evaluation.verdicts import MIN_GROUPS_FOR_GAIN
 from workers.scoring.chunks import scored_rows
 from workers.scoring.overlaps import overlap_warnings
 from workers.scoring.work import Ending, Work
@@ -44,7 +46,7 @@ def conclude(work: Work) -> Ending:
     pool = pools.load(work.database, request.project)
     ranked = rankings.rank(rankings.read_state(work.database, request.project), pool)
 
-    warnings = list(rows.warnings())
+    warnings = [*rows.warnings(), *_of_groups(pool)]
     if card:
         warnings += _other_names(definition, card)
         traffic = [source.dataset_id for source in own if source.is_pool]
@@ -104,6 +106,14 @@ class _Rows:
         )
         own, bar = logit(np.clip([chance, threshold or 0.5], _SUREST, 1 - _SUREST))
         return max(own - bar, _SUREST) if is_flagged else min(own - bar, -_SUREST)
+
+
+def _of_groups(pool: Pool) -> Iterator[Notice]:
+    groups = pool.groups[pool.counts > 0]
+    if (count := len(np.unique(groups))) < min(MIN_GROUPS_FOR_GAIN, len(groups)):
+        fact = f"the pool's rows are in only {count} groups, and each is held out whole"
+        effect = "so the estimates will be rough, and training may be refused"
+        yield notice("few_groups", f"{fact}, {effect}; upload the rows without their groups")
 
 
 def _other_names(definition: Definition, card: ProbeCard) -> Iterator[Notice]:

@@ -119,7 +119,7 @@ class Trials:
         set_aside = [targets.predictions(plan.threshold_only, outputs) for outputs in aside]
         thresholds: list[list[Threshold]] = [[] for _ in fits]
         rate = self._request.target_fpr
-        if weighting:
+        if weighting and not (rate and set_aside):
             thresholds = [list(weighting.thresholds(p, plan.flagged, rate)) for p in held_out]
         elif rate:
             by_seed = set_aside or held_out

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from labelling.estimates import has_many_unknowns
 from planning.folds import MIN_TEXTS_PER_CLASS
 from planning.plans import Plan
 from probeserve.advice import READ_WHOLE
@@ -120,9 +121,11 @@ def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
     if not (rate := request.target_fpr):
         return
     validated = plan.threshold_only or plan.validation or plan.train
+    if (weights := plan.weights(validated)) is not None:
+        validated = [row for row, weight in zip(validated, weights, strict=True) if weight]
     says_no = min(plan.answers[validated].T == 0, key=lambda column: column.sum())
     negatives = [validated[at] for at in says_no.nonzero()[0]]
-    if (count := plan.clusters(negatives).max() + 1) < (needed := negatives_needed(rate)):
+    if (count := len(set(plan.clusters(negatives)))) < (needed := negatives_needed(rate)):
         basis = f"{count} {'groups of ' if count < len(negatives) else ''}validation negatives"
         need = f"a false-positive rate of {rate:g} needs {needed} or more"
         fact = f"the threshold was set on only {basis}"
@@ -130,17 +133,26 @@ def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
 
 
 def _of_weights(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
-    if plan.weights(plan.train) is None:
+    if plan.weights(plan.test) is not None:
+        fact = "a project chose most test rows for being hard"
+        effect = (
+            "the test metrics are weighted, but the plots and any comparison for an alias are not"
+        )
+        yield notice("chosen_rows", f"{fact}; {effect}")
+    if (weights := plan.weights(plan.train)) is None:
         return
-    weights = plan.weights(plan.validation or plan.train)
-    if weights is None or not (plan.validation or request.recipe == "tuned"):
-        cause = "other rows are marked validation" if plan.validation else "the recipe is fixed"
-        effect = "so the probabilities and any threshold do not hold for its pool"
-        yield notice("weights_unused", f"{cause}, and a project's rows were not held out, {effect}")
+    is_marked = plan.validation or (plan.threshold_only and request.target_fpr)
+    if is_marked or request.recipe == "fixed":
+        cause = "other rows are marked validation" if is_marked else "the recipe is fixed"
+        effect = "so the figures and any threshold may not hold for the project's pool"
+        yield notice("weights_unused", f"{cause}, {effect}")
         return
-    said = plan.answers[plan.validation or plan.train][weights > 0]
+    said = plan.answers[plan.train][weights > 0]
     for label, own in zip(plan.flagged, said.T, strict=True):
-        if not ((own == 1).any() and (own == 0).any()):
+        if has_many_unknowns(own, weights[weights > 0]):
+            fact = f"too many of the project's random rows leave {quote(label)} unknown"
+            yield notice("unknown_answers", f"{fact}, so its figures do not hold for the pool")
+        elif not ((own == 1).any() and (own == 0).any()):
             fact = f"the pool's labelled rows say only yes, or only no, to {quote(label)}"
             yield notice("pool_one_sided", f"{fact}, so its threshold is a guess; label more")
 

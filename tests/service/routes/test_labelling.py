@@ -9,6 +9,7 @@ import pytest
 from tests.support import gate
 from tests.support.api import error_of, ok
 from tests.support.deployments import Deployment, in_one_mode
+from tests.support.processes import eventually
 from tests.support.projects import Project, make_pool
 
 
@@ -98,8 +99,8 @@ def test_the_project_warns_of_skipped_random_rows_and_of_labels_that_teach_nothi
     rows = [r | {"text": f"{at} " + r["label"] * 9} for at, r in enumerate(make_pool(600))]
     project = Project(api, rows, examples=rows[:4], random_share=1)
     assert project.get()["estimate"] is None
-    skipped = project.next(100)
-    ok(project.try_labels(*({"row": one["row"], "skip": True} for one in skipped)))
+    for _ in range(4):
+        ok(project.try_labels(*({"row": one["row"], "skip": True} for one in project.next())))
     while project.get()["counts"]["num_random"] < 10:
         project.answer(project.next())
     assert [one["code"] for one in project.get()["warnings"]] == ["random_rows_skipped"]
@@ -131,3 +132,23 @@ def test_labels_outlive_a_crash_and_rows_that_were_left_come_back(tmp_path, tiny
         time.sleep(0.01)
         drawn = [one for one in left if one["reason"] == "random"]
         assert rows_of(project.next(len(drawn))) == rows_of(drawn) != set()
+
+
+def test_rows_come_back_after_their_hold_with_no_new_label(tmp_path, tiny_folder):
+    with Deployment(tmp_path, [tiny_folder("llama")], forked=True, label_hold_seconds=3) as own:
+        project = Project(own.api, make_pool(30))
+        left = rows_of(project.next(5))
+        project.answer([{"row": row} for row in set(range(30)) - left])
+        assert eventually(lambda: rows_of(project.next())) == left
+
+
+@in_one_mode
+def test_no_random_row_overtakes_one_that_waits_for_its_near_duplicate(api):
+    # They differ only past the model's 128 tokens.
+    spam = [{"text": "warm kind " * 70 + str(at), "label": "zebra"} for at in range(150)]
+    project = Project(api, spam + make_pool(150, ["apple"]))
+    for _ in range(8):
+        batch = project.next()
+        assert sum(row < 150 for row in rows_of(batch)) <= 1
+        project.answer(batch)
+        assert len(project.listed(reason="random", status="unlabelled")) <= 1

@@ -144,6 +144,30 @@ def test_categories(api):
 
 
 @in_one_mode
+def test_a_category_that_random_rows_leave_unknown_has_no_estimate(api):
+    rows = category_rows(200)
+    pool = api.upload(rows[:30] + unlabelled(rows[30:]))
+    answers = [{"labels": {"warm": "warm" in row["labels"]}} for row in rows]
+    request = {"labels": ["rude", "warm", "odd"], "positive_label": None, "examples": []}
+    project = Project(api, answers, datasets=[pool], **request)
+    found = project.label(60)
+    assert (list(found["estimates"]), codes(found)) == (["warm"], {"unknown_answers"})
+    assert {"unknown_answers", "labels_unseen"} <= codes(project.train())
+
+
+@in_one_mode
+def test_other_rows_do_not_hide_what_the_pool_lacks(api, project):
+    plenty = api.upload(make_rows(700, seed=6))
+    assert "too_few_negatives" in codes(project.train(datasets=[plenty], target_fpr=0.01))
+    marked = [row | {"split": "validation"} for row in make_rows(40, ["apple"], seed=7)]
+    job = project.train(datasets=[api.upload(marked)])
+    assert ("weights_unused" in codes(job), best(job)["threshold"]["num_negatives"]) == (True, 40)
+    assert "chosen_rows" in codes(api.train(test_dataset=job["request"]["datasets"][0]))
+    one_group = Project(api, [row | {"group": "all"} for row in make_pool(30)])
+    assert codes(one_group.get()) == {"few_groups"}
+
+
+@in_one_mode
 def test_many_classes_with_nothing_to_start_from(api):
     labels = ["apple", "mango", "zebra"]
     project = Project(api, make_pool(240, labels), labels=labels, positive_label=None, examples=[])
