@@ -47,7 +47,7 @@ class Sample(NamedTuple):
         return float(self.scores[~self.is_positive][max(count - 1, 0)])
 
     def chance_for_best_f1(self) -> float:
-        """On calibrated chances, F1 peaks at a threshold of half that peak (Lipton et al. 2014).
+        """On calibrated chances, F1 peaks at a threshold of half that peak.
 
         The peak's own place would move far with a single row.
         """
@@ -72,7 +72,7 @@ class Sample(NamedTuple):
         )
 
     def _share(self, yes: Mask, no: Mask, unseen_yes: float, unseen_no: float) -> Share | None:
-        """Each total is taken as a gamma variable, after Fay and Feuer (1997).
+        """Each total is taken as a gamma variable with its own mean and variance.
 
         Each end allows for some more weight on the other side, which the sample has missed.
         """

@@ -11,7 +11,7 @@ from schemas.evaluations import Metric
 from schemas.probes import AliasName, Threshold
 from schemas.scoring_jobs import ScoreJobRequest
 from schemas.texts import Roles
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 

@@ -9,7 +9,7 @@ from schemas.base import Name, Rate, Request, optional
 from schemas.estimates import Share
 from schemas.probes import AliasName
 from schemas.scoring_jobs import ScoreJobRequest
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 
 FPR_ALLOWANCE = 0.01
 

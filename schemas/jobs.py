@@ -10,7 +10,8 @@ from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.comparison_jobs import CompareRequest, CompareResult
 from schemas.projects import ReadRequest, ReadResult
 from schemas.scoring_jobs import ScoreJobRequest, ScoreJobResult
-from schemas.training import TrainRequest, TrainResult
+from schemas.training import TrainRequest
+from schemas.training_results import TrainResult
 
 ChunkedRequest = ScoreJobRequest | CalibrateRequest | CompareRequest | ReadRequest
 JobRequest = TrainRequest | ChunkedRequest

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, quote
 from schemas.base import Notice, notice
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 from store import aliases, jobs
 
 ALWAYS = Promotion(moved=True, reason='promote is "always"')

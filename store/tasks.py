@@ -14,7 +14,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from schemas.base import ErrorDetail, Notice
 from schemas.jobs import UNFINISHED, JobResult, Progress
-from schemas.training import TrainResult
+from schemas.training_results import TrainResult
 from store.columns import DatabaseClock, utc_now
 from store.tables import ChunkRecord, JobRecord, Object, TaskRecord
 

@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from schemas.comparison_jobs import CompareRequest, CompareResult
 from schemas.scoring_jobs import ScoreJobResult
-from schemas.training import TrainRequest, TrainResult
+from schemas.training import TrainRequest
+from schemas.training_results import TrainResult
 from service.exports import tables
 from store import jobs
 from store.tables import DatasetRecord, JobRecord

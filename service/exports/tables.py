@@ -10,7 +10,8 @@ from schemas.comparison_jobs import CompareRequest, CompareResult, LabelComparis
 from schemas.evaluations import Evaluation, LabelEvaluation, Metric
 from schemas.scoring_jobs import ScoreJobResult
 from schemas.specs import Spec
-from schemas.training import TrainRequest, TrainResult
+from schemas.training import TrainRequest
+from schemas.training_results import TrainResult
 from service.exports.spreadsheets import write_csv
 
 _IN_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

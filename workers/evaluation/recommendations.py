@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from probeserve.figures import format_metric
 from probeserve.probes.heads.base import THRESHOLD_METRICS
 from schemas.evaluations import LOWER_IS_BETTER, Evaluation
-from schemas.training import Recommendation, TestedOn
+from schemas.training_results import Recommendation, TestedOn
 from workers.evaluation.bootstrap import Measured, compare, with_interval
 from workers.evaluation.verdicts import MIN_GROUPS_FOR_GAIN
 

@@ -19,7 +19,7 @@ from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
 from schemas.probes import ProbeCard, Threshold
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
 from store.database import Database

@@ -14,7 +14,7 @@ from schemas.base import Notice, notice
 from schemas.comparison_jobs import CompareRequest, CompareResult
 from schemas.rows import RowFacts
 from schemas.scoring_jobs import RowResult
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 from store import datasets, jobs, probes
 from store.promotions import Offer
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows

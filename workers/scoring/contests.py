@@ -15,7 +15,8 @@ from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
 from schemas.probes import ProbeCard
 from schemas.rows import RowInput
-from schemas.training import Promotion, TrainRequest
+from schemas.training import TrainRequest
+from schemas.training_results import Promotion
 from store import datasets, probes
 from store.alias_checks import differences
 from store.database import Database

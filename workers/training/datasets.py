@@ -7,9 +7,10 @@ from planning.plans import Plan
 from schemas.base import Notice, notice
 from schemas.evaluations import Evaluation
 from schemas.rows import Part
-from schemas.training import DatasetResult
+from schemas.training_results import DatasetResult
 from workers.evaluation.bootstrap import Measured
-from workers.training.trials import Trial, measure_rows
+from workers.training.trials import Trial
+from workers.training.weighting import measure_rows
 
 
 def by_dataset(

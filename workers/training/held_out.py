@@ -12,7 +12,7 @@ from schemas.base import notice
 from schemas.evaluations import RowSplit
 from schemas.probes import ProbeCard
 from schemas.rows import RowInput
-from schemas.training import SuspectRow
+from schemas.training_results import SuspectRow
 from workers.training.trials import HeldOut
 
 _MOST_BYTES, _CHUNK_BYTES = 128 << 20, 1 << 20

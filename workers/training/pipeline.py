@@ -12,7 +12,7 @@ from probeserve.probes.file import StoredProbe
 from schemas.base import ErrorDetail, Notice, notice
 from schemas.rows import RowInput
 from schemas.texts import count_chars
-from schemas.training import ControlResult, ExtractionReport, FailedFit, TrainResult
+from schemas.training_results import ControlResult, ExtractionReport, FailedFit, TrainResult
 from store.database import Database
 from store.promotions import Offer
 from workers.activations.extraction import Extraction, Shard

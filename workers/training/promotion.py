@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
-from schemas.training import Promotion
+from schemas.training_results import Promotion
 from store import aliases, jobs
 from store.database import Database
 from store.promotions import Offer

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from planning.plans import Plan
 from schemas.specs import Spec
-from schemas.training import (
+from schemas.training_results import (
     AtLength,
     Baseline,
     ControlResult,

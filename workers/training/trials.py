@@ -19,15 +19,15 @@ from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
 from schemas.training import TrainRequest
 from workers.activations.layer import Activations
-from workers.evaluation.bootstrap import Measured, measure
+from workers.evaluation.bootstrap import Measured
 from workers.evaluation.heads.base import Predictions
-from workers.evaluation.thresholds import choose_thresholds, with_flags
+from workers.evaluation.thresholds import choose_thresholds
 from workers.fitting.bag_of_words import Words
 from workers.fitting.methods.registry import METHODS
 from workers.fitting.problem import Fit, Holdout, Problem, inverse
 from workers.training.directions import find_directions
 from workers.training.purposes import ByLength, Purpose
-from workers.training.weighting import Weighting
+from workers.training.weighting import Weighting, measure_rows
 
 
 class Fitted(NamedTuple):
@@ -235,20 +235,3 @@ class Trials:
         if not by_seed:
             return None
         return measure_rows(self._plan, rows, by_seed, thresholds, self._check_stop)
-
-
-def measure_rows(
-    plan: Plan,
-    rows: list[int],
-    by_seed: list[Predictions],
-    thresholds: list[list[Threshold]],
-    check_stop: Callable[[], None],
-) -> Measured:
-    flagged = list(map(with_flags, by_seed, thresholds))
-    clusters, weights = plan.clusters(rows), plan.weights(rows)
-    measured = measure(flagged, clusters, check_stop, weights)
-    if weights is not None:
-        Weighting(weights, clusters).correct_intervals(
-            measured.evaluation, by_seed[0], thresholds[0]
-        )
-    return measured

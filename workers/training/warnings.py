@@ -14,7 +14,8 @@ from probeserve.tokens.encoding import Encoded
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
-from schemas.training import FailedFit, TrainRequest
+from schemas.training import TrainRequest
+from schemas.training_results import FailedFit
 from workers.evaluation.thresholds import negatives_needed
 from workers.evaluation.verdicts import few_groups
 from workers.training.datasets import dataset_warnings

@@ -1,6 +1,6 @@
 """Rows from a project are mostly hard ones. Their weights make a probe's numbers fit the pool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ from torch import Tensor
 
 from labelling.arrays import Indices, Values
 from labelling.estimates import Sample
+from planning.plans import Plan
 from probeserve.probes.heads import Head
 from probeserve.probes.heads.base import THRESHOLD_METRICS
 from schemas.evaluations import Evaluation
 from schemas.probes import Threshold
+from workers.evaluation.bootstrap import Measured, measure
 from workers.evaluation.heads.base import Predictions
-from workers.evaluation.thresholds import clear_of_ties
+from workers.evaluation.thresholds import clear_of_ties, with_flags
 from workers.fitting.calibration import calibrate_on
 from workers.fitting.problem import Fit
 
@@ -71,3 +73,21 @@ class Weighting(NamedTuple):
     def _sample(self, held_out: Predictions, label: str) -> Sample:
         chances, answers = held_out.chances([label])[:, 0], held_out.answers([label])[:, 0]
         return Sample.of(chances, answers.astype("int8"), self.weights, self.clusters)
+
+
+def measure_rows(
+    plan: Plan,
+    rows: list[int],
+    by_seed: list[Predictions],
+    thresholds: list[list[Threshold]],
+    check_stop: Callable[[], None],
+) -> Measured:
+    """With the rows' weights, if they have any."""
+    flagged = list(map(with_flags, by_seed, thresholds))
+    clusters, weights = plan.clusters(rows), plan.weights(rows)
+    measured = measure(flagged, clusters, check_stop, weights)
+    if weights is not None:
+        Weighting(weights, clusters).correct_intervals(
+            measured.evaluation, by_seed[0], thresholds[0]
+        )
+    return measured
