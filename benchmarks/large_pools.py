@@ -7,6 +7,7 @@ forward pass leaves the service's own costs in plain view.
 """
 
 import argparse
+import os
 import tempfile
 import time
 from contextlib import ExitStack
@@ -83,6 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--distributed", action="store_true")
     options = parser.parse_args()
+    os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))  # the tests' default is one
     with ExitStack() as held:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         postgres = held.enter_context(Postgres()) if options.distributed else None

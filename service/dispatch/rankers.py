@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from cachetools import TTLCache
+from threadpoolctl import ThreadpoolController
 
 from labelling.pool import Pool
 from probeserve.errors import NotFound, Overloaded
@@ -55,6 +56,7 @@ class Rankers:
         )
         self._pools_lock = threading.Lock()
         self._turns = CapacityLimiter(1)  # which bounds the memory that ranking takes
+        self._blas = ThreadpoolController().select(prefix="libscipy_openblas")  # not torch's
         self._runs: dict[str, _Run] = {}
         self._most_waiters = settings.max_waiters
 
@@ -83,7 +85,12 @@ class Rankers:
             del run.waiting[waiter]
 
     async def with_pool(self, project_id: str, work: Callable[[Pool], Result]) -> Result:
-        return await to_thread.run_sync(lambda: work(self._pool(project_id)), limiter=self._turns)
+        def on_one_core() -> Result:
+            # NumPy's and SciPy's threads spin against each other, which is slower than none.
+            with self._blas.limit(limits=1):
+                return work(self._pool(project_id))
+
+        return await to_thread.run_sync(on_one_core, limiter=self._turns)
 
     def forget(self, project_id: str) -> None:
         with self._pools_lock:
