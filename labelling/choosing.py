@@ -33,9 +33,8 @@ def choose(
     for _ in range(_MOST_BLOCKS):
         block = list(islice(candidates, _BLOCK))
         own = pool.features[[row for row, _ in block]]
-        is_out = (own @ pool.features[[*avoided, *chosen]].T).max(
-            1, initial=-1
-        ) > pool.near_duplicate
+        nearest = (own @ pool.features[[*avoided, *chosen]].T).max(1, initial=-1)
+        is_out = nearest > pool.near_duplicate
         are_alike = own @ own.T > pool.near_duplicate
         for at, (row, reason) in enumerate(block):
             if not is_out[at]:

@@ -63,18 +63,11 @@ class Ranking:
     def threshold(self, column: int, target_fpr: float | None) -> float | None:
         """In the ranker's scores. With no target, it is the one for the best F1."""
         sample = self._sample(self._scores.held_out, column)
-        if sample is None or not sample.has_both_answers:
-            return None
-        if target_fpr:
-            return sample.threshold_for(target_fpr)
-        return score_at(sample, sample.chance_for_best_f1())
+        return sample and _threshold(sample, target_fpr)
 
     def estimate(self, column: int, target_fpr: float | None) -> Estimate | None:
-        sample, threshold = (
-            self._sample(self._scores.held_out, column),
-            self.threshold(column, target_fpr),
-        )
-        return sample and sample.estimate(np.inf if threshold is None else threshold)
+        sample = self._sample(self._scores.held_out, column)
+        return sample and sample.estimate(_threshold(sample, target_fpr))
 
     def estimate_of_probe(self, column: int) -> Estimate | None:
         """Of the probe that the project started from, at its own threshold."""
@@ -108,3 +101,11 @@ class Ranking:
                     aims.append(Aim(column, "likely_positive"))
         start = len(self.labelled.rows) % max(len(aims), 1)
         return aims[start:] + aims[:start]
+
+
+def _threshold(sample: Sample, target_fpr: float | None) -> float:
+    if not sample.has_both_answers:
+        return np.inf  # which flags nothing
+    if target_fpr:
+        return sample.threshold_for(target_fpr)
+    return score_at(sample, sample.chance_for_best_f1())

@@ -44,6 +44,11 @@ class Plan:
         return rules_of(self.head)
 
     @property
+    def validated(self) -> list[int]:
+        """The rows behind the validation figures: those marked, or else the training rows."""
+        return self.validation or self.train
+
+    @property
     def flagged(self) -> list[str]:
         """The labels that thresholds are for, and that a monitor looks for."""
         return self.rules.flagged(self.positive_label)
@@ -138,10 +143,13 @@ def check_model(request: TrainRequest, model: ModelInfo, facts: TrainingFacts) -
             model.check_layer(layer, f"layers[{at}]")
     rows = join_rows(facts.own, facts.extra, facts.parts)
     chats = [at for at, row in enumerate(rows.all) if row.is_conversation]
-    if chats and not model.chat_template:
-        reason = f"{model.name} has no chat template; send plain text, or use a chat model"
-        raise InvalidInput("no_chat_template", reason).at(f"{rows.field(chats[0])}.messages")
-    if request.roles and not chats:
+    if chats:
+        model.check_chat_template(f"{rows.field(chats[0])}.messages")
+    check_roles(request.roles, has_chats=bool(chats))
+
+
+def check_roles(roles: Sequence[str] | None, has_chats: bool) -> None:
+    if roles and not has_chats:
         raise InvalidInput("roles_unused", "no row is a conversation").at("roles")
 
 

@@ -26,6 +26,11 @@ class ModelInfo(BaseModel):
     def default_layer(self) -> int:
         return min(self.depth // 2, self.deepest)
 
+    def check_chat_template(self, field: str) -> None:
+        if not self.chat_template:
+            reason = f"{self.name} has no chat template; send plain text, or use a chat model"
+            raise InvalidInput("no_chat_template", reason).at(field)
+
     def check_layer(self, layer: int, field: str) -> None:
         if layer > self.depth:
             reason = f"{self.name} has layers 0 to {self.depth}; received {quote(layer)}"

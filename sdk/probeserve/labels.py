@@ -27,6 +27,10 @@ def answers(truth: Truth, categories: Iterable[str]) -> list[bool | None]:
     return [category in listed for category in categories]
 
 
+def coded(said: Iterable[bool | None]) -> list[int]:
+    return [UNKNOWN if one is None else int(one) for one in said]
+
+
 def as_number(label: str) -> float | None:
     try:
         number = float(label)

@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Context, Option
 
 from probeserve import Client, JobFailed, ProjectHandle, types
 from probeserve.client.connection import DEFAULT_URL
-from probeserve.errors import quote
+from probeserve.errors import Conflict, NotFound, quote
 from service.cli import flags
 from service.cli.answers import Command
 from service.cli.calls import connect, stop
@@ -103,10 +103,20 @@ def label(
 
 def _check_new(client: Client, name: str, probe: str | None) -> None:
     """Before the uploads, which may be long."""
-    if any(name in (one["id"], one["name"]) for one in client.projects()):
+    if _exists(client, name):
         stop(f"there is a project {quote(name)} already; to go on with it, give only its name")
     if probe:
         client.probe(probe)
+
+
+def _exists(client: Client, name: str) -> bool:
+    try:
+        client.project(name)
+    except NotFound:
+        return False
+    except Conflict:  # several have that name
+        pass
+    return True
 
 
 def _upload(

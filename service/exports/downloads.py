@@ -1,7 +1,6 @@
 """A job's or a project's rows as a file, written as they are read."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from pydantic_core import to_json
 
@@ -10,6 +9,7 @@ from schemas.projects import ProjectRow
 from service.exports.filters import Row
 from service.exports.rows import ResultRows
 from service.exports.spreadsheets import write_csv
+from store.projects.sources import in_pages
 
 TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 
@@ -34,12 +34,12 @@ def as_jsonl(chunks: Iterable[list[Row]]) -> Iterator[str]:
 
 def project_rows(rows: Iterator[ProjectRow], format: str, fields: list[str]) -> Iterator[str]:
     """`fields` are the CSV's columns for a row's content and its label."""
+    chunks = in_pages(row.model_dump(mode="json") for row in rows)
+    if format != "csv":
+        yield from as_jsonl(chunks)
+        return
     columns = ["row", "dataset", "position", "id", *fields]
     columns += ["status", "reason", "chance", "labeller", "labelled_at"]
-    if format == "csv":
-        yield write_csv([columns])
-    while chunk := [row.model_dump(mode="json") for row in islice(rows, 200)]:
-        if format == "csv":
-            yield write_csv(map(row.get, columns) for row in chunk)
-        else:
-            yield "".join(f"{to_json(row).decode()}\n" for row in chunk)
+    yield write_csv([columns])
+    for chunk in chunks:
+        yield write_csv(map(row.get, columns) for row in chunk)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import Request, Response, params
 from fastapi.exceptions import RequestValidationError
@@ -13,6 +13,8 @@ from probeserve.errors import InvalidInput
 from schemas.settings import Settings
 from service.http.hangups import while_connected
 from service.http.json_limits import check_json, in_pieces
+
+Body = TypeVar("Body", bound=BaseModel)
 
 LARGE_BYTES = 1 << 16  # below this, a thread would cost more than the work
 
@@ -77,8 +79,13 @@ def _parse(raw: bytes, kind: Any, settings: Settings) -> BaseModel | None:
         raise InvalidInput("invalid_json", reason) from None
     except UnicodeError:
         raise InvalidInput("invalid_json", "the body is not valid JSON in UTF-8") from None
+    return None if sent is None else validate_body(kind, sent, settings)
+
+
+def validate_body(kind: type[Body], sent: object, settings: Settings | None = None) -> Body:
+    """Its faults are reported as FastAPI's own are."""
     try:
-        return None if sent is None else kind.model_validate(sent, context=settings)
+        return kind.model_validate(sent, context=settings)
     except ValidationError as error:
         problems = [problem | {"loc": ("body", *problem["loc"])} for problem in error.errors()]
         raise RequestValidationError(problems) from None

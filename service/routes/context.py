@@ -1,11 +1,13 @@
 """What every route works with."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, TypeVar, TypeVarTuple
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
+from probeserve.errors import Unavailable
 from schemas.settings import Settings
 from service.dispatch.batcher import Batcher
 from service.dispatch.cards import Cards
@@ -34,6 +36,11 @@ class Deployment:
         self.rankers = Rankers(database, settings)
         self.metrics.waiters.set_function(lambda: len(self.waiters))
         self._heavy_threads = CapacityLimiter(_HEAVY_THREADS)
+
+    async def wake(self, model: str) -> None:
+        """For a job that has been stored."""
+        with suppress(Unavailable):  # the sweeper will try again
+            await self.dispatcher.wake(model)
 
     async def off_loop(
         self, work: Callable[[*Arguments], Result], *arguments: *Arguments

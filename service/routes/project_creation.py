@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from sqlalchemy import delete
 from sqlalchemy.exc import IntegrityError
 
-from planning import projects, sizes
+from planning import plans, projects, sizes
 from probeserve.errors import InvalidInput
 from probeserve.labels import Truth
 from schemas.projects import Definition, Project, ProjectCreate, ReadRequest
@@ -104,13 +104,11 @@ def _check_rows(
     num_rows = sum(source.size for source in own) + len(body.examples)
     projects.check_size(definition, num_rows, context.settings)
     has_chats = any(source.has_chats for source in own) or any(r.messages for r in body.examples)
-    if body.roles and not has_chats:
-        raise InvalidInput("roles_unused", "no row is a conversation").at("roles")
+    plans.check_roles(body.roles, has_chats)
     with context.database() as session:
         info = models.find(session, definition.model)
-    if has_chats and info and not info.chat_template:
-        reason = f"{info.name} has no chat template; send plain text, or use a chat model"
-        raise InvalidInput("no_chat_template", reason).at("model")
+    if has_chats and info:
+        info.check_chat_template("model")
 
 
 def _delete_dataset(context: Deployment, dataset_id: str) -> None:

@@ -2,8 +2,6 @@ from functools import partial
 
 from anyio import to_thread
 from fastapi import APIRouter
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
 
 from probeserve.errors import Conflict
 from schemas.base import Name
@@ -12,7 +10,7 @@ from schemas.projects import (
     Definition,
 )
 from schemas.training import ProjectTrainRequest, TrainRequest
-from service.http.bodies import BoundedRoute
+from service.http.bodies import BoundedRoute, validate_body
 from service.routes.context import Context, Deployment
 from service.routes.submissions import Submitting, submit_training
 from store import datasets, jobs
@@ -74,8 +72,4 @@ def _as_training(
     fields = definition.model_dump(include=inherited, exclude_none=True) | sent
     others = fields.pop("datasets", None)
     fields |= {"datasets": [dataset_id, *others]} if others else {"dataset": dataset_id}
-    try:
-        return TrainRequest.model_validate(fields)
-    except ValidationError as error:
-        problems = [problem | {"loc": ("body", *problem["loc"])} for problem in error.errors()]
-        raise RequestValidationError(problems) from None
+    return validate_body(TrainRequest, fields)

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -6,7 +5,6 @@ from anyio import to_thread
 from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
 from sqlalchemy import select
 
-from probeserve.errors import Unavailable
 from schemas.base import Name, Page
 from schemas.projects import Project, ProjectCreate
 from service.http.bodies import BoundedRoute
@@ -35,14 +33,9 @@ async def create_project(
     idempotency_key: IdempotencyKey = None,
 ) -> Project:
     """Start reading a pool of texts, so as to label the few that teach the most."""
-
-    async def wake() -> None:
-        with suppress(Unavailable):  # the sweeper will try again
-            await context.dispatcher.wake(project.model)
-
     create = partial(create_once, body, context, idempotency_key)
     project = await to_thread.run_sync(create, limiter=context.readers.turns)
-    afterwards.add_task(wake)
+    afterwards.add_task(context.wake, project.model)
     response.headers["Location"] = f"/v1/projects/{project.id}"
     return project
 

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -9,7 +8,6 @@ from sqlalchemy.orm import Session
 
 from planning import comparisons, plans, sizes
 from planning.calibrations import labels_to_calibrate
-from probeserve.errors import Unavailable
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.comparison_jobs import CompareRequest
@@ -60,13 +58,9 @@ class Submission:
             except IntegrityError:  # two tries with one key arrived together
                 if not (record := find_repeated()):
                     raise
-        self._afterwards.add_task(self._wake, record.model)
+        self._afterwards.add_task(self._context.wake, record.model)
         self._response.headers["Location"] = f"/v1/jobs/{record.id}"
         return Job.model_validate(record)
-
-    async def _wake(self, model: str) -> None:
-        with suppress(Unavailable):  # the sweeper will try again
-            await self._context.dispatcher.wake(model)
 
 
 Submitting = Annotated[Submission, Depends()]

@@ -35,8 +35,8 @@ def save(
     """All of them or none. The project must be locked."""
     truths = _checked(sent.labels, project, sources.count_rows(session, project.id))
     records = find(session, project.id, [one.row for one in sent.labels])
-    now, replaced = session.scalars(select(DatabaseClock())).one(), []
-    kept = []
+    now = session.scalars(select(DatabaseClock())).one()
+    replaced, kept = [], []
     for one, truth in zip(sent.labels, truths, strict=True):
         if not (record := records.get(one.row)):
             record = records[one.row] = AnswerRecord(project_id=project.id, row=one.row)

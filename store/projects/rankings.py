@@ -11,7 +11,7 @@ from labelling.gains import SMALL_GAIN
 from labelling.pool import Labelled, Pool
 from labelling.ranking import Ranking
 from probeserve.errors import quote
-from probeserve.labels import UNKNOWN, Truth, answers
+from probeserve.labels import Truth, answers, coded
 from schemas.base import Notice, notice
 from schemas.projects import Definition
 from schemas.rankings import Findings, Offers
@@ -39,11 +39,10 @@ class State(NamedTuple):
 
     def ranking(self, pool: Pool) -> Ranking:
         latest, labels = self.latest_by_text(pool), self.definition.ranked
-        said = [one for row in latest.values() for one in answers(self.truths[row], labels)]
-        as_numbers = np.array([UNKNOWN if one is None else one for one in said], np.int8)
+        said = [coded(answers(self.truths[row], labels)) for row in latest.values()]
         labelled = Labelled(
             rows=np.array(list(latest), np.int64),
-            answers=as_numbers.reshape(len(latest), len(labels)),
+            answers=np.array(said, np.int8).reshape(len(latest), len(labels)),
             chances=np.array([self.chances.get(row, np.nan) for row in latest]),
         )
         sought = list(map(labels.index, self.definition.sought))

@@ -47,10 +47,8 @@ def describe(session: Session, record: ProjectRecord) -> Project:
     # The job first: it ends in the transaction that saves the first ranking.
     job = session.get(JobRecord, record.job_id, options=[defer(JobRecord.result)])
     ranking = session.get(RankingRecord, record.id, options=[defer(RankingRecord.offers)])
-    definition, counts = (
-        Definition.model_validate(record.definition),
-        answers.count(session, record),
-    )
+    definition = Definition.model_validate(record.definition)
+    counts = answers.count(session, record)
     status: ProjectStatus = "ready"
     done, error = counts.num_rows, None
     if ranking is None:
@@ -58,10 +56,8 @@ def describe(session: Session, record: ProjectRecord) -> Project:
         done = job.progress["done"] if job else 0
     if status == "failed":
         error = job.error if job and job.error else _NOT_READ
-    found, positive = (
-        Findings.model_validate(ranking.findings if ranking else {}),
-        definition.positive_label,
-    )
+    found = Findings.model_validate(ranking.findings if ranking else {})
+    positive = definition.positive_label
     return Project(
         **dict(definition),
         id=record.id,

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from store import datasets
 from store.tables import RowRecord, SourceRecord
+
+Row = TypeVar("Row")
 
 _ROWS_AT_ONCE = 200
 
@@ -33,17 +36,16 @@ def content_fields(session: Session, project_id: str) -> list[str]:
 
 
 def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[int, RowRecord]:
-    wanted, found = sorted(rows), {}
+    wanted, found = sorted(rows), dict[int, RowRecord]()
     for source in of(session, project_id):
         positions = [row - source.start for row in wanted if 0 <= row - source.start < source.size]
-        for record in (
-            datasets.read_whole(session, source.dataset_id, positions) if positions else []
-        ):
-            found[source.start + record.position] = record
+        if positions:
+            stored = datasets.read_whole(session, source.dataset_id, positions)
+            found |= {source.start + record.position: record for record in stored}
     return found
 
 
-def in_pages(rows: Iterable[int]) -> Iterator[list[int]]:
+def in_pages(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Of a size to read at once."""
     remaining = iter(rows)
     while page := list(islice(remaining, _ROWS_AT_ONCE)):

@@ -13,7 +13,7 @@ from planning.clusters import Links
 from planning.monitors import ways_to_fall
 from probeserve.advice import READ_WHOLE
 from probeserve.errors import InvalidInput, quote
-from probeserve.labels import UNKNOWN, answers, applying
+from probeserve.labels import answers, applying, coded
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
@@ -153,7 +153,7 @@ class _Traffic:
                 chances = row["predictions"][self._request.probe]["probabilities"]
                 self._chances.extend(chances[label] for label in self._labels)
                 said = answers([] if facts.truth is None else facts.truth, self._labels)
-                self._answers.extend(UNKNOWN if one is None else one for one in said)
+                self._answers.extend(coded(said))
                 self._links.add(facts)
                 self._counts["truncated"] += row["truncated"]
                 self._counts["conversations"] += facts.is_conversation

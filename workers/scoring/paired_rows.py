@@ -7,7 +7,7 @@ import numpy as np
 
 from planning.clusters import Links
 from probeserve import types
-from probeserve.labels import UNKNOWN, Truth, answers, applying
+from probeserve.labels import Truth, answers, applying, coded
 from probeserve.types import Change
 from schemas.probes import ProbeCard
 from schemas.rows import RowFacts
@@ -72,7 +72,7 @@ class DatasetRows:
         else:
             self.num_unlabelled += facts.truth is None
             self._links.add(facts)
-            self._answers.extend(UNKNOWN if one is None else one for one in said)
+            self._answers.extend(coded(said))
             found = row["predictions"]
             for label in self._pair.labels:
                 self._flags.extend(self._pair.flags(found, label))

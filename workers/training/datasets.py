@@ -28,7 +28,7 @@ def by_dataset(
             plan, part.among(rows), [own], [trial.thresholds], check_stop
         ).evaluation
 
-    validated = (plan.validation or plan.train) if trial.was_held_out else plan.threshold_only
+    validated = plan.validated if trial.was_held_out else plan.threshold_only
     return {
         part.id: DatasetResult(
             name=part.name,

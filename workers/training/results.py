@@ -41,10 +41,9 @@ def conclude(
     chosen = next(one for one in candidates if one.id == best.card.id)
     elsewhere = _elsewhere(plan, [one for one in controls if one.probe == chosen.id])
     recommendation = recommend(chosen, candidates, baselines, plan.select_by, judged_by, elsewhere)
-    if (validation := best.trial.chosen_on and best.trial.validation) and plan.weights(
-        plan.validation or plan.train
-    ) is not None:
-        add_pool_figures(recommendation, chosen, validation)
+    is_weighted = best.trial.was_held_out and plan.weights(plan.validated) is not None
+    if is_weighted and best.trial.validation:
+        add_pool_figures(recommendation, chosen, best.trial.validation)
     has_found = recommendation.finding != "nothing"
     return TrainResult(
         recommendation=recommendation,

@@ -99,7 +99,7 @@ class Trials:
     def judge(self, fitted: Fitted, by_layer: Sequence[Activations]) -> Trial:
         """`by_layer` has the layers that the fits read, in their order."""
         plan, targets, purpose = self._plan, self.targets, self._purpose
-        validated = plan.validation or plan.train
+        validated = plan.validated
         weighting = None if fitted.fits[0].validation is None else self._weighting(validated)
         fits = fitted.fits
         if weighting:

@@ -121,7 +121,7 @@ def _of_tokens(texts: Sequence[Encoded], max_tokens: int, asked: int) -> Iterato
 def _of_threshold(request: TrainRequest, plan: Plan) -> Iterator[Notice]:
     if not (rate := request.target_fpr):
         return
-    validated = plan.threshold_only or plan.validation or plan.train
+    validated = plan.threshold_only or plan.validated
     if (weights := plan.weights(validated)) is not None:
         validated = [row for row, weight in zip(validated, weights, strict=True) if weight]
     says_no = min(plan.answers[validated].T == 0, key=lambda column: column.sum())

@@ -5,22 +5,8 @@ import warnings
 import pytest
 
 import probeserve
-from probeserve import Client
 from tests.support.api import ok
 from tests.support.projects import Project, make_pool, try_project, unlabelled
-from tests.support.proxy import proxy
-
-
-@pytest.fixture
-def relay(embedded):
-    with proxy(embedded.api) as opened:
-        yield opened
-
-
-@pytest.fixture
-def client(relay):
-    with Client(relay.url) as opened:
-        yield opened
 
 
 @pytest.fixture

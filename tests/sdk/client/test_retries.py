@@ -16,18 +16,6 @@ from tests.support.proxy import proxy
 MEAN = [{"method": "mean"}]
 
 
-@pytest.fixture
-def relay(embedded):
-    with proxy(embedded.api) as opened:
-        yield opened
-
-
-@pytest.fixture
-def client(relay):
-    with Client(relay.url) as opened:
-        yield opened
-
-
 @pytest.mark.parametrize("twin", ["blocking", "async"])
 def test_lost_replies_start_one_job(embedded, relay, client, twin):
     dataset, before = embedded.api.upload(make_rows()), len(embedded.api.all_of("/v1/jobs"))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from probeserve.labels import UNKNOWN, Truth, answers, named
+from probeserve.labels import UNKNOWN, Truth, answers, coded, named
 from probeserve.probes.heads.base import THRESHOLD_METRICS, Head, Question, Side, Value
 from probeserve.probes.heads.classes import TwoClasses
 from probeserve.types import Explanation, Peak, Prediction, Scores, Threshold
@@ -84,7 +84,7 @@ class Categories(Head):
         """A lone class that is no category says nothing of them."""
         if isinstance(truth, str) and truth not in self.labels:
             return None
-        return [UNKNOWN if one is None else int(one) for one in answers(truth, self.labels)]
+        return [*coded(answers(truth, self.labels))]
 
     def losses(self, outputs: "Tensor", targets: "Tensor") -> "Tensor":
         """A sum, so that a penalty weighs on each category as it would on that one alone."""
