@@ -41,6 +41,12 @@ class ScoreItem(ScoreOptions):
     span: TextSpan | None = None
 
 
+class RulesItem(ScoreItem):
+    """A guard's rules on one model. Predictions are keyed by position, since a probe may repeat."""
+
+    roles_by_probe: list[list[Role] | None]
+
+
 class EmbedItem(BaseModel):
     pooling: Pooling
     content: Content
@@ -49,7 +55,7 @@ class EmbedItem(BaseModel):
     caller: ClassVar[str] = ""  # it does not use the prefix cache
 
 
-Item = ScoreItem | EmbedItem
+Item = RulesItem | ScoreItem | EmbedItem
 
 
 class Embedded(BaseModel):

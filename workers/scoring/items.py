@@ -1,8 +1,9 @@
 """A text on its way through the model and its probes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 
 from probeserve.models.stream import ByLayer
@@ -22,6 +23,9 @@ class TokenizedItem:
     encoded: Encoded
     tokens: list[Token]
     scores: list[RunningScore]
+    # For scores that pool only some of `tokens`: a byte for each, 1 if it is pooled.
+    masks: dict[RunningScore, bytes] = field(default_factory=dict)
+    num_done: int = 0  # of `tokens`: fed, or restored from snapshots
     num_cached_tokens: int = 0
 
     @property
@@ -41,8 +45,14 @@ class TokenizedItem:
     def feed(self, by_layer: ByLayer) -> None:
         """The next window's pooled tokens."""
         wanted = {layer: by_layer[layer].float() for layer in self.layers}
+        start = self.num_done
+        self.num_done += len(wanted[self.layers[0]])
         for running in self.scores:
-            running.feed(running.probe.input_from(wanted))
+            mask = self.masks.get(running, b"")[start : self.num_done]
+            if 0 not in mask:
+                running.feed(running.probe.input_from(wanted))
+            elif rows := [row for row, is_pooled in enumerate(mask) if is_pooled]:
+                running.feed(running.probe.input_from(wanted)[torch.tensor(rows)])
 
 
 def read_afresh(

@@ -71,6 +71,7 @@ class PrefixCache:
         # An explanation needs every token's activations.
         first = 0 if text.item.explain else self._snapshots.restore(text, ends)
         text.num_cached_tokens = sum(len(window.body) for window in text.encoded.windows[:first])
+        text.num_done = sum(len(window.pooled) for window in text.encoded.windows[:first])
         windows = [_PendingWindow(text, at, end) for at, end in enumerate([*ends, None])]
         return windows[first:]
 

@@ -18,6 +18,7 @@ from schemas.batches import (
     EmbedItem,
     Failure,
     Item,
+    RulesItem,
     ScoreBatch,
     ScoreItem,
     Work,
@@ -33,6 +34,7 @@ from workers.scoring.embeddings import embed
 from workers.scoring.items import TokenizedItem, read_afresh
 from workers.scoring.loaded_probes import LoadedProbes
 from workers.scoring.prefix_cache import PrefixCache
+from workers.scoring.rules import Rules
 
 logger = logging.getLogger(__name__)
 
@@ -107,10 +109,15 @@ class Scorer:
         results = {at: TextResult(num_tokens=0, truncated=False, predictions={}) for at in to_score}
         failures: dict[int, Failure] = {}
         texts: list[TokenizedItem] = []
+        rules: dict[int, Rules] = {}
         for at, item in to_score.items():
             check_stop()
             try:
-                texts += self._tokenize(at, item, results[at])
+                if isinstance(item, RulesItem):
+                    rules[at] = Rules(at, item, self.probes, self.model.encoder)
+                    texts += rules[at].texts
+                else:
+                    texts += self._tokenize(at, item, results[at])
             except ProbeserveError as error:
                 failures[at] = Failure.of(error)
         tokenized = time.perf_counter()
@@ -120,10 +127,14 @@ class Scorer:
         # Only now are scores copied from the device, so that a GPU is waited for once.
         for text in texts:
             note_reading(results[text.index], text)
+            if text.index in rules:
+                continue
             try:
                 results[text.index].predictions |= _predictions(text.scores, text.item)
             except ProbeserveError as error:
                 failures[text.index] = Failure.of(error)
+        for at, own in rules.items():
+            results[at].predictions = own.predictions()
         work = Work(
             num_tokens=sum(text.encoded.num_tokens for text in texts),
             num_cached_tokens=sum(text.num_cached_tokens for text in texts),

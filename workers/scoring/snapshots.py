@@ -15,10 +15,13 @@ from workers.activations.resuming import bytes_of
 from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
 from workers.scoring.items import TokenizedItem
 
+_EMPTY_BYTES = 400
+
 
 class WindowEnd(NamedTuple):
     digest: bytes  # of all that a running score depends on, up to here
     messages: set[int]  # in this window, if they are scored one by one
+    num_pooled: int  # up to here
 
 
 def window_ends(text: TokenizedItem) -> Iterator[WindowEnd]:
@@ -30,7 +33,7 @@ def window_ends(text: TokenizedItem) -> Iterator[WindowEnd]:
         digest.update(window.to_bytes())
         digest.update(array("i", (-1 if t.message is None else t.message for t in own)))
         done += len(window.pooled)
-        yield WindowEnd(digest.digest(), {token.message or 0 for token in own})
+        yield WindowEnd(digest.digest(), {token.message or 0 for token in own}, done)
 
 
 class Snapshots:
@@ -40,8 +43,8 @@ class Snapshots:
 
     def save(self, text: TokenizedItem, end: WindowEnd) -> None:
         for running in text.scores:
-            snapshot, key = running.snapshot(), _key(end, running)
-            size = 2 * bytes_of(snapshot.state.parts)
+            snapshot, key = running.snapshot(), _key(text, end, running)
+            size = 2 * bytes_of(snapshot.state.parts) if snapshot.state else _EMPTY_BYTES
             if snapshot.by_message is not None:
                 changed = {message: snapshot.by_message[message] for message in end.messages}
                 snapshot = snapshot._replace(by_message=changed)
@@ -55,7 +58,7 @@ class Snapshots:
         """From the latest window that every probe has finished. Gives the count of windows."""
 
         def is_saved(at: int) -> bool:
-            return all(_key(ends[at], running) in self._entries for running in text.scores)
+            return all(_key(text, ends[at], running) in self._entries for running in text.scores)
 
         with self._lru.lock:
             if text.item.per_message:
@@ -65,15 +68,17 @@ class Snapshots:
             if not needed:
                 return 0
             for running in text.scores:
-                entries = [self._entries[_key(ends[at], running)] for at in needed]
+                entries = [self._entries[_key(text, ends[at], running)] for at in needed]
                 running.restore(_joined([entry.value for entry in entries]))
                 for entry in reversed(entries):  # so that the later ones are dropped first
                     self._lru.touch(entry)
         return needed[-1] + 1
 
 
-def _key(end: WindowEnd, running: RunningScore) -> tuple[bytes, str]:
-    return end.digest, running.probe.card["id"]
+def _key(text: TokenizedItem, end: WindowEnd, running: RunningScore) -> tuple[bytes, str]:
+    mask = text.masks.get(running, b"")[: end.num_pooled]
+    digest = hashlib.sha256(end.digest + mask).digest() if 0 in mask else end.digest
+    return digest, running.probe.card["id"]
 
 
 def _joined(snapshots: list[Snapshot]) -> Snapshot:

@@ -21,7 +21,7 @@ from probeserve.types import Explanation, MessageScores, Notice, Peak, Predictio
 class Snapshot(NamedTuple):
     """Where a running score stands. It holds nothing of the text but the probe's state."""
 
-    state: State
+    state: State | None  # None before its first token
     by_message: dict[int, State] | None
     strongest: Strongest
     num_damped: Tensor | int
@@ -73,7 +73,6 @@ class RunningScore:
                 self._kept = None
 
     def snapshot(self) -> Snapshot:
-        assert self._state is not None
         copies = copy(self._by_message), copy(self._strongest)
         return Snapshot(self._state, *copies, self._num_damped, self._early)
 
