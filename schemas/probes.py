@@ -113,6 +113,11 @@ class ProbeCard(BaseModel):
         return self.purpose == "monitor"
 
     @property
+    def sought(self) -> list[str]:
+        """The labels that it flags."""
+        return self.head.categories or ([self.positive_label] if self.positive_label else [])
+
+    @property
     def training_datasets(self) -> list[str]:
         return self.datasets or [self.dataset]
 

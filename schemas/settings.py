@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     prefix_cache_seconds: Annotated[float, Field(gt=0, le=86_400)] = 300
     loaded_probes_mb: PositiveInt = 512
     project_memory_mb: PositiveInt = 1024
+    decision_queue_mb: PositiveInt = 64
     label_hold_seconds: PositiveFloat = 600
     jobs_gpu_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
 

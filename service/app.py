@@ -18,8 +18,10 @@ from service.http.tracing import Tracing
 from service.routes import (
     aliases,
     datasets,
+    decisions,
     directions,
     embeddings,
+    guards,
     health,
     jobs,
     labelling,
@@ -47,6 +49,8 @@ _RESOURCES = (
     project_training,
     score,
     moderations,
+    guards,
+    decisions,
     embeddings,
     probes,
     probe_files,
@@ -62,7 +66,7 @@ _RESOURCES = (
 def create_app(deployment: Deployment) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with deployment.dispatcher.running():
+        async with deployment.dispatcher.running(), deployment.decision_log.running():
             sweeper = asyncio.create_task(sweep_forever(deployment))
             yield
             sweeper.cancel()

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Literal
 
-from sqlalchemy import delete, false, func, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, NotFound, quote
@@ -12,7 +12,8 @@ from schemas.probes import MAX_HISTORY, Alias, AliasAction
 from store import probes
 from store.alias_checks import differences
 from store.columns import utc_now
-from store.database import upsert
+from store.database import lock_name, upsert
+from store.guards import needs
 from store.tables import AliasEventRecord, AliasRecord, HistoryRecord, ProbeRecord
 
 
@@ -38,7 +39,7 @@ def move(
     A rollback finds its own probe, and a deletion has none. A refusal has written nothing, so the
     caller's transaction can go on.
     """
-    _lock(session, name)
+    lock_name(session, "alias", name)
     current = target(session, name)
     if expected not in (ANYTHING, current):
         now = f"points at {current}" if current else "does not exist"
@@ -50,13 +51,15 @@ def move(
     if action == "rollback":
         earlier = _earlier(session, name, current)
         probe_id, undone = earlier.probe_id, HistoryRecord.id >= earlier.id
-        session.execute(delete(HistoryRecord).filter_by(alias=name).where(undone))
     if probe_id == current:
         return []
-    found = []
-    if current and probe_id:
-        found = differences(probes.get_card(session, current), probes.get_card(session, probe_id))
-        if action != "rollback":
+    card, found = probes.get_card(session, probe_id) if probe_id else None, []
+    needs.check_alias(session, name, card)
+    if current and card:
+        found = differences(probes.get_card(session, current), card)
+        if action == "rollback":
+            session.execute(delete(HistoryRecord).filter_by(alias=name).where(undone))
+        else:
             session.add(HistoryRecord(alias=name, probe_id=current))
 
     at = utc_now()
@@ -72,15 +75,6 @@ def move(
 
 def moved_though(name: str, doubt: Notice) -> Notice:
     return notice(doubt.code, f"{quote(name)} moved, though {doubt.message}")
-
-
-def _lock(session: Session, name: str) -> None:
-    """Until the commit. It is on the name, since a new alias has no row to lock."""
-    if session.get_bind().dialect.name == "postgresql":
-        keys = func.hashtext("probeserve.alias"), func.hashtext(name)
-        session.execute(select(func.pg_advisory_xact_lock(*keys)))
-    else:  # any write locks the whole of SQLite
-        session.execute(update(AliasRecord).where(false()).values(name=name))
 
 
 def _earlier(session: Session, name: str, current: str | None) -> HistoryRecord:

@@ -1,18 +1,30 @@
 """Column types and values that behave the same on SQLite and Postgres."""
 
 import secrets
-import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import DateTime, Dialect, Double, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+_TIME_DIGITS = 14
+
 
 def new_id(prefix: str) -> str:
     """Ids sort by time of creation, so an id is also a page cursor."""
-    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+    return first_id_at(prefix, utc_now()) + secrets.token_hex(6)
+
+
+def first_id_at(prefix: str, moment: datetime) -> str:
+    """It sorts before every id from that moment on."""
+    microseconds = min(max((moment - _EPOCH) // _MICROSECOND, 0), 16**_TIME_DIGITS - 1)
+    return f"{prefix}_{microseconds:0{_TIME_DIGITS}x}"
+
+
+def time_of(made_id: str) -> datetime:
+    return _EPOCH + int(made_id.rpartition("_")[2][:_TIME_DIGITS], 16) * _MICROSECOND
 
 
 def utc_now() -> datetime:

@@ -2,13 +2,26 @@
 
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    false,
+    func,
+    inspect,
+    make_url,
+    select,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
 from probeserve.errors import Unavailable
 from schemas.settings import Settings
-from store.tables import Base
+from store.tables import AliasRecord, Base
 
 Database = sessionmaker[Session]
 
@@ -48,6 +61,7 @@ def _sqlite(url: URL) -> Engine:
         # FULL: a job answered with 202 must outlive a power cut.
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA secure_delete=ON")  # or an expired text would stay in the file
 
     return engine
 
@@ -76,10 +90,24 @@ def open_database(settings: Settings) -> Database:
     return sessionmaker(open_engine(settings), expire_on_commit=False)
 
 
-def upsert(session: Session, table: type[Base], updating: list[str], **values: Any) -> None:
+def lock_name(session: Session, kind: str, name: str) -> None:
+    """Until the commit. It is on the name, since a new thing has no row to lock."""
+    if session.get_bind().dialect.name == "postgresql":
+        keys = func.hashtext(f"probeserve.{kind}"), func.hashtext(name)
+        session.execute(select(func.pg_advisory_xact_lock(*keys)))
+    else:  # any write locks the whole of SQLite
+        session.execute(update(AliasRecord).where(false()).values(name=name))
+
+
+def insert_for(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """One that can say what to do on a conflict."""
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    return dialect.insert(table)
+
+
+def upsert(session: Session, table: type[Base], updating: list[str], **values: Any) -> None:
     key = [column.name for column in inspect(table).primary_key]
-    statement = dialect.insert(table).values(values)
+    statement = insert_for(session, table).values(values)
     changes = {name: values[name] for name in updating}
     session.execute(statement.on_conflict_do_update(index_elements=key, set_=changes))
 

@@ -31,7 +31,10 @@ def settle(session: Session, job_id: str, offer: Offer) -> None:
     """Call last in the transaction in which the job succeeds."""
     promotion, warnings = offer.verdict, list[Notice]()
     if promotion.moved:
-        promotion, warnings = _move(session, job_id, offer)
+        try:
+            promotion, warnings = _move(session, job_id, offer)
+        except Conflict as refusal:  # a guard could not use the probe
+            promotion = Promotion(moved=False, reason=refusal.message)
     if not promotion.moved:
         message = f"{quote(offer.alias)} stays as it was: {promotion.reason}"
         warnings = [notice("alias_not_moved", message)]
@@ -46,7 +49,9 @@ def _move(session: Session, job_id: str, offer: Offer) -> tuple[Promotion, list[
     try:
         _refuse_if_touched(session, offer)
         warnings = move(expected=offer.expected)
-    except Conflict:
+    except Conflict as refusal:
+        if refusal.code != "alias_moved":
+            raise
         current = aliases.target(session, offer.alias)
         change = f"moved during the job, to {current}" if current else "deleted during the job"
         if not offer.overrides:

@@ -256,6 +256,83 @@ class RankingRecord(_OfAProject, Base):
     findings: Mapped[Object]
 
 
+class GuardRecord(Base):
+    __tablename__ = "guards"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    # Its log is kept under this, so that a later guard of the same name starts with none.
+    id: Mapped[str] = mapped_column(unique=True, index=True)
+    version: Mapped[int]
+    policy: Mapped[Object]
+    created_at: Mapped[datetime]
+    updated_at: Mapped[datetime]
+
+
+class GuardProbeRecord(Base):
+    """A probe or an alias that a guard's rules name. The foreign keys stop its deletion."""
+
+    __tablename__ = "guard_probes"
+
+    guard: Mapped[str] = mapped_column(
+        ForeignKey("guards.name", ondelete="CASCADE"), primary_key=True
+    )
+    name: Mapped[str] = mapped_column(primary_key=True)
+    probe_id: Mapped[str | None] = mapped_column(ForeignKey("probes.id"))
+    alias: Mapped[str | None] = mapped_column(ForeignKey("aliases.name"))
+
+
+class OutcomeRecord(Base):
+    """A log has no foreign key to its guard, since it is too large to go in one transaction."""
+
+    __tablename__ = "guard_outcomes"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    guard_id: Mapped[str] = mapped_column(index=True)
+    outcome: Mapped[Object]
+
+
+class CountRecord(Base):
+    __tablename__ = "guard_counts"
+
+    guard_id: Mapped[str] = mapped_column(primary_key=True)
+    minute: Mapped[int] = mapped_column(primary_key=True)  # since 1970
+    outcome_id: Mapped[str] = mapped_column(primary_key=True, index=True)
+    num_checks: Mapped[int]
+    num_unlogged: Mapped[int]
+
+
+class DecisionRecord(Base):
+    __tablename__ = "decisions"
+    __table_args__ = (Index(None, "guard_id", "id"), Index(None, "outcome_id", "id"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)  # it holds the time
+    guard_id: Mapped[str]
+    outcome_id: Mapped[str]
+    stream: Mapped[str | None] = mapped_column(index=True)
+    scores: Mapped[Objects]  # a `RuleScore` for each of the outcome's rules
+    details: Mapped[Object]  # its metadata and warnings
+    text: Mapped[str | None]
+    messages: Mapped[Objects | None]
+    sampling_rate: Mapped[float]
+    outcome: Mapped[OutcomeRecord] = relationship(
+        primaryjoin="foreign(DecisionRecord.outcome_id) == OutcomeRecord.id",
+        lazy="selectin",
+        viewonly=True,
+    )
+
+
+class MetadataRecord(Base):
+    """One key and value of a decision's metadata, to find it by."""
+
+    __tablename__ = "decision_metadata"
+    __table_args__ = (Index(None, "digest", "decision_id"),)
+
+    decision_id: Mapped[str] = mapped_column(
+        ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True
+    )
+    digest: Mapped[str] = mapped_column(primary_key=True)
+
+
 class ModelRecord(Base):
     """What a worker last loaded under this name, so that the API can check requests."""
 

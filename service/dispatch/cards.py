@@ -1,20 +1,18 @@
 """From the names in a request to the cards of probes that can be scored together."""
 
-import asyncio
 import threading
 from collections.abc import Sequence
 
 from cachetools import LRUCache, cached
-from fastapi.concurrency import run_in_threadpool
 
 from planning.calibrations import signs_in
 from probeserve.errors import InvalidInput
 from schemas.probes import ProbeCard
+from service.dispatch.look_ups import SharedLookUps
 from store import probes
 from store.database import Database
 
 Names = tuple[str, ...]
-LookUps = dict[Names, asyncio.Task[dict[str, ProbeCard]]]
 
 
 class Cards:
@@ -22,10 +20,9 @@ class Cards:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._by_id = cached(LRUCache(1024), lock=threading.Lock())(self._read)
+        self.by_id = cached(LRUCache(1024), lock=threading.Lock())(self._read)
         self.signs = cached(LRUCache(1024), lock=threading.Lock())(self._read_signs)
-        self._waiting: LookUps = {}
-        self._running: LookUps = {}
+        self.find_together = SharedLookUps[Names, dict[str, ProbeCard]](self.find).get
 
     def find(self, names: Sequence[str]) -> dict[str, ProbeCard]:
         with self._database() as session:
@@ -34,26 +31,11 @@ class Cards:
         for at, name in enumerate(names):
             if name not in ids:
                 raise probes.not_found(name, f"probes[{at}]")
-            cards[name] = card = self._by_id(ids[name])
+            cards[name] = card = self.by_id(ids[name])
             if card.model != (first := cards[names[0]].model):
                 reason = f"one request reads one model; received {first} and {card.model}"
                 raise InvalidInput("models_differ", reason).at(f"probes[{at}]")
         return cards
-
-    async def find_together(self, names: Names) -> dict[str, ProbeCard]:
-        """Concurrent callers share a look-up, but never one that began before they asked."""
-        if names not in self._waiting:
-            self._waiting[names] = asyncio.create_task(self._find_next(names))
-        return await asyncio.shield(self._waiting[names])
-
-    async def _find_next(self, names: Names) -> dict[str, ProbeCard]:
-        if earlier := self._running.get(names):
-            await asyncio.wait([earlier])
-        self._running[names] = self._waiting.pop(names)
-        try:
-            return await run_in_threadpool(self.find, names)
-        finally:
-            del self._running[names]
 
     def _read(self, probe_id: str) -> ProbeCard:
         with self._database() as session:

@@ -22,6 +22,12 @@ class Cost(NamedTuple):
         of_probes = sum(map(count_explanations, cards)) / 4 if explain else len(cards) / 64
         return cls(len(handlings) + of_probes, sum(map(_per_prediction, cards)))
 
+    @classmethod
+    def of_rules(cls, cards: Collection[ProbeCard]) -> "Cost":
+        """A guard's rules share the pass whatever their roles."""
+        num_passes = len({card.max_tokens for card in cards})
+        return cls(num_passes + len(cards) / 64, sum(map(_per_prediction, cards)))
+
 
 def count_explanations(card: ProbeCard) -> int:
     return max(len(card.head.categories), 1)

@@ -15,7 +15,10 @@ from schemas.settings import Settings
 from service.http.errors import reply
 
 PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/(\w+/)?[\w.-]+)?")
-_SCORING = re.compile(r"/v1/(score|moderations|probes/[^/]+/predict)")
+_LITELLM = re.compile(r"/v1/guards/[^/]+/beta/litellm_basic_guardrail_api")
+_SCORING = re.compile(
+    rf"/v1/(score|moderations|probes/[^/]+/predict|guards/[^/]+/check)|{_LITELLM.pattern}"
+)
 _CALLER = "probeserve.caller"
 
 
@@ -52,7 +55,9 @@ class Access:
         if PUBLIC.fullmatch(scope["path"]):
             return
         scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if "x-api-key" in headers and _LITELLM.fullmatch(scope["path"]):
+            key = headers["x-api-key"]
+        elif scheme.lower() != "bearer":
             raise Unauthorized("key_missing", "send the header Authorization: Bearer KEY")
         scope[_CALLER] = hashlib.blake2b(key.strip().encode(), digest_size=16).hexdigest()
         if _is_among(key, self._settings.api_keys):
@@ -60,7 +65,9 @@ class Access:
         if not _is_among(key, self._settings.score_keys):
             raise Unauthorized("key_unknown", "this key is not one of the service's")
         if scope["method"] != "POST" or not _SCORING.fullmatch(scope["path"]):
-            reason = "this key may only call /v1/score, /predict and /v1/moderations"
+            reason = (
+                "this key may only call /v1/score, /predict, /v1/moderations and a guard's check"
+            )
             raise Forbidden("key_only_scores", reason)
 
     def _check_origin(self, headers: Headers) -> None:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from schemas.batches import BatchReply
+from schemas.decisions import Outcome
 from schemas.scoring import TextResult
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
@@ -17,18 +18,44 @@ class _RecentCounter:
     def __init__(self, counter: Counter) -> None:
         self._counter, self._series = counter, OrderedDict[tuple[str, ...], None]()
 
-    def inc(self, *labels: str) -> None:
-        self._counter.labels(*labels).inc()
+    def inc(self, *labels: str, amount: int = 1) -> None:
+        self._counter.labels(*labels).inc(amount)
         self._series[labels] = None
         self._series.move_to_end(labels)
         if len(self._series) > _MOST_SERIES:
             self._counter.remove(*self._series.popitem(last=False)[0])
 
 
+class GuardMetrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        def counter(name: str, meaning: str, *labels: str) -> _RecentCounter:
+            named = f"probeserve_guard_{name}"
+            return _RecentCounter(Counter(named, meaning, ["guard", *labels], registry=registry))
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"probeserve_guard_{name}", meaning, labels, registry=registry)
+
+        self._checks = counter("checks", "Checks answered.", "action")
+        self._failures = counter("rule_failures", "Rules that were not scored.", "probe", "code")
+        self.unlogged = counter("decisions_unlogged", "Decisions that could not be written.")
+        self.queued = gauge("decisions_queued", "Decisions that wait to be written.")
+        rule = ("guard", "probe", "roles", "action")
+        self.flag_rate = gauge("flag_rate", "Of the checks that a rule scored.", *rule, "window")
+        self.calibrated_rate = gauge("calibrated_rate", "What its threshold was set for.", *rule)
+        self.drift = gauge("drift", "1 if the two rates clearly differ.", *rule, "window")
+
+    def record(self, guard: str, outcome: Outcome) -> None:
+        self._checks.inc(guard, outcome.action)
+        for one in outcome.rules:
+            if one.error:
+                self._failures.inc(guard, one.rule.probe, one.error)
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        self.guards = GuardMetrics(registry)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"probeserve_{name}", meaning, labels, registry=registry)

@@ -14,6 +14,9 @@ from service.dispatch.cards import Cards
 from service.dispatch.dispatcher import Dispatcher
 from service.dispatch.rankers import Rankers
 from service.dispatch.waiters import Waiters
+from service.guarding.checker import Checker
+from service.guarding.log import DecisionLog
+from service.guarding.policies import Policies
 from service.http.metrics import Metrics
 from service.uploads.readers import Readers
 from store.database import Database
@@ -34,6 +37,9 @@ class Deployment:
         self.batchers = {name: Batcher(dispatcher, name, settings, self.metrics) for name in models}
         self.waiters, self.readers = Waiters(database, settings.max_waiters), Readers(settings)
         self.rankers = Rankers(database, settings)
+        self.policies = Policies(database, self.cards)
+        self.decision_log = DecisionLog(database, self.metrics, settings.decision_queue_mb << 20)
+        self.checker = Checker(settings, self.batchers, self.decision_log, self.off_loop)
         self.metrics.waiters.set_function(lambda: len(self.waiters))
         self._heavy_threads = CapacityLimiter(_HEAVY_THREADS)
 

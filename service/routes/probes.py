@@ -8,6 +8,7 @@ from schemas.probes import ProbeCard
 from service.http.paging import Paging
 from service.routes.context import Context
 from store import aliases, jobs, probes
+from store.guards import needs
 from store.tables import ProbeRecord
 
 router = APIRouter(prefix="/v1/probes", tags=["probes"])
@@ -31,7 +32,7 @@ def get_probe(probe: Name, context: Context) -> ProbeCard:
 
 @router.delete("/{probe}", status_code=204)
 def delete_probe(probe: Name, context: Context) -> None:
-    """Refused while an alias points at the probe, or a job needs it."""
+    """Refused while an alias points at the probe, or a job or a guard needs it."""
     probe_id = get_probe(probe, context).id
     try:
         with context.database.begin() as session:
@@ -39,5 +40,9 @@ def delete_probe(probe: Name, context: Context) -> None:
     except IntegrityError:
         with context.database() as session:
             names = aliases.pointing_at(session, probe_id)
+            guards = needs.guards_using(session, probe_id)
+        if guards:
+            reason = f"the guards {quote(guards)} use {probe_id}; change or delete them first"
+            raise Conflict("probe_in_use", reason) from None
         reason = f"the aliases {quote(names)} point at {probe_id}; move or delete them first"
         raise Conflict("probe_has_alias", reason) from None

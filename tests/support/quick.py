@@ -14,6 +14,8 @@ _PATHS = (
     "tests/service/routes/test_activations.py",
     "tests/service/routes/test_categories.py",
     "tests/service/routes/test_doubts.py",
+    "tests/service/routes/test_decisions.py",
+    "tests/service/routes/test_guards.py",
     "tests/service/routes/test_labelling.py",
     "tests/service/routes/test_monitors.py",
     "tests/service/routes/test_project_training.py",

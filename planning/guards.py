@@ -1,0 +1,69 @@
+"""What a guard's rules mean with their present probes, and what its owner should know of them."""
+
+from collections.abc import Iterator, Mapping
+
+from probeserve.errors import quote
+from schemas.base import Notice, notice
+from schemas.decisions import Calibrated, ResolvedRule
+from schemas.guards import GuardPolicy, GuardRule
+from schemas.probes import ProbeCard
+
+# Real positives add flags, and one conversation is checked many times. So a small gap says little.
+DRIFT_FACTOR = 2
+
+
+def resolve(rule: GuardRule, card: ProbeCard) -> ResolvedRule:
+    roles = rule.roles or card.roles
+    return ResolvedRule(
+        probe=rule.probe,
+        probe_id=card.id,
+        roles=tuple(sorted(set(roles))) if roles else None,
+        action=rule.action,
+        task=card.task,
+        labels=tuple(card.labels),
+        sought=tuple(card.sought),
+        calibrated=_calibrated(card),
+    )
+
+
+def _calibrated(card: ProbeCard) -> Calibrated | None:
+    """Any category flags, so their joint rate lies between the largest and the sum."""
+    rates, lows, highs = [], [], []
+    for threshold in card.all_thresholds:
+        rate = threshold.target_fpr if threshold.expected_fpr is None else threshold.expected_fpr
+        if rate is None:
+            return None
+        low, high = threshold.fpr_interval or (rate, rate)
+        rates.append(rate)
+        lows.append(min(low, rate / DRIFT_FACTOR))
+        highs.append(max(high, rate * DRIFT_FACTOR))
+    if not rates:
+        return None
+    return Calibrated(rate=min(sum(rates), 1), usual=(max(lows), min(sum(highs), 1)))
+
+
+def warnings(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[Notice]:
+    if names := [name for name, card in cards.items() if not card.all_thresholds]:
+        fact = f"{quote(names)} have no threshold, so they flag whenever their label is likelier"
+        yield notice("no_threshold", f"{fact}; calibrate them on harmless traffic")
+    if names := [name for name, card in cards.items() if not card.spec.never_falls]:
+        fact = f"more text can lower the scores of {quote(names)}"
+        effect = "a long conversation or stream can hide a passage from them"
+        yield notice("score_can_fall", f"{fact}, so {effect}; train them as monitors")
+    if names := [
+        rule.probe for rule in policy.rules if _reads_other_roles(rule, cards[rule.probe])
+    ]:
+        fact = f"{quote(names)} read other roles here than their thresholds were set on"
+        yield notice("roles_differ", f"{fact}; watch the flag rate, or calibrate with these roles")
+    windows = {(card.model, card.max_tokens) for card in cards.values()}
+    if len(windows) > len({model for model, _ in windows}):
+        lengths = sorted({length for _, length in windows})
+        fact = f"the probes read windows of {quote(lengths)} tokens"
+        yield notice("windows_differ", f"{fact}, so a longer text is read once for each length")
+    if policy.log.sample and policy.log.texts != "flagged":
+        fact = f"`sample` has no effect while `texts` is {quote(policy.log.texts)}"
+        yield notice("sample_ignored", fact)
+
+
+def _reads_other_roles(rule: GuardRule, card: ProbeCard) -> bool:
+    return bool(rule.roles and card.roles and set(rule.roles) != set(card.roles))

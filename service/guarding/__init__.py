@@ -1,0 +1,1 @@
+"""Checking texts against a guard, and keeping its log and its stats."""

@@ -1,0 +1,163 @@
+"""A guard's stats, from its counts. Their cost does not depend on the number of decisions."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from sqlalchemy.orm import Session
+
+from probeserve.errors import quote
+from schemas.base import Notice, notice
+from schemas.decisions import Outcome, ResolvedRule
+from schemas.estimates import Share
+from schemas.guard_stats import (
+    CheckPoint,
+    Disagreement,
+    GuardStats,
+    RuleKey,
+    RulePoint,
+    RuleStats,
+)
+from service.guarding.drift import drift_of, drift_warning, rate_interval
+from service.guarding.policies import ResolvedGuard
+from store.guards import counts
+from store.guards.counts import Count
+
+HOUR, DAY = 60, 1440  # in minutes
+_STEPS = (1, 5, 15, HOUR, 6 * HOUR, DAY, 7 * DAY)
+_MOST_POINTS = 200
+_LAST_MINUTE = 1 << 30  # in the year 4011
+
+Statuses = Counter[str]
+
+
+def minute_of(moment: datetime) -> int:
+    return min(max(math.floor(moment.timestamp() / 60), 0), _LAST_MINUTE)
+
+
+def stats_of(
+    session: Session, guard: ResolvedGuard, since: datetime, until: datetime
+) -> GuardStats:
+    start = minute_of(since)
+    stop = minute_of(until) + bool(until.second or until.microsecond)
+    step = next((step for step in _STEPS if stop - start <= step * _MOST_POINTS), _STEPS[-1])
+    found = counts.read(session, guard.current.id, range(start, stop, step))
+    by_step = defaultdict[int, Counter[str]](Counter)
+    for count in found:
+        by_step[count.minute].update(_checks(count))
+    stats = GuardStats(
+        since=_time(start),
+        until=_time(stop),
+        step_seconds=60 * step,
+        series=[CheckPoint(start=_time(minute), **own) for minute, own in by_step.items()],
+        rules=_rules(guard, found),
+        disagreements=_disagreements(found),
+        warnings=[],
+        **sum(by_step.values(), Counter[str]()),
+    )
+    last_hour = rules_between(session, guard, max(start, stop - HOUR), stop)
+    stats.warnings = list(_warnings(stats, last_hour))
+    return stats
+
+
+def rules_between(session: Session, guard: ResolvedGuard, start: int, stop: int) -> list[RuleStats]:
+    """Of the rules that the guard has now."""
+    found = counts.read(session, guard.current.id, range(start, stop, DAY))
+    return [rule for rule in _rules(guard, found) if rule.is_current]
+
+
+def _time(minute: int) -> datetime:
+    return datetime.fromtimestamp(60 * minute, UTC)
+
+
+def _checks(count: Count) -> dict[str, int]:
+    outcome, size = count.outcome, count.num_checks
+    return {
+        "num_checks": size,
+        "num_blocked": size * (outcome.action == "block"),
+        "num_flagged": size * (outcome.num_flags > 0),
+        "num_failed": size * outcome.has_failed,
+        "num_unlogged": count.num_unlogged,
+    }
+
+
+def _rules(guard: ResolvedGuard, found: list[Count]) -> list[RuleStats]:
+    """The present rules first, in their order."""
+    by_rule = {rule: defaultdict[int, Statuses](Counter) for rule in guard.rules}
+    for count in found:
+        for one in set(count.outcome.rules):  # a guard may have one rule twice
+            by_step = by_rule.setdefault(one.rule, defaultdict(Counter))
+            by_step[count.minute][one.status] += count.num_checks
+    return [_rule(rule, by_step, rule in guard.rules) for rule, by_step in by_rule.items()]
+
+
+def _rule(rule: ResolvedRule, by_step: dict[int, Statuses], is_current: bool) -> RuleStats:
+    total = sum(by_step.values(), Statuses())
+    hits, count = total["flagged"], _num_scored(total)
+    series = [
+        RulePoint(
+            start=_time(minute),
+            num_scored=size,
+            num_flagged=own["flagged"],
+            flag_rate=own["flagged"] / size,
+        )
+        for minute, own in by_step.items()
+        if (size := _num_scored(own))
+    ]
+    return RuleStats(
+        **dict(_key(rule)),
+        is_current=is_current,
+        num_scored=count,
+        num_flagged=hits,
+        num_failed=total["failed"],
+        flag_rate=Share(value=hits / count, interval=rate_interval(hits, count)) if count else None,
+        calibrated=rule.calibrated,
+        drift=drift_of(hits, count, rule.calibrated),
+        series=series,
+    )
+
+
+def _num_scored(statuses: Statuses) -> int:
+    return statuses["passed"] + statuses["flagged"]
+
+
+def _key(rule: ResolvedRule) -> RuleKey:
+    return RuleKey.model_validate(rule, from_attributes=True)
+
+
+def _disagreements(found: list[Count]) -> list[Disagreement]:
+    by_outcome = Counter[Outcome]()
+    for count in found:
+        by_outcome[count.outcome] += count.num_checks
+    by_pair = defaultdict[tuple[ResolvedRule, ResolvedRule], Counter[tuple[str, str]]](Counter)
+    for outcome, size in by_outcome.items():
+        for shadow, live in dict.fromkeys(outcome.compared()):
+            by_pair[shadow.rule, live.rule][shadow.status, live.status] += size
+    return [
+        Disagreement(
+            shadow=_key(shadow),
+            live=_key(live),
+            num_compared=own.total(),
+            num_both=own["flagged", "flagged"],
+            num_only_shadow=own["flagged", "passed"],
+            num_only_live=own["passed", "flagged"],
+        )
+        for (shadow, live), own in by_pair.items()
+    ]
+
+
+def _warnings(stats: GuardStats, last_hour: list[RuleStats]) -> Iterator[Notice]:
+    """A sudden change shows in the last hour long before it shows in a week."""
+    current = [rule for rule in stats.rules if rule.is_current]
+    for rule, latest in zip(current, last_hour, strict=True):
+        if rule.drift:
+            yield drift_warning(rule, "in this period")
+        if latest.drift not in (None, rule.drift):
+            yield drift_warning(latest, "in the period's last hour")
+        if rule.num_failed:
+            fact = f"{quote(rule.probe)} failed in {rule.num_failed} checks"
+            yield notice("rule_failed", f"{fact}; the decisions that failed give the causes")
+    if stats.num_unlogged:
+        fact = f"{stats.num_unlogged} decisions are counted here, but could not be written"
+        yield notice("decisions_unlogged", f"{fact} to the log")

@@ -1,0 +1,98 @@
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+
+from planning import guards
+from planning.calibrations import untrained_for
+from probeserve.errors import Conflict, InvalidInput
+from probeserve.probes.signs import only_rises
+from schemas.base import Name, Page
+from schemas.guards import CheckReply, CheckRequest, Guard, GuardName, GuardUpdate
+from schemas.probes import ProbeCard
+from service.guarding.checker import Check
+from service.http.access import caller_of
+from service.http.bodies import LARGE_BYTES, BoundedRoute
+from service.http.hangups import while_connected
+from service.http.paging import Paging
+from service.routes.context import Context, Deployment
+from service.routes.submissions import check_loaded
+from store import probes
+from store.guards import erasing, needs, records
+from store.tables import GuardRecord
+
+router = APIRouter(prefix="/v1/guards", tags=["guards"], route_class=BoundedRoute)
+
+
+@router.put("/{name}")
+def set_guard(name: GuardName, body: GuardUpdate, context: Context) -> Guard:
+    """Make a guard, or replace its whole policy. Its log stays."""
+    probe_ids = {}
+    for at, rule in enumerate(body.rules):
+        probe_ids[rule.probe] = _usable_card(context, rule.probe, f"rules[{at}].probe").id
+    try:
+        with context.database.begin() as session:
+            records.put(session, name, body, probe_ids, body.expected_version)
+    except IntegrityError:
+        raise Conflict("probe_not_found", "one of the probes has just been deleted") from None
+    return get_guard(name, context)
+
+
+@router.get("")
+def list_guards(page: Paging, context: Context) -> Page[Guard]:
+    """By name."""
+    return page.read(context, select(GuardRecord), GuardRecord.name, lambda r: _show(r, context))
+
+
+@router.get("/{name}")
+def get_guard(name: Name, context: Context) -> Guard:
+    with context.database() as session:
+        record = records.get(session, name)
+    return _show(record, context)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_guard(name: Name, context: Context) -> None:
+    """Its decisions and stats go with it."""
+    with context.database.begin() as session:
+        guard_id = records.remove(session, name)
+    erasing.erase_some_of_log(context.database, guard_id)
+
+
+@router.post("/{name}/check", response_model=CheckReply)
+async def check(name: Name, body: CheckRequest, request: Request, context: Context) -> Response:
+    """Say whether to allow a text or a conversation, and log the decision."""
+    is_large = len(await request.body()) >= LARGE_BYTES
+    asked = Check(body.sent, caller_of(request.scope), body.metadata, body.stream, is_large)
+    with while_connected(request):
+        guard = await context.policies.find_together(name)
+        reply = await context.checker.check(guard, asked)
+    return Response(reply.model_dump_json(exclude_none=True), media_type="application/json")
+
+
+def _usable_card(context: Deployment, name: str, field: str) -> ProbeCard:
+    with context.database() as session:
+        card = probes.get_card(session, name, field)
+        check_loaded(session, card, field)
+    signs = context.cards.signs(card.id) if card.spec.never_falls else None
+    try:
+        context.settings.source(card.model)
+        needs.check_flags(card)
+        for label in card.sought:
+            if signs and not only_rises(card.head, label, signs):
+                raise untrained_for(label, card)
+    except InvalidInput as error:
+        raise InvalidInput(error.code, error.message).at(field) from None
+    return card
+
+
+def _show(record: GuardRecord, context: Deployment) -> Guard:
+    guard = context.policies.find(record.name)
+    return Guard(
+        name=guard.name,
+        version=guard.current.version,
+        probes=guard.current.probe_ids,
+        warnings=list(guards.warnings(guard.policy, guard.cards)),
+        created_at=record.created_at,
+        updated_at=record.updated_at,
+        **dict(guard.policy),
+    )

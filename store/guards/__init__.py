@@ -1,0 +1,1 @@
+"""Guards, and the log of their decisions."""
