@@ -27,6 +27,7 @@ Database = sessionmaker[Session]
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
+_SQLITE_WAIT_SECONDS = 60
 _NOTICE_DEAD_HOSTS = {
     "connect_timeout": 3,
     "tcp_user_timeout": 10_000,
@@ -54,7 +55,9 @@ def open_engine(settings: Settings) -> Engine:
 
 
 def _sqlite(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
+    engine = create_engine(
+        url, connect_args={"timeout": _SQLITE_WAIT_SECONDS}, hide_parameters=True
+    )
 
     @event.listens_for(engine, "connect")
     def _set_up(connection: Any, _: Any) -> None:
@@ -88,6 +91,17 @@ def _postgres(url: URL, settings: Settings) -> Engine:
 
 def open_database(settings: Settings) -> Database:
     return sessionmaker(open_engine(settings), expire_on_commit=False)
+
+
+def empty_journal(database: Database) -> None:
+    """SQLite's journal holds copies of deleted rows. It stays if someone is reading it now."""
+    if (engine := engine_of(database)).dialect.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200")  # writers wait meanwhile
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _SQLITE_WAIT_SECONDS}")
 
 
 def lock_name(session: Session, kind: str, name: str) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from schemas.guards import Scalar
-from store.database import Database
+from store.database import Database, empty_journal
 from store.guards.decisions import oldest_kept, with_metadata
 from store.guards.records import lock_log, policy_of
 from store.tables import CountRecord, DecisionRecord, GuardRecord, OutcomeRecord
@@ -21,9 +21,7 @@ def erase_matching(database: Database, guard_id: str, metadata: Mapping[str, Sca
     total = 0
     while True:
         started = time.monotonic()
-        with database.begin() as session:
-            count = _erase_some(session, guard_id, *with_metadata(guard_id, metadata))
-        total += count
+        total += (count := _erase_some(database, guard_id, *with_metadata(guard_id, metadata)))
         if count < _ROWS_AT_ONCE:
             return total
         time.sleep(time.monotonic() - started)  # or other writers to SQLite would get no turn
@@ -31,9 +29,9 @@ def erase_matching(database: Database, guard_id: str, metadata: Mapping[str, Sca
 
 def erase_some_of_log(database: Database, guard_id: str) -> bool:
     """Of a deleted guard. Says whether more is left, as its outcomes show to `expire_some`."""
+    if _erase_some(database, guard_id) == _ROWS_AT_ONCE:
+        return True
     with database.begin() as session:
-        if _erase_some(session, guard_id) == _ROWS_AT_ONCE:
-            return True
         session.execute(delete(CountRecord).filter_by(guard_id=guard_id))
         session.execute(delete(OutcomeRecord).filter_by(guard_id=guard_id))
     return False
@@ -52,20 +50,23 @@ def expire_some(database: Database) -> bool:
 
 
 def _expire_some(database: Database, guard: GuardRecord) -> bool:
+    if _erase_some(database, guard.id, DecisionRecord.id < oldest_kept(guard)) == _ROWS_AT_ONCE:
+        return True
     with database.begin() as session:
-        if _erase_some(session, guard.id, DecisionRecord.id < oldest_kept(guard)) == _ROWS_AT_ONCE:
-            return True
         _expire_counts(session, guard)
     return False
 
 
-def _erase_some(session: Session, guard_id: str, *conditions: ColumnElement[bool]) -> int:
+def _erase_some(database: Database, guard_id: str, *conditions: ColumnElement[bool]) -> int:
     """Looks before it writes, since there is usually nothing, and a write locks all of SQLite."""
     oldest = select(DecisionRecord.id).filter_by(guard_id=guard_id).where(*conditions)
-    ids = session.scalars(oldest.order_by(DecisionRecord.id).limit(_ROWS_AT_ONCE)).all()
-    if ids:
-        lock_log(session, guard_id)
-        session.connection().execute(delete(DecisionRecord).where(DecisionRecord.id.in_(ids)))
+    with database.begin() as session:
+        ids = session.scalars(oldest.order_by(DecisionRecord.id).limit(_ROWS_AT_ONCE)).all()
+        if ids:
+            lock_log(session, guard_id)
+            session.connection().execute(delete(DecisionRecord).where(DecisionRecord.id.in_(ids)))
+    if 0 < len(ids) < _ROWS_AT_ONCE:
+        empty_journal(database)
     return len(ids)
 
 

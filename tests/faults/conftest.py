@@ -16,6 +16,7 @@ def cluster(tmp_path_factory, tiny_folder, own_postgres):
     """A deployment to break, apart from the one that other tests share."""
     folder = tmp_path_factory.mktemp("faults")
     settings = {"lease_seconds": 4, "max_queued_texts": 99, "batch_tokens": 256}
+    settings |= {"decision_queue_mb": 1}
     with Deployment(
         folder, [tiny_folder("llama")], own_postgres, forked=True, **settings
     ) as deployment:

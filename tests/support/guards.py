@@ -2,8 +2,16 @@
 
 import itertools
 import random
+import secrets
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
+from schemas.settings import Settings
+from store.columns import first_id_at
+from store.database import engine_of, open_database
+from store.guards import decisions as log
+from store.guards import records
+from store.guards.writing import Batch, Entry, write
 from tests.support.api import ok
 from tests.support.needles import monitor_rows, turn
 
@@ -54,3 +62,26 @@ def decisions(api, guard, **filters):
 
 def stats(api, guard, **period):
     return ok(api.get(f"/v1/guards/{guard}/stats", params=period))
+
+
+def copy_decision(database, guard, decision_id, moments, metadata=lambda at: {}):
+    """Writes it again at each moment, as the service would have."""
+    with database.begin() as session:
+        record = log.get(session, records.get(session, guard), decision_id)
+        outcome, content = log.outcome_of(record), record.text or record.messages
+        ids = (first_id_at(log.ID_PREFIX, moment) + secrets.token_hex(6) for moment in moments)
+        entries = [
+            Entry(
+                key, outcome, None, record.scores, metadata(at), [], content, record.sampling_rate
+            )
+            for at, key in enumerate(ids)
+        ]
+        write(session, record.guard_id, Batch(entries))
+
+
+@contextmanager
+def database_of(deployment):
+    known = {key: deployment.settings.get(key) for key in ("data_dir", "database_url")}
+    database = open_database(Settings(**known))
+    yield database
+    engine_of(database).dispose()

@@ -12,7 +12,7 @@ from probeserve.probes.forms.attention import AttentionForm
 from probeserve.probes.forms.rolling import RollingForm
 from probeserve.probes.probe import Probe
 from runtime import heap
-from schemas.batches import ScoreBatch, ScoreItem
+from schemas.batches import RulesItem, ScoreBatch, ScoreItem
 from schemas.settings import Settings
 from tests.support.comparing import assert_holds
 from tests.support.models import WIDTH, save_tiny_model
@@ -216,3 +216,28 @@ def test_freed_memory_is_handed_back_once_the_process_outgrows_its_cache(model, 
         send(scorer, " warm")
         sizes.append(process["megabytes"])
     assert sizes == [520, 540, 505, 525, 545, 505]
+
+
+@pytest.mark.parametrize("max_bytes", [1 << 30, 150_000, 0], ids=["ample", "evicting", "off"])
+def test_a_guard_s_rules_share_one_pass_and_score_as_they_would_alone(load, max_bytes):
+    model = load("llama")
+    together, alone = scorer_of(model, max_bytes), scorer_of(model, 0)
+    rules = [("rolling", ["user"]), ("rolling", ["assistant"]), ("attention", ["user", "system"])]
+    probes, roles = zip(*rules, strict=True)
+    num_unpooled = 0
+    unanswered = [SYSTEM, {"role": "user", "content": "cold " * 90}]
+    answered = [*unanswered, {"role": "assistant", "content": "warm"}]
+    for chats in [[unanswered], [answered], *live_traffic(seed=3, count=25)]:
+        items = [RulesItem(probes=probes, roles_by_probe=roles, content=chat) for chat in chats]
+        reply = together.score(ScoreBatch(items=items))
+        assert reply.work.num_tokens == sum(outcome.num_tokens for outcome in reply.outcomes)
+        for at, (probe, own) in enumerate(rules):
+            expected = send(alone, *chats, probes=[probe], roles=own, on_error="report").outcomes
+            for found, single in zip(reply.outcomes, expected, strict=True):
+                found, single = found.predictions[str(at)], single.predictions[probe]
+                if single.error:
+                    num_unpooled += 1
+                    assert found.error.code == single.error.code
+                else:
+                    assert_holds(found.model_dump(), single.model_dump(), within=1e-4)
+    assert num_unpooled

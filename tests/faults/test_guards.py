@@ -1,0 +1,58 @@
+"""Checks while the log, the database or the worker is away."""
+
+import pytest
+
+from tests.support.api import error_of
+from tests.support.faults import paused
+from tests.support.guards import bad, check, decisions, fine, monitor, new_guard, rule, stats
+from tests.support.processes import eventually
+
+
+def test_checks_go_on_while_the_log_cannot_be_written_and_the_overflow_is_counted(cluster, sql):
+    api = cluster.api
+    guard = new_guard(api, log={"texts": "all"})
+    large = [{"role": "user", "content": fine()}, {"role": "tool", "content": " " * 200_000}]
+    with sql.transaction():
+        sql.execute("LOCK decisions, guard_counts")
+        made = [check(api, guard, large) for _ in range(4)]  # two fill the queue
+        made.append(check(api, guard, bad()))
+        assert [reply["action"] for reply in made] == ["allow"] * 4 + ["block"]
+    eventually(lambda: len(decisions(api, guard)) == 3)
+    found = stats(api, guard)
+    assert (found["num_checks"], found["num_unlogged"]) == (5, 2)
+    assert [warning["code"] for warning in found["warnings"]] == ["decisions_unlogged"]
+    assert api.metric("guard_decisions_unlogged_total", guard=guard) == 2
+
+
+def test_without_the_database_a_guard_holds_as_last_seen_and_its_log_catches_up(
+    cluster, own_postgres
+):
+    api = cluster.api
+    guard = new_guard(api)
+    made = [check(api, guard, fine())]
+    own_postgres.stop()
+    try:
+        made += [check(api, guard, fine()), check(api, guard, bad())]
+        unseen = api.post("/v1/guards/unseen/check", json={"text": fine()})
+    finally:
+        own_postgres.start()
+    assert error_of(unseen, 503)["code"] == "database_unavailable"
+    assert [reply["action"] for reply in made] == ["allow", "allow", "block"]
+    assert [warning["code"] for warning in made[-1]["warnings"]] == ["guard_stale"]
+    eventually(lambda: api.get(f"/v1/guards/{guard}").is_success)
+    assert [one["id"] for one in decisions(api, guard)] == [one["id"] for one in made[::-1]]
+
+
+@pytest.mark.parametrize(
+    ("action", "on_error", "expected"),
+    [("block", "block", "block"), ("block", "allow", "allow"), ("log", "block", "allow")],
+)
+def test_a_stalled_worker_is_a_failure_at_the_guard_s_limit(cluster, action, on_error, expected):
+    api = cluster.api
+    guard = new_guard(api, rule(monitor(api), action), on_error=on_error, timeout_seconds=0.2)
+    with paused(cluster.workers["score"]):
+        reply = check(api, guard, bad())
+    (result,) = reply["rules"]
+    assert (reply["action"], result["status"]) == (expected, "failed")
+    assert result["error"]["code"] == "check_timed_out"
+    assert api.metric("guard_rule_failures_total", guard=guard, code="check_timed_out") == 1
