@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic_core import PydanticCustomError
 
 from probeserve import types
-from probeserve.contents import UNSTORABLE
 from probeserve.errors import ProbeserveError
+from probeserve.shapes.omissions import UNSTORABLE
 
 Item = TypeVar("Item")
 
@@ -89,8 +89,15 @@ class ErrorDetail(BaseModel):
         return cls(code=error.code, message=error.message, field=error.field, advice=error.advice)
 
 
+class RequestError(ErrorDetail):
+    """With the two fields that OpenAI's clients read."""
+
+    type: str = Field(description="The kind of status, such as `invalid_request_error`.")
+    param: str | None = Field(description="The same as `field`.")
+
+
 class ErrorReply(BaseModel):
-    error: ErrorDetail
+    error: RequestError
 
 
 class Page(BaseModel, Generic[Item]):

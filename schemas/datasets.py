@@ -1,6 +1,7 @@
 """Data sets and their rows."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -11,13 +12,19 @@ from pydantic import (
     ConfigDict,
     FailFast,
     Field,
+    ModelWrapValidatorHandler,
     PlainValidator,
+    PrivateAttr,
     TypeAdapter,
+    ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
 
 from probeserve.errors import InvalidInput
+from probeserve.shapes.omissions import Omissions
+from probeserve.shapes.reading import Reading, blamed_on, read_content
 from probeserve.spans import check_span
 from probeserve.types import Split
 from schemas.base import ErrorDetail, Name, Notice, Request, Text, omitted_if, optional
@@ -79,9 +86,25 @@ LabelOrLabels = Annotated[
 ]
 
 
+def _read_row(sent: dict[str, object], max_messages: float) -> tuple[str, Reading] | None:
+    """Which of its fields holds its content, and that content. Pydantic refuses other types."""
+    if isinstance(text := sent.get("text"), str):
+        return "text", read_content(text)
+    if not isinstance(messages := sent.get("messages"), list):
+        return None
+    try:
+        return "messages", read_content(messages, max_messages)
+    except InvalidInput as error:
+        path = (blamed_on(error, "messages").field or "").split(".")
+        problem = PydanticCustomError(error.code, "{why}", {"why": error.reason})
+        raise ValidationError.from_exception_data(
+            "Row", [{"type": problem, "loc": tuple(path), "input": None}]
+        ) from None
+
+
 class Row(Request):
     text: Text | None = None
-    messages: Conversation | None = None
+    messages: Conversation | None = optional("Taken in any shape that scoring takes.")
     label: Label | None = None
     labels: Labels | None = omitted_if(
         None,
@@ -92,6 +115,7 @@ class Row(Request):
     split: Split | None = None
     group: Label | None = optional("A group never straddles a split.")
     span: TextSpan | None = omitted_if(None)
+    _omissions: Omissions | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -99,16 +123,48 @@ class Row(Request):
             raise PydanticCustomError("content_required", "give either text or messages")
         if self.label is not None and self.labels is not None:
             raise PydanticCustomError("labels_conflict", "give either label or labels")
-        if span := plain_span(self.span):
-            try:
-                check_span(self.content, span)
-            except InvalidInput as error:
-                raise PydanticCustomError("span_invalid", "{why}", {"why": error.message}) from None
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _in_our_shape(
+        cls, sent: object, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        """The context is the settings, for what a caller sends."""
+        limit = info.context.max_messages if info.context else math.inf
+        if not (isinstance(sent, dict) and (found := _read_row(sent, limit))):
+            return validate(sent)
+        field, reading = found
+        row = validate(sent | {field: reading.content})
+        if reading.omissions:
+            row._omissions = reading.omissions
+        try:
+            if row.span and (span := reading.span_in_ours(plain_span(row.span))):
+                check_span(row.content, span)
+                row.span = TextSpan.model_validate(span)
+        except InvalidInput as error:
+            raise PydanticCustomError("span_invalid", "{why}", {"why": error.message}) from None
+        return row
 
     @property
     def content(self) -> Content:
         return self.text or self.messages or ""
+
+
+class RowOmissions:
+    """What was left out of a data set's rows."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self._all = Omissions()
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row) -> None:
+        if own := row._omissions:
+            self._all.add(own)
+
+    def notices(self) -> list[Notice]:
+        return [Notice.model_validate(notice) for notice in self._all.notices()]
 
 
 class DatasetCreate(Request):

@@ -6,8 +6,8 @@ from pydantic import BaseModel, BeforeValidator, Discriminator, FailFast, Field,
 from pydantic_core import PydanticCustomError
 
 from probeserve.types import Overflow, Pool
-from schemas.base import Name, Notice, Request, Storable, Text, optional
-from schemas.texts import Conversation, MaxTokens, Offset, Roles, Spans
+from schemas.base import Name, Notice, Request, Storable, optional
+from schemas.texts import MaxTokens, Offset, Roles, SentConversation, Spans
 
 
 def _as_inputs(sent: object) -> object:
@@ -19,7 +19,7 @@ def _as_inputs(sent: object) -> object:
 
 
 _Input = Annotated[
-    Annotated[Text, Tag("text")] | Annotated[Conversation, Tag("messages")],
+    Annotated[str, Tag("text")] | Annotated[SentConversation, Tag("messages")],
     Discriminator(lambda sent: "messages" if isinstance(sent, list) else "text"),
 ]
 
@@ -37,7 +37,7 @@ class Pooling(Request):
 class EmbeddingRequest(Pooling):
     input: Annotated[
         Annotated[list[_Input], FailFast()],
-        BeforeValidator(_as_inputs, json_schema_input_type=str | list[str | Conversation]),
+        BeforeValidator(_as_inputs, json_schema_input_type=str | list[str | SentConversation]),
         Field(min_length=1),
     ]
     spans: Spans = None

@@ -60,6 +60,8 @@ class ServedModel(BaseModel):
     """The fields of `ModelInfo` are null until a worker has loaded the model once."""
 
     name: str
+    id: str = Field(description="The same as `name`, for OpenAI's clients.")
+    object: Literal["model"] = "model"
     default: bool
     workers: WorkerCounts
     worker_details: list[WorkerDetails] = []

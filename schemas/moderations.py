@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, FailFast, Field
 from pydantic_core import PydanticCustomError
 
-from schemas.base import Request, Storable, optional
+from schemas.base import Notice, Request, Storable, omitted_if, optional
 
 
 class TextInput(BaseModel):
@@ -24,7 +24,7 @@ def _as_texts(sent: object) -> object:
 
 class ModerationRequest(Request):
     input: Annotated[
-        Annotated[list[Storable], FailFast()],
+        Annotated[list[str], FailFast()],
         BeforeValidator(_as_texts, json_schema_input_type=str | list[str] | list[TextInput]),
         Field(min_length=1),
     ]
@@ -39,6 +39,7 @@ class Moderation(BaseModel):
     categories: dict[str, bool]
     category_scores: dict[str, float]
     category_applied_input_types: dict[str, list[Literal["text"]]]
+    warnings: list[Notice] = omitted_if([], "Of how the input was read. OpenAI has no such field.")
 
 
 class ModerationReply(BaseModel):

@@ -7,8 +7,8 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.types import OnError, Overflow
-from schemas.base import ErrorDetail, Name, Notice, Request, Storable, Text, optional
-from schemas.texts import Conversation, Roles, Spans
+from schemas.base import ErrorDetail, Name, Notice, Request, optional
+from schemas.texts import Roles, SentConversation, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
 RolesOverride = Annotated[Roles, Field(description="The turns to pool. Default: each probe's own.")]
@@ -16,8 +16,8 @@ RolesOverride = Annotated[Roles, Field(description="The turns to pool. Default: 
 
 class ScoreRequest(Request):
     probes: list[Name] = Field(min_length=1, max_length=1024, fail_fast=True)
-    texts: list[Storable] | None = Field(default=None, min_length=1, fail_fast=True)
-    conversations: list[Conversation] | None = Field(default=None, min_length=1, fail_fast=True)
+    texts: list[str] | None = Field(default=None, min_length=1, fail_fast=True)
+    conversations: list[SentConversation] | None = Field(default=None, min_length=1, fail_fast=True)
     spans: Spans = None
     explain: bool = False
     per_message: bool = Field(default=False, description="Adds a score for each message.")
@@ -72,6 +72,7 @@ class Scores(BaseModel):
 
 class MessageScores(Scores):
     message: int
+    field: str | None = optional("Where this turn begins, in a message that holds several.")
 
 
 class Prediction(Scores):
@@ -125,7 +126,7 @@ class PredictRequest(Request):
     """Hugging Face's text-classification request."""
 
     inputs: Annotated[
-        Annotated[list[Text], FailFast()],
+        Annotated[list[str], FailFast()],
         BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
         Field(min_length=1),
     ]

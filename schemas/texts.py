@@ -1,11 +1,9 @@
 """What a model reads."""
 
 import hashlib
-import math
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
-from pydantic import BeforeValidator, Field, ValidationInfo
-from pydantic_core import PydanticCustomError
+from pydantic import Field, SkipValidation
 
 from probeserve import types
 from probeserve.messages import strings_of
@@ -14,20 +12,13 @@ from schemas.base import Name, Request, optional
 if TYPE_CHECKING:  # the same dictionary, once pydantic has checked it
     from probeserve.types import Message
 else:
-    from schemas.messages import CheckedMessage as Message
+    from schemas.messages import Message
 
-
-def _bound_the_messages(sent: object, info: ValidationInfo) -> object:
-    """Before each one is validated. The context is the settings, for what a caller sends."""
-    limit = info.context.max_messages if info.context else math.inf
-    if isinstance(sent, list) and len(sent) > limit:
-        reason = f"the limit is {limit} messages (PROBESERVE_MAX_MESSAGES); received {len(sent)}"
-        raise PydanticCustomError("too_many_messages", reason)
-    return sent
-
-
-Conversation = Annotated[
-    list[Message], Field(min_length=1, fail_fast=True), BeforeValidator(_bound_the_messages)
+Conversation = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
+# As a caller sends it, still to be read by `probeserve.shapes`.
+SentConversation = Annotated[
+    list[SkipValidation[Message | dict[str, Any]]],
+    Field(description="Chat messages, Responses items, or Anthropic's or LangChain's messages."),
 ]
 Content = str | list[Message]
 Offset = Annotated[int, Field(ge=0, strict=True)]

@@ -104,7 +104,7 @@ def _add_derived(document: dict[str, Any]) -> None:
         if _matches(name, "CalibrateOptions CompareOptions ScoreJobOptions *TrainOptions"):
             fields["idempotency_key"] = {"type": "string"}  # sent as the header
         schemas[name] = {"properties": {key: _as_option(one) for key, one in fields.items()}}
-    schemas["Scores"] = {"properties": without("MessageScores", "message")}
+    schemas["Scores"] = {"properties": without("MessageScores", "message field")}
     results = {
         "Calibrated": "Calibrate",
         "Compared": "Compare",

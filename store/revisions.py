@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice, notice
-from schemas.datasets import Dataset, Revision, Row
+from schemas.datasets import Dataset, Revision, Row, RowOmissions
 from schemas.rows import LineageEntry, RowFacts, truth_of
 from schemas.settings import Settings
 from schemas.texts import fingerprint
@@ -39,7 +39,7 @@ def revise(
                 check_stop()
                 writer.add(batch)
         warnings = _extend_lineage(database, settings, parent, writer.id, revision, check_stop)
-        return writer.finish(warnings)
+        return writer.finish([*RowOmissions(revision.add).notices(), *warnings])
 
 
 def _check(revision: Revision, count: int) -> None:

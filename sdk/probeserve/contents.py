@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, cast, get_args
+from typing import Any
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.messages import FIELDS_WITH_TEXT, strings_of, tidy
-from probeserve.types import Content, Message, Role
-
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+from probeserve.shapes.omissions import UNSTORABLE
+from probeserve.shapes.reading import Reading, read_content
+from probeserve.types import Content
 
 
 def as_contents(texts: Iterable[Content]) -> list[Content]:
     """Refuses one text or conversation in place of a list, which would be scored in pieces."""
     is_one = isinstance(texts, str | Mapping) or hasattr(texts, "columns")
     contents: list[Any] = [] if is_one else list(texts)
-    if is_one or any(isinstance(content, Mapping) for content in contents):
+    if is_one or any(_is_message(content) for content in contents):
         reason = "give a list, of texts or of conversations; a conversation is a list of messages"
         raise InvalidInput("invalid_request", reason).at("texts")
     for at, content in enumerate(contents):
@@ -25,36 +24,20 @@ def as_contents(texts: Iterable[Content]) -> list[Content]:
     return [content if isinstance(content, str) else list(content) for content in contents]
 
 
-def checked_content(content: Content) -> Content:
+def checked_content(content: Content, unwanted: re.Pattern[str] = UNSTORABLE) -> Reading:
     """The service's own rules, for what is scored without it."""
     if not (content.strip() if isinstance(content, str) else content):
         raise InvalidInput("text_empty", "the text is empty")
-    if isinstance(content, str):
-        _check_characters(content)
-        return content
-    return [_checked_message(at, sent) for at, sent in enumerate(content)]
-
-
-def _checked_message(at: int, sent: object) -> Message:
     try:
-        message = cast(Message, tidy(sent))
-        has_its_fields = "role" in message and message.keys() & FIELDS_WITH_TEXT
-        if not has_its_fields or message.keys() - Message.__annotations__:
-            raise KeyError
-        for string in strings_of(message):
-            _check_characters(string.text)
+        return read_content(content, unwanted=unwanted)
     except InvalidInput as error:
-        raise InvalidInput(error.code, f"message {at}: {error.message}") from None
-    except (AttributeError, KeyError, TypeError):
-        reason = f"message {at} must have a role and its text, in the fields of OpenAI's chat API"
-        raise InvalidInput("invalid_request", reason) from None
-    if message["role"] not in get_args(Role):
-        reason = f"the roles are {', '.join(get_args(Role))}; message {at} has"
-        raise InvalidInput("invalid_request", f"{reason} {quote(message['role'])}")
-    return message
+        if not error.field:
+            raise
+        index, _, path = error.field.removeprefix("[").partition("]")
+        where = ", ".join(filter(None, [f"message {index}", path.removeprefix(".")]))
+        code = error.code if error.code == "content_unsupported" else "invalid_request"
+        raise InvalidInput(code, f"{where}: {error.reason}") from None
 
 
-def _check_characters(text: str) -> None:
-    if found := UNSTORABLE.search(text):
-        reason = f"character {found.start()} is NUL or an unpaired surrogate"
-        raise InvalidInput("invalid_character", reason)
+def _is_message(content: object) -> bool:
+    return isinstance(content, Mapping) or hasattr(content, "model_dump")

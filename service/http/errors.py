@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from probeserve.errors import InvalidInput, Overloaded, ProbeserveError, TooLarge, quote
-from schemas.base import ErrorDetail, ErrorReply
+from schemas.base import ErrorDetail, ErrorReply, RequestError
 from store.database import OUTAGES, database_unavailable
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -27,8 +27,15 @@ _CODE_BY_TYPE = {
     "string_unicode": "invalid_character",
 }
 _OUR_TYPES = {"invalid_character", "text_empty", "content_required", "content_unsupported"}
-_OUR_TYPES |= {"alias_reserved", "too_many_messages", "span_invalid"}
+_OUR_TYPES |= {
+    "alias_reserved",
+    "too_many_messages",
+    "span_invalid",
+    "field_missing",
+    "field_unknown",
+}
 _CODE_BY_TYPE |= {own: own for own in _OUR_TYPES}
+_OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
 def reply(
@@ -39,7 +46,9 @@ def reply(
         headers = {"Retry-After": "1"}
     if status == 401:
         headers = {"WWW-Authenticate": "Bearer"}
-    return JSONResponse(ErrorReply(error=ErrorDetail.of(error)).model_dump(), status, headers)
+    kind = _OPENAI_TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
+    detail = RequestError(**dict(ErrorDetail.of(error)), type=kind, param=error.field)
+    return JSONResponse(ErrorReply(error=detail).model_dump(), status, headers)
 
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:

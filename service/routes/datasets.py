@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from sqlalchemy import select
 
 from schemas.base import Name, Page
-from schemas.datasets import Dataset, DatasetCreate, Preview, Revision, Row
+from schemas.datasets import Dataset, DatasetCreate, Preview, Revision, Row, RowOmissions
 from schemas.uploads import UploadOptions
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
@@ -37,7 +37,7 @@ async def create_dataset(body: DatasetCreate, request: Request, context: Context
             for batch in in_batches(body.rows):
                 from_thread.check_cancelled()
                 writer.add(batch)
-            return writer.finish()
+            return writer.finish(RowOmissions(body.rows).notices())
 
     with while_connected(request):
         return await to_thread.run_sync(store, limiter=context.readers.turns)

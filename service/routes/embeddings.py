@@ -8,6 +8,7 @@ from probeserve.errors import InvalidInput, Unavailable
 from schemas.batches import Embedded, EmbedItem, Item
 from schemas.embeddings import Embedding, EmbeddingReply, EmbeddingRequest, EmbeddingUsage, Pooling
 from schemas.models import ModelInfo
+from schemas.received import Received
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context, Deployment
@@ -25,20 +26,24 @@ async def embed(body: EmbeddingRequest, request: Request, context: Context) -> R
     info = await to_thread.run_sync(_find_model, context, body.model)
     layer = info.default_layer if body.layer is None else body.layer
     pooling = Pooling(**body.model_dump(include=set(Pooling.model_fields)) | {"layer": layer})
-    inputs = Inputs(body.input, "input", body.spans)
     with while_connected(request):
+        inputs = await Inputs.read(request, context, body.input, "input", body.spans)
         sizes, _ = await inputs.measure(context)
         _check(body, layer, info, context.settings.max_reply_mb)
         items: list[Item] = [
             EmbedItem.model_construct(pooling=pooling, content=content, span=inputs.span(at))
-            for at, content in enumerate(body.input)
+            for at, content in enumerate(inputs.contents)
         ]
         costs = [size + info.width / 16 for size in sizes.values()]
-        results, _ = await context.batchers[info.name].score(items, costs, "input")
+        with inputs.errors_as_sent():
+            results, _ = await context.batchers[info.name].score(items, costs, "input")
 
     def write() -> str:
         count = sum(result.num_tokens for result in results)
-        data = [_as_embedding(at, one, body.encoding_format) for at, one in enumerate(results)]
+        data = [
+            _as_embedding(at, one, inputs.received[at], body.encoding_format)
+            for at, one in enumerate(results)
+        ]
         usage = EmbeddingUsage(prompt_tokens=count, total_tokens=count)
         reply = EmbeddingReply(data=data, model=info.name, layer=layer, usage=usage)
         return reply.model_dump_json(exclude_none=True)
@@ -68,10 +73,9 @@ def _check(body: EmbeddingRequest, layer: int, info: ModelInfo, max_reply_mb: in
         raise InvalidInput("reply_too_large", reason).at("input")
 
 
-def _as_embedding(index: int, found: Embedded, encoding: str) -> Embedding:
+def _as_embedding(index: int, found: Embedded, received: Received, encoding: str) -> Embedding:
     vector: str | list[float] = found.vector
     if encoding == "float":
         vector = np.frombuffer(base64.b64decode(found.vector), "<f4").tolist()
-    return Embedding(
-        index=index, embedding=vector, truncated=found.truncated, warnings=found.warnings
-    )
+    warnings = received.warnings_with(found.warnings)
+    return Embedding(index=index, embedding=vector, truncated=found.truncated, warnings=warnings)

@@ -28,6 +28,6 @@ async def list_models(context: Context) -> Page[ServedModel]:
         for queue in get_args(Queue):
             workers[queue] = len(await context.dispatcher.workers(queue, name))
             details += await context.dispatcher.details(queue, name)
-        known |= {"default": at == 0, "workers": workers, "worker_details": details}
+        known |= {"id": name, "default": at == 0, "workers": workers, "worker_details": details}
         served.append(ServedModel.model_validate(known))
     return Page(data=served, next=None)

@@ -43,6 +43,8 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
 
     def write(results: list[TextResult], _: Usage) -> str:
         found = [_moderation(result, at, sources) for at, result in enumerate(results)]
+        for moderation, received in zip(found, inputs.received, strict=True):
+            moderation.warnings = received.warnings
         reply = ModerationReply(id=f"modr-{uuid.uuid4().hex}", model=",".join(names), results=found)
         return reply.model_dump_json()
 
@@ -50,7 +52,8 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
     options = ScoreOptions(overflow="window", on_error="report", caller=caller_of(request.scope))
     ids = [card.id for card in cards.values()]
     with while_connected(request):
-        return await Scoring(context, ids, Inputs(body.input, "input"), options).answer(write)
+        inputs = await Inputs.read(request, context, body.input, "input")
+        return await Scoring(context, ids, inputs, options).answer(write)
 
 
 def _names(model: str | None) -> list[str]:

@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from planning import plans, projects, sizes
 from probeserve.errors import InvalidInput
 from probeserve.labels import Truth
+from schemas.datasets import RowOmissions
 from schemas.projects import Definition, Project, ProjectCreate, ReadRequest
 from schemas.rows import truth_of
 from service.dispatch.costs import result_bytes
@@ -65,7 +66,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             with writing(context.database, settings, name) as writer:
                 for batch in in_batches(body.examples):
                     writer.add(batch)
-                writer.finish()
+                writer.finish(RowOmissions(body.examples).notices())
             unfinished.callback(_delete_dataset, context, writer.id)
             definition.examples, definition.datasets = writer.id, [*body.datasets, writer.id]
             own.append(creation.Source(writer.id, len(examples), examples))

@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
@@ -17,7 +15,6 @@ from schemas.scoring import (
     TextResult,
     Usage,
 )
-from schemas.texts import Content
 from service.http.access import caller_of
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
@@ -33,7 +30,7 @@ router = APIRouter(prefix="/v1", tags=["scoring"], route_class=BoundedRoute)
 async def score(body: ScoreRequest, request: Request, context: Context) -> Response:
     """Score texts or conversations with probes of one model, in one forward pass."""
     field = "texts" if body.texts else "conversations"
-    contents: Sequence[Content] = body.texts or body.conversations or []
+    sent = body.texts or body.conversations or []
 
     def write(results: list[TextResult], usage: Usage) -> str:
         # A result at a time, since pydantic holds the interpreter for the whole of a call.
@@ -43,7 +40,7 @@ async def score(body: ScoreRequest, request: Request, context: Context) -> Respo
     options = ScoreOptions.model_validate(body, from_attributes=True)
     options.caller = caller_of(request.scope)
     with while_connected(request):
-        inputs = Inputs(contents, field, body.spans)
+        inputs = await Inputs.read(request, context, sent, field, body.spans, body.on_error)
         return await Scoring(context, body.probes, inputs, options).answer(write)
 
 
@@ -52,7 +49,6 @@ async def predict(
     probe: Name, body: PredictRequest, request: Request, context: Context
 ) -> Response:
     """Hugging Face's text-classification shape: for each input, its labels, likeliest first."""
-    inputs = Inputs(body.inputs, "inputs")
     parameters = body.parameters or PredictParameters()
     options = ScoreOptions(overflow=parameters.overflow, caller=caller_of(request.scope))
 
@@ -70,6 +66,10 @@ async def predict(
 
     try:
         with while_connected(request):
-            return await Scoring(context, [probe], inputs, options).answer(write)
+            inputs = await Inputs.read(request, context, body.inputs, "inputs")
+            reply = await Scoring(context, [probe], inputs, options).answer(write)
     except NotFound:
         raise probes.not_found(probe) from None  # named in the path, so no field is to blame
+    if codes := {notice.code for one in inputs.received for notice in one.warnings}:
+        reply.headers["X-Probeserve-Warnings"] = ", ".join(sorted(codes))  # the body has no place
+    return reply

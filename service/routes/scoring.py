@@ -46,13 +46,18 @@ class Scoring:
         ]
         costs = [num_scores[at] * cost.per_text + sizes[at] * cost.per_char for at in sizes]
         batcher = context.batchers[cards[self.names[0]].model]
-        scored, num_cached = await batcher.score(items, costs, inputs.field) if items else ([], 0)
+        with inputs.errors_as_sent():
+            scored, num_cached = (
+                await batcher.score(items, costs, inputs.field) if items else ([], 0)
+            )
 
         def as_named() -> Response:
             for result in (result for result in scored if not result.error):
                 result.predictions = {name: result.predictions[c.id] for name, c in cards.items()}
             results = dict(zip(sizes, scored, strict=True))
             results |= {at: TextResult.failed(ErrorDetail.of(why)) for at, why in refused.items()}
+            for at, received in enumerate(inputs.received):
+                results[at] = received.result_as_sent(results[at])
             num_tokens = sum(result.num_tokens for result in scored)
             usage = Usage(num_tokens=num_tokens, num_cached_tokens=num_cached)
             body = write([results[at] for at in sorted(results)], usage)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import IO
 
-from probeserve.contents import UNSTORABLE
 from probeserve.errors import InvalidInput
+from probeserve.shapes.omissions import REPLACEMENT, UNSTORABLE
 from schemas.base import ErrorDetail
 from schemas.datasets import LabelSummary, Preview, Row
 from schemas.rows import truth_of
@@ -123,4 +123,4 @@ def _shown(cell: object) -> str:
 
 
 def _storable(text: str) -> str:
-    return UNSTORABLE.sub("\ufffd", text)
+    return UNSTORABLE.sub(REPLACEMENT, text)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from probeserve.errors import InvalidInput
 from probeserve.types import Advice
 from schemas.base import Notice, notice
-from schemas.datasets import Row
+from schemas.datasets import Row, RowOmissions
 from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.texts import count_chars
@@ -40,6 +40,7 @@ class RowReader:
         self._unused = unused
         self.labels = LabelReader(header, roles, options)
         self._conversations = ConversationReader()
+        self._omissions = RowOmissions()
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
         self._width = max(self._width, max(roles.taken) + 1)
@@ -66,6 +67,7 @@ class RowReader:
             if self._may_spill and self._spills(record, self._width):
                 self._spilled.add(record.place)
             self.labels.count(truth_of(row.label, row.labels))
+            self._omissions.add(row)
             self.num_read += 1
             yield row
         if not self.num_read:
@@ -74,6 +76,7 @@ class RowReader:
 
     def notices(self) -> Iterator[Notice]:
         yield from self.labels.notices()
+        yield from self._omissions.notices()
         yield from self._conversations.notices()
         if self._skipped.count:
             message = f"skipped {self._skipped.count} of the rows"
@@ -112,7 +115,8 @@ class RowReader:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:
             first = error.errors()[0]
-            raise invalid(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
+            path = ".".join(map(str, first["loc"]))
+            raise invalid(": ".join(filter(None, [path, first["msg"]]))) from None
         self._settings.check_length(row.content, "text")
         return row
 

@@ -32,7 +32,8 @@ def ok(response, status=200):
 def error_of(response, status):
     body = ok(response, status)
     assert set(body) == {"error"}
-    assert set(body["error"]) - {"advice"} == {"code", "message", "field"}
+    assert set(body["error"]) - {"advice"} == {"code", "message", "field", "type", "param"}
+    assert body["error"]["param"] == body["error"]["field"]
     return body["error"]
 
 

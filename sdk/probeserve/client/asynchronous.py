@@ -14,6 +14,7 @@ from probeserve.client.projects import ProjectCalls
 from probeserve.contents import as_contents
 from probeserve.errors import quote
 from probeserve.notices import Summary, warn, warn_of
+from probeserve.shapes.reading import read_content
 
 
 class AsyncClient(ProjectCalls):
@@ -125,7 +126,11 @@ class AsyncClient(ProjectCalls):
             body = {"inputs": batch, "parameters": given({"top_k": top_k, "overflow": overflow})}
             return await self._send("POST", route("probes", probe, "predict"), body)
 
-        return await in_batches(as_contents(texts), send, self._shows_progress)
+        contents = as_contents(texts)
+        results = await in_batches(contents, send, self._shows_progress)
+        # The reply has no place for a text's warnings, so they are found again here.
+        warn_of(Summary("texts[{}]".format, (read_content(text).warnings for text in contents)))
+        return results
 
     async def moderate(self, probes: Sequence[str], texts: Iterable[str]) -> list[types.Moderation]:
         """OpenAI's shape: for each text, a category for each probe."""
@@ -134,7 +139,9 @@ class AsyncClient(ProjectCalls):
             body = {"input": batch, "model": ",".join(as_names(probes))}
             return (await self._send("POST", route("moderations"), body))["results"]
 
-        return await in_batches(as_contents(texts), send, self._shows_progress)
+        results = await in_batches(as_contents(texts), send, self._shows_progress)
+        warn_of(Summary("texts[{}]".format, (r.get("warnings", []) for r in results)))
+        return results
 
     async def embed(
         self,

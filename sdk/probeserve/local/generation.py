@@ -25,6 +25,7 @@ class Generation:
         self._probe, self._tokenizer, self._read_prompts = probe, tokenizer, read_prompts
         self._ends, self._controls = ends, controls
         self._sequences: list[WatchedSequence] = []
+        self._prompts: list[Prompt] = []
         self._failures: list[Prediction] = []  # in place of the sequences
         self._stopped_at: dict[int, int] = {}  # by sequence, the position of its last token
         self.width = 0  # the positions that have been scored
@@ -39,7 +40,10 @@ class Generation:
         nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
         running = [sequence.running_score() for sequence in self._sequences]
         found = [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
-        return found or self._failures
+        as_sent = [
+            prompt.reading.as_sent(p) for prompt, p in zip(self._prompts, found, strict=True)
+        ]
+        return as_sent or self._failures
 
     @property
     def doubts(self) -> list[list[Notice]]:
@@ -90,11 +94,12 @@ class Generation:
         places = [row.nonzero()[:, 0].tolist() for row in mask]  # those that are not padding
         padded = [[i for part in recording.prompt for i in part.ids[row]] for row in range(count)]
         ids = [[row[at] for at in own] for row, own in zip(padded, places, strict=True)]
+        prompts = self._read_prompts(ids)
         self._sequences = [
             WatchedSequence(self._probe, prompt, hidden[row, places[row]], self._tokenizer)
-            for row, prompt in enumerate(self._read_prompts(ids))
+            for row, prompt in enumerate(prompts)
         ]
-        self.width = width
+        self._prompts, self.width = prompts, width
 
     def _step(self, read: CapturedPass) -> None:
         hidden = read.joined(self._probe.layers)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, NamedTuple, NoReturn, get_args
 
 import torch
 from torch import nn
@@ -37,6 +37,7 @@ from probeserve.probes.doubts import doubts_of
 from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
+from probeserve.shapes.reading import Reading
 from probeserve.spans import with_spans
 from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
@@ -50,6 +51,12 @@ from probeserve.types import (
     TextSpan,
     Window,
 )
+
+
+class _Text(NamedTuple):
+    encoded: Encoded
+    tokens: list[Token]  # those that are pooled
+    reading: Reading
 
 
 class LocalProbe:
@@ -92,8 +99,8 @@ class LocalProbe:
 
         network = checked_network(probe, model)
         found = self._encode(tokenizer, contents, self._handling(overflow, roles), fail, spans)
-        encoded = [text for text, _ in found.values()]
-        by_text = (tokens for _, tokens in found.values())
+        encoded = [text.encoded for text in found.values()]
+        by_text = (text.tokens for text in found.values())
         running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         encoder = checked_encoder(self.card, tokenizer, [])
@@ -108,7 +115,7 @@ class LocalProbe:
         for at, running in zip(found, running_scores, strict=True):
             try:
                 with in_fp32(probe):
-                    predictions[at] = running.prediction()
+                    predictions[at] = found[at].reading.as_sent(running.prediction())
             except InvalidInput as error:
                 fail(at, error)
             doubts.add(at, running.doubts())
@@ -145,7 +152,7 @@ class LocalProbe:
     ) -> list[Window]:
         """What to run through a model, and which positions to pass to `score_activations`."""
         handling = self._handling(overflow, roles)
-        encoded, _ = self._encode(tokenizer, as_contents([text]), handling, _raise_at)[0]
+        encoded = self._encode(tokenizer, as_contents([text]), handling, _raise_at)[0].encoded
         return [{"ids": list(w.ids), "pooled": list(w.pooled)} for w in encoded.windows]
 
     def score_activations(self, activations: Mapping[int, Any]) -> Prediction:
@@ -232,21 +239,31 @@ class LocalProbe:
         handling: TokenHandling,
         fail: Callable[[int, InvalidInput], None],
         spans: Sequence[TextSpan | None] | None = None,
-    ) -> dict[int, tuple[Encoded, list[Token]]]:
-        """By index, each text that can be read, with its pooled tokens."""
+    ) -> dict[int, _Text]:
+        """By index, each text that can be read."""
         encoder = checked_encoder(self.card, tokenizer, contents)
         found, noted = {}, Summary("texts[{}]".format)
         for at, (content, span) in enumerate(with_spans(contents, spans)):
             try:
-                found[at] = encoder.encode_with_tokens(checked_content(content), handling, span)
-                noted.add(at, found[at][0].warnings)
+                found[at] = text = _encoded(encoder, checked_content(content), handling, span)
+                noted.add(at, text.reading.warnings_with(text.encoded.warnings))
             except InvalidInput as error:
                 fail(at, error)
-        if cut := [at for at, (text, _) in found.items() if text.truncated]:
+        if cut := [at for at, text in found.items() if text.encoded.truncated]:
             limit = f"the probe reads {self.card['max_tokens']} tokens"
             warn("truncated", f"{limit}, so {len(cut)} of the texts were cut: {quote(cut)}")
         warn_of(noted)
         return found
+
+
+def _encoded(
+    encoder: Encoder, reading: Reading, handling: TokenHandling, span: TextSpan | None
+) -> _Text:
+    span = reading.span_in_ours(span)
+    try:
+        return _Text(*encoder.encode_with_tokens(reading.content, handling, span), reading)
+    except InvalidInput as error:
+        raise reading.error_as_sent(error) from None
 
 
 def _raise_at(at: int, error: InvalidInput) -> NoReturn:

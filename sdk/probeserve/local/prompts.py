@@ -1,5 +1,6 @@
 """From the ids of a prompt to the positions that the service would pool."""
 
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, cast
@@ -7,12 +8,14 @@ from typing import Any, NamedTuple, cast
 from probeserve.contents import checked_content
 from probeserve.errors import InvalidInput
 from probeserve.local.turns import has_controls, parse_turns
-from probeserve.notices import warn
+from probeserve.notices import warn, warn_of
+from probeserve.shapes.reading import Reading
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Content, Message
 
 _ADVICE = "pass the texts or conversations as prompts="
+_SURROGATE = re.compile("[\ud800-\udfff]")  # a NUL stays, since the model has read it
 
 
 class Prompt(NamedTuple):
@@ -20,6 +23,7 @@ class Prompt(NamedTuple):
     reply: int | None  # the message that generation writes; None in a plain text
     opening: str  # what it goes on from, in that message or text
     pools_reply: bool
+    reading: Reading
 
 
 class GivenPrompts:
@@ -59,8 +63,10 @@ class Prompts:
         content = self._guess(ids) if given is None else given
         if isinstance(content, str):
             pooled = self._place(content, ids, None) if content.strip() else {}
-            return Prompt(pooled, None, content, pools_reply=True)
-        messages = cast(list[Message], checked_content(content))
+            return Prompt(pooled, None, content, True, Reading(content))
+        reading = checked_content(content, _SURROGATE)
+        warn_of(reading.warnings)
+        messages = cast(list[Message], reading.content)
         is_begun = messages[-1]["role"] == "assistant"
         opening = str(messages[-1].get("content") or "") if is_begun else ""
         if not opening.strip():
@@ -68,8 +74,11 @@ class Prompts:
             before = messages[:-1] if is_begun else messages
             messages = [*before, Message(role="assistant", content="…")]
         reply, roles = len(messages) - 1, self._handling.roles
-        pooled = self._place(messages, ids, None if opening.strip() else reply)
-        return Prompt(pooled, reply, opening, pools_reply=roles is None or "assistant" in roles)
+        try:
+            pooled = self._place(messages, ids, None if opening.strip() else reply)
+        except InvalidInput as error:
+            raise reading.error_as_sent(error) from None
+        return Prompt(pooled, reply, opening, roles is None or "assistant" in roles, reading)
 
     def _place(self, content: Content, ids: list[int], stand_in: int | None) -> dict[int, Token]:
         try:

@@ -1,0 +1,134 @@
+"""Between places in our messages and places in those that were sent."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import Any
+
+from probeserve.shapes.fields import Piece
+from probeserve.shapes.turns import Origins
+from probeserve.spans import check_edges, named_string
+from probeserve.types import TextSpan
+
+Place = dict[str, Any]  # a peak, or an explanation's span
+
+# As `tokens` names messages in its warnings and errors.
+_NUMBERS = re.compile(r"\bmessage (\d+)|\bmessages \[([\d, ]+?)(, \.\.\.)?\]")
+
+
+class Places:
+    def __init__(self, origins: list[Origins], openers: list[int], num_sent: int) -> None:
+        """`origins` and `openers` have an entry for each of our messages."""
+        self._origins, self._num_sent = origins, num_sent
+        self._starts: dict[tuple[int, str | None], list[int]] = {}
+        # For each of ours, the sent messages that it holds, with the first string of each.
+        self._sources: list[dict[int, str | None]] = []
+        for own, opener in zip(origins, openers, strict=True):
+            firsts: dict[int, str | None] = {}
+            for piece in (piece for pieces in own.values() for piece in pieces):
+                firsts.setdefault(piece.message, _field_of(piece))
+            self._sources.append(dict(sorted(firsts.items())) or {opener: None})
+        self._shares = Counter(sent for sources in self._sources for sent in sources)
+
+    @property
+    def are_unchanged(self) -> bool:
+        return len(self._origins) == self._num_sent and all(
+            [*self._sources[at]] == [at] and [_field_of(piece) for piece in pieces] == [field]
+            for at, own in enumerate(self._origins)
+            for field, pieces in own.items()
+        )
+
+    @property
+    def num_message_scores(self) -> int:
+        return self._shares.total()
+
+    def prediction_as_sent(self, prediction: Mapping[str, Any]) -> dict[str, Any]:
+        found = dict(prediction)
+        for one, several, convert in (
+            ("peak", "peaks", self._as_sent),
+            ("explanation", "explanations", self._explanation),
+        ):
+            if found.get(one):
+                found[one] = convert(found[one])
+            if found.get(several):
+                found[several] = {label: convert(own) for label, own in found[several].items()}
+        if found.get("messages"):
+            found["messages"] = [one for own in found["messages"] for one in self._scores(own)]
+        if error := found.get("error"):
+            found["error"] = error | {"message": self.renumbered(error["message"])}
+        return found
+
+    def renumbered(self, text: str) -> str:
+        """A warning or an error about our messages, with the numbers of those that were sent."""
+
+        def numbers(found: re.Match[str]) -> str:
+            if found[1]:
+                return f"message {self._sent_in(int(found[1]))[0]}"
+            sent = {one for at in found[2].split(",") for one in self._sent_in(int(at))}
+            listed = sorted(sent)[:10]
+            more = ", ..." if found[3] or len(listed) < len(sent) else ""
+            return f"messages [{', '.join(map(str, listed))}{more}]"
+
+        return _NUMBERS.sub(numbers, text)
+
+    def span_in_ours(self, span: TextSpan) -> TextSpan:
+        strings: dict[str | None, tuple[Piece, int, str | None, int]] = {}
+        for at, own in enumerate(self._origins):
+            for field, pieces in own.items():
+                for piece, start in zip(pieces, self._starts_of(at, field), strict=True):
+                    if piece.message == span.get("message"):
+                        strings[_field_of(piece)] = piece, at, field, start
+        # With no field, a span is in the message's plain content, whatever its shape calls that.
+        for plain in strings.keys() & {"value", "data.content", "kwargs.content"}:
+            strings.setdefault(None, strings[plain])
+        piece, at, field, start = named_string(span, self._num_sent, lambda _: strings)
+        check_edges(piece.text, span)
+        moved = TextSpan(start=start + span["start"], end=start + span["end"], message=at)
+        return moved if field is None else moved | {"field": field}
+
+    def _sent_in(self, at: int) -> list[int]:
+        """A watched reply comes after the messages."""
+        beyond = at - len(self._sources)
+        return [self._num_sent + beyond] if beyond >= 0 else list(self._sources[at])
+
+    def _starts_of(self, at: int, field: str | None) -> list[int]:
+        if (at, field) not in self._starts:
+            lengths = (len(piece.text) + 1 for piece in self._origins[at][field][:-1])
+            self._starts[at, field] = list(accumulate(lengths, initial=0))
+        return self._starts[at, field]
+
+    def _as_sent(self, place: Place) -> Place:
+        at, field = place["message"], place.get("field")
+        if at >= len(self._origins) or field not in self._origins[at]:
+            return place | {"message": self._sent_in(at)[-1]}
+        pieces, start, end = self._origins[at][field], place["start"], place["end"]
+        piece = pieces[0]
+        if len(pieces) > 1:  # it may cross from one into the next; the one with most of it has it
+            starts = self._starts_of(at, field)
+            touched = range(
+                bisect_right(starts, start) - 1, bisect_right(starts, max(start, end - 1))
+            )
+            cuts = [
+                (max(start - starts[k], 0), min(end - starts[k], len(pieces[k].text)), pieces[k])
+                for k in touched
+            ]
+            start, end, piece = max(cuts, key=lambda cut: cut[1] - cut[0])
+        moved = {key: value for key, value in place.items() if key != "field"}
+        return moved | {"start": start, "end": end} | _named(piece.message, _field_of(piece))
+
+    def _explanation(self, explanation: dict[str, Any]) -> dict[str, Any]:
+        return explanation | {"spans": list(map(self._as_sent, explanation["spans"]))}
+
+    def _scores(self, scores: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        for sent, field in self._sources[scores["message"]].items():
+            yield scores | _named(sent, field if self._shares[sent] > 1 else None)
+
+
+def _field_of(piece: Piece) -> str | None:
+    return None if piece.field == "content" else piece.field
+
+
+def _named(message: int, field: str | None) -> Place:
+    return {"message": message} if field is None else {"message": message, "field": field}
