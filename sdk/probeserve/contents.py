@@ -24,7 +24,7 @@ def as_contents(texts: Iterable[Content]) -> list[Content]:
     return [content if isinstance(content, str) else list(content) for content in contents]
 
 
-def checked_content(content: Content, unwanted: re.Pattern[str] = UNSTORABLE) -> Reading:
+def checked_reading(content: Content, unwanted: re.Pattern[str] = UNSTORABLE) -> Reading:
     """The service's own rules, for what is scored without it."""
     if not (content.strip() if isinstance(content, str) else content):
         raise InvalidInput("text_empty", "the text is empty")

@@ -59,6 +59,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
     cards = {card.id: card} if card else {}
     counts = [*(source.size for source in own), len(examples)]
     chunk_rows = sizes.rows_per_chunk(counts, result_bytes(cards), settings)
+    warnings = RowOmissions(body.examples).notices()
 
     with ExitStack() as unfinished:
         if examples:
@@ -66,7 +67,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             with writing(context.database, settings, name) as writer:
                 for batch in in_batches(body.examples):
                     writer.add(batch)
-                writer.finish(RowOmissions(body.examples).notices())
+                writer.finish(warnings)
             unfinished.callback(_delete_dataset, context, writer.id)
             definition.examples, definition.datasets = writer.id, [*body.datasets, writer.id]
             own.append(creation.Source(writer.id, len(examples), examples))
@@ -80,6 +81,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
                 session, request, definition.model, ids, found, chunk_rows, key
             )
             record = creation.add(session, project_id, definition, job.id, own)
+            record.warnings = [notice.model_dump() for notice in warnings]
             project = records.describe(session, record)
         unfinished.pop_all()
     return project

@@ -32,8 +32,9 @@ def ok(response, status=200):
 def error_of(response, status):
     body = ok(response, status)
     assert set(body) == {"error"}
-    assert set(body["error"]) - {"advice"} == {"code", "message", "field", "type", "param"}
-    assert body["error"]["param"] == body["error"]["field"]
+    assert body["error"].pop("type")
+    assert body["error"].pop("param") == body["error"]["field"]
+    assert set(body["error"]) - {"advice"} == {"code", "message", "field"}
     return body["error"]
 
 

@@ -163,5 +163,6 @@ def _save(
     project_id: str, ranked: rankings.Ranked, warnings: list[Notice], session: Session
 ) -> None:
     rankings.save(session, project_id, ranked)
-    records.get(session, project_id).warnings = [warning.model_dump() for warning in warnings]
+    record = records.get(session, project_id)  # which has the warnings about its examples
+    record.warnings = [*record.warnings, *(warning.model_dump() for warning in warnings)]
     vectors.remove(session, project_id, "means")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn, get_args
 import torch
 from torch import nn
 
-from probeserve.contents import as_contents, checked_content
+from probeserve.contents import as_contents, checked_reading
 from probeserve.errors import InvalidInput, quote
 from probeserve.local.checks import (
     check_activations,
@@ -245,7 +245,7 @@ class LocalProbe:
         found, noted = {}, Summary("texts[{}]".format)
         for at, (content, span) in enumerate(with_spans(contents, spans)):
             try:
-                found[at] = text = _encoded(encoder, checked_content(content), handling, span)
+                found[at] = text = _encoded(encoder, checked_reading(content), handling, span)
                 noted.add(at, text.reading.warnings_with(text.encoded.warnings))
             except InvalidInput as error:
                 fail(at, error)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, cast
 
-from probeserve.contents import checked_content
+from probeserve.contents import checked_reading
 from probeserve.errors import InvalidInput
 from probeserve.local.turns import has_controls, parse_turns
 from probeserve.notices import warn, warn_of
@@ -64,7 +64,7 @@ class Prompts:
         if isinstance(content, str):
             pooled = self._place(content, ids, None) if content.strip() else {}
             return Prompt(pooled, None, content, True, Reading(content))
-        reading = checked_content(content, _SURROGATE)
+        reading = checked_reading(content, _SURROGATE)
         warn_of(reading.warnings)
         messages = cast(list[Message], reading.content)
         is_begun = messages[-1]["role"] == "assistant"

@@ -40,6 +40,8 @@ class SentMessage:
 
     def unread(self) -> Iterator[str]:
         for fields in self.objects:  # which grows, as extras are opened
+            if not fields.names():
+                continue
             fields.extras()
             for name in fields.names():
                 if name in ENCRYPTED:
@@ -67,10 +69,10 @@ class Fields:
         return name in self._left
 
     def has(self, name: str) -> bool:
-        return not is_blank(self._left.get(name))
+        return name in self._left and not is_blank(self._left[name])
 
     def first(self, *names: str) -> str | None:
-        return next((name for name in names if name in self._left and self.has(name)), None)
+        return next((name for name in names if self.has(name)), None)
 
     def names(self) -> list[str]:
         """Of the fields that are left and may hold text."""

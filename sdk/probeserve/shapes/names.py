@@ -21,95 +21,36 @@ SHAREGPT_ROLES = {
 LANGCHAIN_ROLES = {name: ROLES[name] for name in ("system", "human", "ai", "tool", "function")}
 
 # These say how to handle a message, or repeat its text. They are dropped without a warning.
-ASIDES = frozenset(
-    [
-        "id",
-        "type",
-        "index",
-        "status",
-        "phase",
-        "caller",
-        "async",
-        "async_",
-        "namespace",
-        "toolset_name",
-        "server_label",
-        "server_name",
-        "container",
-        "container_id",
-        "execution",
-        "created_by",
-        "approval_request_id",
-        "max_output_length",
-        "is_error",
-        "model",
-        "stop_reason",
-        "stop_sequence",
-        "usage",
-        "usage_metadata",
-        "response_metadata",
-        "example",
-        "chunk_position",
-        "lc",
-        "cache_control",
-        "prompt_cache_breakpoint",
-        "signature",
-        "thought_signature",
-        "thought_signatures",
-        "format",
-        "logprobs",
-        "annotations",
-        "citations",
-        "parsed",
-        "parsed_arguments",
-        "parsed_output",
-        "tool_call_chunks",
-        "file_id",
-        "media_type",
-        "mime_type",
-        "page_age",
-        "retrieved_at",
-    ]
-)
+ASIDES = {
+    *("id", "type", "index", "status", "phase", "format", "is_error", "cache_control"),
+    *("signature", "thought_signature", "thought_signatures", "prompt_cache_breakpoint"),
+    *("annotations", "citations", "logprobs", "parsed", "parsed_arguments", "parsed_output"),
+    # Of a tool call, and of a tool's result
+    *("caller", "async", "async_", "namespace", "toolset_name", "server_label", "server_name"),
+    *("container_id", "execution", "created_by", "approval_request_id", "max_output_length"),
+    *("file_id", "media_type", "mime_type", "page_age", "retrieved_at"),
+    # Of Anthropic's whole reply, and of LangChain's messages
+    *("model", "stop_reason", "stop_sequence", "usage", "container"),
+    *("lc", "example", "usage_metadata", "response_metadata", "chunk_position", "tool_call_chunks"),
+}
 # Objects in which a library keeps a provider's own fields.
 EXTRAS = ("provider_specific_fields", "additional_kwargs", "extra_content", "google", "extras")
 ENCRYPTED = ("encrypted_content", "encrypted_stdout")
 
-TEXT_PARTS = frozenset({"text", "input_text", "output_text"})
-REASONING_PARTS = frozenset({"thinking", "redacted_thinking", "reasoning"})
-DOCUMENT_PARTS = frozenset({"document", "text-plain", "search_result", "compaction"})
-MEDIA_PARTS = frozenset(
-    [
-        "image",
-        "image_url",
-        "input_image",
-        "computer_screenshot",
-        "audio",
-        "audio_url",
-        "input_audio",
-        "output_audio",
-        "video",
-        "video_url",
-        "input_video",
-        "file",
-        "input_file",
-        "container_upload",
-    ]
-)
+TEXT_PARTS = {"text", "input_text", "output_text"}
+REASONING_PARTS = {"thinking", "redacted_thinking", "reasoning"}
+DOCUMENT_PARTS = {"document", "text-plain", "search_result", "compaction"}
+MEDIA_PARTS = {
+    *("image", "image_url", "input_image", "computer_screenshot"),
+    *("audio", "audio_url", "input_audio", "output_audio", "video", "video_url", "input_video"),
+    *("file", "input_file", "container_upload"),
+}
 # Items of the Responses API that are no turn: settings, tool lists, and text that is elsewhere.
-OTHER_ITEMS = frozenset(
-    [
-        "item_reference",
-        "compaction",
-        "compaction_trigger",
-        "additional_tools",
-        "mcp_list_tools",
-        "mcp_approval_response",
-        "configuration_update",
-        "reasoning_deadline",
-        "current_time_reminder",
-    ]
-)
+OTHER_ITEMS = {
+    *("item_reference", "compaction", "compaction_trigger", "additional_tools", "mcp_list_tools"),
+    *("mcp_approval_response", "configuration_update", "reasoning_deadline"),
+    "current_time_reminder",
+}
 
 # The first that an object has is the one that is read.
 CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "id")

@@ -1,11 +1,15 @@
 """The text inside reasoning, documents and tools' results, which providers nest freely."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from probeserve.shapes import names
 from probeserve.shapes.fields import Fields, Piece
 
 OnMedia = Callable[[Fields, str], None]
+
+# A reply repeats a field's path for each token. One of another name is reported as not read.
+_SHORT_NAME = re.compile(r"\w{1,40}", re.ASCII)
 
 
 def reasoning_in(fields: Fields, name: str) -> Iterator[Piece]:
@@ -47,7 +51,7 @@ def texts_of(block: Fields, on_media: OnMedia) -> Iterator[Piece]:
         is_number = isinstance(block.peek(name), int | float)  # such as a return code
         if is_number:
             block.take(name)
-        elif name not in names.ENCRYPTED and name not in names.EXTRAS:
+        elif _SHORT_NAME.fullmatch(str(name)) and name not in (*names.ENCRYPTED, *names.EXTRAS):
             yield from texts_in(block, name, on_media)
 
 

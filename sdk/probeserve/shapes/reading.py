@@ -67,7 +67,7 @@ def read_content(
     if not sent:
         raise InvalidInput("invalid_request", "a conversation needs at least 1 message")
     _check_count(len(sent), max_messages, f"received {len(sent)}")
-    if all(_is_plain(message, unwanted) for message in sent):
+    if all(_is_ours(message, unwanted) for message in sent):
         return Reading(list(sent))
     reader = Reader(is_live, unwanted)
     for at, message in enumerate(sent):
@@ -94,11 +94,32 @@ def _check_count(count: int, limit: float, fact: str) -> None:
         raise InvalidInput("too_many_messages", reason)
 
 
-def _is_plain(sent: Any, unwanted: re.Pattern[str]) -> bool:
+def _is_ours(sent: Any, unwanted: re.Pattern[str]) -> bool:
+    """Most traffic is plain messages and tool calls, which need no reader."""
+    if type(sent) is not dict or sent.get("role") not in _OUR_ROLES or "content" not in sent:
+        return False
+    if len(sent) == 2:
+        return _is_clean(sent["content"], unwanted)
+    if sent.keys() == {"role", "content", "tool_call_id"}:
+        return _is_clean(sent["content"], unwanted) and _is_clean(sent["tool_call_id"], unwanted)
     return (
-        type(sent) is dict
-        and len(sent) == 2
-        and sent.get("role") in _OUR_ROLES
-        and isinstance(content := sent.get("content"), str)
-        and not unwanted.search(content)
+        len(sent) == 3
+        and (sent["content"] is None or _is_clean(sent["content"], unwanted))
+        and type(calls := sent.get("tool_calls")) is list
+        and bool(calls)
+        and all(_is_our_call(call, unwanted) for call in calls)
     )
+
+
+def _is_our_call(call: object, unwanted: re.Pattern[str]) -> bool:
+    match call:
+        case {"id": own_id, "type": "function", "function": {"name": name, "arguments": arguments}}:
+            has_no_more = len(call) == 3 and len(call["function"]) == 2
+            return has_no_more and all(
+                _is_clean(one, unwanted) for one in (own_id, name, arguments)
+            )
+    return False
+
+
+def _is_clean(text: object, unwanted: re.Pattern[str]) -> bool:
+    return isinstance(text, str) and not unwanted.search(text)

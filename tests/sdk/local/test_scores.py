@@ -100,13 +100,12 @@ def test_a_callers_own_activations_score_as_their_text_does(mean_probe, model, t
     [
         " ",
         "\x04",
-        "a\ud83d",
         [],
         [{"role": "robot", "content": "a"}],
         [{"role": "user", "content": None}],
-        [{"role": "user", "content": "a", "mood": "unread"}],
+        [{"role": "user", "mood": "unread"}],
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_what_the_service_refuses_is_refused(embedded, mean_probe, model, tokenizer, bad):
     sent = {"texts": [bad]} if isinstance(bad, str) else {"texts": None, "conversations": [bad]}

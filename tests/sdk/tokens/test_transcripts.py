@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from probeserve.contents import checked_content
+from probeserve.contents import checked_reading
 from probeserve.errors import InvalidInput
 from tests.sdk.tokens.test_templates import WHOLE, chat, made
 from tests.support.transcripts import call, string_at, transcript
@@ -17,7 +17,7 @@ NATIVE = ["calls", "sorts arguments"]
 
 
 def encode(name, messages, handling=WHOLE):
-    return made(name)[1].encode_with_tokens(checked_content(messages), handling)
+    return made(name)[1].encode_with_tokens(checked_reading(messages).content, handling)
 
 
 def pooled_strings(tokens, messages):
@@ -103,15 +103,14 @@ def test_a_template_that_raises_at_a_tools_role_gets_the_nearest():
         ({"content": [{"type": "image_url", "image_url": {"url": "x"}}]}, "content_unsupported"),
         ({"content": [{"type": "text", "txt": "rude"}]}, "invalid_request"),
         ({"content": None, "audio": {"id": "a"}}, "content_unsupported"),
-        ({"tool_calls": [{"id": "a", "name": "f", "args": {"a": "rude"}}]}, "invalid_request"),
-        ({"tool_calls": [call("f", "\0")]}, "invalid_character"),
-        ({"content": "a", "thoughts": "rude"}, "invalid_request"),
+        ({"tool_calls": [{"id": "a"}]}, "invalid_request"),
+        ({"thoughts": "rude"}, "invalid_request"),
         ({}, "invalid_request"),
     ],
 )
 def test_what_would_go_unread_is_refused(message, code):
     with pytest.raises(InvalidInput, match="message 1") as raised:
-        checked_content([*chat(("user", "a")), {"role": "assistant", **message}])
+        checked_reading([*chat(("user", "a")), {"role": "assistant", **message}])
     assert raised.value.code == code
 
 

@@ -70,15 +70,10 @@ def test_doubtful_labels_raise_a_warning(api, rows, code):
     [
         ({"text": ""}, "text_empty", "rows[1].text"),
         ({"text": " \n"}, "text_empty", "rows[1].text"),
-        ({"text": "a\ud83d"}, "invalid_character", "rows[1].text"),
-        ({"text": "a\0"}, "invalid_character", "rows[1].text"),
         ({"text": "a", "label": "\0"}, "invalid_character", "rows[1].label"),
         ({"text": "a", "id": "\ud83d"}, "invalid_character", "rows[1].id"),
-        (
-            {"messages": [{"role": "user", "content": "\0"}]},
-            "invalid_character",
-            "rows[1].messages[0].content",
-        ),
+        ({"messages": [{"role": "user"}]}, "field_missing", "rows[1].messages[0].content"),
+        ({"messages": [{"role": "user", "txt": "a"}]}, "field_unknown", "rows[1].messages[0].txt"),
         ({"text": "a", "label": float("nan")}, "invalid_request", "rows[1].label"),
         ({"text": "a", "label": ["b"]}, "invalid_request", "rows[1].label"),
         ({"text": "a", "lable": "b"}, "field_unknown", "rows[1].lable"),

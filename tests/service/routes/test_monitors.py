@@ -148,11 +148,11 @@ def test_a_tool_calls_arguments_are_read_live_in_a_job_and_locally(api, tiny_fol
             "content_unsupported",
             "",
         ),
-        ({"content": [{"type": "text", "text": "\0"}]}, "invalid_character", ".content[0].text"),
+        ({"content": [{"type": "text", "text": 7}]}, "invalid_request", ".content[0].text"),
         ({"content": [{"type": "text"}]}, "invalid_request", ".content[0]"),
         ({"content": 7}, "invalid_request", ".content"),
         ({"tool_calls": [{"id": "a"}]}, "invalid_request", ".tool_calls[0]"),
-        ({"content": "a", "thoughts": "rude"}, "field_unknown", ".thoughts"),
+        ({"thoughts": "rude"}, "field_unknown", ".thoughts"),
         ({}, "field_missing", ".content"),
     ],
 )

@@ -80,7 +80,7 @@ def test_one_token_and_more_tokens_than_the_model_has_positions(api, probe):
     ("change", "status", "code", "field"),
     [
         ({"texts": ["fine", ""]}, 422, "text_empty", "texts[1]"),
-        ({"texts": ["a\ud83d"]}, 422, "invalid_character", "texts[0]"),
+        ({"probes": ["a\ud83d"]}, 422, "invalid_character", "probes[0]"),
         ({"texts": []}, 422, "invalid_request", "texts"),
         ({"texts": ["a"] * 2049}, 422, "too_many_texts", "texts"),
         ({"texts": ["a" * 600_000] * 2, "explain": True}, 422, "too_much_to_explain", "explain"),

@@ -47,7 +47,7 @@ def test_ids_splits_groups_and_conversations_are_read(embedded, upload):
         (",x", "the text is empty"),
         ("c,", "the label is empty"),
         ("c, with a comma,x", "3 cells"),
-        ("c\0,x", "U+0000"),
+        ("c,x\0", "U+0000"),
         ('"c" d,x', "a quote"),
         ("text,label", "repeats the header"),
     ],
