@@ -40,10 +40,7 @@ class Generation:
         nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
         running = [sequence.running_score() for sequence in self._sequences]
         found = [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
-        as_sent = [
-            prompt.reading.as_sent(p) for prompt, p in zip(self._prompts, found, strict=True)
-        ]
-        return as_sent or self._failures
+        return list(map(Prompt.as_sent, self._prompts, found)) or self._failures
 
     @property
     def doubts(self) -> list[list[Notice]]:

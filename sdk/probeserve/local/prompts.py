@@ -9,10 +9,10 @@ from probeserve.contents import checked_reading
 from probeserve.errors import InvalidInput
 from probeserve.local.turns import has_controls, parse_turns
 from probeserve.notices import warn, warn_of
-from probeserve.shapes.reading import Reading
+from probeserve.shapes.places import Places
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Message
+from probeserve.types import Content, Message, Prediction
 
 _ADVICE = "pass the texts or conversations as prompts="
 _SURROGATE = re.compile("[\ud800-\udfff]")  # a NUL stays, since the model has read it
@@ -23,7 +23,12 @@ class Prompt(NamedTuple):
     reply: int | None  # the message that generation writes; None in a plain text
     opening: str  # what it goes on from, in that message or text
     pools_reply: bool
-    reading: Reading
+    places: Places | None = None  # in the messages as they were given
+
+    def as_sent(self, prediction: Prediction) -> Prediction:
+        if not self.places:
+            return prediction
+        return cast(Prediction, self.places.prediction_as_sent(prediction))
 
 
 class GivenPrompts:
@@ -63,7 +68,7 @@ class Prompts:
         content = self._guess(ids) if given is None else given
         if isinstance(content, str):
             pooled = self._place(content, ids, None) if content.strip() else {}
-            return Prompt(pooled, None, content, True, Reading(content))
+            return Prompt(pooled, None, content, pools_reply=True)
         reading = checked_reading(content, _SURROGATE)
         warn_of(reading.warnings)
         messages = cast(list[Message], reading.content)
@@ -78,7 +83,8 @@ class Prompts:
             pooled = self._place(messages, ids, None if opening.strip() else reply)
         except InvalidInput as error:
             raise reading.error_as_sent(error) from None
-        return Prompt(pooled, reply, opening, roles is None or "assistant" in roles, reading)
+        pools_reply = roles is None or "assistant" in roles
+        return Prompt(pooled, reply, opening, pools_reply, reading.places)
 
     def _place(self, content: Content, ids: list[int], stand_in: int | None) -> dict[int, Token]:
         try:

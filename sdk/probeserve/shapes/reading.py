@@ -68,7 +68,7 @@ def read_content(
         raise InvalidInput("invalid_request", "a conversation needs at least 1 message")
     _check_count(len(sent), max_messages, f"received {len(sent)}")
     if all(_is_ours(message, unwanted) for message in sent):
-        return Reading(list(sent))
+        return Reading(cast(list[Message], list(sent)))
     reader = Reader(is_live, unwanted)
     for at, message in enumerate(sent):
         reader.read(at, message)
@@ -111,7 +111,7 @@ def _is_ours(sent: Any, unwanted: re.Pattern[str]) -> bool:
     )
 
 
-def _is_our_call(call: object, unwanted: re.Pattern[str]) -> bool:
+def _is_our_call(call: Any, unwanted: re.Pattern[str]) -> bool:
     match call:
         case {"id": own_id, "type": "function", "function": {"name": name, "arguments": arguments}}:
             has_no_more = len(call) == 3 and len(call["function"]) == 2

@@ -61,7 +61,7 @@ def test_any_texts_come_back_whole(kind, texts):
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        (r'{"text": "a", "label": "a\ud800\u0041"}', "U\\+D800"),
+        (r'{"text": "a", "label": "a\ud800\u0041"}', "label: .*unicode"),
         ('{"text": "a", "label": 1e999}', "must be finite"),
     ],
 )
