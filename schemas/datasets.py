@@ -14,7 +14,6 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     PlainValidator,
-    PrivateAttr,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
@@ -103,6 +102,8 @@ def _read_row(sent: dict[str, object], max_messages: float) -> tuple[str, Readin
 
 
 class Row(Request):
+    __slots__ = ("omissions",)  # no field; a private attribute would slow every upload
+
     text: Text | None = None
     messages: Conversation | None = optional("Taken in any shape that scoring takes.")
     label: Label | None = None
@@ -115,7 +116,6 @@ class Row(Request):
     split: Split | None = None
     group: Label | None = optional("A group never straddles a split.")
     span: TextSpan | None = omitted_if(None)
-    _omissions: Omissions | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -136,8 +136,7 @@ class Row(Request):
             return validate(sent)
         field, reading = found
         row = validate(sent | {field: reading.content})
-        if reading.omissions:
-            row._omissions = reading.omissions
+        object.__setattr__(row, "omissions", reading.omissions)
         try:
             if row.span and (span := reading.span_in_ours(plain_span(row.span))):
                 check_span(row.content, span)
@@ -160,7 +159,7 @@ class RowOmissions:
             self.add(row)
 
     def add(self, row: Row) -> None:
-        if own := row._omissions:
+        if own := getattr(row, "omissions", None):
             self._all.add(own)
 
     def notices(self) -> list[Notice]:
