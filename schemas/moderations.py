@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, FailFast, Field
 from pydantic_core import PydanticCustomError
 
-from schemas.base import Notice, Request, Storable, omitted_if, optional
+from schemas.base import ErrorDetail, Notice, Request, Storable, omitted_if, optional
 
 
 class TextInput(BaseModel):
@@ -29,7 +29,7 @@ class ModerationRequest(Request):
         Field(min_length=1),
     ]
     model: Annotated[Storable, Field(max_length=16_384)] | None = optional(
-        "Probes, separated by commas. Absent, or one of OpenAI's own names, "
+        "Probes, separated by commas, or `guard:NAME`. Absent, or one of OpenAI's own names, "
         "it means the alias `moderation`.",
     )
 
@@ -40,6 +40,8 @@ class Moderation(BaseModel):
     category_scores: dict[str, float]
     category_applied_input_types: dict[str, list[Literal["text"]]]
     warnings: list[Notice] = omitted_if([], "Of how the input was read. OpenAI has no such field.")
+    decision: str | None = omitted_if(None, "With a guard: the id in its log.")
+    error: ErrorDetail | None = omitted_if(None, "With a guard: why its `on_error` decided.")
 
 
 class ModerationReply(BaseModel):

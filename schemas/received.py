@@ -38,9 +38,9 @@ class Received:
         return 0 if isinstance(self.content, str) else len(self.content)
 
     def as_sent(self, prediction: Prediction) -> Prediction:
-        """A copy whose places point into what the caller sent."""
+        """With places that point into what the caller sent."""
         if not (places := self.reading.places):
-            return prediction.model_copy()
+            return prediction
         moved = places.prediction_as_sent(prediction.model_dump(exclude_none=True))
         return Prediction.model_validate(moved)
 

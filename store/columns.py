@@ -8,7 +8,8 @@ from sqlalchemy import DateTime, Dialect, Double, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND, _MINUTE = timedelta(microseconds=1), timedelta(minutes=1)
 _TIME_DIGITS = 14
 
 
@@ -29,6 +30,15 @@ def time_of(made_id: str) -> datetime:
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+def minute_of(moment: datetime) -> int:
+    """Since 1970, within what an integer column holds."""
+    return min(max((moment - _EPOCH) // _MINUTE, 0), 1 << 30)
+
+
+def time_at(minute: int) -> datetime:
+    return _EPOCH + minute * _MINUTE
 
 
 class UtcDateTime(TypeDecorator[datetime]):

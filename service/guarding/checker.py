@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from probeserve.errors import InvalidInput
+from probeserve.shapes.reading import Reading
 from schemas.guards import CheckReply, Scalar
 from schemas.received import Received, receive
 from schemas.settings import Settings
@@ -82,7 +83,7 @@ class Checker:
             received = await self._off_loop(read) if check.is_large or is_long else read()
         except InvalidInput as error:
             all_failed = failed(guard, list(range(len(guard.rules))), error)
-            return Judging(decision_id, guard, Received(""), all_failed, is_readable=False)
+            return Judging(decision_id, guard, Received(Reading("")), all_failed, is_readable=False)
         return Judging(decision_id, guard, received, Scored())
 
     def _read(self, sent: str | list[Any]) -> Received:

@@ -1,9 +1,8 @@
 """A guard's stats, from its counts. Their cost does not depend on the number of decisions."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -14,6 +13,7 @@ from schemas.estimates import Share
 from schemas.guard_stats import (
     CheckPoint,
     Disagreement,
+    Drift,
     GuardStats,
     RuleKey,
     RulePoint,
@@ -21,19 +21,17 @@ from schemas.guard_stats import (
 )
 from service.guarding.drift import drift_of, drift_warning, rate_interval
 from service.guarding.policies import ResolvedGuard
+from store.columns import minute_of, time_at
 from store.guards import counts
 from store.guards.counts import Count
 
 HOUR, DAY = 60, 1440  # in minutes
 _STEPS = (1, 5, 15, HOUR, 6 * HOUR, DAY, 7 * DAY)
 _MOST_POINTS = 200
-_LAST_MINUTE = 1 << 30  # in the year 4011
+# A sudden change shows in these long before it shows in a week.
+_RECENT = {"in the period's last day": DAY, "in the period's last hour": HOUR}
 
 Statuses = Counter[str]
-
-
-def minute_of(moment: datetime) -> int:
-    return min(max(math.floor(moment.timestamp() / 60), 0), _LAST_MINUTE)
 
 
 def stats_of(
@@ -47,17 +45,19 @@ def stats_of(
     for count in found:
         by_step[count.minute].update(_checks(count))
     stats = GuardStats(
-        since=_time(start),
-        until=_time(stop),
+        since=time_at(start),
+        until=time_at(stop),
         step_seconds=60 * step,
-        series=[CheckPoint(start=_time(minute), **own) for minute, own in by_step.items()],
+        series=[CheckPoint(start=time_at(minute), **own) for minute, own in by_step.items()],
         rules=_rules(guard, found),
         disagreements=_disagreements(found),
         warnings=[],
         **sum(by_step.values(), Counter[str]()),
     )
-    last_hour = rules_between(session, guard, max(start, stop - HOUR), stop)
-    stats.warnings = list(_warnings(stats, last_hour))
+    periods = {"in this period": [rule for rule in stats.rules if rule.is_current]}
+    for when, minutes in _RECENT.items():
+        periods[when] = rules_between(session, guard, max(start, stop - minutes), stop)
+    stats.warnings = list(_warnings(stats, periods))
     return stats
 
 
@@ -65,10 +65,6 @@ def rules_between(session: Session, guard: ResolvedGuard, start: int, stop: int)
     """Of the rules that the guard has now."""
     found = counts.read(session, guard.current.id, range(start, stop, DAY))
     return [rule for rule in _rules(guard, found) if rule.is_current]
-
-
-def _time(minute: int) -> datetime:
-    return datetime.fromtimestamp(60 * minute, UTC)
 
 
 def _checks(count: Count) -> dict[str, int]:
@@ -97,7 +93,7 @@ def _rule(rule: ResolvedRule, by_step: dict[int, Statuses], is_current: bool) ->
     hits, count = total["flagged"], _num_scored(total)
     series = [
         RulePoint(
-            start=_time(minute),
+            start=time_at(minute),
             num_scored=size,
             num_flagged=own["flagged"],
             flag_rate=own["flagged"] / size,
@@ -147,16 +143,16 @@ def _disagreements(found: list[Count]) -> list[Disagreement]:
     ]
 
 
-def _warnings(stats: GuardStats, last_hour: list[RuleStats]) -> Iterator[Notice]:
-    """A sudden change shows in the last hour long before it shows in a week."""
-    current = [rule for rule in stats.rules if rule.is_current]
-    for rule, latest in zip(current, last_hour, strict=True):
-        if rule.drift:
-            yield drift_warning(rule, "in this period")
-        if latest.drift not in (None, rule.drift):
-            yield drift_warning(latest, "in the period's last hour")
-        if rule.num_failed:
-            fact = f"{quote(rule.probe)} failed in {rule.num_failed} checks"
+def _warnings(stats: GuardStats, periods: dict[str, list[RuleStats]]) -> Iterator[Notice]:
+    """`periods` has the present rules, for the whole period first."""
+    for versions in zip(*periods.values(), strict=True):
+        said: set[Drift | None] = {None}
+        for when, rule in zip(periods, versions, strict=True):
+            if rule.drift not in said:
+                said.add(rule.drift)
+                yield drift_warning(rule, when)
+        if (whole := versions[0]).num_failed:
+            fact = f"{quote(whole.probe)} failed in {whole.num_failed} of the checks"
             yield notice("rule_failed", f"{fact}; the decisions that failed give the causes")
     if stats.num_unlogged:
         fact = f"{stats.num_unlogged} decisions are counted here, but could not be written"

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from probeserve.messages import strings_of
 from probeserve.types import Role
-from schemas.base import ErrorDetail, Notice, notice
+from schemas.base import ErrorDetail, notice
 from schemas.decisions import ResolvedRule
 from schemas.guards import Action, CheckReply, RuleResult, RuleStatus
 from schemas.received import Received
@@ -55,7 +55,7 @@ class Judging:
             action = "block"
         elif error := next((result.error for result in live if result.error), None):
             action = policy.on_error
-        warnings: list[Notice] = [*self.received.warnings, *scored.warnings]
+        warnings = self.received.warnings_with(scored.warnings) or []
         return CheckReply(
             id=self.id,
             action=action,
@@ -69,6 +69,7 @@ class Judging:
 
     def _result(self, at: int, rule: ResolvedRule) -> RuleResult:
         found = self.scored.predictions.get(at)
+        found = found and self.received.as_sent(found)
         status, error = self._status(rule, found), None
         if found and status == "failed":
             error = found.error
@@ -81,7 +82,7 @@ class Judging:
             roles=rule.roles,
             action=rule.action,
             status=status,
-            prediction=self.received.as_sent(found) if found and has_scores else None,
+            prediction=found if has_scores else None,
             error=error,
         )
 

@@ -44,7 +44,7 @@ class Inputs:
         on_error: OnError = "fail",
     ) -> Self:
         """From texts and conversations as the caller sent them."""
-        _check_count(len(sent), context.settings, field)
+        check_count(len(sent), context.settings, field)
         arguments = sent, field, spans, context.settings, on_error
         if len(await request.body()) < LARGE_BYTES:
             return cls._read(*arguments)
@@ -84,7 +84,7 @@ class Inputs:
 
     async def measure(self, context: Deployment, on_error: OnError = "fail") -> Measured:
         """By index: the sizes of the texts that can be read, and what is wrong with the rest."""
-        _check_count(len(self.contents), context.settings, self.field)
+        check_count(len(self.contents), context.settings, self.field)
         if sum(self.num_turns) > _MANY_TURNS:
             return await context.off_loop(lambda: self._measure(context.settings, on_error))
         return self._measure(context.settings, on_error)
@@ -126,7 +126,7 @@ def _field_of(error: InvalidInput, field: str, at: int) -> str:
     return f"{'spans' if error.code == 'span_invalid' else field}[{at}]"
 
 
-def _check_count(count: int, settings: Settings, field: str) -> None:
+def check_count(count: int, settings: Settings, field: str) -> None:
     if count > (limit := settings.max_texts_per_request):
         reason = f"the limit is {limit} a request; received {count}"
         raise InvalidInput("too_many_texts", reason).at(field)

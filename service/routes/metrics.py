@@ -12,10 +12,10 @@ from probeserve.errors import NotFound, Unavailable
 from probeserve.types import JobKind, JobStatus
 from schemas.batches import Queue
 from schemas.guard_stats import RuleStats
-from service.guarding.stats import DAY, HOUR, minute_of, rules_between
+from service.guarding.stats import DAY, HOUR, rules_between
 from service.http.metrics import GuardMetrics
 from service.routes.context import Context, Deployment
-from store.columns import utc_now
+from store.columns import minute_of, utc_now
 from store.database import OUTAGES
 from store.tables import GuardRecord, JobRecord, TaskRecord
 

@@ -18,6 +18,7 @@ from service.http.access import caller_of
 from service.http.bodies import BoundedRoute
 from service.http.hangups import while_connected
 from service.routes.context import Context
+from service.routes.guarded_moderations import GUARD_PREFIX, moderate_with_guard
 from service.routes.inputs import Inputs
 from service.routes.scoring import Scoring
 
@@ -32,6 +33,12 @@ _MOST_PROBES = 1024
 async def moderate(body: ModerationRequest, request: Request, context: Context) -> Response:
     """OpenAI's moderation shape: a probe is a category, or has several. Texts are read whole."""
     names = _names(body.model)
+    if any(name.startswith(GUARD_PREFIX) for name in names):
+        if len(names) > 1:
+            raise InvalidInput("invalid_request", "name one guard, or only probes").at("model")
+        guard = names[0].removeprefix(GUARD_PREFIX)
+        found = await moderate_with_guard(guard, body.input, request, context)
+        return Response(_reply(names, found), media_type="application/json")
     try:
         cards = await context.cards.find_together(tuple(names))
     except (NotFound, InvalidInput) as error:
@@ -45,8 +52,7 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
         found = [_moderation(result, at, sources) for at, result in enumerate(results)]
         for moderation, received in zip(found, inputs.received, strict=True):
             moderation.warnings = received.warnings
-        reply = ModerationReply(id=f"modr-{uuid.uuid4().hex}", model=",".join(names), results=found)
-        return reply.model_dump_json()
+        return _reply(names, found)
 
     # The shape has no place to say that a text was cut. Ids, since an alias may move meanwhile.
     options = ScoreOptions(overflow="window", on_error="report", caller=caller_of(request.scope))
@@ -54,6 +60,11 @@ async def moderate(body: ModerationRequest, request: Request, context: Context) 
     with while_connected(request):
         inputs = await Inputs.read(request, context, body.input, "input")
         return await Scoring(context, ids, inputs, options).answer(write)
+
+
+def _reply(names: list[str], found: list[Moderation]) -> str:
+    reply = ModerationReply(id=f"modr-{uuid.uuid4().hex}", model=",".join(names), results=found)
+    return reply.model_dump_json()
 
 
 def _names(model: str | None) -> list[str]:

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, NotFound, quote
 from probeserve.labels import Truth, named
 from schemas.decisions import Decision, DecisionLabel, Outcome, ResolvedRule, RuleDecision
 from schemas.guards import Action, Scalar
-from store.columns import first_id_at, time_of, utc_now
+from store.columns import first_id_at, time_at, time_of, utc_now
 from store.guards.records import policy_of
 from store.guards.writing import metadata_digests
-from store.tables import DecisionRecord, GuardRecord, MetadataRecord, OutcomeRecord
+from store.tables import CountRecord, DecisionRecord, GuardRecord, MetadataRecord, OutcomeRecord
 
 ID_PREFIX = "decision"
 
@@ -73,10 +73,18 @@ def matching(session: Session, guard: GuardRecord, wanted: Filter) -> Select[Dec
     if wanted.asks_of_outcomes:
         outcomes = outcomes_of(session, guard.id)
         taken = [key for key, outcome in outcomes.items() if wanted.takes(outcome)]
-        query = query.where(DecisionRecord.outcome_id.in_(taken))
+        query = query.where(DecisionRecord.outcome_id.in_(taken), *_while_counted(session, taken))
     else:
         query = query.filter_by(guard_id=guard.id)
     return query.where(*with_metadata(guard.id, wanted.metadata))
+
+
+def _while_counted(session: Session, outcome_ids: list[str]) -> list[ColumnElement[bool]]:
+    """Or a search for a probe that was replaced would pass through every decision since."""
+    minutes = select(func.min(CountRecord.minute), func.max(CountRecord.minute) + 1)
+    ends = session.execute(minutes.where(CountRecord.outcome_id.in_(outcome_ids))).one()
+    first, last = (first_id_at(ID_PREFIX, time_at(minute or 0)) for minute in ends)
+    return [DecisionRecord.id >= first, DecisionRecord.id < last]
 
 
 def get(session: Session, guard: GuardRecord, decision_id: str) -> DecisionRecord:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from schemas.guards import Scalar
+from store.columns import minute_of, utc_now
 from store.database import Database, empty_journal
 from store.guards.decisions import oldest_kept, with_metadata
 from store.guards.records import lock_log, policy_of
@@ -73,7 +74,7 @@ def _erase_some(database: Database, guard_id: str, *conditions: ColumnElement[bo
 def _expire_counts(session: Session, guard: GuardRecord) -> None:
     """A whole day's at a time, and well after their decisions, which need the outcomes."""
     days = max(policy_of(guard).log.days + 1, COUNT_DAYS)
-    first_day = int(time.time() / 60 / _MINUTES_A_DAY - days)
+    first_day = int(minute_of(utc_now()) / _MINUTES_A_DAY - days)
     is_old = (CountRecord.guard_id == guard.id) & (CountRecord.minute < first_day * _MINUTES_A_DAY)
     if session.scalar(select(CountRecord.minute).where(is_old).limit(1)) is None:
         return

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from schemas.decisions import Outcome
 from schemas.guards import Scalar
 from schemas.texts import Content
-from store.columns import time_of
+from store.columns import minute_of, time_of
 from store.database import insert_for
 from store.guards.records import lock_log
 from store.tables import CountRecord, DecisionRecord, GuardRecord, MetadataRecord, OutcomeRecord
@@ -40,7 +40,7 @@ class Cell(NamedTuple):
 
     @classmethod
     def of(cls, decision_id: str, outcome: Outcome) -> "Cell":
-        return cls(int(time_of(decision_id).timestamp() // 60), outcome)
+        return cls(minute_of(time_of(decision_id)), outcome)
 
 
 @dataclass

@@ -17,6 +17,7 @@ _PATHS = (
     "tests/service/routes/test_decisions.py",
     "tests/service/routes/test_guards.py",
     "tests/service/routes/test_labelling.py",
+    "tests/service/routes/test_message_shapes.py",
     "tests/service/routes/test_monitors.py",
     "tests/service/routes/test_project_training.py",
     "tests/service/routes/test_rollouts.py",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -137,4 +137,4 @@ class RunningScore:
         rows = {side: messages.index(peak["message"]) for side, peak in peaks.items()}
         outputs = self._form.align_messages(outputs, whole, rows, self._head)
         pairs = zip(messages, outputs.tolist(), strict=True)
-        return [{"message": message, **self.probe.scores(own)} for message, own in pairs]
+        return [cast(MessageScores, {"message": at, **self.probe.scores(own)}) for at, own in pairs]

@@ -228,6 +228,8 @@ def test_a_flag_rate_far_from_the_calibrated_one_is_warned_of(api, deployment):
     assert api.metric("guard_flag_rate", guard=guard, window="1h") == 0.5
 
     add(ago(days=3), 1000, 0)
+    found, gauges = add(ago(hours=9), 0, 200)
+    assert (["last day" in w["message"] for w in found["warnings"]], gauges) == ([True], [1, 1])
     period = {"since": ago(days=4).isoformat(), "until": ago(days=2).isoformat()}
     assert stats(api, guard, **period)["rules"][0]["drift"] == "below"
 

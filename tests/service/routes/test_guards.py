@@ -1,5 +1,6 @@
 """A guard's rules, what a check answers, and what the guard keeps others from changing."""
 
+import openai
 import pytest
 
 from tests.support.api import Api, error_of, make_rows, ok
@@ -205,3 +206,59 @@ def test_a_score_key_may_check_and_nothing_more(guarded):
         ]
     assert {error_of(response, 403)["code"] for response in others} == {"key_only_scores"}
     assert [one["id"] for one in decisions(guarded.api, guard)] == [decision]
+
+
+@in_one_mode
+def test_a_peak_is_in_what_was_sent_and_its_passage_in_what_was_kept(api):
+    guard = new_guard(api, rule(monitor(api), roles=["tool"]), log={"texts": "all"})
+    results = [
+        {"type": "tool_result", "tool_use_id": name, "content": text}
+        for name, text in (("a", fine()), ("b", bad()))
+    ]
+    reply = check(api, guard, [*chat(fine(), fine(1)), {"role": "user", "content": results}])
+    peak, (logged,) = reply["rules"][0]["prediction"]["peak"], decisions(api, guard)[0]["rules"]
+    assert (reply["action"], peak["message"], peak["field"]) == ("block", 2, "content[1].content")
+    assert (logged["peak"], logged["passage"]["message"]) == (peak, 3)
+    assert logged["passage"]["text"] == bad()[peak["start"] : peak["end"]]
+
+
+@in_one_mode
+@pytest.mark.parametrize(
+    ("policy", "roles", "action", "status"),
+    [
+        ({}, None, "block", "failed"),
+        ({"on_error": "allow"}, None, "allow", "failed"),
+        ({"skip_media": True}, None, "allow", "passed"),
+        ({}, ["assistant"], "allow", "passed"),
+    ],
+)
+def test_an_image_is_never_passed_without_a_word_and_hides_no_text(
+    api, policy, roles, action, status
+):
+    guard = new_guard(api, rule(monitor(api), roles=roles), **policy)
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    asked = [{"type": "text", "text": fine()}, image]
+    reply = check(api, guard, chat(asked, fine(1)))
+    assert (reply["action"], statuses(reply)) == (action, [status])
+    assert [warning["code"] for warning in reply["warnings"]] == ["media_left_out"]
+    assert statuses(check(api, guard, chat(asked, bad()))) == ["flagged"]
+
+
+def test_openai_s_moderation_client_can_ask_a_guard(api, deployment):
+    def moderate(guard, *texts):
+        with openai.OpenAI(base_url=f"{deployment.url}/v1", api_key="none") as client:
+            results = client.moderations.create(input=texts, model=f"guard:{guard}").results
+        return [result.to_dict() for result in results]
+
+    probe = monitor(api)
+    live, shadow = new_guard(api), new_guard(api, rule(probe, "log"))
+    passed, flagged, failed = moderate(live, fine(), bad(), "a " * 600_000)
+    assert [one["flagged"] for one in (passed, flagged, failed)] == [False, True, True]
+    assert (flagged["categories"], failed["categories"]) == ({probe: True}, {})
+    assert failed["error"]["code"] == "text_too_large"
+    assert [one["id"] for one in decisions(api, live, flagged=True)] == [flagged["decision"]]
+    (unseen,) = moderate(shadow, bad())
+    assert (unseen["flagged"], unseen["categories"]) == (False, {})
+    assert decisions(api, shadow)[0]["flagged"]
+    with pytest.raises(openai.NotFoundError):
+        moderate("nobody", "hi")
