@@ -1,5 +1,5 @@
 // All that the page knows about each kind of target. A new kind is one more entry.
-import { checkboxes, maybe, select, tag } from "./parts/elements.js";
+import { button, checkboxes, maybe, select, tag } from "./parts/elements.js";
 import { html } from "./vendor/lit-html.js";
 
 const MOST_CLASSES = 4;
@@ -22,6 +22,8 @@ const classification = {
   subjectOf: (explanation) => `“${explanation.label}”`,
   labelOf: (row) => row.label,
   labelControl: (classes, label, change) => select("Label", classes, label, change),
+  // For a text that may have no label yet.
+  answerControl: (classes, label, change) => select("Label", [[null, "not given"], ...classes], label, change),
   outcome(prediction) {
     const { label, probabilities, flagged } = prediction;
     if (flagged === undefined) return labelsWithChances([label], prediction);
@@ -70,6 +72,10 @@ export const HEADS = {
       }
       const others = labels.filter((name) => !categories.includes(name));
       return checkboxes("Labels", categories, labels, (ticked) => change([...ticked, ...others]));
+    },
+    answerControl(categories, labels, change) {
+      const none = labels ? maybe(labels.length === 0, () => "None applies.") : button("None applies", () => change([]));
+      return [this.labelControl(categories, labels ?? [], change), none];
     },
     outcome: (prediction) => labelsWithChances(prediction.labels, prediction),
   },

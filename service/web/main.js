@@ -1,11 +1,14 @@
 // The frame around the views, and which of them the address opens.
 import { setKey } from "./client.js";
+import { hasUnsavedLabels } from "./guarding/labels.js";
 import { queueOf, sync } from "./labelling/queue.js";
 import { readUnsaved } from "./labelling/storage.js";
 import { act, address, model, onChange, update } from "./model.js";
 import { card, field, submit, submitting } from "./parts/elements.js";
 import { problem } from "./parts/notices.js";
 import { html, nothing, render } from "./vendor/lit-html.js";
+import * as guard from "./views/guard.js";
+import * as guards from "./views/guards.js";
 import * as job from "./views/job.js";
 import * as jobs from "./views/jobs.js";
 import * as probe from "./views/probe.js";
@@ -23,6 +26,7 @@ const SECTIONS = new Map([
   ["jobs", { name: "Jobs", index: jobs, item: job }],
   ["probes", { name: "Probes", index: probes, item: probe }],
   ["score", { name: "Score", index: score }],
+  ["guards", { name: "Guards", index: guards, item: guard }],
 ]);
 const LOST = { start: () => ({}), open() {}, title: () => "There is no such page", draw: () => nothing };
 
@@ -114,6 +118,6 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("beforeunload", (event) => {
   const hasCorrections = Object.values(model.corrections).some((corrections) => corrections.size);
-  if (hasCorrections || Object.keys(readUnsaved()).length) event.preventDefault();
+  if (hasCorrections || hasUnsavedLabels() || Object.keys(readUnsaved()).length) event.preventDefault();
 });
 open();

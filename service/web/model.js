@@ -9,6 +9,7 @@ export const model = {
   question: null, // while the user is asked to confirm
   corrections: {}, // by job, then by row: labels that the user has changed and not yet trained on
   queues: {}, // by project: the rows to label, and the answers to save
+  decisionLabels: new Map(), // by decision and rule: labels that the fetched decisions do not have yet
 };
 
 const RETRY_MS = 2000;
@@ -24,7 +25,9 @@ export function update(part = {}, changes = {}) {
   for (const listener of listeners) listener();
 }
 
-export const parametersOf = (query) => new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+// A list repeats its key.
+export const parametersOf = (query) =>
+  new URLSearchParams(Object.entries(query).flatMap(([key, value]) => [value ?? []].flat().map((one) => [key, one])));
 
 export function address(path, query = {}) {
   const given = parametersOf(query);

@@ -1,5 +1,5 @@
 // Names, what they point at, and moving them.
-import { call, find } from "../client.js";
+import { call, find, listAll } from "../client.js";
 import { act, confirm, update } from "../model.js";
 import { when } from "../words.js";
 import { button, hint, line, link, maybe, table } from "./elements.js";
@@ -10,10 +10,16 @@ const ACTIONS = { set: "Pointed", promote: "Pointed by a job", rollback: "Rolled
 
 const movedMeanwhile = (name) => new Error(`“${name}” was moved by someone else meanwhile, so nothing was changed.`);
 
+// For a question about moving the name.
+async function guardsFollowing(name) {
+  const following = (await listAll(["guards"])).filter(({ probes }) => Object.hasOwn(probes, name));
+  return following.length ? ` These guards follow it: ${following.map((guard) => `“${guard.name}”`).join(", ")}.` : "";
+}
+
 // `to` is the new target in words.
 async function confirmMove({ name, probe }, to) {
   const question = `“${name}” now points at ${await identifyById(probe)}. Whatever calls it will get ${to} instead.`;
-  return confirm(question, "Move the name");
+  return confirm(question + (await guardsFollowing(name)), "Move the name");
 }
 
 // Before a job that will move the name. The user's answer holds only for what the question said.
@@ -31,6 +37,7 @@ async function move(part, path, options) {
   try {
     update(part, { warnings: (await call(["aliases", ...path], options)).warnings });
   } catch (error) {
+    if (error.code === "alias_in_use") throw new Error(`“${path[0]}” was not moved: ${error.message}.`);
     throw error.code === "alias_moved" ? movedMeanwhile(path[0]) : error;
   }
 }
@@ -49,7 +56,8 @@ async function rollBack(part, name, reload) {
   const alias = await call(["aliases", name]); // it may have moved since the list was drawn
   const earlier = alias.history.find((id) => id !== alias.probe);
   if (!earlier) throw new Error(`“${name}” has no earlier probe.`);
-  if (!(await confirm(`Whatever calls “${name}” will get ${await identifyById(earlier)}.`, "Roll back"))) return;
+  const question = `Whatever calls “${name}” will get ${await identifyById(earlier)}.`;
+  if (!(await confirm(question + (await guardsFollowing(name)), "Roll back"))) return;
   await move(part, [name, "rollback"], { method: "POST", query: { expected_probe: alias.probe } });
   await reload();
 }

@@ -5,7 +5,7 @@ import { CHOICES, CONTROLS } from "./options.js";
 
 // Advice about an option that has no control is left out.
 function instruction({ option, value }) {
-  if (option === "on_invalid") return `tick “${CONTROLS.on_invalid}”`;
+  if (["on_invalid", "skip_media"].includes(option)) return `tick “${CONTROLS[option]}”`;
   if (option === "labelled") return instruction({ option: "label_column", value: "no labels" });
   if (!CONTROLS[option]) return null;
   if (value === undefined) return `set “${CONTROLS[option]}”`;
@@ -15,7 +15,9 @@ function instruction({ option, value }) {
 function nameOfField(field) {
   const [name, index] = field.split(/[[\].]/);
   if (name === "rows" && index) return `Row ${Number(index) + 1}`;
-  return CONTROLS[name] ? `“${CONTROLS[name]}”` : field;
+  if (name === "rules" && index) return `Rule ${Number(index) + 1}`;
+  const control = CONTROLS[field] ?? CONTROLS[name];
+  return control ? `“${control}”` : field;
 }
 
 export function inPageWords({ message, field, advice = [] }) {

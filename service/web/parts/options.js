@@ -25,6 +25,12 @@ export const CONTROLS = {
   positive_label: "Class to flag",
   target_fpr: "False flags, in %",
   alias: "Name",
+  on_error: "If a live rule fails",
+  timeout_seconds: "Time limit, in seconds",
+  "log.days": "Days to keep decisions",
+  "log.texts": "Texts to keep",
+  "log.sample": "Unflagged texts to keep, in %",
+  skip_media: "Skip images, sounds and files",
 };
 
 // The values that a control offers, each with its words.

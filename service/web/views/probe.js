@@ -23,14 +23,15 @@ export function start(reference) {
 
 export function open(view) {
   const fetchProbe = async () => {
-    const [probe, aliases] = await Promise.all([call(["probes", view.reference]), listAll(["aliases"])]);
+    const [probe, aliases, all] = await Promise.all([call(["probes", view.reference]), listAll(["aliases"]), listAll(["guards"])]);
+    const guards = all.filter(({ probes }) => Object.values(probes).includes(probe.id));
     const file = filesOf(probe, await fileNames(trainedOn(probe)));
-    return { probe, file, aliases: aliases.filter((alias) => alias.probe === probe.id) };
+    return { probe, file, guards, aliases: aliases.filter((alias) => alias.probe === probe.id) };
   };
   return load(view.found, fetchProbe, { keepValue: true });
 }
 
-function about({ saving, reference }, { probe, file }) {
+function about({ saving, reference }, { probe, file, guards }) {
   const flags = (threshold) => html`<h3>Flags “${threshold.label}”</h3>${facts(thresholdFacts(threshold, probe.test))}`;
   const origin = probe.imported_from ? ", imported" : [", by ", link("this job", ["jobs", probe.job])];
   const save = () => act(saving, () => download(["probes", probe.id, "export"], {}, `${reference}.safetensors`));
@@ -45,6 +46,7 @@ function about({ saving, reference }, { probe, file }) {
       ["Labels", probe.labels.join(", ")],
       ["On test rows", headline(probe)],
       ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
+      ["Guards that use it", guards.length && guards.map(({ name }, at) => [at ? ", " : "", link(name, ["guards", name])])],
     ]),
     thresholdsOf(probe).map(flags),
     html`<p class="row start">

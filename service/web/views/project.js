@@ -106,6 +106,7 @@ function progress(view) {
     "Progress",
     html`<p id="done"><strong>${labelled.toLocaleString("en")} labelled</strong> and ${skipped} skipped, of ${count(rows - given, "text")}</p>`,
     hint(given ? `Counting ${count(given, "example")} too: ` : "", listed.join(", ")),
+    maybe(project.guard, (name) => hint("Its texts are from the log of ", link(name, ["guards", name]), ".")),
     warnings(project.warnings),
     maybe(project.warnings.some(({ advice }) => advice?.length), () => hint("Options are set when a project is started.")),
     html`<form @submit=${submitting(() => act(training, () => train(view)))}>
@@ -122,7 +123,8 @@ function management({ id, project, queue, managing }) {
   };
   const remove = async () => {
     const loss = `Delete this project and its ${count(project.counts.num_labelled, "label")}?`;
-    if (!(await confirm(`${loss} Its file, and the probes trained from it, stay.`, "Delete it"))) return;
+    const rest = project.guard ? "The guard's log, and the project's probes, stay." : "Its file, and the probes trained from it, stay.";
+    if (!(await confirm(`${loss} ${rest}`, "Delete it"))) return;
     await call(["projects", id], { method: "DELETE" });
     return ["projects"];
   };

@@ -1,0 +1,96 @@
+// A guard's rules and settings: showing them, changing them, and deleting the guard.
+import { call, find } from "../client.js";
+import { act, confirm, update } from "../model.js";
+import { button, card, facts, hint, line, submit, submitting, table } from "../parts/elements.js";
+import { problem, warnings } from "../parts/notices.js";
+import { CONTROLS } from "../parts/options.js";
+import { html } from "../vendor/lit-html.js";
+import { count, percent, when } from "../words.js";
+import { KEPT_TEXTS, newDraft, openDraft, policyFields, policyOf } from "./draft.js";
+import { forgetLabels } from "./labels.js";
+import { ACTIONS, probeLink, shortName } from "./rules.js";
+
+export const start = () => ({ offer: {}, saving: {}, deleting: {}, draft: null });
+export const open = ({ offer }) => openDraft(offer);
+
+function present({ version, updated_at: changed, rules, probes, log, ...guard }) {
+  const row = ({ probe, roles, action }) =>
+    line(shortName(probe), probeLink(probes[probe]), roles?.join(", ") ?? "the probe's own", ACTIONS[action]);
+  const sampled = log.texts === "flagged" && log.sample ? `, and ${percent(log.sample)} of the others` : "";
+  return card(
+    `Version ${version}`,
+    hint(`Saved ${when(changed)}.`),
+    table("Rules", ["Probe", "Its id now", "Roles", "On a flag"], rules.map(row), "list rules"),
+    facts([
+      [CONTROLS.on_error, guard.on_error],
+      ["Time limit", guard.timeout_seconds && count(guard.timeout_seconds, "second")],
+      ["Decisions are kept", count(log.days, "day")],
+      ["Texts kept", KEPT_TEXTS[log.texts] + sampled],
+      ["Images, sounds, files", guard.skip_media ? "are skipped" : "make a rule fail"],
+    ]),
+    warnings(guard.warnings),
+  );
+}
+
+// What the user must agree to before `policy` replaces the guard.
+function consequences({ draft, isGone }, guard, policy) {
+  const keyOf = ({ probe, roles, action }) => JSON.stringify([probe, roles?.toSorted(), action]);
+  const before = new Set(guard.rules.map(keyOf));
+  const newlyLive = policy.rules.filter((rule) => rule.action === "block" && !before.has(keyOf(rule)));
+  const names = [...new Set(newlyLive.map(({ probe }) => `“${shortName(probe)}”`))].join(" or ");
+  return [
+    isGone && "This guard was deleted, and saving makes it again.",
+    !isGone && draft.version !== guard.version && `This replaces version ${guard.version}, which someone else saved while you were typing.`,
+    names && `From now on, a check is blocked when ${names} flags it.`,
+    policy.log.days < guard.log.days && `Decisions older than ${count(policy.log.days, "day")} will be deleted.`,
+  ].filter(Boolean);
+}
+
+async function explainConflict(part) {
+  const guard = await find(["guards", part.name]);
+  part.isGone = !guard;
+  if (guard) part.found.value = guard;
+  const what = guard ? `saved version ${guard.version}, which is shown above` : "deleted this guard";
+  return new Error(`Nothing was saved, because someone else has ${what}. The form keeps what you typed.`);
+}
+
+async function save(part, guard) {
+  const policy = policyOf(part.draft);
+  const toAgree = consequences(part, guard, policy);
+  if (toAgree.length && !(await confirm(toAgree.join(" "), "Save it"))) return;
+  const body = { ...policy, expected_version: part.isGone ? 0 : guard.version };
+  try {
+    part.found.value = await call(["guards", part.name], { method: "PUT", body });
+  } catch (error) {
+    throw error.code === "guard_changed" ? await explainConflict(part) : error;
+  }
+  update(part, { draft: null, isGone: false });
+}
+
+async function remove({ name }) {
+  const loss = `Delete “${name}”? Its log goes too, with every decision, kept text and label, and so do its stats.`;
+  if (!(await confirm(`${loss} Projects keep their copies. Programs that call it will get an error.`, "Delete it"))) return;
+  await call(["guards", name], { method: "DELETE" });
+  forgetLabels(name);
+  return ["guards"];
+}
+
+function form(part, guard) {
+  const { draft, offer, saving } = part;
+  return html`<form @submit=${submitting(() => act(saving, () => save(part, guard)))}>
+    ${card("Your changes", policyFields(draft, offer))}
+    <div class="bar">
+      ${submit("Save", saving)} ${button("Discard my changes", () => update(part, { draft: null }))} ${problem(saving.error)}
+    </div>
+  </form>`;
+}
+
+function buttons(part, guard) {
+  const edit = () => update(part, { draft: newDraft(guard), saving: {} });
+  return html`<p class="row start">
+      ${button("Change the rules and settings", edit)} ${button("Delete the guard", () => act(part.deleting, () => remove(part)))}
+    </p>
+    ${problem(part.deleting.error)}`;
+}
+
+export const draw = (part, guard) => [present(guard), part.draft ? form(part, guard) : buttons(part, guard)];
