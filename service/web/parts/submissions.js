@@ -20,7 +20,7 @@ export async function trainProject(id, identity) {
 }
 
 // A project comes with the job that reads its rows. Gives the path of the project's view.
-export async function startProject(request, data) {
+export async function startProject(request, data = NO_DATA) {
   const job = await call(["jobs", await submit(["projects"], request, data)]);
   return ["projects", job.request.project];
 }
