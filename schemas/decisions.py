@@ -11,7 +11,7 @@ from probeserve.probes.heads import Head, make_head
 from probeserve.types import HeadName, Role
 from schemas.base import Notice, Request, omitted_if, optional
 from schemas.datasets import LabelOrLabels
-from schemas.guards import Action, RuleAction, RuleStatus, Scalar, WithMetadata
+from schemas.guards import Action, Metadata, RuleAction, RuleStatus, Scalar
 from schemas.scoring import Peak
 from schemas.texts import Conversation, Offset
 
@@ -148,7 +148,9 @@ class DecisionLabel(Request):
     rule: Offset | None = optional("Its index. Default: every scored rule that knows the label.")
 
 
-class DecisionsMatch(WithMetadata):
+class DecisionsMatch(Request):
+    metadata: Metadata
+
     @model_validator(mode="after")
     def _names_some(self) -> Self:
         if not self.metadata:

@@ -3,7 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, PlainValidator, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from probeserve.types import Role
@@ -41,19 +48,11 @@ def _check_scalar(value: object) -> Scalar:
 
 MetadataKey = Annotated[str, Field(pattern=r"^[^=\x00]+$", max_length=64)]
 MetadataValue = Annotated[Scalar, PlainValidator(_check_scalar, json_schema_input_type=Scalar)]
-Metadata = dict[MetadataKey, MetadataValue]
-
-
-class WithMetadata(Request):
-    metadata: Metadata = Field(default={}, max_length=MAX_METADATA_KEYS)
-
-    @field_validator("metadata", mode="before")
-    @classmethod
-    def _without_nulls(cls, sent: object) -> object:
-        """A caller's own `user: None` must not fail a check."""
-        if not isinstance(sent := bound_fields(sent), dict):
-            return {} if sent is None else sent
-        return {key: value for key, value in sent.items() if value is not None}
+Metadata = Annotated[
+    dict[MetadataKey, MetadataValue],
+    Field(max_length=MAX_METADATA_KEYS),
+    BeforeValidator(bound_fields),
+]
 
 
 class GuardRule(Request):
@@ -123,14 +122,23 @@ class Guard(BaseModel):
     updated_at: datetime
 
 
-class CheckRequest(WithMetadata):
+class CheckRequest(Request):
     text: Annotated[str | None, PlainValidator(lambda sent: sent, str | None)] = optional(
         "Every rule reads it, whatever its roles."
     )
     messages: list[Any] | None = optional("In any shape that `/v1/score` takes.", min_length=1)
+    metadata: Metadata = Field(default={}, description="For the log. Null values are left out.")
     stream: Name | None = optional(
         "Any id for one reply that is checked as it grows. Its checks are logged as one decision."
     )
+
+    @field_validator("metadata", mode="before")
+    @classmethod
+    def _without_nulls(cls, sent: object) -> object:
+        """A caller's own `user: None` must not fail a check."""
+        if not isinstance(sent, dict):
+            return {} if sent is None else sent
+        return {key: value for key, value in sent.items() if value is not None}
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:

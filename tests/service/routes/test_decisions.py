@@ -158,7 +158,8 @@ def test_deleting_by_metadata_takes_only_those_and_their_texts(api, deployment):
     elsewhere = check(api, other, fine(), metadata={"user": 7})
     for _ in range(2):  # the last is still on its way to the log
         check(api, guard, "forgettable", metadata={"user": 7, "app": "shop"})
-    error_of(api.request("DELETE", path, json={"metadata": {}}), 422)
+    for too_wide in ({}, {"app": "shop", "user": None}):
+        error_of(api.request("DELETE", path, json={"metadata": too_wide}), 422)
     assert ok(api.request("DELETE", path, json={"metadata": {"user": "7"}}))["num_deleted"] == 2
     assert (ids(decisions(api, guard)), ids(decisions(api, other))) == (
         ids(kept[::-1]),
@@ -227,7 +228,7 @@ def test_a_flag_rate_far_from_the_calibrated_one_is_warned_of(api, deployment):
     ]
     assert api.metric("guard_flag_rate", guard=guard, window="1h") == 0.5
 
-    add(ago(days=3), 1000, 0)
+    add(ago(days=3), 2000, 0)
     found, gauges = add(ago(hours=9), 0, 200)
     assert (["last day" in w["message"] for w in found["warnings"]], gauges) == ([True], [1, 1])
     period = {"since": ago(days=4).isoformat(), "until": ago(days=2).isoformat()}
