@@ -16,13 +16,15 @@ _HEADER = """# Generated from the service's OpenAPI document by `make types`. Do
 # What the clients take and return. The schemas that these refer to are generated too.
 _ROOTS = """*Options Alias AliasEvent Dataset Directions Job CalibratedJob ScoredJob TrainedJob
     LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult
-    Usage ComparedJob Project ProjectRow RowToLabel"""
+    Usage ComparedJob Project ProjectRow RowToLabel CheckReply Decision Guard GuardStats"""
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),
     "CompareOptions": ("CompareRequest", "probe against datasets"),
+    "DecisionOptions": ("/v1/guards/{name}/decisions", "name limit after"),
     "DirectionOptions": ("/v1/probes/{probe}/directions", "probe format"),
     "EmbedOptions": ("EmbeddingRequest", "input spans encoding_format dimensions user"),
+    "GuardOptions": ("GuardUpdate", "rules"),
     "ProjectOptions": ("ProjectCreate", "name"),
     "ProjectRowOptions": ("/v1/projects/{project_id}/rows", "project_id limit after format"),
     "ProjectTrainOptions": ("ProjectTrainRequest", ""),
@@ -35,16 +37,24 @@ _OPTIONS = {
 _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.* Span.*
     SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span
     AliasEvent.job RowToLabel.* ProjectRow.text ProjectRow.messages ProjectRow.span
-    ProjectRow.labels"""
+    ProjectRow.labels CheckReply.error RuleResult.* Decision.text Decision.messages Passage.*
+    RuleDecision.passage"""
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
     ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group
-    CalibrateResult.promotion CompareResult.* Project.probe_estimate Project.recent_gain"""
+    CalibrateResult.promotion CompareResult.* Project.probe_estimate Project.recent_gain
+    CheckPoint.* GuardStats.*"""
 # Where Python's type is not the document's: JSON gives lists, and callers pass plain dictionaries.
 _TYPES = {
     "*.interval": "list[float]",
     "*fpr_interval": "list[float] | None",
     "Baseline.name": "str",
+    "Calibrated.usual": "list[float]",
+    "CheckReply.id": "str | None",  # the client makes a reply of its own when none comes
+    "CheckReply.version": "int | None",
+    "DecisionOptions.metadata": "Mapping[str, str | float | bool] | None",
+    "DecisionOptions.since": "datetime.datetime | str | None",
+    "DecisionOptions.until": "datetime.datetime | str | None",
     "FittedProbe.plots": "dict[str, Any] | None",
     "*Job.request": "dict[str, Any]",
     "Message.content": "str | list[dict[str, Any]] | None",

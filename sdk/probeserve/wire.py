@@ -2,6 +2,7 @@
 # To change a type, change `schemas`, or the adjustments in sdk/generate_wire.py.
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
 
@@ -53,6 +54,17 @@ class CompareOptions(TypedDict):
     equal_fpr: NotRequired[bool | None]
     max_fpr: NotRequired[float | None]
     idempotency_key: NotRequired[str | None]
+
+
+class DecisionOptions(TypedDict):
+    flagged: NotRequired[bool | None]
+    probe: NotRequired[str | None]
+    action: NotRequired[Literal['allow', 'block'] | None]
+    failed: NotRequired[bool | None]
+    disagree: NotRequired[bool | None]
+    metadata: NotRequired[Mapping[str, str | float | bool] | None]
+    since: NotRequired[datetime | str | None]
+    until: NotRequired[datetime | str | None]
 
 
 class DirectionOptions(TypedDict):
@@ -201,6 +213,15 @@ class Capabilities(TypedDict):
     directions: bool
 
 
+class CheckPoint(TypedDict):
+    num_checks: int
+    num_blocked: int
+    num_flagged: int
+    num_failed: int
+    num_unlogged: int
+    start: str
+
+
 class Direction(TypedDict):
     label: str | None
     weight: float
@@ -212,6 +233,18 @@ class Gain(TypedDict):
     num_labels: int
     value: float
     interval: list[float]
+
+
+class GuardLog(TypedDict):
+    days: NotRequired[float]
+    texts: NotRequired[Literal['none', 'flagged', 'all']]
+    sample: NotRequired[float]
+
+
+class GuardRule(TypedDict):
+    probe: str
+    roles: NotRequired[list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
+    action: Literal['block', 'log']
 
 
 class LabelCounts(TypedDict):
@@ -308,6 +341,11 @@ class Advice(TypedDict):
     value: NotRequired[str | bool]
 
 
+class Calibrated(TypedDict):
+    rate: float
+    usual: list[float]
+
+
 class Comparison(TypedDict):
     a: str
     b: str
@@ -340,6 +378,14 @@ class Metric(TypedDict):
     seed_std: float
 
 
+class Passage(TypedDict):
+    start: int
+    end: int
+    message: NotRequired[int]
+    field: NotRequired[str]
+    text: str
+
+
 class Peak(TypedDict):
     start: int
     end: int
@@ -359,6 +405,20 @@ class Recommendation(TypedDict):
     finding: Literal['found', 'surface', 'nothing', 'untested']
     tested_on: NotRequired[Literal['own_rows', 'test_dataset', 'held_out_datasets'] | None]
     message: str
+
+
+class RuleKey(TypedDict):
+    probe: str
+    probe_id: str
+    roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
+    action: Literal['block', 'log']
+
+
+class RulePoint(TypedDict):
+    start: str
+    num_scored: int
+    num_flagged: int
+    flag_rate: float
 
 
 class Share(TypedDict):
@@ -445,6 +505,14 @@ class ServedModel(TypedDict):
     chat_template: bool | None
 
 
+class GuardOptions(TypedDict):
+    on_error: NotRequired[Literal['allow', 'block'] | None]
+    log: NotRequired[GuardLog | None]
+    skip_media: NotRequired[bool | None]
+    timeout_seconds: NotRequired[float | None]
+    expected_version: NotRequired[int | None]
+
+
 class CalibrateResult(TypedDict):
     probe: str
     threshold: Threshold | None
@@ -452,6 +520,15 @@ class CalibrateResult(TypedDict):
     thresholds: NotRequired[dict[str, Threshold]]
     recall_by_label: NotRequired[dict[str, Metric]]
     promotion: Promotion | None
+
+
+class Disagreement(TypedDict):
+    shadow: RuleKey
+    live: RuleKey
+    num_compared: int
+    num_both: int
+    num_only_shadow: int
+    num_only_live: int
 
 
 class ErrorDetail(TypedDict):
@@ -483,6 +560,38 @@ class Row(TypedDict):
     split: Literal['train', 'validation', 'test'] | None
     group: str | None
     span: NotRequired[TextSpan]
+
+
+class RuleDecision(TypedDict):
+    label: NotRequired[str | None]
+    score: NotRequired[float | None]
+    threshold: NotRequired[float | None]
+    peak: NotRequired[Peak | None]
+    passage: NotRequired[Passage]
+    given_label: NotRequired[str | list[str] | dict[str, bool | None] | None]
+    probe: str
+    probe_id: str
+    roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
+    action: Literal['block', 'log']
+    task: Literal['classification', 'regression', 'multi_label']
+    labels: list[str]
+    status: Literal['passed', 'flagged', 'skipped', 'failed', 'pending']
+    error: str | None
+
+
+class RuleStats(TypedDict):
+    probe: str
+    probe_id: str
+    roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
+    action: Literal['block', 'log']
+    is_current: bool
+    num_scored: int
+    num_flagged: int
+    num_failed: int
+    flag_rate: Share | None
+    calibrated: Calibrated | None
+    drift: Literal['above', 'below'] | None
+    series: list[RulePoint]
 
 
 class Explanation(TypedDict):
@@ -530,6 +639,49 @@ class Dataset(TypedDict):
     read: WhatWasRead | None
     warnings: list[Notice]
     created_at: str
+
+
+class Decision(TypedDict):
+    id: str
+    at: str
+    action: Literal['allow', 'block']
+    flagged: bool
+    version: int
+    rules: list[RuleDecision]
+    metadata: dict[str, str | bool | int | float]
+    warnings: list[str]
+    text: NotRequired[str]
+    messages: NotRequired[list[Message]]
+    sampling_rate: float
+
+
+class Guard(TypedDict):
+    name: str
+    version: int
+    rules: list[GuardRule]
+    on_error: Literal['allow', 'block']
+    log: GuardLog
+    skip_media: bool
+    timeout_seconds: float | None
+    probes: dict[str, str]
+    warnings: list[Notice]
+    created_at: str
+    updated_at: str
+
+
+class GuardStats(TypedDict):
+    num_checks: int
+    num_blocked: int
+    num_flagged: int
+    num_failed: int
+    num_unlogged: int
+    since: str
+    until: str
+    step_seconds: int
+    series: list[CheckPoint]
+    rules: list[RuleStats]
+    disagreements: list[Disagreement]
+    warnings: list[Notice]
 
 
 class Preview(TypedDict):
@@ -612,6 +764,15 @@ class Prediction(TypedDict):
     error: NotRequired[ErrorDetail]
 
 
+class RuleResult(TypedDict):
+    probe: str
+    roles: NotRequired[list[Literal['system', 'developer', 'user', 'assistant', 'tool']]]
+    action: Literal['block', 'log']
+    status: Literal['passed', 'flagged', 'skipped', 'failed', 'pending']
+    prediction: NotRequired[Prediction]
+    error: NotRequired[ErrorDetail]
+
+
 class AtLength(TypedDict):
     probe: str
     num_tokens: int
@@ -671,6 +832,17 @@ class LabelComparison(TypedDict):
     fpr: PairedShares | None
     max_fpr: float | None
     at_equal_fpr: list[AtEqualFpr]
+
+
+class CheckReply(TypedDict):
+    id: str | None
+    action: Literal['allow', 'block']
+    rules: list[RuleResult]
+    error: NotRequired[ErrorDetail]
+    on_error: Literal['allow', 'block']
+    version: int | None
+    warnings: NotRequired[list[Notice]]
+    usage: Usage
 
 
 class ProbeCard(TypedDict):
