@@ -5,8 +5,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from probeserve.client.asynchronous import AsyncClient
-from probeserve.client.blocking import Client, ProjectHandle
-from probeserve.client.errors import JobFailed, Unreachable
+from probeserve.client.blocking import Client, GuardHandle, ProjectHandle
+from probeserve.client.errors import Blocked, JobFailed, Unreachable
+from probeserve.client.guards import AsyncGuardHandle
 from probeserve.client.projects import AsyncProjectHandle
 from probeserve.errors import (
     Conflict,
@@ -28,10 +29,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AsyncClient",
+    "AsyncGuardHandle",
     "AsyncProjectHandle",
+    "Blocked",
     "Client",
     "Conflict",
     "Forbidden",
+    "GuardHandle",
     "InvalidInput",
     "JobFailed",
     "NotFound",

@@ -3,14 +3,16 @@
 So it also works where a loop is already running, as in a notebook.
 """
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, cast
 
 from probeserve.client.asynchronous import AsyncClient
 from probeserve.client.connection import BlockingConnection
+from probeserve.client.guards import AsyncGuardHandle, StreamOptions
 from probeserve.client.projects import AsyncProjectHandle
+from probeserve.client.streams import Chunk, GuardedStream
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -94,6 +96,47 @@ def _opening(
     return call
 
 
+class GuardHandle(_Blocking[AsyncGuardHandle]):
+    """Get one from `client.guard`."""
+
+    def __init__(self, twin: AsyncGuardHandle) -> None:
+        self._twin = twin
+
+    @property
+    def name(self) -> str:
+        return self._twin.name
+
+    def stream(
+        self,
+        messages: str | Iterable[Any],
+        chunks: Iterable[Chunk],
+        **options: Unpack[StreamOptions],
+    ) -> GuardedStream[Chunk]:
+        """Yields the chunks of the reply to `messages` once they have passed. Raises `Blocked`."""
+        return GuardedStream(self._twin._stream_checks(messages, **options), chunks, _finish)
+
+    check = _blocking(AsyncGuardHandle.check)
+    get = _blocking(AsyncGuardHandle.get)
+    set = _blocking(AsyncGuardHandle.set)
+    update = _blocking(AsyncGuardHandle.update)
+    delete = _blocking(AsyncGuardHandle.delete)
+    decisions = _iterating(AsyncGuardHandle.decisions)
+    decision = _blocking(AsyncGuardHandle.decision)
+    label = _blocking(AsyncGuardHandle.label)
+    delete_decisions = _blocking(AsyncGuardHandle.delete_decisions)
+    stats = _blocking(AsyncGuardHandle.stats)
+
+
+def _guarding(
+    method: Callable[Concatenate[AsyncClient, P], AsyncGuardHandle],
+) -> Callable[Concatenate["Client", P], GuardHandle]:
+    @wraps(method)
+    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> GuardHandle:
+        return GuardHandle(method(client._twin, *args, **kwargs))
+
+    return call
+
+
 class Client(_Blocking[AsyncClient]):
     """The address and the key come from PROBESERVE_URL and PROBESERVE_API_KEY unless given."""
 
@@ -145,6 +188,8 @@ class Client(_Blocking[AsyncClient]):
     table_frame = _blocking(AsyncClient.table_frame)
     project = _opening(AsyncClient.project)
     projects = _iterating(AsyncClient.projects)
+    guard = _guarding(AsyncClient.guard)
+    guards = _iterating(AsyncClient.guards)
     score = _blocking(AsyncClient.score)
     predict = _blocking(AsyncClient.predict)
     moderate = _blocking(AsyncClient.moderate)

@@ -44,6 +44,7 @@ class Connection:
         *,
         repeatable: bool = True,
         into: IO[bytes] | None = None,
+        retry_seconds: float = float("inf"),
         **options: Any,
     ) -> httpx.Response:
         """A call that is not `repeatable` is tried again only if it surely had no effect."""
@@ -69,7 +70,7 @@ class Connection:
                 had_no_effect = reply.status_code == 429
                 may_pass = reply.status_code in _PASSING
             may_be_done |= not had_no_effect
-            deadline = deadline or time.monotonic() + self._retry_seconds
+            deadline = deadline or time.monotonic() + min(self._retry_seconds, retry_seconds)
             is_safe = repeatable or not may_be_done
             if not (may_pass and is_safe and time.monotonic() + pause < deadline):
                 break

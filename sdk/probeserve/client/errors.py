@@ -4,8 +4,8 @@ from typing import Self
 
 import httpx
 
-from probeserve.errors import KIND_BY_STATUS, ProbeserveError, Unavailable
-from probeserve.types import Job
+from probeserve.errors import KIND_BY_STATUS, ProbeserveError, Unavailable, quote
+from probeserve.types import CheckReply, Job
 
 
 class Unreachable(Unavailable):
@@ -25,6 +25,25 @@ class JobFailed(ProbeserveError):
         else:
             error = cls("job_cancelled", f"{job['id']} was cancelled")
         error.job = job
+        return error
+
+
+class Blocked(ProbeserveError):
+    """A guard ended a stream. If the `decision` has an `error`, its `on_error` did so."""
+
+    status = 403
+    decision: CheckReply
+
+    @classmethod
+    def of(cls, guard: str, decision: CheckReply) -> Self:
+        if cause := decision.get("error"):
+            reason = f"it could not be checked: {cause['message']}"
+        else:
+            live = (rule for rule in decision["rules"] if rule["action"] == "block")
+            flagging = [quote(rule["probe"]) for rule in live if rule["status"] == "flagged"]
+            reason = f"{' and '.join(flagging)} flagged it"
+        error = cls("blocked", f"{quote(guard)} blocked the conversation, since {reason}")
+        error.decision = decision
         return error
 
 

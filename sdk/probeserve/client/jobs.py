@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, Literal, Unpack, cast
 
 from probeserve import types
-from probeserve.client.base import BaseClient, File
+from probeserve.client.base import File
 from probeserve.client.bodies import as_names, given, route
 from probeserve.client.errors import JobFailed
 from probeserve.client.frames import read_table
+from probeserve.client.guards import GuardCalls
 from probeserve.client.progress import follow, progress_bar
 from probeserve.columns import cells_of
 from probeserve.errors import Unavailable
@@ -22,7 +23,7 @@ Names = Sequence[str]
 POLL_SECONDS = 1
 
 
-class JobCalls(BaseClient):
+class JobCalls(GuardCalls):
     async def train(
         self, dataset: Names, **options: Unpack[types.TrainOptions]
     ) -> types.TrainedJob:

@@ -26,6 +26,7 @@ from probeserve import (
     ProjectHandle,
 )
 from tests.support.api import make_rows, ok
+from tests.support.guards import bad, fine, monitor, rule
 from tests.support.processes import clean_environment
 from tests.support.projects import make_pool, unlabelled
 from tests.support.proxy import proxy
@@ -55,6 +56,9 @@ class Awaited:
     def project(self, *arguments, **options):
         return Awaited(self._runner, self._runner.run(self._client.project(*arguments, **options)))
 
+    def guard(self, name):
+        return Awaited(self._runner, self._client.guard(name))
+
     def __getattr__(self, name):
         async def call(*arguments, **options):
             found = getattr(self._client, name)(*arguments, **options)
@@ -75,10 +79,11 @@ def test_every_route_is_reached_and_answers_as_over_plain_http(api, kind, tmp_pa
         )
         walk(client, api, tmp_path)
         walk_a_project(client, api, tmp_path)
+        walk_a_guard(client, api)
         client.close()
     called = {f"{seen.method} {seen.path.partition('?')[0]}" for seen in relay.seen}
     for path, operations in ok(api.get("/openapi.json"))["paths"].items():
-        for method in operations:
+        for method in () if "litellm" in path else operations:  # which only that proxy calls
             pattern = method.upper() + " " + re.sub(r"{.*?}", "[^/]+", path)
             assert any(re.fullmatch(pattern, one) for one in called), pattern
 
@@ -174,6 +179,21 @@ def walk_a_project(client, api, folder):
     job = project.train(specs=MEAN)
     assert client.dataset(job["request"]["dataset"])["num_rows"] == 38
     project.delete()
+    assert api.get(path).status_code == 404
+
+
+def walk_a_guard(client, api):
+    guard, path = client.guard("walk"), "/v1/guards/walk"
+    made = guard.set([rule(monitor(api))], log={"texts": "all"}, expected_version=0)
+    assert made == guard.get() == ok(api.get(path))
+    assert made in list(client.guards())
+    assert guard.check(fine())["action"] == "allow"
+    blocked = guard.check(bad(), metadata={"user": 7})["id"]
+    assert guard.label(blocked, "fine")["rules"][0]["given_label"] == "fine"
+    assert list(guard.decisions(flagged=True)) == [guard.decision(blocked)]
+    assert list(guard.decisions()) == api.all_of(f"{path}/decisions")
+    assert guard.delete_decisions({"user": 7}) == guard.stats()["num_blocked"] == 1
+    guard.delete()
     assert api.get(path).status_code == 404
 
 
