@@ -9,7 +9,7 @@ from probeserve.client.bodies import route
 from probeserve.client.connection import DEFAULT_URL
 from service.cli import flags
 from service.cli.calls import connect
-from service.cli.display import print_json, print_table, print_warnings, say
+from service.cli.display import minute_of, print_json, print_table, print_warnings, say
 
 
 def aliases(
@@ -61,15 +61,11 @@ def _list(client: Client, name: str | None, limit: int, as_json: bool) -> None:
     if name:
         print_table(["at (UTC)", "action", "id", "job"], map(_event_cells, page["data"]))
     else:
-        rows = ([one["name"], one["probe"], _minute(one["updated_at"])] for one in page["data"])
+        rows = ([one["name"], one["probe"], minute_of(one["updated_at"])] for one in page["data"])
         print_table(["alias", "id", "since (UTC)"], rows)
     if page["next"]:
         say(f"There are more than these {limit}.")
 
 
 def _event_cells(event: Any) -> list[str]:
-    return [_minute(event["at"]), event["action"], event["probe"] or "-", event.get("job", "")]
-
-
-def _minute(time: str | None) -> str:
-    return time[:16].replace("T", " ") if time else "-"
+    return [minute_of(event["at"]), event["action"], event["probe"] or "-", event.get("job", "")]

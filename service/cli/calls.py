@@ -11,7 +11,7 @@ from probeserve import Client, Overloaded, ProbeserveError, ProbeserveWarning, U
 from service.cli.display import printable
 from service.cli.flags import with_flags
 
-REFUSED, DOWN = 1, 3
+REFUSED, DOWN, NOT_PASSED = 1, 3, 4
 
 
 def stop(reason: str, status: int = REFUSED) -> NoReturn:

@@ -8,11 +8,9 @@ from typer import Argument, Context, Exit, Option
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CompareOptions, UploadOptions
 from service.cli import flags
-from service.cli.calls import REFUSED, connect
+from service.cli.calls import NOT_PASSED, REFUSED, connect
 from service.cli.files import check_exist, upload_traffic
 from service.cli.train import follow
-
-NOT_PASSED = 4
 
 
 def compare(

@@ -58,6 +58,10 @@ def with_interval(name: str, metric: Any) -> str:
     return "{} ({}–{})".format(*(format_metric(name, number) for number in numbers))
 
 
+def minute_of(time: str | None) -> str:
+    return time[:16].replace("T", " ") if time else "-"
+
+
 def layers_of(probe: Any) -> str:
     return " ".join(map(str, sorted(probe["layers"])))
 

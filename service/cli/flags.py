@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import BadParameter, Context, Option
 
 from probeserve import types
 
@@ -23,6 +23,9 @@ LabelSeparator = Annotated[str | None, Option(help="What separates the labels in
 Format = Annotated[types.FileFormat | None, Option(help="Default: detected.")]
 Encoding = Annotated[str | None, Option(help="Default: detected.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
+Metadata = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Repeatable.")]
+Since = Annotated[str | None, Option(help="Such as 2026-05-01 or 2026-05-01T09:30, in UTC.")]
+Until = Annotated[str | None, Option(help="The first moment left out.")]
 
 _FLAG_BY_OPTION = {
     "specs": "method",
@@ -47,6 +50,14 @@ def note_available(context: Context) -> None:
 def options_in(context: Context, options: type) -> Any:
     """The values of the command's flags that have the names of those options."""
     return {name: context.params[name] for name in options.__annotations__.keys() & context.params}
+
+
+def as_pairs(written: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for key, equals, value in (pair.partition("=") for pair in written or ()):
+        if not equals or pairs.setdefault(key, value) != value:
+            raise BadParameter("write each key of --metadata once, as KEY=VALUE")
+    return pairs
 
 
 def with_flags(notice: Any) -> str:
