@@ -18,13 +18,6 @@ class LabelScore(TypedDict):
     score: float
 
 
-class Moderation(TypedDict):
-    flagged: bool
-    categories: dict[str, bool]
-    category_scores: dict[str, float]
-    category_applied_input_types: dict[str, list[str]]
-
-
 class Similarity(TypedDict):
     cosine: float
     principal_angles: list[float]
@@ -369,6 +362,7 @@ class MessageScores(TypedDict):
     review: NotRequired[bool]
     value: NotRequired[float]
     message: int
+    field: NotRequired[str]
 
 
 class Metric(TypedDict):
@@ -493,6 +487,8 @@ class RowToLabel(TypedDict):
 
 class ServedModel(TypedDict):
     name: str
+    id: str
+    object: Literal['model']
     default: bool
     workers: dict[str, int]
     worker_details: list[WorkerDetails]
@@ -682,6 +678,16 @@ class GuardStats(TypedDict):
     rules: list[RuleStats]
     disagreements: list[Disagreement]
     warnings: list[Notice]
+
+
+class Moderation(TypedDict):
+    flagged: bool
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[str]]
+    warnings: NotRequired[list[Notice]]
+    decision: NotRequired[str | None]
+    error: NotRequired[ErrorDetail | None]
 
 
 class Preview(TypedDict):

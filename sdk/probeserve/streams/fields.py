@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.shapes.fields import dumped
 from probeserve.types import Advice
 
 # These say how to handle a chunk, are opaque, or repeat its text.
@@ -15,11 +16,6 @@ _ASIDES = """id item_id call_id file_id container_id type object role status pha
     signature thought_signature thought_signatures encrypted_content format
     caller namespace created_by parsed parsed_arguments"""
 ASIDES = frozenset(_ASIDES.split())
-
-
-def dumped(sent: Any) -> Any:
-    """The client libraries' own objects are pydantic's."""
-    return sent.model_dump() if hasattr(sent, "model_dump") else sent
 
 
 def strings_in(
