@@ -42,6 +42,8 @@ class DatasetRecord(Base):
     warnings: Mapped[Objects]
     parent: Mapped[str | None]  # no foreign key: it still says so once that one is deleted
     project: Mapped[str | None]  # likewise, the one whose labels it holds
+    # By name, those whose logged texts it holds copies of.
+    guards: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 

@@ -11,6 +11,7 @@ def upgrade() -> None:
     _add_guards()
     _add_counts()
     _add_decisions()
+    op.add_column("datasets", sa.Column("guards", sa.JSON()))
 
 
 def _add_guards() -> None:
