@@ -141,6 +141,7 @@ class Dataset(BaseModel):
     num_rows: int
     parent: str | None = optional("The data set that this one revises.")
     project: str | None = omitted_if(None, "The one whose labels it holds, with their weights.")
+    guards: list[str] | None = omitted_if(None, "It holds copies of texts from their logs.")
     labels: LabelSummary
     read: WhatWasRead | None = optional("For one that came from a file.")
     warnings: list[Notice]

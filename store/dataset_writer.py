@@ -90,11 +90,13 @@ def writing(
     name: str | None,
     parent: str | None = None,
     project: str | None = None,
+    guards: list[str] | None = None,
 ) -> Iterator[DatasetWriter]:
     """An error inside the block leaves nothing behind."""
     record = DatasetRecord(
         id=new_id("ds"), name=name, parent=parent, project=project, labels={}, warnings=[]
     )
+    record.guards = guards or None
     with database.begin() as session:
         session.add(record)
     try:

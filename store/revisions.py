@@ -32,7 +32,7 @@ def revise(
     for at, row in enumerate(revision.add):
         settings.check_length(row.content, f"add[{at}]")
     with writing(
-        database, settings, revision.name or parent.name, parent.id, parent.project
+        database, settings, revision.name or parent.name, parent.id, parent.project, parent.guards
     ) as writer:
         for source in (_kept(database, parent.id, count, revision), in_batches(revision.add)):
             for batch in filter(None, source):
