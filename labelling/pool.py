@@ -18,10 +18,21 @@ _MOST_PAIRS_ALIKE, _SAMPLE_ROWS = 0.02, 1000
 class Pool:
     features: Features  # [N, features]
     first: Indices  # [N] the first row with the same text, which stands for all its copies
-    counts: Values  # [N] at such a row, the copies in the traffic; 0 at any other
+    counts: Values  # [N] at such a row, the texts of the traffic that it stands for; else 0
     groups: Indices  # [N] equal for rows that must be held out together
     is_usable: Mask  # [N] it was read, and is not a test row
     leads: Features | None = None  # [N, labels] a probe's log-odds, less those of its threshold
+    is_uncounted: Mask | None = None  # [N] it is offered, though it stands for none of the traffic
+
+    @cached_property
+    def is_offered(self) -> Mask:
+        is_counted = self.counts > 0
+        return is_counted if self.is_uncounted is None else is_counted | self.is_uncounted
+
+    @property
+    def stands_for_nothing(self) -> bool:
+        """It has rows to label, but they are no sample of any traffic."""
+        return bool(self.is_offered.any() and not self.counts.any())
 
     @cached_property
     def near_duplicate(self) -> float:
@@ -30,7 +41,7 @@ class Pool:
         Most pairs that share 70% of their words are above the least value. It rises where many
         texts share a template, since those may still differ in what matters.
         """
-        traffic = np.flatnonzero(self.counts)
+        traffic = np.flatnonzero(self.is_offered)
         sample = self.features[np.random.default_rng(0).permutation(traffic)[:_SAMPLE_ROWS]]
         cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
         usual = np.quantile(cosines, 1 - _MOST_PAIRS_ALIKE) if len(cosines) else 0

@@ -61,7 +61,7 @@ class Ranker:
 
     def _row_weights(self, labelled: Labelled, learns_from: Mask | None) -> Features:
         """[rows, models, labels]. A label's yeses weigh as much as its noes."""
-        is_outside = self._pool.counts[labelled.rows] == 0
+        is_outside = ~self._pool.is_offered[labelled.rows]
         outside_weight = min(1, _MOST_OUTSIDE_WEIGHT / max(is_outside.sum(), 1))
         own = np.where(is_outside, outside_weight, 1.0) * (
             1 if learns_from is None else learns_from

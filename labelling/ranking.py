@@ -34,22 +34,26 @@ class Ranking:
 
     @cached_property
     def unanswered(self) -> Indices:
-        """The traffic's distinct texts that are neither labelled nor skipped."""
-        is_open = self.pool.counts > 0
+        """The pool's distinct texts that are neither labelled nor skipped."""
+        is_open = self.pool.is_offered.copy()
         is_open[self.labelled.rows] = is_open[self.skipped] = False
         return np.flatnonzero(is_open)
 
     @cached_property
     def weights(self) -> Values | None:
         scores = self._highest(self._scores.held_out)
-        return sampling.weigh(scores, self.pool.counts, self.labelled, self.unanswered)
+        rest = self.unanswered[self.pool.counts[self.unanswered] > 0]
+        return sampling.weigh(scores, self.pool.counts, self.labelled, rest)
 
     def offers(self, offered: Sequence[int], generator: np.random.Generator) -> Offers:
         """`offered` rows await an answer. They are drawn too, for when their holds have ended."""
         scores, free = self._scores.fitted, self.unanswered
-        highest, counts = self._highest(scores)[free], self.pool.counts[free]
-        places, chances = sampling.draw(highest, counts, _NUM_RANDOM, generator)
-        drawn = dict(zip(free[places].tolist(), chances.tolist(), strict=True))
+        # Where no row counts, there is nothing to estimate, but random rows still teach.
+        counts = np.ones(len(scores)) if self.pool.stands_for_nothing else self.pool.counts
+        drawable = free[counts[free] > 0]
+        highest = self._highest(scores)[drawable]
+        places, chances = sampling.draw(highest, counts[drawable], _NUM_RANDOM, generator)
+        drawn = dict(zip(drawable[places].tolist(), chances.tolist(), strict=True))
         avoided = np.array([*offered, *self.skipped[-_NUM_CHOSEN:]], np.int64)
         chosen = choose(self.pool, scores, free, self._aims(), avoided, _NUM_CHOSEN)
         listed = list({*offered, *drawn, *chosen})

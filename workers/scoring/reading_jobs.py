@@ -109,7 +109,7 @@ class _Rows:
 
 
 def _of_groups(pool: Pool) -> Iterator[Notice]:
-    groups = pool.groups[pool.counts > 0]
+    groups = pool.groups[pool.is_offered]
     if (count := len(np.unique(groups))) < min(MIN_GROUPS_FOR_GAIN, len(groups)):
         fact = f"the pool's rows are in only {count} groups, and each is held out whole"
         effect = "so the estimates will be rough, and training may be refused"
@@ -163,5 +163,6 @@ def _save(
     project_id: str, ranked: rankings.Ranked, warnings: list[Notice], session: Session
 ) -> None:
     rankings.save(session, project_id, ranked)
-    records.get(session, project_id).warnings = [warning.model_dump() for warning in warnings]
+    project = records.get(session, project_id)
+    project.warnings = [*project.warnings, *(warning.model_dump() for warning in warnings)]
     vectors.remove(session, project_id, "means")
