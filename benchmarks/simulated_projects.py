@@ -4,7 +4,7 @@ python -m benchmarks.simulated_projects --runs 200
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,9 +59,15 @@ def as_pool(features: np.ndarray) -> Pool:
     return Pool(features, rows, np.ones(len(rows)), rows, np.ones(len(rows), bool))
 
 
-def label(pool: Pool, truth: np.ndarray, count: int, generator: np.random.Generator) -> Ranking:
-    """From three examples of each class, a batch at a time."""
-    examples = [*np.flatnonzero(truth)[:3], *np.flatnonzero(~truth)[:3]]
+def label(
+    pool: Pool,
+    truth: np.ndarray,
+    count: int,
+    generator: np.random.Generator,
+    given: Iterable[int] = (),
+) -> Ranking:
+    """From three examples of each class and the `given` rows, a batch at a time."""
+    examples = [*np.flatnonzero(truth)[:3], *np.flatnonzero(~truth)[:3], *given]
     chances = dict.fromkeys(examples, np.nan)
     while True:
         rows = np.array(list(chances))

@@ -1,14 +1,15 @@
 """What a new project means, once its defaults are filled in, and whether it can work."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from labelling.pool import bytes_needed
 from planning.heads import rules_of
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth
 from probeserve.probes.heads import make_head
-from probeserve.types import HeadName
+from probeserve.types import HeadName, Role
+from schemas.decisions import ResolvedRule
 from schemas.probes import ProbeCard
 from schemas.projects import Definition, ProjectCreate
 from schemas.settings import Settings
@@ -50,12 +51,34 @@ def define(
     return definition
 
 
+def starting_probe(request: ProjectCreate, rules: Sequence[ResolvedRule]) -> str | None:
+    """A request that names no question asks the guard's, if its live rules have only one."""
+    if request.probe or request.labels:
+        return request.probe
+    live = [rule for rule in rules if rule.action == "block"] or rules
+    return live[0].probe if len({rule.probe_id for rule in live}) == 1 else None
+
+
+def roles_in_guard(definition: Definition, rules: Sequence[ResolvedRule]) -> list[Role] | None:
+    """Those that the rules give the project's probe, or failing that, its labels."""
+    own = [rule for rule in rules if rule.probe_id == definition.probe]
+    if not (asking := own or [rule for rule in rules if definition.has_labels_of(rule)]):
+        return definition.roles
+    if any(rule.roles is None for rule in asking):
+        return None
+    return list(dict.fromkeys(role for rule in asking for role in rule.roles or ()))
+
+
 def leading_labels(definition: Definition, card: ProbeCard) -> dict[str, str]:
     """The probe's label for each of the project's. Positive labels match whatever their names."""
     found = {label: label for label in definition.ranked if label in card.labels}
     if definition.positive_label and card.positive_label:
         found.setdefault(definition.positive_label, card.positive_label)
     return found
+
+
+def most_rows(definition: Definition, settings: Settings) -> int:
+    return (settings.project_memory_mb << 20) // bytes_needed(1, len(definition.ranked))
 
 
 def check_size(definition: Definition, num_rows: int, settings: Settings) -> None:
@@ -76,9 +99,9 @@ def _task(request: ProjectCreate, card: ProbeCard | None, given: Mapping[str, Tr
 
 
 def _check_distinct(names: list[str], field: str) -> None:
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InvalidInput("invalid_request", f"{quote(name)} is listed twice").at(field)
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InvalidInput("invalid_request", f"{quote(name)} is listed twice").at(field)
 
 
 def _check_labels(definition: Definition, settings: Settings) -> None:

@@ -11,6 +11,7 @@ from probeserve.probes.heads import Head, make_head
 from probeserve.types import HeadName, Overflow
 from schemas.base import ErrorDetail, Name, Notice, Rate, Request, omitted_if, optional
 from schemas.datasets import Label, LabelOrLabels, Labels, Row
+from schemas.decisions import ResolvedRule
 from schemas.estimates import Estimate, Gain
 from schemas.rankings import Reason
 from schemas.texts import Conversation, MaxTokens, Offset, Roles, TextSpan
@@ -33,10 +34,13 @@ class ProjectCreate(Request):
     )
     positive_label: Label | None = optional("The class to look for. Default: that of `probe`.")
     datasets: list[Name] = Field(
-        min_length=1,
+        default=[],
         max_length=64,
         fail_fast=True,
         description="Those that have unlabelled rows are the pool. Labelled rows count as given.",
+    )
+    guard: Name | None = optional(
+        "The texts in its log are copied into the pool, with their sampling rates and labels."
     )
     examples: list[Row] = Field(
         default=[], max_length=10_000, fail_fast=True, description="Labelled rows to start from."
@@ -55,6 +59,12 @@ class ProjectCreate(Request):
     )
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
 
+    @model_validator(mode="after")
+    def _has_rows(self) -> Self:
+        if not (self.datasets or self.guard):
+            raise ValueError("give `datasets`, `guard` or both")
+        return self
+
 
 class Definition(BaseModel):
     """A project's request with its defaults filled in. It never changes."""
@@ -65,6 +75,8 @@ class Definition(BaseModel):
     positive_label: str | None
     datasets: list[str] = Field(description="Rows are numbered through them, `examples` last.")
     examples: str | None = Field(description="The data set that holds them.")
+    guard: str | None = None
+    snapshot: str | None = optional("The data set that holds the copy of the guard's texts.")
     probe: str | None
     model: str
     roles: Roles
@@ -87,6 +99,9 @@ class Definition(BaseModel):
     def ranked(self) -> list[str]:
         """The labels that the ranker learns. Of two classes, one says all."""
         return self.sought if len(self.labels) == 2 else self.labels
+
+    def has_labels_of(self, other: "Definition | ResolvedRule") -> bool:
+        return (self.task, set(self.labels)) == (other.task, set(other.labels))
 
     def checked(self, truth: Truth) -> Truth:
         """As it is stored. Raises if it has no meaning here."""

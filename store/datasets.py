@@ -21,6 +21,8 @@ Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
 _OF_LABELS = {"conflicting_labels", "similar_labels"}
 _OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread", "labels_unseen"}
+UNFLAGGED_NOT_KEPT = "unflagged_not_kept"
+_OF_LABELS |= {UNFLAGGED_NOT_KEPT}
 
 
 def find(session: Session, dataset_id: str) -> DatasetRecord | None:
@@ -36,6 +38,11 @@ def get(session: Session, dataset_id: str, field: str | None = None) -> DatasetR
 
 def not_found(dataset_id: str, field: str | None = None) -> NotFound:
     return NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
+
+
+def is_snapshot(record: DatasetRecord) -> bool:
+    """Of a guard's log, or a revision of one. A row's weight is the checks that it stands for."""
+    return bool(record.guards) and not record.project
 
 
 def places(session: Session, dataset_ids: Sequence[str]) -> list[tuple[str, range]]:

@@ -22,10 +22,13 @@ from service.cli.train import follow
 
 def label(
     context: Context,
-    project: Annotated[str, Argument(help="A name or an id. With --log, a new project's name.")],
+    project: Annotated[
+        str, Argument(help="A name or an id. With --log or --guard, a new one's name.")
+    ],
     log: Annotated[
         list[Path] | None, Option(help="Repeatable. The texts to label: a file or a data set's id.")
     ] = None,
+    guard: Annotated[str | None, Option(help="Label the texts that this guard has logged.")] = None,
     examples: Annotated[
         list[Path] | None, Option(help="Repeatable. Labelled rows to start from.")
     ] = None,
@@ -75,17 +78,18 @@ def label(
     request["task"] = "multi_label" if categories else None
     request = {name: value for name, value in request.items() if value not in (None, ())}
     reading = flags.options_in(context, types.UploadOptions)
-    if not log and (request or examples or any(one is not None for one in reading.values())):
-        raise BadParameter("those flags start a project, which needs --log")
-    if log and not (labels or categories or probe or examples):
+    is_new = bool(log or guard)
+    if not is_new and (request or examples or any(one is not None for one in reading.values())):
+        raise BadParameter("those flags start a project, which needs --log or --guard")
+    if log and not (labels or categories or probe or examples or guard):
         raise BadParameter("a new project needs --examples, --probe, --label or --category")
     check_exist([*(log or []), *(examples or [])])
     labeller = labeller or f"cli-{uuid.uuid4().hex[:8]}"
 
     with connect(url, key) as client:
-        if log:
+        if is_new:
             _check_new(client, project, probe)
-            request |= _upload(client, log, examples or [], reading, request)
+            request |= _upload(client, log or [], examples or [], reading, request)
         handle = client.project(project, labeller=labeller, **request)
         command = ["probeserve", "label", handle.id, "--labeller", labeller]
         resume = shlex.join(command if url == DEFAULT_URL else [*command, "--url", url])
@@ -127,7 +131,7 @@ def _upload(
     if examples and not reading["labelled"]:  # the label flags are then the examples' alone
         reading = reading | dict.fromkeys(("label_column", "label_columns", "label_separator"))
     found = {"datasets": [*(upload_traffic(client, path, reading) for path in log), *given]}
-    if not request.keys() & {"labels", "probe"}:
+    if given and not request.keys() & {"labels", "probe"}:
         named = (label for one in given for label in client.dataset(one)["labels"]["counts"])
         found["labels"] = sorted(set(named))
     return found

@@ -72,7 +72,9 @@ def progress_of(counts: Any) -> str:
 
 
 def print_estimates(state: Any) -> None:
-    if not _print_shares(state, "estimate", "Estimate for the log, with 95% intervals:"):
+    if _print_shares(state, "estimate", "Estimate for the log, with 95% intervals:"):
+        return
+    if not any(warning["code"] == "unflagged_not_kept" for warning in state["warnings"]):
         say("There is no estimate yet: too few random rows are labelled.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from probeserve.errors import InvalidInput, quote
-from schemas.base import Name, Notice, Page, Storable
+from schemas.base import Name, Page, Storable
 from schemas.decisions import Decision, DecisionLabel, DecisionsDeleted, DecisionsMatch
 from schemas.guard_stats import GuardStats
 from schemas.guards import MAX_METADATA_KEYS, Action
@@ -16,6 +16,7 @@ from service.routes.context import Context
 from store.columns import utc_now
 from store.database import database_unavailable
 from store.guards import decisions, erasing, records
+from store.projects import snapshots
 from store.tables import DecisionRecord
 
 
@@ -89,7 +90,9 @@ def delete_decisions(
     if not is_flushed:  # one that still waits might match
         raise database_unavailable()
     num_deleted = erasing.erase_matching(context.database, guard_id, body.metadata)
-    return DecisionsDeleted(num_deleted=num_deleted, warnings=list[Notice]())
+    with context.database() as session:
+        warnings = list(snapshots.copy_warnings(session, name))
+    return DecisionsDeleted(num_deleted=num_deleted, warnings=warnings)
 
 
 @router.get("/decisions/{decision}")

@@ -1,4 +1,4 @@
-"""Checking a new project, and storing it with its examples and the job that reads it."""
+"""Checking a new project, and storing it with its own data sets and the job that reads it."""
 
 import hashlib
 from contextlib import ExitStack
@@ -7,17 +7,19 @@ from sqlalchemy import delete
 from sqlalchemy.exc import IntegrityError
 
 from planning import plans, projects, sizes
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, NotFound
 from probeserve.labels import Truth
+from schemas.base import Notice
 from schemas.projects import Definition, Project, ProjectCreate, ReadRequest
 from schemas.rows import truth_of
 from service.dispatch.costs import result_bytes
+from service.guarding.policies import ResolvedGuard
 from service.routes.context import Deployment
 from service.routes.submissions import check_loaded
 from store import datasets, jobs, models, probes
 from store.columns import new_id
 from store.dataset_writer import writing
-from store.projects import creation, records
+from store.projects import creation, records, snapshots
 from store.rows import in_batches
 from store.tables import DatasetRecord
 
@@ -45,8 +47,10 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
     settings, project_id = context.settings, new_id("project")
     examples, own = _examples(body, context), list[creation.Source]()
     given = {f"examples[{at}].label": truth for at, truth in examples.items()}
+    guard = _find_guard(body.guard, context) if body.guard else None
+    probe = projects.starting_probe(body, guard.rules) if guard else body.probe
     with context.database() as session:
-        card = probes.get_card(session, body.probe, "probe") if body.probe else None
+        card = probes.get_card(session, probe, "probe") if probe else None
         if card:
             check_loaded(session, card, "probe")
         for at, dataset_id in enumerate(body.datasets):
@@ -54,12 +58,26 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             own.append(creation.read_source(session, dataset_id, field, room))
             given |= {f"{field}.rows[{k}].label": truth for k, truth in own[-1].given.items()}
         definition = projects.define(body, card, given, settings)
-        _check_rows(definition, body, own, context)
-    cards = {card.id: card} if card else {}
-    counts = [*(source.size for source in own), len(examples)]
-    chunk_rows = sizes.rows_per_chunk(counts, result_bytes(cards), settings)
+    cards, warnings = {card.id: card} if card else {}, list[Notice]()
 
     with ExitStack() as unfinished:
+        if guard:
+            definition.roles = body.roles or projects.roles_in_guard(definition, guard.rules)
+            num_others = sum(source.size for source in own) + len(examples)
+            projects.check_size(definition, num_others + 1, settings)
+            room_left = snapshots.Room(
+                rows=projects.most_rows(definition, settings) - num_others,
+                labels=max(settings.max_given_labels - len(given), 0),
+            )
+            snapshot, warnings = snapshots.take(
+                context.database, settings, definition, probe, room_left
+            )
+            unfinished.callback(_delete_dataset, context, snapshot.dataset_id)
+            definition.snapshot = snapshot.dataset_id
+            own.append(snapshot)
+        _check_rows(definition, body, own, context)
+        counts = [*(source.size for source in own), len(examples)]
+        chunk_rows = sizes.rows_per_chunk(counts, result_bytes(cards), settings)
         if examples:
             name = f"examples of {body.name or project_id}"[:256]
             with writing(context.database, settings, name) as writer:
@@ -67,8 +85,9 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
                     writer.add(batch)
                 writer.finish()
             unfinished.callback(_delete_dataset, context, writer.id)
-            definition.examples, definition.datasets = writer.id, [*body.datasets, writer.id]
+            definition.examples = writer.id
             own.append(creation.Source(writer.id, len(examples), examples))
+        definition.datasets = [source.dataset_id for source in own]
         request = ReadRequest(
             project=project_id, datasets=definition.datasets, probe=definition.probe, digest=digest
         )
@@ -78,10 +97,17 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             job = jobs.submit_scoring(
                 session, request, definition.model, ids, found, chunk_rows, key
             )
-            record = creation.add(session, project_id, definition, job.id, own)
+            record = creation.add(session, project_id, definition, job.id, own, warnings)
             project = records.describe(session, record)
         unfinished.pop_all()
     return project
+
+
+def _find_guard(name: str, context: Deployment) -> ResolvedGuard:
+    try:
+        return context.policies.find(name)
+    except NotFound as error:
+        raise NotFound(error.code, error.message, "guard") from None
 
 
 def _examples(body: ProjectCreate, context: Deployment) -> dict[int, Truth]:

@@ -31,14 +31,18 @@ async def train_project(
     write = partial(training_sets.write, context.database, context.settings, project_id)
     dataset_id = earlier or (await context.rankers.with_pool(project_id, write)).id
 
+    def submit_on(labels: str) -> Job:
+        request = _as_training(body, _as_labelled(context, definition, body, labels), labels)
+        return submit_training(request, submission, context)
+
     def submit() -> Job:
         try:
-            return submit_training(_as_training(body, definition, dataset_id), submission, context)
+            return submit_on(dataset_id)
         except Conflict:
             if earlier or not (first := _look_up(context, project_id, submission.key)[1]):
                 raise
             # Two tries with one key arrived together, and each stored the labels.
-            return submit_training(_as_training(body, definition, first), submission, context)
+            return submit_on(first)
         finally:
             if not earlier:
                 with context.database.begin() as session:
@@ -59,6 +63,21 @@ def _look_up(
         first = TrainRequest.model_validate(job.request).training_datasets[0]
         stored = datasets.find(session, first)
     return definition, stored.id if stored and stored.project == project_id else None
+
+
+def _as_labelled(
+    context: Deployment, definition: Definition, body: ProjectTrainRequest, dataset_id: str
+) -> Definition:
+    """Without what the labelled rows cannot bear out."""
+    unused: dict[str, None] = {}
+    with context.database() as session:
+        codes = {warning["code"] for warning in datasets.get(session, dataset_id).warnings}
+        read = [dataset_id, *(body.datasets or ()), *filter(None, [body.test_dataset])]
+        if definition.guard and not datasets.has_any(session, read, "messages"):
+            unused["roles"] = None
+    if datasets.UNFLAGGED_NOT_KEPT in codes:
+        unused["target_fpr"] = None
+    return definition.model_copy(update=unused)
 
 
 def _as_training(

@@ -33,6 +33,8 @@ async def create_project(
     idempotency_key: IdempotencyKey = None,
 ) -> Project:
     """Start reading a pool of texts, so as to label the few that teach the most."""
+    if body.guard:
+        await context.decision_log.flush()
     create = partial(create_once, body, context, idempotency_key)
     project = await to_thread.run_sync(create, limiter=context.readers.turns)
     afterwards.add_task(context.wake, project.model)
@@ -69,7 +71,7 @@ async def get_project(
 
 @router.delete("/{project_id}", status_code=204)
 def delete_project(project_id: Name, context: Context) -> None:
-    """Its labels go too. Its data sets stay, and so does whatever was trained from it."""
+    """Its labels and its snapshot go too. Other data sets stay, and so do its probes."""
     with context.database.begin() as session:
         records.remove(session, project_id)
     context.rankers.forget(project_id)

@@ -12,7 +12,7 @@ from probeserve.labels import Truth, applying
 from schemas.base import Notice, notice
 from schemas.projects import Definition, LabelCounts, LabelsRequest, RowLabel
 from store.columns import DatabaseClock, utc_now
-from store.projects import sources
+from store.projects import decision_labels, sources
 from store.tables import AnswerRecord, ProjectRecord
 
 
@@ -36,7 +36,7 @@ def save(
     truths = _checked(sent.labels, project, sources.count_rows(session, project.id))
     records = find(session, project.id, [one.row for one in sent.labels])
     now = session.scalars(select(DatabaseClock())).one()
-    replaced, kept = [], []
+    replaced, kept, changed = [], [], dict[int, Truth | None]()
     for one, truth in zip(sent.labels, truths, strict=True):
         if not (record := records.get(one.row)):
             record = records[one.row] = AnswerRecord(project_id=project.id, row=one.row)
@@ -48,6 +48,8 @@ def save(
                 kept.append(_describe(record))
                 continue
             replaced.append(_describe(record))
+        if truth or record.truth:
+            changed[one.row] = truth_in(truth)
         record.truth, record.labeller, record.version = truth, sent.labeller, project.version
         record.reason = None if record.reason == "given" else record.reason
         if truth or one.skip:
@@ -56,6 +58,7 @@ def save(
         else:  # a row that was offered goes back to whoever took its label away
             record.status, record.labelled_at = "unlabelled", None
             record.held_until = now + hold_seconds if record.reason and sent.labeller else None
+    decision_labels.write_back(session, project, changed)
     return list(_warnings(replaced, kept))
 
 

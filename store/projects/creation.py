@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput
 from probeserve.labels import Truth
+from schemas.base import Notice
 from schemas.projects import Definition
 from schemas.rows import truth_of
 from store import datasets
@@ -20,11 +21,12 @@ class Source(NamedTuple):
     size: int
     given: dict[int, Truth]  # by position
     has_chats: bool = False
+    is_traffic: bool = False  # it is in the pool even if it is wholly labelled
 
     @property
     def is_pool(self) -> bool:
         """A data set that is wholly labelled only teaches. Its rows may be of any origin."""
-        return len(self.given) < self.size
+        return self.is_traffic or len(self.given) < self.size
 
 
 def read_source(session: Session, dataset_id: str, field: str, most_given: int) -> Source:
@@ -44,9 +46,15 @@ def read_source(session: Session, dataset_id: str, field: str, most_given: int) 
 
 
 def add(
-    session: Session, project_id: str, definition: Definition, job_id: str, own: Sequence[Source]
+    session: Session,
+    project_id: str,
+    definition: Definition,
+    job_id: str,
+    own: Sequence[Source],
+    warnings: Sequence[Notice],
 ) -> ProjectRecord:
     record = ProjectRecord(id=project_id, definition=definition.model_dump(), job_id=job_id)
+    record.warnings = [warning.model_dump() for warning in warnings]
     session.add(record)
     session.flush()
     for start, source in _with_starts(own):

@@ -12,6 +12,7 @@ from probeserve.labels import applying
 from schemas.base import Notice, notice
 from schemas.datasets import Dataset
 from schemas.settings import Settings
+from store import datasets
 from store.database import Database
 from store.dataset_writer import writing
 from store.projects import rankings, records, sources
@@ -31,7 +32,10 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
         weights = dict(zip(state.latest_by_text(pool).values(), by_text.tolist(), strict=True))
 
     name = f"labels of {state.definition.name or project_id}"[:256]
-    with writing(database, settings, name, project=project_id) as writer:
+    with database() as session:
+        own = [datasets.get(session, one) for one in state.definition.datasets]
+    guards = sorted({guard for one in own for guard in one.guards or ()})
+    with writing(database, settings, name, project=project_id, guards=guards) as writer:
         unread = []
         for page in sources.in_pages(sorted(state.truths)):
             with database() as session:
@@ -48,7 +52,7 @@ def write(database: Database, settings: Settings, project_id: str, pool: Pool) -
             if batch:
                 writer.add(batch)
         return writer.finish(
-            [*_warnings(state, bool(weights), unread), *rankings.skip_warnings(state)]
+            [*_warnings(state, pool, bool(weights), unread), *rankings.skip_warnings(state)]
         )
 
 
@@ -68,12 +72,19 @@ def _copied(row: RowRecord) -> StoredRow:
     return {name: getattr(row, name) for name in _COPIED} | {"split": split}
 
 
-def _warnings(state: rankings.State, has_weights: bool, unread: list[int]) -> Iterator[Notice]:
+def _warnings(
+    state: rankings.State, pool: Pool, has_weights: bool, unread: list[int]
+) -> Iterator[Notice]:
     seen = {label for truth in state.truths.values() for label in applying(truth)}
     if unseen := [label for label in state.definition.labels if label not in seen]:
         fact = f"no row of the project is labelled {quote(unseen)}"
         yield notice("labels_unseen", f"{fact}, so its labels cannot teach that")
-    if not has_weights:
+    if pool.stands_for_nothing:
+        fact = "the guard kept no sample of its unflagged texts"
+        effect = "so this probe's threshold, probabilities and figures do not hold for its traffic"
+        advice = "calibrate it on a fair sample before it blocks anything"
+        yield notice(datasets.UNFLAGGED_NOT_KEPT, f"{fact}, {effect}; {advice}")
+    elif not has_weights:
         fact = f"fewer than {MIN_RANDOM_ROWS} random rows of the pool are labelled"
         effect = "so thresholds, probabilities and figures do not hold for the pool; label more"
         yield notice("too_few_random_rows", f"{fact}, {effect}")

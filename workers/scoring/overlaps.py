@@ -35,11 +35,14 @@ def overlap_warnings(
 def choice_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[Notice]:
     """Only training weighs a project's rows."""
     with database() as session:
-        chosen = [one for one in dataset_ids if datasets.get(session, one).project]
-    if chosen:
+        found = [datasets.get(session, one) for one in dataset_ids]
+    effect = "so this job's rates and thresholds do not hold for ordinary traffic"
+    if chosen := [one.id for one in found if one.project]:
         fact = f"a project chose most rows of {chosen[0]} for being hard"
-        effect = "so this job's rates and thresholds do not hold for ordinary traffic"
         yield notice("chosen_rows", f"{fact}, {effect}")
+    elif logged := [one.id for one in found if datasets.is_snapshot(one)]:
+        fact = f"{logged[0]} is from a guard's log; unless the guard kept every text"
+        yield notice("chosen_rows", f"{fact}, too many of its rows are flagged ones, {effect}")
 
 
 def pool_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[Notice]:

@@ -97,6 +97,9 @@ class _Reader:
             definition.overflow or "truncate",
             tuple(definition.roles or ()) or None,
         )
+        self._probe_handling = probe.handling if probe else self._handling
+        if definition.guard:  # whose rule's roles take the place of the probe's
+            self._probe_handling = self._probe_handling._replace(roles=self._handling.roles)
 
     def tokenize(self, at: int, row: RowInput) -> list[TokenizedItem]:
         """The pooled item, and then another if the probe reads the row in another way."""
@@ -106,8 +109,8 @@ class _Reader:
         pooled = PooledItem(at, item, encoded, tokens, [], damping=self._damping)
         if not (probe := self._probe):
             return [pooled]
-        if probe.handling != self._handling:
-            encoded, tokens = encode(row.content, probe.handling, span)
+        if self._probe_handling != self._handling:
+            encoded, tokens = encode(row.content, self._probe_handling, span)
         running = RunningScore(probe, tokens, explains=False, per_message=False)
         if encoded != pooled.encoded:
             return [pooled, TokenizedItem(at, item, encoded, tokens, [running])]

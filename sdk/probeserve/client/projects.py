@@ -114,7 +114,7 @@ class AsyncProjectHandle:
         return await self._client._submit_to(route("projects", self.id, "train"), body)
 
     async def delete(self) -> None:
-        """With its labels. Its data sets stay, and so does whatever was trained from it."""
+        """With its labels and its snapshot. Other data sets stay, and so do its probes."""
         await self._client._connection.call("DELETE", route("projects", self.id))
 
     async def _until_ready(self) -> None:
@@ -144,7 +144,7 @@ class ProjectCalls(JobCalls):
         labeller: str | None = None,
         **options: Unpack[types.ProjectOptions],
     ) -> AsyncProjectHandle:
-        """Opens the project that has this name or id. With `datasets`, it starts a new one."""
+        """Opens the project that has this name or id. With `datasets` or `guard`, starts one."""
         if request := given(options):
             state = await self._create_project(name, request)
         else:
@@ -168,7 +168,7 @@ class ProjectCalls(JobCalls):
 
     async def _find_project(self, name: str | None) -> types.Project:
         if not name:
-            reason = "give a project's name or id, or the `datasets` of a new one"
+            reason = "give a project's name or id, or the `datasets` or `guard` of a new one"
             raise InvalidInput("invalid_request", reason)
         if not (found := await self._projects_named(name)):
             raise NotFound("project_not_found", f"there is no project {quote(name)}")
