@@ -80,6 +80,7 @@ class ProjectOptions(TypedDict):
     task: NotRequired[Literal['classification', 'multi_label'] | None]
     positive_label: NotRequired[str | float | None]
     datasets: NotRequired[Sequence[str] | None]
+    guard: NotRequired[str | None]
     examples: NotRequired[Iterable[Any] | None]
     probe: NotRequired[str | None]
     model: NotRequired[str | None]
@@ -631,6 +632,7 @@ class Dataset(TypedDict):
     num_rows: int
     parent: str | None
     project: str | None
+    guards: list[str] | None
     labels: LabelSummary
     read: WhatWasRead | None
     warnings: list[Notice]
@@ -708,6 +710,8 @@ class Project(TypedDict):
     positive_label: str | None
     datasets: list[str]
     examples: str | None
+    guard: NotRequired[str | None]
+    snapshot: NotRequired[str | None]
     probe: str | None
     model: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None

@@ -39,7 +39,8 @@ export function explained({ text, messages, result, prediction }) {
     return shaded(words, spans.filter(isHere), largest);
   };
   const turn = (message, at) => {
-    const own = prediction.messages?.find((scores) => scores.message === at);
+    const turns = prediction.messages?.filter((scores) => scores.message === at) ?? [];
+    const own = turns.find((scores) => scores.flagged) ?? turns[0];
     const isPeak = prediction.flagged && peak?.message === at;
     const { plain, other } = wordsOf(message);
     return html`<li class=${own?.flagged || isPeak ? "flagged" : nothing}>
