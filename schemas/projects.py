@@ -76,7 +76,7 @@ class Definition(BaseModel):
     datasets: list[str] = Field(description="Rows are numbered through them, `examples` last.")
     examples: str | None = Field(description="The data set that holds them.")
     guard: str | None = None
-    snapshot: str | None = optional("The data set that holds the copy of the guard's texts.")
+    log_copy: str | None = optional("The data set that holds the copy of the guard's texts.")
     probe: str | None
     model: str
     roles: Roles

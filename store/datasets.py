@@ -40,7 +40,7 @@ def not_found(dataset_id: str, field: str | None = None) -> NotFound:
     return NotFound("dataset_not_found", f"there is no data set {quote(dataset_id)}", field)
 
 
-def is_snapshot(record: DatasetRecord) -> bool:
+def is_log_copy(record: DatasetRecord) -> bool:
     """Of a guard's log, or a revision of one. A row's weight is the checks that it stands for."""
     return bool(record.guards) and not record.project
 

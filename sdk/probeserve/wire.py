@@ -711,7 +711,7 @@ class Project(TypedDict):
     datasets: list[str]
     examples: str | None
     guard: NotRequired[str | None]
-    snapshot: NotRequired[str | None]
+    log_copy: NotRequired[str | None]
     probe: str | None
     model: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None

@@ -16,7 +16,7 @@ from service.routes.context import Context
 from store.columns import utc_now
 from store.database import database_unavailable
 from store.guards import decisions, erasing, records
-from store.projects import snapshots
+from store.projects import log_copies
 from store.tables import DecisionRecord
 
 
@@ -91,7 +91,7 @@ def delete_decisions(
         raise database_unavailable()
     num_deleted = erasing.erase_matching(context.database, guard_id, body.metadata)
     with context.database() as session:
-        warnings = list(snapshots.copy_warnings(session, name))
+        warnings = list(log_copies.copy_warnings(session, name))
     return DecisionsDeleted(num_deleted=num_deleted, warnings=warnings)
 
 

@@ -20,7 +20,7 @@ from service.routes.submissions import check_loaded
 from store import datasets, jobs, models, probes
 from store.columns import new_id
 from store.dataset_writer import writing
-from store.projects import creation, records, snapshots
+from store.projects import creation, log_copies, records
 from store.rows import in_batches
 from store.tables import DatasetRecord
 
@@ -67,16 +67,16 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             definition.roles = body.roles or projects.roles_in_guard(definition, guard.rules)
             num_others = sum(source.size for source in own) + len(examples)
             projects.check_size(definition, num_others + 1, settings)
-            room_left = snapshots.Room(
+            room_left = log_copies.Room(
                 rows=projects.most_rows(definition, settings) - num_others,
                 labels=max(settings.max_given_labels - len(given), 0),
             )
-            snapshot, warnings = snapshots.take(
+            log_copy, warnings = log_copies.take(
                 context.database, settings, definition, probe, room_left
             )
-            unfinished.callback(_delete_dataset, context, snapshot.dataset_id)
-            definition.snapshot = snapshot.dataset_id
-            own.append(snapshot)
+            unfinished.callback(_delete_dataset, context, log_copy.dataset_id)
+            definition.log_copy = log_copy.dataset_id
+            own.append(log_copy)
         _check_rows(definition, body, own, context)
         counts = [*(source.size for source in own), len(examples)]
         chunk_rows = sizes.rows_per_chunk(counts, result_bytes(cards), settings)

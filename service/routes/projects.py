@@ -71,7 +71,7 @@ async def get_project(
 
 @router.delete("/{project_id}", status_code=204)
 def delete_project(project_id: Name, context: Context) -> None:
-    """Its labels and its snapshot go too. Other data sets stay, and so do its probes."""
+    """Its labels and its log copy go too. Other data sets stay, and so do its probes."""
     with context.database.begin() as session:
         records.remove(session, project_id)
     context.rankers.forget(project_id)

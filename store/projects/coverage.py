@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from schemas.base import Notice, notice
 from schemas.decisions import Outcome
-from store.columns import time_of
+from store.columns import minute_of, time_of
 from store.datasets import UNFLAGGED_NOT_KEPT
 from store.guards.decisions import outcomes_of
 from store.tables import CountRecord, DecisionRecord
@@ -37,12 +37,12 @@ class Coverage:
             rate < 1 for outcome, rate, _ in scored if outcome.version not in self._unsampled
         )
         self._has_a_sample = self._has_weight = False
-        first_minute = int(time_of(first_id).timestamp() // 60)
+        first_minute = minute_of(time_of(first_id))
         unlogged = select(func.sum(CountRecord.num_unlogged)).filter_by(guard_id=guard_id)
         self._num_unlogged = session.scalar(unlogged.where(CountRecord.minute >= first_minute))
 
     def weigh(self, outcome: Outcome, sampling_rate: float) -> float:
-        """The checks that a kept text stands for. Every row of the snapshot must pass here."""
+        """The checks that a kept text stands for. Every row of the log copy must pass here."""
         if outcome.version in self._unsampled:
             return 0
         self._has_weight = True

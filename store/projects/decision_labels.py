@@ -125,7 +125,7 @@ def write_back(
     if not (definition.guard and truths and (guard := session.get(GuardRecord, definition.guard))):
         return
     lock_log(session, guard.id)
-    source = next(s for s in sources.of(session, project.id) if s.dataset_id == definition.snapshot)
+    source = next(s for s in sources.of(session, project.id) if s.dataset_id == definition.log_copy)
     for rows in sources.in_pages(truths):
         query = (
             select(RowRecord.position, DecisionRecord)
@@ -159,8 +159,8 @@ def _of_earlier_projects(session: Session, definition: Definition) -> dict[str, 
     """By decision. What was sent to a project outranks what one was given."""
     projects = select(ProjectRecord.definition)
     projects = projects.where(ProjectRecord.definition["guard"].as_string() == definition.guard)
-    snapshots = [
-        one.snapshot
+    log_copies = [
+        one.log_copy
         for one in map(Definition.model_validate, session.scalars(projects))
         if definition.has_labels_of(one) and set(one.roles or ()) == set(definition.roles or ())
     ]
@@ -174,8 +174,8 @@ def _of_earlier_projects(session: Session, definition: Definition) -> dict[str, 
         .join(ProjectRecord, ProjectRecord.id == SourceRecord.project_id)
         .join(AnswerRecord, AnswerRecord.project_id == SourceRecord.project_id)
         .join(RowRecord, is_its_row)
-        .where(SourceRecord.dataset_id.in_(snapshots), AnswerRecord.status != "skipped")
-        .where(ProjectRecord.definition["snapshot"].as_string() == SourceRecord.dataset_id)
+        .where(SourceRecord.dataset_id.in_(log_copies), AnswerRecord.status != "skipped")
+        .where(ProjectRecord.definition["log_copy"].as_string() == SourceRecord.dataset_id)
         .where(was_sent | AnswerRecord.truth.is_not(None))
         .order_by(was_sent, AnswerRecord.project_id)
     )

@@ -57,7 +57,7 @@ def _read_keys(
     database: Database, source: SourceRecord
 ) -> Iterator[tuple[int, int, float, bool, bool]]:
     with database() as session:
-        is_sampled = datasets.is_snapshot(datasets.get(session, source.dataset_id))
+        is_sampled = datasets.is_log_copy(datasets.get(session, source.dataset_id))
     columns = RowRecord.fingerprint, RowRecord.span, RowRecord.group, RowRecord.split
     query = select(*columns, RowRecord.weight).filter_by(dataset_id=source.dataset_id)
     query = query.order_by(RowRecord.position)

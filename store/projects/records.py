@@ -89,12 +89,12 @@ def require_ready(session: Session, project_id: str) -> None:
 
 
 def remove(session: Session, project_id: str) -> None:
-    """With its labels, its examples and its snapshot. Its other data sets, and its probes, stay."""
+    """With its labels, its examples and its log copy. Its other data sets, and its probes, stay."""
     record = get(session, project_id)
     with suppress(Conflict, NotFound):  # it has ended, or was deleted
         jobs.cancel(session, record.job_id)
     session.execute(delete(ProjectRecord).filter_by(id=project_id))
-    for own in filter(None, map(record.definition.get, ("examples", "snapshot"))):
+    for own in filter(None, map(record.definition.get, ("examples", "log_copy"))):
         with suppress(Conflict):  # something else reads it
             jobs.delete_input(session, DatasetRecord, own, "dataset_in_use")
 

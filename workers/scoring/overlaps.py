@@ -40,7 +40,7 @@ def choice_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[
     if chosen := [one.id for one in found if one.project]:
         fact = f"a project chose most rows of {chosen[0]} for being hard"
         yield notice("chosen_rows", f"{fact}, {effect}")
-    elif logged := [one.id for one in found if datasets.is_snapshot(one)]:
+    elif logged := [one.id for one in found if datasets.is_log_copy(one)]:
         fact = f"{logged[0]} is from a guard's log; unless the guard kept every text"
         yield notice("chosen_rows", f"{fact}, too many of its rows are flagged ones, {effect}")
 

@@ -114,7 +114,7 @@ class AsyncProjectHandle:
         return await self._client._submit_to(route("projects", self.id, "train"), body)
 
     async def delete(self) -> None:
-        """With its labels and its snapshot. Other data sets stay, and so do its probes."""
+        """With its labels and its log copy. Other data sets stay, and so do its probes."""
         await self._client._connection.call("DELETE", route("projects", self.id))
 
     async def _until_ready(self) -> None:

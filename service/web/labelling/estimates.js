@@ -37,6 +37,8 @@ export function estimates(project) {
   const { positive_label: positive, estimate, probe_estimate: probeEstimate } = project;
   const [own, starting] = [project.estimates, project.probe_estimates].map((all) => new Map(Object.entries(all ?? {})));
   if (!(estimate || probeEstimate || own.size || starting.size)) {
+    const isUnsampled = project.warnings.some(({ code }) => code === "unflagged_not_kept");
+    if (isUnsampled) return card("Estimate", hint("There is none, since the guard kept no sample of its unflagged texts."));
     return card("Estimate", hint("It appears after a few dozen labels, once they include texts with and without the label."));
   }
   return card(

@@ -188,7 +188,7 @@ def test_a_conversation_is_one_group_and_is_read_as_the_rule_reads_it(api):
     assert (state["roles"], state["counts"]["num_given"]) == (["assistant"], 0)
     assert warnings_of(state)["checks_left_out"].startswith("1 ")
     assert "row_errors" not in warnings_of(state)
-    groups = [row["group"] for row in api.all_of(f"/v1/datasets/{state['snapshot']}/rows")]
+    groups = [row["group"] for row in api.all_of(f"/v1/datasets/{state['log_copy']}/rows")]
     assert groups == [*groups[:2], *groups[:2], None, None]
     assert len(set(groups)) == 3
 
@@ -210,14 +210,14 @@ def test_every_copy_is_named_until_it_is_deleted(api):
 
     assert not copies()
     project = from_guard(api, guard)
-    snapshot = project.get()["snapshot"]
-    assert snapshot in warnings_of(project.get())["texts_copied"]
+    log_copy = project.get()["log_copy"]
+    assert log_copy in warnings_of(project.get())["texts_copied"]
     label_ids(project, truths)
     labels = project.train()["request"]["dataset"]
     revised = ok(api.post(f"/v1/datasets/{labels}/revise", json={"remove": [0]}), 201)["id"]
-    assert copies().keys() == {snapshot, labels, revised}
-    assert project.id in copies()[snapshot]
-    request = {"probe": monitor(api), "dataset": snapshot, "target_fpr": 0.2}
+    assert copies().keys() == {log_copy, labels, revised}
+    assert project.id in copies()[log_copy]
+    request = {"probe": monitor(api), "dataset": log_copy, "target_fpr": 0.2}
     job = api.finished(ok(api.post("/v1/jobs/calibrate", json=request), 202)["id"])
     assert "guard's log" in warnings_of(job)["chosen_rows"]
 
