@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from examples import steer
+from probeserve import ProbeserveWarning
+from tests.support.api import ok
 from tests.support.comparing import assert_holds
 from tests.support.manual import Reader, is_shown
 
@@ -20,12 +22,18 @@ def test_the_apis_page(reader):
     assert is_shown('"succeeded"…"finding"…"probabilities"', printed)
 
 
-def test_the_monitoring_page(reader, tmp_path):
+def test_the_monitoring_page_and_the_guide_to_guards(reader, embedded, tmp_path):
     messages = tmp_path / "examples/monitor/messages.jsonl"  # all of them would take far longer
     messages.write_text("".join(messages.read_text().splitlines(keepends=True)[:30]))
     printed = "".join(printed for _, printed in reader.follow("docs/monitoring.md"))
     assert is_shown("tokens auroc fpr recall…P(abusive) exceeds…review…message 5", printed)
     assert {"flagged", "review", "peak"} <= reader.variables["prediction"].keys()
+
+    with pytest.warns(ProbeserveWarning, match="texts_copied"):
+        printed = "".join(printed for _, printed in reader.follow("docs/guides/guard.md"))
+    assert is_shown("It is due tomorrow…abuse (…): block…abuse-next (…) beside abuse", printed)
+    guard = reader.variables["guard"].get()
+    assert guard["probes"] == {"abuse": ok(embedded.api.get("/v1/aliases/abuse-next"))["probe"]}
 
 
 @pytest.mark.filterwarnings("ignore:training_overlap", "ignore:alias_below_baseline")

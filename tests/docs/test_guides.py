@@ -11,6 +11,7 @@ from tests.support.manual import GUIDES, Reader, is_shown
 from tests.support.models import PRETRAINED
 
 FROM_A_LOG = "docs/guides/log-to-monitor.md"
+APART = FROM_A_LOG, "docs/guides/guard.md"  # the second needs a chat model, and runs on a tiny one
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_the_readme_trains_a_probe_and_scores_in_three_ways(readme):
     assert "'label': 'positive'" in python
 
 
-@pytest.mark.parametrize("guide", [guide for guide in GUIDES if guide != FROM_A_LOG])
+@pytest.mark.parametrize("guide", [guide for guide in GUIDES if guide not in APART])
 def test_a_guide_prints_what_it_shows(reader, guide):
     for example, printed in reader.follow(guide):
         assert is_shown(example.shown, printed), f"{example.code}printed:\n{printed}"
