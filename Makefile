@@ -1,8 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+LITELLM_VERSION := 1.108.22
+OWN_LITELLM := .venv/litellm-$(LITELLM_VERSION)
 
-.PHONY: install run test test-quick lint types bench pins
+.PHONY: install run test test-quick test-litellm lint types bench pins
 
 install: .venv/installed
 
@@ -22,6 +24,16 @@ test: install
 
 test-quick: install
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m quick
+
+# LITELLM is optional: a `litellm` program to test instead of the pinned one.
+test-litellm: install $(if $(LITELLM),,$(OWN_LITELLM)/installed)
+	LITELLM=$(or $(LITELLM),$(OWN_LITELLM)/bin/litellm) $(BIN)/pytest tests/service/test_litellm_proxy.py
+
+# In a venv of its own, since its pins are not ours.
+$(OWN_LITELLM)/installed: | install
+	$(PYTHON) -m venv $(OWN_LITELLM)
+	$(OWN_LITELLM)/bin/pip install --quiet 'litellm[proxy]==$(LITELLM_VERSION)'
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

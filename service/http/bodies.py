@@ -39,10 +39,10 @@ class BoundedRoute(APIRoute):
             deployment = request.app.state.deployment
             arguments = raw, body.annotation, deployment.settings
             if len(raw) < LARGE_BYTES:
-                parsed = _parse(*arguments)
+                parsed = parse_body(*arguments)
             else:
                 with while_connected(request):
-                    parsed = await deployment.off_loop(_parse, *arguments)
+                    parsed = await deployment.off_loop(parse_body, *arguments)
             return await handle(_ParsedRequest(request, parsed))
 
         return handle_form if isinstance(body, params.Form) else handle_json
@@ -67,7 +67,7 @@ def _is_json(request: Request) -> bool:
     return kind.startswith("application/") and kind.endswith(("/json", "+json"))
 
 
-def _parse(raw: bytes, kind: Any, settings: Settings) -> BaseModel | None:
+def parse_body(raw: bytes, kind: Any, settings: Settings) -> BaseModel | None:
     try:
         if not (encoding := json.detect_encoding(raw)).startswith("utf-8"):
             raw = raw.decode(encoding).encode()
