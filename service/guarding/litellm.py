@@ -31,10 +31,11 @@ def check_of(body: LiteLLMRequest, caller: str, is_large: bool) -> Check:
     # A reply may repeat an earlier turn, and must be read all the same.
     last_reply = [one for one in messages[-1:] if one.get("role") == "assistant"]
     known = last_reply if is_reply else messages
-    parts = [{"type": "text", "text": text} for text in _other_texts(body.texts or [], known)]
+    texts = _other_texts(body.texts or [], known)
     images = _other_images(body.images or [], known)
     calls = _other_calls(body.tool_calls or [], known)
-    content = [*parts, *({"type": "image_url", "image_url": {"url": url}} for url in images)]
+    content: list[Object] = [{"type": "text", "text": text} for text in texts]
+    content += [{"type": "image_url", "image_url": {"url": url}} for url in images]
     if is_reply:
         messages = (messages or [_NO_QUESTION]) + _turn("assistant", content, calls)
     else:
