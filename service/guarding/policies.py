@@ -1,5 +1,6 @@
 """From a guard's name to its rules and their probes."""
 
+import asyncio
 import threading
 from dataclasses import dataclass, replace
 
@@ -12,8 +13,10 @@ from schemas.guards import GuardPolicy
 from schemas.probes import ProbeCard
 from service.dispatch.cards import Cards
 from service.dispatch.look_ups import SharedLookUps
-from store.database import OUTAGES, Database
+from store.database import OUTAGES, Database, database_unavailable
 from store.guards import records
+
+_PATIENCE_SECONDS = 2  # for a database that hangs, as it does behind a pooler when it is down
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,20 @@ class Policies:
     def __init__(self, database: Database, cards: Cards) -> None:
         self._database, self._cards = database, cards
         self._last_seen, self._lock = LRUCache[str, ResolvedGuard](1024), threading.Lock()
-        self.find_together = SharedLookUps[str, ResolvedGuard](self._find_or_recall).get
+        self._look_ups = SharedLookUps[str, ResolvedGuard](self.find)
+
+    async def find_together(self, name: str) -> ResolvedGuard:
+        patience = _PATIENCE_SECONDS if self._recall(name) else None
+        try:
+            async with asyncio.timeout(patience):
+                return await self._look_ups.get(name)
+        except (TimeoutError, *OUTAGES):
+            if known := self._recall(name):
+                return replace(known, is_stale=True)
+            raise database_unavailable() from None
 
     def find(self, name: str) -> ResolvedGuard:
-        with self._lock:
-            known = self._last_seen.get(name)
+        known = self._recall(name)
         try:
             with self._database() as session:
                 current = records.current(session, name)
@@ -53,12 +65,6 @@ class Policies:
             self._last_seen[name] = guard = ResolvedGuard(name, current, policy, rules, cards)
         return guard
 
-    def _find_or_recall(self, name: str) -> ResolvedGuard:
-        try:
-            return self.find(name)
-        except OUTAGES:
-            with self._lock:
-                known = self._last_seen.get(name)
-            if known is None:
-                raise
-            return replace(known, is_stale=True)
+    def _recall(self, name: str) -> ResolvedGuard | None:
+        with self._lock:
+            return self._last_seen.get(name)

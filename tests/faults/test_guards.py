@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import error_of
+from tests.support.api import error_of, ok
 from tests.support.faults import paused
 from tests.support.guards import bad, check, decisions, fine, monitor, new_guard, rule, stats
 from tests.support.processes import eventually
@@ -56,3 +56,28 @@ def test_a_stalled_worker_is_a_failure_at_the_guard_s_limit(cluster, action, on_
     assert (reply["action"], result["status"]) == (expected, "failed")
     assert result["error"]["code"] == "check_timed_out"
     assert api.metric("guard_rule_failures_total", guard=guard, code="check_timed_out") == 1
+
+
+def test_a_shadow_probe_that_cannot_be_loaded_fails_alone(cluster, own_postgres):
+    api = cluster.api
+    unloaded = api.calibrate(monitor(api), threshold=0.7)["result"]["probe"]
+    guard = new_guard(api, rule(monitor(api)), rule(unloaded, "log"))
+    check(api, new_guard(api), fine())
+    own_postgres.stop()
+    try:
+        reply = check(api, guard, fine())
+    finally:
+        own_postgres.start()
+    eventually(lambda: api.get(f"/v1/guards/{guard}").is_success)
+    live, shadow = reply["rules"]
+    assert (reply["action"], live["status"]) == ("allow", "passed")
+    assert shadow["error"]["code"] == "database_unavailable"
+
+
+def test_a_database_that_hangs_is_one_that_is_down(cluster, sql):
+    api = cluster.api
+    guard = new_guard(api)
+    with sql.transaction():
+        sql.execute("LOCK guards")
+        reply = ok(api.post(f"/v1/guards/{guard}/check", json={"text": bad()}, timeout=15))
+    assert (reply["action"], reply["warnings"][0]["code"]) == ("block", "guard_stale")

@@ -12,6 +12,7 @@ from probeserve.types import Role
 from schemas.base import ErrorDetail
 from schemas.batches import RulesItem
 from schemas.scoring import Prediction
+from store.database import OUTAGES, database_unavailable
 from workers.scoring.items import TokenizedItem
 from workers.scoring.loaded_probes import LoadedProbes
 
@@ -36,6 +37,9 @@ class Rules:
                 probe = probes.get(probe_id)
             except ProbeserveError as error:
                 self._errors[at] = error
+                continue
+            except OUTAGES:  # the probes that are already loaded need no database
+                self._errors[at] = database_unavailable()
                 continue
             handling = probe.handling._replace(overflow="window", roles=pooled)
             by_handling.setdefault(handling, {})[at] = probe
