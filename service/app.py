@@ -71,6 +71,7 @@ def create_app(deployment: Deployment) -> FastAPI:
         async with deployment.dispatcher.running(), deployment.decision_log.running():
             sweeper = asyncio.create_task(sweep_forever(deployment))
             yield
+            await deployment.checker.finish_all()
             sweeper.cancel()
             deployment.readers.close()
 

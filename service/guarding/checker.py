@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, Unavailable
 from probeserve.shapes.reading import Reading
 from schemas.guards import CheckReply, Scalar
 from schemas.received import Received, receive
@@ -20,10 +20,11 @@ from service.guarding.verdicts import Judging
 from store.columns import new_id
 from store.guards.decisions import ID_PREFIX
 from store.guards.needs import check_flags
-from store.guards.writing import digest_of
+from store.guards.writing import digest_of, metadata_digests
 
 _SHADOW_SECONDS = 1  # how long a reply waits for models that have only `log` rules
 _MANY_MESSAGES = 200
+_ABANDONED = Unavailable("check_abandoned", "nobody waited for the rule's result")
 
 OffLoop = Callable[[Callable[[], Received]], Awaitable[Received]]
 
@@ -37,6 +38,18 @@ class Check:
     is_large: bool = False
 
 
+class _Unfinished(NamedTuple):
+    """A check that has been answered, and whose decision waits for `log` rules."""
+
+    guard: ResolvedGuard
+    check: Check
+    late: list[asyncio.Task[Scored]]
+
+    def matches(self, name: str, metadata: Mapping[str, Scalar]) -> bool:
+        own, wanted = (set(metadata_digests(name, one)) for one in (self.check.metadata, metadata))
+        return self.guard.name == name and wanted <= own
+
+
 class Checker:
     def __init__(
         self,
@@ -47,7 +60,7 @@ class Checker:
     ) -> None:
         self._settings, self._batchers, self._log = settings, batchers, log
         self._off_loop = off_loop
-        self._finishing: set[asyncio.Task[None]] = set()
+        self._finishing: dict[asyncio.Task[None], _Unfinished] = {}
 
     async def check(self, guard: ResolvedGuard, check: Check) -> CheckReply:
         """It raises nothing for the text or for a worker: those are its rules' failures."""
@@ -62,6 +75,8 @@ class Checker:
         except asyncio.CancelledError:
             for task in live + shadow:
                 task.cancel()
+            # The caller may have gone on without an answer, and no decision will show that.
+            self._log.count_failures(guard.name, guard.rules, _ABANDONED.code)
             raise
         late = [task for task in shadow if not task.done()]
         for task in live + shadow:
@@ -70,11 +85,27 @@ class Checker:
         reply = judging.reply()
         if late:
             finishing = asyncio.create_task(self._record_later(judging, check, late))
-            self._finishing.add(finishing)
-            finishing.add_done_callback(self._finishing.discard)
+            self._finishing[finishing] = _Unfinished(guard, check, late)
+            finishing.add_done_callback(self._finishing.pop)
         else:
             self._record(judging, check, reply)
         return reply
+
+    async def finish_all(self) -> None:
+        """Gives the log the decisions that wait for `log` rules, which fail."""
+        await self._finish(list(self._finishing))
+
+    async def finish_matching(self, name: str, metadata: Mapping[str, Scalar]) -> None:
+        """The same, for those of one guard that have all of this metadata."""
+        waiting = self._finishing.items()
+        await self._finish([task for task, one in waiting if one.matches(name, metadata)])
+
+    async def _finish(self, finishing: list[asyncio.Task[None]]) -> None:
+        for task in finishing:
+            for late in self._finishing[task].late:
+                late.cancel()
+        if finishing:
+            await asyncio.wait(finishing)
 
     async def _begin(self, guard: ResolvedGuard, check: Check) -> Judging:
         decision_id, read = new_id(ID_PREFIX), partial(self._read, check.sent)
@@ -115,8 +146,13 @@ class Checker:
     async def _record_later(
         self, judging: Judging, check: Check, late: list[asyncio.Task[Scored]]
     ) -> None:
+        await asyncio.wait(late)
         for task in late:
-            judging.scored.add(await task)
+            if not task.cancelled():
+                judging.scored.add(task.result())
+        indices = range(len(judging.guard.rules))
+        unscored = [at for at in indices if at not in judging.scored.predictions]
+        judging.scored.add(failed(judging.guard, unscored, _ABANDONED))
         self._record(judging, check, judging.reply())
 
     def _record(self, judging: Judging, check: Check, reply: CheckReply) -> None:

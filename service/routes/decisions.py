@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
+from fastapi.concurrency import run_in_threadpool
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Name, Page, Storable
@@ -12,7 +13,7 @@ from schemas.guards import MAX_METADATA_KEYS, Action
 from service.guarding.stats import stats_of
 from service.http.bodies import BoundedRoute
 from service.http.paging import Paging
-from service.routes.context import Context
+from service.routes.context import Context, Deployment
 from store.columns import utc_now
 from store.database import database_unavailable
 from store.guards import decisions, erasing, records
@@ -20,11 +21,10 @@ from store.projects import log_copies
 from store.tables import DecisionRecord
 
 
-async def _flush(context: Context) -> bool:
-    return await context.decision_log.flush()
+async def _flush(context: Context) -> None:
+    await context.decision_log.flush()
 
 
-IsFlushed = Annotated[bool, Depends(_flush)]
 router = APIRouter(
     prefix="/v1/guards/{name}",
     tags=["guards"],
@@ -81,18 +81,12 @@ def list_decisions(
 
 
 @router.delete("/decisions")
-def delete_decisions(
-    name: Name, body: DecisionsMatch, is_flushed: IsFlushed, context: Context
-) -> DecisionsDeleted:
+async def delete_decisions(name: Name, body: DecisionsMatch, context: Context) -> DecisionsDeleted:
     """Those that have all of this metadata, with their texts. The stats still count them."""
-    with context.database() as session:
-        guard_id = records.get(session, name).id
-    if not is_flushed:  # one that still waits might match
+    await context.checker.finish_matching(name, body.metadata)
+    if not await context.decision_log.flush():  # one that still waits might match
         raise database_unavailable()
-    num_deleted = erasing.erase_matching(context.database, guard_id, body.metadata)
-    with context.database() as session:
-        warnings = list(log_copies.copy_warnings(session, name))
-    return DecisionsDeleted(num_deleted=num_deleted, warnings=warnings)
+    return await run_in_threadpool(_erase, name, body, context)
 
 
 @router.get("/decisions/{decision}")
@@ -123,6 +117,15 @@ def get_guard_stats(
     since = period.since or max(until, datetime.fromtimestamp(0, UTC)) - kept
     with context.database() as session:
         return stats_of(session, guard, since, until)
+
+
+def _erase(name: str, body: DecisionsMatch, context: Deployment) -> DecisionsDeleted:
+    with context.database() as session:
+        guard_id = records.get(session, name).id
+    num_deleted = erasing.erase_matching(context.database, guard_id, body.metadata)
+    with context.database() as session:
+        warnings = list(log_copies.copy_warnings(session, name))
+    return DecisionsDeleted(num_deleted=num_deleted, warnings=warnings)
 
 
 def _pairs(written: list[str]) -> dict[str, str]:

@@ -1,11 +1,14 @@
 """Checks while the log, the database or the worker is away."""
 
+from functools import partial
+
+import httpx
 import pytest
 
-from tests.support.api import error_of, ok
+from tests.support.api import Api, error_of, ok
 from tests.support.faults import paused
-from tests.support.guards import bad, check, decisions, fine, monitor, new_guard, rule, stats
-from tests.support.processes import eventually
+from tests.support.guards import bad, chat, check, decisions, fine, monitor, new_guard, rule, stats
+from tests.support.processes import eventually, free_port
 
 
 def test_checks_go_on_while_the_log_cannot_be_written_and_the_overflow_is_counted(cluster, sql):
@@ -81,3 +84,40 @@ def test_a_database_that_hangs_is_one_that_is_down(cluster, sql):
         sql.execute("LOCK guards")
         reply = ok(api.post(f"/v1/guards/{guard}/check", json={"text": bad()}, timeout=15))
     assert (reply["action"], reply["warnings"][0]["code"]) == ("block", "guard_stale")
+
+
+def test_a_check_that_its_caller_gives_up_on_is_counted_as_failed(cluster):
+    api = cluster.api
+    guard = new_guard(api, on_error="allow")
+    with paused(cluster.workers["score"]):
+        with pytest.raises(httpx.TimeoutException):
+            api.post(f"/v1/guards/{guard}/check", json={"text": bad()}, timeout=1)
+        failures = partial(api.metric, "guard_rule_failures_total", guard=guard)
+        eventually(lambda: failures(code="check_abandoned") == 1)
+
+
+def test_deleting_reaches_a_decision_that_waits_for_its_shadow_rule(cluster):
+    api = cluster.api
+    rules = rule(monitor(api), "block", ["assistant"]), rule(monitor(api), "log")
+    guard = new_guard(api, *rules, log={"texts": "all"})
+    with paused(cluster.workers["score"]):
+        made = [check(api, guard, chat(bad()), metadata={"user": user}) for user in (1, 2)]
+        assert [reply["rules"][1]["status"] for reply in made] == ["pending"] * 2
+        body = {"metadata": {"user": "1"}}
+        deleted = ok(api.request("DELETE", f"/v1/guards/{guard}/decisions", json=body))
+    assert deleted["num_deleted"] == 1
+    (kept,) = eventually(lambda: decisions(api, guard))
+    assert (kept["id"], kept["flagged"]) == (made[1]["id"], True)
+
+
+def test_an_api_that_stops_logs_the_decisions_that_wait_for_a_shadow_rule(cluster):
+    rules = rule(monitor(cluster.api), "block", ["assistant"]), rule(monitor(cluster.api), "log")
+    guard, port = new_guard(cluster.api, *rules), free_port()
+    second = cluster.start_api(port)
+    with Api(f"http://127.0.0.1:{port}", None) as api:
+        eventually(lambda: api.get("/readyz").is_success, ignoring=[httpx.TransportError])
+        with paused(cluster.workers["score"]):
+            reply = check(api, guard, chat(bad()))
+            second.stop()
+    logged = [(one["id"], one["rules"][1]["error"]) for one in decisions(cluster.api, guard)]
+    assert logged == [(reply["id"], "check_abandoned")]
