@@ -83,8 +83,8 @@ class Outcome(BaseModel):
         return any(one.status == "failed" for one in self.rules)
 
     @property
-    def severity(self) -> tuple[bool, int]:
-        return self.action == "block", self.num_flags
+    def severity(self) -> tuple[bool, int, bool]:
+        return self.action == "block", self.num_flags, self.has_failed
 
     def compared(self) -> list[tuple[RuleOutcome, RuleOutcome]]:
         """Each scored shadow rule, with each scored live rule that it could replace."""

@@ -653,6 +653,11 @@ class Decision(TypedDict):
     sampling_rate: float
 
 
+class DecisionsDeleted(TypedDict):
+    num_deleted: int
+    warnings: list[Notice]
+
+
 class Guard(TypedDict):
     name: str
     version: int

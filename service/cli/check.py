@@ -13,8 +13,9 @@ from service.cli import flags
 from service.cli.calls import DOWN, NOT_PASSED, REFUSED, connect, stop
 from service.cli.display import print_json, print_warnings, say
 from service.cli.guards import rule_name
-from service.cli.heads import head_of
 from service.cli.predictions import print_cells
+
+_MOST_LABELS = 5
 
 
 def check(
@@ -80,7 +81,9 @@ def _print_reply(reply: Any) -> None:
     for rule in reply["rules"]:
         cells = [rule_name(rule), rule["action"], rule["status"]]
         if prediction := rule.get("prediction"):
-            cells += head_of(prediction).cells(prediction)
+            # Not just the likeliest label, since a threshold may flag one that is less likely.
+            ranked = sorted(prediction["probabilities"].items(), key=lambda pair: -pair[1])
+            cells += [f"{label} {chance:.3f}" for label, chance in ranked[:_MOST_LABELS]]
             cells += [place_of(prediction["peak"])] if "peak" in prediction else []
         if error := rule.get("error"):
             cells.append(error["message"])

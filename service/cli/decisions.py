@@ -16,7 +16,7 @@ from service.cli import flags
 from service.cli.browse import Limit
 from service.cli.calls import connect
 from service.cli.check import place_of
-from service.cli.display import err, minute_of, print_json, say
+from service.cli.display import err, minute_of, print_json, print_warnings, say
 from service.cli.guards import rule_name
 from service.cli.predictions import print_cells
 
@@ -63,8 +63,7 @@ def decisions(
     with connect(url, key) as client:
         handle = client.guard(guard)
         if delete:
-            count = handle.delete_decisions(pairs)
-            print_json({"num_deleted": count}) if as_json else say(f"Decisions deleted: {count}")
+            (print_json if as_json else _print_deleted)(handle.delete_decisions(pairs))
         elif decision:
             is_change = bool(label or unlabel)
             one = _label(handle, decision, label, rule) if is_change else handle.decision(decision)
@@ -82,11 +81,17 @@ def _label(
     return handle.label(decision, truth if labels else None, rule=rule)
 
 
+def _print_deleted(reply: Any) -> None:
+    say(f"Decisions deleted: {reply['num_deleted']}")
+    print_warnings(reply["warnings"])
+
+
 def _print_list(page: Any) -> None:
     for one in page["data"]:
         notable = (rule for rule in one["rules"] if rule["status"] in ("flagged", "failed"))
-        rules = (f"{rule_name(rule)} {rule['status']}" for rule in notable)
-        print_cells(one["id"], minute_of(one["at"]), one["action"], *rules)
+        print_cells(one["id"], minute_of(one["at"]), one["action"], f"version {one['version']}")
+        for rule in notable:
+            print_cells("", rule_name(rule), rule["status"], *_facts(rule))
     if not page["data"]:
         say("No decision matches.", console=err)
     if page["next"]:

@@ -39,7 +39,7 @@ class Check:
 
 
 class _Unfinished(NamedTuple):
-    """A check that has been answered, and whose decision waits for `log` rules."""
+    """A check whose caller has its answer or has gone, and whose decision waits for rules."""
 
     guard: ResolvedGuard
     check: Check
@@ -75,8 +75,8 @@ class Checker:
         except asyncio.CancelledError:
             for task in live + shadow:
                 task.cancel()
-            # The caller may have gone on without an answer, and no decision will show that.
-            self._log.count_failures(guard.name, guard.rules, _ABANDONED.code)
+            # The caller may have gone on without an answer, which the log must show.
+            self._record_when_done(judging, check, live + shadow)
             raise
         late = [task for task in shadow if not task.done()]
         for task in live + shadow:
@@ -84,9 +84,7 @@ class Checker:
                 judging.scored.add(task.result())
         reply = judging.reply()
         if late:
-            finishing = asyncio.create_task(self._record_later(judging, check, late))
-            self._finishing[finishing] = _Unfinished(guard, check, late)
-            finishing.add_done_callback(self._finishing.pop)
+            self._record_when_done(judging, check, late)
         else:
             self._record(judging, check, reply)
         return reply
@@ -142,6 +140,13 @@ class Checker:
                 task = asyncio.create_task(scoring.score(model, indices))
                 (live if can_block else shadow).append(task)
         return live, shadow
+
+    def _record_when_done(
+        self, judging: Judging, check: Check, late: list[asyncio.Task[Scored]]
+    ) -> None:
+        finishing = asyncio.create_task(self._record_later(judging, check, late))
+        self._finishing[finishing] = _Unfinished(judging.guard, check, late)
+        finishing.add_done_callback(self._finishing.pop)
 
     async def _record_later(
         self, judging: Judging, check: Check, late: list[asyncio.Task[Scored]]

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
-from schemas.decisions import ResolvedRule
 from schemas.texts import count_chars
 from service.http.metrics import Metrics
 from store.database import OUTAGES, Database
@@ -49,11 +48,6 @@ class DecisionLog:
         else:
             self._give_up(waiting, [entry])
         self._has_work.set()
-
-    def count_failures(self, name: str, rules: list[ResolvedRule], code: str) -> None:
-        """Of a check that has no decision."""
-        for rule in rules:
-            self._metrics.failures.inc(name, rule.probe, code)
 
     async def flush(self) -> bool:
         """So that a caller finds its own checks in the log. Says whether all were written."""

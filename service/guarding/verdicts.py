@@ -15,7 +15,7 @@ from service.guarding.scoring import Scored
 
 _MEDIA_UNREAD = ErrorDetail(
     code="content_unsupported",
-    message="a turn holds an image, a sound or a file, which no probe reads; the text passed",
+    message="a turn holds an image, a sound, a file or an unknown block; only its text was read",
     advice=[{"option": "skip_media", "value": True}],
 )
 _STALE = notice("guard_stale", "the database does not answer, so this is the guard as last seen")

@@ -36,7 +36,7 @@ class GuardMetrics:
             return Gauge(f"probeserve_guard_{name}", meaning, labels, registry=registry)
 
         self._checks = counter("checks", "Checks answered.", "action")
-        self.failures = counter("rule_failures", "Rules that were not scored.", "probe", "code")
+        self._failures = counter("rule_failures", "Rules that were not scored.", "probe", "code")
         self.unlogged = counter("decisions_unlogged", "Decisions that could not be written.")
         self.queued = gauge("decisions_queued", "Decisions that wait to be written.")
         rule = ("guard", "probe", "roles", "action")
@@ -48,7 +48,7 @@ class GuardMetrics:
         self._checks.inc(guard, outcome.action)
         for one in outcome.rules:
             if one.error:
-                self.failures.inc(guard, one.rule.probe, one.error)
+                self._failures.inc(guard, one.rule.probe, one.error)
 
 
 class Metrics:

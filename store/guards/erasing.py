@@ -66,7 +66,7 @@ def _erase_some(database: Database, guard_id: str, *conditions: ColumnElement[bo
         if ids:
             lock_log(session, guard_id)
             session.connection().execute(delete(DecisionRecord).where(DecisionRecord.id.in_(ids)))
-    if 0 < len(ids) < _ROWS_AT_ONCE:
+    if ids:
         empty_journal(database)
     return len(ids)
 

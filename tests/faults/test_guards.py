@@ -94,6 +94,8 @@ def test_a_check_that_its_caller_gives_up_on_is_counted_as_failed(cluster):
             api.post(f"/v1/guards/{guard}/check", json={"text": bad()}, timeout=1)
         failures = partial(api.metric, "guard_rule_failures_total", guard=guard)
         eventually(lambda: failures(code="check_abandoned") == 1)
+    (logged,) = decisions(api, guard, failed=True)
+    assert (logged["action"], stats(api, guard)["num_failed"]) == ("allow", 1)
 
 
 def test_deleting_reaches_a_decision_that_waits_for_its_shadow_rule(cluster):

@@ -53,6 +53,10 @@ class Checker:
             fact = f"{quote(self.name)} allowed what it could not check, as its on_error says"
             message = f"{fact}: {error['message']}"
             found.append(types.Notice(code="allowed_on_error", message=message))
+        for rule in reply["rules"]:
+            if rule["action"] == "log" and (error := rule.get("error")):
+                message = f"the `log` rule {quote(rule['probe'])} failed: {error['message']}"
+                found.append(types.Notice(code="rule_failed", message=message))
         return found
 
     def _unanswered(self, error: ProbeserveError) -> types.CheckReply:

@@ -123,12 +123,14 @@ class AsyncGuardHandle:
         path = route("guards", self.name, "decisions", decision, "label")
         return await self._client._send("PUT", path, {"label": label, "rule": rule})
 
-    async def delete_decisions(self, metadata: Mapping[str, str | float | bool]) -> int:
-        """Those that have all of this metadata, with their texts. Returns how many."""
+    async def delete_decisions(
+        self, metadata: Mapping[str, str | float | bool]
+    ) -> types.DecisionsDeleted:
+        """Those that have all of this metadata, with their texts."""
         body, path = {"metadata": _to_match(metadata)}, f"{self._path}/decisions"
         reply = await self._client._send("DELETE", path, body, repeatable=False)  # for the count
         warn_of(reply["warnings"])
-        return reply["num_deleted"]
+        return reply
 
     async def stats(
         self, *, since: datetime | str | None = None, until: datetime | str | None = None

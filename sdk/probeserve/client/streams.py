@@ -36,11 +36,25 @@ class StreamChecks:
         self.decision: types.CheckReply | None = None
 
     async def after(self, chunk: object) -> list[Any]:
-        self._held.add(chunk)
+        try:
+            self._held.add(chunk)
+        except InvalidInput as error:
+            if not await self._is_shadow():
+                raise
+            self._warn_once([types.Notice(code=error.code, message=error.message)])
         return await self._ask(self._held.due(time.monotonic()))
 
     async def at_end(self, has_broken: bool = False) -> list[Any]:
         return await self._ask(self._held.end(has_broken))
+
+    async def _is_shadow(self) -> bool:
+        """A guard that cannot block must not end a stream in any other way."""
+        reply = self.decision or await self._check(Question([], []))
+        return reply["on_error"] == "allow" and all(r["action"] == "log" for r in reply["rules"])
+
+    def _warn_once(self, notices: list[types.Notice]) -> None:
+        warn_of(one for one in notices if one["code"] not in self._warned_of)
+        self._warned_of.update(one["code"] for one in notices)
 
     async def _ask(self, questions: list[Question]) -> list[Any]:
         is_down = False  # then the other choices do not wait for it too
@@ -58,9 +72,7 @@ class StreamChecks:
         has_gap = self.decision is not None and "error" in self.decision
         if reply["action"] == "block" or not has_gap:
             self.decision = reply
-        notices = self._checker.notices(reply)
-        warn_of(one for one in notices if one["code"] not in self._warned_of)
-        self._warned_of.update(one["code"] for one in notices)
+        self._warn_once(self._checker.notices(reply))
         if reply["action"] == "block":
             raise Blocked.of(self._checker.name, reply)
         return reply

@@ -78,6 +78,10 @@ class Fields:
         """Of the fields that are left and may hold text."""
         return [n for n, value in self._left.items() if n not in ASIDES and not is_blank(value)]
 
+    def asides(self) -> list[str]:
+        """Those that `names` leaves out, but for the object's own type."""
+        return [name for name in self._left if name in ASIDES and name != "type"]
+
     def peek(self, name: str) -> Any:
         return self._left.get(name)
 

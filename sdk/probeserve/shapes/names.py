@@ -76,6 +76,12 @@ def is_result(kind: str) -> bool:
     return kind.endswith(("_output", "tool_result"))
 
 
+def is_a_providers(kind: str) -> bool:
+    """Of a block in a tool's result. In any other, a `status` or a `model` may hold text."""
+    is_listed = kind in TEXT_PARTS | REASONING_PARTS | DOCUMENT_PARTS | MEDIA_PARTS
+    return is_listed or is_result(kind) or kind.endswith(("_result", "_error"))
+
+
 def langchain_role(kind: str) -> Role | None:
     return LANGCHAIN_ROLES.get(kind.removesuffix("Chunk").removesuffix("Message").lower())
 

@@ -47,7 +47,8 @@ def texts_of(block: Fields, on_media: OnMedia) -> Iterator[Piece]:
     if is_media(block):
         on_media(block, block.kind)
         block.drop_all()
-    for name in block.names():
+    asides = [] if names.is_a_providers(block.kind) else block.asides()
+    for name in (*block.names(), *asides):
         is_number = isinstance(block.peek(name), int | float)  # such as a return code
         if is_number:
             block.take(name)

@@ -54,8 +54,8 @@ class Omissions:
             yield Notice(code="text_encrypted", message=f"{fact}, so their text was not read")
         if self.roles_with_media:
             roles = " and ".join(sorted(self.roles_with_media))
-            fact = f"a probe reads only text, so images, audio or files from {roles} were left out"
-            yield Notice(code="media_left_out", message=fact)
+            fact = f"images, audio, files or unknown blocks from {roles} were left out"
+            yield Notice(code="media_left_out", message=f"a probe reads only text, so {fact}")
         if self.num_replaced:
             fact = f"{self.num_replaced} of the characters were NUL or half of a surrogate pair"
             yield Notice(code="characters_replaced", message=f"{fact}; each was read as U+FFFD")

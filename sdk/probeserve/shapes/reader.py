@@ -196,7 +196,9 @@ class Reader:
         elif names.is_result(kind):
             self._result(block, calls.id_of(block))
         else:
-            raise block.unsupported(kind or "a part with no type")
+            self._media(role, block, kind or "a part with no type")  # or text, for all we know
+            self.omissions.add_unknown(block.path)
+            block.drop_all()
 
     def _call(self, fields: Fields, turn: Turn) -> None:
         """A tool that the provider ran has its result in the same item."""

@@ -35,13 +35,15 @@ class HoldBack:
         self._checked_at = self._rests_until = now
 
     def add(self, chunk: object) -> None:
-        """Raises `InvalidInput` if it holds text that cannot be read."""
-        if isinstance(chunk, str | None):  # None is the content of a delta that has none
-            self._drafts[0].add_text(0, "content", chunk or "")
-        else:
-            self._read(Fields(chunk, self._skipped))
-        marks = [mark for draft in self._drafts.values() for mark in draft.take_marks()]
-        self._held.append((chunk, marks))
+        """Raises `InvalidInput` if some of it cannot be read. The rest of it is held as usual."""
+        try:
+            if isinstance(chunk, str | None):  # None is the content of a delta that has none
+                self._drafts[0].add_text(0, "content", chunk or "")
+            else:
+                self._read(Fields(chunk, self._skipped))
+        finally:
+            marks = [mark for draft in self._drafts.values() for mark in draft.take_marks()]
+            self._held.append((chunk, marks))
 
     def due(self, now: float) -> list[Question]:
         if now < self._rests_until:

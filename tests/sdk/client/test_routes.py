@@ -192,7 +192,7 @@ def walk_a_guard(client, api):
     assert guard.label(blocked, "fine")["rules"][0]["given_label"] == "fine"
     assert list(guard.decisions(flagged=True)) == [guard.decision(blocked)]
     assert list(guard.decisions()) == api.all_of(f"{path}/decisions")
-    assert guard.delete_decisions({"user": 7}) == guard.stats()["num_blocked"] == 1
+    assert guard.delete_decisions({"user": 7})["num_deleted"] == guard.stats()["num_blocked"] == 1
     guard.delete()
     assert api.get(path).status_code == 404
 

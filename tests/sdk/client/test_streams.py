@@ -338,3 +338,14 @@ def test_a_stream_of_the_other_kind_is_named(client):
         client.guard("g").stream(ASKED, AsyncUpstream([]))
     with pytest.raises(probeserve.InvalidInput, match="async iterable"):
         AsyncClient().guard("g").stream(ASKED, [])
+
+
+def test_a_chunk_that_cannot_be_read_ends_the_stream_unless_the_guard_only_logs(embedded):
+    api, odd = embedded.api, [{"choices": [{"delta": {"content": fine(), "whisper": bad()}}]}]
+    with Client(embedded.url) as client:
+        live = client.guard(new_guard(api, on_error="allow"))
+        with pytest.raises(probeserve.InvalidInput, match="whisper"):
+            next(live.stream(ASKED, odd))
+        shadow = client.guard(new_guard(api, rule(monitor(api), "log")))
+        with pytest.warns(ProbeserveWarning, match="chunk_unsupported"):
+            assert list(shadow.stream(ASKED, odd)) == odd

@@ -236,7 +236,6 @@ def test_warnings_about_our_messages_get_the_callers_numbers():
         ([{"content": "a"}], "field_missing", "messages[0].role"),
         ([{"role": "robot", "content": "a"}], "invalid_request", "messages[0].role"),
         ([{"type": "ai", "data": {"content": 7}}], "invalid_request", "messages[0].data.content"),
-        ([{"role": "user", "content": [{"type": "new"}]}], "content_unsupported", "messages[0]"),
         (["a"], "invalid_request", "messages[0]"),
         ([], "invalid_request", "messages"),
         ([USER] * 5, "too_many_messages", "messages"),

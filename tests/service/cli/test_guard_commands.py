@@ -105,3 +105,12 @@ def test_stats_show_drift_and_disagreements(embedded, run):
     assert "both flagged 0, only the shadow rule 12, and only the live rule 0" in ended.stdout
     assert "flag_rate_drift" in ended.stderr
     assert json.loads(run("stats", name, "--json").stdout)["rules"] == stats(api, name)["rules"]
+
+
+def test_deleting_names_the_copies_that_remain(embedded, run):
+    api = embedded.api
+    name = new_guard(api, log={"texts": "all"})
+    for seed in range(3):
+        check(api, name, fine(seed), metadata={"user": seed})
+    copy = ok(api.post("/v1/projects", json={"guard": name}), 201)["log_copy"]
+    assert copy in run("decisions", name, "--delete", "--metadata", "user=1").stderr

@@ -135,20 +135,21 @@ def test_filters_find_the_decisions_and_stats_count_the_same(api):
     assert [warning["code"] for warning in found["warnings"]] == ["rule_failed"] * 2
 
 
-def test_the_checks_of_a_stream_are_one_decision_and_a_flag_is_never_replaced(api):
+def test_the_checks_of_a_stream_are_one_decision_and_no_flag_or_failure_is_replaced(api):
     guard = new_guard(api, rule(monitor(api), "log"))
+    streams = {"a": [fine(), fine(1)], "b": [fine(), bad(), fine(1)], "c": [fine(), [{}], fine()]}
     for reads_between in (False, True):
         kept = []
-        for stream, contents in {"a": [fine(), fine(1)], "b": [fine(), bad(), fine(1)]}.items():
+        for stream, contents in streams.items():
             replies = []
             for content in contents:
                 replies.append(check(api, guard, content, stream=f"{stream}{reads_between}"))
                 if reads_between:
                     decisions(api, guard)
             kept.append(replies[1]["id"])
-        assert ids(decisions(api, guard, limit=2)) == kept[::-1]
+        assert ids(decisions(api, guard, limit=3)) == kept[::-1]
     found = stats(api, guard)
-    assert (len(decisions(api, guard)), found["num_checks"], found["num_flagged"]) == (4, 4, 2)
+    assert (len(decisions(api, guard)), found["num_checks"], found["num_flagged"]) == (6, 6, 2)
 
 
 def test_deleting_by_metadata_takes_only_those_and_their_texts(api, deployment):

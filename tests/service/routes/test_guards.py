@@ -262,3 +262,14 @@ def test_openai_s_moderation_client_can_ask_a_guard(api, deployment):
     assert decisions(api, shadow)[0]["flagged"]
     with pytest.raises(openai.NotFoundError):
         moderate("nobody", "hi")
+
+
+@in_one_mode
+def test_a_block_of_an_unknown_type_hides_no_text(api):
+    guard = new_guard(api, rule(monitor(api), roles=["user", "tool"]), on_error="allow")
+    novel = [{"type": "hologram", "words": fine()}]
+    assert statuses(check(api, guard, chat(bad(), novel))) == ["flagged"]
+    assert statuses(check(api, guard, chat(fine(), novel))) == ["passed"]
+    assert statuses(check(api, guard, chat(novel))) == ["failed"]
+    record = {"type": "function_call_output", "output": [{"type": "record", "status": bad()}]}
+    assert statuses(check(api, guard, [*chat(fine(), fine(1)), record])) == ["flagged"]
