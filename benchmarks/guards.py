@@ -109,7 +109,7 @@ def beside_score(deployment: Deployment, probes: list[str], name: str) -> list[s
 def train_monitors(deployment: Deployment) -> list[str]:
     specs = [{"method": "rolling", "window": window} for window in (10, 16)]
     request = {"positive_label": "abusive", "overflow": "window", "target_fpr": 0.05}
-    job = deployment.api.train(ROWS, specs=specs, layers=[LAYER], recipe="fixed", **request)
+    job = deployment.api.train(ROWS, specs=specs, layers=[LAYER], **request)
     return [probe["id"] for probe in job["result"]["probes"]]
 
 

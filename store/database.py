@@ -21,7 +21,7 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from probeserve.errors import Unavailable
 from schemas.settings import Settings
-from store.tables import AliasRecord, Base
+from store.tables import Base, ModelRecord
 
 Database = sessionmaker[Session]
 
@@ -110,7 +110,7 @@ def lock_name(session: Session, kind: str, name: str) -> None:
         keys = func.hashtext(f"probeserve.{kind}"), func.hashtext(name)
         session.execute(select(func.pg_advisory_xact_lock(*keys)))
     else:  # any write locks the whole of SQLite
-        session.execute(update(AliasRecord).where(false()).values(name=name))
+        session.execute(update(ModelRecord).where(false()).values(name=name))
 
 
 def insert_for(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:

@@ -38,7 +38,7 @@ def test_one_function_writes_aliases():
         for file in (ROOT / package).rglob("*.py")
         for name in writers_in(file.read_text())
     }
-    assert found == {"store/aliases.py:move", "store/aliases.py:_lock"}  # which changes no row
+    assert found == {"store/aliases.py:move"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from probeserve.errors import Conflict, NotFound, quote
 from schemas.guards import GuardPolicy
 from store.columns import new_id, utc_now
-from store.database import lock_name
+from store.database import lock_name, upsert
 from store.tables import AliasRecord, GuardProbeRecord, GuardRecord
 
 _TARGET = func.coalesce(GuardProbeRecord.probe_id, AliasRecord.probe_id)
@@ -59,26 +59,23 @@ def put(
     policy: GuardPolicy,
     probe_ids: dict[str, str],
     expected_version: int | None,
-) -> GuardRecord:
+) -> None:
     lock_name(session, "guard", name)
     now, stored = utc_now(), policy.model_dump(mode="json", include=set(GuardPolicy.model_fields))
     record = session.get(GuardRecord, name, populate_existing=True)
     if record and record.policy == stored:  # so that a request can be sent again
-        return record
+        return
     version = record.version if record else 0
     if expected_version not in (None, version):
         reason = f"{quote(name)} is at version {version}, and was expected at {expected_version}"
         raise Conflict("guard_changed", reason)
-    record = record or GuardRecord(name=name, id=new_id("guard"), created_at=now)
-    record.version, record.policy, record.updated_at = version + 1, stored, now
-    session.add(record)
-    session.flush()
+    if_new = {"name": name, "id": new_id("guard"), "created_at": now}
+    changes = {"version": version + 1, "policy": stored, "updated_at": now}
+    upsert(session, GuardRecord, list(changes), **if_new, **changes)
     session.execute(delete(GuardProbeRecord).filter_by(guard=name))
     for probe, probe_id in probe_ids.items():
         target = {"probe_id": probe} if probe == probe_id else {"alias": probe}
         session.add(GuardProbeRecord(guard=name, name=probe, **target))
-    session.flush()
-    return record
 
 
 def remove(session: Session, name: str) -> str:
