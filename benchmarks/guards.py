@@ -161,12 +161,14 @@ def large_log(deployment: Deployment) -> Iterator[list[str]]:
     fill(deployment, guard)
     old = guards.stats(api, guard)["rules"][-1]["probe_id"]
     three_days_ago = (datetime.now(UTC) - timedelta(days=3)).isoformat()
+    five_days_ago = (datetime.now(UTC) - timedelta(days=5)).isoformat()
     for filters in (
         {},
         {"flagged": True},
         {"disagree": True},
         {"failed": True},
         {"probe": old},
+        {"probe": old, "until": five_days_ago},
         {"until": three_days_ago, "flagged": True},
         {"metadata": "user=7"},
         {"metadata": "app=shop", "flagged": True},

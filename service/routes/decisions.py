@@ -76,7 +76,8 @@ def list_decisions(
         period.since, period.until, probe, flagged, failed, disagree, action, _pairs(metadata or [])
     )
     with context.database() as session:
-        query = decisions.matching(session, records.get(session, name), wanted)
+        guard = records.get(session, name)
+        query = decisions.newest(session, guard, wanted, page.limit + 1, page.after)
     return page.read(context, query, DecisionRecord.id, decisions.show, descending=True)
 
 

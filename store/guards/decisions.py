@@ -1,20 +1,21 @@
 """Reading a guard's decisions, and labelling one."""
 
+import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, NotFound, quote
 from probeserve.labels import Truth, named
 from schemas.decisions import Decision, DecisionLabel, Outcome, ResolvedRule, RuleDecision
 from schemas.guards import Action, Scalar
-from store.columns import first_id_at, time_at, time_of, utc_now
+from store.columns import first_id_at, time_of, utc_now
 from store.guards.records import policy_of
 from store.guards.writing import metadata_digests
-from store.tables import CountRecord, DecisionRecord, GuardRecord, MetadataRecord, OutcomeRecord
+from store.tables import DecisionRecord, GuardRecord, MetadataRecord, OutcomeRecord
 
 ID_PREFIX = "decision"
 
@@ -63,33 +64,44 @@ def with_metadata(guard_id: str, metadata: Mapping[str, Scalar]) -> list[ColumnE
     ]
 
 
-def matching(session: Session, guard: GuardRecord, wanted: Filter) -> Select[DecisionRecord]:
+def newest(
+    session: Session, guard: GuardRecord, wanted: Filter, count: int, before: str | None
+) -> Select[DecisionRecord]:
+    """A query that has at least the newest `count` matches, of those before that id."""
     first = oldest_kept(guard)
     if wanted.since:
         first = max(first, first_id_at(ID_PREFIX, wanted.since))
-    query = select(DecisionRecord).where(DecisionRecord.id >= first)
-    if wanted.until:
-        query = query.where(DecisionRecord.id < first_id_at(ID_PREFIX, wanted.until))
-    if wanted.asks_of_outcomes:
-        outcomes = outcomes_of(session, guard.id)
-        taken = [key for key, outcome in outcomes.items() if wanted.takes(outcome)]
-        query = query.where(DecisionRecord.outcome_id.in_(taken), *_while_counted(session, taken))
-    else:
-        query = query.filter_by(guard_id=guard.id)
-    return query.where(*with_metadata(guard.id, wanted.metadata))
+    ends = filter(None, [before, wanted.until and first_id_at(ID_PREFIX, wanted.until)])
+    in_period = [DecisionRecord.id >= first, *(DecisionRecord.id < end for end in ends)]
+    query = select(DecisionRecord).where(*in_period, *with_metadata(guard.id, wanted.metadata))
+    if not wanted.asks_of_outcomes:
+        return query.filter_by(guard_id=guard.id)
+    taken = [key for key, one in outcomes_of(session, guard.id).items() if wanted.takes(one)]
+    if wanted.metadata:
+        return query.where(DecisionRecord.outcome_id.in_(taken))
+    return query.where(DecisionRecord.id.in_(_newest_ids(session, taken, in_period, count)))
 
 
-def _while_counted(session: Session, outcome_ids: list[str]) -> list[ColumnElement[bool]]:
-    """Or a search for a probe that was replaced would pass through every decision since."""
-    minutes = select(func.min(CountRecord.minute), func.max(CountRecord.minute) + 1)
-    ends = session.execute(minutes.where(CountRecord.outcome_id.in_(outcome_ids))).one()
-    first, last = (first_id_at(ID_PREFIX, time_at(minute or 0)) for minute in ends)
-    return [DecisionRecord.id >= first, DecisionRecord.id < last]
+def _newest_ids(
+    session: Session, outcome_ids: list[str], in_period: list[ColumnElement[bool]], count: int
+) -> list[str]:
+    """An outcome at a time, or a search for an old probe would pass through every decision since.
+
+    With `=` in place of `between`, Postgres would feel free to do just that.
+    """
+    order, ids = (DecisionRecord.outcome_id.desc(), DecisionRecord.id.desc()), list[str]()
+    for key in outcome_ids:
+        own = select(DecisionRecord.id).where(DecisionRecord.outcome_id.between(key, key))
+        if len(ids) == count:
+            own = own.where(DecisionRecord.id > ids[-1])
+        found = session.scalars(own.where(*in_period).order_by(*order).limit(count))
+        ids = heapq.nlargest(count, [*ids, *found])
+    return ids
 
 
 def get(session: Session, guard: GuardRecord, decision_id: str) -> DecisionRecord:
-    query = matching(session, guard, Filter()).where(DecisionRecord.id == decision_id)
-    if record := session.scalar(query):
+    record = session.get(DecisionRecord, decision_id)
+    if record and record.guard_id == guard.id and record.id >= oldest_kept(guard):
         return record
     reason = f"{quote(guard.name)} has no decision {quote(decision_id)}; it may have expired"
     raise NotFound("decision_not_found", reason)

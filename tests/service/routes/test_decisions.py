@@ -120,6 +120,12 @@ def test_filters_find_the_decisions_and_stats_count_the_same(api):
         assert ids(decisions(api, guard, **filters)) == [made[n] for n in expected[::-1]], filters
     assert ids(api.all_of(f"/v1/guards/{guard}/decisions", limit=2)) == made[::-1]
 
+    path, paged = f"/v1/guards/{guard}/decisions", []
+    for _ in range(3):
+        after = {"after": paged[-1]["next"]} if paged else {}
+        paged.append(ok(api.get(path, params={"flagged": True, "limit": 1, **after})))
+    assert ([ids(page["data"])[0] for page in paged], paged[-1]["next"]) == (made[3:0:-1], None)
+
     found = stats(api, guard)
     assert [found[f"num_{k}"] for k in ("checks", "blocked", "flagged", "failed")] == [5, 2, 3, 1]
     counts = [(one["num_scored"], one["num_flagged"], one["num_failed"]) for one in found["rules"]]
