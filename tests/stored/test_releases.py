@@ -13,6 +13,8 @@ from tests.stored.record import TEXTS, behaviour, observe
 from tests.support.api import ok
 from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
+from tests.support.guards import check, new_guard, rule
+from tests.support.needles import conversation
 from tests.support.processes import find_program
 
 HERE = Path(__file__).parent
@@ -27,6 +29,15 @@ def expected(release, database):
 def restore(folder, url):
     command = [find_program("psql"), "-v", "ON_ERROR_STOP=1", "-f", folder / "postgres.sql", url]
     return subprocess.run(command, capture_output=True)
+
+
+def assert_a_guard_scores_alike(api, probes):
+    usable = [probe for probe in probes if ok(api.get(f"/v1/probes/{probe}"))["positive_label"]]
+    guard, messages = new_guard(api, *(rule(p, roles=["user"]) for p in usable)), conversation(15)
+    for probe, result in zip(usable, check(api, guard, messages)["rules"], strict=True):
+        request = {"conversations": [messages], "roles": ["user"], "overflow": "window"}
+        (alone,) = ok(api.post("/v1/score", json={"probes": [probe], **request}))["results"]
+        assert_holds(result["prediction"], alone["predictions"][probe], within=1e-4)
 
 
 def test_there_is_a_release_to_open():
@@ -47,6 +58,7 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
             card = ok(api.post("/v1/probes/import", files={"file": file}), 201)
             assert_holds(behaviour(api, card), behaved, card["method"])
         api.train(dataset=then["lists"]["/v1/datasets"][-1]["id"])
+        assert_a_guard_scores_alike(api, then["probes"])
 
 
 @each_release
