@@ -23,6 +23,7 @@ class Page:
     def __init__(self, tab, deployment):
         self.tab, self.url, self.api, self.faults = tab, deployment.url, deployment.api, []
         self.alert, self.locator = tab.get_by_role("alert"), tab.locator
+        self.status = tab.get_by_role("status").filter(has_not_text="Loading…")
         tab.on("pageerror", lambda error: self.faults.append(error))
         tab.on("request", self._note_request)
         tab.on("console", self._note_message)

@@ -26,7 +26,7 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     expect(page.alert).to_contain_text("You can set “Text column”.")
     expect(page.table("First rows").locator("td").nth(1)).to_have_text(MARKUP)
     page.control("Text column").select_option("review")
-    expect(page.tab.get_by_role("status")).to_contain_text("meals.csv: 60 rows, read as CSV, utf-8")
+    expect(page.status).to_contain_text("meals.csv: 60 rows, read as CSV, utf-8")
     expect(page.table("First rows").locator(".role")).to_have_text(["text", "not read", "label"])
     page.tick_methods("mean")
     page.button("Train").click()
@@ -55,7 +55,7 @@ def test_a_first_row_that_is_data_can_be_taken_back(visit, embedded):
     expect(page.alert).to_contain_text("No column has a usual name for the text")
     page.control("Text column").select_option("0")
     page.control("Label column").select_option("1")
-    expect(page.tab.get_by_role("status")).to_contain_text("Labels: 0 (4), 1 (4)")
+    expect(page.status).to_contain_text("Labels: 0 (4), 1 (4)")
 
 
 def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visit, embedded):
@@ -64,7 +64,7 @@ def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visi
     page.control("Label column").select_option("not chosen")
     expect(page.control("Label column")).to_have_value("label")
     page.control("Label column").select_option("1")
-    expect(page.tab.get_by_role("status")).to_contain_text("Labels: x (1), y (1)")
+    expect(page.status).to_contain_text("Labels: x (1), y (1)")
 
 
 def test_the_control_that_an_error_advises_settles_it(visit, embedded):
@@ -75,7 +75,7 @@ def test_the_control_that_an_error_advises_settles_it(visit, embedded):
         "or tick “Skip bad rows”."
     )
     page.control("Text column").select_option(MARKUP)
-    expect(page.tab.get_by_role("status")).to_contain_text("2 rows")
+    expect(page.status).to_contain_text("2 rows")
 
 
 def test_enter_shows_a_sheet_and_starts_no_job(visit, embedded, tmp_path):
@@ -88,12 +88,12 @@ def test_enter_shows_a_sheet_and_starts_no_job(visit, embedded, tmp_path):
     page.control("Sheet").fill("B")
     page.control("Sheet").press("Enter")
     assert page.button("Train").get_attribute("aria-disabled") == "false"
-    expect(page.tab.get_by_role("status")).to_contain_text("30 rows")
+    expect(page.status).to_contain_text("30 rows")
 
 
 def test_an_edited_file_is_never_trained_on_as_it_was(visit, embedded, tmp_path):
     page, path = visit(embedded), tmp_path / "rows.json"
-    chooser, status = page.locator("input[type=file]"), page.tab.get_by_role("status")
+    chooser, status = page.locator("input[type=file]"), page.status
     path.write_text(json.dumps(make_rows(40)))
     chooser.set_input_files(path)
     expect(status).to_contain_text("40 rows")
@@ -150,7 +150,7 @@ def test_a_slow_file_is_not_shown_under_a_later_ones_name(visit, embedded):
     with page.tab.expect_request("**/upload?*"):
         page.choose_file(make_rows(90), "large.json")
     page.choose_file(make_rows(20), "small.json")
-    status = page.tab.get_by_role("status")
+    status = page.status
     expect(status).to_contain_text("small.json: 20 rows")
     large = page.api.upload_file(json.dumps(make_rows(90)), "large.json", dry_run="true")
     held[0].fulfill(json=large.json())
@@ -215,7 +215,7 @@ def test_from_a_pasted_key_to_an_explanation_by_keyboard_alone(visit, guarded):
     press(key, "“full-key\u200b” ")
     rows = [row | {"label": MARKUP} if row["label"] == "zebra" else row for row in make_rows()]
     page.choose_file(rows)
-    expect(page.tab.get_by_role("status")).to_contain_text(f"Labels: {MARKUP} (30)")
+    expect(page.status).to_contain_text(f"Labels: {MARKUP} (30)")
     press(page.tab.get_by_text("Methods and options"))
     press(page.control("Layers"), "0-1")
     job = page.job()
