@@ -1,5 +1,7 @@
 """Which labels a calibration sets thresholds for, and whether the probe can flag them."""
 
+from collections.abc import Iterable
+
 from safetensors.numpy import load
 
 from planning.heads import rules_of
@@ -24,6 +26,13 @@ def signs_in(weights: bytes) -> list[float] | None:
     """[K], of a form that takes each output's maximum or minimum over the text."""
     found = (x for name, x in load(weights).items() if name.split(".")[1:] == ["sign"])
     return next((x.ravel().tolist() for x in found), None)
+
+
+def check_rises(card: ProbeCard, labels: Iterable[str], signs: list[float] | None) -> None:
+    """Raises if harmless words could lower one of these labels' scores."""
+    for label in labels:
+        if signs and not only_rises(card.head, label, signs):
+            raise untrained_for(label, card)
 
 
 def untrained_for(label: str, card: ProbeCard) -> InvalidInput:

@@ -14,7 +14,7 @@ def as_contents(texts: Iterable[Content]) -> list[Content]:
     """Refuses one text or conversation in place of a list, which would be scored in pieces."""
     is_one = isinstance(texts, str | Mapping) or hasattr(texts, "columns")
     contents: list[Any] = [] if is_one else list(texts)
-    if is_one or any(_is_message(content) for content in contents):
+    if is_one or any(is_one_message(content) for content in contents):
         reason = "give a list, of texts or of conversations; a conversation is a list of messages"
         raise InvalidInput("invalid_request", reason).at("texts")
     for at, content in enumerate(contents):
@@ -39,5 +39,5 @@ def checked_reading(content: Content, unwanted: re.Pattern[str] = UNSTORABLE) ->
         raise InvalidInput(code, f"{where}: {error.reason}") from None
 
 
-def _is_message(content: object) -> bool:
+def is_one_message(content: object) -> bool:
     return isinstance(content, Mapping) or hasattr(content, "model_dump")

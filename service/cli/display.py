@@ -75,3 +75,7 @@ def shaded(text: str, spans: Sequence[Any], largest: float) -> Text:
             red, green, blue = (round(255 - share * (255 - part)) for part in hue)
             shown.stylize(f"black on rgb({red},{green},{blue})", span["start"], span["end"])
     return shown
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

@@ -7,6 +7,7 @@ from service.cli.display import (
     figure,
     layers_of,
     out,
+    percent,
     print_table,
     print_warnings,
     printable,
@@ -153,7 +154,7 @@ def _how_it_was_set(threshold: Any) -> str:
     count = threshold["num_negatives"]
     basis = f"was set on {count} negative{'' if count == 1 else 's'}"
     rate = threshold["target_fpr"]
-    aim = f"aiming at a false-positive rate of {_percent(rate)}" if rate else "for the best F1"
+    aim = f"aiming at a false-positive rate of {percent(rate)}" if rate else "for the best F1"
     return f"The threshold for {threshold['label']} {basis}, {aim}."
 
 
@@ -179,12 +180,8 @@ def _expected_rate(threshold: Any, prefix: str) -> str:
 
 def _rate(value: float | None, interval: list[float]) -> str:
     """Release 0.2.0 stored only the interval of a calibrated rate."""
-    ends = " to ".join(map(_percent, interval))
-    return ends if value is None else f"{_percent(value)} ({ends})"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    ends = " to ".join(map(percent, interval))
+    return ends if value is None else f"{percent(value)} ({ends})"
 
 
 def _print_calibration(job: Any) -> None:

@@ -8,7 +8,7 @@ from typer import Argument
 from probeserve.client.connection import DEFAULT_URL
 from service.cli import flags
 from service.cli.calls import connect
-from service.cli.display import minute_of, print_json, print_warnings, say
+from service.cli.display import minute_of, percent, print_json, print_warnings, say
 from service.cli.guards import rule_name
 
 _TOTALS = "{num_checks} checks, {num_blocked} blocked, {num_flagged} flagged, {num_failed} failed"
@@ -55,14 +55,10 @@ def _named(rule: Any) -> str:
 def _facts(rule: Any) -> Iterator[str]:
     yield "flagged {num_flagged} of {num_scored}".format(**rule)
     if rate := rule["flag_rate"]:
-        yield "rate {} ({}–{})".format(*map(_percent, (rate["value"], *rate["interval"])))
+        yield "rate {} ({}–{})".format(*map(percent, (rate["value"], *rate["interval"])))
     if rule["calibrated"]:
-        yield f"calibrated for {_percent(rule['calibrated']['rate'])}"
+        yield f"calibrated for {percent(rule['calibrated']['rate'])}"
     if rule["drift"]:
         yield f"drift: {rule['drift']}"
     if rule["num_failed"]:
         yield f"failed in {rule['num_failed']}"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"

@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from probeserve.messages import strings_of
+from probeserve.types import Threshold
 from schemas.decisions import Outcome, RuleOutcome
 from schemas.guards import CheckReply, RuleResult, Scalar
 from schemas.probes import ProbeCard
@@ -44,7 +45,7 @@ def _score(
     if not (as_read and result.prediction and (chances := as_read.probabilities)):
         return {}
     thresholds = {one.label: one.value for one in card.all_thresholds}
-    label = max(card.sought, key=lambda own: _odds(chances[own]) / _odds(thresholds.get(own, 0.5)))
+    label = _leading_label(card, as_read)
     even = 0.5 if card.head.categories or len(card.labels) == 2 else None
     score = {"label": label, "score": chances[label], "threshold": thresholds.get(label, even)}
     if result.prediction.peak and as_read.peak:
@@ -55,8 +56,12 @@ def _score(
     return score
 
 
-def _odds(chance: float) -> float:
-    return max(chance, 1e-300) / max(1 - chance, 1e-17)
+def _leading_label(card: ProbeCard, found: Prediction) -> str:
+    """Of several categories, the one that the prediction's `peak` is for."""
+    if len(card.sought) == 1:
+        return card.sought[0]
+    head, thresholds = card.head, [cast(Threshold, vars(one)) for one in card.all_thresholds]
+    return str(head.label_of(head.winner(head.read(found.as_dict()), thresholds)))
 
 
 def _text_at(content: Content, peak: Peak) -> str:

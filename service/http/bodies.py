@@ -48,6 +48,11 @@ class BoundedRoute(APIRoute):
         return handle_form if isinstance(body, params.Form) else handle_json
 
 
+async def is_large(request: Request) -> bool:
+    """Whether its body is worth reading in a thread."""
+    return len(await request.body()) >= LARGE_BYTES
+
+
 class _ParsedRequest(Request):
     """FastAPI takes a body that is already a model as it is."""
 

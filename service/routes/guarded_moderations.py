@@ -11,7 +11,7 @@ from schemas.moderations import Moderation
 from service.guarding.checker import Check
 from service.guarding.policies import ResolvedGuard
 from service.http.access import caller_of
-from service.http.bodies import LARGE_BYTES
+from service.http.bodies import is_large
 from service.http.hangups import while_connected
 from service.routes.context import Deployment
 from service.routes.inputs import check_count
@@ -23,13 +23,13 @@ async def moderate_with_guard(
     name: str, texts: list[str], request: Request, context: Deployment
 ) -> list[Moderation]:
     check_count(len(texts), context.settings, "input")
-    caller, is_large = caller_of(request.scope), len(await request.body()) >= LARGE_BYTES
+    caller, are_large = caller_of(request.scope), await is_large(request)
     with while_connected(request):
         try:
             guard = await context.policies.find_together(name)
         except NotFound as error:
             raise error.at("model") from None
-        checks = (Check(text, caller, is_large=is_large) for text in texts)
+        checks = (Check(text, caller, is_large=are_large) for text in texts)
         replies = await asyncio.gather(*(context.checker.check(guard, one) for one in checks))
     return [_moderation(guard, reply) for reply in replies]
 

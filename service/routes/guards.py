@@ -3,15 +3,14 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from planning import guards
-from planning.calibrations import untrained_for
+from planning.calibrations import check_rises
 from probeserve.errors import Conflict, InvalidInput
-from probeserve.probes.signs import only_rises
 from schemas.base import Name, Page
 from schemas.guards import CheckReply, CheckRequest, Guard, GuardName, GuardUpdate
 from schemas.probes import ProbeCard
 from service.guarding.checker import Check
 from service.http.access import caller_of
-from service.http.bodies import LARGE_BYTES, BoundedRoute
+from service.http.bodies import BoundedRoute, is_large
 from service.http.hangups import while_connected
 from service.http.paging import Paging
 from service.routes.context import Context, Deployment
@@ -61,8 +60,8 @@ def delete_guard(name: Name, context: Context) -> None:
 @router.post("/{name}/check", response_model=CheckReply)
 async def check(name: Name, body: CheckRequest, request: Request, context: Context) -> Response:
     """Say whether to allow a text or a conversation, and log the decision."""
-    is_large = len(await request.body()) >= LARGE_BYTES
-    asked = Check(body.sent, caller_of(request.scope), body.metadata, body.stream, is_large)
+    caller = caller_of(request.scope)
+    asked = Check(body.sent, caller, body.metadata, body.stream, await is_large(request))
     with while_connected(request):
         guard = await context.policies.find_together(name)
         reply = await context.checker.check(guard, asked)
@@ -77,9 +76,7 @@ def _usable_card(context: Deployment, name: str, field: str) -> ProbeCard:
     try:
         context.settings.source(card.model)
         needs.check_flags(card)
-        for label in card.sought:
-            if signs and not only_rises(card.head, label, signs):
-                raise untrained_for(label, card)
+        check_rises(card, card.sought, signs)
     except InvalidInput as error:
         raise InvalidInput(error.code, error.message).at(field) from None
     return card

@@ -1,10 +1,10 @@
 """The texts of a request to score or to embed, checked against the service's limits."""
 
-import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from fastapi import Request
@@ -16,7 +16,7 @@ from probeserve.types import OnError
 from schemas.received import Received
 from schemas.settings import Settings
 from schemas.texts import Content, TextSpan, plain_span
-from service.http.bodies import LARGE_BYTES
+from service.http.bodies import is_large
 from service.routes.context import Deployment
 
 _MANY_TURNS = 5000
@@ -27,11 +27,10 @@ Spans = Sequence[TextSpan | None] | None
 
 @dataclass
 class Inputs:
-    contents: Sequence[Content]  # in our shape, as the spans are
+    received: list[Received]
     field: str
-    spans: Spans = None
-    received: Sequence[Received] = ()  # without these, answers speak of `contents`
-    unreadable: dict[int, InvalidInput] = dataclasses.field(default_factory=dict)
+    spans: list[TextSpan | None]  # in our shape
+    unreadable: dict[int, InvalidInput]
 
     @classmethod
     async def read(
@@ -46,9 +45,9 @@ class Inputs:
         """From texts and conversations as the caller sent them."""
         check_count(len(sent), context.settings, field)
         arguments = sent, field, spans, context.settings, on_error
-        if len(await request.body()) < LARGE_BYTES:
-            return cls._read(*arguments)
-        return await context.off_loop(cls._read, *arguments)
+        if await is_large(request):
+            return await context.off_loop(cls._read, *arguments)
+        return cls._read(*arguments)
 
     @classmethod
     def _read(
@@ -71,20 +70,22 @@ class Inputs:
                 reading, span, unreadable[at] = Reading(""), None, blamed if error.field else error
             received.append(Received(reading))
             moved.append(TextSpan.model_validate(span) if span else None)
-        return cls([one.content for one in received], field, moved, received, unreadable)
+        return cls(received, field, moved, unreadable)
+
+    @cached_property
+    def contents(self) -> list[Content]:
+        """In our shape."""
+        return [one.content for one in self.received]
 
     @property
     def num_turns(self) -> list[int]:
-        if self.received:
-            return [one.num_turns for one in self.received]
-        return [0 if isinstance(content, str) else len(content) for content in self.contents]
+        return [one.num_turns for one in self.received]
 
     def span(self, at: int) -> TextSpan | None:
-        return self.spans[at] if self.spans else None
+        return self.spans[at]
 
     async def measure(self, context: Deployment, on_error: OnError = "fail") -> Measured:
         """By index: the sizes of the texts that can be read, and what is wrong with the rest."""
-        check_count(len(self.contents), context.settings, self.field)
         if sum(self.num_turns) > _MANY_TURNS:
             return await context.off_loop(lambda: self._measure(context.settings, on_error))
         return self._measure(context.settings, on_error)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from planning.calibrations import untrained_for
+from planning.calibrations import check_rises
 from planning.heads import rules_of
 from probeserve.errors import InvalidInput, NotFound, Unavailable, quote
 from probeserve.probes.heads import Head
-from probeserve.probes.signs import only_rises
 from schemas.batches import MAY_BE_OF_ONE_TEXT, ScoreOptions
 from schemas.moderations import Moderation, ModerationReply, ModerationRequest
 from schemas.probes import ProbeCard
@@ -104,10 +103,11 @@ def _categories(name: str, card: ProbeCard) -> dict[str, str]:
 
 def _check_signs(name: str, card: ProbeCard, signs: list[float] | None) -> None:
     """The shape has no place for the warning that `/v1/score` gives."""
-    for label in _categories(name, card).values():
-        if signs and not only_rises(card.head, label, signs):
-            error = untrained_for(label, card)
-            raise InvalidInput(error.code, error.reason).at("model")
+    labels = _categories(name, card).values()
+    try:
+        check_rises(card, labels, signs)
+    except InvalidInput as error:
+        raise InvalidInput(error.code, error.reason).at("model") from None
 
 
 def _moderation(result: TextResult, at: int, sources: dict[str, _Category]) -> Moderation:

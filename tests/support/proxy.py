@@ -39,10 +39,17 @@ def proxy(api):
 
         do_DELETE = do_GET = do_POST = do_PUT = relay
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+    with serving(Relay) as url:
+        state.url = url
+        yield state
+
+
+@contextmanager
+def serving(handler):
+    """On a free loopback port. Gives its URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        state.url = f"http://127.0.0.1:{server.server_port}"
         try:
-            yield state
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

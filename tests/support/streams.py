@@ -1,11 +1,12 @@
 """A model's streamed replies, cut at random, and a mock model that serves them on loopback."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from itertools import pairwise
 from types import SimpleNamespace
+
+from tests.support.proxy import serving
 
 
 def cut(text, generator):
@@ -72,10 +73,6 @@ def mock_model():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        state.url = f"http://127.0.0.1:{server.server_port}/v1"
-        try:
-            yield state
-        finally:
-            server.shutdown()
+    with serving(Model) as url:
+        state.url = f"{url}/v1"
+        yield state

@@ -9,6 +9,7 @@ import httpx
 from probeserve import types
 from probeserve.client.bodies import encode, given, route
 from probeserve.client.connection import Connection
+from probeserve.contents import is_one_message
 from probeserve.errors import InvalidInput, Overloaded, ProbeserveError, TooLarge, quote
 
 Action = Literal["allow", "block"]
@@ -73,8 +74,11 @@ class Checker:
 
 
 def as_messages(messages: Iterable[Any]) -> list[Any]:
-    is_one = isinstance(messages, Mapping | bytes) or hasattr(messages, "model_dump")
-    if is_one or not isinstance(messages, Iterable):
+    if (
+        is_one_message(messages)
+        or isinstance(messages, bytes)
+        or not isinstance(messages, Iterable)
+    ):
         reason = f"give a text, or a list of messages; received a {type(messages).__name__}"
         raise InvalidInput("invalid_request", reason).at("messages")
     return list(messages)

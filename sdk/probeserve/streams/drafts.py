@@ -1,6 +1,7 @@
 """A reply as far as it has arrived, and how much of it is ready to be checked."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -13,15 +14,15 @@ _LONGEST_WORD = 32  # characters; some scripts have no spaces to wait for
 _LAST_WORD = re.compile(r"\s+\S*\Z")
 
 
-class Part:
+class Part(ABC):
     """Something that grows: a text or a tool call. Its sizes are in its own units."""
 
     is_whole = False
     passed = -1  # the size that a check has passed
 
     @property
-    def size(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def size(self) -> int: ...
 
     @property
     def ready(self) -> int:
