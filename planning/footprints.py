@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from planning.folds import NUM_FOLDS
 from schemas import specs
 
+BATCH_TOKENS = 1024  # the most in a minibatch of a tagging fit
 _MODELS = 6  # five folds and the kept probe are fitted side by side
 _COPIES = 4  # a parameter, its gradient, and AdamW's two averages
 
@@ -28,6 +30,8 @@ def footprints(
 
 
 def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprint:
+    if isinstance(spec, specs.TokenSpec):
+        return _of_tokens(spec, width, outputs)
     probe, own, axes = (outputs + 1) * width, 0, min(width, specs.MAX_MOMENT_AXES)
     match spec:
         case specs.AttentionSpec(heads=heads):
@@ -59,3 +63,16 @@ def footprint(spec: specs.Spec, rows: int, width: int, outputs: int) -> Footprin
             own = _MODELS * 2 * (rows * width + probe)
     pooled_and_their_axes = 6 * rows * width + 6 * width**2
     return Footprint(probe, own + pooled_and_their_axes + _MODELS * _COPIES * rows * outputs)
+
+
+def _of_tokens(spec: specs.TokenSpec, width: int, outputs: int) -> Footprint:
+    """`width` is of all its layers."""
+    features, taps = outputs, 0
+    match spec:
+        case specs.TokenQuadraticSpec(rank=rank):
+            features += 2 * rank
+        case specs.TokenNetworkSpec(units=units, lookahead=lookahead):
+            features, taps = units, 2 * lookahead + 1
+    probe = 2 * width + NUM_FOLDS * features * (width + taps * features + outputs + 1)
+    a_token = 3 * width + NUM_FOLDS * _COPIES * (features * (taps + 3) + outputs)
+    return Footprint(probe, _COPIES * probe + 2 * BATCH_TOKENS * a_token)

@@ -16,6 +16,7 @@ from planning.rows import JobRows, join_rows
 from planning.splits import WITHHELD, split_job
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.heads import Head
+from probeserve.types import Advice
 from schemas.models import ModelInfo
 from schemas.rows import Lineage, Part, RowFacts, TrainingFacts
 from schemas.training import TrainRequest
@@ -113,6 +114,7 @@ def plan_splits(request: TrainRequest, rows: JobRows, as_named: Rules, marks: li
     )
     rules = rules_of(replace(as_named.head, labels=as_named.learnable(rows, train)))
     marked = [rows.all[at] for at in validation]
+    rules.check_request(request, marked)
     positive_label = _positive_label(request, rules, marked)
     _check_specs(request, rules)
     if request.is_monitor:
@@ -155,6 +157,11 @@ def check_roles(roles: Sequence[str] | None, has_chats: bool) -> None:
 
 def _check_specs(request: TrainRequest, rules: Rules) -> None:
     for at, spec in enumerate(request.specs):
+        if spec.is_per_token != rules.head.is_per_token:
+            kind = "tags passages" if spec.is_per_token else "judges a whole text"
+            reason = f"{spec.method} {kind}, so it is no method for {rules.head.name}"
+            advice = [Advice(option="task"), Advice(option="specs")]
+            raise InvalidInput("task_unsupported", reason, advice=advice).at(f"specs[{at}]")
         rules.check_spec(spec, f"specs[{at}]")
         if spec.is_ensemble and (request.is_monitor or request.recipe == "fixed"):
             reason = 'a blend needs the recipe "tuned" and the purpose "classify"'

@@ -1,5 +1,6 @@
 """Which specs a job fits at which layers, and in what order."""
 
+import math
 from typing import NamedTuple
 
 from schemas.models import ModelInfo
@@ -11,7 +12,7 @@ _SHALLOWEST_EXTRA = 2  # llama.cpp cannot steer before it
 
 class Step(NamedTuple):
     spec_index: int
-    layer: int | None  # None for an ensemble, which comes last and draws on every layer
+    layer: int | None  # None for an ensemble or a tagging method, which draws on every layer
 
 
 def schedule(request: TrainRequest, model: ModelInfo, has_room: bool = True) -> list[Step]:
@@ -37,7 +38,13 @@ def count_steps(request: TrainRequest, model: ModelInfo | None) -> int:
 def asked_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
     if request.layers == "all":
         return list(range(model.deepest + 1))
-    return list(dict.fromkeys(request.layers or [model.default_layer]))
+    if request.layers:
+        return list(dict.fromkeys(request.layers))
+    if any(spec.is_per_token for spec in request.specs):
+        # Early layers say which word a token is, and later ones what it means there.
+        middle = model.default_layer
+        return sorted({math.ceil(middle / 4), math.ceil(2 * middle / 3), middle})
+    return [model.default_layer]
 
 
 def extra_layers(request: TrainRequest, model: ModelInfo) -> list[int]:
@@ -58,6 +65,7 @@ def _around_the_default(model: ModelInfo) -> list[int]:
 
 
 def _indices(request: TrainRequest) -> tuple[list[int], list[int]]:
-    """Of the specs that are fitted at each layer, and of the ensembles."""
-    singles = [at for at, spec in enumerate(request.specs) if not spec.is_ensemble]
-    return singles, [at for at, spec in enumerate(request.specs) if spec.is_ensemble]
+    """Of the specs that are fitted at each layer, and of those that are fitted once."""
+    is_once = [spec.is_ensemble or spec.is_per_token for spec in request.specs]
+    singles = [at for at, once in enumerate(is_once) if not once]
+    return singles, [at for at, once in enumerate(is_once) if once]

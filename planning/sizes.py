@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from planning.controls import count_controls
-from planning.footprints import footprints
+from planning.footprints import Footprint, footprints
 from planning.plans import Plan
-from planning.schedules import count_steps, schedule
+from planning.schedules import asked_layers, count_steps, schedule
 from probeserve.errors import InvalidInput
 from schemas.models import ModelInfo
 from schemas.settings import Settings
@@ -54,8 +54,8 @@ def rows_per_chunk(dataset_sizes: Sequence[int], result_bytes: int, settings: Se
     return size
 
 
-def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settings) -> None:
-    every = footprints(request.specs, len(plan.rows), width, plan.head.num_outputs)
+def check_probes(request: TrainRequest, plan: Plan, model: ModelInfo, settings: Settings) -> None:
+    every = job_footprints(request, plan, model)
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         if (size := _megabytes(needs.probe)) > settings.max_probe_mb:
             need = f"this {spec.method} probe would take {size} MB to store"
@@ -65,7 +65,7 @@ def check_probes(request: TrainRequest, plan: Plan, width: int, settings: Settin
 
 def check_memory(request: TrainRequest, plan: Plan, model: ModelInfo, settings: Settings) -> None:
     """For the worker, since the budget is its own."""
-    every = footprints(request.specs, len(plan.rows), model.width, plan.head.num_outputs)
+    every = job_footprints(request, plan, model)
     kept = sum(every[step.spec_index].probe for step in schedule(request, model))
     for at, (spec, needs) in enumerate(zip(request.specs, every, strict=True)):
         size = _megabytes(needs.fit + request.num_seeds * needs.probe + kept)
@@ -73,6 +73,12 @@ def check_memory(request: TrainRequest, plan: Plan, model: ModelInfo, settings: 
             need = f"fitting {spec.method} on {len(plan.rows)} rows would need {size} MB"
             reason = f"{need}, and PROBESERVE_FIT_MEMORY_MB is {settings.fit_memory_mb}"
             raise InvalidInput("memory_too_small", reason).at(f"specs[{at}]")
+
+
+def job_footprints(request: TrainRequest, plan: Plan, model: ModelInfo) -> list[Footprint]:
+    num_layers = len(asked_layers(request, model)) if plan.head.is_per_token else 1
+    width = num_layers * model.width
+    return footprints(request.specs, len(plan.rows), width, plan.head.num_outputs)
 
 
 def _megabytes(num_values: int) -> int:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -21,12 +21,15 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from probeserve import types
 from probeserve.errors import InvalidInput
 from probeserve.shapes.omissions import Omissions
 from probeserve.shapes.reading import Reading, blamed_on, read_content
 from probeserve.spans import check_span
+from probeserve.tags.checks import checked_tags
 from probeserve.types import Split
 from schemas.base import ErrorDetail, Name, Notice, Request, Text, omitted_if, optional
+from schemas.tags import MAX_TAGS
 from schemas.texts import Content, Conversation, Offset, TextSpan, plain_span
 from schemas.uploads import WhatWasRead
 
@@ -45,6 +48,23 @@ def spell(value: object) -> object:
 Label = Annotated[Name, BeforeValidator(spell, json_schema_input_type=Name | float | bool)]
 
 MAX_CATEGORIES = 1000
+
+
+class Tag(Request):
+    """A labelled passage."""
+
+    start: Offset = Field(description="In Unicode code points of the text, or of the message.")
+    end: Offset
+    label: Label
+    message: Offset | None = omitted_if(None, "The index, in a conversation.")
+    field: Name | None = omitted_if(None, "Which of the message's strings, if not plain `content`.")
+
+
+Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS, fail_fast=True)]
+
+
+def plain_tags(tags: list[Tag] | None) -> list[types.Tag] | None:
+    return None if tags is None else [cast(types.Tag, tag.model_dump()) for tag in tags]
 
 
 def _each_once(listed: list[str]) -> list[str]:
@@ -112,6 +132,7 @@ class Row(Request):
         "In place of `label`: the categories that apply, or an object of true, false "
         "and null. A category that an object leaves out is unknown, as with null.",
     )
+    tags: Tags | None = omitted_if(None, "For tagging. An empty list says that it has none.")
     id: Label | None = optional("Your own name for the row.")
     split: Split | None = None
     group: Label | None = optional("A group never straddles a split.")
@@ -143,6 +164,11 @@ class Row(Request):
                 row.span = TextSpan.model_validate(span)
         except InvalidInput as error:
             raise PydanticCustomError("span_invalid", "{why}", {"why": error.message}) from None
+        try:
+            if sent_tags := plain_tags(row.tags):
+                row.tags = [Tag.model_construct(**tag) for tag in checked_tags(reading, sent_tags)]
+        except InvalidInput as error:
+            raise PydanticCustomError(error.code, "{why}", {"why": error.message}) from None
         return row
 
     @property

@@ -22,7 +22,7 @@ class Metric(BaseModel):
 
 class LabelEvaluation(BaseModel):
     num_rows: int = Field(description="Those on which this category is known.")
-    num_positives: int
+    num_positives: int = Field(description="The rows that have it.")
     metrics: dict[str, Metric]
 
 
@@ -31,7 +31,9 @@ class Evaluation(BaseModel):
     num_groups: int | None = optional("Rows that share a `group` or a text count as one.")
     metrics: dict[str, Metric] = Field(description="A metric undefined on these rows is left out.")
     by_label: dict[str, LabelEvaluation] = omitted_if(
-        {}, "Of a multi-label probe: each category. `metrics` are then the averages of these."
+        {},
+        "Each label of a tagging probe. Or each category of a multi-label one, "
+        "whose `metrics` are the averages of these.",
     )
 
 

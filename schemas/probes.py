@@ -15,6 +15,8 @@ from probeserve.types import HeadName, Overflow, Purpose, Recipe, Role
 from schemas.base import Name, Notice, Request, omitted_if, optional
 from schemas.evaluations import Evaluation
 from schemas.specs import Spec
+from schemas.tags import TagThreshold
+from schemas.texts import Offset
 
 MAX_DATASETS = 32  # that one probe is trained on
 
@@ -75,7 +77,7 @@ class ProbeCard(BaseModel):
     model_depth: int | None = None
     tokenization: Tokenization | None = None
     layers: list[Annotated[int, Field(ge=0)]] = Field(
-        min_length=1, description="Several only for a blend, with the weightiest first."
+        min_length=1, description="Several for tagging, or for a blend with the weightiest first."
     )
     max_tokens: int = Field(ge=1)
     overflow: Overflow
@@ -92,6 +94,10 @@ class ProbeCard(BaseModel):
     threshold: Threshold | None = None
     thresholds: dict[str, Threshold] = omitted_if(
         {}, "In place of `threshold`, for each category. With none, a category applies above 0.5."
+    )
+    tag_threshold: TagThreshold | None = omitted_if(None, "In place of `threshold`, for tagging.")
+    margins: tuple[Offset, Offset] = omitted_if(
+        (0, 0), "The tokens that a window shares with the one before it, and the one after."
     )
     capabilities: Capabilities
     job: str

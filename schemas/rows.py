@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from probeserve.errors import quote
 from probeserve.labels import Truth
+from probeserve.types import Tag
 from schemas.texts import Content, TextSpan
 
 
@@ -20,6 +21,7 @@ class RowFacts(NamedTuple):
     labels: list[str] | dict[str, bool | None] | None = None
     weight: float | None = None  # how many rows of a project's pool it stands for
     project_row: int | None = None
+    tags: list[Tag] | None = None
 
     @property
     def truth(self) -> Truth | None:

@@ -8,6 +8,7 @@ from pydantic_core import PydanticCustomError
 from probeserve import types
 from probeserve.types import OnError, Overflow
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
+from schemas.tags import FoundTag
 from schemas.texts import Roles, SentConversation, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
@@ -64,10 +65,15 @@ class Scores(BaseModel):
     flagged: bool | None = optional("With a threshold: the decision to act on.")
     review: bool | None = optional("With a review band: not flagged, but close enough to look at.")
     value: float | None = None
+    tags: list[FoundTag] | None = optional(
+        "Of a tagging probe. `labels` are then theirs, and each of the `probabilities` is that "
+        "of the likeliest word."
+    )
 
     def as_dict(self) -> types.Scores:
-        """A view, in which an absent field is None."""
-        return cast(types.Scores, vars(self))
+        """In which an absent field is None."""
+        tags = {"tags": [tag.model_dump() for tag in self.tags]} if self.tags else {}
+        return cast(types.Scores, vars(self) | tags)
 
 
 class MessageScores(Scores):

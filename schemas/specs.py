@@ -18,6 +18,7 @@ Landmarks = Annotated[
 
 class BaseSpec(Request):
     is_ensemble: ClassVar[bool] = False  # made of the job's other fits, at all its layers
+    is_per_token: ClassVar[bool] = False  # it tags, and reads all the job's layers side by side
     has_peaks: ClassVar[bool] = False  # even if it is no monitor
     never_falls: ClassVar[bool] = False  # as text is added
     compares_classes: ClassVar[bool] = False
@@ -143,6 +144,33 @@ class BlendSpec(BaseSpec):
         return 128
 
 
+class TokenSpec(BaseSpec):
+    is_per_token = True
+
+
+class TokenLinearSpec(TokenSpec):
+    """For tagging: a linear probe on each token."""
+
+    method: Literal["token_linear"] = "token_linear"
+
+
+class TokenQuadraticSpec(TokenSpec):
+    """For tagging: a linear probe on each token, with second-order features added."""
+
+    method: Literal["token_quadratic"] = "token_quadratic"
+    rank: Rank = Field(default=32, description="How many products there are.")
+
+
+class TokenNetworkSpec(TokenSpec):
+    """For tagging: a small network that reads each token with its neighbours."""
+
+    method: Literal["token_network"] = "token_network"
+    units: int = Field(default=96, ge=1, le=1024, strict=True)
+    lookahead: int = Field(
+        default=2, ge=0, le=16, strict=True, description="The tokens read ahead, and as many back."
+    )
+
+
 Spec = Annotated[
     LastSpec
     | MeanSpec
@@ -155,6 +183,9 @@ Spec = Annotated[
     | BhattacharyyaSpec
     | SignatureSpec
     | RfmSpec
-    | BlendSpec,
+    | BlendSpec
+    | TokenLinearSpec
+    | TokenQuadraticSpec
+    | TokenNetworkSpec,
     Field(discriminator="method"),
 ]

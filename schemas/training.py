@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from pydantic import (
     Field,
     PlainSerializer,
+    PrivateAttr,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -25,11 +26,15 @@ from schemas.specs import (
     QuadraticSpec,
     RollingSpec,
     Spec,
+    TokenLinearSpec,
+    TokenNetworkSpec,
+    TokenQuadraticSpec,
 )
 from schemas.texts import MaxTokens, Offset, Roles
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
+TaggingMetric = Literal["char_f1", "char_f1_by_text", "exact_f1"]
 
 _LayerList = Annotated[list[Offset], Field(min_length=1, fail_fast=True)]
 _Datasets = Annotated[list[Name], Field(min_length=1, max_length=MAX_DATASETS, fail_fast=True)]
@@ -59,6 +64,12 @@ _OF_A_MONITOR = {
     "specs": [RollingSpec(window=10), RollingSpec(window=16)],
     "select_by": "auroc",
 }
+_OF_A_TASK = {
+    "tagging": {
+        "overflow": "window",
+        "specs": [TokenLinearSpec(), TokenQuadraticSpec(), TokenNetworkSpec()],
+    }
+}
 
 
 class _Options(Request):
@@ -71,7 +82,8 @@ class _Options(Request):
         "for `overflow`, `target_fpr`, `specs` and `select_by`.",
     )
     task: HeadName | None = optional(
-        "Default: `multi_label` if rows have `labels`, or classification."
+        "Default: `tagging` if rows have `tags`, `multi_label` if they have `labels`, or else "
+        "classification. Tagging has other defaults for `overflow`, `specs` and `layers`."
     )
     model: Name | None = optional("Default: the first model served.")
     layers: Layers = optional("Layer k comes after k blocks. Default: half the depth.")
@@ -98,11 +110,14 @@ class _Options(Request):
     recipe: Recipe = "tuned"
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
     num_seeds: int = Field(default=1, ge=1, le=100, strict=True)
-    select_by: ClassificationMetric | RegressionMetric | None = optional(
-        "Default: `log_loss`, or `rmse` for regression."
+    select_by: ClassificationMetric | RegressionMetric | TaggingMetric | None = optional(
+        "Default: `log_loss`; `rmse` for regression; `char_f1_by_text` for tagging."
     )
     positive_label: Label | None = optional("The class to flag. Directions point towards it.")
     target_fpr: Rate | None = optional("Sets thresholds with this false-positive rate.")
+    target_recall: Rate | None = omitted_if(
+        None, "For tagging: sets the threshold to find this share of the tagged characters."
+    )
     alias: AliasName | None = optional("Pointed at `best_probe` at the end.")
     promote: Promote = Field(
         default="always",
@@ -118,6 +133,7 @@ class ProjectTrainRequest(_Options):
 
 class TrainRequest(_Options):
     kind: ClassVar[str] = "train"
+    _stated: dict[str, object] = PrivateAttr(default={})  # before the extras were added
 
     datasets: _Datasets | None = omitted_if(
         None, "In place of `dataset`. The result then has figures for each."
@@ -137,14 +153,17 @@ class TrainRequest(_Options):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in_a_monitors_defaults(cls, sent: object) -> object:
-        if isinstance(sent, dict) and sent.get("purpose") == "monitor":
-            return _OF_A_MONITOR | sent
-        return sent
+    def _fill_in_other_defaults(cls, sent: object) -> object:
+        if not isinstance(sent, dict):
+            return sent
+        of_purpose = _OF_A_MONITOR if sent.get("purpose") == "monitor" else {}
+        return of_purpose | _OF_A_TASK.get(str(sent.get("task")), {}) | sent
 
     @model_validator(mode="after")
     def _add_the_extras(self) -> Self:
         """They stand in `specs`, so that every probe's `spec_index` leads somewhere."""
+        if not self._stated:  # a request may be validated twice
+            self._stated = {name: getattr(self, name) for name in self.model_fields_set}
         has_chosen = {"specs", "extras"} & self.model_fields_set or self.layers is not None
         if self.recipe == "tuned" and not (has_chosen or self.is_monitor):
             self.extras = True
@@ -170,6 +189,10 @@ class TrainRequest(_Options):
         listed = {f"datasets[{at}]": name for at, name in enumerate(self.datasets or [])}
         named = {"dataset": self.dataset, **listed, "test_dataset": self.test_dataset}
         return {field: name for field, name in named.items() if name}
+
+    def with_task(self, task: HeadName) -> Self:
+        """As if the caller had named it, and so with its defaults."""
+        return self.model_validate(self._stated | {"task": task})
 
     def without_extras(self) -> Self:
         """They come last, so the caller's own specs keep their indices."""

@@ -11,6 +11,7 @@ from probeserve.types import Control
 from schemas.base import ErrorDetail, omitted_if, optional
 from schemas.evaluations import Comparison, Evaluation, Plots, RowSplit, Verdict
 from schemas.probes import Threshold
+from schemas.tags import TagThreshold
 
 TestedOn = Literal["own_rows", "test_dataset", "held_out_datasets"]
 
@@ -28,6 +29,7 @@ class FittedProbe(BaseModel):
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
     thresholds: dict[str, Threshold] = omitted_if({}, "In place of `threshold`, for each category.")
+    tag_threshold: TagThreshold | None = omitted_if(None, "In place of `threshold`, for tagging.")
     plots: Plots | None = Field(description="Of the test rows.")
     fit_seconds: float
 
@@ -40,7 +42,9 @@ class FailedFit(BaseModel):
 
 
 class Baseline(BaseModel):
-    name: Literal["majority_class", "mean_label", "text_length", "bag_of_words"]
+    name: Literal[
+        "majority_class", "mean_label", "text_length", "bag_of_words", "every_word", "word_list"
+    ]
     test: Evaluation
 
 

@@ -39,7 +39,7 @@ _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.
     SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span
     AliasEvent.job RowToLabel.* ProjectRow.text ProjectRow.messages ProjectRow.span
     ProjectRow.labels CheckReply.error RuleResult.* Decision.text Decision.messages Passage.*
-    RuleDecision.passage"""
+    RuleDecision.passage Tag.* FoundTag.* Row.tags *.tag_threshold"""
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
     ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group
@@ -62,6 +62,7 @@ _TYPES = {
     "Message.function_call": "dict[str, Any]",
     "Message.tool_calls": "list[dict[str, Any]]",
     "Moderation.category_applied_input_types": "dict[str, list[str]]",
+    "ProbeCard.margins": "list[int]",
     "ProbeCard.spec": "dict[str, Any]",
     "ServedModel.workers": "dict[str, int]",
     "*Options.positive_label": "str | float | None",
@@ -88,7 +89,7 @@ def source() -> str:
         openapi_include_schemas=_ROOTS.split(),
         output_model_type="typing.TypedDict",
         target_python_version="3.11",
-        model_name_map={"RowOutput": "Row"},
+        model_name_map={"RowOutput": "Row", "TagOutput": "Tag"},
         enum_field_as_literal="all",
         collapse_root_models=True,
         use_x_python_type_as_written=True,

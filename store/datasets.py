@@ -113,6 +113,7 @@ def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
     is_conversation, has_span = RowRecord.text.is_(None), RowRecord.span.is_not(None)
     of_a_project = RowRecord.weight, RowRecord.project_row
     query = select(*columns, is_conversation, has_span, RowRecord.labels, *of_a_project)
+    query = query.add_columns(RowRecord.tags)
     query = query.where(RowRecord.dataset_id == dataset_id)
     return query.order_by(RowRecord.position)
 

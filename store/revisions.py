@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Notice, notice
-from schemas.datasets import Dataset, Revision, Row, RowOmissions
+from schemas.datasets import Dataset, Revision, Row, RowOmissions, plain_tags
 from schemas.rows import LineageEntry, RowFacts, truth_of
 from schemas.settings import Settings
 from schemas.texts import fingerprint
@@ -116,4 +116,5 @@ def _revised(entry: LineageEntry, at: int, removed: set[int], revision: Revision
 
 
 def _facts_of(row: Row) -> RowFacts:
-    return RowFacts(row.label, row.split, row.group, fingerprint(row.content), labels=row.labels)
+    facts = RowFacts(row.label, row.split, row.group, fingerprint(row.content))
+    return facts._replace(labels=row.labels, tags=plain_tags(row.tags))

@@ -6,21 +6,27 @@ from typing import Any
 
 from probeserve.errors import InvalidInput
 from probeserve.labels import Truth
-from schemas.datasets import LabelSummary, Row
+from schemas.datasets import LabelSummary, Row, plain_tags
 from schemas.texts import count_chars, fingerprint, plain_span
 
 StoredRow = dict[str, Any]
 
 ROWS_AT_ONCE, _CHARS_AT_ONCE = 2000, 4_000_000
+_CHARS_A_TAG = 64
 _MAX_COUNTS = 100
 
 
 def in_batches(rows: Iterable[Row]) -> Iterator[list[StoredRow]]:
     batch, num_chars = [], 0
     for row in rows:
-        optional = {"span": plain_span(row.span), "labels": row.labels}
+        optional = {
+            "span": plain_span(row.span),
+            "labels": row.labels,
+            "tags": plain_tags(row.tags),
+        }
         batch.append(row.model_dump() | optional | {"fingerprint": fingerprint(row.content)})
         num_chars += count_chars(row.content) + sum(map(len, row.labels or ()))
+        num_chars += _CHARS_A_TAG * len(row.tags or ())
         if len(batch) == ROWS_AT_ONCE or num_chars >= _CHARS_AT_ONCE:
             yield batch
             batch, num_chars = [], 0

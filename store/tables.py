@@ -67,6 +67,7 @@ class RowRecord(Base):
     fingerprint: Mapped[str]  # equal for texts that differ only in case and spacing
     weight: Mapped[float | None]  # how many rows of a project's pool it stands for
     project_row: Mapped[int | None]  # its number in that project
+    tags: Mapped[Objects | None] = mapped_column(JSON(none_as_null=True))
 
 
 class LineageRecord(Base):

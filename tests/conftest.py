@@ -14,6 +14,7 @@ from tests.support.forks.client import fork_server
 from tests.support.models import PRETRAINED, save_tiny_model
 from tests.support.processes import Postgres, clean_environment
 from tests.support.quick import is_quick
+from tests.support.tags import train_tagger
 from workers.activations.loading import load_transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -119,6 +120,11 @@ def api(deployment):
 @pytest.fixture(scope="session")
 def probe(api):
     return api.train_probe(specs=[{"method": "covariance", "rank": 4}])
+
+
+@pytest.fixture(scope="session")
+def tagger(api):
+    return train_tagger(api)["result"]["best_probe"]
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -4,6 +4,7 @@ from planning.heads.base import Rules
 from planning.heads.categories import CategoryRules
 from planning.heads.classes import ClassRules
 from planning.heads.regression import RegressionRules
+from planning.heads.tags import TagRules
 from planning.rows import JobRows
 from probeserve.errors import InvalidInput
 from probeserve.probes.heads import Head, make_head
@@ -14,6 +15,7 @@ _RULES: dict[HeadName, type[Rules]] = {
     "classification": ClassRules,
     "regression": RegressionRules,
     "multi_label": CategoryRules,
+    "tagging": TagRules,
 }
 
 
@@ -22,11 +24,9 @@ def rules_of(head: Head) -> Rules:
 
 
 def find_head(request: TrainRequest, rows: JobRows, max_classes: int) -> Head:
-    if unlabelled := [at for at, row in enumerate(rows.all) if row.truth is None]:
-        reason = f"training needs a label on every row, and {len(unlabelled)} have none"
-        raise InvalidInput("label_missing", reason).at(f"{rows.field(unlabelled[0])}.label")
     has_lists = any(row.labels is not None for row in rows.own)
     name = request.task or ("multi_label" if has_lists else "classification")
+    _RULES[name].check_rows(rows)
     labels = _RULES[name].find_labels(request, rows)
     if len(labels) > max_classes:
         reason = f"there are {len(labels)} distinct labels; the limit is {max_classes} classes"

@@ -29,6 +29,12 @@ class Rules:
     head: Head
 
     @classmethod
+    def check_rows(cls, rows: JobRows) -> None:
+        if unlabelled := [at for at, row in enumerate(rows.all) if row.truth is None]:
+            reason = f"training needs a label on every row, and {len(unlabelled)} have none"
+            raise InvalidInput("label_missing", reason).at(f"{rows.field(unlabelled[0])}.label")
+
+    @classmethod
     def find_labels(cls, request: TrainRequest, rows: JobRows) -> list[str]:
         for at, row in enumerate(rows.all):
             if row.labels is not None:
@@ -60,6 +66,12 @@ class Rules:
                 reason = f"{need} for each class {when}; {name} has {count}"
                 raise InvalidInput("too_few_rows", reason, "dataset")
         return self.head.labels
+
+    def check_request(self, request: TrainRequest, validation: Rows) -> None:
+        """Raises if an option has no meaning for this head."""
+        if request.target_recall:
+            reason = f"only tagging takes it; for {self.head.name}, give target_fpr"
+            raise InvalidInput("task_unsupported", reason).at("target_recall")
 
     def check_spec(self, spec: Spec, field: str) -> None:
         """Raises if the method has no meaning for this head."""

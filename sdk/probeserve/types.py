@@ -12,7 +12,7 @@ from probeserve.wire import Message
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Overflow = Literal["truncate", "error", "window", "keep_end"]
-HeadName = Literal["classification", "regression", "multi_label"]
+HeadName = Literal["classification", "regression", "multi_label", "tagging"]
 Recipe = Literal["fixed", "tuned"]
 Purpose = Literal["classify", "monitor"]
 Promote = Literal["always", "if_not_worse"]

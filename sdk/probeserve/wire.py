@@ -101,7 +101,7 @@ class ProjectRowOptions(TypedDict):
 class ProjectTrainOptions(TypedDict):
     test_dataset: NotRequired[str | None]
     purpose: NotRequired[Literal['classify', 'monitor'] | None]
-    task: NotRequired[Literal['classification', 'regression', 'multi_label'] | None]
+    task: NotRequired[Literal['classification', 'regression', 'multi_label', 'tagging'] | None]
     model: NotRequired[str | None]
     layers: NotRequired[Sequence[int] | Literal['all'] | None]
     max_tokens: NotRequired[int | None]
@@ -119,6 +119,7 @@ class ProjectTrainOptions(TypedDict):
     select_by: NotRequired[str | None]
     positive_label: NotRequired[str | float | None]
     target_fpr: NotRequired[float | None]
+    target_recall: NotRequired[float | None]
     alias: NotRequired[str | None]
     promote: NotRequired[Literal['always', 'if_not_worse'] | None]
     datasets: NotRequired[Sequence[str] | None]
@@ -148,7 +149,7 @@ class ScoreJobOptions(TypedDict):
 class TrainOptions(TypedDict):
     test_dataset: NotRequired[str | None]
     purpose: NotRequired[Literal['classify', 'monitor'] | None]
-    task: NotRequired[Literal['classification', 'regression', 'multi_label'] | None]
+    task: NotRequired[Literal['classification', 'regression', 'multi_label', 'tagging'] | None]
     model: NotRequired[str | None]
     layers: NotRequired[Sequence[int] | Literal['all'] | None]
     max_tokens: NotRequired[int | None]
@@ -166,6 +167,7 @@ class TrainOptions(TypedDict):
     select_by: NotRequired[str | None]
     positive_label: NotRequired[str | float | None]
     target_fpr: NotRequired[float | None]
+    target_recall: NotRequired[float | None]
     alias: NotRequired[str | None]
     promote: NotRequired[Literal['always', 'if_not_worse'] | None]
     idempotency_key: NotRequired[str | None]
@@ -193,15 +195,6 @@ class UploadOptions(TypedDict):
     dry_run: NotRequired[bool | None]
 
 
-class Scores(TypedDict):
-    label: NotRequired[str]
-    labels: NotRequired[list[str]]
-    probabilities: NotRequired[dict[str, float]]
-    flagged: NotRequired[bool]
-    review: NotRequired[bool]
-    value: NotRequired[float]
-
-
 class Capabilities(TypedDict):
     explain: bool
     directions: bool
@@ -221,6 +214,15 @@ class Direction(TypedDict):
     weight: float
     signed: bool
     vector: list[float]
+
+
+class FoundTag(TypedDict):
+    start: int
+    end: int
+    label: str
+    score: float
+    message: NotRequired[int]
+    field: NotRequired[str]
 
 
 class Gain(TypedDict):
@@ -285,6 +287,12 @@ class ReadResult(TypedDict):
     num_truncated: int
     num_cached_tokens: int
     layers: list[int]
+
+
+class TagThreshold(TypedDict):
+    value: float
+    target_recall: NotRequired[float | None]
+    num_tags: int
 
 
 class TextSpan(TypedDict):
@@ -362,6 +370,7 @@ class MessageScores(TypedDict):
     flagged: NotRequired[bool]
     review: NotRequired[bool]
     value: NotRequired[float]
+    tags: NotRequired[list[FoundTag]]
     message: int
     field: NotRequired[str]
 
@@ -429,6 +438,14 @@ class SuspectRow(TypedDict):
     predicted: str | float
     category: NotRequired[str]
     doubt: float
+
+
+class Tag(TypedDict):
+    start: int
+    end: int
+    label: str
+    message: NotRequired[int]
+    field: NotRequired[str]
 
 
 class Verdict(TypedDict):
@@ -510,6 +527,16 @@ class GuardOptions(TypedDict):
     expected_version: NotRequired[int | None]
 
 
+class Scores(TypedDict):
+    label: NotRequired[str]
+    labels: NotRequired[list[str]]
+    probabilities: NotRequired[dict[str, float]]
+    flagged: NotRequired[bool]
+    review: NotRequired[bool]
+    value: NotRequired[float]
+    tags: NotRequired[list[FoundTag]]
+
+
 class CalibrateResult(TypedDict):
     probe: str
     threshold: Threshold | None
@@ -553,6 +580,7 @@ class Row(TypedDict):
     messages: list[Message] | None
     label: str | None
     labels: NotRequired[list[str] | dict[str, bool | None]]
+    tags: NotRequired[list[Tag]]
     id: str | None
     split: Literal['train', 'validation', 'test'] | None
     group: str | None
@@ -570,7 +598,7 @@ class RuleDecision(TypedDict):
     probe_id: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
     action: Literal['block', 'log']
-    task: Literal['classification', 'regression', 'multi_label']
+    task: Literal['classification', 'regression', 'multi_label', 'tagging']
     labels: list[str]
     status: Literal['passed', 'flagged', 'skipped', 'failed', 'pending']
     error: str | None
@@ -710,7 +738,7 @@ class Preview(TypedDict):
 
 class Project(TypedDict):
     name: str | None
-    task: Literal['classification', 'regression', 'multi_label']
+    task: Literal['classification', 'regression', 'multi_label', 'tagging']
     labels: list[str]
     positive_label: str | None
     datasets: list[str]
@@ -770,6 +798,7 @@ class Prediction(TypedDict):
     flagged: NotRequired[bool]
     review: NotRequired[bool]
     value: NotRequired[float]
+    tags: NotRequired[list[FoundTag]]
     probe: str
     peak: NotRequired[Peak]
     peaks: NotRequired[dict[str, Peak]]
@@ -831,6 +860,7 @@ class FittedProbe(TypedDict):
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
     thresholds: NotRequired[dict[str, Threshold]]
+    tag_threshold: NotRequired[TagThreshold]
     plots: dict[str, Any] | None
     fit_seconds: float
 
@@ -864,7 +894,7 @@ class ProbeCard(TypedDict):
     id: str
     method: str
     spec: dict[str, Any]
-    task: Literal['classification', 'regression', 'multi_label']
+    task: Literal['classification', 'regression', 'multi_label', 'tagging']
     purpose: NotRequired[Literal['classify', 'monitor']]
     labels: list[str]
     positive_label: str | None
@@ -886,6 +916,8 @@ class ProbeCard(TypedDict):
     test_with_overlap: Evaluation | None
     threshold: Threshold | None
     thresholds: NotRequired[dict[str, Threshold]]
+    tag_threshold: NotRequired[TagThreshold]
+    margins: NotRequired[list[int]]
     capabilities: Capabilities
     job: str
     dataset: str

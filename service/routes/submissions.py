@@ -70,6 +70,9 @@ Submitting = Annotated[Submission, Depends()]
 def submit_training(body: TrainRequest, submission: Submitting, context: Context) -> Job:
     """Queue a job that fits every spec at every layer."""
     settings = context.settings
+    with context.database() as session:
+        if not body.task and datasets.has_any(session, body.training_datasets, "tags"):
+            body = body.with_task("tagging")
     body.model = model = settings.source(body.model).name
     if body.extras and "num_extra_specs" not in body.model_fields_set:
         body.num_extra_specs = 0  # the caller listed them all
@@ -85,7 +88,7 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
         if info:  # unknown until a worker has loaded the model; then the worker checks
             plans.check_model(body, info, facts)
             sizes.check_request(needed, settings, info)
-            sizes.check_probes(needed, plan, info.width, settings)
+            sizes.check_probes(needed, plan, info, settings)
         return partial(jobs.submit_training, request=body)
 
     return submission.make(body, check)

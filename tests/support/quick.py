@@ -26,6 +26,7 @@ _PATHS = (
     "tests/service/routes/test_rules.py",
     "tests/service/routes/test_sequences.py",
     "tests/service/routes/test_sinks.py",
+    "tests/service/routes/test_tag",
     "tests/service/routes/test_training.py",
     "tests/service/test_clients.py",
     "tests/service/test_depth.py",

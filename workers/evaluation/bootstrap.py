@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from probeserve.figures import format_difference
 from probeserve.probes.heads.base import THRESHOLD_METRICS
+from probeserve.probes.heads.tags import Tags
 from schemas.evaluations import Comparison, Evaluation, LabelEvaluation, Metric
 from workers.evaluation.heads.base import Array, Predictions, Sample
 from workers.evaluation.intervals import (
@@ -20,7 +21,7 @@ from workers.evaluation.intervals import (
 )
 
 _CELLS_AT_ONCE = 2_000_000
-_SHARES = frozenset({"accuracy", "auroc", "macro_f1", "f1", *THRESHOLD_METRICS})
+_SHARES = frozenset({"accuracy", "auroc", "macro_f1", "f1", *THRESHOLD_METRICS, *Tags.metrics})
 # Of the metrics that do not run from 0 to 1.
 _RANGES = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "r2": (-np.inf, 1), "spearman": (-1, 1)}
 
@@ -71,7 +72,8 @@ def measure(
             num_positives=p.answers([label]).sum(),
             metrics=_metrics(by_question[label], p, clusters[rows]),
         )
-    metrics = _metrics(samples, kept, clusters, list(by_label.values()))
+    averaged = list(by_label.values()) if kept.averages_labels else []
+    metrics = _metrics(samples, kept, clusters, averaged)
     evaluation = Evaluation(
         num_rows=num_rows, num_groups=num_groups, metrics=metrics, by_label=by_label
     )

@@ -18,6 +18,11 @@ _IN_WORDS = {
     "mean_label": "always guessing the mean",
     "text_length": "the text's length alone",
     "bag_of_words": "a bag of words",
+    "every_word": "tagging every word",
+    "word_list": "a word list",
+    "char_f1": "character F1",
+    "char_f1_by_text": "character F1 by text",
+    "exact_f1": "exact F1",
     "auroc": "AUROC",
     "macro_f1": "macro F1",
     "r2": "R²",
@@ -106,7 +111,7 @@ def add_pool_figures(recommendation: Recommendation, best: Candidate, weighted: 
 
 def _with_interval(measured: Measured, metric: str) -> str:
     low, high = (format_metric(metric, end) for end in measured.evaluation.metrics[metric].interval)
-    macro = "macro " if measured.evaluation.by_label else ""
+    macro = "macro " if measured.evaluation.by_label and measured.kept.averages_labels else ""
     return f"{macro}{_IN_WORDS.get(metric, metric)} {_figure(measured, metric)} ({low} to {high})"
 
 

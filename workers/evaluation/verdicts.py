@@ -1,17 +1,19 @@
 """Is the gain from nonlinearity, or from co-occurrence? Paired comparisons, and plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from schemas.base import Notice, notice
 from schemas.evaluations import Comparison, Evaluation, GainFrom, Verdict
-from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec
+from schemas.specs import CovarianceSpec, MeanSpec, QuadraticSpec, Spec, TokenLinearSpec
 from workers.evaluation.bootstrap import Measured, compare, with_interval
 
 MIN_GROUPS_FOR_GAIN = 30  # a row in no group counts as one
 _GAIN_WORTH_FINDING = 0.05
 # If two probes agree on every row, the interval is [0, 0]; it takes 3 / 0.05 rows to trust that.
 _MIN_GROUPS_FOR_NONE = 60
+_TOO_SMALL = f"the test set is too small to rule out a gain of {_GAIN_WORTH_FINDING}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ def judge(
         gain_from, message = _decide(gains, mean.test.evaluation)
         message = f"Comparing only mean, quadratic and covariance: {message}"
         verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
+    for linear, others in _against_linear(contenders):
+        by_method = {str(other.spec.method): pair(other, linear, metric) for other in others}
+        verdicts.append(_of_tags(linear, others, by_method))
     for best in (contender for contender in contenders if contender.id == best_id):
         for other in contenders:
             if other is not best:
@@ -71,12 +76,58 @@ def _triples(contenders: Sequence[Contender]) -> dict[tuple[int, int], list[Cont
     return triples
 
 
-def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
+def _against_linear(contenders: Sequence[Contender]) -> Iterator[tuple[Contender, list[Contender]]]:
+    """A tagging job's linear probe, with the first probe of each other method."""
+    by_method = {one.spec.method: one for one in reversed(contenders)}
+    if (linear := by_method.pop(TokenLinearSpec().method, None)) and by_method:
+        yield linear, [one for one in contenders if by_method.get(one.spec.method) is one]
+
+
+def _of_tags(
+    linear: Contender, others: list[Contender], gains: Mapping[str, Comparison | None]
+) -> Verdict:
+    rank = max(getattr(one.spec, "rank", 0) for one in others)
+    verdict = partial(Verdict, layer=linear.layer, rank=rank)
+    found = {method: gain for method, gain in gains.items() if gain}
+    num_groups, rows = _size(linear.test.evaluation)
+    if num_groups < MIN_GROUPS_FOR_GAIN or not found:
+        return verdict(gain_from="inconclusive", message=_too_few(rows))
+    figures = "; ".join(f"{name} minus linear {with_interval(g)}" for name, g in found.items())
+    evidence = f"In {next(iter(found.values())).metric} on {rows}: {figures}."
+    better = [
+        one for one in others if (gain := found.get(one.spec.method)) and gain.interval[0] > 0
+    ]
+    if any(not getattr(one.spec, "lookahead", 0) for one in better):
+        fact = "Nonlinearity helps: a probe that reads each token alone beats the linear one."
+        return verdict(gain_from="nonlinearity", message=f"{fact} {evidence}")
+    if better:
+        fact = "Only the network clearly beats the linear probe, so the gain may be from looking"
+        return verdict(gain_from="inconclusive", message=f"{fact} at neighbours. {evidence}")
+    if _may_hide_a_gain(found.values(), num_groups):
+        fact = f"Nothing clearly beats the linear probe, but {_TOO_SMALL}."
+        return verdict(gain_from="inconclusive", message=f"{fact} {evidence}")
+    return verdict(gain_from="none", message=f"The linear probe is enough. {evidence}")
+
+
+def _size(test: Evaluation) -> tuple[int, str]:
+    """The count of groups, and the rows in words."""
     num_groups, rows = test.num_groups or test.num_rows, f"{test.num_rows} test rows"
-    if num_groups < test.num_rows:
-        rows += f" in {num_groups} groups"
+    return num_groups, f"{rows} in {num_groups} groups" if num_groups < test.num_rows else rows
+
+
+def _too_few(rows: str) -> str:
+    return f"{rows} are too few, or too alike, to compare probes."
+
+
+def _may_hide_a_gain(gains: Iterable[Comparison], num_groups: int) -> bool:
+    largest = max(gain.interval[1] for gain in gains)
+    return num_groups < _MIN_GROUPS_FOR_NONE or largest > _GAIN_WORTH_FINDING
+
+
+def _decide(gains: list[Comparison], test: Evaluation) -> tuple[GainFrom, str]:
+    num_groups, rows = _size(test)
     if num_groups < MIN_GROUPS_FOR_GAIN or len(gains) < 3:
-        return "inconclusive", f"{rows} are too few, or too alike, to compare probes."
+        return "inconclusive", _too_few(rows)
     names = ("quadratic minus mean", "covariance minus mean", "covariance minus quadratic")
     pairs = zip(names, gains, strict=True)
     figures = "; ".join(f"{name} {with_interval(gain)}" for name, gain in pairs)
@@ -99,8 +150,6 @@ def _interpret(gains: list[Comparison], num_groups: int) -> tuple[GainFrom, str]
     if over_mean:
         doubt = "too small to tell whether nonlinearity or co-occurrence is the reason"
         return "inconclusive", f"covariance beats mean, but the test set is {doubt}."
-    largest = max(gain.interval[1] for gain in gains[:2])
-    if num_groups < _MIN_GROUPS_FOR_NONE or largest > _GAIN_WORTH_FINDING:
-        doubt = f"the test set is too small to rule out a gain of {_GAIN_WORTH_FINDING}"
-        return "inconclusive", f"neither probe clearly beats mean, but {doubt}."
+    if _may_hide_a_gain(gains[:2], num_groups):
+        return "inconclusive", f"neither probe clearly beats mean, but {_TOO_SMALL}."
     return "none", "mean is enough. Neither quadratic nor covariance clearly beats it."

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from probeserve.models.stream import ByLayer
-from probeserve.probes.running import RunningScore
+from probeserve.probes.running import Running
 from probeserve.tokens.encoding import Encoded
 from probeserve.tokens.vocabulary import Token
 from schemas.batches import ScoreItem
@@ -22,9 +22,9 @@ class TokenizedItem:
     item: ScoreItem
     encoded: Encoded
     tokens: list[Token]
-    scores: list[RunningScore]
+    scores: list[Running]
     # For scores that pool only some of `tokens`: a byte for each, 1 if it is pooled.
-    masks: dict[RunningScore, bytes] = field(default_factory=dict)
+    masks: dict[Running, bytes] = field(default_factory=dict)
     num_done: int = 0  # of `tokens`: fed, or restored from snapshots
     num_cached_tokens: int = 0
 
@@ -35,6 +35,11 @@ class TokenizedItem:
     @property
     def needs_tokens(self) -> bool:
         return any(running.needs_tokens for running in self.scores)
+
+    @property
+    def has_details(self) -> bool:
+        """Whether some prediction grows with the text: its tags, or each message's score."""
+        return self.item.per_message or any(one.probe.head.is_per_token for one in self.scores)
 
     def feed_summaries(self, by_layer: dict[int, dict[str, Tensor]]) -> None:
         """In place of the tokens, where none of its probes needs those."""

@@ -50,6 +50,8 @@ class LoadedProbes:
         info, count = self._model.info, len(probe.layers)
         if max(probe.layers) > info.depth or len(set(probe.layers)) < count:
             return False
+        if probe.form.is_per_token != probe.head.is_per_token:
+            return False
         tokens = torch.zeros(3, count * info.width, device=self._model.device)
         if probe.damped(tokens).tokens.shape != tokens.shape:
             return False

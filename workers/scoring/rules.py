@@ -5,7 +5,8 @@ from itertools import compress
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
-from probeserve.probes.running import RunningScore
+from probeserve.probes.running import Running
+from probeserve.probes.running_tags import running_for
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Role
@@ -26,7 +27,7 @@ class Rules:
     def __init__(self, index: int, item: RulesItem, probes: LoadedProbes, encoder: Encoder) -> None:
         self._index, self._item = index, item
         self.texts: list[TokenizedItem] = []
-        self._scores: dict[int, RunningScore] = {}
+        self._scores: dict[int, Running] = {}
         self._errors: dict[int, ProbeserveError] = {}
 
         each = item.roles_by_probe
@@ -65,7 +66,7 @@ class Rules:
         for at, probe in probes.items():
             mask = self._mask(text.tokens, self._item.roles_by_probe[at])
             tokens = list(compress(text.tokens, mask))
-            running = RunningScore(probe, tokens, explains=False, per_message=False)
+            running = running_for(probe, self._item.content, tokens)
             self._scores[at], text.masks[running] = running, mask
             text.scores.append(running)
             if not tokens:

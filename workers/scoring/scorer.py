@@ -8,7 +8,8 @@ from typing import cast
 
 from probeserve.errors import InvalidInput, ProbeserveError
 from probeserve.probes.probe import Probe
-from probeserve.probes.running import RunningScore
+from probeserve.probes.running import Running
+from probeserve.probes.running_tags import running_for
 from probeserve.tokens.encoding import TokenHandling
 from schemas.base import Notice
 from schemas.batches import (
@@ -164,7 +165,10 @@ class Scorer:
                     failed = Prediction.model_validate(probe.failed(error))
                     result.predictions[failed.probe] = failed
                 continue
-            scores = [RunningScore(one, tokens, item.explain, item.per_message) for one in probes]
+            scores = [
+                running_for(one, item.content, tokens, item.explain, item.per_message)
+                for one in probes
+            ]
             # Different limits often give the same tokens, and then share the forward pass.
             if same := next((text for text in texts if text.encoded == encoded), None):
                 same.scores.extend(scores)
@@ -186,7 +190,7 @@ def note_reading(result: TextResult, text: TokenizedItem) -> None:
             result.warnings = [*earlier, notice]
 
 
-def _predictions(scores: list[RunningScore], item: ScoreItem) -> dict[str, Prediction]:
+def _predictions(scores: list[Running], item: ScoreItem) -> dict[str, Prediction]:
     predictions = {}
     for running in scores:
         try:

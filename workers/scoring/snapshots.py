@@ -1,16 +1,15 @@
 """Running scores at the ends of finished windows, for the prefix cache.
 
-With `per_message`, a running score has a state for every message. Each snapshot then keeps only the
-states that its own window changed, and restoring a score takes the snapshots of all windows so far.
+With `per_message` or tags, a running score grows with the text. Each snapshot then keeps only what
+its own window changed, and restoring a score takes the snapshots of all windows so far.
 """
 
 import hashlib
-from array import array
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
-from probeserve.probes.running import RunningScore, Snapshot
+from probeserve.probes.running import Running, Snapshot
 from workers.activations.resuming import bytes_of
 from workers.scoring.expiring_lru import CacheEntry, ExpiringLru
 from workers.scoring.items import TokenizedItem
@@ -27,11 +26,12 @@ class WindowEnd(NamedTuple):
 def window_ends(text: TokenizedItem) -> Iterator[WindowEnd]:
     """Of each window but the last."""
     digest = hashlib.sha256(f"{text.item.caller} {text.item.per_message}".encode())
-    done = 0
+    done, has_details = 0, text.has_details
     for window in text.encoded.windows[:-1]:
-        own = text.tokens[done : done + len(window.pooled)] if text.item.per_message else []
+        own = text.tokens[done : done + len(window.pooled)] if has_details else []
         digest.update(window.to_bytes())
-        digest.update(array("i", (-1 if t.message is None else t.message for t in own)))
+        strings = groupby(own, lambda token: (token.message, token.field))
+        digest.update(repr([(place, len(list(alike))) for place, alike in strings]).encode())
         done += len(window.pooled)
         yield WindowEnd(digest.digest(), {token.message or 0 for token in own}, done)
 
@@ -61,7 +61,7 @@ class Snapshots:
             return all(_key(text, ends[at], running) in self._entries for running in text.scores)
 
         with self._lru.lock:
-            if text.item.per_message:
+            if text.has_details:
                 needed = list(takewhile(is_saved, range(len(ends))))
             else:
                 needed = list(filter(is_saved, range(len(ends))))[-1:]
@@ -69,20 +69,13 @@ class Snapshots:
                 return 0
             for running in text.scores:
                 entries = [self._entries[_key(text, ends[at], running)] for at in needed]
-                running.restore(_joined([entry.value for entry in entries]))
+                running.restore(*(entry.value for entry in entries))
                 for entry in reversed(entries):  # so that the later ones are dropped first
                     self._lru.touch(entry)
         return needed[-1] + 1
 
 
-def _key(text: TokenizedItem, end: WindowEnd, running: RunningScore) -> tuple[bytes, str]:
+def _key(text: TokenizedItem, end: WindowEnd, running: Running) -> tuple[bytes, str]:
     mask = text.masks.get(running, b"")[: end.num_pooled]
     digest = hashlib.sha256(end.digest + mask).digest() if 0 in mask else end.digest
     return digest, running.probe.card["id"]
-
-
-def _joined(snapshots: list[Snapshot]) -> Snapshot:
-    if snapshots[-1].by_message is None:
-        return snapshots[-1]
-    states = {at: state for one in snapshots for at, state in (one.by_message or {}).items()}
-    return snapshots[-1]._replace(by_message=states)

@@ -10,13 +10,10 @@ from planning.schedules import asked_layers, extra_layers, schedule
 from probeserve.errors import InvalidInput
 from probeserve.probes.file import StoredProbe
 from schemas.base import ErrorDetail, Notice, notice
-from schemas.rows import RowInput
-from schemas.texts import count_chars
 from schemas.training_results import ControlResult, ExtractionReport, FailedFit, TrainResult
 from store.database import Database
 from store.promotions import Offer
 from workers.activations.extraction import Extraction, Shard
-from workers.fitting.bag_of_words import Words
 from workers.scoring.scorer import Scorer
 from workers.training.cards import TrainedProbe, with_card
 from workers.training.datasets import by_dataset
@@ -24,8 +21,10 @@ from workers.training.held_out import HeldOutRows
 from workers.training.preparation import Prepared
 from workers.training.promotion import Promoter
 from workers.training.results import conclude
-from workers.training.rounds import Failed, Round
+from workers.training.rounds import BaseRound, Failed, Round
 from workers.training.subtasks import ExtractTask, Share
+from workers.training.tag_rounds import TagRound
+from workers.training.tag_warnings import tag_warnings
 from workers.training.warnings import fit_warnings, job_warnings
 
 
@@ -56,8 +55,7 @@ class Training:
             controls = list(self._run_controls(probes, extraction))
 
         best = min(probes, key=lambda probe: probe.trial.validation_loss(plan.select_by))
-        words = Words(texts, job.source.model.encoder.decode)
-        baselines = fitted.trials.baselines(list(map(_length, job.inputs)), words)
+        baselines = fitted.baselines()
         result = conclude(plan, probes, best, baselines, controls, extracted)
         result.failed_fits = list(map(self._as_failed, fitted.failed))
         if request.datasets:
@@ -65,9 +63,10 @@ class Training:
         by_probe = [(probe.card, probe.trial.held_out) for probe in probes]
         held_out = HeldOutRows(plan, job.inputs, texts, by_probe, best.card.id)
 
-        warnings = job_warnings(request, plan, texts, job.max_tokens)
+        warnings = job_warnings(request, plan, texts, job.handling.max_tokens)
         warnings += fit_warnings([probe.card for probe in probes], result.failed_fits)
         warnings += job.purpose.warnings(best.card, best.trial.by_length)
+        warnings += tag_warnings(plan, job.tagged, best.card)
         warnings += self._warnings + held_out.warnings
         offer = None
         if request.alias:
@@ -109,8 +108,9 @@ class Training:
         payloads = [ExtractTask(layers, *shard)._asdict() for shard in shards]
         return (shards[at] for at in self._share("extract", payloads))
 
-    def _fit(self, number: int, extraction: Extraction) -> Round:
-        return Round(self._job, number, self._steps, extraction, self._share).run()
+    def _fit(self, number: int, extraction: Extraction) -> BaseRound:
+        kind = TagRound if self._job.plan.head.is_per_token else Round
+        return kind(self._job, number, self._steps, extraction, self._share).run()
 
     def _warn(self, code: str, message: str) -> None:
         self._warnings.append(notice(code, message))
@@ -139,7 +139,3 @@ class Training:
         at, error = failed.step.spec_index, ErrorDetail.of(failed.error)
         method = self._job.request.specs[at].method
         return FailedFit(spec_index=at, method=method, layers=failed.layers, error=error)
-
-
-def _length(row: RowInput) -> int:
-    return row.span.end - row.span.start if row.span else count_chars(row.content)

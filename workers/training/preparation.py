@@ -9,7 +9,9 @@ from sqlalchemy.orm import Session
 from planning import plans, sizes
 from planning.controls import ControlPlan, control_plans
 from probeserve.errors import InvalidInput
-from probeserve.tokens.encoding import Encoded, TokenHandling
+from probeserve.probes.heads.tags import NO_TAG
+from probeserve.tokens.encoding import Encoded, Margins, TokenHandling
+from probeserve.tokens.vocabulary import Token
 from schemas.base import Notice, notice
 from schemas.rows import Part, RowInput
 from schemas.settings import Settings
@@ -20,12 +22,15 @@ from store.database import Database
 from workers.activations.cache import ActivationCache
 from workers.activations.model import Transformer
 from workers.fitting.methods.registry import METHODS
+from workers.fitting.tags.texts import TaggedText
 from workers.training.haystacks import HaystackMaker
 from workers.training.monitors import Monitoring
 from workers.training.progress import ProgressReporter
 from workers.training.purposes import Purpose
 from workers.training.source import ActivationSource
 from workers.training.trials import Trials
+
+_MARGIN = 32  # tokens, so that a tag at the edge of a window is read in its context
 
 
 @dataclass(frozen=True)
@@ -36,22 +41,27 @@ class Prepared:
     controls: list[tuple[ControlPlan, Purpose]]
     inputs: list[RowInput]
     texts: list[Encoded]  # of the rows
-    max_tokens: int
+    tagged: list[TaggedText]  # of the rows, in a tagging job
+    handling: TokenHandling
     purpose: Purpose
     warnings: tuple[Notice, ...]
     source: ActivationSource
     progress: ProgressReporter
 
     def trials(self, round: int) -> Trials:
-        """Round 0 is the job's own, and then come its controls."""
+        purpose = self.controls[round - 1][1] if round else self.purpose
         limits = self.source.memory_bytes, self.progress.check_stop
+        return Trials(*self.of_round(round), *limits, purpose)
+
+    def of_round(self, round: int) -> tuple[TrainRequest, plans.Plan]:
+        """Round 0 is the job's own, and then come its controls."""
         if round == 0:
-            return Trials(self.request, self.plan, *limits, self.purpose)
-        control, purpose = self.controls[round - 1]
+            return self.request, self.plan
+        control, _ = self.controls[round - 1]
         # On a new source, the threshold is what fails first.
         rate = self.request.target_fpr if control.held_out else None
         request = self.request.model_copy(update={"num_seeds": 1, "target_fpr": rate})
-        return Trials(request, control.plan, *limits, purpose)
+        return request, control.plan
 
 
 @dataclass(frozen=True)
@@ -78,11 +88,18 @@ class Preparer:
 
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         handling = TokenHandling(max_tokens, request.overflow, roles or None)
+        if plan.head.is_per_token:
+            handling = handling._replace(margins=self._margins())
         with self.database() as session:
             inputs = datasets.read_training_inputs(
                 session, request.training_datasets, request.test_dataset
             )
-        texts = list(self._tokenize(inputs, handling, plan, progress))
+        texts, tagged = list[Encoded](), list[TaggedText]()
+        classes = {label: at for at, label in enumerate(plan.head.labels, NO_TAG + 1)}
+        for at, (text, tokens) in enumerate(self._tokenize(inputs, handling, plan, progress)):
+            texts.append(text)
+            if plan.head.is_per_token:
+                tagged.append(TaggedText.of(inputs[at].content, tokens, plan.targets[at], classes))
         purpose = Purpose(plan, texts)
         if request.is_monitor:
             report = partial(progress.report, "tokenizing", len(texts), len(texts))
@@ -92,7 +109,9 @@ class Preparer:
         planned, left_out = control_plans(request, plan)
         controls = [(control, purpose.for_control(control.plan)) for control in planned]
 
-        needs_tokens = any(METHODS[spec.method].needs_tokens for spec in request.specs)
+        needs_tokens = any(
+            spec.is_per_token or METHODS[spec.method].needs_tokens for spec in request.specs
+        )
         source = ActivationSource(
             self.model,
             self.cache,
@@ -107,17 +126,22 @@ class Preparer:
             controls=controls,
             inputs=inputs,
             texts=texts,
-            max_tokens=max_tokens,
+            tagged=tagged,
+            handling=handling,
             purpose=purpose,
             warnings=(*warnings, *left_out),
             source=source,
             progress=progress,
         )
 
+    def _margins(self) -> Margins:
+        """A causal model makes no use of what follows a token."""
+        return Margins(_MARGIN, 0 if self.model.forward.can_resume else _MARGIN)
+
     def _check_sizes(self, request: TrainRequest, plan: plans.Plan) -> None:
         info = self.model.info
         sizes.check_request(request, self.settings, info)
-        sizes.check_probes(request, plan, info.width, self.settings)
+        sizes.check_probes(request, plan, info, self.settings)
         sizes.check_memory(request, plan, info, self.settings)
 
     def _tokenize(
@@ -126,11 +150,11 @@ class Preparer:
         handling: TokenHandling,
         plan: plans.Plan,
         progress: ProgressReporter,
-    ) -> Iterator[Encoded]:
+    ) -> Iterator[tuple[Encoded, list[Token]]]:
         for at, (_, content, span) in enumerate(inputs):
             progress.report("tokenizing", at, len(inputs))
             try:
-                yield self.model.encoder.encode(content, handling, plain_span(span))
+                yield self.model.encoder.encode_with_tokens(content, handling, plain_span(span))
             except InvalidInput as error:
                 field = "text" if isinstance(content, str) else "messages"
                 raise error.at(f"{plan.field(at)}.{field}") from None

@@ -44,7 +44,7 @@ class Promoter:
         if not self._test:
             return
         metric = deciding_metric(self._best, self._test)
-        for name in (self._job.plan.head.baseline, "text_length"):
+        for name in filter(baselines.__contains__, (self._job.plan.head.baseline, "text_length")):
             found = compare(self._best.id, self._test, name, baselines[name], metric)
             # Length may be a good guess, and then few test sets could prove a gain over it.
             if found and (found.difference if name == "text_length" else found.interval[0]) <= 0:

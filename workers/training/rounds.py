@@ -1,15 +1,20 @@
 """A round: every step of a job's schedule, on one plan. Each control is a round of its own."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, Self
 
 from planning.schedules import Step
 from probeserve.errors import InvalidInput, ProbeserveError
+from schemas.rows import RowInput
+from schemas.texts import count_chars
 from workers.activations.extraction import Extraction
 from workers.activations.layer import Activations
+from workers.evaluation.bootstrap import Measured
 from workers.faults import device_lost, name_error
+from workers.fitting.bag_of_words import Words
 from workers.fitting.methods.registry import METHODS
 from workers.training import saved_fits
 from workers.training.preparation import Prepared
@@ -29,20 +34,45 @@ class Failed(NamedTuple):
     error: ProbeserveError
 
 
-class Round:
+class BaseRound(ABC):
+    def __init__(self, job: Prepared) -> None:
+        self._job = job
+        self.done: list[Done] = []
+        self.failed: list[Failed] = []
+
+    @abstractmethod
+    def run(self) -> Self: ...
+
+    @abstractmethod
+    def baselines(self) -> dict[str, Measured]: ...
+
+    def _attempt(
+        self, step: Step, layers: list[int], work: Callable[[], tuple[list[int], Trial]]
+    ) -> None:
+        """A fit that goes wrong by itself is recorded, and the round goes on."""
+        try:
+            self.done.append(Done(step, *work()))
+        except (InvalidInput, ArithmeticError, MemoryError, RuntimeError) as unnamed:
+            error = name_error(unnamed).at(f"specs[{step.spec_index}]")
+            if device_lost.is_set():
+                raise error from None
+            self.failed.append(Failed(step, layers, error.with_traceback(None)))
+        self._job.progress.num_fitted += 1
+
+
+class Round(BaseRound):
     """Fits may come back from helpers in any order, and the outcome does not depend on it."""
 
     def __init__(
         self, job: Prepared, number: int, steps: list[Step], extraction: Extraction, share: Share
     ) -> None:
-        self._job, self._number, self._extraction, self._share = job, number, extraction, share
+        super().__init__(job)
+        self._number, self._extraction, self._share = number, extraction, share
         self._specs, self.trials = job.request.specs, job.trials(number)
         self._places = {step: at for at, step in enumerate(steps)}
         kinds = enumerate(METHODS[spec.method].ensemble for spec in self._specs)
         self._ensembles = {spec_index: kind() for spec_index, kind in kinds if kind}
         self._open: dict[int, Activations] = {}  # one at most
-        self.done: list[Done] = []
-        self.failed: list[Failed] = []
 
     def run(self) -> Self:
         singles = [(at, layer) for at, layer in self._places if layer is not None]
@@ -58,18 +88,9 @@ class Round:
         self.failed.sort(key=lambda failed: self._places[failed.step])
         return self
 
-    def _attempt(
-        self, step: Step, layers: list[int], work: Callable[[], tuple[list[int], Trial]]
-    ) -> None:
-        """A fit that goes wrong by itself is recorded, and the round goes on."""
-        try:
-            self.done.append(Done(step, *work()))
-        except (InvalidInput, ArithmeticError, MemoryError, RuntimeError) as unnamed:
-            error = name_error(unnamed).at(f"specs[{step.spec_index}]")
-            if device_lost.is_set():
-                raise error from None
-            self.failed.append(Failed(step, layers, error.with_traceback(None)))
-        self._job.progress.num_fitted += 1
+    def baselines(self) -> dict[str, Measured]:
+        words = Words(self._job.texts, self._job.source.model.encoder.decode)
+        return self.trials.baselines(list(map(_length, self._job.inputs)), words)
 
     def _shared(self, specs_and_layers: list[tuple[int, int]]) -> Iterator[FitTask]:
         tasks = [FitTask(self._number, *pair) for pair in specs_and_layers]
@@ -114,3 +135,7 @@ class Round:
             self._open.clear()
             self._open[layer] = self._extraction.open_layer(layer, self._job.source.memory_bytes)
         return self._open[layer]
+
+
+def _length(row: RowInput) -> int:
+    return row.span.end - row.span.start if row.span else count_chars(row.content)

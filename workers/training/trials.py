@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import torch
@@ -17,6 +17,7 @@ from probeserve.types import Recipe, Split
 from schemas.evaluations import LOWER_IS_BETTER
 from schemas.probes import Threshold
 from schemas.specs import MeanSpec, Spec
+from schemas.tags import TagThreshold
 from schemas.training import TrainRequest
 from workers.activations.layer import Activations
 from workers.evaluation.bootstrap import Measured
@@ -47,17 +48,18 @@ class HeldOut(NamedTuple):
 @dataclass(frozen=True)
 class Trial:
     kept: Fit
-    thresholds: list[Threshold]
     validation: Measured | None
     was_held_out: bool  # whether those rows can choose between probes
-    long_validation: Measured | None  # a monitor's, which chooses in their place
     test: Measured | None
     test_with_overlap: Measured | None
-    by_length: ByLength
-    directions: list[OfLayer]
     held_out: list[HeldOut]
     fit_seconds: float
-    memory_cuts: dict[str, int]
+    thresholds: list[Threshold] = field(default_factory=list)
+    tag_threshold: TagThreshold | None = None
+    long_validation: Measured | None = None  # a monitor's, which chooses in place of `validation`
+    by_length: ByLength = field(default_factory=list)
+    directions: list[OfLayer] = field(default_factory=list)
+    memory_cuts: dict[str, int] = field(default_factory=dict)
 
     @property
     def chosen_on(self) -> Measured | None:

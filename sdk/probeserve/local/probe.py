@@ -36,7 +36,7 @@ from probeserve.probes import directions, file
 from probeserve.probes.doubts import doubts_of
 from probeserve.probes.heads.base import Side
 from probeserve.probes.probe import Probe
-from probeserve.probes.running import RunningScore
+from probeserve.probes.running_tags import running_for
 from probeserve.shapes.reading import Reading
 from probeserve.spans import with_spans
 from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling
@@ -100,8 +100,10 @@ class LocalProbe:
         network = checked_network(probe, model)
         found = self._encode(tokenizer, contents, self._handling(overflow, roles), fail, spans)
         encoded = [text.encoded for text in found.values()]
-        by_text = (text.tokens for text in found.values())
-        running_scores = [RunningScore(probe, tokens, explain, per_message) for tokens in by_text]
+        running_scores = [
+            running_for(probe, text.reading.content, text.tokens, explain, per_message)
+            for text in found.values()
+        ]
         batch_tokens = batch_tokens or default_batch_tokens(network.device.type)
         encoder = checked_encoder(self.card, tokenizer, [])
         self._ensure_damping(network, encoder)
@@ -133,6 +135,7 @@ class LocalProbe:
         check_every: int = 1,
     ) -> Watch:
         """A context in which the model's generations are scored, and a stopping criterion."""
+        self._probe.head.require_whole_text("watch")
         if check_every < 1:
             raise InvalidInput("invalid_request", "it must be 1 or more").at("check_every")
         given = None if prompts is None else as_contents(prompts)
@@ -158,6 +161,7 @@ class LocalProbe:
     def score_activations(self, activations: Mapping[int, Any]) -> Prediction:
         """One text's pooled tokens by layer, each [T, D], as a tensor or an array."""
         probe = self._probe
+        probe.head.require_whole_text("score_activations")
         if not isinstance(activations, Mapping) or set(probe.layers) - activations.keys():
             wanted = ", ".join(f"{layer}: tokens" for layer in probe.layers)
             reason = f"give a dictionary by layer, such as {{{wanted}}}"
@@ -188,6 +192,7 @@ class LocalProbe:
         self, model: Any, strength: float, *, label: str | None = None, layer: int | None = None
     ) -> Iterator[None]:
         """Inside the block, each position is pushed towards the label by `strength` norms."""
+        self._probe.head.require_whole_text("steer")
         if not math.isfinite(strength):
             raise InvalidInput("invalid_request", "it must be a finite number").at("strength")
         head, label = self._probe.head, label or self.card["positive_label"]

@@ -1,6 +1,7 @@
 """Warnings about one score: it rests on little, or only a new probe would get it right."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from probeserve.probes.forms.base import State
 from probeserve.probes.probe import Probe
@@ -15,13 +16,9 @@ def doubts_of(
 ) -> Iterator[Notice]:
     """`early` has the states at the ends of messages, among the form's unsettled tokens."""
 
-    def notice(code: str, fact: str) -> Notice:
-        return Notice(code=code, message=f"{probe.card['id']} {fact}")
-
+    notice = partial(_notice, probe)
     form, count = probe.form, state.num_tokens
-    if num_damped > count / 2:
-        fact = f"damped {num_damped} of {count} tokens for their huge norms"
-        yield notice("tokens_damped", f"{fact}, so its score says little about this text")
+    yield from damping_doubts(probe, num_damped, count)
     if form.is_ruled_by_position(count):
         fact = "weighs the tokens of so long a text mostly by their position"
         yield notice("position_outweighs_text", f"{fact}; {_RETRAIN}")
@@ -35,6 +32,16 @@ def doubts_of(
     elif count <= form.num_unsettled and _is_noted(probe, state):
         fact = "may take back its flag on so short a text when more follows"
         yield notice("flag_may_be_withdrawn", f"{fact}; {_RETRAIN}")
+
+
+def damping_doubts(probe: Probe, num_damped: int, count: int) -> Iterator[Notice]:
+    if num_damped > count / 2:
+        fact = f"damped {num_damped} of {count} tokens for their huge norms"
+        yield _notice(probe, "tokens_damped", f"{fact}, so its score says little about this text")
+
+
+def _notice(probe: Probe, code: str, fact: str) -> Notice:
+    return Notice(code=code, message=f"{probe.card['id']} {fact}")
 
 
 def _is_noted(probe: Probe, state: State) -> bool:

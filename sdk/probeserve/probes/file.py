@@ -55,9 +55,11 @@ def read(path: Path) -> StoredProbe:
         flagged = [threshold["label"] for threshold in thresholds_of(card)]
         if not set(flagged) <= set(card["labels"]):
             raise damaged("its threshold is for a label that it lacks")
-        categories = make_head(card["task"], card["labels"]).categories
-        if flagged and categories not in ([], flagged):
+        head = make_head(card["task"], card["labels"])
+        if flagged and head.categories not in ([], flagged):
             raise damaged("it has no threshold for some categories")
+        if head.is_per_token != bool(card.get("tag_threshold")) or (flagged and head.is_per_token):
+            raise damaged("its threshold does not suit its task")
     except SafetensorError as error:
         raise damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
     except (KeyError, IndexError, TypeError, ValueError, RecursionError):

@@ -12,7 +12,7 @@ from probeserve.probes.damping import Damped, Damping
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
-from probeserve.tokens.encoding import TokenHandling
+from probeserve.tokens.encoding import Margins, TokenHandling
 from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Role, Scores
 
 
@@ -27,8 +27,9 @@ class Probe:
         self.thresholds = thresholds_of(card)
         roles = tuple(card["roles"]) if card["roles"] else None
         is_of_first_release = not card.get("tokenization")
+        margins = Margins(*card.get("margins", ()))
         self.handling = TokenHandling(
-            card["max_tokens"], card["overflow"], roles, frames_chats=is_of_first_release
+            card["max_tokens"], card["overflow"], roles, is_of_first_release, margins
         )
 
     @property
@@ -60,10 +61,13 @@ class Probe:
 
     def scores(self, outputs: list[float]) -> Scores:
         if not all(map(math.isfinite, outputs)):
-            layers = " or ".join(map(str, self.layers))
-            reason = f"the model's activations at layer {layers} give no finite score"
-            raise InvalidInput("activations_not_finite", reason)
+            raise self.not_finite()
         return self.head.judge(self.head.scores(outputs), self.thresholds)
+
+    def not_finite(self) -> InvalidInput:
+        layers = " or ".join(map(str, self.layers))
+        reason = f"the model's activations at layer {layers} give no finite score"
+        return InvalidInput("activations_not_finite", reason)
 
     def predict(self, outputs: list[float]) -> Prediction:
         return cast(Prediction, {"probe": self.card["id"], **self.scores(outputs)})

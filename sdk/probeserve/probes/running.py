@@ -1,5 +1,6 @@
 """One probe's way through one text, a window at a time. Only an explanation keeps activations."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import groupby
@@ -28,7 +29,34 @@ class Snapshot(NamedTuple):
     early: tuple[State, ...]
 
 
-class RunningScore:
+class Running(ABC):
+    """What reads a text for one probe."""
+
+    probe: Probe
+
+    @property
+    def needs_tokens(self) -> bool:
+        """If not, the one vector that its form reads will do for the whole text."""
+        return True
+
+    @abstractmethod
+    def feed(self, activations: Tensor) -> None: ...
+
+    @abstractmethod
+    def snapshot(self) -> Snapshot: ...
+
+    @abstractmethod
+    def restore(self, *snapshots: Snapshot) -> None:
+        """Taken in order by this probe, with these options, of the same first tokens."""
+
+    @abstractmethod
+    def prediction(self) -> Prediction: ...
+
+    @abstractmethod
+    def doubts(self) -> list[Notice]: ...
+
+
+class RunningScore(Running):
     def __init__(
         self, probe: Probe, tokens: Sequence[Token], explains: bool, per_message: bool
     ) -> None:
@@ -49,7 +77,6 @@ class RunningScore:
 
     @property
     def needs_tokens(self) -> bool:
-        """If not, the one vector that its form reads will do for the whole text."""
         gives_details = self._kept is not None or self._by_message is not None
         return gives_details or self._follows_peaks or self._form.reads == "tokens"
 
@@ -76,10 +103,12 @@ class RunningScore:
         copies = copy(self._by_message), copy(self._strongest)
         return Snapshot(self._state, *copies, self._num_damped, self._early)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Taken by this probe, with these options, of the same first tokens."""
+    def restore(self, *snapshots: Snapshot) -> None:
+        snapshot = snapshots[-1]
         self._state, self._strongest = snapshot.state, copy(snapshot.strongest)
-        self._by_message = copy(snapshot.by_message)
+        if self._by_message is not None:
+            for one in snapshots:
+                self._by_message |= one.by_message or {}
         self._num_damped, self._early = snapshot.num_damped, snapshot.early
 
     def scores(self) -> Scores | None:

@@ -1,7 +1,7 @@
 """Texts and conversations to the windows of token ids that the model reads."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,6 +21,13 @@ _FIRST_TRY_CHARS = 8192
 _SAMPLE = "Twelve probes read 12 tokens, such as ACGT."  # cards store its ids, so it never changes
 
 
+class Margins(NamedTuple):
+    """Tokens that a window repeats from its neighbours, as context. They are not pooled."""
+
+    before: int = 0
+    after: int = 0
+
+
 class TokenHandling(NamedTuple):
     """Set in training and repeated in scoring, where a caller may change `overflow`."""
 
@@ -28,6 +35,7 @@ class TokenHandling(NamedTuple):
     overflow: Overflow = "truncate"
     roles: tuple[Role, ...] | None = None
     frames_chats: bool = False  # as 0.1.0 did: start and end tokens around the template's too
+    margins: Margins = Margins()
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Window:
 
     ids: "array[int]"
     pooled: "array[int]"  # the positions whose activations the probe sees; never 0
-    body: range = range(0)  # the positions between the start and end tokens
+    body: range = range(0)  # the positions between the start and end tokens, less any margins
 
     def pooled_from(self, start: int) -> NDArray[np.int64]:
         """Those positions in a batch where this window begins at `start`."""
@@ -135,8 +143,8 @@ class Encoder:
         if not pooled:
             raise _nothing_to_pool(bool(tokens), bool(cut), handling, limit)
         windows = [
-            _window(read[at : at + limit], self._frame if start + at else found.first_frame)
-            for at in range(0, len(read), limit)
+            _window(read, seen, own, self._frame if start + seen.start else found.first_frame)
+            for seen, own in _cuts(len(read), limit, handling.margins)
         ]
         unseen = sorted(at for at in cut - {token.message for token in pooled} if at is not None)
         encoded = Encoded(
@@ -225,10 +233,22 @@ def _narrowed(found: _Tokenized, span: TextSpan) -> _Tokenized:
     return found._replace(tokens=tokens, pooled_outside=outside)
 
 
-def _window(tokens: list[Token], frame: Frame) -> Window:
-    ids = [*frame.prefix, *(token.id for token in tokens), *frame.suffix]
-    pooled = [at for at, token in enumerate(tokens, len(frame.prefix)) if token.pooled]
-    body = range(len(frame.prefix), len(frame.prefix) + len(tokens))
+def _cuts(count: int, limit: int, margins: Margins) -> Iterator[tuple[slice, slice]]:
+    """For each window, the tokens that it reads and those of them that are its own."""
+    before, after = (min(size, limit // 4) for size in margins)
+    done = 0
+    while done < count:
+        start = max(done - before, 0)
+        stop = count if start + limit >= count else start + limit - after
+        yield slice(start, start + limit), slice(done, stop)
+        done = stop
+
+
+def _window(tokens: list[Token], seen: slice, own: slice, frame: Frame) -> Window:
+    ids = [*frame.prefix, *(token.id for token in tokens[seen]), *frame.suffix]
+    shift = len(frame.prefix) - seen.start
+    body = range(own.start + shift, own.stop + shift)
+    pooled = [at for at, token in enumerate(tokens[own], body.start) if token.pooled]
     return Window(array("i", ids), array("i", pooled), body)
 
 

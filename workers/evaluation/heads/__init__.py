@@ -8,16 +8,19 @@ from probeserve.probes.heads import Head
 from probeserve.probes.heads.categories import Categories
 from probeserve.probes.heads.classes import Classes, TwoClasses
 from probeserve.probes.heads.regression import Regression
+from probeserve.probes.heads.tags import Tags
 from workers.evaluation.heads.base import Array, Predictions
 from workers.evaluation.heads.categories import CategoryPredictions
 from workers.evaluation.heads.classes import ClassPredictions, TwoClassPredictions
 from workers.evaluation.heads.regression import ValuePredictions
+from workers.evaluation.heads.tags import TagPredictions
 
 _KINDS: dict[type[Head], type[Predictions]] = {
     Classes: ClassPredictions,
     TwoClasses: TwoClassPredictions,
     Regression: ValuePredictions,
     Categories: CategoryPredictions,
+    Tags: TagPredictions,
 }
 
 

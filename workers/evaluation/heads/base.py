@@ -7,7 +7,7 @@ and gives [B]: NaN where it is undefined.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,8 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictions(ABC):
+    averages_labels: ClassVar[bool] = True  # a metric is the mean of those in `by_label`, if any
+
     head: Head
     targets: NDArray[Any]  # [N], or [N, K]
     outputs: Array  # [N, ...], from the head's link

@@ -13,4 +13,5 @@ from . import (
     rfm,
     rolling,
     signature,
+    tokens,
 )

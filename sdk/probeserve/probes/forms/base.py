@@ -40,6 +40,7 @@ class Form:
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
     output_axis: ClassVar[int] = 0  # of those
     explains: ClassVar[bool] = True
+    is_per_token: ClassVar[bool] = False  # as its head must be
     gains_by_averaging: ClassVar[bool] = False  # a convex fit's folds say nothing new
 
     center: Tensor  # [D], subtracted from every token

@@ -7,6 +7,7 @@ from probeserve.probes.heads.base import Head
 from probeserve.probes.heads.categories import Categories
 from probeserve.probes.heads.classes import Classes, TwoClasses
 from probeserve.probes.heads.regression import Regression
+from probeserve.probes.heads.tags import Tags
 from probeserve.types import HeadName, Scores
 
 __all__ = ["Head", "head_of", "make_head"]
@@ -17,6 +18,8 @@ def make_head(name: HeadName, labels: list[str]) -> Head:
         return Regression([])
     if name == "multi_label":
         return Categories(labels)
+    if name == "tagging":
+        return Tags(labels)
     return TwoClasses(labels) if len(labels) == 2 else Classes(labels)
 
 
@@ -24,4 +27,6 @@ def head_of(scores: Scores) -> Head:
     """From a prediction alone, since a job's rows outlive its probes."""
     if not (labels := list(scores.get("probabilities") or ())):
         return Regression([])
+    if scores.get("tags") is not None:
+        return Tags(labels)
     return make_head("classification" if scores.get("labels") is None else "multi_label", labels)

@@ -44,13 +44,14 @@ class Head(ABC):
     metrics: ClassVar[tuple[str, ...]]
     calibration: ClassVar[Literal["platt", "platt_for_each", "least_squares"]]
     selects_by: ClassVar[str] = "log_loss"
-    baseline: ClassVar[Literal["majority_class", "mean_label"]] = "majority_class"
+    baseline: ClassVar[Literal["majority_class", "mean_label", "every_word"]] = "majority_class"
     activation: ClassVar[Literal["softmax", "sigmoid"]] = "softmax"
     changed_by_thresholds: ClassVar[tuple[str, ...]] = THRESHOLD_METRICS
     is_relative: ClassVar[bool] = False  # adding the same to every output changes nothing
     is_two_sided: ClassVar[bool] = False  # a lower output speaks for something too
     is_standardised: ClassVar[bool] = False  # it is fitted on targets of mean 0 and variance 1
     takes_dropout: ClassVar[bool] = True
+    is_per_token: ClassVar[bool] = False  # it tags passages, and has no outputs for a whole text
 
     labels: list[str]
 
@@ -66,6 +67,10 @@ class Head(ABC):
     def categories(self) -> list[str]:
         """The labels that each have a threshold, a peak and an explanation of their own."""
         return []
+
+    def require_whole_text(self, feature: str, field: str | None = None) -> None:
+        """Raises, naming the feature, unless the head gives one answer for a whole text."""
+        return
 
     def outputs_with(self, output: int) -> range:
         """Those that answer the same question."""

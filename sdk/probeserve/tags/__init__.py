@@ -1,0 +1,1 @@
+"""Tags: labelled passages of a text. What is here needs no model."""

@@ -1,0 +1,1 @@
+"""Fitting probes that tag."""
