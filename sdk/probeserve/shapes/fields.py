@@ -30,7 +30,7 @@ class SentMessage:
 
     def as_json(self, value: object, path: str) -> Piece:
         try:
-            return self.piece(json.dumps(value, ensure_ascii=False, default=_as_plain), path)
+            return self.piece(json_of(value), path)
         except (TypeError, ValueError, RecursionError):
             raise self.error("invalid_request", "it cannot be written as JSON", path) from None
 
@@ -138,6 +138,11 @@ def is_blank(value: object) -> bool:
 def dumped(sent: Any) -> Any:
     """The client libraries' own objects are pydantic's."""
     return sent.model_dump() if hasattr(sent, "model_dump") else sent
+
+
+def json_of(value: object) -> str:
+    """What a probe reads of a value that is no string, and what offsets into it count."""
+    return json.dumps(value, ensure_ascii=False, default=_as_plain)
 
 
 def _as_plain(value: object) -> object:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +12,7 @@ from probeserve.shapes.turns import Origins
 from probeserve.spans import check_edges, named_string
 from probeserve.types import TextSpan
 
-Place = dict[str, Any]  # a peak, or an explanation's span
+Place = dict[str, Any]  # a peak, a tag, or an explanation's span
 
 # As `tokens` names messages in its warnings and errors.
 _NUMBERS = re.compile(r"\bmessage (\d+)|\bmessages \[([\d, ]+?)(, \.\.\.)?\]")
@@ -54,11 +54,17 @@ class Places:
                 found[one] = convert(found[one])
             if found.get(several):
                 found[several] = {label: convert(own) for label, own in found[several].items()}
+        if found.get("tags"):
+            found["tags"] = self.tags_as_sent(found["tags"])
         if found.get("messages"):
             found["messages"] = [one for own in found["messages"] for one in self._scores(own)]
         if error := found.get("error"):
             found["error"] = error | {"message": self.renumbered(error["message"])}
         return found
+
+    def tags_as_sent(self, tags: Iterable[Mapping[str, Any]]) -> list[Place]:
+        """A tag that crosses from one sent string into the next becomes one in each."""
+        return [one for tag in tags for one in self._divided(tag) if one["start"] < one["end"]]
 
     def renumbered(self, text: str) -> str:
         """A warning or an error about our messages, with the numbers of those that were sent."""
@@ -100,23 +106,23 @@ class Places:
         return self._starts[at, field]
 
     def _as_sent(self, place: Place) -> Place:
+        """It may cross from one sent string into the next. The one with most of it has it."""
+        return max(self._divided(place), key=lambda one: one["end"] - one["start"])
+
+    def _divided(self, place: Mapping[str, Any]) -> Iterator[Place]:
         at, field = place["message"], place.get("field")
         if at >= len(self._origins) or field not in self._origins[at]:
-            return place | {"message": self._sent_in(at)[-1]}
-        pieces, start, end = self._origins[at][field], place["start"], place["end"]
-        piece = pieces[0]
-        if len(pieces) > 1:  # it may cross from one into the next; the one with most of it has it
-            starts = self._starts_of(at, field)
-            touched = range(
-                bisect_right(starts, start) - 1, bisect_right(starts, max(start, end - 1))
-            )
-            cuts = [
-                (max(start - starts[k], 0), min(end - starts[k], len(pieces[k].text)), pieces[k])
-                for k in touched
-            ]
-            start, end, piece = max(cuts, key=lambda cut: cut[1] - cut[0])
-        moved = {key: value for key, value in place.items() if key != "field"}
-        return moved | {"start": start, "end": end} | _named(piece.message, _field_of(piece))
+            yield {**place, "message": self._sent_in(at)[-1]}
+            return
+        pieces, starts = self._origins[at][field], self._starts_of(at, field)
+        start, end = place["start"], place["end"]
+        rest = {key: value for key, value in place.items() if key != "field"}
+        for k in range(bisect_right(starts, start) - 1, bisect_right(starts, max(start, end - 1))):
+            edges = {
+                "start": max(start - starts[k], 0),
+                "end": min(end - starts[k], len(pieces[k].text)),
+            }
+            yield rest | edges | _named(pieces[k].message, _field_of(pieces[k]))
 
     def _explanation(self, explanation: dict[str, Any]) -> dict[str, Any]:
         return explanation | {"spans": list(map(self._as_sent, explanation["spans"]))}
