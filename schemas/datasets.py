@@ -205,6 +205,9 @@ class Revision(Request):
     relabel: dict[Annotated[int, Field(ge=0)], LabelOrLabels | None] = Field(
         default={}, description="A row's `label` or `labels`. Null takes them away."
     )
+    retag: dict[Annotated[int, Field(ge=0)], Tags | None] = Field(
+        default={}, description="All of a row's `tags`, in its stored text. Null takes them away."
+    )
     remove: list[Offset] = Field(default=[], fail_fast=True)
 
 
@@ -212,6 +215,10 @@ class LabelSummary(BaseModel):
     num_distinct: int
     counts: dict[str, int] = Field(description="The 100 most frequent labels.")
     multi_label: bool = omitted_if(False, "Some rows have `labels`. Counts are then of categories.")
+    tagging: bool = omitted_if(False, "Some rows have `tags`. `counts` is then of tags, by label.")
+    label_counts: dict[str, int] | None = omitted_if(
+        None, "Where rows have both tags and labels: what `counts` would be without the tags."
+    )
 
 
 class Dataset(BaseModel):

@@ -9,6 +9,11 @@ from probeserve.types import FileFormat
 from schemas.base import Name, Request, Text, omitted_if, optional
 
 Column = Annotated[Name | None, Field(description="A header, or a position counted from 0.")]
+TagOffsets = Literal["code_points", "utf16", "utf8"]
+TagEnds = Literal["exclusive", "inclusive"]
+TagText = Literal["exact", "cleaned"]
+
+_AS_QUOTED = "Default: what the tags' quoted text shows, or else"
 
 
 class UploadOptions(Request):
@@ -22,6 +27,21 @@ class UploadOptions(Request):
         "Comma-separated. Each is a category, with 1, 0 or a blank for unknown."
     )
     label_separator: Name | None = optional("What stands between the categories in one cell.")
+    tags_column: Name | None = optional(
+        "Each row's tags, by offsets or one for each token. Default: found, unless the file has "
+        "labels. One that is named is read even if `labelled` is false."
+    )
+    tag_names: Text | None = optional(
+        "Comma-separated. What the numbers 0, 1, 2 and so on stand for, as in `O,B-PER,I-PER`."
+    )
+    tag_offsets: TagOffsets | None = optional(f"What offsets count. {_AS_QUOTED} code points.")
+    tag_ends: TagEnds | None = optional(
+        f"`inclusive` if an end is the tag's last character. {_AS_QUOTED} `exclusive`."
+    )
+    tag_text: TagText | None = optional(
+        "`cleaned` if offsets count CRLF as one character, and skip a byte-order mark that opens "
+        f"a text. {_AS_QUOTED} `exact`."
+    )
     id_column: Column = None
     split_column: Column = None
     group_column: Column = None
@@ -41,6 +61,16 @@ class UploadOptions(Request):
         return self
 
 
+class TagCounting(BaseModel):
+    """How the file counted its offsets. Stored tags count code points, with exclusive ends."""
+
+    tag_offsets: TagOffsets
+    tag_ends: TagEnds
+    tag_text: TagText
+    num_checked: int = Field(description="The tags whose offsets matched a quoted text.")
+    num_converted: int = Field(description="The tags whose stored offsets differ from the file's.")
+
+
 class WhatWasRead(BaseModel):
     format: FileFormat
     compression: str | None = omitted_if(None)
@@ -48,6 +78,8 @@ class WhatWasRead(BaseModel):
     sheet: str | None = omitted_if(None)
     columns: dict[str, str | list[str] | None] = Field(
         description="The column of each role: `text`, `label`, and those of `labels`, `response`, "
-        "`id`, `split`, `group` and `span` that were found. One without a name is its position."
+        "`tags`, `tokens`, `id`, `split`, `group` and `span` that were found. One without a name "
+        "is its position."
     )
+    offsets: TagCounting | None = omitted_if(None, "If tags were given by their offsets.")
     ignored_columns: list[str]

@@ -73,6 +73,7 @@ _TYPES = {
     "*TrainOptions.specs": "Sequence[Mapping[str, Any]] | None",
     "UploadOptions.*_column": "str | int | None",
     "UploadOptions.label_columns": "str | Sequence[str | int] | None",
+    "UploadOptions.tag_names": "str | Sequence[str] | None",
     "UploadOptions.sheet": "str | int | None",
 }
 _NULL = {"type": "null"}

@@ -20,7 +20,9 @@ OnError = Literal["fail", "report"]
 Pool = Literal["mean", "last"]
 Control = Literal["shuffled_labels", "learning_curve", "held_out_dataset"]
 Split = Literal["train", "validation", "test"]
-FileFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"]
+FileFormat = Literal[
+    "csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext", "conll"
+]
 TableFormat = Literal["csv", "markdown", "latex"]
 JobKind = Literal["train", "score", "calibrate", "compare", "read"]
 Change = Literal["lost", "gained", "newly_flagged", "cleared"]

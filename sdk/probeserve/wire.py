@@ -180,12 +180,19 @@ class UploadOptions(TypedDict):
     label_column: NotRequired[str | int | None]
     label_columns: NotRequired[str | Sequence[str | int] | None]
     label_separator: NotRequired[str | None]
+    tags_column: NotRequired[str | int | None]
+    tag_names: NotRequired[str | Sequence[str] | None]
+    tag_offsets: NotRequired[Literal['code_points', 'utf16', 'utf8'] | None]
+    tag_ends: NotRequired[Literal['exclusive', 'inclusive'] | None]
+    tag_text: NotRequired[Literal['exact', 'cleaned'] | None]
     id_column: NotRequired[str | int | None]
     split_column: NotRequired[str | int | None]
     group_column: NotRequired[str | int | None]
     labelled: NotRequired[bool | None]
     format: NotRequired[
-        Literal['csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext']
+        Literal[
+            'csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext', 'conll'
+        ]
         | None
     ]
     header: NotRequired[bool | None]
@@ -256,6 +263,8 @@ class LabelSummary(TypedDict):
     num_distinct: int
     counts: dict[str, int]
     multi_label: NotRequired[bool]
+    tagging: NotRequired[bool]
+    label_counts: NotRequired[dict[str, int] | None]
 
 
 class Message(TypedDict):
@@ -320,15 +329,6 @@ class Tokenization(TypedDict):
     suffix: list[int]
     sample: list[int]
     chat_template: str
-
-
-class WhatWasRead(TypedDict):
-    format: Literal['csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext']
-    compression: NotRequired[str]
-    encoding: str | None
-    sheet: NotRequired[str]
-    columns: dict[str, str | list[str] | None]
-    ignored_columns: list[str]
 
 
 class WorkerDetails(TypedDict):
@@ -446,6 +446,14 @@ class Tag(TypedDict):
     label: str
     message: NotRequired[int]
     field: NotRequired[str]
+
+
+class TagCounting(TypedDict):
+    tag_offsets: Literal['code_points', 'utf16', 'utf8']
+    tag_ends: Literal['exclusive', 'inclusive']
+    tag_text: Literal['exact', 'cleaned']
+    num_checked: int
+    num_converted: int
 
 
 class Verdict(TypedDict):
@@ -617,6 +625,18 @@ class RuleStats(TypedDict):
     calibrated: Calibrated | None
     drift: Literal['above', 'below'] | None
     series: list[RulePoint]
+
+
+class WhatWasRead(TypedDict):
+    format: Literal[
+        'csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext', 'conll'
+    ]
+    compression: NotRequired[str]
+    encoding: str | None
+    sheet: NotRequired[str]
+    columns: dict[str, str | list[str] | None]
+    offsets: NotRequired[TagCounting | None]
+    ignored_columns: list[str]
 
 
 class Explanation(TypedDict):

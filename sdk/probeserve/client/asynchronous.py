@@ -28,8 +28,9 @@ class AsyncClient(ProjectCalls):
         """Stores a file, a pandas DataFrame, or a list of rows, texts or conversations."""
         form = given(options)
         path = route("datasets", "upload")
-        if not isinstance(form.get("label_columns", ""), str):
-            form["label_columns"] = as_csv_line(form["label_columns"])
+        for listed in ("label_columns", "tag_names"):
+            if not isinstance(form.get(listed, ""), str):
+                form[listed] = as_csv_line(form[listed])
         if isinstance(source, str | os.PathLike):
             with Path(source).open("rb") as file:
                 dataset = await self._send_file(path, Path(source).name, file, form)
@@ -63,6 +64,7 @@ class AsyncClient(ProjectCalls):
         *,
         add: Iterable[Any] | None = None,
         relabel: Mapping[int, Any] | None = None,
+        retag: Mapping[int, Any] | None = None,
         remove: Iterable[int] | None = None,
         name: str | None = None,
     ) -> types.Dataset:
@@ -70,6 +72,7 @@ class AsyncClient(ProjectCalls):
         changes = {
             "add": None if add is None else as_rows(add),
             "relabel": None if relabel is None else {str(at): v for at, v in relabel.items()},
+            "retag": None if retag is None else {str(at): v for at, v in retag.items()},
             "remove": None if remove is None else list(remove),
             "name": name,
         }
