@@ -20,15 +20,16 @@ def tagged(words):
 
 
 def make_tagged_rows(count=80, seed=0, length=8):
-    """Every fifth row has no tag."""
+    """Every fifth row has no tag. No row opens with one, since only " warm" is a whole token."""
     generator = random.Random(seed)
     mixed = [*PLAIN, *PLAIN, *LABELS["GOOD"], *LABELS["BAD"]]
-    return [tagged(generator.choices(mixed if at % 5 else PLAIN, k=length)) for at in range(count)]
+    drawn = (generator.choices(mixed if at % 5 else PLAIN, k=length) for at in range(count))
+    return [tagged(["the", *words]) for words in drawn]
 
 
 def train_tagger(api, rows=None, **request):
-    """The finished job. Its best probe tags exactly as `tagged` does."""
-    request = {"specs": SMALL_NETWORK, **request}
+    """The finished job, whose probe tags as `tagged` does. None leaves a field out."""
+    request = {"specs": SMALL_NETWORK, "layers": [0, 1], **request}
     if "dataset" not in request and "datasets" not in request:
         request["dataset"] = api.upload(rows or make_tagged_rows())
     request = {key: value for key, value in request.items() if value is not None}
