@@ -11,7 +11,7 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.errors import quote
 from service.cli import flags
 from service.cli.calls import DOWN, NOT_PASSED, REFUSED, connect, stop
-from service.cli.display import print_json, print_warnings, say
+from service.cli.display import place_of, print_json, print_warnings, say
 from service.cli.guards import rule_name
 from service.cli.predictions import print_cells
 
@@ -89,9 +89,3 @@ def _print_reply(reply: Any) -> None:
             cells.append(error["message"])
         print_cells(*cells)
     print_warnings(reply.get("warnings", []))
-
-
-def place_of(peak: Any) -> str:
-    message = None if peak.get("message") is None else f"message {peak['message']}"
-    characters = "characters {start}–{end}".format(**peak)
-    return ", ".join(filter(None, [message, peak.get("field"), characters]))

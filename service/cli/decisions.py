@@ -15,8 +15,7 @@ from probeserve.types import Decision, DecisionOptions
 from service.cli import flags
 from service.cli.browse import Limit
 from service.cli.calls import connect
-from service.cli.check import place_of
-from service.cli.display import err, minute_of, print_json, print_warnings, say
+from service.cli.display import err, minute_of, place_of, print_json, print_warnings, say
 from service.cli.guards import rule_name
 from service.cli.predictions import print_cells
 

@@ -66,6 +66,12 @@ def layers_of(probe: Any) -> str:
     return " ".join(map(str, sorted(probe["layers"])))
 
 
+def place_of(passage: Any) -> str:
+    message = None if passage.get("message") is None else f"message {passage['message']}"
+    characters = "characters {start}–{end}".format(**passage)
+    return ", ".join(filter(None, [message, passage.get("field"), characters]))
+
+
 def shaded(text: str, spans: Sequence[Any], largest: float) -> Text:
     """Green raises the predicted class, and red lowers it."""
     shown = Text(printable(text))

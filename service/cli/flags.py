@@ -12,6 +12,9 @@ Key = Annotated[str | None, Option(envvar="PROBESERVE_API_KEY", help="An API key
 AsJson = Annotated[bool, Option("--json", help="Print the service's JSON, for scripts.")]
 Role = Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")]
 Overflow = Annotated[types.Overflow | None, Option(help="Default: the probe's own.")]
+TargetRecall = Annotated[
+    float | None, Option(help="For tags: the share of tagged characters to find.")
+]
 Column = Annotated[str | None, Option(help="A header, or a position counted from 0.")]
 ResponseColumn = Annotated[
     str | None, Option(help="The assistant's reply. With the text, it makes a conversation.")

@@ -9,8 +9,12 @@ class Display:
 
     # They tell the kind, in replies that do not name their `task`.
     own_keys: tuple[str, ...] = ("label", "accuracy")
-    metrics = ("accuracy", "auroc", "log_loss")
+    metrics: tuple[str, ...] = ("accuracy", "auroc", "log_loss")
+    # Too many to stand side by side with their intervals, so each gets a line.
+    listed_metrics: tuple[str, ...] = ()
     name_of_labels = "labels"
+    name_of_one, name_of_positives = "category", "positives"  # in the figures for each label
+    flag_to_try = "--explain"
     has_mistakes = True
     takes_several_labels = False
 
@@ -20,6 +24,9 @@ class Display:
     def explanations(self, prediction: Any) -> dict[str, Any]:
         """By their headings, which may be empty."""
         return {"": prediction["explanation"]}
+
+    def metrics_by_label(self, overall: list[str]) -> list[str]:
+        return [name.removeprefix("macro_") for name in overall]
 
 
 class RegressionDisplay(Display):
@@ -47,8 +54,23 @@ class CategoryDisplay(Display):
         return {one["label"]: one for one in chosen or [prediction["explanation"]]}
 
 
-# The first whose keys fit is taken, and a multi-label evaluation has an accuracy too.
+class TagDisplay(CategoryDisplay):
+    """A text's line has the labels that were found in it, as if they were categories."""
+
+    own_keys = ("tags", "char_f1_by_text")
+    metrics = ("char_f1", "char_f1_by_text", "exact_f1")
+    listed_metrics = ("char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1")
+    name_of_labels = "tags"
+    name_of_one, name_of_positives = "label", "rows"
+    flag_to_try = "--mask"
+
+    def metrics_by_label(self, overall: list[str]) -> list[str]:
+        return ["char_f1", "char_precision", "char_recall", "exact_f1"]
+
+
+# The first whose keys fit is taken, since each kind has some keys of those after it.
 HEADS = {
+    "tagging": TagDisplay(),
     "multi_label": CategoryDisplay(),
     "classification": Display(),
     "regression": RegressionDisplay(),
@@ -60,8 +82,9 @@ def head_of(reply: Collection[str]) -> Display:
     return next((head for head in HEADS.values() if set(head.own_keys) & set(reply)), Display())
 
 
-def head_of_job(job: Any) -> Display:
-    tests = [probe["test"] for probe in job["result"]["probes"] if probe["test"]]
+def head_of_job(job: Any, probes: list[Any] | None = None) -> Display:
+    """Of all its probes, or of some: a scoring job may have several kinds."""
+    tests = [probe["test"] for probe in probes or job["result"]["probes"] if probe["test"]]
     keys = {key for test in tests for key in (*test, *test["metrics"])}
     return HEADS.get(job["request"].get("task")) or head_of(keys)
 

@@ -7,7 +7,7 @@ import typer
 from probeserve.figures import format_contribution
 from probeserve.messages import strings_of
 from probeserve.types import Content
-from service.cli.display import out, printable, shaded
+from service.cli.display import out, place_of, printable, shaded
 from service.cli.flags import with_flags
 from service.cli.heads import head_of
 
@@ -33,10 +33,20 @@ def print_result(content: Content, result: Any, probe: str) -> None:
             _print_explanation(strings, explanation)
     else:
         print_cells(*cells, whole)
+    print_tags(content, prediction.get("tags", []))
     for scores in prediction.get("messages", []):
         at = scores["message"]
         own = " ".join(string.text for string in strings_of(cast(Any, content)[at]))
         print_cells("", f"message {at}", *shown_scores(scores), own)
+
+
+def print_tags(content: Content, tags: list[Any], *heading: str) -> None:
+    """A line for each, under its text's. A row's own tags have no score."""
+    strings = _strings(content)
+    for tag in tags:
+        score = f"{tag['score']:.3f}" if "score" in tag else "-"
+        passage = strings[tag.get("message"), tag.get("field")][tag["start"] : tag["end"]]
+        print_cells("", *heading, tag["label"], score, place_of(tag), passage)
 
 
 def _strings(content: Content) -> Strings:

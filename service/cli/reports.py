@@ -14,7 +14,7 @@ from service.cli.display import (
     say,
     with_interval,
 )
-from service.cli.heads import head_of_job, tested_thresholds, thresholds_of
+from service.cli.heads import Display, head_of_job, tested_thresholds, thresholds_of
 
 
 def print_report(job: Any) -> None:
@@ -48,23 +48,35 @@ def _print_reading(job: Any) -> None:
 
 
 def _print_scoring(job: Any) -> None:
-    names = _metric_names(job)
-    rows = []
+    by_head: dict[Display, list[Any]] = {}
     for probe in job["result"]["probes"]:
+        by_head.setdefault(head_of_job(job, [probe] if probe["test"] else None), []).append(probe)
+    for head, probes in by_head.items():
+        _print_scored(probes, head)
+
+
+def _print_scored(probes: list[Any], head: Display) -> None:
+    names = list(head.metrics)
+    rows = []
+    for probe in probes:
         rows.append([probe["id"], "all", *_figures(probe["test"], names)])
         if len(parts := probe.get("by_dataset", {})) > 1:
             rows += (["", dataset, *_figures(test, names)] for dataset, test in parts.items())
     print_table(["id", "data set", *names], rows)
-    for probe in job["result"]["probes"]:
-        _print_categories(probe["id"], probe["test"], names)
+    for probe in probes:
+        _print_details(probe["id"], probe["test"], head, names)
 
 
-def _print_categories(probe: str, test: Any, names: list[str]) -> None:
+def _print_details(probe: str, test: Any, head: Display, names: list[str]) -> None:
+    if test and head.listed_metrics:
+        out.print(f"{probe}, on {test['num_rows']} rows:")
+        listed = ([name, figure(test, name, interval=True)] for name in head.listed_metrics)
+        print_table(["metric", "value (95%)"], listed)
     if by_label := test and test.get("by_label"):
-        names = [name.removeprefix("macro_") for name in names]
-        out.print(f"{probe}, by category:")
+        names = head.metrics_by_label(names)
+        out.print(f"{probe}, by {head.name_of_one}:")
         rows = [[c, own["num_positives"], *_figures(own, names)] for c, own in by_label.items()]
-        print_table(["category", "positives", *names], rows)
+        print_table([head.name_of_one, head.name_of_positives, *names], rows)
 
 
 def _print_training(job: Any) -> None:
@@ -81,7 +93,9 @@ def _print_training(job: Any) -> None:
         if split == "test" or baseline.get(split):
             rows.append([baseline["name"].replace("_", " "), "", *_figures(baseline[split], names)])
     print_table(["method", "layer", f"{split} {names[0]} (95%)", *names[1:]], rows)
-    _print_categories("The best probe", chosen[split], names)
+    _print_details("The best probe", chosen[split], head_of_job(job), names)
+    if threshold := chosen.get("tag_threshold"):
+        _print_tag_threshold(threshold, chosen["test"], "the test rows")
     for threshold, test in tested_thresholds(chosen):
         rates = _rate_on_traffic(threshold), _rate_on_test_rows(test)
         say(" ".join(filter(None, [_how_it_was_set(threshold), *rates])))
@@ -98,7 +112,7 @@ def _print_training(job: Any) -> None:
     for verdict in result["verdicts"]:
         out.print("Verdict at layer {layer}: {gain_from}. {message}\n".format(**verdict))
     if recommendation := result.get("recommendation"):
-        out.print(recommendation["message"] + "\n", style="bold")
+        out.print(printable(recommendation["message"]) + "\n", style="bold")
     if suspects := list(map(_name_of_row, result.get("suspect_rows", []))):
         say(f"Rows whose labels the probe doubts most: {', '.join(suspects[:10])}")
     _print_next_steps(job, split)
@@ -145,8 +159,9 @@ def _print_next_steps(job: Any, split: str) -> None:
     if has_moved and request["promote"] != "always":
         say(f"{request['alias']} moved: {result['promotion']['reason']}")
     name = request["alias"] if has_moved else result["best_probe"]
-    say(f'* Best on validation data. Try: probeserve score {name} "Some text" --explain')
-    if result.get("recommendation") and head_of_job(job).has_mistakes:
+    head = head_of_job(job)
+    say(f'* Best on validation data. Try: probeserve score {name} "Some text" {head.flag_to_try}')
+    if result.get("recommendation") and head.has_mistakes:
         say(f"Its {split} mistakes: probeserve results {job['id']} --split {split} --wrong")
 
 
@@ -156,6 +171,19 @@ def _how_it_was_set(threshold: Any) -> str:
     rate = threshold["target_fpr"]
     aim = f"aiming at a false-positive rate of {percent(rate)}" if rate else "for the best F1"
     return f"The threshold for {threshold['label']} {basis}, {aim}."
+
+
+def _print_tag_threshold(threshold: Any, measured: Any, rows: str) -> None:
+    """`measured` is the evaluation at that threshold, if there is one, and `rows` says on what."""
+    sentences = [f"A word is tagged if its chance is above {threshold['value']:.6g}."]
+    if count := threshold["num_tags"]:
+        recall = threshold["target_recall"]
+        aim = f"aiming at a recall of {percent(recall)}" if recall else "for the best F1"
+        sentences.append(f"That was set on {count} tag{'' if count == 1 else 's'}, {aim}.")
+    if measured:
+        recall, precision = (figure(measured, n, True) for n in ("char_recall", "char_precision"))
+        sentences.append(f"On {rows}, its recall is {recall} and its precision {precision}.")
+    say(" ".join(sentences))
 
 
 def _rate_on_traffic(threshold: Any) -> str:

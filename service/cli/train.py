@@ -18,7 +18,7 @@ def train(
     context: Context,
     files: Annotated[
         list[Path] | None,
-        Argument(help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet or a data set's id."),
+        Argument(help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet, CoNLL or a data set's id."),
     ] = None,
     project: Annotated[
         str | None, Option(help="Train on this project's labels, and on any files too.")
@@ -30,7 +30,8 @@ def train(
     promote: Annotated[types.Promote, Option(help="When the alias moves.")] = "always",
     test: Annotated[Path | None, Option(help="Default: a fifth of each file.")] = None,
     method: Annotated[
-        list[str] | None, Option(help="Repeatable. Default: several, and their blend.")
+        list[str] | None,
+        Option(help="Repeatable. Default: several. Those for tags are named token_*."),
     ] = None,
     layer: Annotated[
         list[str] | None, Option(help="Repeatable, or `all`. Default: around the middle.")
@@ -44,16 +45,22 @@ def train(
         bool | None, Option(help="Add attention and blend. On unless --method or --layer is given.")
     ] = None,
     model: Annotated[str | None, Option(help="Default: the service's first.")] = None,
-    task: types.HeadName | None = None,
+    task: Annotated[
+        types.HeadName | None, Option(help="Default: tagging or multi_label if the rows say so.")
+    ] = None,
+    select_by: Annotated[
+        str | None, Option(help="The metric that chooses the best probe, such as exact_f1.")
+    ] = None,
     recipe: Literal["tuned", "fixed"] = "tuned",
     seeds: Annotated[int, Option(help="How many times each method is fitted.")] = 1,
     max_tokens: Annotated[int | None, Option(help="Default: 512, or the project's.")] = None,
     overflow: Annotated[
-        types.Overflow | None, Option(help="Default: truncate; for a monitor, window.")
+        types.Overflow | None, Option(help="Default: truncate; for a monitor or tags, window.")
     ] = None,
     role: flags.Role = None,
     positive_label: Annotated[str | None, Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, Option(help="The false-positive rate to allow.")] = None,
+    target_recall: flags.TargetRecall = None,
     text_column: flags.Column = None,
     response_column: flags.ResponseColumn = None,
     label_column: flags.Column = None,
