@@ -7,8 +7,8 @@ from pydantic_core import PydanticCustomError
 
 from probeserve import types
 from probeserve.types import OnError, Overflow
-from schemas.base import ErrorDetail, Name, Notice, Request, optional
-from schemas.tags import FoundTag
+from schemas.base import ErrorDetail, Name, Notice, Request, omitted_if, optional
+from schemas.tags import FoundTag, WrongTag
 from schemas.texts import Roles, SentConversation, Spans
 
 OverflowOverride = Annotated[Overflow | None, Field(description="Default: each probe's own.")]
@@ -90,6 +90,12 @@ class Prediction(Scores):
     explanations: dict[str, Explanation] | None = optional(
         "One for each category. `explanation` is of the leading one."
     )
+    missed_tags: list[WrongTag] | None = omitted_if(
+        None,
+        "In a job's rows with `include=input`: the row's `tags` that were not found with the same "
+        "edges and label.",
+    )
+    false_tags: list[WrongTag] | None = omitted_if(None, "Likewise, those that the row lacks.")
     error: ErrorDetail | None = optional("In place of all the scores.")
 
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from probeserve.types import Change
 from schemas.base import ErrorDetail, Name, Notice, Request, optional
+from schemas.datasets import Tag
 from schemas.evaluations import Comparison, Evaluation, RowSplit
 from schemas.scoring import OverflowOverride, Prediction, RolesOverride
 from schemas.texts import Conversation, TextSpan
@@ -38,6 +39,7 @@ class RowResult(BaseModel):
     span: TextSpan | None = None
     label: str | None = None
     labels: list[str] | dict[str, bool | None] | None = None
+    tags: list[Tag] | None = optional("The known ones, in a job with a tagging probe.")
     num_tokens: int | None = None
     truncated: bool | None = None
     num_unread_messages: int | None = None
@@ -51,7 +53,7 @@ class RowResult(BaseModel):
 
 class CheckedProbe(BaseModel):
     id: str
-    test: Evaluation | None = Field(description="Null if no row has a label that the probe knows.")
+    test: Evaluation | None = Field(description="Null if no row can judge the probe.")
     by_dataset: dict[str, Evaluation] = Field(default={}, description="The same, by data set.")
 
 

@@ -16,6 +16,18 @@ class FoundTag(BaseModel):
     field: str | None = omitted_if(None, "Which of the message's strings, if not plain `content`.")
 
 
+class WrongTag(BaseModel):
+    """A known tag that was not found, or a found one that is not known."""
+
+    start: int
+    end: int
+    label: str
+    text: str = Field(description="The passage.")
+    score: float | None = omitted_if(None, "Of a false tag.")
+    message: int | None = omitted_if(None)
+    field: str | None = omitted_if(None)
+
+
 class TagThreshold(BaseModel):
     value: float = Field(
         ge=0, le=1, description="A word is tagged if its chance of being in a tag is above this."

@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, NotFound, quote
-from probeserve.labels import Truth
+from probeserve.labels import Known, Truth
 from schemas.base import Notice
 from schemas.rows import Part, RowFacts, RowInput, TrainingFacts, truth_of
 from schemas.texts import Content, TextSpan
@@ -142,6 +142,15 @@ def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> 
     if len(labels) < len(positions):
         raise not_found(dataset_id)
     return labels
+
+
+def read_known(session: Session, dataset_id: str, positions: Sequence[int]) -> list[Known]:
+    query = select(RowRecord.label, RowRecord.labels, RowRecord.tags)
+    query = query.filter_by(dataset_id=dataset_id).where(RowRecord.position.in_(positions))
+    rows = session.execute(query.order_by(RowRecord.position)).all()
+    if len(rows) < len(positions):
+        raise not_found(dataset_id)
+    return [Known(truth_of(row.label, row.labels), row.tags) for row in rows]
 
 
 def read_whole(session: Session, dataset_id: str, positions: Sequence[int]) -> Sequence[RowRecord]:

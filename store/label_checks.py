@@ -1,5 +1,6 @@
 """What a stored data set's labels come to, and what may be wrong with them."""
 
+import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,13 @@ def may_have(session: Session, dataset_id: str, label: str) -> bool:
     """Whether a row has this label, or has categories, which are not searched."""
     is_possible = (RowRecord.label == label) | RowRecord.labels.is_not(None)
     rows = select(RowRecord.position).filter_by(dataset_id=dataset_id).where(is_possible)
+    return session.scalar(rows.limit(1)) is not None
+
+
+def may_have_tag(session: Session, dataset_id: str, label: str) -> bool:
+    """Whether the label stands, as a string, in the JSON of some row's tags."""
+    is_there = cast(RowRecord.tags, Text).contains(json.dumps(label), autoescape=True)
+    rows = select(RowRecord.position).filter_by(dataset_id=dataset_id).where(is_there)
     return session.scalar(rows.limit(1)) is not None
 
 

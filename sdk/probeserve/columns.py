@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_VERDICTS = ("label", "labels", "flagged", "review", "value")
+_VERDICTS = ("label", "labels", "flagged", "review", "value", "tags", "missed_tags", "false_tags")
 _PLACE = ("message", "field", "start", "end")
 
 

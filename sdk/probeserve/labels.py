@@ -2,11 +2,25 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from probeserve.types import Tag
 
 # One class; or the categories that apply; or a yes, a no or an unknown for each that is named.
 Truth = str | list[str] | dict[str, bool | None]
 
 UNKNOWN = -1  # an answer as a number, beside 0 and 1
+
+
+class Known(NamedTuple):
+    """All that a row says of itself. A head reads one of the two."""
+
+    truth: Truth | None = None
+    tags: list[Tag] | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return [*applying(self.truth or []), *(tag["label"] for tag in self.tags or ())]
 
 
 def applying(truth: Truth) -> list[str]:

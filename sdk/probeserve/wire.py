@@ -31,6 +31,7 @@ class Usage(TypedDict):
 class CalibrateOptions(TypedDict):
     target_fpr: NotRequired[float | None]
     review_fpr: NotRequired[float | None]
+    target_recall: NotRequired[float | None]
     threshold: NotRequired[float | None]
     review_threshold: NotRequired[float | None]
     positive_label: NotRequired[str | float | None]
@@ -298,6 +299,14 @@ class ReadResult(TypedDict):
     layers: list[int]
 
 
+class Tag(TypedDict):
+    start: int
+    end: int
+    label: str
+    message: NotRequired[int]
+    field: NotRequired[str]
+
+
 class TagThreshold(TypedDict):
     value: float
     target_recall: NotRequired[float | None]
@@ -440,14 +449,6 @@ class SuspectRow(TypedDict):
     doubt: float
 
 
-class Tag(TypedDict):
-    start: int
-    end: int
-    label: str
-    message: NotRequired[int]
-    field: NotRequired[str]
-
-
 class TagCounting(TypedDict):
     tag_offsets: Literal['code_points', 'utf16', 'utf8']
     tag_ends: Literal['exclusive', 'inclusive']
@@ -461,6 +462,16 @@ class Verdict(TypedDict):
     rank: int
     gain_from: Literal['none', 'nonlinearity', 'cooccurrence', 'both', 'inconclusive']
     message: str
+
+
+class WrongTag(TypedDict):
+    start: int
+    end: int
+    label: str
+    text: str
+    score: NotRequired[float | None]
+    message: NotRequired[int | None]
+    field: NotRequired[str | None]
 
 
 class Span(TypedDict):
@@ -549,6 +560,8 @@ class CalibrateResult(TypedDict):
     probe: str
     threshold: Threshold | None
     recall: Metric | None
+    tag_threshold: NotRequired[TagThreshold]
+    precision: NotRequired[Metric | None]
     thresholds: NotRequired[dict[str, Threshold]]
     recall_by_label: NotRequired[dict[str, Metric]]
     promotion: Promotion | None
@@ -825,6 +838,8 @@ class Prediction(TypedDict):
     messages: NotRequired[list[MessageScores]]
     explanation: NotRequired[Explanation]
     explanations: NotRequired[dict[str, Explanation]]
+    missed_tags: NotRequired[list[WrongTag]]
+    false_tags: NotRequired[list[WrongTag]]
     error: NotRequired[ErrorDetail]
 
 
@@ -960,6 +975,7 @@ class RowResult(TypedDict):
     span: NotRequired[TextSpan]
     label: NotRequired[str]
     labels: NotRequired[list[str] | dict[str, bool | None]]
+    tags: NotRequired[list[Tag]]
     num_tokens: NotRequired[int]
     truncated: NotRequired[bool]
     num_unread_messages: NotRequired[int]

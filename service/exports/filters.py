@@ -11,7 +11,7 @@ from fastapi import Query
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, quote
-from probeserve.labels import Truth, applying
+from probeserve.labels import Known, Truth
 from probeserve.probes.heads import Head, head_of
 from probeserve.types import Advice, Change
 from schemas.base import Name
@@ -19,7 +19,7 @@ from schemas.datasets import LabelSummary
 from schemas.evaluations import RowSplit
 from service.exports.kinds import Exports
 from store import datasets
-from store.label_checks import may_have
+from store.label_checks import may_have, may_have_tag
 
 Row = dict[str, Any]
 
@@ -29,7 +29,7 @@ class RowQuery:
     """Filters ask `probe`; without it, a training job's best probe or any of a scoring job's."""
 
     probe: Annotated[Name | None, Query(description="Only this probe's predictions.")] = None
-    wrong: Annotated[bool | None, Query(description="The prediction is not the label.")] = None
+    wrong: Annotated[bool | None, Query(description="Its label or a tag is wrong.")] = None
     flagged: bool | None = None
     split: RowSplit | None = None
     label: Name | None = None
@@ -49,9 +49,11 @@ class RowFilter:
         self._query, self._samples = query, samples
         self._heads = {key: head_of(prediction) for key, prediction in samples.items()}
         self._classes = sorted({label for head in self._heads.values() for label in head.labels})
+        self._reads_tags = any(head.is_per_token for head in self._heads.values())
 
-    def matches(self, row: Row, truth: Truth | None) -> bool:
-        query, labels = self._query, applying(truth or [])
+    def matches(self, row: Row, known: Known) -> bool:
+        query = self._query
+        labels = (known if self._reads_tags else Known(known.truth)).labels
         if query.split not in (None, row.get("split")) or query.label not in (None, *labels):
             return False
         if query.changed and query.changed not in self._changes(row):
@@ -59,7 +61,7 @@ class RowFilter:
         misses, predicted, flags = [], [], []
         for key, head in self._heads.items():
             if found := row.get("predictions", {}).get(key):
-                misses += head.misses(found, truth) if truth is not None else []
+                misses += head.mistakes(found, known)
                 predicted += head.predicted(found)
                 flags += [found["flagged"]] if "flagged" in found else []
         return (
@@ -107,18 +109,27 @@ class RowFilter:
     def _check_labels(self, session: Session, dataset_ids: Sequence[str]) -> None:
         label = self._query.label
         summaries = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
-        if not any(one.counts or one.multi_label for one in summaries.values()):
+        has_tags = self._reads_tags and datasets.has_any(session, dataset_ids, "tags")
+        if not (has_tags or any(one.counts or one.multi_label for one in summaries.values())):
+            lack = "no labels or tags" if self._reads_tags else "no labels"
             field = "wrong" if label is None else "label"
-            raise InvalidInput("no_labels", "the job's rows have no labels").at(field)
+            raise InvalidInput("no_labels", f"the job's rows have {lack}").at(field)
         listed = {name for one in summaries.values() for name in one.counts}
         # A summary lists only the commonest labels.
         cut = [d for d, one in summaries.items() if one.num_distinct > len(one.counts)]
         known = sorted(listed.union(self._classes))
         if label and label not in known and not any(may_have(session, d, label) for d in cut):
-            reason = f"the labels are {quote(known)}; received {quote(label)}"
-            raise InvalidInput("label_unknown", reason).at("label")
+            is_a_tag = has_tags and any(may_have_tag(session, d, label) for d in dataset_ids)
+            if not is_a_tag:
+                reason = f"the labels are {quote(known)}; received {quote(label)}"
+                raise InvalidInput("label_unknown", reason).at("label")
+        if self._query.wrong is None or has_tags:
+            return
+        if all(head.is_per_token for head in self._heads.values()):
+            reason = "the job's rows have no `tags`, and a label cannot judge a tagging probe"
+            raise InvalidInput("no_labels", reason).at("wrong")
         can_judge = cut or any(_can_judge(h, summaries.values()) for h in self._heads.values())
-        if self._query.wrong is not None and not can_judge:
+        if not can_judge:
             labels = f"the rows have the labels {quote(sorted(listed))}"
             fact = f"{labels} and the classes are {quote(self._classes)}"
             raise InvalidInput("label_unknown", f"{fact}, so none is right or wrong").at("wrong")

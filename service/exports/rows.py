@@ -8,10 +8,11 @@ from dataclasses import replace
 from itertools import chain, groupby
 
 from probeserve.errors import Conflict, NotFound, quote
-from probeserve.labels import Truth
+from probeserve.labels import Known
 from service.exports import sorting
 from service.exports.filters import Row, RowFilter, RowQuery
 from service.exports.kinds import EXPORTS
+from service.exports.wrong_tags import as_if_tagged, has_tagger, with_wrong_tags
 from store import datasets, jobs, probes, results
 from store.database import Database
 from store.tables import JobRecord
@@ -44,6 +45,8 @@ class ResultRows:
             records = [datasets.get(session, dataset) for dataset, _ in self._places]
         if any(record.labels.get("multi_label") for record in records):
             self.input_fields.append("labels")
+        if has_tagger(first):
+            self.input_fields.append("tags")
         if any(record.project for record in records):
             self.input_fields.append("project_row")
         self._names = {key: key for key in found}  # from the stored to the shown
@@ -60,7 +63,7 @@ class ResultRows:
                 sorting.check_sortable(job)
             if query.sort and found:
                 self._sorted_by = sorting.label_to_sort_by(session, job, found[self._asked[0]])
-        self.sample = self._named(first)
+        self.sample = self._named(as_if_tagged(first) if query.include else first)
 
     def read(self, after: int | None, most_skipped_chars: float = math.inf) -> Iterator[list[Row]]:
         """Unsorted, it gives up once the rows that the filters left out come to that size."""
@@ -78,10 +81,10 @@ class ResultRows:
                 self.stopped_at = last_index
                 return
             rows = list(map(_parse, lines))
-            labels = self._labels(rows) if self._query.needs_labels else [None] * len(rows)
+            known = self._known(rows) if self._query.needs_labels else [Known()] * len(rows)
             kept, last_index = [], rows[-1]["index"]
-            for line, row, label in zip(lines, rows, labels, strict=True):
-                if self._filter.matches(row, label):
+            for line, row, own in zip(lines, rows, known, strict=True):
+                if self._filter.matches(row, own):
                     kept.append(row)
                 else:
                     num_skipped_chars += len(line)
@@ -140,10 +143,10 @@ class ResultRows:
             (dataset, span), own = self._places[at], list(alike)
             yield dataset, own, [row["index"] - span.start for row in own]
 
-    def _labels(self, rows: list[Row]) -> list[Truth | None]:
+    def _known(self, rows: list[Row]) -> list[Known]:
         with self._database() as session:
             parts = self._by_dataset(rows)
-            return [x for d, _, own in parts for x in datasets.read_labels(session, d, own)]
+            return [x for d, _, own in parts for x in datasets.read_known(session, d, own)]
 
     def _with_inputs(self, rows: list[Row]) -> Iterator[Row]:
         for dataset, own, positions in self._by_dataset(rows):
@@ -152,7 +155,7 @@ class ResultRows:
             for row, record in zip(own, records, strict=True):
                 stored = {field: getattr(record, field) for field in self.input_fields}
                 present = {field: value for field, value in stored.items() if value is not None}
-                yield row | {"dataset": dataset} | present
+                yield with_wrong_tags(row | {"dataset": dataset} | present)
 
 
 def _parse(line: str) -> Row:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeVar
 
-from probeserve.labels import Truth
+from probeserve.labels import Known, Truth
 from probeserve.types import Explanation, HeadName, Peak, Prediction, Scores, Threshold
 
 if TYPE_CHECKING:
@@ -130,6 +130,10 @@ class Head(ABC):
     def is_flagged(self, scores: Scores, label: str) -> bool:
         flagged = scores.get("flagged")
         return label in self.predicted(scores) if flagged is None else flagged
+
+    def mistakes(self, scores: Scores, known: Known) -> list[bool]:
+        """One for each question that the row answers: whether the probe got it wrong."""
+        return [] if known.truth is None else self.misses(scores, known.truth)
 
     def misses(self, scores: Scores, truth: Truth) -> list[bool]:
         """What the probe does not know, or the row leaves unknown, is neither right nor wrong."""

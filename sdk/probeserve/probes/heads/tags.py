@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from probeserve.errors import InvalidInput
-from probeserve.labels import Truth
+from probeserve.labels import Known, Truth
 from probeserve.probes.heads.base import Head
+from probeserve.tags.tallies import unmatched
 from probeserve.types import Scores
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ class Tags(Head):
 
     def is_flagged(self, scores: Scores, label: str) -> bool:
         return label in scores["labels"]
+
+    def mistakes(self, scores: Scores, known: Known) -> list[bool]:
+        if known.tags is None:
+            return []
+        found = scores["tags"]
+        return [bool(unmatched(known.tags, found) or unmatched(found, known.tags))]
 
     def target(self, truth: Truth) -> None:
         """A whole text's label says nothing of its passages."""
