@@ -1,8 +1,10 @@
 // All that the page knows about each kind of target. A new kind is one more entry.
 import { button, checkboxes, maybe, select, tag } from "./parts/elements.js";
 import { html } from "./vendor/lit-html.js";
+import { count } from "./words.js";
 
 const MOST_CLASSES = 4;
+const TAGGING_METHODS = /^token_/;
 const ANSWERS = [
   [true, "yes"],
   [false, "no"],
@@ -19,6 +21,8 @@ const classification = {
   hasClasses: true, // which it can get wrong, and flag
   flagsOneClass: true,
   takesSeveral: false, // labels for one text
+  marksPassages: false, // in place of one answer for a whole text
+  takesMethod: (method) => !TAGGING_METHODS.test(method),
   subjectOf: (explanation) => `“${explanation.label}”`,
   labelOf: (row) => row.label,
   labelControl: (classes, label, change) => select("Label", classes, label, change),
@@ -57,9 +61,9 @@ export const HEADS = {
     ...classification,
     name: "several categories",
     owns: {
-      result: ({ probes }) => probes.some((probe) => (probe.test ?? probe.validation)?.by_label),
-      prediction: (scores) => "labels" in scores,
-      labelSummary: (summary) => summary.multi_label,
+      result: ({ probes }) => probes.some((probe) => !probe.tag_threshold && (probe.test ?? probe.validation)?.by_label),
+      prediction: (scores) => "labels" in scores && !("tags" in scores),
+      labelSummary: (summary) => summary.multi_label && !summary.tagging,
     },
     metrics: ["auroc", "macro_f1"],
     flagsOneClass: false,
@@ -78,6 +82,28 @@ export const HEADS = {
       return [this.labelControl(categories, labels ?? [], change), none];
     },
     outcome: (prediction) => labelsWithChances(prediction.labels, prediction),
+  },
+  // It has no control for a label, since a whole text's label says nothing of its passages.
+  tagging: {
+    name: "tags on passages",
+    owns: {
+      result: ({ probes }) => probes.some((probe) => probe.tag_threshold),
+      prediction: (scores) => "tags" in scores,
+      labelSummary: (summary) => summary.tagging,
+      evaluation: ({ metrics }) => "char_f1_by_text" in metrics,
+    },
+    metrics: ["char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1"],
+    metricsWithoutThreshold: [],
+    chosenBy: "char_f1_by_text",
+    hasClasses: false,
+    flagsOneClass: false,
+    takesSeveral: false,
+    marksPassages: true,
+    takesMethod: (method) => TAGGING_METHODS.test(method),
+    outcome({ tags }) {
+      const counts = [...Map.groupBy(tags, ({ label }) => label)].map(([label, own]) => `${label} (${own.length})`);
+      return tags.length ? html`<strong>${count(tags.length, "tag")}</strong>: ${counts.join(", ")}` : html`<strong>No tags</strong>`;
+    },
   },
 };
 

@@ -13,6 +13,11 @@ export const METRICS = {
   r2: ["R²", "The share of the labels' spread that is explained: 0 is guessing the mean, and 1 is perfect."],
   rmse: ["RMSE", "The typical error, in the labels' units. Lower is better."],
   spearman: ["Spearman", "How well the predictions put the texts in order: 1 is perfect."],
+  char_f1: ["Character F1", "Missed and falsely tagged characters in one figure: 1 is perfect."],
+  char_f1_by_text: ["F1 by text", "Each text's character F1, averaged. Finding nothing where there is nothing scores 1."],
+  char_precision: ["Character precision", "Of the characters that are tagged, the share that should be."],
+  char_recall: ["Character recall", "Of the characters that should be tagged, the share that are."],
+  exact_f1: ["Exact F1", "A tag counts only if its start, its end and its label are all right: 1 is perfect."],
 };
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
 export const JOB_KINDS = {

@@ -13,6 +13,8 @@ import { html } from "../vendor/lit-html.js";
 const MOST_EXAMPLE_BOXES = 40;
 const TASKS = CHOICES.task.filter(([task]) => HEADS[task].hasClasses);
 
+const suits = ({ task }) => !HEADS[task].marksPassages;
+
 export function newForm() {
   const examples = Object.create(null); // by label, which may be any word
   return { chosen: newFile({ needsLabels: false }), offer: {}, card: {}, task: TASKS[0][0], examples };
@@ -20,7 +22,7 @@ export function newForm() {
 
 export function openForm(form) {
   form.loading ??= load(form.offer, async () => {
-    const [probes, models] = await Promise.all([probeChoices(), call(["models"])]);
+    const [probes, models] = await Promise.all([probeChoices({ suits }), call(["models"])]);
     return { probes, models: models.data.map(({ name }) => name) };
   });
 }
@@ -51,10 +53,16 @@ async function start(form) {
   return startProject(request, await asData(chosen, (id) => ({ datasets: [id] })));
 }
 
+async function fetchCard(probe, signal) {
+  const found = await call(["probes", probe], { signal });
+  if (!suits(found)) throw new Error("This probe tags passages, and a project labels whole texts. Choose another.");
+  return found;
+}
+
 // The probe fills in the question, unless the user has begun to.
 async function chooseProbe(form, probe) {
   update(form, { probe });
-  await load(form.card, async (signal) => probe && call(["probes", probe], { signal }));
+  await load(form.card, async (signal) => probe && fetchCard(probe, signal));
   const { task, labels, positive_label: positive } = form.card.value ?? {};
   if (labels?.length && !labelsOf(form).length) update(form, { task, positive, labels: labels.join("\n") });
 }

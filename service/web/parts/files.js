@@ -6,14 +6,19 @@ import { count } from "../words.js";
 import { checkbox, checkboxes, field, hint, maybe, select, table } from "./elements.js";
 import { problem, retry, warnings } from "./notices.js";
 import { CHOICES, CONTROLS } from "./options.js";
+import { taggedContent } from "./tags.js";
 
-const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext"];
+const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext", "conll"];
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
 const SEPARATORS = [...",;|/#+&"];
 const NO_LABELS = Symbol();
 const MOST_LABELS = 8;
+const MOST_ROWS = 5;
 
 export const newFile = ({ needsLabels }) => ({ needsLabels, file: null, options: {}, preview: {} });
+
+// Of a summary of labels: the counts of whole rows' labels, and not of tags.
+export const rowLabelCounts = ({ tagging, counts, label_counts: own = {} }) => (tagging ? own : counts);
 
 async function send({ file, options }, more, signal) {
   // A browser refuses to read a file that was saved after it was chosen.
@@ -57,7 +62,7 @@ function read(chosen, changes = {}) {
 
 // Another sheet, format or first row has other columns.
 function readAnew(chosen, changes) {
-  const columns = { text_column: null, response_column: null, label_column: null, label_columns: [] };
+  const columns = { text_column: null, response_column: null, label_column: null, label_columns: [], tags_column: null };
   read(chosen, { ...columns, ...changes });
 }
 
@@ -76,10 +81,11 @@ export function fileChooser(name, form) {
   return html`
     <p class="row start">
       <label class="file">${name}<input type="file" @change=${take} /></label>
-      <span role="status">${chosen.file ? summary(chosen.file, preview, busy) : "CSV, TSV, JSON, JSONL, XLSX, Parquet or text."}</span>
+      <span role="status">${chosen.file ? summary(chosen.file, preview, busy) : "CSV, TSV, JSON, JSONL, XLSX, Parquet, CoNLL or text."}</span>
     </p>
     ${problem(error ?? preview?.error)} ${retry(chosen.preview)} ${warnings(preview?.warnings)}
     ${maybe(preview?.columns.length, () => [firstRows(preview), columnChoices(chosen, preview)])}
+    ${maybe(preview?.rows.some((row) => row.tags), () => firstTags(preview))}
     ${maybe(chosen.file, () => otherChoices(chosen))}
   `;
 }
@@ -89,16 +95,38 @@ function summary(file, preview, busy) {
   if (!preview || preview.error) return html`<strong>${file.name}</strong>`;
   const { format, encoding, sheet } = preview.read;
   const how = [format.toUpperCase(), encoding, sheet && `sheet ${sheet}`].filter(Boolean).join(", ");
-  const labels = Object.entries(preview.labels.counts).map(([label, rows]) => `${label} (${rows})`);
-  const listed = labels.slice(0, MOST_LABELS).join(", ") + (labels.length > MOST_LABELS ? ", …" : "");
+  const { tagging, counts } = preview.labels;
+  const labels = listed(rowLabelCounts(preview.labels));
+  const found = tagging ? `Tags: ${listed(counts) || "none"}${labels && `. Labels: ${labels}`}` : `Labels: ${labels || "none"}`;
   const chats = preview.rows.some((row) => row.messages) ? " They hold conversations." : "";
-  return html`<strong>${file.name}</strong>: ${count(preview.num_rows, "row")}, read as ${how}.${chats} Labels: ${listed || "none"}`;
+  return html`<strong>${file.name}</strong>: ${count(preview.num_rows, "row")}, read as ${how}.${chats} ${found}`;
+}
+
+function listed(counts) {
+  const labels = Object.entries(counts).map(([label, number]) => `${label} (${number})`);
+  return labels.slice(0, MOST_LABELS).join(", ") + (labels.length > MOST_LABELS ? ", …" : "");
+}
+
+// Offsets that were counted in another way show here as marks that miss their words.
+function firstTags({ rows, labels, read: { offsets } }) {
+  const tagged = rows.filter(({ tags }) => tags?.length).slice(0, MOST_ROWS);
+  const item = (row, at) => html`<li>
+    <div class="whole-text" tabindex="0" role="group" aria-label="Tagged row ${at + 1}">
+      ${taggedContent(row, row.tags, Object.keys(labels.counts))}
+    </div>
+  </li>`;
+  const counting = ({ tag_offsets: unit, num_checked: checked }) =>
+    hint(`Offsets were read as ${new Map(CHOICES.tag_offsets).get(unit)}. ${count(checked, "tag")} matched a text that the file quotes.`);
+  return html`<h3 id="first-tags">First tags</h3>
+    ${hint(tagged.length ? "Check that each mark covers the right words." : "The first rows have none.")}
+    <ul class="texts" aria-labelledby="first-tags">${tagged.map(item)}</ul>
+    ${maybe(offsets, counting)}`;
 }
 
 function firstRows({ columns, cells, read: { columns: byRole } }) {
   const roleOf = (column) => Object.keys(byRole).find((role) => [byRole[role]].flat().includes(column));
   const head = columns.map((column) => html`${column}<span class="role">${roleOf(column) ?? "not read"}</span>`);
-  const rows = cells.slice(0, 5).map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  const rows = cells.slice(0, MOST_ROWS).map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
   return table("First rows", head, rows, "cells");
 }
 
@@ -127,7 +155,7 @@ function columnChoices(chosen, preview) {
   const labelChoices = [[null, "not chosen"], ...columns, [NO_LABELS, "no labels"]];
   return html`<div class="fields">
     ${column("text", "not chosen")} ${select(CONTROLS.label_column, labelChoices, label, chooseLabel)}
-    ${column("response", "none")}
+    ${column("tags", "none")} ${column("response", "none")}
   </div>`;
 }
 
@@ -137,11 +165,14 @@ function otherChoices(chosen) {
     const choose = (value) => reread(chosen, { [name]: value });
     return select(CONTROLS[name], [[null, unset], ...choices], options[name] ?? null, choose);
   };
-  // Enter would submit the form before the sheet's rows were seen.
-  const takeSheet = (event) => {
-    if (event.type === "keydown" && event.key !== "Enter") return;
-    event.preventDefault();
-    readAnew(chosen);
+  const typed = (name, reread, placeholder) => {
+    // Enter would submit the form before the rows were seen.
+    const take = (event) => {
+      if (event.type === "keydown" && event.key !== "Enter") return;
+      event.preventDefault();
+      reread(chosen);
+    };
+    return html`<div @change=${take} @keydown=${take}>${field(CONTROLS[name], options, name, { placeholder })}</div>`;
   };
   const chooseCategories = (names) => {
     const references = names.map((name) => referenceTo(name, preview.value));
@@ -159,7 +190,11 @@ function otherChoices(chosen) {
       <div class="fields">
         ${option("format", FORMATS)} ${option("encoding", ENCODINGS)} ${option("header", CHOICES.header)}
         ${option("label_separator", SEPARATORS, { unset: "one label to a cell", reread: read })}
-        ${maybe(isWorkbook, () => html`<div @change=${takeSheet} @keydown=${takeSheet}>${field(CONTROLS.sheet, options, "sheet")}</div>`)}
+        ${maybe(isWorkbook, () => typed("sheet", readAnew))}
+      </div>
+      <div class="fields">
+        ${["tag_offsets", "tag_ends", "tag_text"].map((name) => option(name, CHOICES[name], { reread: read }))}
+        ${typed("tag_names", read, "such as O,B-PER,I-PER")}
       </div>
       ${maybe(preview.value, (value) => [
         checkboxes(CONTROLS.label_columns, allColumns(value), allColumns(value).filter(isCategory), chooseCategories),

@@ -10,6 +10,11 @@ export const CONTROLS = {
   label_column: "Label column",
   label_columns: "Category columns",
   label_separator: "Between categories",
+  tags_column: "Tags column",
+  tag_offsets: "Offsets count",
+  tag_ends: "A tag's end is",
+  tag_text: "Offsets are in",
+  tag_names: "Names of numbered tags",
   sheet: "Sheet",
   encoding: "Encoding",
   format: "Format",
@@ -24,6 +29,8 @@ export const CONTROLS = {
   roles: "Turns to score",
   positive_label: "Class to flag",
   target_fpr: "False flags, in %",
+  target_recall: "Recall to reach, in %",
+  threshold: "Threshold",
   alias: "Name",
   on_error: "If a live rule fails",
   timeout_seconds: "Time limit, in seconds",
@@ -36,6 +43,9 @@ export const CONTROLS = {
 // The values that a control offers, each with its words.
 export const CHOICES = {
   header: Object.entries({ true: "names the columns", false: "is data" }),
+  tag_offsets: Object.entries({ code_points: "code points", utf16: "UTF-16 units", utf8: "UTF-8 bytes" }),
+  tag_ends: Object.entries({ exclusive: "after its last character", inclusive: "its last character" }),
+  tag_text: Object.entries({ exact: "the text as it is", cleaned: "the text with CRLF as one, and no BOM" }),
   purpose: Object.entries({ classify: "Classify whole texts", monitor: "Monitor: find one bad turn" }),
   task: Object.entries(HEADS).map(([task, { name }]) => [task, name]),
   overflow: Object.entries({ truncate: "read the start", keep_end: "read the end", window: "read them whole" }),
@@ -58,10 +68,16 @@ export function readLayers(typed = "") {
   });
 }
 
-export function readRate(typed = "") {
+export function readRate(typed = "", option = "target_fpr") {
   const rate = Number(typed.replace("%", "").replace(",", ".")) / 100;
-  if (!(rate > 0 && rate < 1)) throw new Error("“False flags, in %” takes a number between 0 and 100.");
+  if (!(rate > 0 && rate < 1)) throw new Error(`“${CONTROLS[option]}” takes a number between 0 and 100.`);
   return rate;
+}
+
+export function readChance(typed = "") {
+  const chance = Number(typed.replace(",", "."));
+  if (!(chance > 0 && chance < 1)) throw new Error("“Threshold” takes a number between 0 and 1.");
+  return chance;
 }
 
 export function readName(typed = "") {

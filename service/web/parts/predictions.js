@@ -1,17 +1,19 @@
 // Scoring a text or a conversation, and showing what set its score.
 import { call } from "../client.js";
-import { headOf } from "../heads.js";
+import { HEADS, headOf } from "../heads.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { count, signed } from "../words.js";
 import { hint, line, maybe, table, tint } from "./elements.js";
 import { inPageWords, warnings } from "./notices.js";
+import { tagsAndMask } from "./tagging.js";
 
 const STRONGEST = 6;
 
 export async function explain(probe, { text, messages, span, overflow, roles }, signal) {
-  const { id, capabilities } = await call(["probes", probe], { signal });
-  const input = messages ? { conversations: [messages], per_message: true } : { texts: [text] };
-  const body = { probes: [id], ...input, spans: span && [span], overflow, roles, explain: capabilities.explain };
+  const { id, task, capabilities } = await call(["probes", probe], { signal });
+  const input = messages ? { conversations: [messages] } : { texts: [text] };
+  const details = HEADS[task].marksPassages ? { mask: true } : { explain: capabilities.explain, per_message: !!messages };
+  const body = { probes: [id], ...input, spans: span && [span], overflow, roles, ...details };
   const [result] = (await call(["score"], { body, signal })).results;
   return { text, messages, result, prediction: result.predictions[id] };
 }
@@ -30,7 +32,17 @@ export function wordsOf({ role, content, ...more }) {
   };
 }
 
-export function explained({ text, messages, result, prediction }) {
+export function explained({ result, prediction, ...input }) {
+  const evidence = headOf("prediction", prediction).marksPassages ? tagsAndMask : whatSetTheScore;
+  return html`<div class="prediction">
+    <p role="status">${outcome(prediction)}</p>
+    ${evidence(input, prediction)}
+    ${maybe(result.truncated, () => hint(`Only ${count(result.num_tokens, "token")} of it were read.`))}
+    ${warnings(result.warnings)}
+  </div>`;
+}
+
+function whatSetTheScore({ text, messages }, prediction) {
   const { explanation, peak } = prediction;
   const largest = (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 0);
   const passage = (words, message) => {
@@ -48,14 +60,11 @@ export function explained({ text, messages, result, prediction }) {
       ${passage(plain, at)} ${maybe(other, () => html`<code>${other}</code>`)}
     </li>`;
   };
-  return html`<div class="prediction">
-    <p role="status">${outcome(prediction)}</p>
+  return html`
     ${messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : passage(text)}
     ${explanation ? contributions(prediction, (span) => (messages ? wordsOf(messages[span.message]).plain : text)) : nothing}
     ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method cannot say what each token added to the score."))}
-    ${maybe(result.truncated, () => hint(`Only ${count(result.num_tokens, "token")} of it were read.`))}
-    ${warnings(result.warnings)}
-  </div>`;
+  `;
 }
 
 // A span without a contribution is a peak.

@@ -23,12 +23,13 @@ export async function identifyById(id) {
   return card ? identify(card, await fileNames(trainedOn(card))) : "a probe that is gone";
 }
 
-// For `select`: every name, and then the latest probes.
-export async function probeChoices() {
+// For `select`: every name, and then the latest probes. Those of the latest that do not suit are left out, with their names.
+export async function probeChoices({ suits = () => true } = {}) {
   const [names, latest] = await Promise.all([listAll(["aliases"]), call(["probes"], { query: { limit: 30 } })]);
   const nameOf = await fileNames(latest.data.flatMap(trainedOn));
-  const unnamed = latest.data.map((card) => [card.id, identify(card, nameOf)]);
-  return [...names.map(({ name }) => [name, name]), ...unnamed];
+  const unnamed = latest.data.filter(suits).map((card) => [card.id, identify(card, nameOf)]);
+  const unsuited = latest.data.filter((card) => !suits(card)).map(({ id }) => id);
+  return [...names.filter(({ probe }) => !unsuited.includes(probe)).map(({ name }) => [name, name]), ...unnamed];
 }
 
 export const datasetsOf = ({ request }) => request.datasets ?? [request.dataset];

@@ -22,7 +22,7 @@ export function stringsOf(value, path = "") {
   return fields.flatMap(([key, item]) => stringsOf(item, path ? `${path}.${key}` : key));
 }
 
-const placeOf = ({ message = 0, field = "content" }) => `${message} ${field}`;
+export const placeOf = ({ message = 0, field = "content" }) => `${message} ${field}`;
 
 const nameOf = ({ label, fault }) => html`<bdi class="name">${fault ? `${fault} ${label}` : label}</bdi>`;
 

@@ -21,3 +21,15 @@ export function thresholdFacts(threshold, test) {
     ["Flagged or for review", reviewRates && rate(threshold.review_expected_fpr, reviewRates)],
   ];
 }
+
+// The same, of a probe that tags.
+export function tagThresholdFacts({ value, target_recall: aim, num_tags: tags }, test) {
+  const goal = aim ? `aiming at ${percent(aim)} recall` : "for the best F1";
+  const tested = (name) => test?.metrics[name] && rate(test.metrics[name].value, test.metrics[name].interval);
+  return [
+    ["Tagged above", precise(value)],
+    ["Set on", tags && `${count(tags, "known tag")}, ${goal}`],
+    ["Recall on test rows", tested("char_recall")],
+    ["Precision on test rows", tested("char_precision")],
+  ];
+}

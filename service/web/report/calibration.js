@@ -1,11 +1,11 @@
-// A finished calibration job. Its rows are not shown, since they hold the old probe's flags.
+// A finished calibration job. Its rows are not shown, since they may hold the old probe's flags.
 import { recallOf, thresholdsOf } from "../heads.js";
 import { act } from "../model.js";
 import { button, card, facts, hint, link, maybe, withInterval } from "../parts/elements.js";
 import { promotionNote } from "../parts/names.js";
 import { problem, warnings } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
-import { thresholdFacts } from "../parts/thresholds.js";
+import { tagThresholdFacts, thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
 
 export function open() {}
@@ -16,6 +16,12 @@ function threshold(result, one) {
     ${facts([...thresholdFacts(one), ["Recall", recall && withInterval({ recall }, "recall")]])}`;
 }
 
+function tagThreshold({ tag_threshold: own, recall, precision, recall_by_label: byLabel = {} }) {
+  const shown = (metric) => metric && withInterval({ metric }, "metric");
+  const ofLabels = Object.entries(byLabel).map(([label, metric]) => [`Recall of “${label}”`, shown(metric)]);
+  return facts([...tagThresholdFacts(own), ["Character recall", shown(recall)], ["Character precision", shown(precision)], ...ofLabels]);
+}
+
 export function draw({ job: { request, result, warnings: notices }, rerun }) {
   const score = () => act(rerun, () => startJob("score", { probes: [result.probe], datasets: [request.dataset] }));
   return card(
@@ -23,10 +29,11 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
     html`<p>This made ${link("a new probe", ["probes", result.probe])} with the same weights.</p>`,
     promotionNote({ request, result }),
     thresholdsOf(result).map((one) => threshold(result, one)),
+    maybe(result.tag_threshold, () => tagThreshold(result)),
     warnings(notices),
     maybe(request.dataset, () => [
       hint("Each range is a 95% interval, for traffic like this file's."),
-      button("See what it flags in this file", score),
+      button(`See what it ${result.tag_threshold ? "tags" : "flags"} in this file`, score),
       problem(rerun.error),
     ]),
   );

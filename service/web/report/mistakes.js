@@ -52,16 +52,18 @@ export function listLinks({ id, result }, probe) {
       : open("flagged", `Falsely flagged “${label}” texts`, label);
   const byClass = () => open("wrong", "Texts that it got wrong");
   const suspects = result.suspect_rows.length;
-  const wereChecked = result.recommendation.finding !== "nothing"; // such a probe cannot doubt a label
+  const wereChecked = !head.marksPassages && result.recommendation.finding !== "nothing"; // the others cannot doubt a label
   const noDoubts = maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`);
   return html`<p class="row start">
-    ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses, byClass)} ${open("all", "All held-out texts")}
+    ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses || head.marksPassages, byClass)} ${open("all", "All held-out texts")}
     ${suspects ? open("doubtful", count(suspects, "doubtful label")) : noDoubts}
   </p>`;
 }
 
 export function textList(view) {
   const list = LISTS.get(model.query.show);
-  const drawList = () => rowList(view, list.heading(model.query), (row) => labelControl(view.job, row));
+  const { marksPassages } = headOf("result", view.job.result);
+  const correction = (row) => maybe(!marksPassages, () => labelControl(view.job, row));
+  const drawList = () => rowList(view, list.heading(model.query), correction);
   return [maybe(list, drawList), rerun(view)];
 }

@@ -1,4 +1,5 @@
 // A finished training job: the recommendation first, and then the evidence.
+import { headOf } from "../heads.js";
 import { address, model } from "../model.js";
 import { card, hint, link, maybe } from "../parts/elements.js";
 import { promotionNote } from "../parts/names.js";
@@ -10,6 +11,7 @@ import { byDataset } from "./datasets.js";
 import { listLinks, openRows, textList } from "./mistakes.js";
 import { plots } from "./plots.js";
 import { poolFigures } from "./pool.js";
+import { tagFigures, tagVerdicts } from "./tags.js";
 
 const GAINS = {
   none: "neither quadratic nor covariance beats mean",
@@ -54,15 +56,16 @@ function verdicts(list) {
 export function draw(view) {
   const { job } = view;
   const probe = chosenProbe(job, model.query);
+  const [drawVerdicts, figures] = headOf("result", job.result).marksPassages ? [tagVerdicts, tagFigures] : [verdicts, plots];
   return html`
     ${recommendation(job)} ${comparison(job, probe)} ${maybe(job.request.datasets, () => byDataset(job))}
-    ${maybe(job.result.verdicts.length, () => verdicts(job.result.verdicts))}
+    ${maybe(job.result.verdicts.length, () => drawVerdicts(job.result.verdicts))}
     <div class="row chosen">
       <h2>A closer look at ${nameIn(job, probe)}</h2>
       ${link("Name, export or call this probe", ["probes", probe.id])}
     </div>
     ${maybe(view.project && probe.validation, () => poolFigures(job, probe))}
-    ${plots(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
+    ${figures(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
     ${card("Try a text", tryText(probe.id, view.trial))}
   `;
 }

@@ -1,9 +1,11 @@
-// A page of a job's rows, each of which opens its explanation.
+// A page of a job's rows, each of which shows its tags or opens its explanation.
 import { call } from "../client.js";
+import { headOf } from "../heads.js";
 import { address, load, model } from "../model.js";
 import { hint, maybe, pager, tag } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
 import { explain, explained, outcome, wordsOf } from "../parts/predictions.js";
+import { taggedRow } from "../parts/tagging.js";
 import { html } from "../vendor/lit-html.js";
 
 const PAGE_ROWS = 20;
@@ -25,6 +27,7 @@ export async function fetchRows(view, { limit = PAGE_ROWS, after, ...filters }, 
 
 const here = (changes) => address(model.path, { ...model.query, ...changes });
 const hasInput = (row) => "text" in row || "messages" in row;
+const marksPassages = (prediction) => headOf("prediction", prediction).marksPassages;
 
 // `draw` gets each probe's prediction and place. Several are drawn under their names.
 function byProbe(row, draw) {
@@ -76,11 +79,15 @@ export function rowList(view, heading, labelOf) {
       hint("The list's score is from a fit that left this row out. The one below is the finished probe's.");
     const link = () =>
       html`<a class="text" href=${here({ row: isOpen ? null : row.index })} aria-expanded=${isOpen}>${excerpt(row)}</a>`;
-    const explanations = (found) => byProbe(row, (_, at) => explained(found[at]));
+    const explanations = (scored) => byProbe(row, (_, at) => explained(scored[at]));
+    // Tags are shown in the whole text, which leaves nothing to open.
+    const withTags = (prediction) => hasInput(row) && marksPassages(prediction);
+    const hasOnlyTags = row.predictions && Object.values(row.predictions).every(withTags);
+    const found = (prediction) => [outcome(prediction), maybe(withTags(prediction), () => taggedRow(row, prediction))];
     return html`<li>
-      ${hasInput(row) ? link() : `Row ${row.index + 1}`}
+      ${hasInput(row) ? maybe(!hasOnlyTags, link) : `Row ${row.index + 1}`}
       <div class="row">
-        <div>${row.predictions ? byProbe(row, outcome) : outcome(row)}</div>
+        <div class="outcomes">${row.predictions ? byProbe(row, found) : outcome(row)}</div>
         ${maybe(row.truncated, () => tag("cut short"))} ${maybe(UNCOUNTED[row.split], tag)} ${labelOf(row)}
       </div>
       ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explanations)])}

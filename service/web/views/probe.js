@@ -9,7 +9,8 @@ import { asData, fileChooser, newFile } from "../parts/files.js";
 import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
 import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
-import { thresholdFacts } from "../parts/thresholds.js";
+import { newThreshold, thresholdForm } from "../parts/tag_threshold.js";
+import { tagThresholdFacts, thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
 import { describe, optionsOf, when } from "../words.js";
 import { headline } from "./probes.js";
@@ -18,7 +19,7 @@ export const title = ({ found }) => (found.value ? `Probe: ${describe(found.valu
 
 export function start(reference) {
   const calibration = { chosen: newFile({ needsLabels: false }), rate: "1" };
-  return { reference, found: {}, naming: {}, rollback: {}, saving: {}, calibration };
+  return { reference, found: {}, naming: {}, rollback: {}, saving: {}, calibration, threshold: newThreshold() };
 }
 
 export function open(view) {
@@ -49,6 +50,7 @@ function about({ saving, reference }, { probe, file, guards }) {
       ["Guards that use it", guards.length && guards.map(({ name }, at) => [at ? ", " : "", link(name, ["guards", name])])],
     ]),
     thresholdsOf(probe).map(flags),
+    maybe(probe.tag_threshold, (threshold) => html`<h3>Threshold</h3>${facts(tagThresholdFacts(threshold, probe.test))}`),
     html`<p class="row start">
       <a class="button primary" href=${address(["score"], { probe: reference })}>Score with it</a> ${button("Export", save)}
     </p>`,
@@ -81,11 +83,12 @@ function calling({ reference }, { probe, aliases }) {
   const name = reference === probe.id ? (aliases[0]?.name ?? probe.id) : reference;
   const url = new URL(".", location.href).href.slice(0, -1);
   const header = hasKey() ? `  -H "Authorization: Bearer $PROBESERVE_API_KEY" \\\n` : "";
-  const curl = `curl ${url}/v1/score \\\n${header}  --json '{"probes": ["${name}"], "texts": ["Your text."]}'`;
+  const [inJson, inPython] = HEADS[probe.task].marksPassages ? [', "mask": true', ", mask=True"] : ["", ""];
+  const curl = `curl ${url}/v1/score \\\n${header}  --json '{"probes": ["${name}"], "texts": ["Your text."]${inJson}}'`;
   const python = [
     "from probeserve import Client\n",
     `client = Client("${url}")${hasKey() ? "  # it reads PROBESERVE_API_KEY" : ""}`,
-    `print(client.score(["${name}"], ["Your text."]))`,
+    `print(client.score(["${name}"], ["Your text."]${inPython}))`,
   ];
   const sample = (title, code) => html`<h3>${title}</h3><pre><code>${code}</code></pre>`;
   return card("Call it", sample("With curl", curl), sample("With the SDK", python.join("\n")));
@@ -120,6 +123,7 @@ export function draw(view) {
   const cards = (found) => html`
     <div class="beside">${about(view, found)} ${names(view, found)}</div>
     ${calling(view, found)} ${maybe(HEADS[found.probe.task].hasClasses, () => calibrating(view, found))}
+    ${maybe(HEADS[found.probe.task].marksPassages, () => thresholdForm(view.threshold, found.probe))}
   `;
   return loaded(view.found, cards);
 }
