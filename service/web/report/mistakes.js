@@ -57,7 +57,8 @@ export function listLinks({ id, result }, probe) {
   return html`<p class="row start">
     ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses || head.marksPassages, byClass)} ${open("all", "All held-out texts")}
     ${suspects ? open("doubtful", count(suspects, "doubtful label")) : noDoubts}
-  </p>`;
+  </p>
+  ${maybe(head.marksPassages, () => hint("A tag with a wrong edge or a wrong label is both missed and false."))}`;
 }
 
 export function textList(view) {

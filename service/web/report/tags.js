@@ -23,7 +23,7 @@ function byLabel(job, probe, evaluation) {
     labelTable(evaluation, mistakes),
     hint(
       `On ${count(evaluation.num_rows, probe.test ? "test row" : "validation row")}, with 95% intervals. `,
-      "For all labels together, a character is right whichever label it has. Choose a label to see its mistakes.",
+      "For all labels together, a character is right whichever label it has. Choose a label to see the wrong texts that have it.",
     ),
   );
 }
