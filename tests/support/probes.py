@@ -1,5 +1,8 @@
-"""Forms as probes of two classes, with no job and no model."""
+"""Forms as probes of two classes or two labels, with no job and no model."""
 
+import torch
+
+from probeserve.probes.forms.tokens import TokenNetworkForm
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
 from probeserve.probes.weights import Weights
@@ -20,6 +23,29 @@ CARD = {
 
 def as_probe(form, damping=None, **card):
     return Probe(CARD | card, Weights(form, damping).to_bytes(), "cpu")
+
+
+def random_network(width, lookahead=2, seed=0):
+    """Of three members and two labels. It tags about half of all words."""
+
+    def draw(*shape):
+        return torch.randn(shape, generator=generator)
+
+    generator, bias = torch.Generator().manual_seed(seed), torch.tensor([1.0, 0, 0, 0])
+    common = (
+        draw(width) / 9,
+        bias,
+        1 + draw(width).abs(),
+        draw(3, 6, width) / width**0.5,
+        draw(3, 6),
+    )
+    return TokenNetworkForm(*common, draw(3, 2 * lookahead + 1, 6, 6) / 3, draw(3, 6, 4))
+
+
+def as_tagger(form, **card):
+    own = {"task": "tagging", "labels": ["A", "B"], "positive_label": None, "threshold": None}
+    own |= {"tag_threshold": {"value": 0.5}, "margins": [32, 0], "tokenization": True}
+    return as_probe(form, **own | card)
 
 
 def running_score(probe, pieces, messages=None, **options):

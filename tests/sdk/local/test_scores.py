@@ -41,7 +41,8 @@ def test_every_method_agrees_on_texts_conversations_and_windows(
     probes = [exported(fitted["id"]) for fitted in job["result"]["probes"]]
     assert {probe.card["method"] for probe in probes} == set(METHODS)
     never_alone = {"network", "attention", "rolling"}  # a blend's member, and two older forms
-    assert {probe._probe.form.name for probe in probes} == set(Form.by_name) - never_alone
+    of_texts = {name for name, form in Form.by_name.items() if not form.is_per_token}
+    assert {probe._probe.form.name for probe in probes} == of_texts - never_alone
     assert [len(probes[0].windows(tokenizer, text)) for text in TEXTS + CHATS] == [1, 1, 3, 2, 3]
     for probe in probes:
         assert_agrees(embedded.api, probe, model, tokenizer)

@@ -20,8 +20,8 @@ from workers.hosting.runner import JobRunner
 
 
 @pytest.fixture
-def folder(tiny_folder):
-    return tiny_folder("llama")
+def folder(request, tiny_folder):
+    return tiny_folder(getattr(request, "param", "llama"))
 
 
 @pytest.fixture
