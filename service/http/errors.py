@@ -31,6 +31,8 @@ _OUR_TYPES |= {
     "alias_reserved",
     "too_many_messages",
     "span_invalid",
+    "tag_invalid",
+    "tags_overlap",
     "field_missing",
     "field_unknown",
 }

@@ -22,7 +22,7 @@ def tag_warnings(plan: Plan, texts: Sequence[TaggedText], best: ProbeCard) -> It
         effect = "they teach nothing, and count as missed"
         advice = Advice(option="roles"), Advice(option="overflow", value="window")
         yield notice(
-            "tags_unread", f"{fact}, such as in {plan.field(unread[0])}; {effect}", *advice
+            "tags_not_pooled", f"{fact}, such as in {plan.field(unread[0])}; {effect}", *advice
         )
     if (count := sum(text.num_inside_words for text in texts)) > _MANY_INSIDE_WORDS * total:
         first = next(at for at, text in enumerate(texts) if text.num_inside_words)

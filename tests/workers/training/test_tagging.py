@@ -86,7 +86,7 @@ def test_conversations_are_tagged_in_their_roles_and_unread_tags_are_reported(tr
         ]
         rows.append({"messages": messages, "tags": tags})
     job = train(rows, roles=["assistant"])
-    assert "tags_unread" in codes(job)
+    assert "tags_not_pooled" in codes(job)
     assert 0.35 < figure(job.result.probes[0].test, "char_recall") < 0.65
     (found,) = found_in(worker, job, rows[1:2])
     expected = [tag for tag in rows[1]["tags"] if tag["message"] == 1]
