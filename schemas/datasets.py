@@ -48,6 +48,7 @@ def spell(value: object) -> object:
 Label = Annotated[Name, BeforeValidator(spell, json_schema_input_type=Name | float | bool)]
 
 MAX_CATEGORIES = 1000
+MAX_COUNTS = 100  # in a summary
 
 
 class Tag(Request):
@@ -219,6 +220,14 @@ class LabelSummary(BaseModel):
     label_counts: dict[str, int] | None = omitted_if(
         None, "Where rows have both tags and labels: what `counts` would be without the tags."
     )
+
+    def without_tags(self) -> "LabelSummary":
+        """Of the rows' own labels. A list that is full is taken to have been cut."""
+        if not self.tagging:
+            return self
+        counts = self.label_counts or {}
+        num_distinct = len(counts) + (len(counts) == MAX_COUNTS)
+        return LabelSummary(num_distinct=num_distinct, counts=counts, multi_label=self.multi_label)
 
 
 class Dataset(BaseModel):

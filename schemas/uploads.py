@@ -42,6 +42,9 @@ class UploadOptions(Request):
         "`cleaned` if offsets count CRLF as one character, and skip a byte-order mark that opens "
         f"a text. {_AS_QUOTED} `exact`."
     )
+    tag_overlaps: Literal["error", "merge"] | None = optional(
+        "`merge` joins overlapping tags that have the same label. Default: `error`."
+    )
     id_column: Column = None
     split_column: Column = None
     group_column: Column = None

@@ -15,10 +15,11 @@ from schemas.base import Notice, notice
 from schemas.datasets import MAX_CATEGORIES, LabelSummary
 from schemas.rows import truth_of
 from schemas.texts import squeeze
-from store.rows import ROWS_AT_ONCE, summarise_labels
+from store.rows import ROWS_AT_ONCE, count_tags, summarise_labels, with_tags
 from store.tables import RowRecord
 
 _MAX_SPELLINGS = 10_000
+_TAGGED_AT_ONCE = 100  # each row may have thousands
 _BY_TEXT = RowRecord.fingerprint, cast(RowRecord.span, Text)  # spans may differ in label
 
 
@@ -33,7 +34,10 @@ def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[
         counts = _count_categories(session, dataset_id)
         summary = summarise_labels(counts, multi_label=True)
         conflicting = _with_other_categories(session, dataset_id)
-    return summary, [*conflict_warning(conflicting), *spelling_warnings(counts)]
+    warnings = [*conflict_warning(conflicting), *spelling_warnings(counts)]
+    if (tag_counts := _count_tags(session, dataset_id)) is None:
+        return summary, warnings
+    return with_tags(summary, tag_counts), [*warnings, *spelling_warnings(tag_counts)]
 
 
 def may_have(session: Session, dataset_id: str, label: str) -> bool:
@@ -73,6 +77,18 @@ def _count_categories(session: Session, dataset_id: str) -> Counter[str]:
                 reason = f"the rows name over {MAX_CATEGORIES} categories, such as "
                 raise InvalidInput("too_many_labels", reason + quote(list(counts)))
     return counts
+
+
+def _count_tags(session: Session, dataset_id: str) -> Counter[str] | None:
+    """None if no row has `tags`."""
+    counts, is_tagged = Counter[str](), False
+    query = select(RowRecord.tags).filter_by(dataset_id=dataset_id)
+    query = query.where(RowRecord.tags.is_not(None)).order_by(RowRecord.position)
+    with session.execute(query.execution_options(yield_per=_TAGGED_AT_ONCE)) as rows:
+        for (tags,) in rows:
+            is_tagged = True
+            count_tags(counts, (tag["label"] for tag in tags or ()))
+    return counts if is_tagged else None
 
 
 def _with_other_classes(session: Session, dataset_id: str) -> list[int]:

@@ -1,9 +1,13 @@
-"""A data set made from another, with some rows added, relabelled or removed."""
+"""A data set made from another, with some rows added, corrected or removed."""
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.shapes.reading import Reading
+from probeserve.tags.checks import checked_tags
+from probeserve.types import Message, Tag
 from schemas.base import Notice, notice
 from schemas.datasets import Dataset, Revision, Row, RowOmissions, plain_tags
 from schemas.rows import LineageEntry, RowFacts, truth_of
@@ -43,15 +47,17 @@ def revise(
 
 
 def _check(revision: Revision, count: int) -> None:
-    if not (revision.add or revision.relabel or revision.remove):
-        raise InvalidInput("revision_empty", "give rows to add, relabel or remove")
-    for field, named in (("relabel", revision.relabel), ("remove", revision.remove)):
+    if not (revision.add or revision.relabel or revision.retag or revision.remove):
+        raise InvalidInput("revision_empty", "give rows to add, relabel, retag or remove")
+    corrected = {"relabel": list(revision.relabel), "retag": list(revision.retag)}
+    for field, named in (corrected | {"remove": revision.remove}).items():
         if unknown := [at for at in named if at >= count]:
             reason = f"the data set has rows 0 to {count - 1}; received {quote(unknown)}"
             raise InvalidInput("row_unknown", reason).at(field)
-    if both := sorted(revision.relabel.keys() & revision.remove):
-        reason = f"rows {quote(both)} are also to be removed"
-        raise InvalidInput("revision_conflicts", reason).at("relabel")
+    for field, named in corrected.items():
+        if both := sorted(set(named).intersection(revision.remove)):
+            reason = f"rows {quote(both)} are also to be removed"
+            raise InvalidInput("revision_conflicts", reason).at(field)
     if len(set(revision.remove)) == count and not revision.add:
         raise InvalidInput("no_rows", "removing these would leave no rows").at("remove")
 
@@ -64,12 +70,24 @@ def _kept(
         wanted = [at for at in range(start, min(start + _ROWS_AT_ONCE, count)) if at not in removed]
         with database() as session:
             records = datasets.read_whole(session, parent_id, wanted)
-        yield [_relabelled(record, revision) for record in records]
+        yield [_corrected(record, revision) for record in records]
 
 
-def _relabelled(record: RowRecord, revision: Revision) -> StoredRow:
+def _corrected(record: RowRecord, revision: Revision) -> StoredRow:
     truth = revision.relabel.get(record.position, truth_of(record.label, record.labels))
-    return {name: getattr(record, name) for name in _COLUMNS} | stored_truth(truth)
+    row = {name: getattr(record, name) for name in _COLUMNS} | stored_truth(truth)
+    if record.position in revision.retag:
+        row["tags"] = _checked(record, plain_tags(revision.retag[record.position]))
+    return row
+
+
+def _checked(record: RowRecord, tags: list[Tag] | None) -> list[Tag] | None:
+    try:
+        return tags and checked_tags(
+            Reading(record.text or cast(list[Message], record.messages)), tags
+        )
+    except InvalidInput as error:
+        raise error.at(f"retag.{record.position}") from None
 
 
 def _extend_lineage(
@@ -107,12 +125,15 @@ def _extend_lineage(
 
 
 def _revised(entry: LineageEntry, at: int, removed: set[int], revision: Revision) -> LineageEntry:
-    """A row takes a label only if it has had none, since no job can have trained on it yet."""
+    """A row takes a label, or tags, only if it has had none: no job can have learned them yet."""
     if at in removed:
         return entry._replace(is_kept=False)
-    if at in revision.relabel and entry.facts.truth is None:
-        return entry._replace(facts=entry.facts._replace(**stored_truth(revision.relabel[at])))
-    return entry
+    facts = entry.facts
+    if at in revision.relabel and facts.truth is None:
+        facts = facts._replace(**stored_truth(revision.relabel[at]))
+    if at in revision.retag and facts.tags is None:
+        facts = facts._replace(tags=plain_tags(revision.retag[at]))
+    return entry._replace(facts=facts)
 
 
 def _facts_of(row: Row) -> RowFacts:

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth
-from schemas.datasets import LabelSummary, Row, plain_tags
+from schemas.datasets import MAX_CATEGORIES, MAX_COUNTS, LabelSummary, Row, plain_tags
 from schemas.texts import count_chars, fingerprint, plain_span
 
 StoredRow = dict[str, Any]
 
 ROWS_AT_ONCE, _CHARS_AT_ONCE = 2000, 4_000_000
 _CHARS_A_TAG = 64
-_MAX_COUNTS = 100
 
 
 def in_batches(rows: Iterable[Row]) -> Iterator[list[StoredRow]]:
@@ -44,9 +43,23 @@ def summarise_labels(
 ) -> LabelSummary:
     return LabelSummary(
         num_distinct=num_distinct or len(counts),
-        counts=dict(counts.most_common(_MAX_COUNTS)),
+        counts=dict(counts.most_common(MAX_COUNTS)),
         multi_label=multi_label,
     )
+
+
+def count_tags(counts: Counter[str], labels: Iterable[str]) -> None:
+    """Adds one row's."""
+    counts.update(labels)
+    if len(counts) > MAX_CATEGORIES:
+        reason = f"the tags have over {MAX_CATEGORIES} labels, such as {quote(list(counts))}"
+        raise InvalidInput("too_many_labels", reason)
+
+
+def with_tags(of_labels: LabelSummary, tag_counts: Counter[str]) -> LabelSummary:
+    """The tags come first, since they are what a job learns by default."""
+    summary = summarise_labels(tag_counts, multi_label=of_labels.multi_label)
+    return summary.model_copy(update={"tagging": True, "label_counts": of_labels.counts or None})
 
 
 def check_num_rows(count: int, limit: int) -> None:

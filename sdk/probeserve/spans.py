@@ -20,7 +20,7 @@ def with_spans(
 
 
 def check_span(content: Content, span: TextSpan) -> None:
-    check_edges(_string_of(content, span), span)
+    check_edges(string_of(content, span), span)
 
 
 def check_edges(text: str, span: TextSpan) -> None:
@@ -33,7 +33,7 @@ def check_edges(text: str, span: TextSpan) -> None:
         raise _invalid("the span holds only spaces")
 
 
-def _string_of(content: Content, span: TextSpan) -> str:
+def string_of(content: Content, span: TextSpan) -> str:
     if not isinstance(content, str):
         return named_string(
             span, len(content), lambda at: {s.field: s.text for s in strings_of(content[at])}

@@ -186,6 +186,7 @@ class UploadOptions(TypedDict):
     tag_offsets: NotRequired[Literal['code_points', 'utf16', 'utf8'] | None]
     tag_ends: NotRequired[Literal['exclusive', 'inclusive'] | None]
     tag_text: NotRequired[Literal['exact', 'cleaned'] | None]
+    tag_overlaps: NotRequired[Literal['error', 'merge'] | None]
     id_column: NotRequired[str | int | None]
     split_column: NotRequired[str | int | None]
     group_column: NotRequired[str | int | None]

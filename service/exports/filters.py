@@ -108,7 +108,8 @@ class RowFilter:
 
     def _check_labels(self, session: Session, dataset_ids: Sequence[str]) -> None:
         label = self._query.label
-        summaries = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
+        stored = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
+        summaries = {d: one.without_tags() for d, one in stored.items()}
         has_tags = self._reads_tags and datasets.has_any(session, dataset_ids, "tags")
         if not (has_tags or any(one.counts or one.multi_label for one in summaries.values())):
             lack = "no labels or tags" if self._reads_tags else "no labels"

@@ -77,7 +77,7 @@ async def upload_dataset(
 async def revise_dataset(
     dataset_id: Name, body: Revision, request: Request, context: Context
 ) -> Dataset:
-    """Store a copy with some rows added, relabelled or removed. The original stays."""
+    """Store a copy with some rows added, relabelled, retagged or removed. The original stays."""
     copy = partial(revise, context.database, context.settings, dataset_id, body)
     with while_connected(request):
         check_stop = from_thread.check_cancelled

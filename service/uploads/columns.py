@@ -25,6 +25,7 @@ _USUAL = {
     "split": ["split"],
     "group": ["group", "groupid"],
 }
+TAG_NAMES = ("tags", "spans", "entities", "ents", "nertags", "ner", "nerlabels", "biotags")
 SPAN_COLUMNS = {f"span{part}": part for part in ("start", "end", "message", "field")}
 _INDEX = re.compile(r"|unnamed\d+|index|indexlevel\d+|idx|no|nr|row")
 
@@ -36,6 +37,7 @@ class ColumnRoles(NamedTuple):
     categories: list[int]
     span: dict[str, int]
     guessed: list[str]  # the roles that went to the one column left
+    unread_tags: Sequence[int] = ()  # tags that were passed over for the labels
 
     @property
     def taken(self) -> set[int]:
@@ -66,8 +68,12 @@ def is_usual(name: object, role: str) -> bool:
 
 
 def label_columns_of(options: UploadOptions) -> list[str]:
+    return listed_names(options.label_columns)
+
+
+def listed_names(option: str | None) -> list[str]:
     """A name with a comma in it is quoted, as in CSV."""
-    typed = " ".join((options.label_columns or "").splitlines())
+    typed = " ".join((option or "").splitlines())
     names = next(csv.reader([typed], skipinitialspace=True), [])
     return [name.strip() for name in names if name.strip()]
 
@@ -76,7 +82,8 @@ def chooser(options: UploadOptions) -> Callable[[str], bool]:
     """Says whether a column of that name could get a role."""
     given = [getattr(options, f"{role}_column") for role in _USUAL] + label_columns_of(options)
     usual = " ".join(chain.from_iterable(_USUAL.values())).split()
-    known = {*map(simplify, filter(None, given)), *usual, *SPAN_COLUMNS}
+    known = {*map(simplify, filter(None, [*given, options.tags_column])), *usual, *SPAN_COLUMNS}
+    known |= {*TAG_NAMES, "tokens"}
     return lambda name: simplify(name) in known or not {"text", "label"}.isdisjoint(_words(name))
 
 
@@ -84,17 +91,22 @@ def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch(simplify(name)))
 
 
-def assign(header: Sequence[str], options: UploadOptions) -> ColumnRoles:
-    """`header` has an empty name for a column without one."""
-    _refuse_label_studio(header, options)
+def assign(
+    header: Sequence[str], options: UploadOptions, settled: dict[str, int] | None = None
+) -> ColumnRoles:
+    """`header` has an empty name for a column without one. `settled` has the roles of tags."""
+    if not settled:
+        _refuse_label_studio(header, options)
     listed = label_columns_of(options) if options.labelled else []
-    categories = [_look_up(header, name, "label_columns") for name in listed]
+    categories = [look_up(header, name, "label_columns") for name in listed]
     roles = [role for role in _USUAL if role != "label" or (options.labelled and not listed)]
     given = {role: getattr(options, f"{role}_column") for role in roles}
-    found = {role: _look_up(header, name, f"{role}_column") for role, name in given.items() if name}
+    found = {role: look_up(header, name, f"{role}_column") for role, name in given.items() if name}
     for role in ("label", "response"):
         if role in found and found[role] == found.get("text"):
-            raise _refusal(header, f"{role}_column", f"the text and the {role} are the same column")
+            raise refusal(header, f"{role}_column", f"the text and the {role} are the same column")
+
+    found |= settled or {}
 
     def free() -> list[int]:
         taken = {*found.values(), *categories}
@@ -104,7 +116,7 @@ def assign(header: Sequence[str], options: UploadOptions) -> ColumnRoles:
         if role not in found and (matches := _by_name(header, free(), role)):
             if len(matches) > 1:
                 names = quote([header[at] for at in matches])
-                raise _refusal(header, f"{role}_column", f"the {role} could be in any of {names}")
+                raise refusal(header, f"{role}_column", f"the {role} could be in any of {names}")
             found[role] = matches[0]
 
     guessed: list[str] = []
@@ -117,7 +129,7 @@ def assign(header: Sequence[str], options: UploadOptions) -> ColumnRoles:
             if header[0] or not is_only_column:
                 guessed.append(role)
         elif rest or role == "text":
-            raise _refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
+            raise refusal(header, f"{role}_column", f"no column has a usual name for the {role}")
     return ColumnRoles(found, list(dict.fromkeys(categories)), span_columns(header), guessed)
 
 
@@ -152,18 +164,18 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def _look_up(header: Sequence[str], name: str, option: str) -> int:
+def look_up(header: Sequence[str], name: str, option: str) -> int:
     if (at := position_of(name)) is not None and at < len(header):
         return at
     if header.count(name) == 1:
         return header.index(name)
     matches = [at for at, other in enumerate(header) if simplify(other) == simplify(name)]
     if len(matches) != 1:
-        raise _refusal(header, option, f"{len(matches) or 'no'} columns are named {quote(name)}")
+        raise refusal(header, option, f"{len(matches) or 'no'} columns are named {quote(name)}")
     return matches[0]
 
 
-def _refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
+def refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
     listed = ", ".join(f"{at} {quote(name[:30])}" for at, name in enumerate(header[:25]))
     advice = [Advice(option=option)]
     if option == "label_column":

@@ -26,6 +26,7 @@ def decode(file: IO[bytes], stated: str | None, into: IO[str]) -> tuple[str, lis
         text = TextIOWrapper(file, encoding, newline="")
         into.write(text.read(1).removeprefix("\ufeff"))
         shutil.copyfileobj(text, into)
+        text.detach()  # or it would close the file, which may be read again
     except LookupError:
         reason = f"there is no encoding {quote(encoding)}"
         raise InvalidInput("encoding_unknown", reason).at("encoding") from None

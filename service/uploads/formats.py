@@ -10,6 +10,7 @@ from probeserve.types import FileFormat
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.archives import GZIP, ZIP, unpack
+from service.uploads.conll import is_conll, read_conll
 from service.uploads.decoding import decode
 from service.uploads.delimited import find_delimiter, is_table, read_delimited
 from service.uploads.json_files import read_json
@@ -20,7 +21,12 @@ from service.uploads.workbooks import read_workbook
 
 _JSON = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
 _BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet"}
-_LINE_READERS = {"fasta": read_fasta, "fasttext": read_fasttext, "text": read_lines}
+_LINE_READERS = {
+    "conll": read_conll,
+    "fasta": read_fasta,
+    "fasttext": read_fasttext,
+    "text": read_lines,
+}
 _UNSUPPORTED = {
     re.compile(b"\xd0\xcf\x11\xe0"): "an old or encrypted Excel file",
     re.compile(GZIP): "an archive within an archive",
@@ -61,7 +67,7 @@ def _binary_format(file: IO[bytes]) -> FileFormat | None:
 
 
 def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: Settings) -> Table:
-    format = options.format or _marked_format(text, filename)
+    format = options.format or _marked_format(text, filename, options)
     if format in ("json", "jsonl"):
         return read_json(text, options, settings)
     if format in _LINE_READERS:
@@ -72,7 +78,7 @@ def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: S
     return read_lines(text)
 
 
-def _marked_format(text: IO[str], filename: str) -> FileFormat | None:
+def _marked_format(text: IO[str], filename: str, options: UploadOptions) -> FileFormat | None:
     """Those that a file's opening gives away."""
     opening = text.read(4096)
     text.seek(0)
@@ -80,4 +86,6 @@ def _marked_format(text: IO[str], filename: str) -> FileFormat | None:
         return "json"
     if FASTA.fullmatch(opening) or filename.endswith((".fasta", ".fa", ".fna", ".faa")):
         return "fasta"
-    return "fasttext" if FASTTEXT.match(opening) else None
+    if FASTTEXT.match(opening):
+        return "fasttext"
+    return "conll" if is_conll(opening, filename, options) else None

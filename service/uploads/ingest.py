@@ -12,12 +12,13 @@ from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions, WhatWasRead
 from service.uploads.cells import as_text
-from service.uploads.columns import ColumnRoles, assign, name_of
+from service.uploads.columns import ColumnRoles, name_of
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.protocol import Findings, Respelling
 from service.uploads.rows import RowReader
-from service.uploads.table import NO_LABEL, Table, check_width, is_blank
+from service.uploads.table import NO_LABEL, Record, Table, check_width, is_blank
+from service.uploads.tags.finding import TagFinder
 from service.uploads.unused import UnusedColumns
 from store.rows import StoredRow, check_num_rows, in_batches, stored_truth
 
@@ -33,8 +34,13 @@ def ingest(
     settings: Settings,
     send: Callable[[list[StoredRow]], None],
 ) -> Findings | Preview:
+    def read_again() -> Iterator[Record]:
+        file.seek(0)  # the first reading keeps its own place
+        with open_table(file, filename, options, settings) as table:
+            yield from find_header(table, options).records
+
     with open_table(file, filename, options, settings) as table:
-        upload = _Upload(find_header(table, options), options, settings)
+        upload = _Upload(find_header(table, options), read_again, options, settings)
         if options.dry_run:
             return upload.preview()
         for batch in in_batches(upload.rows()):
@@ -45,26 +51,38 @@ def ingest(
 class _Upload:
     _reader: RowReader
 
-    def __init__(self, table: Table, options: UploadOptions, settings: Settings) -> None:
+    def __init__(
+        self,
+        table: Table,
+        read_again: Callable[[], Iterator[Record]],
+        options: UploadOptions,
+        settings: Settings,
+    ) -> None:
         if not table.header:
             raise InvalidInput("no_rows", "the file has no rows", "file")
         check_width(len(table.header), settings.max_columns)
         self._table, self._options, self._settings = table, options, settings
+        self._read_again = read_again
         self._header = [_storable(name) for name in table.header]
         self._top = list(islice(table.records, _SAMPLE_RECORDS))
         self._roles = ColumnRoles({}, [], {}, [])
 
     def rows(self) -> Iterator[Row]:
-        self._roles = assign(self._header, self._options)
+        finder = TagFinder(self._header, self._top, self._read_again, self._options)
+        self._roles = finder.roles()
         unused = UnusedColumns(self._header, self._roles, self._top)
         self._reader = RowReader(self._table, self._roles, unused, self._options, self._settings)
+        if "tags" in self._roles.single and finder.has_quotes(self._roles.single["tags"]):
+            self._reader.survey(self._read_again())
         yield from self._reader.rows(chain(self._top, self._table.records))
 
     def findings(self) -> Findings:
         """Once the rows have been read."""
         notices = [*self._table.notices, *self._reader.notices()]
         respelling = self._reader.labels.respelling()
-        return Findings(read=self._read(), warnings=notices, respelling=respelling)
+        read = self._read()
+        read.offsets = self._reader.tags.counting() if self._reader.tags else None
+        return Findings(read=read, warnings=notices, respelling=respelling)
 
     def preview(self) -> Preview:
         """A refusal is part of it, since the columns and cells are what helps to settle one."""
@@ -90,7 +108,7 @@ class _Upload:
         shown.read = findings.read
         shown.warnings = findings.warnings
         shown.num_rows = self._reader.num_read
-        shown.labels = self._reader.labels.summary()
+        shown.labels = self._reader.summary()
         shown.rows = [_respelled(row, findings.respelling) for row in shown.rows]
         return shown
 

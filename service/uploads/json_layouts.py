@@ -17,7 +17,9 @@ from schemas.uploads import UploadOptions
 from service.uploads.cells import as_split
 from service.uploads.columns import is_usual, names_text
 from service.uploads.conversations import is_conversation
+from service.uploads.objects import is_spacy_pair
 from service.uploads.table import is_prose, unreadable, unsupported
+from service.uploads.tags.marks import is_mark
 
 _HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 _NO_LIST = "an object, or an empty list"
@@ -37,7 +39,8 @@ class JsonLayout:
             self._file.seek(0)
             items = self._backend().items(self._file, path) if path else self._of(self._whole())
             for at, item in enumerate(items):
-                if not at and isinstance(item, list) and not is_conversation(item):
+                is_bare = not at and isinstance(item, list)
+                if is_bare and not (is_conversation(item) or is_spacy_pair(item)):
                     raise unsupported("JSON whose rows are lists, with no names", _AS_OBJECTS)
                 yield item
         except (ijson.JSONError, ValueError) as error:
@@ -93,6 +96,8 @@ class JsonLayout:
             yield from whole
         elif not isinstance(whole, dict) or is_conversation(whole.get("messages")):
             yield whole
+        elif isinstance(whole.get("text"), str) and any(map(_lists_tags, whole.values())):
+            yield whole  # one row, whose tags may quote a `text` too
         elif {"columns", "data"} <= whole.keys() and _are(list, [whole["columns"], whole["data"]]):
             names = list(map(str, whole["columns"]))
             for row in whole["data"]:
@@ -151,6 +156,10 @@ class JsonLayout:
 
     def _warn(self, code: str, message: str, *advice: Advice) -> None:
         self.notices.setdefault(code, notice(code, message, *advice))
+
+
+def _lists_tags(value: object) -> bool:
+    return isinstance(value, list) and any(map(is_mark, value[:1]))
 
 
 def _are(kind: Any, values: Any) -> bool:

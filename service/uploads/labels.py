@@ -26,6 +26,7 @@ class LabelReader:
     def __init__(self, header: Sequence[str], roles: ColumnRoles, options: UploadOptions) -> None:
         self._categories = {name_of(header, at): at for at in roles.categories}
         self._at = roles.single.get("label")
+        self._is_optional = "tags" in roles.single
         self._separator = options.label_separator
         is_plural = self._at is not None and simplify(header[self._at]) == "labels"
         self._may_be_classes = not (is_plural or self._separator)
@@ -42,6 +43,8 @@ class LabelReader:
             return {"labels": {name: as_answer(name, cell) for name, cell in cells.items()}}
         if self._at is None or (cell := record.cell(self._at)) is NO_LABEL:
             return {}
+        if self._is_optional and is_blank(cell) and not self._separator:
+            return {}
         cell = parse_printed(cell) if isinstance(cell, str) else cell
         if isinstance(cell, dict):
             return {"labels": {name: as_answer(name, one) for name, one in cell.items()}}
@@ -57,7 +60,7 @@ class LabelReader:
     def count(self, truth: Truth | None) -> None:
         """Of a row that is kept."""
         if truth is None:
-            self._num_unlabelled += 1
+            self._num_unlabelled += not self._is_optional
             return
         if isinstance(truth, dict):
             self._has_objects = True

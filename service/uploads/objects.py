@@ -66,8 +66,18 @@ def as_table(
     return Table(format, records(), header)
 
 
-def _fields(item: object, options: UploadOptions, above: str = "") -> dict[str, object]:
+def is_spacy_pair(item: object) -> bool:
+    """Such as `["Ada left", {"entities": [[0, 3, "PER"]]}]`."""
+    match item:
+        case [str(), {"entities": _}]:
+            return True
+    return False
+
+
+def _fields(item: Any, options: UploadOptions, above: str = "") -> dict[str, object]:
     """Nested fields are named with dots. A bare string is a text, and so are bare messages."""
+    if isinstance(item, list) and is_spacy_pair(item):
+        item = item[1] | {"text": item[0]}
     if not isinstance(item, dict):
         return {"text": item} if isinstance(item, str) or is_conversation(item) else {}
     flat: dict[str, object] = {}

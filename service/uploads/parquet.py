@@ -15,6 +15,8 @@ from schemas.uploads import UploadOptions
 from service.uploads.objects import as_table, numbered
 from service.uploads.table import NO_LABEL, Table, check_unpacked, refusing
 
+_Names = list[str] | dict[str, list[str]]  # the second, by field, for a list of objects
+
 _BYTES_AT_ONCE = 16 << 20
 _ROWS_AT_ONCE = 128
 _ERRORS = (pa.ArrowException, ArithmeticError, AttributeError, LookupError, OSError, ValueError)
@@ -38,24 +40,42 @@ def read_parquet(file: IO[bytes], options: UploadOptions, settings: Settings) ->
     return as_table("parquet", lambda: numbered("row", rows()), options, settings.max_columns)
 
 
-def _class_names(file: IO[bytes]) -> dict[str, list[str]]:
+def _class_names(file: IO[bytes]) -> dict[str, _Names]:
     """Hugging Face stores a class as its number, and keeps the names in the file's metadata."""
     schema = pq.read_schema(file)
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    found = {}
+    found: dict[str, _Names] = {}
     for name, feature in (described.get("info", {}).get("features") or {}).items():
         item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        if isinstance(item, dict) and item.get("_type") == "ClassLabel" and name in schema.names:
+        if not isinstance(item, dict) or name not in schema.names:
+            continue
+        if _is_class(item):
             found[name] = item.get("names") or []
-    return found
+        elif item is not feature:
+            found[name] = {
+                key: one.get("names") or [] for key, one in item.items() if _is_class(one)
+            }
+    return {name: names for name, names in found.items() if names != {}}
 
 
-def _named(cell: object, names: list[str]) -> object:
+def _is_class(feature: object) -> bool:
+    return isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+
+
+def _named(cell: object, names: _Names) -> object:
+    if isinstance(names, dict):
+        return [_with_names(item, names) for item in cell] if isinstance(cell, list) else cell
     if isinstance(cell, list):
         return [_named(item, names) for item in cell if item != -1]
     if cell == -1:
         return NO_LABEL
     return names[cell] if isinstance(cell, int) and 0 <= cell < len(names) else cell
+
+
+def _with_names(item: object, names: dict[str, list[str]]) -> object:
+    if not isinstance(item, dict):
+        return item
+    return item | {key: _named(item[key], names[key]) for key in names if item.get(key, -1) != -1}
 
 
 def _measure(file: IO[bytes], limit_mb: int) -> int:

@@ -11,6 +11,7 @@ from schemas.base import Notice
 
 NO_LABEL = object()  # a cell by which the file itself says that a row is unlabelled
 READ_NO_LABELS = Advice(option="labelled", value=False)
+_MAX_NAMED = 20
 
 
 class Record(NamedTuple):
@@ -35,6 +36,17 @@ class Table:
     encoding: str | None = None
     sheet: str | None = None
     notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass
+class RowCounts:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if self.count <= _MAX_NAMED:
+            self.examples.append(example)
 
 
 def is_blank(cell: object) -> bool:

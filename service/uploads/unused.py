@@ -35,12 +35,22 @@ class UnusedColumns:
             return [Advice(option="text_column")]
         return [Advice(option="text_column", value=name) for name in names[:_MAX_ADVISED]]
 
+    @property
+    def tag_columns(self) -> list[Advice]:
+        names = [name_of(self._header, at) for at in self._roles.unread_tags]
+        return [Advice(option="tags_column", value=name) for name in names[:_MAX_ADVISED]]
+
     def notices(self, options: UploadOptions) -> Iterator[Notice]:
+        if advice := self.tag_columns:
+            names = quote([one["value"] for one in advice])
+            message = f"the file was read for its labels, so the tags in {names} were not read"
+            yield notice("tags_unread", message, *advice)
         for role in self._roles.guessed:
             name = quote(self._header[self._roles.single[role]])
             message = f"no column has a usual name for the {role}, so {name} was taken"
             yield notice("column_guessed", message, Advice(option=f"{role}_column"))
-        doubts = dict(self._about_labels()) if options.labelled else {}
+        needs_labels = options.labelled and "tags" not in self._roles.single
+        doubts = dict(self._about_labels()) if needs_labels else {}
         if texts := self._texts():
             doubts = {f"{quote(texts)} also hold text": ["text_column", "response_column"]} | doubts
         if doubts:

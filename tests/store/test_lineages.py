@@ -165,3 +165,17 @@ def test_a_lineage_has_a_limit_and_says_when_it_ends(database):
         warnings.append([notice.code for notice in chain.revise(settings, **replaced).warnings])
     assert warnings == [[], ["split_afresh"]]
     assert chain.splits() == Chain(database, make_rows(range(60, 90))).splits()
+
+
+@in_sqlite
+def test_correcting_tags_moves_no_row_and_first_tags_are_split_as_if_uploaded(database):
+    def tags(label):
+        return [{"start": 0, "end": 1, "label": label}] if label != "-" else []
+
+    first = {at: tags("xxy-"[at % 4]) for at in range(60)}
+    uploaded = Chain(database, [{"id": at, "text": f"t{at}", "tags": first[at]} for at in first])
+    chain = Chain(database, [{"id": at, "text": f"t{at}"} for at in first])
+    chain.revise(retag=first)
+    assert (before := chain.splits(task="tagging")) == uploaded.splits(task="tagging")
+    chain.revise(retag={at: tags("z-x"[at % 3]) for at in range(40)})
+    assert chain.splits(task="tagging") == before

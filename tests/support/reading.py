@@ -24,6 +24,14 @@ _OPTIONS = [
 _SHEET = "xl/worksheets/sheet2.xml"
 _BYTES = {n: file.encode() if isinstance(file, str) else file for n, file in FILES.items()}
 _CHATS = [{"messages": [{"role": "user", "content": "hi"}], "label": 1.5, "id": 7, "split": "dev"}]
+_QUOTED = {"start": 3, "end": 6, "text": "Ada", "labels": ["PER"]}
+_TAGGED = [
+    {"text": "😀 Ada\r\nleft", "spans": [_QUOTED]},
+    {"messages": [{"from": "human", "value": "😀 Ada"}], "tags": [_QUOTED | {"message": 0}]},
+    {"data": {"text": "😀 Ada"}, "annotations": [{"result": [{"value": _QUOTED}]}]},
+    {"text": "Ada left", "label": [[0, 3, "PER"]]},
+    {"tokens": ["Ada", "left"], "ner_tags": ["B-PER", "O"]},
+]
 
 SEEDS = {
     "delimited": [f for n, f in _BYTES.items() if not n.startswith(("json", "xlsx", "parquet"))],
@@ -34,6 +42,7 @@ SEEDS = {
             {"columns": ["text", "label"], "data": [[*row.values()] for row in OBJECTS]}
         ).encode(),
     ],
+    "tags": [*(json.dumps([row] * 2).encode() for row in _TAGGED), b"Ada B-PER\nleft O\n\nso O\n"],
     "xlsx": [zipfile.ZipFile(io.BytesIO(FILES["xlsx"])).read(_SHEET), FILES["xlsx"]],
     "parquet": [FILES["parquet"], parquet(_CHATS)],
 }

@@ -80,6 +80,16 @@ class Places:
         return _NUMBERS.sub(numbers, text)
 
     def span_in_ours(self, span: TextSpan) -> TextSpan:
+        piece, at, field, start = self._find(span)
+        check_edges(piece.text, span)
+        moved = TextSpan(start=start + span["start"], end=start + span["end"], message=at)
+        return moved if field is None else moved | {"field": field}
+
+    def string_as_sent(self, span: TextSpan) -> str:
+        return self._find(span)[0].text
+
+    def _find(self, span: TextSpan) -> tuple[Piece, int, str | None, int]:
+        """The sent string that it names, and the message, field and offset of that in ours."""
         strings: dict[str | None, tuple[Piece, int, str | None, int]] = {}
         for at, own in enumerate(self._origins):
             for field, pieces in own.items():
@@ -89,10 +99,7 @@ class Places:
         # With no field, a span is in the message's plain content, whatever its shape calls that.
         for plain in strings.keys() & {"value", "data.content", "kwargs.content"}:
             strings.setdefault(None, strings[plain])
-        piece, at, field, start = named_string(span, self._num_sent, lambda _: strings)
-        check_edges(piece.text, span)
-        moved = TextSpan(start=start + span["start"], end=start + span["end"], message=at)
-        return moved if field is None else moved | {"field": field}
+        return named_string(span, self._num_sent, lambda _: strings)
 
     def _sent_in(self, at: int) -> list[int]:
         """A watched reply comes after the messages."""

@@ -11,6 +11,7 @@ from probeserve.shapes.names import ROLES
 from probeserve.shapes.omissions import UNSTORABLE, Omissions
 from probeserve.shapes.places import Places
 from probeserve.shapes.reader import Reader
+from probeserve.spans import string_of
 from probeserve.types import Message, Notice, Prediction, TextSpan
 
 Error = TypeVar("Error", bound=ProbeserveError)
@@ -34,6 +35,10 @@ class Reading:
 
     def span_in_ours(self, span: TextSpan | None) -> TextSpan | None:
         return self.places.span_in_ours(span) if self.places and span else span
+
+    def string_as_sent(self, span: TextSpan) -> str:
+        """The one that its message and field name."""
+        return self.places.string_as_sent(span) if self.places else string_of(self.content, span)
 
     def as_sent(self, prediction: Prediction) -> Prediction:
         if not self.places:

@@ -194,6 +194,7 @@ function otherChoices(chosen) {
       </div>
       <div class="fields">
         ${["tag_offsets", "tag_ends", "tag_text"].map((name) => option(name, CHOICES[name], { reread: read }))}
+        ${option("tag_overlaps", CHOICES.tag_overlaps, { unset: "refuse the row", reread: read })}
         ${typed("tag_names", read, "such as O,B-PER,I-PER")}
       </div>
       ${maybe(preview.value, (value) => [

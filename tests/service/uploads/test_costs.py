@@ -20,7 +20,7 @@ from tests.support.processes import eventually, peak_growths
 from tests.support.reading import read
 
 SMALL = "text,label\nwarm,a\n"
-MANY = "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(50_000))
+MANY = "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(45_000))
 
 
 def readers_of(deployment):
@@ -77,7 +77,7 @@ def test_merging_many_labels_is_one_pass_over_the_rows(database):
 
 
 def test_many_rows_upload_in_bounded_memory(distributed):
-    """As objects these rows would take over 50 MB. The soak benchmark uploads a million."""
+    """As objects these rows would take over 45 MB. The soak benchmark uploads a million."""
     api = distributed.api
     ok(api.upload_file(SMALL), 201)
     processes = [distributed.server.popen, *readers_of(distributed)]

@@ -1,0 +1,1 @@
+"""Reading tags, as annotation tools export them."""
