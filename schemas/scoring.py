@@ -1,8 +1,15 @@
 """Scoring requests and their replies."""
 
-from typing import Annotated, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BaseModel, BeforeValidator, FailFast, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    FailFast,
+    Field,
+    ModelWrapValidatorHandler,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from probeserve import types
@@ -22,6 +29,9 @@ class ScoreRequest(Request):
     spans: Spans = None
     explain: bool = False
     per_message: bool = Field(default=False, description="Adds a score for each message.")
+    mask: bool = Field(
+        default=False, description="Adds a masked copy to each prediction that has `tags`."
+    )
     overflow: OverflowOverride = None
     roles: RolesOverride = None
     on_error: OnError = Field(
@@ -90,6 +100,10 @@ class Prediction(Scores):
     explanations: dict[str, Explanation] | None = optional(
         "One for each category. `explanation` is of the leading one."
     )
+    masked_text: str | None = omitted_if(None, "With `mask`: `<LABEL>` stands in each tag's place.")
+    masked_messages: list[dict[str, Any]] | None = omitted_if(
+        None, "Likewise of a conversation, in the shape that was sent."
+    )
     missed_tags: list[WrongTag] | None = omitted_if(
         None,
         "In a job's rows with `include=input`: the row's `tags` that were not found with the same "
@@ -131,11 +145,18 @@ def _as_list(value: object) -> object:
 class PredictParameters(Request):
     top_k: int | None = Field(default=None, ge=1, strict=True)
     function_to_apply: Literal["softmax", "sigmoid"] | None = None
+    aggregation_strategy: Literal["none", "simple", "first", "average", "max"] | None = optional(
+        "For a tagging probe, which takes `simple` and `average`. Both give its tags."
+    )
+    ignore_labels: list[Name] | None = optional(
+        "For a tagging probe: the labels to leave out.", max_length=1024, fail_fast=True
+    )
+    stride: int | None = optional("Refused, since a probe's windows overlap as in its training.")
     overflow: OverflowOverride = None
 
 
 class PredictRequest(Request):
-    """Hugging Face's text-classification request."""
+    """Hugging Face's request, for text or token classification."""
 
     inputs: Annotated[
         Annotated[list[str], FailFast()],
@@ -143,6 +164,29 @@ class PredictRequest(Request):
         Field(min_length=1),
     ]
     parameters: PredictParameters | None = None
+    _is_one_string: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_one_string(cls, sent: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        request = validate(sent)
+        if isinstance(sent, dict):
+            request._is_one_string = isinstance(sent["inputs"], str)
+        return request
+
+    @property
+    def is_one_string(self) -> bool:
+        return self._is_one_string
+
+
+class Entity(BaseModel):
+    """A tag, as Hugging Face's token classification gives it."""
+
+    entity_group: str
+    score: float
+    word: str
+    start: int
+    end: int
 
 
 class LabelScore(BaseModel):

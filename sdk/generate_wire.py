@@ -15,9 +15,9 @@ _HEADER = """# Generated from the service's OpenAPI document by `make types`. Do
 # To change a type, change `schemas`, or the adjustments in sdk/generate_wire.py."""
 # What the clients take and return. The schemas that these refer to are generated too.
 _ROOTS = """*Options Alias AliasEvent Dataset Directions Job CalibratedJob ScoredJob TrainedJob
-    LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity TextResult
-    Usage ComparedJob Project ProjectRow RowToLabel CheckReply Decision DecisionsDeleted Guard
-    GuardStats"""
+    Entity LabelScore Moderation Preview ProbeCard RowResult Scores ServedModel Similarity
+    TextResult Usage ComparedJob Project ProjectRow RowToLabel CheckReply Decision
+    DecisionsDeleted Guard GuardStats"""
 # A call's keyword options are its request's fields, less those that the client fills in.
 _OPTIONS = {
     "CalibrateOptions": ("CalibrateRequest-Input", "probe dataset"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, Literal, cast
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, String, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, NotFound, quote
@@ -19,6 +19,7 @@ from store.tables import DatasetRecord, RowRecord
 
 Shared = Literal["fingerprint", "group"]
 _FACTS_AT_ONCE = 20_000
+_ROWS_TO_MEASURE = 200
 _OF_LABELS = {"conflicting_labels", "similar_labels"}
 _OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread", "labels_unseen"}
 UNFLAGGED_NOT_KEPT = "unflagged_not_kept"
@@ -133,6 +134,15 @@ def read_range(session: Session, dataset_id: str, position: int, size: int) -> l
         RowInput(own, text or cast(Content, messages), TextSpan(**span) if span else None)
         for own, text, messages, span in rows
     ]
+
+
+def mean_chars(session: Session, record: DatasetRecord) -> int:
+    """Of rows spread evenly over the data set. A conversation is counted as its JSON."""
+    size = record.num_rows or 0
+    length = func.length(func.coalesce(RowRecord.text, RowRecord.messages.cast(String)))
+    sampled = RowRecord.position.in_(range(0, size, size // _ROWS_TO_MEASURE + 1))
+    query = select(func.avg(length)).where(RowRecord.dataset_id == record.id, sampled)
+    return int(session.scalar(query) or 0)
 
 
 def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> list[Truth | None]:

@@ -13,6 +13,14 @@ class AliasEvent(TypedDict):
     job: NotRequired[str]
 
 
+class Entity(TypedDict):
+    entity_group: str
+    score: float
+    word: str
+    start: int
+    end: int
+
+
 class LabelScore(TypedDict):
     label: str
     score: float
@@ -839,6 +847,8 @@ class Prediction(TypedDict):
     messages: NotRequired[list[MessageScores]]
     explanation: NotRequired[Explanation]
     explanations: NotRequired[dict[str, Explanation]]
+    masked_text: NotRequired[str]
+    masked_messages: NotRequired[list[dict[str, Any]]]
     missed_tags: NotRequired[list[WrongTag]]
     false_tags: NotRequired[list[WrongTag]]
     error: NotRequired[ErrorDetail]

@@ -31,6 +31,8 @@ class Inputs:
     field: str
     spans: list[TextSpan | None]  # in our shape
     unreadable: dict[int, InvalidInput]
+    sent: Sequence[str | list[Any]]
+    num_bytes: int  # of the request's body
 
     @classmethod
     async def read(
@@ -44,7 +46,7 @@ class Inputs:
     ) -> Self:
         """From texts and conversations as the caller sent them."""
         check_count(len(sent), context.settings, field)
-        arguments = sent, field, spans, context.settings, on_error
+        arguments = sent, field, spans, context.settings, on_error, len(await request.body())
         if await is_large(request):
             return await context.off_loop(cls._read, *arguments)
         return cls._read(*arguments)
@@ -57,6 +59,7 @@ class Inputs:
         spans: Spans,
         settings: Settings,
         on_error: OnError,
+        num_bytes: int,
     ) -> Self:
         received, moved, unreadable = [], list[TextSpan | None](), {}
         for at, (content, span) in enumerate(with_spans(sent, _plain(spans))):
@@ -70,7 +73,7 @@ class Inputs:
                 reading, span, unreadable[at] = Reading(""), None, blamed if error.field else error
             received.append(Received(reading))
             moved.append(TextSpan.model_validate(span) if span else None)
-        return cls(received, field, moved, unreadable)
+        return cls(received, field, moved, unreadable, sent, num_bytes)
 
     @cached_property
     def contents(self) -> list[Content]:

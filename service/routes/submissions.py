@@ -14,11 +14,11 @@ from schemas.comparison_jobs import CompareRequest
 from schemas.jobs import ChunkedRequest, Job, JobRequest
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import ScoreJobRequest
-from schemas.settings import Settings
 from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
+from service.dispatch.tag_sizes import TagSizes
 from service.http.bodies import BoundedRoute
-from service.routes.context import Context
+from service.routes.context import Context, Deployment
 from store import aliases, datasets, jobs, models, probes
 from store.tables import DatasetRecord, JobRecord
 
@@ -105,7 +105,7 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
                 check_loaded(session, card, f"probes[{at}]")
             named = enumerate(body.datasets)
             found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
-        return _in_chunks(body, cards, found, context.settings)
+        return _in_chunks(body, cards, found, context)
 
     return submission.make(body, check)
 
@@ -122,7 +122,7 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
                 check_loaded(session, card, "probe")
             weights = probes.load(session, card.id).weights
         labels_to_calibrate(body.positive_label, card, weights)
-        return _in_chunks(body, {body.probe: card}, found, context.settings)
+        return _in_chunks(body, {body.probe: card}, found, context)
 
     return submission.make(body, check)
 
@@ -144,7 +144,7 @@ def submit_comparison(body: CompareRequest, submission: Submitting, context: Con
             named = enumerate(body.datasets)
             found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
         cards = {body.probe: candidate, body.against: live}
-        return _in_chunks(body, cards, found, context.settings)
+        return _in_chunks(body, cards, found, context)
 
     return submission.make(body, check)
 
@@ -153,16 +153,21 @@ def _in_chunks(
     body: ChunkedRequest,
     cards: dict[str, ProbeCard],
     records: list[DatasetRecord],
-    settings: Settings,
+    context: Deployment,
 ) -> Submit:
+    settings, row_bytes = context.settings, result_bytes(cards)
     dataset_sizes = [record.num_rows or 0 for record in records]
+    if (of_tags := TagSizes.of(cards, has_messages=False)).num_probes:
+        with context.database() as session:
+            lengths = [datasets.mean_chars(session, record) for record in records]
+        row_bytes += of_tags.per_tag * min(max(lengths, default=0), settings.max_text_tokens)
     return partial(
         jobs.submit_scoring,
         request=body,
         model=settings.source(next(iter(cards.values())).model).name,
         probe_ids={name: card.id for name, card in cards.items()},
         records=records,
-        chunk_rows=sizes.rows_per_chunk(dataset_sizes, result_bytes(cards), settings),
+        chunk_rows=sizes.rows_per_chunk(dataset_sizes, row_bytes, settings),
     )
 
 

@@ -92,6 +92,7 @@ class AsyncClient(ProjectCalls):
         *,
         explain: bool = False,
         per_message: bool = False,
+        mask: bool = False,
         overflow: types.Overflow | None = None,
         roles: Sequence[types.Role] | None = None,
         on_error: types.OnError | None = None,
@@ -100,6 +101,7 @@ class AsyncClient(ProjectCalls):
         """A result for each text or conversation, in order. A long list goes in batches."""
         # Only what is set goes out, so that an older service still answers.
         more = {"per_message": per_message or None, "overflow": overflow, "on_error": on_error}
+        more["mask"] = mask or None
 
         async def send(batch: list[types.Content], own: Spans) -> list[types.TextResult]:
             field = "texts" if isinstance(batch[0], str) else "conversations"
@@ -123,7 +125,10 @@ class AsyncClient(ProjectCalls):
         top_k: int | None = None,
         overflow: types.Overflow | None = None,
     ) -> list[list[types.LabelScore]]:
-        """Hugging Face's shape: for each text, its labels, likeliest first."""
+        """Hugging Face's shape: for each text, its labels, likeliest first.
+
+        A tagging probe gives `types.Entity` in place of each `LabelScore`.
+        """
 
         async def send(batch: list[types.Content], _: Spans) -> list[list[types.LabelScore]]:
             body = {"inputs": batch, "parameters": given({"top_k": top_k, "overflow": overflow})}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, get_args
+from typing import Any, NamedTuple, NoReturn, cast, get_args
 
 import torch
 from torch import nn
@@ -39,11 +39,13 @@ from probeserve.probes.probe import Probe
 from probeserve.probes.running_tags import running_for
 from probeserve.shapes.reading import Reading
 from probeserve.spans import with_spans
+from probeserve.tags.masking import Masker, check_maskable
 from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import (
     Content,
     Directions,
+    Notice,
     OnError,
     Overflow,
     Prediction,
@@ -64,7 +66,12 @@ class LocalProbe:
         if not Path(path).is_file():
             raise FileNotFoundError(f"there is no probe file at {path}")
         self.card, weights, self._directions = file.read(Path(path))
-        self._probe = Probe(self.card, weights, device)
+        self._probe = probe = Probe(self.card, weights, device)
+        form, head = probe.form, probe.head
+        if form.is_per_token != head.is_per_token:
+            raise file.damaged("its weights do not suit its task")
+        if head.is_per_token and len(form.bias) != head.num_outputs:
+            raise file.damaged("its weights do not suit its labels")
 
     def __repr__(self) -> str:
         card = self.card
@@ -78,6 +85,7 @@ class LocalProbe:
         *,
         explain: bool = False,
         per_message: bool = False,
+        mask: bool = False,
         overflow: Overflow | None = None,
         roles: Sequence[Role] | None = None,
         on_error: OnError = "fail",
@@ -86,6 +94,13 @@ class LocalProbe:
     ) -> list[Prediction]:
         """A prediction for each text or conversation, as `/v1/score` gives it."""
         probe, contents = self._probe, as_contents(texts)
+        handling = self._handling(overflow, roles)
+        if explain:
+            probe.head.require_whole_text("explain", "explain")
+        if per_message:
+            probe.head.require_whole_text("per_message", "per_message")
+        if mask:
+            check_maskable([handling.overflow] * probe.head.is_per_token, any(spans or ()))
         if explain and not probe.form.explains:
             reason = f"this {self.card['method']} probe's output is not a sum over tokens"
             raise InvalidInput("explain_unsupported", reason).at("explain")
@@ -98,7 +113,7 @@ class LocalProbe:
             predictions[at] = probe.failed(error)
 
         network = checked_network(probe, model)
-        found = self._encode(tokenizer, contents, self._handling(overflow, roles), fail, spans)
+        found = self._encode(tokenizer, contents, handling, fail, spans)
         encoded = [text.encoded for text in found.values()]
         running_scores = [
             running_for(probe, text.reading.content, text.tokens, explain, per_message)
@@ -121,6 +136,8 @@ class LocalProbe:
             except InvalidInput as error:
                 fail(at, error)
             doubts.add(at, running.doubts())
+            if mask and "tags" in predictions[at]:
+                doubts.add(at, _add_mask(predictions[at], contents[at], found[at]))
         warn_of(doubts)
         return [predictions[at] for at in range(len(contents))]
 
@@ -269,6 +286,14 @@ def _encoded(
         return _Text(*encoder.encode_with_tokens(reading.content, handling, span), reading)
     except InvalidInput as error:
         raise reading.error_as_sent(error) from None
+
+
+def _add_mask(prediction: Prediction, sent: Content, text: _Text) -> list[Notice]:
+    """Returns its warnings."""
+    masker, tags = Masker(sent), prediction["tags"]
+    prediction.update(cast(Prediction, masker.as_field(tags)))
+    earlier = text.reading.warnings_with(text.encoded.warnings)
+    return list(masker.warnings(tags, (notice["code"] for notice in earlier)))
 
 
 def _raise_at(at: int, error: InvalidInput) -> NoReturn:

@@ -60,6 +60,7 @@ def read(path: Path) -> StoredProbe:
             raise damaged("it has no threshold for some categories")
         if head.is_per_token != bool(card.get("tag_threshold")) or (flagged and head.is_per_token):
             raise damaged("its threshold does not suit its task")
+        _check_tagging(card, head.is_per_token)
     except SafetensorError as error:
         raise damaged(f"it is not a whole safetensors file: {quote(str(error))}") from None
     except (KeyError, IndexError, TypeError, ValueError, RecursionError):
@@ -72,6 +73,19 @@ def checksum(card: str, tensors: Tensors) -> str:
     for name, x in sorted(tensors.items()):
         digest.update(f"\n{name} {x.dtype.name} {list(x.shape)}\n".encode() + x.tobytes())
     return digest.hexdigest()
+
+
+def _check_tagging(card: ProbeCard, is_per_token: bool) -> None:
+    """Large margins do no harm, since a window gives at most a quarter of itself to each."""
+    margins = card.get("margins", [0, 0])
+    if len(margins) != 2 or not all(type(size) is int and size >= 0 for size in margins):
+        raise damaged("its margins are not two counts of tokens")
+    if any(margins) and not is_per_token:
+        raise damaged("it has margins, which only a tagging probe may have")
+    if is_per_token and not card["labels"]:
+        raise damaged("it has no labels")
+    if is_per_token and not 0 <= card["tag_threshold"]["value"] <= 1:
+        raise damaged("its threshold is not from 0 to 1")
 
 
 def _check_format(metadata: Mapping[str, str]) -> None:

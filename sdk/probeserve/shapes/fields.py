@@ -24,6 +24,7 @@ class SentMessage:
     def __init__(self, index: int, omissions: Omissions, unwanted: re.Pattern[str]) -> None:
         self.index, self.omissions, self._unwanted = index, omissions, unwanted
         self.objects: list[Fields] = []
+        self.has_unread_numbers = False
 
     def piece(self, text: str, path: str) -> Piece:
         return Piece(self.omissions.mend(text, self._unwanted), self.index, path)

@@ -33,6 +33,9 @@ ASIDES = {
     *("model", "stop_reason", "stop_sequence", "usage", "container"),
     *("lc", "example", "usage_metadata", "response_metadata", "chunk_position", "tool_call_chunks"),
 }
+QUOTE = "cited_text"
+# These asides, or fields of asides, hold text in a form that offsets cannot follow.
+ECHOES = ("parsed", "parsed_arguments", "parsed_output", "tool_call_chunks", "logprobs", QUOTE)
 # Objects in which a library keeps a provider's own fields.
 EXTRAS = ("provider_specific_fields", "additional_kwargs", "extra_content", "google", "extras")
 ENCRYPTED = ("encrypted_content", "encrypted_stdout")

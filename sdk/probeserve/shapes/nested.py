@@ -51,7 +51,8 @@ def texts_of(block: Fields, on_media: OnMedia) -> Iterator[Piece]:
     for name in (*block.names(), *asides):
         is_number = isinstance(block.peek(name), int | float)  # such as a return code
         if is_number:
-            block.take(name)
+            number = block.take(name)
+            block.message.has_unread_numbers |= not isinstance(number, bool)
         elif _SHORT_NAME.fullmatch(str(name)) and name not in (*names.ENCRYPTED, *names.EXTRAS):
             yield from texts_in(block, name, on_media)
 

@@ -8,6 +8,7 @@ from probeserve.errors import InvalidInput, quote
 from probeserve.shapes import calls, names, nested
 from probeserve.shapes.fields import Fields, Piece, SentMessage
 from probeserve.shapes.omissions import Omissions
+from probeserve.shapes.repeats import Repeats
 from probeserve.shapes.turns import Call, Turn
 from probeserve.types import Role
 
@@ -24,14 +25,15 @@ class Reader:
         self._is_live, self._unwanted = is_live, unwanted
         self.turns: list[Turn] = []
         self.omissions = Omissions()
+        self.repeats = Repeats()
         self._own: list[Turn] = []  # those that the sent message has added to
 
-    def read(self, index: int, sent: object) -> None:
+    def read(self, index: int, sent: object) -> SentMessage:
         message, self._own = SentMessage(index, self.omissions, self._unwanted), []
         fields = Fields(sent, message)
         if fields.kind in names.OTHER_ITEMS and not fields.has("content"):
             self.omissions.add_unknown(f"{fields.kind} item")
-            return
+            return message
         if fields.has("role"):
             self._message(fields, _role(fields, "role", names.ROLES))
         elif fields.has("from"):
@@ -47,6 +49,7 @@ class Reader:
             self._message(*_from_langchain(fields))
         for path in message.unread():
             self.omissions.add_unknown(path)
+        return message
 
     # Which turn a string goes to
 
@@ -81,9 +84,7 @@ class Reader:
         has_body = fields.mentions(body)
         if not (has_body or fields.first(*_FIELDS_WITH_TEXT)):
             self._check_may_be_empty(fields)
-        for name in ("reasoning_content", "reasoning"):
-            if isinstance(fields.peek(name), str) and (piece := fields.string(name)):
-                self._turn(fields, role).strings[name] = piece
+        self._stated_reasoning(fields, role)
         self._content(fields, body, role)
         if piece := fields.string("refusal"):
             self._turn(fields, role).strings["refusal"] = piece
@@ -103,6 +104,15 @@ class Reader:
             if piece := fields.string(name):
                 first_own.names[name] = piece.text
 
+    def _stated_reasoning(self, fields: Fields, role: Role) -> None:
+        found = []
+        for name in ("reasoning_content", "reasoning"):
+            if isinstance(fields.peek(name), str) and (piece := fields.string(name)):
+                self._turn(fields, role).strings[name] = piece
+                found.append(piece)
+        if len(found) == 2 and found[0].text == found[1].text:  # either may be the one that is read
+            self.repeats.texts += [(found[:1], found[1:]), (found[1:], found[:1])]
+
     def _first_turn(self, fields: Fields, role: Role) -> Turn | None:
         return next((turn for turn in self._own if turn.role == role), None)
 
@@ -118,13 +128,15 @@ class Reader:
         """Libraries repeat a message's text in these. What is not a repeat is read."""
         for name in filter(holder.has, names.MORE_REASONING):
             pieces = list(nested.reasoning_in(holder, name))
-            known = (piece for turn in self._own for piece in turn.all_reasoning())
-            if _squeezed(pieces) not in _squeezed(known):
+            known = [piece for turn in self._own for piece in turn.all_reasoning()]
+            if _squeezed(pieces) in _squeezed(known):
+                self.repeats.texts.append((pieces, known))
+            else:
                 (self._first_turn(holder, role) or self._turn(holder, role)).reasoning += pieces
         if isinstance(holder.peek("refusal"), str) and (refusal := holder.string("refusal")):
             turn = self._turn(holder, role)
-            known_texts = (piece.text for piece in (*turn.strings.values(), *_parts(turn)))
-            if refusal.text and refusal.text not in known_texts:
+            by_text = {piece.text: piece for piece in (*turn.strings.values(), *_parts(turn))}
+            if not self._is_repeat(refusal, by_text) and refusal.text:
                 turn.parts.append(("refusal", refusal))
         for name in ("tool_calls", "invalid_tool_calls"):
             self._add_calls(holder, role, name)
@@ -147,10 +159,18 @@ class Reader:
     def _add_new(self, fields: Fields, role: Role, found: list[Call]) -> None:
         index = fields.message.index
         own = [call for turn in self._own for call in turn.calls if call.name.message == index]
-        if known := set(map(calls.signature, own)):
-            found = [call for call in found if calls.signature(call) not in known]
-        if found:
-            self._turn(fields, role).calls += found
+        known = {calls.signature(call): call for call in own}
+        for call in found:
+            if not (first := known.get(calls.signature(call)) if known else None):
+                self._turn(fields, role).calls.append(call)
+            elif call.arguments and first.arguments:
+                self.repeats.arguments.append((call.arguments, first.arguments))
+
+    def _is_repeat(self, piece: Piece, known: Mapping[str, Piece]) -> bool:
+        """`known` is keyed by text."""
+        if first := known.get(piece.text):
+            self.repeats.texts.append(([piece], [first]))
+        return first is not None
 
     # Its content
 
@@ -162,7 +182,7 @@ class Reader:
             if piece := fields.string(name):
                 self._turn(fields, role).parts.append(("text", piece))
             return
-        stated = {piece.text for turn in self._own for piece in turn.strings.values()}
+        stated = {piece.text: piece for turn in self._own for piece in turn.strings.values()}
         is_our_shape = True
         for item, path in fields.items(name):
             if isinstance(item, str):
@@ -176,7 +196,7 @@ class Reader:
         if is_our_shape and self._own:
             self._own[-1].keeps_parts = True
 
-    def _block(self, block: Fields, role: Role, stated: set[str]) -> None:
+    def _block(self, block: Fields, role: Role, stated: Mapping[str, Piece]) -> None:
         """`stated` is the reasoning that the message also has in a field of its own."""
         kind = block.kind
         if kind in names.TEXT_PARTS or kind == "refusal":
@@ -186,8 +206,8 @@ class Reader:
             elif block.names() or not self._is_live:
                 raise block.error("invalid_request", f"a part of this type needs its `{own}`")
         elif kind in names.REASONING_PARTS:
-            pieces = nested.reasoning_of(block)
-            self._turn(block, role).reasoning += [p for p in pieces if p.text not in stated]
+            pieces = [p for p in nested.reasoning_of(block) if not self._is_repeat(p, stated)]
+            self._turn(block, role).reasoning += pieces
         elif kind in names.DOCUMENT_PARTS or kind in names.MEDIA_PARTS:
             texts = nested.texts_of(block, partial(self._media, role))
             self._turn(block, role).parts += [("text", piece) for piece in texts]

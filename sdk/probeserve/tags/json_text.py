@@ -1,4 +1,4 @@
-"""Masking JSON so that it is still JSON. Only what is inside keys and values is replaced."""
+"""Tags in JSON: reading through its escapes, and masking it so that it is still JSON."""
 
 import json
 import re
@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from probeserve.tags.covers import Cover, apart, covered, within
 
 # A character beyond U+FFFF is escaped as a pair, which must not be divided.
-ESCAPE = re.compile(r"(?i:\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|\\u[\da-f]{4})|\\.", re.ASCII)
+_ESCAPE = re.compile(
+    r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'
+)
 _TOKEN = re.compile(
     r'"(?P<string>[^"\\]*(?:\\.[^"\\]*)*)"?(?P<colon>\s*:)?|(?P<bare>[^\s,:\[\]{}"]+)|[{}]'
 )
@@ -28,8 +30,18 @@ def is_object_or_array(text: str) -> bool:
     return bool(_OPENING.match(text)) and is_json(text)
 
 
+def unescaped(text: str) -> tuple[str, list[int]]:
+    """With a character for each escape. The list has where each was written, and then the end."""
+    parts, offsets, done = [], list[int](), 0
+    for escape in _ESCAPE.finditer(text):
+        parts += [text[done : escape.start()], json.loads(f'"{escape[0]}"')]
+        offsets += range(done, escape.start() + 1)
+        done = escape.end()
+    return "".join([*parts, text[done:]]), [*offsets, *range(done, len(text) + 1)]
+
+
 def covered_json(text: str, covers: Iterable[Cover]) -> str:
-    """A number, `true` or `null` that is masked becomes a string."""
+    """Only keys and values are masked. A masked number, `true` or `null` becomes a string."""
     escaped = [cover._replace(label=_escaped(cover.label)) for cover in apart(covers)]
     parts, done, objects = [], 0, [_Keys()]
     for token in _TOKEN.finditer(text):
@@ -67,7 +79,7 @@ class _Keys:
 
 def _covered_string(inside: str, covers: list[Cover]) -> str:
     """A cover that has part of an escape takes all of it."""
-    spans = (escape.span() for escape in ESCAPE.finditer(inside))
+    spans = (escape.span() for escape in _ESCAPE.finditer(inside))
     around = {at: (start, end) for start, end in spans for at in range(start + 1, end)}
     widened = (
         Cover(around.get(start, (start,))[0], around.get(end, (end,))[-1], label)

@@ -1,24 +1,22 @@
 """A text's words, at whose edges tags begin and end, and the tokens that each word holds."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
+from probeserve.messages import MessageString
+from probeserve.tags.boundaries import word_edges
+from probeserve.tags.json_text import is_object_or_array, unescaped
 from probeserve.tags.strings import Place, strings_in
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Content
 
 Indices = NDArray[np.int64]
 Values = NDArray[np.float64]
-
-# In a script without spaces, each character is a word. So is a punctuation mark, or an emoji.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=Complex_Context}"
-_WORD_OR_GAP = regex.compile(rf"((?:(?=[\w--[{_UNSPACED}]])\X)+|(?=\S)\X)|\X", regex.VERSION1)
-_JSON_ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})|\\.")
 
 
 class Words(NamedTuple):
@@ -62,37 +60,37 @@ def words_of(content: Content, tokens: Sequence[Token]) -> list[Words]:
     strings, found, done = strings_in(content), [], 0
     for key, alike in groupby(tokens, _place):
         place, edges = Place(*key), np.array([(token.start, token.end) for token in alike])
-        text = strings[place].text
-        if strings[place].kind == "arguments":
-            text = _JSON_ESCAPE.sub(_stand_in, text)
-        found.append(_touched(place, slice(done, done + len(edges)), text, edges))
+        spans = _word_spans(strings[place], place, int(edges[:, 1].max()))
+        found.append(_touched(place, slice(done, done + len(edges)), spans, edges))
         done += len(edges)
     return found
 
 
-def _stand_in(escape: regex.Match[str]) -> str:
-    """Of the same length. Otherwise the `n` of `\\nMary` would be part of the name."""
-    if len(escape[0]) > 2:
-        character = chr(int(escape[0][2:], 16))
-        return ("x" if character.isalnum() else " " if character.isspace() else "-") + "\u0301" * 5
-    return "  " if escape[0][1] in "bfnrt" else "-\u0301"  # a combining mark holds the two together
+def _word_spans(string: MessageString, place: Place, end: int) -> Indices:
+    """[W, 2]"""
+    # A tool's name has none. It is the application's own, and a masked one would call nothing.
+    text = "" if string.kind == "name" else string.text
+    if not _has_escapes(string, place):
+        return np.array(list(word_edges(text, end)), np.int64).reshape(-1, 2)
+    text, offsets = unescaped(text)  # or the `n` of `\nMary` would be part of the name
+    spans = np.array(list(word_edges(text, bisect_left(offsets, end))), np.int64).reshape(-1, 2)
+    return np.asarray(offsets, np.int64)[spans]
 
 
-def _touched(place: Place, tokens: slice, text: str, edges: Indices) -> Words:
-    spans = np.array(list(_spans(text, int(edges[:, 1].max()))), np.int64).reshape(-1, 2)
+def _has_escapes(string: MessageString, place: Place) -> bool:
+    if place.message is None or "\\" not in string.text:
+        return False
+    if string.kind == "arguments":  # which may be JSON that was cut short
+        return string.text.lstrip().startswith(("{", "[", '"'))
+    return is_object_or_array(string.text)
+
+
+def _touched(place: Place, tokens: slice, spans: Indices, edges: Indices) -> Words:
     first, stop = _ranges(spans, edges)
     steps = np.bincount(first, minlength=len(spans) + 1)
     steps -= np.bincount(stop, minlength=len(spans) + 1)
     spans = spans[steps[:-1].cumsum() > 0]
     return Words(place, tokens, spans[:, 0], spans[:, 1], *_ranges(spans, edges))
-
-
-def _spans(text: str, end: int) -> Iterator[tuple[int, int]]:
-    for found in _WORD_OR_GAP.finditer(text):
-        if found.start() >= end:
-            return
-        if found[1]:
-            yield found.span()
 
 
 def _ranges(spans: Indices, edges: Indices) -> tuple[Indices, Indices]:

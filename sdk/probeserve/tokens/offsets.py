@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from probeserve.tags.json_text import unescaped
+
 
 class Passage(NamedTuple):
     """Characters of the rendered text, and those of the message's string that they came from."""
@@ -58,6 +60,10 @@ def _sizes(written: str, source: str) -> Iterator[tuple[int, int]]:
             return ((len(escape(unit)), len(unit)) for unit in _units(source))
         if escape(written) == source:  # a string in a tool call's arguments
             return ((len(unit), len(escape(unit))) for unit in _units(written))
+    (plain, ours), (other, theirs) = unescaped(written), unescaped(source)
+    if plain == other:  # both are JSON, but they escape different characters
+        units = (found.span() for found in _ESCAPED_AS_ONE.finditer(plain))
+        return ((ours[end] - ours[start], theirs[end] - theirs[start]) for start, end in units)
     if len(written.split()) == len(source.split()) and written == written.strip():
         pairs = zip(_WORD_OR_GAP.finditer(written), _WORD_OR_GAP.finditer(source), strict=False)
         return ((len(one[0]), len(other[0])) for one, other in pairs)

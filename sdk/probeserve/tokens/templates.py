@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ _DATE_PARTS = "".join(
     for code in [*"aAbBdeFHIjmMpSTyYzZ", "-d", "-m"]
 )
 _STOP_THE_CLOCK = "{% macro strftime_now(f) %}{{ f" + _DATE_PARTS + " }}{% endmacro %}\n"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NEAREST_ROLE = {"developer": "system", "system": "user", "tool": "user"}
 
 
@@ -44,7 +46,9 @@ def render(tokenizer: Any, messages: Sequence[Message]) -> Rendered:
     has_calls = any(source.string.kind == "name" for source in sources)
     if has_calls and fields.has_calls:
         with suppress(InvalidInput):  # some take one call a turn, or drop the text beside it
-            return _Rendering(tokenizer, messages, sources, fields).run()
+            rendered = _Rendering(tokenizer, messages, sources, fields).run()
+            if not _SURROGATE.search(rendered.text):  # escaped in arguments; no tokenizer takes one
+                return rendered
     return _Rendering(tokenizer, messages, sources, fields._replace(has_calls=False)).run()
 
 
