@@ -10,9 +10,10 @@ import { tagsAndMask } from "./tagging.js";
 const STRONGEST = 6;
 
 export async function explain(probe, { text, messages, span, overflow, roles }, signal) {
-  const { id, task, capabilities } = await call(["probes", probe], { signal });
+  const { id, task, capabilities, overflow: own } = await call(["probes", probe], { signal });
   const input = messages ? { conversations: [messages] } : { texts: [text] };
-  const details = HEADS[task].marksPassages ? { mask: true } : { explain: capabilities.explain, per_message: !!messages };
+  const mask = !span && (overflow ?? own) === "window"; // the service masks only what it reads whole
+  const details = HEADS[task].marksPassages ? { mask } : { explain: capabilities.explain, per_message: !!messages };
   const body = { probes: [id], ...input, spans: span && [span], overflow, roles, ...details };
   const [result] = (await call(["score"], { body, signal })).results;
   return { text, messages, result, prediction: result.predictions[id] };

@@ -11,10 +11,11 @@ const labelsOf = ({ probabilities }) => Object.keys(probabilities);
 
 export function tagsAndMask(input, prediction) {
   const masked = { text: prediction.masked_text, messages: prediction.masked_messages };
-  return [
-    taggedContent(input, prediction.tags, labelsOf(prediction)),
-    maybe(prediction.tags.length, () => html`<h3>Masked</h3><div class="masked">${taggedContent(masked)}</div>`),
-  ];
+  const mask = () =>
+    (masked.text ?? masked.messages)
+      ? html`<h3>Masked</h3><div class="masked">${taggedContent(masked)}</div>`
+      : hint("There is no masked text, since the probe was not set to read all of it.");
+  return [taggedContent(input, prediction.tags, labelsOf(prediction)), maybe(prediction.tags.length, mask)];
 }
 
 function faultList(heading, tags) {

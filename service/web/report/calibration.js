@@ -1,7 +1,7 @@
 // A finished calibration job. Its rows are not shown, since they may hold the old probe's flags.
 import { recallOf, thresholdsOf } from "../heads.js";
 import { act } from "../model.js";
-import { button, card, facts, hint, link, maybe, withInterval } from "../parts/elements.js";
+import { button, card, facts, hint, line, link, maybe, table, withInterval } from "../parts/elements.js";
 import { promotionNote } from "../parts/names.js";
 import { problem, warnings } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
@@ -18,8 +18,11 @@ function threshold(result, one) {
 
 function tagThreshold({ tag_threshold: own, recall, precision, recall_by_label: byLabel = {} }) {
   const shown = (metric) => metric && withInterval({ metric }, "metric");
-  const ofLabels = Object.entries(byLabel).map(([label, metric]) => [`Recall of “${label}”`, shown(metric)]);
-  return facts([...tagThresholdFacts(own), ["Character recall", shown(recall)], ["Character precision", shown(precision)], ...ofLabels]);
+  const rows = Object.entries(byLabel).map(([label, metric]) => line(label, shown(metric)));
+  return [
+    facts([...tagThresholdFacts(own), ["Character recall", shown(recall)], ["Character precision", shown(precision)]]),
+    maybe(rows.length, () => table("Recall by label", ["Label", "Character recall"], rows, "narrow")),
+  ];
 }
 
 export function draw({ job: { request, result, warnings: notices }, rerun }) {
