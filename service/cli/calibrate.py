@@ -9,7 +9,7 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CalibrateOptions, Promote, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect
-from service.cli.files import upload_traffic
+from service.cli.files import upload, upload_traffic
 from service.cli.train import follow
 
 
@@ -18,12 +18,13 @@ def calibrate(
     probe: Annotated[str, Argument(help="An id or an alias.")],
     file: Annotated[
         Path | None,
-        Argument(exists=True, dir_okay=False, help="Harmless traffic: a table, or .txt."),
+        Argument(exists=True, dir_okay=False, help="Harmless traffic, or rows with their tags."),
     ] = None,
     target_fpr: Annotated[float | None, Option(help="The share of FILE to flag.")] = None,
     review_fpr: Annotated[
         float | None, Option(help="The share to flag or to send for review.")
     ] = None,
+    target_recall: flags.TargetRecall = None,
     threshold: Annotated[
         float | None, Option(help="A probability, in place of FILE and the rate.")
     ] = None,
@@ -42,6 +43,12 @@ def calibrate(
     label_column: flags.Column = None,
     label_columns: flags.LabelColumns = None,
     label_separator: flags.LabelSeparator = None,
+    tags_column: flags.TagsColumn = None,
+    tag_names: flags.TagNames = None,
+    tag_offsets: flags.TagOffsets = None,
+    tag_ends: flags.TagEnds = None,
+    tag_text: flags.TagText = None,
+    tag_overlaps: flags.TagOverlaps = None,
     labelled: Annotated[bool | None, Option(help="Default: if labels are found.")] = None,
     group_column: flags.Column = None,
     format: flags.Format = None,
@@ -51,14 +58,14 @@ def calibrate(
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Copy a probe with a new threshold, set on your own harmless traffic."""
-    is_measured = file is not None and target_fpr is not None and threshold is None
-    is_stated = file is None and target_fpr is None and threshold is not None
-    if not (is_measured or is_stated):
-        raise BadParameter("give FILE and --target-fpr, or --threshold")
+    """Copy a probe with a new threshold, set on your own harmless traffic or tagged rows."""
+    num_aims = sum(aim is not None for aim in (target_fpr, target_recall, threshold))
+    if num_aims != 1 or (file is None) == (threshold is None):
+        raise BadParameter("give FILE and --target-fpr or --target-recall, or only --threshold")
+    send = upload_traffic if target_recall is None else upload  # tags may be CoNLL in a .txt
     reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
-        dataset = upload_traffic(client, file, reading) if file else None
+        dataset = send(client, file, reading) if file else None
         options = flags.options_in(context, CalibrateOptions) | {"roles": role or None}
         job = client.submit_calibration(probe, dataset, **options)
         follow(client, job["id"], as_json)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from io import TextIOWrapper
 from pathlib import Path
+from typing import Any
 
 from typer import BadParameter
 
@@ -13,7 +14,8 @@ from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
 from service.cli.display import err, print_json, print_table, print_warnings, printable, say
 from service.cli.flags import with_flags
-from service.cli.heads import head_of
+from service.cli.heads import counts_of
+from service.cli.predictions import print_tags
 
 _MAX_SHOWN = 8
 
@@ -63,15 +65,22 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
     else:
         cells = ([cell[:60] for cell in row[:_MAX_SHOWN]] for row in shown["cells"])
         print_table([printable(name) for name in shown["columns"][:_MAX_SHOWN]], cells)
+        _print_first_tags(shown["rows"])
     if shown["error"]:
         stop(with_flags(shown["error"]))
     _print_summary(path, shown)
 
 
+def _print_first_tags(rows: list[Any]) -> None:
+    """Shifted offsets show at a glance, as passages that are cut in the wrong place."""
+    if tagged := [row for row in rows if row.get("tags")][:_MAX_SHOWN]:
+        say("The first tags:")
+    for row in tagged:
+        print_tags(row.get("text") or row["messages"], row["tags"][:_MAX_SHOWN])
+
+
 def _print_summary(path: Path, found: Dataset | Preview) -> None:
-    counts = [f"{name} {n}" for name, n in found["labels"]["counts"].items()]
-    kind = head_of(found["labels"]).name_of_labels
-    labels = f"{kind} {_some(counts)}" if counts else "no labels"
+    labels = "; ".join(_counts(found["labels"])) or "no labels"
     say(f"{path.name}: {found['num_rows']} rows; {labels}", console=err)
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
@@ -81,7 +90,18 @@ def _print_summary(path: Path, found: Dataset | Preview) -> None:
                 parts.append(f"{role} from: {names if isinstance(names, str) else _some(names)}")
         parts.append(f"unused columns: {_some(read['ignored_columns']) or 'none'}")
         say("; ".join(parts), console=err)
+        if offsets := read.get("offsets"):
+            how = "offsets read as {tag_offsets}, with {tag_ends} ends, in the {tag_text} text"
+            checks = "{num_checked} checked against a quoted text, and {num_converted} converted"
+            say(f"{how}; {checks}".format(**offsets), console=err)
     print_warnings(found["warnings"])
+
+
+def _counts(summary: Any) -> Iterator[str]:
+    """Rows may have both tags and labels."""
+    for name, counts in counts_of(summary).items():
+        if counts:
+            yield f"{name} {_some([f'{label} {n}' for label, n in counts.items()])}"
 
 
 def _some(names: list[str]) -> str:
@@ -90,10 +110,17 @@ def _some(names: list[str]) -> str:
 
 
 def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:
+    return (line for line, _ in read_every_line(file, encoding) if line.strip())
+
+
+def read_every_line(file: Path | None, encoding: str | None) -> Iterator[tuple[str, str]]:
+    """Blank ones too, each with its own ending."""
     try:
         source = file.open("rb") if file else sys.stdin.buffer
-        with TextIOWrapper(source, encoding or "utf-8-sig") as lines:
-            yield from (line.rstrip("\n") for line in lines if line.strip())
+        with TextIOWrapper(source, encoding or "utf-8-sig", newline="") as lines:
+            for line in lines:
+                text = line.rstrip("\r\n")
+                yield text, line[len(text) :]
     except (UnicodeError, LookupError) as error:
         stop(f"cannot read the texts: {error}; set --encoding")
 

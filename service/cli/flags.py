@@ -1,7 +1,7 @@
 """The flags that several commands share, and the service's advice in terms of flags."""
 
 import shlex
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Context, Option
 
@@ -10,6 +10,9 @@ from probeserve import types
 Url = Annotated[str, Option(envvar="PROBESERVE_URL", help="Where the service is.")]
 Key = Annotated[str | None, Option(envvar="PROBESERVE_API_KEY", help="An API key.")]
 AsJson = Annotated[bool, Option("--json", help="Print the service's JSON, for scripts.")]
+Mask = Annotated[
+    bool, Option("--mask", help="Print only the texts, with <LABEL> in each tag's place.")
+]
 Role = Annotated[list[str] | None, Option(help="Repeatable. The turns to pool.")]
 Overflow = Annotated[types.Overflow | None, Option(help="Default: the probe's own.")]
 TargetRecall = Annotated[
@@ -23,6 +26,24 @@ LabelColumns = Annotated[
     str | None, Option(help="Comma-separated. Each is a category, with 0 or 1.")
 ]
 LabelSeparator = Annotated[str | None, Option(help="What separates the labels in one cell.")]
+TagsColumn = Annotated[str | None, Option(help="Each row's tags. Default: found.")]
+TagNames = Annotated[
+    str | None, Option(help="What the numbers 0, 1, 2… stand for, as in O,B-PER,I-PER.")
+]
+TagOffsets = Annotated[
+    Literal["code_points", "utf16", "utf8"] | None, Option(help="What the tags' offsets count.")
+]
+TagEnds = Annotated[
+    Literal["exclusive", "inclusive"] | None,
+    Option(help="`inclusive` if an end is the tag's last character."),
+]
+TagText = Annotated[
+    Literal["exact", "cleaned"] | None,
+    Option(help="`cleaned` if offsets count CRLF as one, and skip a byte-order mark."),
+]
+TagOverlaps = Annotated[
+    Literal["error", "merge"] | None, Option(help="`merge` joins overlapping tags of one label.")
+]
 Format = Annotated[types.FileFormat | None, Option(help="Default: detected.")]
 Encoding = Annotated[str | None, Option(help="Default: detected.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]

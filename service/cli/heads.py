@@ -57,7 +57,7 @@ class CategoryDisplay(Display):
 class TagDisplay(CategoryDisplay):
     """A text's line has the labels that were found in it, as if they were categories."""
 
-    own_keys = ("tags", "char_f1_by_text")
+    own_keys = ("tags", "char_f1_by_text", "tagging")
     metrics = ("char_f1", "char_f1_by_text", "exact_f1")
     listed_metrics = ("char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1")
     name_of_labels = "tags"
@@ -89,6 +89,20 @@ def head_of_job(job: Any, probes: list[Any] | None = None) -> Display:
     return HEADS.get(job["request"].get("task")) or head_of(keys)
 
 
+def row_labels(summary: Any) -> dict[str, int]:
+    """The counts of a data set's labels for whole rows, without those of its tags."""
+    counts: dict[str, int] | None = summary.get(
+        "label_counts" if summary.get("tagging") else "counts"
+    )
+    return counts or {}
+
+
+def counts_of(summary: Any) -> dict[str, dict[str, int]]:
+    """A data set's counts, by the name of what they count."""
+    of_rows = {head_of(summary.keys() - {"tagging"}).name_of_labels: row_labels(summary)}
+    return {head_of(summary).name_of_labels: summary["counts"]} | of_rows
+
+
 def tested_thresholds(probe: Any) -> list[tuple[Any, Any]]:
     """A trained probe's one threshold or each category's, with its test figures or None."""
     if by_label := probe.get("thresholds"):
@@ -98,8 +112,8 @@ def tested_thresholds(probe: Any) -> list[tuple[Any, Any]]:
 
 
 def thresholds_of(calibration: Any) -> list[tuple[Any, Any]]:
-    """Its one threshold or each category's, with the recall there if that is known."""
+    """Its one threshold or each category's, with the recall there if known. None for tags."""
     if by_label := calibration.get("thresholds"):
         recalls = calibration.get("recall_by_label", {})
         return [(threshold, recalls.get(label)) for label, threshold in by_label.items()]
-    return [(calibration["threshold"], calibration["recall"])]
+    return [(calibration["threshold"], calibration["recall"])] if calibration["threshold"] else []

@@ -15,6 +15,7 @@ from service.cli.answers import Command
 from service.cli.calls import connect, stop
 from service.cli.display import say
 from service.cli.files import check_exist, upload, upload_traffic
+from service.cli.heads import row_labels
 from service.cli.labelling import Sitting
 from service.cli.projects import RANKING_SECONDS, print_project
 from service.cli.train import follow
@@ -132,7 +133,7 @@ def _upload(
         reading = reading | dict.fromkeys(("label_column", "label_columns", "label_separator"))
     found = {"datasets": [*(upload_traffic(client, path, reading) for path in log), *given]}
     if given and not request.keys() & {"labels", "probe"}:
-        named = (label for one in given for label in client.dataset(one)["labels"]["counts"])
+        named = (label for one in given for label in row_labels(client.dataset(one)["labels"]))
         found["labels"] = sorted(set(named))
     return found
 

@@ -56,7 +56,7 @@ def _print_scoring(job: Any) -> None:
 
 
 def _print_scored(probes: list[Any], head: Display) -> None:
-    names = list(head.metrics)
+    names = list(head.metrics[:1] if head.listed_metrics else head.metrics)  # ids are wide
     rows = []
     for probe in probes:
         rows.append([probe["id"], "all", *_figures(probe["test"], names)])
@@ -95,7 +95,9 @@ def _print_training(job: Any) -> None:
     print_table(["method", "layer", f"{split} {names[0]} (95%)", *names[1:]], rows)
     _print_details("The best probe", chosen[split], head_of_job(job), names)
     if threshold := chosen.get("tag_threshold"):
-        _print_tag_threshold(threshold, chosen["test"], "the test rows")
+        metrics = chosen["test"]["metrics"] if chosen["test"] else {}
+        reached = {name: metrics.get(f"char_{name}") for name in ("recall", "precision")}
+        _print_tag_threshold(threshold, reached, "the test rows")
     for threshold, test in tested_thresholds(chosen):
         rates = _rate_on_traffic(threshold), _rate_on_test_rows(test)
         say(" ".join(filter(None, [_how_it_was_set(threshold), *rates])))
@@ -173,16 +175,16 @@ def _how_it_was_set(threshold: Any) -> str:
     return f"The threshold for {threshold['label']} {basis}, {aim}."
 
 
-def _print_tag_threshold(threshold: Any, measured: Any, rows: str) -> None:
-    """`measured` is the evaluation at that threshold, if there is one, and `rows` says on what."""
+def _print_tag_threshold(threshold: Any, reached: Any, rows: str) -> None:
+    """`reached` may have a `recall` and a `precision` at that threshold, measured on `rows`."""
     sentences = [f"A word is tagged if its chance is above {threshold['value']:.6g}."]
     if count := threshold["num_tags"]:
         recall = threshold["target_recall"]
         aim = f"aiming at a recall of {percent(recall)}" if recall else "for the best F1"
         sentences.append(f"That was set on {count} tag{'' if count == 1 else 's'}, {aim}.")
-    if measured:
-        recall, precision = (figure(measured, n, True) for n in ("char_recall", "char_precision"))
-        sentences.append(f"On {rows}, its recall is {recall} and its precision {precision}.")
+    names = [name for name in ("recall", "precision") if reached.get(name)]
+    if figures := [f"{name} {with_interval(name, reached[name])}" for name in names]:
+        sentences.append(f"On {rows}, it has character {' and '.join(figures)}.")
     say(" ".join(sentences))
 
 
@@ -213,6 +215,11 @@ def _rate(value: float | None, interval: list[float]) -> str:
 
 
 def _print_calibration(job: Any) -> None:
+    if tag_threshold := job["result"].get("tag_threshold"):
+        _print_tag_threshold(tag_threshold, job["result"], "the rows that set it")
+        if recalls := job["result"].get("recall_by_label"):
+            by_label = ([label, with_interval("recall", one)] for label, one in recalls.items())
+            print_table(["label", "char_recall (95%)"], by_label)
     for threshold, recall in thresholds_of(job["result"]):
         rows = []
         for name, prefix in (("flag", ""), ("review", "review_")):

@@ -1,5 +1,7 @@
 """`probeserve results`, `table` and `revise`: from a job's mistakes to a corrected data set."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -8,12 +10,15 @@ from typer import Argument, BadParameter, Option, echo
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.errors import quote
 from probeserve.labels import applying
+from probeserve.tags.masking import Masker
+from probeserve.tags.tallies import unmatched
 from probeserve.types import Change, ResultOptions, TableFormat, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
 from service.cli.files import read_rows
-from service.cli.predictions import print_cells, shown_scores
+from service.cli.masking import MaskedOutput
+from service.cli.predictions import print_cells, print_tags, shown_scores
 
 JobId = Annotated[str, Argument(help="A job's id.")]
 
@@ -28,6 +33,7 @@ def results(
         Change | None, Option(help="Of a comparison: where the candidate differs in this way.")
     ] = None,
     sort: Annotated[Literal["score"] | None, Option(help="Highest first.")] = None,
+    mask: flags.Mask = False,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
     ] = None,
@@ -36,6 +42,8 @@ def results(
     as_json: flags.AsJson = False,
 ) -> None:
     """List a job's rows: the index, the label, each prediction, and the text."""
+    if mask and (output or as_json):
+        raise BadParameter("--mask prints only the texts, so it takes neither --output nor --json")
     with connect(url, key) as client:
         probe = probe or cast(Any, client.job(job)["result"] or {}).get("best_probe")
         options = ResultOptions(
@@ -49,9 +57,16 @@ def results(
             except OSError as error:
                 stop(f"cannot write {output}: {error.strerror}")
             return
+        if mask:
+            _print_masked(client.results(job, **options))
+            return
         leaked = []
         for row in client.results(job, **options):
-            (print_json if as_json else _print_row)(row)
+            if as_json:
+                print_json(row)
+            else:
+                _print_row(row)
+                _print_tags(row, only_wrong=wrong)
             if row.get("split") == "test_overlap":
                 leaked.append(row["index"])
     if leaked:
@@ -74,6 +89,9 @@ def table(
 def revise(
     dataset: Annotated[str, Argument(help="A data set's id, or the job that trained on it.")],
     relabel: Annotated[list[str] | None, Option(help="Repeatable: INDEX=LABEL.")] = None,
+    retag: Annotated[
+        list[str] | None, Option(help="Repeatable: INDEX=TAGS, with all the row's tags as JSON.")
+    ] = None,
     remove: Annotated[list[int] | None, Option(help="Repeatable: an index.")] = None,
     add: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="A file of more rows.")
@@ -86,6 +104,7 @@ def revise(
 ) -> None:
     """Store a corrected copy of a data set, and print its id for `probeserve train`."""
     labels = dict(_relabelling(typed, label_separator) for typed in relabel or [])
+    tags = dict(map(_retagging, retag or []))
     reading = UploadOptions(label_columns=label_columns)
     reading["label_separator"] = None if label_columns else label_separator
     with connect(url, key) as client:
@@ -96,7 +115,9 @@ def revise(
                 stop(f"{dataset} read {', '.join(several)}; name the one to revise ({where})")
             dataset = request.get("dataset") or dataset
         added = read_rows(client, add, reading) if add else None
-        revised = client.revise(dataset, relabel=labels, remove=remove, add=added)
+        revised = client.revise(
+            dataset, relabel=labels, retag=tags or None, remove=remove, add=added
+        )
     print_warnings(revised["warnings"])
     if as_json:
         print_json(revised)
@@ -113,6 +134,15 @@ def _relabelling(typed: str, separator: str | None) -> tuple[int, Any]:
     return int(index), [part.strip() for part in label.split(separator) if part.strip()]
 
 
+def _retagging(typed: str) -> tuple[int, Any]:
+    index, _, tags = typed.partition("=")
+    try:
+        return int(index), json.loads(tags)
+    except (ValueError, RecursionError):
+        example = '12=[{"start": 0, "end": 3, "label": "NAME"}]'
+        raise BadParameter(f"--retag takes INDEX=TAGS, such as {example}") from None
+
+
 def _print_row(row: Any) -> None:
     from schemas.texts import plain_text  # pydantic would slow every command's start
 
@@ -120,4 +150,36 @@ def _print_row(row: Any) -> None:
     outcome = scores or ["error", row["error"]["message"]]
     text = plain_text(row.get("text") or row["messages"])
     labels = applying(row.get("labels", row.get("label", [])))
-    print_cells(str(row["index"]), ",".join(labels) or "-", *outcome, text)
+    tagged = sorted({tag["label"] for tag in row.get("tags", [])})
+    print_cells(str(row["index"]), ",".join([*labels, *tagged]) or "-", *outcome, text)
+
+
+def _print_tags(row: Any, only_wrong: bool) -> None:
+    content, predictions = row.get("text") or row["messages"], row.get("predictions", {})
+    for name, found in predictions.items():
+        tags, whose = found.get("tags", []), [name] if len(predictions) > 1 else []
+        if "missed_tags" not in found:  # the row has no tags of its own to judge by
+            print_tags(content, tags, *whose, "found")
+            continue
+        if not only_wrong:
+            print_tags(content, unmatched(tags, found["false_tags"]), *whose, "correct")
+        print_tags(content, found["missed_tags"], *whose, "missed")
+        print_tags(content, found["false_tags"], *whose, "false")
+
+
+def _print_masked(rows: Iterable[Any]) -> None:
+    """With the tags of all the job's probes. Text that was never read may hide anything."""
+    output = MaskedOutput()
+    for row in rows:
+        name, found = f"row {row['index']}", row.get("predictions", {}).values()
+        if error := row.get("error"):
+            output.withhold(name, error)
+        elif not any("tags" in one for one in found):
+            stop("--mask needs a probe that tags passages, and these rows were scored by none")
+        elif row.get("truncated") or row.get("span"):
+            output.withhold(name, {"code": "not_masked", "message": "only part of it was read"})
+        else:
+            tags = [tag for one in found for tag in one.get("tags", [])]
+            masker, warnings = Masker(row.get("text") or row["messages"]), row.get("warnings", [])
+            output.write(masker.masked(tags))
+            print_warnings([*warnings, *masker.warnings(tags, (one["code"] for one in warnings))])

@@ -3,19 +3,28 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, BadParameter, Context, Option
 
+from probeserve import Client
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import OnError, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
-from service.cli.files import is_plain, read_lines, read_rows
+from service.cli.files import is_plain, read_every_line, read_rows
+from service.cli.masking import MaskedOutput
 from service.cli.predictions import print_result
 
 _TEXTS_AT_ONCE = 32
+
+
+class _Input(NamedTuple):
+    content: Any
+    span: Any = None
+    ending: str = "\n"
+    is_blank: bool = False  # such a line is not scored, but a masked file keeps it
 
 
 def score(
@@ -32,6 +41,7 @@ def score(
     per_message: Annotated[
         bool, Option("--per-message", help="Add a line for each message of a conversation.")
     ] = False,
+    mask: flags.Mask = False,
     overflow: flags.Overflow = None,
     role: flags.Role = None,
     on_error: Annotated[
@@ -46,31 +56,69 @@ def score(
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Score texts. Each line printed holds the label, its probability and the text."""
+    """Score texts. Each line printed holds the label, its probability and the text.
+
+    Under it, a probe that tags has a line for each tag.
+    """
     if texts and file:
         raise BadParameter("give texts or --file, not both")
     reading = flags.options_in(context, UploadOptions)
-    options: dict[str, Any] = {"explain": explain, "per_message": per_message}
+    options: dict[str, Any] = {"explain": explain, "per_message": per_message, "mask": mask}
     options |= {"overflow": overflow, "roles": role or None, "on_error": on_error}
-    results = []
     with connect(url, key) as client:
-        if file and not is_plain(file, reading):
-            rows = read_rows(client, file, reading | {"labelled": False})
-            inputs: Iterator[Any] = ((r["text"] or r["messages"], r.get("span")) for r in rows)
-        else:
-            lines = texts if texts and texts != ["-"] else read_lines(file, encoding)
-            inputs = ((line, None) for line in lines)
-        if not (batch := list(islice(inputs, _TEXTS_AT_ONCE))):
-            stop("there is no text to score")
-        while batch:  # a few at a time, so that a pipe gets its answers as it goes
-            contents, spans = zip(*batch, strict=True)
-            scored = client.score([probe], contents, spans=spans if any(spans) else None, **options)
-            if as_json:
-                results += scored
-            else:
-                for content, result in zip(contents, scored, strict=True):
-                    print_result(content, result, probe)
-                    print_warnings(result.get("warnings", []))
-            batch = list(islice(inputs, _TEXTS_AT_ONCE))
+        inputs = _read(client, texts, file, reading)
+        scored = _scored(client, probe, inputs, options)
         if as_json:
+            results = [result for _, result in scored if result]
             print_json({"results": results, "usage": client.usage()})
+        elif mask:
+            _print_masked(scored, probe)
+        else:
+            for one, result in scored:
+                if result:
+                    print_result(one.content, result, probe)
+                    print_warnings(result.get("warnings", []))
+
+
+def _read(
+    client: Client, texts: list[str] | None, file: Path | None, reading: UploadOptions
+) -> Iterator[_Input]:
+    if texts and texts != ["-"]:
+        return map(_Input, texts)
+    if file and not is_plain(file, reading):
+        rows = read_rows(client, file, reading | {"labelled": False})
+        return (_Input(row["text"] or row["messages"], row.get("span")) for row in rows)
+    lines = read_every_line(file, reading["encoding"])
+    return (_Input(line, None, ending, is_blank=not line.strip()) for line, ending in lines)
+
+
+def _scored(
+    client: Client, probe: str, inputs: Iterator[_Input], options: dict[str, Any]
+) -> Iterator[tuple[_Input, Any]]:
+    """A few at a time, so that a pipe gets its answers as it goes. A blank line has None."""
+    has_text = False
+    while batch := list(islice(inputs, _TEXTS_AT_ONCE)):
+        results: Iterator[Any] = iter(())
+        if sent := [one for one in batch if not one.is_blank]:
+            has_text = True
+            contents, spans = [one.content for one in sent], [one.span for one in sent]
+            results = iter(
+                client.score([probe], contents, spans=spans if any(spans) else None, **options)
+            )
+        yield from ((one, None if one.is_blank else next(results)) for one in batch)
+    if not has_text:
+        stop("there is no text to score")
+
+
+def _print_masked(scored: Iterator[tuple[_Input, Any]], probe: str) -> None:
+    output = MaskedOutput()
+    for number, (one, result) in enumerate(scored, 1):
+        if not result:
+            output.write(one.content, one.ending)
+            continue
+        found = result["predictions"].get(probe, result)
+        if error := found.get("error"):
+            output.withhold(f"input {number}", error, one.ending)
+        else:
+            output.write(found.get("masked_text") or found["masked_messages"], one.ending)
+        print_warnings(result.get("warnings", []))
