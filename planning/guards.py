@@ -1,6 +1,6 @@
 """What a guard's rules mean with their present probes, and what its owner should know of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from probeserve.errors import quote
 from schemas.base import Notice, notice
@@ -43,10 +43,12 @@ def _calibrated(card: ProbeCard) -> Calibrated | None:
 
 
 def warnings(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[Notice]:
-    if names := [name for name, card in cards.items() if not card.all_thresholds]:
+    # A tagging probe always has a threshold, and judges each word where it stands.
+    of_whole_texts = {name: card for name, card in cards.items() if not card.head.is_per_token}
+    if names := [name for name, card in of_whole_texts.items() if not card.all_thresholds]:
         fact = f"{quote(names)} have no threshold, so they flag whenever their label is likelier"
         yield notice("no_threshold", f"{fact}; calibrate them on harmless traffic")
-    if names := [name for name, card in cards.items() if not card.spec.never_falls]:
+    if names := [name for name, card in of_whole_texts.items() if not card.spec.never_falls]:
         fact = f"more text can lower the scores of {quote(names)}"
         effect = "a long conversation or stream can hide a passage from them"
         yield notice("score_can_fall", f"{fact}, so {effect}; train them as monitors")
@@ -55,14 +57,24 @@ def warnings(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[No
     ]:
         fact = f"{quote(names)} read other roles here than their thresholds were set on"
         yield notice("roles_differ", f"{fact}; watch the flag rate, or calibrate with these roles")
-    windows = {(card.model, card.max_tokens) for card in cards.values()}
-    if len(windows) > len({model for model, _ in windows}):
-        lengths = sorted({length for _, length in windows})
-        fact = f"the probes read windows of {quote(lengths)} tokens"
-        yield notice("windows_differ", f"{fact}, so a longer text is read once for each length")
+    yield from _extra_passes(cards.values())
     if policy.log.sample and policy.log.texts != "flagged":
         fact = f"`sample` has no effect while `texts` is {quote(policy.log.texts)}"
         yield notice("sample_ignored", fact)
+
+
+def _extra_passes(cards: Collection[ProbeCard]) -> Iterator[Notice]:
+    lengths = {(card.model, card.max_tokens) for card in cards}
+    windows = {(card.model, card.max_tokens, *card.margins) for card in cards}
+    facts = []
+    if len(lengths) > len({card.model for card in cards}):
+        sizes = sorted({size for _, size in lengths})
+        facts.append(f"the probes read windows of {quote(sizes)} tokens")
+    if len(windows) > len(lengths):
+        facts.append("a tagging probe's windows overlap, and another probe's are cut otherwise")
+    if facts:
+        effect = "a text longer than one window is read once for each kind of window"
+        yield notice("windows_differ", f"{'; '.join(facts)}, so {effect}")
 
 
 def _reads_other_roles(rule: GuardRule, card: ProbeCard) -> bool:

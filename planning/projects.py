@@ -55,7 +55,9 @@ def starting_probe(request: ProjectCreate, rules: Sequence[ResolvedRule]) -> str
     """A request that names no question asks the guard's, if its live rules have only one."""
     if request.probe or request.labels:
         return request.probe
-    live = [rule for rule in rules if rule.action == "block"] or rules
+    if not (asking := [rule for rule in rules if not rule.head.is_per_token]):
+        rules[0].head.require_whole_text("a project", "guard")
+    live = [rule for rule in asking if rule.is_live] or asking
     return live[0].probe if len({rule.probe_id for rule in live}) == 1 else None
 
 

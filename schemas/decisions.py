@@ -13,7 +13,10 @@ from schemas.base import Notice, Request, omitted_if, optional
 from schemas.datasets import LabelOrLabels
 from schemas.guards import Action, Metadata, RuleAction, RuleStatus, Scalar
 from schemas.scoring import Peak
+from schemas.tags import FoundTag
 from schemas.texts import Conversation, Offset
+
+MAX_LOGGED_TAGS = 50  # for one rule of one decision
 
 
 class Calibrated(BaseModel):
@@ -40,6 +43,10 @@ class ResolvedRule(BaseModel):
     @property
     def head(self) -> Head:
         return make_head(self.task, list(self.labels))
+
+    @property
+    def is_live(self) -> bool:
+        return self.action != "log"
 
     def is_named(self, name: str) -> bool:
         return name in (self.probe, self.probe_id)
@@ -83,8 +90,12 @@ class Outcome(BaseModel):
         return any(one.status == "failed" for one in self.rules)
 
     @property
-    def severity(self) -> tuple[bool, int, bool]:
-        return self.action == "block", self.num_flags, self.has_failed
+    def has_failed_to_mask(self) -> bool:
+        return any(one.status == "failed" and one.rule.action == "mask" for one in self.rules)
+
+    @property
+    def severity(self) -> tuple[bool, bool, int, bool]:
+        return self.action == "block", self.action == "mask", self.num_flags, self.has_failed
 
     def compared(self) -> list[tuple[RuleOutcome, RuleOutcome]]:
         """Each scored shadow rule, with each scored live rule that it could replace."""
@@ -98,7 +109,8 @@ class Outcome(BaseModel):
 
 def _could_replace(shadow: ResolvedRule, other: ResolvedRule) -> bool:
     shares_a_role = shadow.roles is None or other.reads(set(shadow.roles))
-    return other.action == "block" and shares_a_role
+    can_do_its_job = other.action != "mask" or shadow.head.is_per_token
+    return other.is_live and can_do_its_job and shares_a_role
 
 
 class Passage(Peak):
@@ -113,6 +125,13 @@ class RuleScore(BaseModel):
     threshold: float | None = optional("Null if the likeliest class decides.")
     peak: Peak | None = optional("In what the caller sent.")
     passage: Passage | None = omitted_if(None, "The peak in the kept text, with its characters.")
+    num_tags: int | None = omitted_if(None, "How many a tagging probe found.")
+    tags: list[FoundTag] | None = omitted_if(
+        None, f"The first {MAX_LOGGED_TAGS}, in what the caller sent."
+    )
+    kept_tags: list[FoundTag] | None = omitted_if(
+        None, "The same in the kept text, but for its strings that were masked."
+    )
     given_label: str | list[str] | dict[str, bool | None] | None = optional(
         "The right answer, once someone has given it."
     )
@@ -140,6 +159,7 @@ class Decision(BaseModel):
     warnings: list[str] = Field(description="Their codes.")
     text: str | None = omitted_if(None)
     messages: Conversation | None = omitted_if(None, "In the chat shape.")
+    is_masked: bool = omitted_if(False, "The kept text has labels in place of passages.")
     sampling_rate: float = Field(description="The chance that its text had of being kept.")
 
 

@@ -17,6 +17,7 @@ Drift = Literal["above", "below"]
 class CheckCounts(BaseModel):
     num_checks: int = 0
     num_blocked: int = 0
+    num_masked: int = 0
     num_flagged: int = Field(default=0, description="By any rule, a shadow one too.")
     num_failed: int = Field(default=0, description="Checks in which any rule failed.")
     num_unlogged: int = Field(default=0, description="Counted here, but missing from the log.")

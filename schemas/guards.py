@@ -31,8 +31,9 @@ MAX_RULES = 32
 MAX_METADATA_KEYS, MAX_METADATA_CHARS = 16, 512
 
 GuardName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=128)]
-Action = Literal["allow", "block"]
-RuleAction = Literal["block", "log"]
+ErrorAction = Literal["allow", "block"]
+Action = Literal["allow", "block", "mask"]
+RuleAction = Literal["block", "log", "mask"]
 RuleStatus = Literal["passed", "flagged", "skipped", "failed", "pending"]
 Scalar = str | bool | int | float
 
@@ -60,7 +61,10 @@ class GuardRule(Request):
     roles: Annotated[Roles, Field(description="The turns to read. Default: the probe's own.")] = (
         None
     )
-    action: RuleAction = Field(description="On a flag. `log` is shadow mode, and never blocks.")
+    action: RuleAction = Field(
+        description="On a flag. `log` is shadow mode, and never blocks. "
+        "`mask` needs a tagging probe."
+    )
 
 
 class GuardLog(Request):
@@ -70,6 +74,9 @@ class GuardLog(Request):
     )
     sample: float = Field(
         default=0, ge=0, le=1, description="The share of unflagged texts that `flagged` keeps too."
+    )
+    unmasked: bool = Field(
+        default=False, description="Keep a text as it was sent, with what `mask` rules found in it."
     )
 
     def sampling_rate(self, is_flagged: bool) -> float:
@@ -81,7 +88,9 @@ class GuardLog(Request):
 
 class GuardPolicy(Request):
     rules: list[GuardRule] = Field(min_length=1, max_length=MAX_RULES, fail_fast=True)
-    on_error: Action = Field(default="block", description="When a `block` rule cannot be scored.")
+    on_error: ErrorAction = Field(
+        default="block", description="When a `block` or `mask` rule cannot be scored."
+    )
     log: GuardLog = GuardLog()
     skip_media: bool = Field(
         default=False,
@@ -91,12 +100,12 @@ class GuardPolicy(Request):
     timeout_seconds: float | None = optional("A rule that takes longer fails.", gt=0, le=3600)
 
     @property
-    def can_block(self) -> bool:
-        return any(rule.action == "block" for rule in self.rules)
+    def is_live(self) -> bool:
+        return any(rule.action != "log" for rule in self.rules)
 
     @property
-    def action_when_down(self) -> Action:
-        return self.on_error if self.can_block else "allow"
+    def action_when_down(self) -> ErrorAction:
+        return self.on_error if self.is_live else "allow"
 
 
 class GuardUpdate(GuardPolicy):
@@ -112,7 +121,7 @@ class Guard(BaseModel):
     name: str
     version: int = Field(description="Goes up with each change, but not when an alias moves.")
     rules: list[GuardRule]
-    on_error: Action
+    on_error: ErrorAction
     log: GuardLog
     skip_media: bool
     timeout_seconds: float | None
@@ -168,11 +177,14 @@ class RuleResult(BaseModel):
 class CheckReply(BaseModel):
     id: str = Field(description="Of its decision in the log.")
     action: Action
+    text: str | None = optional("With `mask`: the text to use in place of the one sent.")
+    messages: list[Any] | None = optional("With `mask`: the same for messages, in their shape.")
     rules: list[RuleResult]
     error: ErrorDetail | None = optional(
-        "A `block` rule failed and none flagged, so `action` is the guard's `on_error`."
+        "A `block` or `mask` rule failed and no `block` rule flagged, so the guard's `on_error` "
+        "decided whether to block."
     )
-    on_error: Action = Field(description="What to do if a later check gets no answer.")
+    on_error: ErrorAction = Field(description="What to do if a later check gets no answer.")
     version: int = Field(description="The guard's.")
     warnings: list[Notice] = omitted_if([])
     usage: Usage

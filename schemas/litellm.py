@@ -25,5 +25,7 @@ class LiteLLMRequest(BaseModel):
 
 
 class LiteLLMReply(BaseModel):
-    action: Literal["NONE", "BLOCKED"]
+    action: Literal["NONE", "BLOCKED", "GUARDRAIL_INTERVENED"]
     blocked_reason: str | None = optional("LiteLLM shows it to the end user.")
+    texts: list[str] | None = optional("With a mask: one for each of those that were sent.")
+    structured_messages: Objects | None = optional("In their place, where they cannot hold it.")

@@ -42,6 +42,7 @@ class Moderation(BaseModel):
     warnings: list[Notice] = omitted_if([], "Of how the input was read. OpenAI has no such field.")
     decision: str | None = omitted_if(None, "With a guard: the id in its log.")
     error: ErrorDetail | None = omitted_if(None, "With a guard: why its `on_error` decided.")
+    masked_text: str | None = omitted_if(None, "With a guard that masked it: the text to use.")
 
 
 class ModerationReply(BaseModel):

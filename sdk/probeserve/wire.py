@@ -61,7 +61,7 @@ class CompareOptions(TypedDict):
 class DecisionOptions(TypedDict):
     flagged: NotRequired[bool | None]
     probe: NotRequired[str | None]
-    action: NotRequired[Literal['allow', 'block'] | None]
+    action: NotRequired[Literal['allow', 'block', 'mask'] | None]
     failed: NotRequired[bool | None]
     disagree: NotRequired[bool | None]
     metadata: NotRequired[Mapping[str, str | float | bool] | None]
@@ -220,6 +220,7 @@ class Capabilities(TypedDict):
 class CheckPoint(TypedDict):
     num_checks: int
     num_blocked: int
+    num_masked: int
     num_flagged: int
     num_failed: int
     num_unlogged: int
@@ -252,12 +253,13 @@ class GuardLog(TypedDict):
     days: NotRequired[float]
     texts: NotRequired[Literal['none', 'flagged', 'all']]
     sample: NotRequired[float]
+    unmasked: NotRequired[bool]
 
 
 class GuardRule(TypedDict):
     probe: str
     roles: NotRequired[list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None]
-    action: Literal['block', 'log']
+    action: Literal['block', 'log', 'mask']
 
 
 class LabelCounts(TypedDict):
@@ -433,7 +435,7 @@ class RuleKey(TypedDict):
     probe: str
     probe_id: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
-    action: Literal['block', 'log']
+    action: Literal['block', 'log', 'mask']
 
 
 class RulePoint(TypedDict):
@@ -623,11 +625,14 @@ class RuleDecision(TypedDict):
     threshold: NotRequired[float | None]
     peak: NotRequired[Peak | None]
     passage: NotRequired[Passage]
+    num_tags: NotRequired[int | None]
+    tags: NotRequired[list[FoundTag] | None]
+    kept_tags: NotRequired[list[FoundTag] | None]
     given_label: NotRequired[str | list[str] | dict[str, bool | None] | None]
     probe: str
     probe_id: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
-    action: Literal['block', 'log']
+    action: Literal['block', 'log', 'mask']
     task: Literal['classification', 'regression', 'multi_label', 'tagging']
     labels: list[str]
     status: Literal['passed', 'flagged', 'skipped', 'failed', 'pending']
@@ -638,7 +643,7 @@ class RuleStats(TypedDict):
     probe: str
     probe_id: str
     roles: list[Literal['system', 'developer', 'user', 'assistant', 'tool']] | None
-    action: Literal['block', 'log']
+    action: Literal['block', 'log', 'mask']
     is_current: bool
     num_scored: int
     num_flagged: int
@@ -712,7 +717,7 @@ class Dataset(TypedDict):
 class Decision(TypedDict):
     id: str
     at: str
-    action: Literal['allow', 'block']
+    action: Literal['allow', 'block', 'mask']
     flagged: bool
     version: int
     rules: list[RuleDecision]
@@ -720,6 +725,7 @@ class Decision(TypedDict):
     warnings: list[str]
     text: NotRequired[str]
     messages: NotRequired[list[Message]]
+    is_masked: NotRequired[bool]
     sampling_rate: float
 
 
@@ -745,6 +751,7 @@ class Guard(TypedDict):
 class GuardStats(TypedDict):
     num_checks: int
     num_blocked: int
+    num_masked: int
     num_flagged: int
     num_failed: int
     num_unlogged: int
@@ -765,6 +772,7 @@ class Moderation(TypedDict):
     warnings: NotRequired[list[Notice]]
     decision: NotRequired[str | None]
     error: NotRequired[ErrorDetail | None]
+    masked_text: NotRequired[str | None]
 
 
 class Preview(TypedDict):
@@ -857,7 +865,7 @@ class Prediction(TypedDict):
 class RuleResult(TypedDict):
     probe: str
     roles: NotRequired[list[Literal['system', 'developer', 'user', 'assistant', 'tool']]]
-    action: Literal['block', 'log']
+    action: Literal['block', 'log', 'mask']
     status: Literal['passed', 'flagged', 'skipped', 'failed', 'pending']
     prediction: NotRequired[Prediction]
     error: NotRequired[ErrorDetail]
@@ -927,7 +935,9 @@ class LabelComparison(TypedDict):
 
 class CheckReply(TypedDict):
     id: str | None
-    action: Literal['allow', 'block']
+    action: Literal['allow', 'block', 'mask']
+    text: NotRequired[str | None]
+    messages: NotRequired[list[Any] | None]
     rules: list[RuleResult]
     error: NotRequired[ErrorDetail]
     on_error: Literal['allow', 'block']

@@ -15,7 +15,7 @@ from service.cli.display import place_of, print_json, print_warnings, say
 from service.cli.guards import rule_name
 from service.cli.predictions import print_cells
 
-_MOST_LABELS = 5
+_MOST_LABELS = _MOST_TAGS = 5
 
 
 def check(
@@ -31,7 +31,7 @@ def check(
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Check a text or a conversation. Exit status: 0 allowed; 4 flagged; 1 or 3 not checked."""
+    """Check a text or a chat. Exit status: 0 allowed; 4 blocked or masked; 1 or 3 not checked."""
     if text is not None and file:
         raise BadParameter("give a text or --file, not both")
     pairs = flags.as_pairs(metadata)
@@ -43,9 +43,9 @@ def check(
         stop(f"nothing was checked: {error['message']}", DOWN)
     (print_json if as_json else _print_reply)(reply)
     if error:
-        fact = f"a rule failed, so the guard's on_error gave {reply['action']}"
+        fact = f"a rule failed, so the guard's on_error gave {reply['on_error']}"
         stop(f"{fact}: {error['message']}", REFUSED)
-    if reply["action"] == "block":
+    if reply["action"] != "allow":
         raise Exit(NOT_PASSED)
 
 
@@ -80,7 +80,10 @@ def _print_reply(reply: Any) -> None:
     say(f"{reply['action']} ({reply['id']})")
     for rule in reply["rules"]:
         cells = [rule_name(rule), rule["action"], rule["status"]]
-        if prediction := rule.get("prediction"):
+        prediction = rule.get("prediction", {})
+        if tags := prediction.get("tags"):
+            cells.append(tags_in_words(tags, len(tags)))
+        elif prediction:
             # Not just the likeliest label, since a threshold may flag one that is less likely.
             ranked = sorted(prediction["probabilities"].items(), key=lambda pair: -pair[1])
             cells += [f"{label} {chance:.3f}" for label, chance in ranked[:_MOST_LABELS]]
@@ -88,4 +91,14 @@ def _print_reply(reply: Any) -> None:
         if error := rule.get("error"):
             cells.append(error["message"])
         print_cells(*cells)
+    if "text" in reply:
+        for line in reply["text"].splitlines():
+            print_cells(line)
+    elif "messages" in reply:
+        print_json(reply["messages"])
     print_warnings(reply.get("warnings", []))
+
+
+def tags_in_words(tags: list[Any], count: int) -> str:
+    shown = [f"{tag['label']} at {place_of(tag)}" for tag in tags[:_MOST_TAGS]]
+    return "; ".join(shown) + (f"; and {count - len(shown)} more" if count > len(shown) else "")

@@ -7,14 +7,15 @@ from typer import Argument, BadParameter, Context, Option
 
 from probeserve import GuardHandle
 from probeserve.client.bodies import given, route
-from probeserve.client.checks import Action
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.client.guards import as_query
 from probeserve.messages import strings_of
 from probeserve.types import Decision, DecisionOptions
+from schemas.guards import Action
 from service.cli import flags
 from service.cli.browse import Limit
 from service.cli.calls import connect
+from service.cli.check import tags_in_words
 from service.cli.display import err, minute_of, place_of, print_json, print_warnings, say
 from service.cli.guards import rule_name
 from service.cli.predictions import print_cells
@@ -106,6 +107,8 @@ def _print_decision(decision: Any) -> None:
         say(f"Warnings: {', '.join(decision['warnings'])}")
     for index, rule in enumerate(decision["rules"]):
         print_cells(f"rule {index}", rule_name(rule), rule["action"], rule["status"], *_facts(rule))
+    if decision.get("is_masked"):
+        say("Its text was kept masked.")
     if "text" in decision:
         print_cells("text", decision["text"])
     elif "messages" not in decision:
@@ -122,6 +125,8 @@ def _facts(rule: Any) -> list[str]:
         facts.append(f"threshold {rule['threshold']:.3f}")
     if peak := rule.get("peak"):
         facts.append(place_of(peak) + (f": {rule['passage']['text']}" if "passage" in rule else ""))
+    if rule.get("num_tags"):
+        facts.append(tags_in_words(rule["tags"], rule["num_tags"]))
     if rule.get("given_label") is not None:
         facts.append(f"labelled {json.dumps(rule['given_label'], ensure_ascii=False)}")
     return facts

@@ -24,6 +24,7 @@ def _rules(help: str) -> Any:
 def guards(
     name: Annotated[str | None, Argument(help="A guard to show, make or change.")] = None,
     block: Annotated[list[str] | None, _rules("Add a rule that blocks, or make one block.")] = None,
+    mask: Annotated[list[str] | None, _rules("The same, for a rule that masks tags.")] = None,
     shadow: Annotated[list[str] | None, _rules("The same, for a rule that only logs.")] = None,
     remove: Annotated[list[str] | None, _rules("Remove a probe's rules.")] = None,
     on_error: Annotated[Action | None, Option(help="When a text cannot be checked.")] = None,
@@ -33,6 +34,9 @@ def guards(
     ] = None,
     log_sample: Annotated[
         float | None, Option(help="The share of unflagged texts that `flagged` keeps too.")
+    ] = None,
+    log_unmasked: Annotated[
+        bool | None, Option(help="Keep texts with the passages that `--mask` rules found.")
     ] = None,
     skip_media: Annotated[
         bool | None, Option(help="Leave out images, audio and files, and do not fail on them.")
@@ -50,11 +54,12 @@ def guards(
     as_json: flags.AsJson = False,
 ) -> None:
     """List guards, or show, make, change or delete one. What you do not name stays as it is."""
-    log = given({"days": log_days, "texts": log_texts, "sample": log_sample})
+    kept = {"texts": log_texts, "sample": log_sample, "unmasked": log_unmasked}
+    log = given({"days": log_days, **kept})
     settings = given({"on_error": on_error, "log": log or None, "skip_media": skip_media})
     if timeout_seconds is not None:
         settings["timeout_seconds"] = timeout_seconds or None
-    edits = {"remove": remove or [], "block": block or [], "log": shadow or []}
+    edits = {"remove": remove or [], "block": block or [], "mask": mask or [], "log": shadow or []}
     is_change = bool(settings or any(edits.values()))
     if (is_change or delete) and not name:
         raise BadParameter("name the guard")
@@ -79,8 +84,9 @@ def _put(
     try:
         guard = handle.get()
     except NotFound:
-        if not (edits["block"] or edits["log"]):
-            stop(f"there is no guard {quote(handle.name)}; to make it, give --block or --shadow")
+        if not (edits["block"] or edits["mask"] or edits["log"]):
+            way_on = "to make it, give --mask, --block or --shadow"
+            stop(f"there is no guard {quote(handle.name)}; {way_on}")
         return handle.set(_edited([], edits), expected_version=expected or 0, **settings)
     version = guard["version"] if expected is None else expected
     return handle.update(_edited(guard["rules"], edits), expected_version=version, **settings)
@@ -122,6 +128,8 @@ def _print_guard(guard: Any) -> None:
     media = "left out" if guard["skip_media"] else "an error"
     say(f"On an error: {guard['on_error']}. Time limit: {limit}. Media: {media}.")
     say("Log: {days:g} days; texts: {texts}; sample: {sample:g}.".format(**guard["log"]))
+    if any(rule["action"] == "mask" for rule in guard["rules"]):
+        say(f"Any text is kept {'unmasked' if guard['log']['unmasked'] else 'masked'}.")
     print_warnings(guard["warnings"])
 
 
@@ -130,9 +138,9 @@ def _print_list(page: Any) -> None:
         return " ".join(rule_name(r) for r in guard["rules"] if r["action"] == action) or "-"
 
     rows = (
-        [g["name"], g["version"], named(g, "block"), named(g, "log"), g["on_error"]]
+        [g["name"], g["version"], *(named(g, a) for a in ("block", "mask", "log")), g["on_error"]]
         for g in page["data"]
     )
-    print_table(["guard", "version", "block", "shadow", "on error"], rows)
+    print_table(["guard", "version", "block", "mask", "shadow", "on error"], rows)
     if page["next"]:
         say(f"There are more than these {len(page['data'])}.")

@@ -11,7 +11,10 @@ from service.cli.calls import connect
 from service.cli.display import minute_of, percent, print_json, print_warnings, say
 from service.cli.guards import rule_name
 
-_TOTALS = "{num_checks} checks, {num_blocked} blocked, {num_flagged} flagged, {num_failed} failed"
+_TOTALS = (
+    "{num_checks} checks, {num_blocked} blocked, {num_masked} masked, "
+    "{num_flagged} flagged, {num_failed} failed"
+)
 _COMPARED = (
     "of {num_compared} checks, both flagged {num_both}, "
     "only the shadow rule {num_only_shadow}, and only the live rule {num_only_live}"

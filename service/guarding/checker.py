@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from probeserve.errors import InvalidInput, Unavailable
 from probeserve.shapes.reading import Reading
@@ -16,17 +16,22 @@ from service.guarding.entries import entry_of
 from service.guarding.log import DecisionLog
 from service.guarding.policies import ResolvedGuard
 from service.guarding.scoring import RuleScoring, Scored, failed
-from service.guarding.verdicts import Judging
+from service.guarding.verdicts import ApplyMask, Judging
 from store.columns import new_id
 from store.guards.decisions import ID_PREFIX
-from store.guards.needs import check_flags
+from store.guards.needs import check_rule
 from store.guards.writing import digest_of, metadata_digests
 
 _SHADOW_SECONDS = 1  # how long a reply waits for models that have only `log` rules
 _MANY_MESSAGES = 200
 _ABANDONED = Unavailable("check_abandoned", "nobody waited for the rule's result")
+_MANY_TAGS = 200
 
-OffLoop = Callable[[Callable[[], Received]], Awaitable[Received]]
+Result = TypeVar("Result")
+
+
+class OffLoop(Protocol):
+    def __call__(self, work: Callable[[], Result], /) -> Awaitable[Result]: ...
 
 
 @dataclass
@@ -36,6 +41,11 @@ class Check:
     metadata: Mapping[str, Scalar] = field(default_factory=dict)
     stream: str | None = None
     is_large: bool = False
+    apply_mask: ApplyMask | None = None
+
+    @property
+    def is_long(self) -> bool:
+        return self.is_large or (isinstance(self.sent, list) and len(self.sent) > _MANY_MESSAGES)
 
 
 class _Unfinished(NamedTuple):
@@ -65,12 +75,14 @@ class Checker:
     async def check(self, guard: ResolvedGuard, check: Check) -> CheckReply:
         """It raises nothing for the text or for a worker: those are its rules' failures."""
         judging = await self._begin(guard, check)
+        judging.apply_mask = check.apply_mask
         live, shadow = self._start_scoring(judging, check.caller)
         try:
             if live:
                 await asyncio.wait(live)
+                await self._mask(judging, check, live)
             if shadow:
-                patience = _SHADOW_SECONDS if guard.policy.can_block else None
+                patience = _SHADOW_SECONDS if guard.policy.is_live else None
                 await asyncio.wait(shadow, timeout=patience)
         except asyncio.CancelledError:
             for task in live + shadow:
@@ -105,15 +117,23 @@ class Checker:
         if finishing:
             await asyncio.wait(finishing)
 
+    async def _mask(self, judging: Judging, check: Check, live: list[asyncio.Task[Scored]]) -> None:
+        """Ahead of the reply, if it would hold up other callers."""
+        for task in live:
+            judging.scored.add(task.result())
+        is_slow = check.is_long or len(judging.tags_to_mask) > _MANY_TAGS
+        if is_slow and judging.has_read_for_masks:
+            await self._off_loop(judging.prepare_mask)
+
     async def _begin(self, guard: ResolvedGuard, check: Check) -> Judging:
         decision_id, read = new_id(ID_PREFIX), partial(self._read, check.sent)
-        is_long = isinstance(check.sent, list) and len(check.sent) > _MANY_MESSAGES
         try:
-            received = await self._off_loop(read) if check.is_large or is_long else read()
+            received = await self._off_loop(read) if check.is_long else read()
         except InvalidInput as error:
             all_failed = failed(guard, list(range(len(guard.rules))), error)
-            return Judging(decision_id, guard, Received(Reading("")), all_failed, is_readable=False)
-        return Judging(decision_id, guard, received, Scored())
+            nothing = Received(Reading(""))
+            return Judging(decision_id, guard, check.sent, nothing, all_failed, is_readable=False)
+        return Judging(decision_id, guard, check.sent, received, Scored())
 
     def _read(self, sent: str | list[Any]) -> Received:
         received = receive(sent, self._settings)
@@ -123,11 +143,11 @@ class Checker:
     def _start_scoring(
         self, judging: Judging, caller: str
     ) -> tuple[list[asyncio.Task[Scored]], list[asyncio.Task[Scored]]]:
-        """A task for each model with text to read: first those that can block, then the rest."""
+        """A task for each model with text to read: first those with a live rule, then the rest."""
         guard, by_model = judging.guard, dict[str, list[int]]()
         for at, rule in enumerate(guard.rules if judging.is_readable else []):
             try:
-                check_flags(guard.cards[rule.probe])
+                check_rule(rule.action, guard.cards[rule.probe])
                 by_model.setdefault(guard.cards[rule.probe].model, []).append(at)
             except InvalidInput as error:
                 judging.scored.add(failed(guard, [at], error))
@@ -136,9 +156,9 @@ class Checker:
         for model, indices in by_model.items():
             reading = [guard.rules[at] for at in indices if judging.has_text_for(guard.rules[at])]
             if reading:
-                can_block = any(rule.action == "block" for rule in reading)
+                is_live = any(rule.is_live for rule in reading)
                 task = asyncio.create_task(scoring.score(model, indices))
-                (live if can_block else shadow).append(task)
+                (live if is_live else shadow).append(task)
         return live, shadow
 
     def _record_when_done(

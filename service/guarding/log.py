@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _GATHER_SECONDS, _RETRY_SECONDS, _FLUSH_SECONDS, _EXPIRY_SECONDS = 0.2, 1, 3, 2
 _ENTRIES_AT_ONCE = 500
-_BYTES_AN_ENTRY, _BYTES_A_RULE, _BYTES_A_CHAR = 1000, 1000, 2
+_BYTES_AN_ENTRY, _BYTES_A_RULE, _BYTES_A_TAG, _BYTES_A_CHAR = 1000, 1000, 400, 2
 
 
 @dataclass
@@ -139,4 +139,6 @@ class DecisionLog:
 def _size(entry: Entry) -> int:
     chars = sum(len(key) + len(str(value)) for key, value in entry.metadata.items())
     chars += count_chars(entry.content) if entry.content else 0
-    return _BYTES_AN_ENTRY + _BYTES_A_RULE * len(entry.scores) + _BYTES_A_CHAR * chars
+    tags = sum(len(score.get(key, ())) for score in entry.scores for key in ("tags", "kept_tags"))
+    of_rules = _BYTES_A_RULE * len(entry.scores) + _BYTES_A_TAG * tags
+    return _BYTES_AN_ENTRY + of_rules + _BYTES_A_CHAR * chars

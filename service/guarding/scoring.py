@@ -23,9 +23,11 @@ class Scored:
     warnings: list[Notice] = field(default_factory=list)
     num_tokens: int = 0
     num_cached_tokens: int = 0
+    shortened: set[int] = field(default_factory=set)  # rules whose model left out some reasoning
 
     def add(self, other: "Scored") -> None:
         self.predictions |= other.predictions
+        self.shortened |= other.shortened
         self.warnings += [one for one in other.warnings if one not in self.warnings]
         self.num_tokens = max(self.num_tokens, other.num_tokens)
         self.num_cached_tokens = max(self.num_cached_tokens, other.num_cached_tokens)
@@ -86,4 +88,7 @@ class RuleScoring:
             raise InvalidInput(error.code, error.reason) from None
         result: TextResult = results[0]
         predictions = {at: result.predictions[str(k)] for k, at in enumerate(indices)}
-        return Scored(predictions, result.warnings or [], result.num_tokens, num_cached)
+        warnings = result.warnings or []
+        is_shortened = any(one.code == "message_shortened" for one in warnings)
+        shortened = set(indices if is_shortened else ())
+        return Scored(predictions, warnings, result.num_tokens, num_cached, shortened)

@@ -72,6 +72,7 @@ def _checks(count: Count) -> dict[str, int]:
     return {
         "num_checks": size,
         "num_blocked": size * (outcome.action == "block"),
+        "num_masked": size * (outcome.action == "mask"),
         "num_flagged": size * (outcome.num_flags > 0),
         "num_failed": size * outcome.has_failed,
         "num_unlogged": count.num_unlogged,

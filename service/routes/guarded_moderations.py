@@ -1,4 +1,4 @@
-"""OpenAI's moderation shape for a guard: each input is a check, and is flagged if it is blocked."""
+"""OpenAI's moderation shape for a guard: each input is a check, flagged unless it is allowed."""
 
 import asyncio
 
@@ -6,6 +6,7 @@ from fastapi import Request
 
 from planning.heads import rules_of
 from probeserve.errors import NotFound
+from probeserve.shapes.omissions import REPLACEMENT, UNSTORABLE
 from schemas.guards import CheckReply
 from schemas.moderations import Moderation
 from service.guarding.checker import Check
@@ -53,11 +54,12 @@ def _moderation(guard: ResolvedGuard, reply: CheckReply) -> Moderation:
             scores[category] = max(scores.get(category, 0), score)
             flags[category] = flags.get(category, False) or is_flagged
     return Moderation(
-        flagged=reply.action == "block",
+        flagged=reply.action != "allow",  # OpenAI's clients know nothing of `masked_text`
         categories=flags,
         category_scores=scores,
         category_applied_input_types={category: ["text"] for category in flags},
         warnings=reply.warnings,
         decision=reply.id,
         error=reply.error,
+        masked_text=reply.text and UNSTORABLE.sub(REPLACEMENT, reply.text),
     )

@@ -1,3 +1,5 @@
+import json
+
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -6,7 +8,7 @@ from planning import guards
 from planning.calibrations import check_rises
 from probeserve.errors import Conflict, InvalidInput
 from schemas.base import Name, Page
-from schemas.guards import CheckReply, CheckRequest, Guard, GuardName, GuardUpdate
+from schemas.guards import CheckReply, CheckRequest, Guard, GuardName, GuardRule, GuardUpdate
 from schemas.probes import ProbeCard
 from service.guarding.checker import Check
 from service.http.access import caller_of
@@ -27,7 +29,7 @@ def set_guard(name: GuardName, body: GuardUpdate, context: Context) -> Guard:
     """Make a guard, or replace its whole policy. Its log stays."""
     probe_ids = {}
     for at, rule in enumerate(body.rules):
-        probe_ids[rule.probe] = _usable_card(context, rule.probe, f"rules[{at}].probe").id
+        probe_ids[rule.probe] = _usable_card(context, rule, f"rules[{at}].probe").id
     try:
         with context.database.begin() as session:
             records.put(session, name, body, probe_ids, body.expected_version)
@@ -59,23 +61,29 @@ def delete_guard(name: Name, context: Context) -> None:
 
 @router.post("/{name}/check", response_model=CheckReply)
 async def check(name: Name, body: CheckRequest, request: Request, context: Context) -> Response:
-    """Say whether to allow a text or a conversation, and log the decision."""
+    """Say whether to allow, mask or block a text or a conversation, and log the decision."""
     caller = caller_of(request.scope)
     asked = Check(body.sent, caller, body.metadata, body.stream, await is_large(request))
     with while_connected(request):
         guard = await context.policies.find_together(name)
         reply = await context.checker.check(guard, asked)
-    return Response(reply.model_dump_json(exclude_none=True), media_type="application/json")
+    return Response(_as_json(reply), media_type="application/json")
 
 
-def _usable_card(context: Deployment, name: str, field: str) -> ProbeCard:
+def _as_json(reply: CheckReply) -> str:
+    if reply.action == "mask":  # what was sent may hold half a surrogate pair, unlike UTF-8
+        return json.dumps(reply.model_dump(exclude_none=True), separators=(",", ":"))
+    return reply.model_dump_json(exclude_none=True)
+
+
+def _usable_card(context: Deployment, rule: GuardRule, field: str) -> ProbeCard:
     with context.database() as session:
-        card = probes.get_card(session, name, field)
+        card = probes.get_card(session, rule.probe, field)
         check_loaded(session, card, field)
     signs = context.cards.signs(card.id) if card.spec.never_falls else None
     try:
         context.settings.source(card.model)
-        needs.check_flags(card)
+        needs.check_rule(rule.action, card)
         check_rises(card, card.sought, signs)
     except InvalidInput as error:
         raise InvalidInput(error.code, error.message).at(field) from None

@@ -1,6 +1,9 @@
 """A guard as LiteLLM's `generic_guardrail_api` calls it."""
 
-from fastapi import APIRouter, Request
+import json
+from typing import Any, cast
+
+from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from probeserve.errors import InvalidInput, TooLarge
@@ -10,6 +13,7 @@ from schemas.litellm import LiteLLMReply, LiteLLMRequest
 from schemas.settings import Settings
 from service.guarding.checker import Check
 from service.guarding.litellm import check_of
+from service.guarding.litellm_masks import APPLIES_MASKS, rewriting
 from service.http.access import caller_of
 from service.http.bodies import LARGE_BYTES, parse_body
 from service.http.hangups import while_connected
@@ -29,40 +33,52 @@ _ADVICE = {  # by the code of a rule's failure
 
 @router.post(
     "/{name}/beta/litellm_basic_guardrail_api",
-    response_model_exclude_none=True,
+    response_model=LiteLLMReply,
     openapi_extra={"requestBody": {"required": True, **_BODY}},
 )
-async def check_for_litellm(name: Name, request: Request, context: Context) -> LiteLLMReply:
+async def check_for_litellm(name: Name, request: Request, context: Context) -> Response:
     """LiteLLM's generic guardrail API. A body that cannot be read fails the guard's rules."""
     raw = await request.body()
+    applies_masks = request.headers.get(APPLIES_MASKS, "").lower() == "true"
+    answer = LiteLLMReply(action="NONE")
+
+    def apply_mask(masked: Any) -> None:
+        nonlocal answer
+        assert body
+        answer = rewriting(body, applies_masks, cast(list[Any], asked.sent), masked)
+
     arguments = raw, caller_of(request.scope), context.settings
     with while_connected(request):
         guard = await context.policies.find_together(name)
         is_small = len(raw) < LARGE_BYTES
-        asked = _read(*arguments) if is_small else await context.off_loop(_read, *arguments)
+        body, asked = _read(*arguments) if is_small else await context.off_loop(_read, *arguments)
+        asked.apply_mask = apply_mask
         reply = await context.checker.check(guard, asked)
-    if reply.action == "allow":
-        return LiteLLMReply(action="NONE")
-    reason = _reason(reply, is_reply=asked.metadata.get("input_type") == "response")
-    return LiteLLMReply(action="BLOCKED", blocked_reason=f"{reason} Reference: {reply.id}")
+    if reply.action == "block":
+        reason = _reason(reply, is_reply=asked.metadata.get("input_type") == "response")
+        answer = LiteLLMReply(action="BLOCKED", blocked_reason=f"{reason} Reference: {reply.id}")
+    # What was sent may hold half a surrogate pair, which only JSON's escapes can carry.
+    return Response(json.dumps(answer.model_dump(exclude_none=True)), media_type="application/json")
 
 
-def _read(raw: bytes, caller: str, settings: Settings) -> Check:
+def _read(raw: bytes, caller: str, settings: Settings) -> tuple[LiteLLMRequest | None, Check]:
     """It refuses nothing: LiteLLM would fail the call, even for a guard in shadow mode."""
     try:
         body = parse_body(raw, LiteLLMRequest, settings)
     except (InvalidInput, TooLarge, RequestValidationError):
         body = None
     if not isinstance(body, LiteLLMRequest):
-        return Check([], caller)  # with no messages, every rule fails with `invalid_request`
-    return check_of(body, caller, is_large=len(raw) >= LARGE_BYTES)
+        return None, Check([], caller)  # with no messages, every rule fails with `invalid_request`
+    return body, check_of(body, caller, is_large=len(raw) >= LARGE_BYTES)
 
 
 def _reason(reply: CheckReply, is_reply: bool) -> str:
     """For the end user, who must learn nothing that helps to get round a probe."""
+    subject = "reply" if is_reply else "request"
+    if reply.error and reply.error.code == "mask_unsupported":
+        return f"The {subject} was blocked because {reply.error.message}"
     if reply.error:
         advice = _ADVICE.get(reply.error.code, "Try again later, or start a new conversation.")
-        subject = "reply" if is_reply else "request"
         return f"The {subject} was blocked because it could not be checked. {advice}"
     if is_reply:
         return "The reply was blocked by a safety check. Try again, or ask in another way."

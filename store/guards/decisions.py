@@ -143,7 +143,10 @@ def label(record: DecisionRecord, given: DecisionLabel) -> None:
     if (truth := given.label) is None:
         truths: dict[int, Truth | None] = dict.fromkeys(asked if given.rule is not None else rules)
     elif not (truths := {at: _stored(truth, r) for at, r in asked.items() if _knows(r, truth)}):
-        known = sorted({name for rule in asked.values() for name in rule.labels})
+        answerable = [rule for rule in asked.values() if not rule.head.is_per_token]
+        if asked and not answerable:
+            next(iter(asked.values())).head.require_whole_text("a decision's label", "label")
+        known = sorted({name for rule in answerable for name in rule.labels})
         reason = f"{quote(truth)} is no answer to these rules, whose labels are {quote(known)}"
         raise InvalidInput("label_unknown", reason).at("label")
     record.scores = [

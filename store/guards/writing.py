@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     warnings: list[str]
     content: Content | None
     sampling_rate: float
+    is_masked: bool = False  # its content
 
 
 class Cell(NamedTuple):
@@ -136,13 +137,14 @@ def _count(session: Session, guard_id: str, counts: Counter[Cell], unlogged: Cou
 
 def _row(entry: Entry) -> dict[str, Any]:
     is_text = isinstance(entry.content, str)
+    details = {"metadata": entry.metadata, "warnings": entry.warnings}
     return {
         "id": entry.id,
         "guard_id": entry.outcome.guard_id,
         "outcome_id": entry.outcome.id,
         "stream": entry.stream,
         "scores": entry.scores,
-        "details": {"metadata": entry.metadata, "warnings": entry.warnings},
+        "details": details | {"is_masked": True} if entry.is_masked else details,
         "text": entry.content if is_text else None,
         "messages": None if is_text else entry.content,
         "sampling_rate": entry.sampling_rate,

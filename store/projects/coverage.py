@@ -29,6 +29,7 @@ class Coverage:
             (outcomes[key], rate, count)
             for key, rate, count in counted
             if any(one.is_scored for one in outcomes[key].rules)
+            and (rate or not outcomes[key].has_failed_to_mask)  # its text was unsafe to keep
         ]
         self._unsampled = {outcome.version for outcome, rate, _ in scored if not rate}
         self._num_checks = sum(count for *_, count in scored)

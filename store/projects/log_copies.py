@@ -56,6 +56,7 @@ def take(
         given = GivenLabels(session, definition, alias, room.labels)
 
     groups, outcomes, num_unread, num_labelled = Groups(), dict[str, Outcome](), 0, 0
+    num_masked = 0
     with writing(database, settings, f"log of {guard.name}", guards=[guard.name]) as writer:
         for page in _with_texts(database, in_period):
             batch: list[StoredRow] = []
@@ -69,6 +70,7 @@ def take(
                     outcome = outcomes[record.outcome_id] = decisions.outcome_of(record)
                 given.add(writer.num_rows + len(batch), record, outcome)
                 num_labelled += any(one.get("given_label") is not None for one in record.scores)
+                num_masked += "is_masked" in record.details
                 weight = coverage.weigh(outcome, record.sampling_rate)
                 batch.append(_as_row(record, content) | {"group": group, "weight": weight})
             if batch:
@@ -82,6 +84,7 @@ def take(
             has_chats = datasets.has_any(session, [writer.id], "messages")
             all_labelled = session.scalar(select(func.count()).where(is_unexpired, _IS_LABELLED))
         of_rows = [*_warnings(writer.id, definition, first, num_unread), *coverage.warnings()]
+        of_rows += _masked_warnings(num_masked)
         writer.finish(of_rows)
     source = Source(writer.id, writer.num_rows, given.by_position, has_chats, is_traffic=True)
     return source, [*of_rows, *given.warnings(max((all_labelled or 0) - num_labelled, 0))]
@@ -156,6 +159,13 @@ def _nothing_to_label(guard: GuardRecord, definition: Definition, num_unread: in
         reason = f"{name} keeps no texts; {way_on}, and let it check some traffic"
         return InvalidInput("texts_not_kept", reason)
     return InvalidInput("no_rows", f"the log of {name} has no text yet, or all have expired")
+
+
+def _masked_warnings(count: int) -> Iterator[Notice]:
+    if count:
+        fact = f"{count} of the texts were kept masked, and the guard's probes read them unmasked"
+        effect = "so scores and thresholds from these rows may not hold for its traffic"
+        yield notice("texts_masked", f"{fact}, {effect}")
 
 
 def _warnings(

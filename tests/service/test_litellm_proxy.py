@@ -8,10 +8,22 @@ import yaml
 
 from tests.support.api import ok
 from tests.support.deployments import Deployment
-from tests.support.guards import bad, chat, decisions, fine, monitor, rule
-from tests.support.litellm import CONFIG, PROGRAM, Model, litellm, tool_call
+from tests.support.guards import (
+    MASKED,
+    PRIVATE,
+    PUBLIC,
+    SECRET,
+    bad,
+    chat,
+    decisions,
+    fine,
+    monitor,
+    rule,
+)
+from tests.support.litellm import CONFIG, MASKS_CONFIG, PROGRAM, Model, litellm, tool_call
 from tests.support.needles import conversation
 from tests.support.processes import free_port
+from tests.support.tags import train_tagger
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="`make test-litellm` runs these")
 
@@ -259,3 +271,69 @@ def test_with_no_verdict_litellms_own_settings_decide(varied, model, guardrail, 
     model.will_say(bad())
     answer = ask(varied, for_chat, stream=stream, guardrails=[guardrail])
     assert (answer.status_code, bool(RUDE.search(answer.text))) == (status, status == 200)
+
+
+@pytest.fixture(scope="module")
+def own_tagger(service):
+    return train_tagger(service.api)["result"]["best_probe"]
+
+
+@pytest.fixture(scope="module")
+def masking_proxy(tmp_path_factory, variables):
+    with litellm(MASKS_CONFIG, tmp_path_factory.mktemp("litellm"), **variables) as caller:
+        yield caller
+
+
+@pytest.fixture
+def masking(masking_proxy, service, model, own_tagger):
+    rules = [rule(own_tagger, "mask")]
+    ok(service.api.put(f"/v1/guards/{GUARD}", json={"rules": rules}))
+    model.will_say(PUBLIC)
+    return masking_proxy
+
+
+@each_endpoint
+@whole_and_streamed
+@pytest.mark.parametrize("place", ["text", "result"])
+def test_the_model_gets_a_masked_request(masking, model, endpoint, stream, place):
+    answer = ask(masking, endpoint, **{"text": PUBLIC, place: PRIVATE}, stream=stream)
+    assert has_passed(answer), answer.text
+    assert (MASKED in json.dumps(model.asked), SECRET in json.dumps(model.asked)) == (True, False)
+
+
+@each_endpoint
+def test_a_requests_tool_arguments_are_masked_and_stay_json(masking, model, endpoint):
+    path, body = endpoint(PUBLIC, PUBLIC, "ana")
+    arguments = {"note": PRIVATE}
+    sent = json.dumps(body).replace('"{}"', json.dumps(json.dumps(arguments)))
+    sent = sent.replace('"input": {}', f'"input": {json.dumps(arguments)}')
+    answer = masking.post(path, json={"model": "assistant", **json.loads(sent)})
+    assert has_passed(answer), answer.text
+    (call,) = [call for one in model.asked["messages"] for call in one.get("tool_calls") or ()]
+    assert "<BAD>" in str(json.loads(call["function"]["arguments"]))
+    assert SECRET not in json.dumps(model.asked)
+
+
+@each_endpoint
+def test_a_whole_reply_arrives_masked(masking, service, model, endpoint):
+    model.will_say(PRIVATE)
+    answer = ask(masking, endpoint, PUBLIC)
+    assert has_passed(answer), answer.text
+    assert (f"{PUBLIC} <BAD>" in answer.text, SECRET in answer.text) == (True, False)
+    assert [one["action"] for one in decisions(service.api, GUARD)] == ["mask", "allow"]
+
+
+@each_endpoint
+@pytest.mark.parametrize(("place", "stream"), [("text", True), ("note", True), ("note", False)])
+def test_a_reply_that_litellm_cannot_mask_is_blocked(masking, model, endpoint, place, stream):
+    model.will_say(**{"text": PUBLIC, place: PRIVATE})
+    answer = ask(masking, endpoint, PUBLIC, stream=stream)
+    assert "LiteLLM cannot mask" in answer.text
+    assert SECRET not in answer.text
+
+
+@each_endpoint
+def test_the_usual_config_blocks_what_needs_a_mask(proxy, model, endpoint, masking):
+    model.will_say(PRIVATE)
+    answer = ask(proxy, endpoint, PUBLIC, stream=True)
+    assert ("cannot mask" in answer.text, SECRET in answer.text) == (True, False)

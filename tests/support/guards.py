@@ -14,8 +14,13 @@ from store.guards import records
 from store.guards.writing import Batch, Entry, write
 from tests.support.api import ok
 from tests.support.needles import monitor_rows, turn
+from tests.support.tags import LABELS, make_tagged_rows
 
 _monitors, _numbers = WeakKeyDictionary(), itertools.count()
+
+# For `tagger`, which knows a text's first word only if one of its rows began with it.
+SECRET, PUBLIC = LABELS["BAD"][0], make_tagged_rows(1, length=3)[0]["text"]
+PRIVATE, MASKED = (f"{PUBLIC} {word} {PUBLIC}" for word in (SECRET, "<BAD>"))
 
 
 def monitor(api):

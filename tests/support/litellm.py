@@ -14,6 +14,7 @@ from tests.support.models import ROOT
 from tests.support.processes import Process, eventually, free_port
 
 CONFIG = ROOT / "examples/litellm.yaml"
+MASKS_CONFIG = ROOT / "examples/litellm-masks.yaml"
 PROGRAM = os.environ.get("LITELLM")
 _MASTER_KEY = "sk-only-for-these-tests"
 # Without these, LiteLLM fetches each from the internet.
@@ -94,6 +95,7 @@ class _Answering(BaseHTTPRequestHandler):
         model = self.server
         model.num_calls += 1
         asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        model.asked = asked
         end = {"finish_reason": "tool_calls" if model.arguments else "stop"}
 
         def reply(kind, choice):

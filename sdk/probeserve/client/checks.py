@@ -50,7 +50,7 @@ class Checker:
 
     def notices(self, reply: types.CheckReply) -> list[types.Notice]:
         found = list(reply.get("warnings", []))
-        if reply["action"] == "allow" and (error := reply.get("error")):
+        if reply["action"] != "block" and (error := reply.get("error")):
             fact = f"{quote(self.name)} allowed what it could not check, as its on_error says"
             message = f"{fact}: {error['message']}"
             found.append(types.Notice(code="allowed_on_error", message=message))

@@ -41,7 +41,10 @@ class AsyncGuardHandle:
     async def check(
         self, content: str | Iterable[Any], *, metadata: Metadata | None = None
     ) -> types.CheckReply:
-        """Of a text or a conversation. If the reply has an `error`, `on_error` gave its action."""
+        """Of a text or a conversation. With `mask`, go on with the reply's `text` or `messages`.
+
+        If the reply has an `error`, `on_error` decided whether to block.
+        """
         sent = content if isinstance(content, str) else as_messages(content)
         reply = await self._checker.check(sent, metadata)
         warn_of(self._checker.notices(reply))
@@ -103,8 +106,8 @@ class AsyncGuardHandle:
         self._checker.known.pop(self.name, None)
 
     def _learn_from(self, guard: types.Guard) -> types.Guard:
-        can_block = any(rule["action"] == "block" for rule in guard["rules"])
-        self._checker.known[self.name] = guard["on_error"] if can_block else "allow"
+        is_live = any(rule["action"] != "log" for rule in guard["rules"])
+        self._checker.known[self.name] = guard["on_error"] if is_live else "allow"
         return guard
 
     # The log

@@ -16,7 +16,7 @@ from typing import Any, Generic, Self, TypeVar
 from probeserve import types
 from probeserve.client.checks import Checker, Metadata
 from probeserve.client.errors import Blocked
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, quote
 from probeserve.notices import warn_of
 from probeserve.streams.holding import HoldBack, Question
 
@@ -75,13 +75,29 @@ class StreamChecks:
         self._warn_once(self._checker.notices(reply))
         if reply["action"] == "block":
             raise Blocked.of(self._checker.name, reply)
+        self._refuse_masking(reply)
         return reply
+
+    def _refuse_masking(self, reply: types.CheckReply) -> None:
+        """Later words can show that earlier ones were a name, and by then those have gone out."""
+        for rule in (rule for rule in reply["rules"] if rule["action"] == "mask"):
+            tags = rule["prediction"]["tags"] if "prediction" in rule else []
+            is_in_reply = any(tag["message"] >= len(self._messages) for tag in tags)
+            fact = f"{quote(self._checker.name)} masks with {quote(rule['probe'])}"
+            if is_in_reply or "assistant" in rule.get("roles", ["assistant"]):
+                way_on = "`check` the whole reply, or give the rule only the prompt's roles"
+                reason = f"{fact}, which reads the reply, and a stream cannot be masked; {way_on}"
+                raise InvalidInput("mask_unsupported", reason)
+            if tags:
+                way_on = "`check` it first, and give the model the masked messages"
+                message = f"{fact}, which found passages in the prompt; {way_on}"
+                self._warn_once([types.Notice(code="prompt_unmasked", message=message)])
 
 
 def _read_nothing(reply: types.CheckReply) -> bool:
     """A rule that fails on an image has still read the text, and may yet flag it."""
     rules = reply["rules"]
-    deciding = [rule for rule in rules if rule["action"] == "block"] or rules
+    deciding = [rule for rule in rules if rule["action"] != "log"] or rules
     has_failed = "error" in reply or any("error" in rule for rule in deciding)
     return has_failed and not any("prediction" in rule for rule in deciding)
 

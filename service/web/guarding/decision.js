@@ -1,7 +1,8 @@
 // One decision: what the guard did, and what each of its rules found.
+import { HEADS } from "../heads.js";
 import { hint, maybe, tag } from "../parts/elements.js";
 import { html } from "../vendor/lit-html.js";
-import { precise } from "../words.js";
+import { count, precise } from "../words.js";
 import { withMetadata, written } from "./filters.js";
 import { keptText } from "./kept.js";
 import { labelControl } from "./labels.js";
@@ -18,17 +19,20 @@ const STATUSES = {
 
 const exactly = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-function verdict({ action, rules }) {
+function verdict({ action, rules, warnings: codes }) {
   const has = (status, mode) => rules.some((rule) => rule.status === status && modeOf(rule) === mode);
-  if (action === "block") return has("flagged", "live") ? "Blocked" : "Blocked, because a rule failed";
+  const wasFlagged = rules.some((rule) => rule.status === "flagged" && rule.action === "block");
+  if (codes.includes("mask_unsupported")) return "Blocked, because its mask could not be applied";
+  if (action === "block") return wasFlagged ? "Blocked" : "Blocked, because a rule failed";
+  if (action === "mask") return has("failed", "live") ? "Masked, though a rule failed" : "Masked";
   if (has("failed", "live")) return "Allowed, though a rule failed";
   if (has("flagged", "shadow")) return "Allowed, but flagged in shadow";
   return has("passed", "live") || has("passed", "shadow") ? "Allowed" : "Allowed, with nothing scored";
 }
 
-function scoreOf({ label, score, threshold }) {
+function scoreOf({ label, score, threshold, num_tags: numTags }) {
   const bar = threshold == null ? "the likeliest class decides" : `threshold ${precise(threshold)}`;
-  return html`“${label}” <strong>${precise(score)}</strong>, ${bar}`;
+  return html`${maybe(numTags, () => `${count(numTags, "tag")}, the surest `)}“${label}” <strong>${precise(score)}</strong>, ${bar}`;
 }
 
 function ruleItem(guard, decision, rule, at) {
@@ -38,7 +42,7 @@ function ruleItem(guard, decision, rule, at) {
       <p>${tag(rule.status, kind)} <strong>${shortName(rule.probe)}</strong> ${explain?.(rule)} ${maybe(rule.score != null, () => scoreOf(rule))}</p>
       ${hint(`${modeOf(rule)}, ${readsOf(rule)}, `, probeLink(rule.probe_id))}
     </div>
-    ${maybe(rule.status !== "skipped", () => labelControl(guard, decision, at))}
+    ${maybe(rule.status !== "skipped" && !HEADS[rule.task].marksPassages, () => labelControl(guard, decision, at))}
   </li>`;
 }
 

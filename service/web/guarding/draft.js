@@ -5,7 +5,7 @@ import { problem, retry } from "../parts/notices.js";
 import { CONTROLS } from "../parts/options.js";
 import { probeChoices } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { ACTIONS } from "./rules.js";
+import { ACTIONS, hasMasks } from "./rules.js";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
 const DEFAULTS = { rules: [{ action: "log" }], on_error: "block", log: { days: 7, texts: "none", sample: 0 }, skip_media: false };
@@ -20,6 +20,7 @@ export function newDraft({ version, rules, on_error: onError, log, skip_media: s
     days: `${log.days}`,
     texts: log.texts,
     sample: `${Number((100 * log.sample).toPrecision(12))}`,
+    keepsUnmasked: Boolean(log.unmasked),
     skipsMedia,
     timeout: `${timeout ?? ""}`,
   };
@@ -40,13 +41,18 @@ function readSample(typed) {
   return Number(share.toPrecision(12));
 }
 
-export function policyOf({ rules, onError, days, texts, sample, skipsMedia, timeout }) {
+export function policyOf({ rules, onError, days, texts, sample, keepsUnmasked, skipsMedia, timeout }) {
   const unchosen = rules.findIndex(({ probe }) => !probe);
   if (unchosen >= 0) throw new Error(`Choose a probe for rule ${unchosen + 1}.`);
   return {
     rules: rules.map(({ probe, roles, action }) => ({ probe, roles: roles.length ? roles : null, action })),
     on_error: onError,
-    log: { days: readNumber(days, CONTROLS["log.days"]), texts, sample: texts === "flagged" ? readSample(sample) : 0 },
+    log: {
+      days: readNumber(days, CONTROLS["log.days"]),
+      texts,
+      sample: texts === "flagged" ? readSample(sample) : 0,
+      unmasked: keepsUnmasked,
+    },
     skip_media: skipsMedia,
     timeout_seconds: timeout.trim() ? readNumber(timeout, CONTROLS.timeout_seconds) : null,
   };
@@ -63,6 +69,14 @@ function ruleFields(draft, rule, at, probes) {
   </div>`;
 }
 
+function maskFields(draft) {
+  const choice = () => checkbox("Keep texts unmasked", draft.keepsUnmasked, (keepsUnmasked) => update(draft, { keepsUnmasked }));
+  return [
+    maybe(draft.texts !== "none", choice),
+    hint("To mask, a rule needs a probe that tags passages. The check's reply then has the text with each passage's label in its place."),
+  ];
+}
+
 export function policyFields(draft, offer) {
   const add = () => update(draft, { rules: [...draft.rules, ...newDraft().rules] });
   return html`
@@ -76,6 +90,7 @@ export function policyFields(draft, offer) {
       ${field(CONTROLS["log.days"], draft, "days")} ${selectInto(CONTROLS["log.texts"], Object.entries(KEPT_TEXTS), draft, "texts")}
       ${maybe(draft.texts === "flagged", () => field(CONTROLS["log.sample"], draft, "sample"))}
     </div>
+    ${maybe(hasMasks(draft), () => maskFields(draft))}
     ${checkbox(CONTROLS.skip_media, draft.skipsMedia, (skipsMedia) => update(draft, { skipsMedia }))}
     ${hint("No probe reads these. Unless this is ticked, a rule fails on a turn that holds one.")}
   `;

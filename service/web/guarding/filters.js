@@ -7,7 +7,7 @@ import { shortName } from "./rules.js";
 
 const METADATA = "metadata.";
 const YES_OR_NO = [[undefined, "either"], ["true", "yes"], ["false", "no"]];
-const ACTIONS = [[undefined, "either"], ["block", "blocked"], ["allow", "allowed"]];
+const ACTIONS = [[undefined, "any"], ["block", "blocked"], ["mask", "masked"], ["allow", "allowed"]];
 
 export const metadataOf = (query) =>
   Object.entries(query).flatMap(([key, value]) => (key.startsWith(METADATA) ? [[key.slice(METADATA.length), value]] : []));

@@ -1,20 +1,12 @@
 // A decision's text or conversation, with the passages that set its rules' scores.
 import { hint, maybe } from "../parts/elements.js";
+import { stringsOf, taggedContent } from "../parts/tags.js";
 import { html } from "../vendor/lit-html.js";
 import { shortName } from "./rules.js";
 
-const NOT_READ = ["role", "type", "id", "tool_call_id"];
 const FITS_UNSCROLLED = { characters: 300, turns: 3 };
 
 const drawn = new WeakMap(); // by decision, since the page is drawn again at each key press
-
-// Each string with its path, which is what a passage's `field` holds.
-function stringsOf(value, path = "") {
-  if (typeof value === "string") return [[path, value]];
-  if (Array.isArray(value)) return value.flatMap((item, at) => stringsOf(item, `${path}[${at}]`));
-  const fields = Object.entries(value ?? {}).filter(([key]) => !NOT_READ.includes(key));
-  return fields.flatMap(([key, item]) => stringsOf(item, path ? `${path}.${key}` : key));
-}
 
 // The rules' passages may overlap.
 function marked(text, rules) {
@@ -38,7 +30,22 @@ function turn(message, rules) {
   return html`<li><span class="role">${message.role}</span> <div>${stringsOf(message).map(string)}</div></li>`;
 }
 
-function content({ text, messages, rules: all }) {
+// Passages and tags may cross, so a decision that has both shows its text twice.
+function content(decision) {
+  const { rules, is_masked: isMasked } = decision;
+  const tags = rules.flatMap((rule) => rule.kept_tags ?? []);
+  const labels = rules.flatMap((rule) => (rule.kept_tags ? rule.labels : []));
+  const tagged = () => html`<div class="kept" tabindex="0" role="group" aria-label="Kept text with its tags">${taggedContent(decision, tags, labels)}</div>`;
+  const isCut = rules.some((rule) => rule.kept_tags && rule.num_tags > rule.tags.length);
+  return [
+    maybe(!tags.length || rules.some(({ passage }) => passage), () => withPassages(decision)),
+    maybe(tags.length, tagged),
+    maybe(isCut, () => hint("Only each rule's first tags were logged.")),
+    maybe(isMasked, () => hint("The text was kept masked.")),
+  ];
+}
+
+function withPassages({ text, messages, rules: all }) {
   if (text === undefined && !messages) return hint("The text was not kept.");
   const rules = all.filter(({ passage }) => passage);
   const turns = () => messages.map((message, at) => turn(message, rules.filter(({ passage }) => passage.message === at)));

@@ -8,7 +8,7 @@ import { html } from "../vendor/lit-html.js";
 import { count, percent, when } from "../words.js";
 import { KEPT_TEXTS, newDraft, openDraft, policyFields, policyOf } from "./draft.js";
 import { forgetLabels } from "./labels.js";
-import { ACTIONS, probeLink, shortName } from "./rules.js";
+import { ACTIONS, hasMasks, probeLink, shortName } from "./rules.js";
 
 export const start = () => ({ offer: {}, saving: {}, deleting: {}, draft: null });
 export const open = ({ offer }) => openDraft(offer);
@@ -26,6 +26,7 @@ function present({ version, updated_at: changed, rules, probes, log, ...guard })
       ["Time limit", guard.timeout_seconds && count(guard.timeout_seconds, "second")],
       ["Decisions are kept", count(log.days, "day")],
       ["Texts kept", KEPT_TEXTS[log.texts] + sampled],
+      ["Masked passages", hasMasks({ rules }) && log.texts !== "none" && (log.unmasked ? "are kept in the log" : "are masked in the log too")],
       ["Images, sounds, files", guard.skip_media ? "are skipped" : "make a rule fail"],
     ]),
     warnings(guard.warnings),
@@ -36,12 +37,16 @@ function present({ version, updated_at: changed, rules, probes, log, ...guard })
 function consequences({ draft, isGone }, guard, policy) {
   const keyOf = ({ probe, roles, action }) => JSON.stringify([probe, roles?.toSorted(), action]);
   const before = new Set(guard.rules.map(keyOf));
-  const newlyLive = policy.rules.filter((rule) => rule.action === "block" && !before.has(keyOf(rule)));
-  const names = [...new Set(newlyLive.map(({ probe }) => `“${shortName(probe)}”`))].join(" or ");
+  const [blocking, masking] = ["block", "mask"].map((action) => {
+    const added = policy.rules.filter((rule) => rule.action === action && !before.has(keyOf(rule)));
+    return [...new Set(added.map(({ probe }) => `“${shortName(probe)}”`))].join(" or ");
+  });
   return [
     isGone && "This guard was deleted, and saving makes it again.",
     !isGone && draft.version !== guard.version && `This replaces version ${guard.version}, which someone else saved while you were typing.`,
-    names && `From now on, a check is blocked when ${names} flags it.`,
+    blocking && `From now on, a check is blocked when ${blocking} flags it.`,
+    masking && `From now on, what ${masking} tags is masked. Callers must go on with the masked text that a check gives them.`,
+    policy.log.unmasked && !guard.log.unmasked && "The log will keep the passages that are masked.",
     policy.log.days < guard.log.days && `Decisions older than ${count(policy.log.days, "day")} will be deleted.`,
   ].filter(Boolean);
 }

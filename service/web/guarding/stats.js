@@ -52,6 +52,7 @@ function counts(stats, toDecisions) {
   const one = (words, size, filters) => html`<li><strong>${number(size)}</strong> ${toDecisions(words, size, filters)}</li>`;
   return html`<ul class="counts">
     ${one("checked", stats.num_checks, {})} ${one("blocked", stats.num_blocked, { action: "block" })}
+    ${maybe(stats.num_masked, (size) => one("masked", size, { action: "mask" }))}
     ${one("flagged", stats.num_flagged, { flagged: true })} ${one("failed", stats.num_failed, { failed: true })}
   </ul>`;
 }

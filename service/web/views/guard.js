@@ -5,6 +5,7 @@ import { unsavedNotice } from "../guarding/labels.js";
 import * as policy from "../guarding/policy.js";
 import * as project from "../guarding/project.js";
 import * as stats from "../guarding/stats.js";
+import * as trial from "../guarding/trial.js";
 import { address, load, model } from "../model.js";
 import { card, hint, link } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
@@ -15,6 +16,7 @@ const TABS = new Map([
   [undefined, ["Flag rates", stats]],
   ["decisions", ["Decisions", decisions]],
   ["rules", ["Rules", policy]],
+  ["try", ["Try a text", trial]],
   ["project", ["New project", project]],
 ]);
 

@@ -19,7 +19,7 @@ export function open(view, { after }) {
 function list({ data, next }) {
   if (!data.length) return hint("There are none yet.");
   const row = ({ name, rules, version, updated_at: changed }) => {
-    const numLive = rules.filter(({ action }) => action === "block").length;
+    const numLive = rules.filter(({ action }) => action !== "log").length;
     return line(link(name, ["guards", name]), numLive, rules.length - numLive, version, when(changed));
   };
   return [

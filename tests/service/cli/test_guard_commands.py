@@ -6,7 +6,20 @@ from typer.testing import CliRunner
 
 from service.cli import app
 from tests.support.api import ok
-from tests.support.guards import bad, chat, check, decisions, fine, monitor, new_guard, rule, stats
+from tests.support.deployments import in_one_mode
+from tests.support.guards import (
+    MASKED,
+    PRIVATE,
+    bad,
+    chat,
+    check,
+    decisions,
+    fine,
+    monitor,
+    new_guard,
+    rule,
+    stats,
+)
 from tests.support.processes import free_port
 
 
@@ -100,7 +113,7 @@ def test_stats_show_drift_and_disagreements(embedded, run):
     for seed in range(12):
         check(api, name, chat(fine(), bad(seed)))
     ended = run("stats", name)
-    assert "12 checks, 0 blocked, 12 flagged" in ended.stdout
+    assert "12 checks, 0 blocked, 0 masked, 12 flagged" in ended.stdout
     assert re.search(r"flagged 12 of 12; rate 100%.*calibrated for .*%; drift: above", ended.stdout)
     assert "both flagged 0, only the shadow rule 12, and only the live rule 0" in ended.stdout
     assert "flag_rate_drift" in ended.stderr
@@ -114,3 +127,15 @@ def test_deleting_names_the_copies_that_remain(embedded, run):
         check(api, name, fine(seed), metadata={"user": seed})
     copy = ok(api.post("/v1/projects", json={"guard": name}), 201)["log_copy"]
     assert copy in run("decisions", name, "--delete", "--metadata", "user=1").stderr
+
+
+@in_one_mode
+def test_a_mask_is_set_printed_and_found_in_the_log(run, tagger):
+    made = run("guards", "typed-mask", "--mask", tagger, "--log-texts", "all")
+    assert "kept masked" in made.stdout
+    assert run("check", "typed-mask", PRIVATE, status=4).stdout.endswith(f"\n{MASKED}\n")
+    listed = run("decisions", "typed-mask", "--action", "mask").stdout
+    assert "BAD at characters" in listed
+    assert MASKED in run("decisions", "typed-mask", listed.split()[0]).stdout
+    assert "1 masked" in run("stats", "typed-mask").stdout
+    assert "kept unmasked" in run("guards", "typed-mask", "--log-unmasked").stdout

@@ -5,6 +5,7 @@ from unittest.mock import Mock
 
 from planning.guards import resolve
 from probeserve.errors import ProbeserveError
+from schemas.base import notice
 from schemas.guards import GuardPolicy
 from schemas.scoring import Prediction, TextResult
 from schemas.settings import Settings
@@ -66,3 +67,30 @@ def test_a_shadow_probe_that_crashes_the_batch_fails_alone():
     guard = guard_of(("crashing", "small", "log"), ("live", "small", "block"))
     reply = asyncio.run(run(guard, {"small": Model()}, Mock()))
     assert (reply.action, [one.status for one in reply.rules]) == ("block", ["failed", "flagged"])
+
+
+class Shortening:
+    """In a batcher's place. Its chat template leaves out reasoning, and it finds no tag."""
+
+    async def score(self, items, costs, field):
+        found = Prediction(probe="pii", tags=[], labels=[], probabilities={"NAME": 0})
+        warnings = [notice("message_shortened", "the chat template leaves out part of messages")]
+        result = {"num_tokens": 1, "truncated": False, "warnings": warnings}
+        return [TextResult(predictions={"0": found}, **result)], 0
+
+
+def test_reasoning_that_the_model_never_read_does_not_pass_a_mask_rule():
+    def checked(action, role):
+        rule = {"probe": "pii", "action": action, "roles": [role]}
+        policy, log = GuardPolicy(rules=[rule], log={"texts": "all"}), Mock()
+        threshold = {"value": 0.5, "num_tags": 1}
+        card = make_card(model="m", task="tagging", labels=["NAME"], tag_threshold=threshold)
+        rules = [resolve(policy.rules[0], card)]
+        guard = ResolvedGuard("g", Current("guard_1", 1, {}, {}), policy, rules, {"pii": card})
+        sent = [{"role": role, "content": "Hello."} for role in ("user", "assistant", "user")]
+        own = checker.Checker(Settings(), {"m": Shortening()}, log, None)
+        reply = asyncio.run(own.check(guard, checker.Check(sent, caller="")))
+        return reply.action, log.add.call_args.args[1].content is not None
+
+    assert checked("mask", "assistant") == ("block", False)
+    assert checked("mask", "user") == checked("block", "assistant") == ("allow", True)

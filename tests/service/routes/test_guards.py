@@ -155,7 +155,7 @@ def test_a_change_raises_the_version_and_can_ask_for_the_old_one(api):
     listed = next(one for one in api.all_of("/v1/guards", limit=3) if one["name"] == guard)
     assert (listed["on_error"], listed["log"]) == (
         "block",
-        {"days": 7, "texts": "none", "sample": 0},
+        {"days": 7, "texts": "none", "sample": 0, "unmasked": False},
     )
 
 

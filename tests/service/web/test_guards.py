@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from store.columns import utc_now
 from tests.support.api import ok
+from tests.support.deployments import in_one_mode
 from tests.support.guard_logs import past, write_log
-from tests.support.guards import monitor, new_guard, rule, stats
+from tests.support.guards import MASKED, PRIVATE, SECRET, check, monitor, new_guard, rule, stats
 from tests.support.needles import monitor_rows
 
 
@@ -33,7 +34,7 @@ def test_a_guard_is_made_goes_live_through_a_conflict_and_is_deleted(visit, embe
     expect(page.table("Rules")).to_contain_text(monitor(api))
     made = ok(api.get(path))
     assert made["rules"] == [rule("page-rude", "log", ["user"])]
-    assert made["log"] == {"days": 7, "texts": "flagged", "sample": 0.07}
+    assert made["log"] == {"days": 7, "texts": "flagged", "sample": 0.07, "unmasked": False}
 
     page.button("Change the rules and settings").click()
     page.control("On a flag").select_option("Block (live)")
@@ -123,3 +124,32 @@ def test_a_chart_leaves_gaps_and_a_disagreement_leads_to_its_decisions(visit, em
     page.tab.go_back()
     cells.nth(2).get_by_role("link").click()
     expect(page.locator(".decisions h2")).to_have_text(["Allowed, but flagged in shadow"] * 20)
+
+
+@in_one_mode
+def test_a_rule_is_set_to_mask_and_its_result_is_shown(visit, embedded, tagger):
+    guard = new_guard(embedded.api, rule(tagger, "log"), log={"texts": "all"})
+    check(embedded.api, guard, PRIVATE)
+    page = visit(embedded, f"#/guards/{guard}?tab=rules")
+    page.button("Change the rules and settings").click()
+    page.control("On a flag").select_option("Mask its tags (live)")
+    expect(page.control("Keep texts unmasked")).not_to_be_checked()
+    page.button("Save").click()
+    expect(page.locator("dialog")).to_contain_text("tags is masked")
+    page.button("Save it").click()
+    page.expect_heading("Version 2")
+
+    page.link("Try a text").click()
+    page.control("Text").fill(PRIVATE)
+    page.button("Check it").click()
+    expect(page.locator("[aria-label='Masked text']")).to_contain_text(MASKED)
+    expect(page.locator("mark")).to_have_text(f"{SECRET}BAD")
+    page.check("guard-trial")
+
+    page.link("Decisions").click()
+    masked, shadow = (page.locator(".decisions > li").nth(at) for at in (0, 1))
+    expect(masked.locator("h2")).to_have_text("Masked")
+    expect(masked.locator(".kept")).to_have_text(MASKED)
+    expect(shadow.locator("mark")).to_have_text(f"{SECRET}BAD")
+    expect(page.locator(".correction")).to_have_count(0)
+    page.check("guard-masks")
