@@ -8,7 +8,50 @@ from planning.heads import rules_of
 from probeserve.errors import InvalidInput, quote
 from probeserve.probes.signs import only_rises
 from probeserve.types import Advice
+from schemas.calibration_jobs import CalibrateRequest
+from schemas.datasets import LabelSummary
 from schemas.probes import ProbeCard
+
+_MOST_SEARCH_MB = 1024
+_ROW_BYTES = 2000  # its arrays' headers, and its result
+
+
+def check_request(request: CalibrateRequest, card: ProbeCard, weights: bytes) -> None:
+    if not card.head.is_per_token:
+        if request.target_recall:
+            reason = f"only a tagging probe takes it; for {card.task}, give target_fpr"
+            raise InvalidInput("task_unsupported", reason).at("target_recall")
+        labels_to_calibrate(request.positive_label, card, weights)
+        return
+    features = {
+        "review_fpr": "a review band",
+        "review_threshold": "a review band",
+        "target_fpr": "a false-positive rate",
+        "positive_label": "a label to flag",
+    }
+    for field, feature in features.items():
+        if getattr(request, field) is not None:
+            fact = f"{feature} is for whole texts, and a tagging probe marks passages"
+            reason = f"{fact}; it takes one threshold, stated or set for a recall"
+            advice = [Advice(option="target_recall")] if field == "target_fpr" else []
+            raise InvalidInput("task_unsupported", reason, advice=advice).at(field)
+
+
+def check_rows(card: ProbeCard, summary: LabelSummary, lengths: Iterable[int]) -> None:
+    """The search for a recall holds every word's scores, and each character may be a word."""
+    per_char = 8 * (len(card.labels) + 8)
+    size = sum(_ROW_BYTES + per_char * length for length in lengths) >> 20
+    if not (summary.tagging and summary.counts):
+        raise no_tags()
+    if size > _MOST_SEARCH_MB:
+        fact = f"the search for a recall may take {size} MB, and the limit is {_MOST_SEARCH_MB}"
+        reason = f"{fact}; a random sample with a few thousand tags is enough"
+        raise InvalidInput("too_many_rows", reason).at("dataset")
+
+
+def no_tags(cause: str = "") -> InvalidInput:
+    reason = f"a recall is measured on rows with known `tags`, and none has any{cause}"
+    return InvalidInput("tags_missing", reason).at("dataset")
 
 
 def labels_to_calibrate(named: str | None, card: ProbeCard, weights: bytes) -> list[str]:

@@ -9,6 +9,11 @@ _MOST_CELLS = 2048  # each has about 1 kB of figures in the result
 
 def labels_to_compare(candidate: ProbeCard, live: ProbeCard) -> list[str]:
     """Those that both flag. A probe that names no label to flag is asked about the other's."""
+    for field, card in (("probe", candidate), ("against", live)):
+        if card.head.is_per_token:
+            fact = "a comparison job counts flagged texts, and a tagging probe marks passages"
+            remedy = "to compare two, give both to a scoring job on rows with `tags`"
+            raise InvalidInput("task_unsupported", f"{fact}; {remedy}").at(field)
     if candidate.id == live.id:
         raise InvalidInput("same_probe", f"both names mean {live.id}").at("against")
     if candidate.model != live.model:

@@ -1,7 +1,8 @@
 """Refusing a job that is too large, before any work is done, with the size it needs."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from planning.controls import count_controls
 from planning.footprints import Footprint, footprints
@@ -9,10 +10,12 @@ from planning.plans import Plan
 from planning.schedules import asked_layers, count_steps, schedule
 from probeserve.errors import InvalidInput
 from schemas.models import ModelInfo
+from schemas.probes import ProbeCard
 from schemas.settings import Settings
 from schemas.training import TrainRequest
 
 _CHUNK_BYTES = 16 << 20
+_TAG_BYTES = 130  # of JSON, with its place in a conversation and without its label
 
 
 def check_request(
@@ -47,11 +50,37 @@ def check_rows(request: TrainRequest, count: int, settings: Settings) -> None:
 def rows_per_chunk(dataset_sizes: Sequence[int], result_bytes: int, settings: Settings) -> int:
     """Of a scoring job. A chunk's results are held and stored whole."""
     size = max(min(settings.chunk_rows, _CHUNK_BYTES // result_bytes), 1)
-    count = sum(math.ceil(num_rows / size) for num_rows in dataset_sizes)
+    check_chunks(sum(math.ceil(num_rows / size) for num_rows in dataset_sizes), size, settings)
+    return size
+
+
+def check_chunks(count: int, size: int | str, settings: Settings) -> None:
     if count > (limit := settings.max_chunks):
         reason = f"these rows make {count} chunks of {size}; PROBESERVE_MAX_CHUNKS is {limit}"
         raise InvalidInput("too_many_rows", f"{reason}, so split the job").at("datasets")
-    return size
+
+
+def tag_bytes(labels: Sequence[str]) -> int:
+    return _TAG_BYTES + max(len(json.dumps(label)) for label in labels)
+
+
+def bytes_per_char(cards: Iterable[ProbeCard]) -> int:
+    """How a row's result may grow with its text. At worst, each character is a tag."""
+    return sum(tag_bytes(card.labels) for card in cards if card.head.is_per_token)
+
+
+def cut_into_chunks(
+    row_bytes: Iterable[int], most_rows: int, most_bytes: int = _CHUNK_BYTES
+) -> Iterator[int]:
+    """The number of rows in each. A row that is too large for a chunk has one to itself."""
+    num_rows = num_bytes = 0
+    for size in row_bytes:
+        if num_rows and (num_rows == most_rows or num_bytes + size > most_bytes):
+            yield num_rows
+            num_rows = num_bytes = 0
+        num_rows, num_bytes = num_rows + 1, num_bytes + size
+    if num_rows:
+        yield num_rows
 
 
 def check_probes(request: TrainRequest, plan: Plan, model: ModelInfo, settings: Settings) -> None:

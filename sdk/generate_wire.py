@@ -39,7 +39,7 @@ _NEVER_NULL = """Advice.* Explanation.* *Scores.* Peak.* Prediction.* RowResult.
     SuspectRow.* TextResult.* WhatWasRead.compression WhatWasRead.sheet Row.labels Row.span
     AliasEvent.job RowToLabel.* ProjectRow.text ProjectRow.messages ProjectRow.span
     ProjectRow.labels CheckReply.error RuleResult.* Decision.text Decision.messages Passage.*
-    RuleDecision.passage Tag.* FoundTag.* Row.tags *.tag_threshold"""
+    RuleDecision.passage Tag.* FoundTag.* WrongTag.* Row.tags *.tag_threshold"""
 _ALWAYS_SENT = """CalibrateResult.recall CheckedProbe.* Dataset.* FittedProbe.long_validation
     ProbeCard.threshold ProbeCard.imported_from Progress.* Promotion.* ScoreJobResult.* Usage.*
     ServedModel.* TrainResult.* Row.text Row.messages Row.label Row.id Row.split Row.group

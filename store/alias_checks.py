@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from probeserve.errors import quote
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard, Threshold
+from schemas.tags import TagThreshold
 
 
 def differences(old: ProbeCard, new: ProbeCard) -> list[Notice]:
@@ -19,7 +20,8 @@ def differences(old: ProbeCard, new: ProbeCard) -> list[Notice]:
 
 
 def _of_labels(old: ProbeCard, new: ProbeCard) -> Iterator[str]:
-    if old.labels != new.labels:
+    is_same_kind = old.head.is_per_token == new.head.is_per_token
+    if old.labels != new.labels and is_same_kind:
         now, before = (quote(card.labels) if card.labels else "none" for card in (new, old))
         yield f"the new probe's labels are {now}, and were {before}"
     elif old.task != new.task:
@@ -27,7 +29,13 @@ def _of_labels(old: ProbeCard, new: ProbeCard) -> Iterator[str]:
 
 
 def _of_flags(old: ProbeCard, new: ProbeCard) -> Iterator[str]:
-    if old.all_thresholds and not new.all_thresholds:
+    if old.tag_threshold and new.tag_threshold:
+        now, before = _tag_setting(new.tag_threshold), _tag_setting(old.tag_threshold)
+        if now != before:
+            yield f"the new probe tags at {now}, and the old one at {before}"
+        if old.calibrated_from and old.tag_threshold.target_recall and not new.calibrated_from:
+            yield "the new probe is not calibrated on your rows"
+    elif old.all_thresholds and not new.all_thresholds:
         yield "the new probe has no threshold, so it flags nothing"
     elif old.positive_label not in (None, new.positive_label):
         now = quote(new.positive_label) if new.positive_label else "no label"
@@ -59,6 +67,12 @@ def _of_threshold(old: Threshold, new: Threshold) -> Iterator[str]:
 def _setting(name: str, rate: float | None, value: float | None) -> str:
     """A measured threshold differs from probe to probe, so it is known by its rate."""
     return f"a {name} of {rate}" if rate else f"a stated {value}"
+
+
+def _tag_setting(threshold: TagThreshold) -> str:
+    if threshold.num_tags and not threshold.target_recall:
+        return "the best F1"
+    return _setting("target_recall", threshold.target_recall, threshold.value)
 
 
 def _of_reading(old: ProbeCard, new: ProbeCard) -> Iterator[str]:

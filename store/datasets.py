@@ -1,10 +1,9 @@
 """Reading data sets."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import Any, Literal, cast
 
-from sqlalchemy import Select, String, func, select
+from sqlalchemy import Select, Text, func, select
 from sqlalchemy.orm import Session
 
 from probeserve.errors import InvalidInput, NotFound, quote
@@ -18,8 +17,7 @@ from store.database import Database
 from store.tables import DatasetRecord, RowRecord
 
 Shared = Literal["fingerprint", "group"]
-_FACTS_AT_ONCE = 20_000
-_ROWS_TO_MEASURE = 200
+_FACTS_AT_ONCE, _TAGS_AT_ONCE = 20_000, 100_000
 _OF_LABELS = {"conflicting_labels", "similar_labels"}
 _OF_LABELS |= {"too_few_random_rows", "random_rows_skipped", "labels_unread", "labels_unseen"}
 UNFLAGGED_NOT_KEPT = "unflagged_not_kept"
@@ -99,14 +97,34 @@ def count_training_rows(session: Session, request: TrainRequest) -> int:
 
 
 def stream_facts(database: Database, dataset_id: str) -> Iterator[RowFacts]:
-    for position in count(0, _FACTS_AT_ONCE):
+    position = 0
+    while True:
         page = _facts_of(dataset_id).where(RowRecord.position >= position).limit(_FACTS_AT_ONCE)
         with database() as session:
-            facts = [RowFacts(*row) for row in session.execute(page)]
+            facts = list(_within_tags(session, page))
             get(session, dataset_id)
         if not facts:
             return
         yield from facts
+        position += len(facts)
+
+
+def _within_tags(session: Session, page: Select[*tuple[Any, ...]]) -> Iterator[RowFacts]:
+    """A page of rows with many tags ends early."""
+    room = _TAGS_AT_ONCE
+    with session.execute(page.execution_options(yield_per=256)) as rows:
+        for row in rows:
+            yield (facts := RowFacts(*row))
+            if (room := room - len(facts.tags or ())) < 0:
+                return
+
+
+def stream_lengths(session: Session, dataset_id: str) -> Iterator[int]:
+    """Each row's characters. A conversation's are those of its JSON, which are more."""
+    length = func.length(func.coalesce(RowRecord.text, RowRecord.messages.cast(Text)))
+    query = select(length).where(RowRecord.dataset_id == dataset_id).order_by(RowRecord.position)
+    with session.scalars(query.execution_options(yield_per=_FACTS_AT_ONCE)) as lengths:
+        yield from lengths
 
 
 def _facts_of(dataset_id: str) -> Select[*tuple[Any, ...]]:
@@ -134,15 +152,6 @@ def read_range(session: Session, dataset_id: str, position: int, size: int) -> l
         RowInput(own, text or cast(Content, messages), TextSpan(**span) if span else None)
         for own, text, messages, span in rows
     ]
-
-
-def mean_chars(session: Session, record: DatasetRecord) -> int:
-    """Of rows spread evenly over the data set. A conversation is counted as its JSON."""
-    size = record.num_rows or 0
-    length = func.length(func.coalesce(RowRecord.text, RowRecord.messages.cast(String)))
-    sampled = RowRecord.position.in_(range(0, size, size // _ROWS_TO_MEASURE + 1))
-    query = select(func.avg(length)).where(RowRecord.dataset_id == record.id, sampled)
-    return int(session.scalar(query) or 0)
 
 
 def read_labels(session: Session, dataset_id: str, positions: Sequence[int]) -> list[Truth | None]:
@@ -175,6 +184,13 @@ def has_any(session: Session, dataset_ids: Sequence[str], field: str) -> bool:
     """Whether some row has a value in that field."""
     rows = select(RowRecord.position).where(RowRecord.dataset_id.in_(dataset_ids))
     return session.scalar(rows.where(getattr(RowRecord, field).is_not(None)).limit(1)) is not None
+
+
+def count_only_tagged(session: Session, dataset_ids: Sequence[str]) -> int:
+    """The rows that have some tag, and no label."""
+    rows = select(func.count()).where(RowRecord.dataset_id.in_(dataset_ids))
+    rows = rows.where(RowRecord.label.is_(None), RowRecord.labels.is_(None))
+    return session.scalar(rows.where(RowRecord.tags.cast(Text) != "[]")) or 0
 
 
 def count_shared(

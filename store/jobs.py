@@ -1,6 +1,7 @@
 """Jobs as callers submit, cancel and delete them. What workers do to them is in `tasks`."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -36,18 +37,21 @@ def submit_scoring(
     records: Sequence[DatasetRecord],
     chunk_rows: int,
     key: str | None = None,
+    chunk_sizes: Mapping[str, Sequence[int]] | None = None,
 ) -> JobRecord:
+    """`chunk_sizes`, by data set, take the place of `chunk_rows`. An empty list makes no chunk."""
     inputs = {**probe_ids, **{dataset.id: dataset.id for dataset in records}}
     job = _add(session, model, request, inputs, key)
     chunks, total = [], 0
     for dataset in records:
         num_rows = dataset.num_rows or 0
-        for position in range(0, num_rows, chunk_rows):
-            size = min(chunk_rows, num_rows - position)
+        even = (min(chunk_rows, num_rows - start) for start in range(0, num_rows, chunk_rows))
+        sizes = list(even) if chunk_sizes is None else chunk_sizes[dataset.id]
+        for position, size in zip(accumulate(sizes, initial=0), sizes, strict=False):
             chunks.append(Chunk(dataset.id, position, total + position, size))
         total += num_rows
     job.progress = job.progress | {"total": total}
-    if not chunks:  # a stated threshold
+    if not chunks:  # a stated threshold, or one for a recall
         session.add(TaskRecord(job_id=job.id, model=model, kind="conclude"))
         return job
     task = insert(TaskRecord).values(job_id=job.id, model=model, kind="score_chunk")

@@ -480,9 +480,9 @@ class WrongTag(TypedDict):
     end: int
     label: str
     text: str
-    score: NotRequired[float | None]
-    message: NotRequired[int | None]
-    field: NotRequired[str | None]
+    score: NotRequired[float]
+    message: NotRequired[int]
+    field: NotRequired[str]
 
 
 class Span(TypedDict):

@@ -110,21 +110,21 @@ class RowFilter:
         label = self._query.label
         stored = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
         summaries = {d: one.without_tags() for d, one in stored.items()}
-        has_tags = self._reads_tags and datasets.has_any(session, dataset_ids, "tags")
-        if not (has_tags or any(one.counts or one.multi_label for one in summaries.values())):
+        tagged = {d: one for d, one in stored.items() if one.tagging and self._reads_tags}
+        if not (tagged or any(one.counts or one.multi_label for one in summaries.values())):
             lack = "no labels or tags" if self._reads_tags else "no labels"
             field = "wrong" if label is None else "label"
             raise InvalidInput("no_labels", f"the job's rows have {lack}").at(field)
         listed = {name for one in summaries.values() for name in one.counts}
         # A summary lists only the commonest labels.
         cut = [d for d, one in summaries.items() if one.num_distinct > len(one.counts)]
-        known = sorted(listed.union(self._classes))
-        if label and label not in known and not any(may_have(session, d, label) for d in cut):
-            is_a_tag = has_tags and any(may_have_tag(session, d, label) for d in dataset_ids)
-            if not is_a_tag:
+        known = sorted(listed.union(self._classes, *(one.counts for one in tagged.values())))
+        if label and label not in known:
+            is_a_label = any(may_have(session, d, label) for d in cut)
+            if not (is_a_label or any(may_have_tag(session, d, label) for d in tagged)):
                 reason = f"the labels are {quote(known)}; received {quote(label)}"
                 raise InvalidInput("label_unknown", reason).at("label")
-        if self._query.wrong is None or has_tags:
+        if self._query.wrong is None or tagged:
             return
         if all(head.is_per_token for head in self._heads.values()):
             reason = "the job's rows have no `tags`, and a label cannot judge a tagging probe"

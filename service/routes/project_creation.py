@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from planning import plans, projects, sizes
 from probeserve.errors import InvalidInput, NotFound
 from probeserve.labels import Truth
-from schemas.base import Notice
+from schemas.base import Notice, notice
 from schemas.datasets import RowOmissions
 from schemas.projects import Definition, Project, ProjectCreate, ReadRequest
 from schemas.rows import truth_of
@@ -23,6 +23,10 @@ from store.dataset_writer import writing
 from store.projects import creation, log_copies, records
 from store.rows import in_batches
 from store.tables import DatasetRecord
+
+_TAGS_IGNORED = notice(
+    "tags_ignored", "a project labels whole texts, so it neither reads nor keeps its rows' tags"
+)
 
 
 def create_once(body: ProjectCreate, context: Deployment, key: str | None) -> Project:
@@ -53,14 +57,17 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
     with context.database() as session:
         card = probes.get_card(session, probe, "probe") if probe else None
         if card:
+            card.head.require_whole_text("a project", "probe" if body.probe else "guard")
             check_loaded(session, card, "probe")
         for at, dataset_id in enumerate(body.datasets):
             room, field = max(settings.max_given_labels - len(given), 0), f"datasets[{at}]"
             own.append(creation.read_source(session, dataset_id, field, room))
             given |= {f"{field}.rows[{k}].label": truth for k, truth in own[-1].given.items()}
         definition = projects.define(body, card, given, settings)
+        has_tags = datasets.has_any(session, body.datasets, "tags")
     cards, warnings = {card.id: card} if card else {}, list[Notice]()
     omitted = RowOmissions(body.examples).notices()
+    unused = [_TAGS_IGNORED] if has_tags or any(row.tags for row in body.examples) else []
 
     with ExitStack() as unfinished:
         if guard:
@@ -100,7 +107,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
                 session, request, definition.model, ids, found, chunk_rows, key
             )
             record = creation.add(
-                session, project_id, definition, job.id, own, [*warnings, *omitted]
+                session, project_id, definition, job.id, own, [*warnings, *omitted, *unused]
             )
             project = records.describe(session, record)
         unfinished.pop_all()

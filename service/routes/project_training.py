@@ -4,6 +4,7 @@ from anyio import to_thread
 from fastapi import APIRouter
 
 from probeserve.errors import Conflict
+from probeserve.probes.heads import make_head
 from schemas.base import Name
 from schemas.jobs import Job
 from schemas.projects import (
@@ -83,6 +84,8 @@ def _as_labelled(
 def _as_training(
     body: ProjectTrainRequest, definition: Definition, dataset_id: str
 ) -> TrainRequest:
+    if body.task:
+        make_head(body.task, definition.labels).require_whole_text("a project", "task")
     sent = body.model_dump(exclude_unset=True, exclude={"specs"})
     if "specs" in body.model_fields_set:
         sent["specs"] = body.specs  # a dump would drop each method that was left at its default

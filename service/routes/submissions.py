@@ -6,17 +6,17 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, Response
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from planning import comparisons, plans, sizes
-from planning.calibrations import labels_to_calibrate
+from planning import calibrations, comparisons, plans, sizes
 from schemas.base import Name
 from schemas.calibration_jobs import CalibrateRequest
 from schemas.comparison_jobs import CompareRequest
+from schemas.datasets import LabelSummary
 from schemas.jobs import ChunkedRequest, Job, JobRequest
 from schemas.probes import ProbeCard
 from schemas.scoring_jobs import ScoreJobRequest
+from schemas.settings import Settings
 from schemas.training import TrainRequest
 from service.dispatch.costs import result_bytes
-from service.dispatch.tag_sizes import TagSizes
 from service.http.bodies import BoundedRoute
 from service.routes.context import Context, Deployment
 from store import aliases, datasets, jobs, models, probes
@@ -105,14 +105,15 @@ def submit_scoring(body: ScoreJobRequest, submission: Submitting, context: Conte
                 check_loaded(session, card, f"probes[{at}]")
             named = enumerate(body.datasets)
             found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
-        return _in_chunks(body, cards, found, context)
+        submit = _in_chunks(body, cards, found, context.settings)
+        return partial(submit, chunk_sizes=_sizes_for_tags(cards, body.datasets, context))
 
     return submission.make(body, check)
 
 
 @router.post("/calibrate", status_code=202)
 def submit_calibration(body: CalibrateRequest, submission: Submitting, context: Context) -> Job:
-    """Queue a job that copies a probe, with a threshold set on your own harmless traffic."""
+    """Queue a job that copies a probe, with a threshold that is stated or set on your rows."""
 
     def check() -> Submit:
         with context.database() as session:
@@ -121,8 +122,14 @@ def submit_calibration(body: CalibrateRequest, submission: Submitting, context: 
             if found:
                 check_loaded(session, card, "probe")
             weights = probes.load(session, card.id).weights
-        labels_to_calibrate(body.positive_label, card, weights)
-        return _in_chunks(body, {body.probe: card}, found, context)
+        calibrations.check_request(body, card, weights)
+        submit = _in_chunks(body, {body.probe: card}, found, context.settings)
+        if not body.target_recall:
+            return submit
+        with context.database() as session:
+            lengths = datasets.stream_lengths(session, found[0].id)
+            calibrations.check_rows(card, LabelSummary(**found[0].labels), lengths)
+        return partial(submit, chunk_sizes={found[0].id: []})  # one worker must hold all the rows
 
     return submission.make(body, check)
 
@@ -144,7 +151,7 @@ def submit_comparison(body: CompareRequest, submission: Submitting, context: Con
             named = enumerate(body.datasets)
             found = [datasets.get(session, dataset, f"datasets[{at}]") for at, dataset in named]
         cards = {body.probe: candidate, body.against: live}
-        return _in_chunks(body, cards, found, context)
+        return _in_chunks(body, cards, found, context.settings)
 
     return submission.make(body, check)
 
@@ -153,22 +160,34 @@ def _in_chunks(
     body: ChunkedRequest,
     cards: dict[str, ProbeCard],
     records: list[DatasetRecord],
-    context: Deployment,
+    settings: Settings,
 ) -> Submit:
-    settings, row_bytes = context.settings, result_bytes(cards)
     dataset_sizes = [record.num_rows or 0 for record in records]
-    if (of_tags := TagSizes.of(cards, has_messages=False)).num_probes:
-        with context.database() as session:
-            lengths = [datasets.mean_chars(session, record) for record in records]
-        row_bytes += of_tags.per_tag * min(max(lengths, default=0), settings.max_text_tokens)
     return partial(
         jobs.submit_scoring,
         request=body,
         model=settings.source(next(iter(cards.values())).model).name,
         probe_ids={name: card.id for name, card in cards.items()},
         records=records,
-        chunk_rows=sizes.rows_per_chunk(dataset_sizes, row_bytes, settings),
+        chunk_rows=sizes.rows_per_chunk(dataset_sizes, result_bytes(cards), settings),
     )
+
+
+def _sizes_for_tags(
+    cards: dict[str, ProbeCard], dataset_ids: list[str], context: Deployment
+) -> dict[str, list[int]] | None:
+    """Tags grow with the text, so long texts make shorter chunks."""
+    if not (per_char := sizes.bytes_per_char(cards.values())):
+        return None
+    per_row, settings, found = result_bytes(cards), context.settings, {}
+    with context.database() as session:
+        for dataset_id in set(dataset_ids):
+            lengths = datasets.stream_lengths(session, dataset_id)
+            row_bytes = (per_row + per_char * length for length in lengths)
+            found[dataset_id] = list(sizes.cut_into_chunks(row_bytes, settings.chunk_rows))
+    count = sum(len(found[dataset_id]) for dataset_id in dataset_ids)
+    sizes.check_chunks(count, "rows and their tags", settings)
+    return found
 
 
 def check_loaded(session: Session, card: ProbeCard, field: str) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
 from schemas.probes import Threshold
+from schemas.tags import TagThreshold
 from store.alias_checks import differences
 from tests.support.cards import make_card
 
@@ -15,6 +16,11 @@ def card(*changed_thresholds, **changes):
     return made
 
 
+def tagger(value=0.5, target_recall=None, num_tags=100, **changes):
+    threshold = TagThreshold(value=value, target_recall=target_recall, num_tags=num_tags)
+    return card(task="tagging", tag_threshold=threshold, **changes)
+
+
 def of_categories(rate):
     return card({"label": "a"}, {"target_fpr": rate}, task="multi_label", labels=["a", "b"])
 
@@ -24,6 +30,12 @@ def of_categories(rate):
     [
         (card(), card(labels=["a", "b"]), "labels_differ", "labels are ['a', 'b']"),
         (card(), card(task="multi_label"), "labels_differ", "task is multi_label"),
+        (card(labels=["a", "b"]), tagger(), "labels_differ", "task is tagging"),
+        (tagger(), card(), "labels_differ", "task is classification, and was tagging"),
+        (tagger(labels=["a", "b"]), tagger(labels=["a"]), "labels_differ", "labels are ['a']"),
+        (tagger(target_recall=0.9), tagger(), "flags_differ", "best F1, and the old one at a t"),
+        (tagger(num_tags=0), tagger(0.2, num_tags=0), "flags_differ", "at a stated 0.2"),
+        (tagger(0.5, 0.9, calibrated_from="p"), tagger(0.5, 0.9), "flags_differ", "not calibr"),
         (card({}), card(), "flags_differ", "no threshold"),
         (card({}), card({"label": "negative"}), "flags_differ", "flags 'negative', not"),
         (card(positive_label="positive"), card(), "flags_differ", "flags no label"),
@@ -54,6 +66,8 @@ def test_each_difference_is_named(old, new, code, said):
         (card(roles=["user", "tool"]), card(roles=["tool", "user"])),
         (card(), card({}, purpose="monitor", overflow="window", max_tokens=1024)),
         (card({}), card(BAND, calibrated_from="p")),
+        (tagger(), tagger(0.3)),
+        (tagger(target_recall=0.9), tagger(0.1, 0.9, calibrated_from="p")),
     ],
 )
 def test_other_weights_or_a_gain_is_no_difference(old, new):

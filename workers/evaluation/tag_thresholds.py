@@ -1,6 +1,6 @@
 """A threshold for tags, from held-out rows: for the best F1, or for a stated recall."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import expit
 from probeserve.tags.decoding import WordScores, find_tags
 from probeserve.tags.tallies import Tally, tally
 from probeserve.types import Tag
+from schemas.base import Notice, notice
 from schemas.tags import TagThreshold
 from workers.evaluation.heads.base import Array
 from workers.evaluation.heads.tags import TagMetrics
@@ -16,6 +17,7 @@ from workers.evaluation.heads.tags import TagMetrics
 _FOR_F1 = np.linspace(0.05, 0.9, 18)
 _TIE = 0.003
 _LOG_ODDS_FOR_RECALL, _HALVINGS = (-14.0, 6.0), 10
+_MIN_MISSES = 3  # with fewer tags to miss, a threshold's true recall is little better than a guess
 
 
 @dataclass(frozen=True)
@@ -77,3 +79,15 @@ class TagSearch:
             found = find_tags(self._scores[row], self._labels, threshold)
             self._tallies[key] = tally(self._known[row], found)
         return self._tallies[key]
+
+
+def recall_warnings(threshold: TagThreshold, recall: float, rows: str) -> Iterator[Notice]:
+    """`recall` is what it reaches on the `rows` that set it."""
+    if not (target := threshold.target_recall):
+        return
+    if recall < target:
+        fact = f"no threshold reaches a recall of {target:g} on {rows}"
+        yield notice("recall_not_reached", f"{fact}; the lowest gives {recall:.3f}, and is used")
+    if (count := threshold.num_tags) < (needed := round(_MIN_MISSES / (1 - target))):
+        need = f"a recall of {target:g} needs {needed} or more, or the true one may be far lower"
+        yield notice("too_few_tags", f"the threshold was set on only {count} tags; {need}")

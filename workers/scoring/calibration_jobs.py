@@ -19,6 +19,7 @@ from schemas.base import Notice, notice
 from schemas.calibration_jobs import CalibrateRequest, CalibrateResult
 from schemas.evaluations import Metric
 from schemas.probes import ProbeCard, Threshold
+from schemas.tags import TagThreshold
 from schemas.training_results import Promotion
 from store import datasets, jobs, probes
 from store.columns import new_id, utc_now
@@ -30,6 +31,7 @@ from workers.evaluation.thresholds import expected_rate, negatives_needed, rate_
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.contests import Challenger, Judge
 from workers.scoring.overlaps import choice_warnings, overlap_warnings, pool_warnings
+from workers.scoring.tag_calibration import TaggedRows
 from workers.scoring.work import Ending, ReadChunk, Work
 
 
@@ -43,33 +45,64 @@ def conclude(work: Work) -> Ending:
     request = CalibrateRequest.model_validate(claim.request)
     with database() as session:
         stored = probes.load(session, jobs.resolved(session, claim.task.job_id)[request.probe])
-    card = ProbeCard.model_validate(stored.card)
-    labels = labels_to_calibrate(request.positive_label, card, stored.weights)
+    old = ProbeCard.model_validate(stored.card)
+    card = _copy_of(old, request, claim.task.job_id)
+    if card.head.is_per_token:
+        ending = _set_tag_threshold(work, request, card)
+    else:
+        labels = labels_to_calibrate(request.positive_label, old, stored.weights)
+        ending = _set_thresholds(work, request, old, card, labels)
+    offer = _offer(Judge(database, work.scorer, work.check_stop), request, card, stored.weights)
+    return ending._replace(probe=stored._replace(card=card.as_dict()), offer=offer)
+
+
+def _copy_of(old: ProbeCard, request: CalibrateRequest, job_id: str) -> ProbeCard:
+    card = old.model_copy(deep=True)
+    card.id, card.calibrated_from, card.imported_from = new_id("probe"), old.id, None
+    card.job, card.created_at = job_id, utc_now()
+    card.overflow = request.overflow or card.overflow
+    card.roles = request.roles or card.roles
+    _drop_stale_metrics(card)
+    return card
+
+
+def _as_stored(card: ProbeCard) -> ProbeCard:
+    """The copy is not yet stored, so its weights are found under the old id."""
+    return card.model_copy(update={"id": card.calibrated_from})
+
+
+def _set_thresholds(
+    work: Work, request: CalibrateRequest, old: ProbeCard, card: ProbeCard, labels: list[str]
+) -> Ending:
     recalls, warnings = {}, []
     if request.threshold is None:
-        traffic = _Traffic(request, card, labels)
+        traffic = _Traffic(request, old, labels)
         traffic.read(work)
         thresholds = {label: traffic.threshold(label) for label in labels}
         recalls = {label: r for label in labels if (r := traffic.recall(thresholds[label]))}
-        warnings = list(traffic.warnings(database, list(thresholds.values())))
+        warnings = list(traffic.warnings(work.database, list(thresholds.values())))
     else:
         values = request.threshold, request.review_threshold
         thresholds = {label: _stated(label, *values) for label in labels}
 
-    warnings += _stale_thresholds(request, card, labels)
-    card.id, card.calibrated_from, card.imported_from = new_id("probe"), card.id, None
-    card.job, card.created_at = claim.task.job_id, utc_now()
-    card.overflow = request.overflow or card.overflow
-    card.roles = request.roles or card.roles
+    warnings += _stale_thresholds(request, old, labels)
     warnings += ways_to_fall(card)
-    _drop_stale_metrics(card)
     at_half = [_stated(category, 0.5, None) for category in card.head.categories]
     card.set_thresholds([*at_half, *card.all_thresholds, *thresholds.values()])
     result = CalibrateResult(probe=card.id, threshold=None)
     result.threshold, result.thresholds = card.head.on_the_wire(thresholds)
     result.recall, result.recall_by_label = card.head.on_the_wire(recalls)
-    offer = _offer(Judge(database, work.scorer, work.check_stop), request, card, stored.weights)
-    return Ending(result, warnings, stored._replace(card=card.as_dict()), offer)
+    return Ending(result, warnings)
+
+
+def _set_tag_threshold(work: Work, request: CalibrateRequest, card: ProbeCard) -> Ending:
+    if request.target_recall:
+        rows = TaggedRows(work, _as_stored(card), str(request.dataset))
+        card.tag_threshold = rows.threshold_for(request.target_recall)
+        return rows.judge(card.id, card.tag_threshold)
+    card.tag_threshold = TagThreshold(value=request.threshold, num_tags=0)
+    result = CalibrateResult(probe=card.id, threshold=None, tag_threshold=card.tag_threshold)
+    return Ending(result, [])
 
 
 def _offer(
@@ -98,8 +131,7 @@ def _contest(judge: Judge, card: ProbeCard, weights: bytes, old: ProbeCard) -> P
         return Promotion(moved=False, reason=f"the new probe has other weights, and {lack}")
     with judge.database() as session:
         inputs = datasets.read_training_inputs(session, card.training_datasets, card.test_dataset)
-    original = card.model_copy(update={"id": card.calibrated_from})  # the copy is not yet stored
-    challenger = Challenger(card, plan, inputs, judge.score(original, inputs, plan.test))
+    challenger = Challenger(card, plan, inputs, judge.score(_as_stored(card), inputs, plan.test))
     ranked = same if has_same_weights else judge.contest(challenger, old)
     if not ranked.moved:
         return ranked

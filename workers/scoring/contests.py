@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from planning import plans
 from probeserve.errors import ProbeserveError, quote
+from probeserve.tags.decoding import tag_scores
+from probeserve.tags.tallies import tally
 from probeserve.types import Promote
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
@@ -25,13 +27,14 @@ from workers.evaluation.bootstrap import Measured, compare, figures, measure
 from workers.evaluation.heads import predictions_of
 from workers.evaluation.heads.base import Predictions
 from workers.scoring.scorer import Scorer
+from workers.scoring.word_reading import ReadWords, read_words
 
 _TOLERANCE = 0.01  # a loss this small counts only if the interval shows it to be real
 _MIN_UNSEEN_ROWS = 20
 _MOST_LOST_RECALL = 0.1
 _ROWS_AT_ONCE = 256
 
-Outputs = dict[int, list[float]]  # by row of a plan
+Outputs = dict[int, Any]  # by row of a plan: as `Predictions.outputs` has them
 
 
 class Challenger(NamedTuple):
@@ -49,7 +52,7 @@ class Challenger(NamedTuple):
 
 
 class _Catches(NamedTuple):
-    label: str
+    label: str | None  # None for tags, which share one threshold
     num_positives: int
     now: int
     before: int
@@ -62,6 +65,9 @@ class _Catches(NamedTuple):
 def _catches(new: Challenger, old: ProbeCard, of_old: Outputs) -> Iterator[_Catches]:
     if not (rows := list(of_old)):
         return
+    if old.head.is_per_token:
+        yield from _caught_characters(new, of_old)
+        return
     ours, theirs = (new.predictions(outputs, rows) for outputs in (new.outputs, of_old))
     for now, before in zip(new.card.all_thresholds, old.all_thresholds, strict=False):
         labels = [now.label]
@@ -69,6 +75,17 @@ def _catches(new: Challenger, old: ProbeCard, of_old: Outputs) -> Iterator[_Catc
             caught = ours.chances(labels) > now.value, theirs.chances(labels) > before.value
             counts = (int(flags[is_positive].sum()) for flags in caught)
             yield _Catches(now.label, int(is_positive.sum()), *counts)
+
+
+def _caught_characters(new: Challenger, of_old: Outputs) -> Iterator[_Catches]:
+    known = new.plan.targets
+    now, before = (
+        [tally(known[at], outputs[at]["tags"]) for at in of_old]
+        for outputs in (new.outputs, of_old)
+    )
+    if total := sum(one.known_chars for one in now):
+        counts = (sum(one.shared_chars for one in side) for side in (now, before))
+        yield _Catches(None, total, *counts)
 
 
 def deciding_metric(card: ProbeCard, test: Measured) -> str:
@@ -129,8 +146,10 @@ class Judge:
         if not losses:
             return Promotion(moved=True, reason="no test row can compare the two thresholds")
         worst = max(losses, key=lambda one: one.lost_share)
-        counts = f"{worst.now} of {worst.num_positives} test rows, and the old probe {worst.before}"
-        reason = f"at its threshold for {quote(worst.label)}, it catches {counts}"
+        which = f" for {quote(worst.label)}" if worst.label else ""
+        unit = "test rows" if worst.label else "tagged characters"
+        counts = f"{worst.now} of {worst.num_positives} {unit}, and the old probe {worst.before}"
+        reason = f"at its threshold{which}, it catches {counts}"
         return Promotion(moved=worst.lost_share <= _MOST_LOST_RECALL, reason=reason)
 
     def plan_of(self, card: ProbeCard) -> plans.Plan | None:
@@ -140,6 +159,7 @@ class Judge:
             test_dataset=card.test_dataset,
             seed=card.seed,
             task=card.task,
+            specs=[],  # the default ones do not suit every task
         )
         try:
             with self.database() as session:
@@ -150,7 +170,18 @@ class Judge:
 
     def score(self, card: ProbeCard, inputs: list[RowInput], rows: list[int]) -> Outputs:
         """A row that the probe cannot read is left out."""
-        return dict(self._score(card, inputs, rows))
+        score = self._tag if card.head.is_per_token else self._score
+        return dict(score(card, inputs, rows))
+
+    def _tag(
+        self, card: ProbeCard, inputs: list[RowInput], rows: list[int]
+    ) -> Iterator[tuple[int, Any]]:
+        """At the card's threshold, which may not be the stored probe's."""
+        assert card.tag_threshold is not None
+        outcomes = read_words(self.scorer, card, (inputs[at] for at in rows), self.check_stop)
+        for at, read in zip(rows, outcomes, strict=True):
+            if isinstance(read, ReadWords):
+                yield at, tag_scores(read.strings, card.labels, card.tag_threshold.value)
 
     def _score(
         self, card: ProbeCard, inputs: list[RowInput], rows: list[int]

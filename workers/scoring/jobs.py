@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from itertools import combinations, product
 
 from probeserve.advice import READ_WHOLE
-from probeserve.errors import quote
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
+from schemas.probes import ProbeCard
 from schemas.scoring_jobs import CheckedProbe, ScoreJobRequest, ScoreJobResult
 from store import datasets, jobs, probes, results
 from store.database import Database
 from workers.evaluation.bootstrap import compare
 from workers.evaluation.verdicts import few_groups
 from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
-from workers.scoring.labelled import LabelledPredictions
+from workers.scoring.labelled import Labelled, LabelledPredictions
+from workers.scoring.labelled_tags import LabelledTags
 from workers.scoring.overlaps import choice_warnings, overlap_warnings
 from workers.scoring.work import Ending, ReadChunk, Work
 
@@ -30,7 +31,7 @@ def conclude(work: Work) -> Ending:
     with database() as session:
         targets = jobs.resolved(session, job_id)
         names = {targets[name]: name for name in request.probes}
-        by_probe = [LabelledPredictions(probes.get_card(session, probe_id)) for probe_id in names]
+        by_probe = [_labelled(probes.get_card(session, probe_id)) for probe_id in names]
         places = dict(datasets.places(session, request.datasets))
         num_cached_tokens = results.count_cached_tokens(session, job_id)
     num_rows = num_errors = num_truncated = 0
@@ -40,7 +41,7 @@ def conclude(work: Work) -> Ending:
         num_errors += "error" in row
         num_truncated += row.get("truncated", False)
         noted.add(row["index"], row.get("warnings", []))
-        if "predictions" in row and fact.truth is not None:
+        if "predictions" in row:
             for own in by_probe:
                 own.add(row["index"], fact, row["predictions"][names[own.card.id]])
 
@@ -48,7 +49,7 @@ def conclude(work: Work) -> Ending:
     comparisons = [
         found
         for a, b in combinations(measured, 2)
-        if a.rows == b.rows and a.card.head == b.card.head
+        if a.is_comparable(b)
         for metric in measured[a].draws
         if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
     ]
@@ -81,17 +82,15 @@ def conclude(work: Work) -> Ending:
     return Ending(result, warnings)
 
 
+def _labelled(card: ProbeCard) -> Labelled:
+    return LabelledTags(card) if card.head.is_per_token else LabelledPredictions(card)
+
+
 def _of_probes(
-    database: Database, request: ScoreJobRequest, by_probe: list[LabelledPredictions]
+    database: Database, request: ScoreJobRequest, by_probe: list[Labelled]
 ) -> Iterator[Notice]:
     for own in by_probe:
-        if own.unknown:
-            fact = f"{own.unknown.total()} rows have labels that {own.card.id} does not know"
-            example = f"such as {quote(list(own.unknown))}"
-            yield notice("unknown_labels", f"{fact}, {example}, and are left out of its figures")
-        if own.unscored:
-            fact = f"{own.card.id} lacks the categories {quote(sorted(own.unscored))}"
-            yield notice("unknown_labels", f"{fact}, which the rows name")
+        yield from own.warnings()
         if own.rows:
             effect = "its figures may be too high"
             yield from overlap_warnings(database, request.datasets, own.card, effect)
@@ -102,7 +101,7 @@ def _of_datasets(checked: list[CheckedProbe], num_cells: int) -> Iterator[Notice
         fact = f"probes × data sets is {num_cells}, and the limit is {_MOST_CELLS}"
         message = f"{fact}, so there are no figures for each data set; split the job"
         yield notice("by_dataset_left_out", message)
-    for probe, name in product(checked, ("auroc", "r2")):
+    for probe, name in product(checked, ("auroc", "r2", "char_f1")):
         found = {d: e.metrics[name] for d, e in probe.by_dataset.items() if name in e.metrics}
         worst = min(found, key=lambda d: found[d].interval[1], default="")
         best = max(found, key=lambda d: found[d].interval[0], default="")

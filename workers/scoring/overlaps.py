@@ -49,6 +49,10 @@ def pool_warnings(database: Database, dataset_ids: Sequence[str]) -> Iterator[No
     """For a job that takes unlabelled rows for negatives."""
     with database() as session:
         found = sources.first_pool_among(session, dataset_ids)
+        num_tagged = datasets.count_only_tagged(session, dataset_ids)
+    if num_tagged:
+        effect = "this job does not read tags, and counts those rows as negatives"
+        yield notice("tags_ignored", f"{num_tagged} rows have tags and no label; {effect}")
     if found:
         fact = f"{found.dataset_id} is the pool of {found.project_id}, so it may hold positives"
         effect = "this job does not see the project's labels, and counts those rows as negatives"

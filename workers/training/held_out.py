@@ -5,7 +5,11 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from planning.plans import Plan
+from planning.sizes import cut_into_chunks, tag_bytes
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.tokens.encoding import Encoded
 from schemas.base import notice
@@ -37,12 +41,14 @@ class HeldOutRows:
         places = []  # each row, with its split and its place in that split
         for split, own in enumerate(splits):
             places += [(row, (split, at)) for at, row in enumerate(own.rows)]
-        a_prediction = 140 + len(json.dumps(plan.head.labels)) + 22 * len(plan.head.labels)
-        is_whole = len(places) * len(by_probe) * a_prediction <= _MOST_BYTES
+        sizes = {card.id: _prediction_bytes(plan, own) for card, own in by_probe}
+        is_whole = sum(own.sum() for own in sizes.values()) <= _MOST_BYTES
         kept = [(card, own) for card, own in by_probe if is_whole or card.id == best]
         self._probes = [(card.as_dict(), own) for card, own in kept]
-        self._places = dict(places[-(_MOST_BYTES // a_prediction) :])  # test rows are the last
-        self._rows_a_chunk = max(_CHUNK_BYTES // (a_prediction * len(kept)), 1)
+        by_place = np.sum([sizes[card.id] for card, _ in kept], 0)
+        self._bytes = dict(zip((row for row, _ in places), by_place.tolist(), strict=True))
+        num_kept = max(int((by_place[::-1].cumsum() <= _MOST_BYTES).sum()), 1)
+        self._places = dict(places[-num_kept:])  # test rows are the last
         fact = f"the held-out predictions would exceed {_MOST_BYTES >> 20} MB"
         share = f"{len(self._places)} of {len(places)} rows"
         message = f"{fact}, so only the best probe's are kept, on {share}"
@@ -50,8 +56,11 @@ class HeldOutRows:
 
     def chunks(self) -> Iterator[str]:
         rows = range(max(self._places, default=-1) + 1)
-        for start in rows[:: self._rows_a_chunk]:
-            yield "\n".join(map(self._line, rows[start : start + self._rows_a_chunk]))
+        row_bytes = (self._bytes[row] if row in self._places else 1 for row in rows)
+        start = 0
+        for size in cut_into_chunks(row_bytes, len(rows), _CHUNK_BYTES):
+            yield "\n".join(map(self._line, rows[start : start + size]))
+            start += size
 
     def _line(self, row: int) -> str:
         if row not in self._places:
@@ -71,6 +80,16 @@ class HeldOutRows:
             "warnings": warnings or None,
         }
         return json.dumps({key: value for key, value in line.items() if value is not None})
+
+
+def _prediction_bytes(plan: Plan, splits: Sequence[HeldOut]) -> NDArray[np.int64]:
+    """Of one probe, for each of its rows in turn."""
+    labels = plan.head.labels
+    sizes = np.zeros(sum(len(own.rows) for own in splits), np.int64)
+    if plan.head.is_per_token:
+        found = (own.predictions.scores(at) for own in splits for at in range(len(own.rows)))
+        sizes += tag_bytes(labels) * np.array([len(one["tags"]) for one in found])
+    return sizes + 140 + len(json.dumps(labels)) + 22 * len(labels)
 
 
 def _names_of(plan: Plan, splits: Sequence[HeldOut]) -> list[RowSplit]:

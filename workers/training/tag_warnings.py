@@ -6,10 +6,10 @@ from planning.plans import Plan
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.probes import ProbeCard
+from workers.evaluation.tag_thresholds import recall_warnings
 from workers.fitting.tags.texts import TaggedText
 
 _MANY_INSIDE_WORDS = 0.05
-_MIN_MISSES = 3  # with fewer tags to miss, a threshold's true recall is little better than a guess
 
 
 def tag_warnings(plan: Plan, texts: Sequence[TaggedText], best: ProbeCard) -> Iterator[Notice]:
@@ -29,17 +29,6 @@ def tag_warnings(plan: Plan, texts: Sequence[TaggedText], best: ProbeCard) -> It
         fact = f"{count} of {total} tags begin or end inside a word, such as in {plan.field(first)}"
         effect = "a probe tags whole words, so check that the offsets count code points"
         yield notice("tags_inside_words", f"{fact}; {effect}")
-    yield from _of_recall(best)
-
-
-def _of_recall(card: ProbeCard) -> Iterator[Notice]:
-    if not (card.tag_threshold and card.validation):
-        return
-    if not (target := card.tag_threshold.target_recall):
-        return
-    if (recall := card.validation.metrics["char_recall"].value) < target:
-        fact = f"no threshold reaches a recall of {target:g} on validation rows"
-        yield notice("recall_not_reached", f"{fact}; the lowest gives {recall:.3f}, and is used")
-    if (count := card.tag_threshold.num_tags) < (needed := round(_MIN_MISSES / (1 - target))):
-        need = f"a recall of {target:g} needs {needed} or more, or the true one may be far lower"
-        yield notice("too_few_tags", f"the threshold was set on only {count} tags; {need}")
+    if best.tag_threshold and best.validation:
+        recall = best.validation.metrics["char_recall"].value
+        yield from recall_warnings(best.tag_threshold, recall, "validation rows")

@@ -48,14 +48,16 @@ class RunningTags(Running):
         self._states = [one.state for one in snapshots if one.state]
         self._num_damped = snapshots[-1].num_damped
 
-    def prediction(self) -> Prediction:
-        labels = self.probe.head.labels
-        by_token = np.empty((len(self._tokens), len(labels) + 1))
+    def word_scores(self) -> list[WordScores]:
+        by_token = np.empty((len(self._tokens), len(self.probe.head.labels) + 1))
         for end, (_, chances) in self._states:
             by_token[end - len(chances) : end] = chances.detach().cpu().numpy()
         if not np.isfinite(by_token).all():
             raise self.probe.not_finite()
-        strings = [WordScores.of(own, by_token) for own in words_of(self._content, self._tokens)]
+        return [WordScores.of(own, by_token) for own in words_of(self._content, self._tokens)]
+
+    def prediction(self) -> Prediction:
+        strings, labels = self.word_scores(), self.probe.head.labels
         scores = tag_scores(strings, labels, self.probe.card["tag_threshold"]["value"])
         return cast(Prediction, {"probe": self.probe.card["id"], **scores})
 

@@ -18,7 +18,7 @@ def tag(start, end, label, **more):
 ROWS = [
     tagged(["table", "warm", "menu"]),
     {"text": "table warm menu rude", "tags": [tag(0, 5, "lieu_é%"), tag(6, 10, "GOOD")]},
-    {"text": "menu kind", "tags": [tag(5, 9, "BAD")]},
+    {"text": "table kind", "tags": [tag(6, 10, "BAD")]},
     {"text": "table menu", "tags": [], "label": "zebra"},
     {"text": "lunch cold", "label": "GOOD"},  # a tag's label, which says nothing of tags
     {

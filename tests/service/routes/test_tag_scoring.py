@@ -111,7 +111,7 @@ def test_a_job_on_long_rows_has_smaller_chunks(api, tagger, probe, deployment):
         with database_of(deployment) as database, database() as session:
             found = session.scalars(select(ChunkRecord.size).filter_by(job_id=job["id"]))
             sizes.append(sorted(found))
-    assert sizes == [[1, 3, 3], [7]]
+    assert sizes == [[1, 2, 2, 2], [7]]
 
 
 def test_hugging_faces_client_gets_entities(api, tagger):
