@@ -50,19 +50,20 @@ def service(model: str, cache: Path | None) -> Iterator[tuple[Deployment, Client
             yield deployment, client
 
 
-def rows_of(data: Path, name: str, part: str, count: int = 1 << 30) -> list[dict]:
-    kept = ("text", "messages", "group")
-    return [
-        {key: row[key] for key in kept if key in row}
-        | {"tags": [{k: v for k, v in tag.items() if k != "type"} for tag in row["spans"]]}
-        for row in read_rows(data, name, part, count)
-    ]
+def upload(client: Client, data: Path, name: str, part: str) -> str:
+    """A few of RAGTruth's tags overlap."""
+    file = data / name / f"{part}.jsonl"
+    return client.upload(file, tags_column="spans", tag_overlaps="merge")["id"]
+
+
+def texts_of(data: Path, name: str, part: str, count: int = 1 << 30) -> list[str]:
+    return [row["text"] for row in read_rows(data, name, part, count)]
 
 
 def accuracy(data: Path, case: str, cache: Path | None) -> Iterator[str]:
     name, model, options = CASES[case]
     with service(model, cache) as (deployment, client):
-        train, test = (client.upload(rows_of(data, name, part))["id"] for part in ("train", "test"))
+        train, test = (upload(client, data, name, part) for part in ("train", "test"))
         client.score([_mean_probe(client, data, [1])], ["The model is loaded."])
         jobs, started = [], time.perf_counter()
         (growth,) = peak_growths(
@@ -94,18 +95,16 @@ def _cells(evaluation: dict) -> Iterator[str]:
 
 
 def _mean_probe(client: Client, data: Path, layers: list[int]) -> str:
-    rows = [
-        {"text": row["text"], "label": at % 2}
-        for at, row in enumerate(rows_of(data, "pii", "train", 20))
-    ]
+    texts = texts_of(data, "pii", "train", 20)
+    rows = [{"text": text, "label": at % 2} for at, text in enumerate(texts)]
     options = {"specs": [{"method": "mean"}], "layers": layers, "overflow": "window"}
     return best(client.train(client.upload(rows)["id"], **options))["id"]
 
 
 def cost(data: Path, cache: Path | None) -> Iterator[str]:
     """The network is the dearest of the three, and pii has the most labels and the most tags."""
-    comments = [row["text"] for row in rows_of(data, "toxic_spans", "test", 200)]
-    sentences = [row["text"] for row in rows_of(data, "pii", "test")]
+    comments = texts_of(data, "toxic_spans", "test", 200)
+    sentences = texts_of(data, "pii", "test")
     loads = {
         "200 comments in one request": [comments],
         "333 sentences with personal data in one request": [sentences],
@@ -113,7 +112,7 @@ def cost(data: Path, cache: Path | None) -> Iterator[str]:
         "all 333 as one text, in windows": [[" ".join(sentences)]],
     }
     with service(PRETRAINED, cache) as (_, client):
-        dataset = client.upload(rows_of(data, "pii", "train"))["id"]
+        dataset = upload(client, data, "pii", "train")
         tagger = best(client.train(dataset, specs=[{"method": "token_network"}]))
         probes = tagger["id"], _mean_probe(client, data, [max(tagger["layers"])])
 
