@@ -71,8 +71,8 @@ def _of_tokens(spec: specs.TokenSpec, width: int, outputs: int) -> Footprint:
     match spec:
         case specs.TokenQuadraticSpec(rank=rank):
             features += 2 * rank
-        case specs.TokenNetworkSpec(units=units, lookahead=lookahead):
-            features, taps = units, 2 * lookahead + 1
+        case specs.TokenNetworkSpec(units=units):
+            features, taps = units, spec.num_taps
     probe = 2 * width + NUM_FOLDS * features * (width + taps * features + outputs + 1)
     a_token = 3 * width + NUM_FOLDS * _COPIES * (features * (taps + 3) + outputs)
     return Footprint(probe, _COPIES * probe + 2 * BATCH_TOKENS * a_token)

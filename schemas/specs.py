@@ -169,6 +169,13 @@ class TokenNetworkSpec(TokenSpec):
     lookahead: int = Field(
         default=2, ge=0, le=16, strict=True, description="The tokens read ahead, and as many back."
     )
+    context: bool = Field(
+        default=True, description="Also reads which features occur within 64 tokens on each side."
+    )
+
+    @property
+    def num_taps(self) -> int:
+        return 2 * self.lookahead + 1 + self.context
 
 
 Spec = Annotated[

@@ -2,7 +2,7 @@
 
 import torch
 
-from probeserve.probes.forms.tokens import TokenNetworkForm
+from probeserve.probes.forms.tokens import TokenContextForm, TokenNetworkForm
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import RunningScore
 from probeserve.probes.weights import Weights
@@ -25,7 +25,7 @@ def as_probe(form, damping=None, **card):
     return Probe(CARD | card, Weights(form, damping).to_bytes(), "cpu")
 
 
-def random_network(width, lookahead=2, seed=0):
+def random_network(width, lookahead=2, seed=0, context=False):
     """Of three members and two labels. It tags about half of all words."""
 
     def draw(*shape):
@@ -39,7 +39,8 @@ def random_network(width, lookahead=2, seed=0):
         draw(3, 6, width) / width**0.5,
         draw(3, 6),
     )
-    return TokenNetworkForm(*common, draw(3, 2 * lookahead + 1, 6, 6) / 3, draw(3, 6, 4))
+    form = TokenContextForm if context else TokenNetworkForm
+    return form(*common, draw(3, 2 * lookahead + 1 + context, 6, 6) / 3, draw(3, 6, 4))
 
 
 def as_tagger(form, **card):

@@ -16,6 +16,8 @@ from workers.evaluation.heads.tags import TagMetrics
 
 _FOR_F1 = np.linspace(0.05, 0.9, 18)
 _TIE = 0.003
+# With true chances, F1 peaks at or below this. A peak above it gains little, and costs recall.
+_HIGHEST_FOR_F1 = 0.5
 _LOG_ODDS_FOR_RECALL, _HALVINGS = (-14.0, 6.0), 10
 _MIN_MISSES = 3  # with fewer tags to miss, a threshold's true recall is little better than a guess
 
@@ -57,7 +59,7 @@ class TagSearch:
         figures = np.array(list(map(figure, _FOR_F1)))
         # The middle of the curve's flat top, since noise would decide its highest point.
         ties = _FOR_F1[figures >= figures.max() - _TIE]
-        return round(float(ties[len(ties) // 2]), 2)
+        return min(round(float(ties[len(ties) // 2]), 2), _HIGHEST_FOR_F1)
 
     def _for_recall(self, target: float) -> float:
         """The highest that reaches it; or the lowest that is tried, if none does."""

@@ -97,7 +97,7 @@ def _of_tags(
     better = [
         one for one in others if (gain := found.get(one.spec.method)) and gain.interval[0] > 0
     ]
-    if any(not getattr(one.spec, "lookahead", 0) for one in better):
+    if any(getattr(one.spec, "num_taps", 1) == 1 for one in better):
         fact = "Nonlinearity helps: a probe that reads each token alone beats the linear one."
         return verdict(gain_from="nonlinearity", message=f"{fact} {evidence}")
     if better:

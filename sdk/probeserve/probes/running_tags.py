@@ -23,34 +23,39 @@ class RunningTags(Running):
         self.probe, self._form = probe, cast(TokenForm, probe.form)
         self._content, self._tokens = content, tokens
         self._strings = torch.from_numpy(string_numbers(tokens))
-        # One for each feed: the last features, and the chances of the tokens that it changed.
-        self._states: list[State] = []
+        # The last features, and the chances of the tokens that the last feed changed.
+        self._latest: State | None = None
+        self._chances: dict[int, Tensor] = {}  # of every feed, by the token at which it ended
         self._num_damped: Tensor | int = 0
 
     def feed(self, activations: Tensor) -> None:
         activations, num_damped = self.probe.damped(activations)
         self._num_damped = self._num_damped + num_damped
         features, reach, end = self._form.features(activations), self._form.reach, len(activations)
-        if self._states:
-            latest = self._states[-1]
+        if latest := self._latest:
             features, end = torch.cat([latest.parts[0], features], 1), end + latest.num_tokens
         count = features.shape[1]
         strings = self._strings[end - count : end].to(features.device, non_blocking=True)
         changed = self._form.token_outputs(features, strings)[-len(activations) - reach :]
         last = features[:, max(count - 2 * reach, 0) :].clone()
-        self._states.append(State(end, (last, self.probe.head.link(changed))))
+        self._keep(State(end, (last, self.probe.head.link(changed))))
+
+    def _keep(self, state: State) -> None:
+        self._latest, self._chances[state.num_tokens] = state, state.parts[1]
 
     def snapshot(self) -> Snapshot:
         """Of the latest window alone."""
-        return Snapshot(self._states[-1] if self._states else None, None, {}, self._num_damped, ())
+        return Snapshot(self._latest, None, {}, self._num_damped, ())
 
     def restore(self, *snapshots: Snapshot) -> None:
-        self._states = [one.state for one in snapshots if one.state]
+        self._latest, self._chances = None, {}
+        for state in filter(None, (one.state for one in snapshots)):
+            self._keep(state)
         self._num_damped = snapshots[-1].num_damped
 
     def word_scores(self) -> list[WordScores]:
         by_token = np.empty((len(self._tokens), len(self.probe.head.labels) + 1))
-        for end, (_, chances) in self._states:
+        for end, chances in self._chances.items():
             by_token[end - len(chances) : end] = chances.detach().cpu().numpy()
         if not np.isfinite(by_token).all():
             raise self.probe.not_finite()

@@ -58,6 +58,21 @@ def test_the_network_reads_neighbours_within_a_string(lookahead):
     assert_gives(form.member(1), by_member[1:2])
 
 
+@pytest.mark.parametrize("sizes", [[1], [2], [3, 1, 40], [66], [200, 70]])
+def test_the_context_is_each_units_maximum_over_64_tokens_on_each_side(sizes):
+    form = Form.from_bytes(random_network(WIDTH, lookahead=0, context=True).to_bytes())
+    strings = np.arange(len(sizes)).repeat(sizes)
+    given = torch.randn(3, len(strings), 6, generator=torch.Generator().manual_seed(2))
+    units, kernel, expected = gelu(given.numpy()), form.kernel.numpy(), []
+    for at, string in enumerate(strings):
+        near = [k for k, other in enumerate(strings) if other == string and abs(k - at) <= 64]
+        mixed = units[:, at, None] @ kernel[:, 0] + units[:, near].max(1)[:, None] @ kernel[:, 1]
+        expected.append((units[:, at, None] + gelu(mixed)) @ form.readout.numpy())
+    for in_training in (False, True):
+        found = form.by_member(given.requires_grad_(in_training), torch.from_numpy(strings))
+        np.testing.assert_allclose(found.detach(), np.concatenate(expected, 1), atol=1e-4)
+
+
 def test_the_loss_is_that_of_the_class_and_of_the_beginning_within_tags():
     outputs, targets = TOKENS[None, :3, :4], torch.tensor([[0, 0], [2, 1], [1, 0]])
     head = make_head("tagging", ["A", "B"])
@@ -66,9 +81,12 @@ def test_the_loss_is_that_of_the_class_and_of_the_beginning_within_tags():
     np.testing.assert_allclose((-found).exp(), chances, atol=1e-6)
 
 
-@given(st.lists(st.integers(1, 7), min_size=1, max_size=8), st.integers(0, 3), st.data())
-def test_windows_and_snapshots_change_no_tag(sizes, lookahead, data):
-    count, probe = sum(sizes), as_tagger(random_network(WIDTH, lookahead))
+SIZES = st.lists(st.integers(1, 7) | st.integers(60, 140), min_size=1, max_size=8)
+
+
+@given(SIZES, st.integers(0, 3), st.booleans(), st.data())
+def test_windows_and_snapshots_change_no_tag(sizes, lookahead, context, data):
+    count, probe = sum(sizes), as_tagger(random_network(WIDTH, lookahead, context=context))
     split = data.draw(st.integers(0, count))
     chat = [{"role": "user", "content": "a " * size} for size in (split, count - split)]
     places = [(0, k) for k in range(split)] + [(1, k) for k in range(count - split)]

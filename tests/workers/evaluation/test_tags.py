@@ -123,6 +123,14 @@ def test_a_threshold_for_f1_is_near_the_best_even_where_most_texts_have_no_tag(n
         assert figures_at(noisy, found.value)["char_f1"] > best - 0.015
 
 
+def test_only_a_stated_recall_takes_the_threshold_above_a_half(noisy):
+    known, scores = noisy
+    too_sure = [[own._replace(by_label=own.by_label**0.2)] for (own,) in scores]
+    search = TagSearch(known, too_sure, "A")
+    assert search.choose("char_f1").value == 0.5
+    assert search.choose("char_f1", target_recall=0.6).value > 0.7
+
+
 @pytest.mark.parametrize(
     ("shares", "count", "gain_from", "says"),
     [

@@ -57,7 +57,8 @@ def test_looking_ahead_works_across_the_edges_of_windows(train, worker):
     assert [(tag["start"], tag["end"]) for tag in found] == [
         (tag["start"], tag["end"]) for tag in long["tags"]
     ]
-    blind = train(before_lunch(200, seed=0), TokenNetworkSpec(units=16, lookahead=0), epochs=3)
+    alone = TokenNetworkSpec(units=16, lookahead=0, context=False)
+    blind = train(before_lunch(200, seed=0), alone, epochs=3)
     assert figure(blind.result.probes[0].test) < 0.5
 
 
@@ -127,7 +128,8 @@ def test_random_tags_find_nothing_and_validation_rows_were_not_learned(train):
         start = len(" ".join(words[:at])) + 1
         row["tags"] = [{"start": start, "end": start + len(words[at]), "label": "X"}]
     job = train(rows, TokenNetworkSpec(units=64), layers=[2, 4])
-    assert job.result.recommendation.finding == "nothing"
+    # Leaving out "the" and the spaces beats tagging everything, but a word list does that too.
+    assert job.result.recommendation.finding in ("nothing", "surface")
     assert figure(job.result.probes[0].validation) < 0.25
 
 

@@ -19,9 +19,9 @@ from workers.fitting.tags.tokens import PIECE_TOKENS, Piece, TokenActivations
 
 # These were chosen by cross-validation on the training rows of the sets in docs/results.md.
 _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP = 2e-3, 0.1, 0.1
-_INPUT_DROPOUT = 0.3
+_INPUT_DROPOUT = 0.5
 _DAMPS_LONG_TAGS = 0.5
-_EPOCHS_SCALE, _MIN_EPOCHS, _MAX_EPOCHS = 3000, 2, 30
+_EPOCHS_SCALE, _MIN_EPOCHS, _MAX_EPOCHS = 56_000, 2, 30
 _BATCHES_AN_EPOCH = 48
 
 
@@ -54,7 +54,7 @@ class TagDescent:
         optimizer = torch.optim.AdamW(
             [x.requires_grad_() for x in learned], weight_decay=_WEIGHT_DECAY, fused=True
         )
-        epochs = round(_EPOCHS_SCALE / self._num_tokens**0.5)  # more text needs fewer passes
+        epochs = round(_EPOCHS_SCALE / self._num_tokens**0.75)  # more text needs fewer passes
         epochs = min(max(epochs, _MIN_EPOCHS), _MAX_EPOCHS)
         of_inputs = self._dropout(_INPUT_DROPOUT, len(form.gain))
         of_features = self._dropout(layout.dropout, len(form.offset), layout.num_features)
@@ -121,7 +121,7 @@ class TagDescent:
         texts, sizes = self._problem.texts, torch.tensor([piece.size for piece in batch])
         targets = torch.cat([piece.of(texts[piece.row].targets) for piece in batch])
         strings = torch.cat([piece.of(texts[piece.row].strings) for piece in batch])
-        strings = strings * len(batch) + torch.arange(len(batch)).repeat_interleave(sizes)
+        strings += (torch.arange(len(batch)) << 32).repeat_interleave(sizes)  # pieces stay apart
         weights = self._weights[:, [piece.row for piece in batch]].repeat_interleave(sizes, 1)
         outputs = form.by_member(features, strings.to(self._device)) + form.bias
         losses = self._problem.head.losses(outputs, targets.to(self._device))

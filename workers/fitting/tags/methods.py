@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from probeserve.probes.forms.tokens import (
+    TokenContextForm,
     TokenForm,
     TokenLinearForm,
     TokenNetworkForm,
@@ -28,9 +29,9 @@ def _quadratic(spec: TokenQuadraticSpec, outputs: int) -> Layout:
 
 
 def _network(spec: TokenNetworkSpec, outputs: int) -> Layout:
-    units, taps = spec.units, 2 * spec.lookahead + 1
-    shapes = {"kernel": (taps, units, units), "readout": (units, outputs)}
-    return Layout(TokenNetworkForm, units, shapes, dropout=0.2)
+    form, units = TokenContextForm if spec.context else TokenNetworkForm, spec.units
+    shapes = {"kernel": (spec.num_taps, units, units), "readout": (units, outputs)}
+    return Layout(form, units, shapes, dropout=0.2)
 
 
 LAYOUTS: dict[str, Callable[[Any, int], Layout]] = {

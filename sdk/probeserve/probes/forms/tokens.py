@@ -12,6 +12,8 @@ from torch.nn.functional import gelu, pad
 
 from probeserve.probes.forms.base import Form
 
+# Stored probes depend on both.
+CONTEXT_TOKENS = 64  # a power of two
 _MOST_DEVIATIONS = 8
 
 
@@ -46,7 +48,7 @@ class TokenForm(Form):
         return flat.unflatten(1, self.offset.shape).transpose(0, 1)
 
     def by_member(self, features: Tensor, strings: Tensor) -> Tensor:
-        """[M, T, K], less the bias. `strings` [T] is the same for the tokens of one string."""
+        """[M, T, K], less the bias. `strings` [T] rises wherever another string begins."""
         raise NotImplementedError
 
     def token_outputs(self, features: Tensor, strings: Tensor) -> Tensor:
@@ -86,17 +88,60 @@ class TokenNetworkForm(TokenForm):
 
     name = "token_network"
 
-    kernel: Tensor  # [M, 2 · reach + 1, F, F]
+    kernel: Tensor  # [M, 2 · lookahead + 1, F, F]
     readout: Tensor  # [M, F, K]
 
     @property
+    def lookahead(self) -> int:
+        return (self.kernel.shape[1] - 1) // 2
+
+    @property
     def reach(self) -> int:
-        return self.kernel.shape[1] // 2
+        return self.lookahead
 
     def by_member(self, features: Tensor, strings: Tensor) -> Tensor:
-        units, reach, count = gelu(features), self.reach, len(strings)
-        padded = pad(units, (0, 0, reach, reach))
-        is_alike = pad(strings, (reach, reach), value=-1).unfold(0, count, 1) == strings
-        around = [padded[:, at : at + count] * own[:, None] for at, own in enumerate(is_alike)]
-        mixed = torch.cat(around, -1) @ self.kernel.flatten(1, 2)
+        units = gelu(features)
+        mixed = torch.cat(self._around(units, strings), -1) @ self.kernel.flatten(1, 2)
         return (units + gelu(mixed)) @ self.readout
+
+    def _around(self, units: Tensor, strings: Tensor) -> list[Tensor]:
+        """[M, T, F] for each of the kernel's taps."""
+        each_side, count = (self.lookahead, self.lookahead), len(strings)
+        padded = pad(units, (0, 0, *each_side))
+        is_alike = pad(strings, each_side, value=-1).unfold(0, count, 1) == strings
+        return [padded[:, at : at + count] * own[:, None] for at, own in enumerate(is_alike)]
+
+
+@dataclass(frozen=True)
+class TokenContextForm(TokenNetworkForm):
+    """One more tap reads each unit's nearby maximum: is this the worst word of its passage?"""
+
+    name = "token_context"
+
+    @property
+    def reach(self) -> int:
+        return max(self.lookahead, CONTEXT_TOKENS)
+
+    def _around(self, units: Tensor, strings: Tensor) -> list[Tensor]:
+        return [*super()._around(units, strings), _nearby_maximum(units, strings)]
+
+
+def _nearby_maximum(units: Tensor, strings: Tensor) -> Tensor:
+    """Over `CONTEXT_TOKENS` on each side, within a token's string. Each step doubles the radius."""
+    at = torch.arange(len(strings), device=strings.device)
+    first = torch.searchsorted(strings, strings)
+    last = torch.searchsorted(strings, strings, right=True) - 1
+
+    def of_both_sides(values: Tensor, distance: int) -> Tensor:
+        before = values.index_select(1, (at - distance).maximum(first))
+        return _larger(before, values.index_select(1, (at + distance).minimum(last)))
+
+    highest, radius = _larger(of_both_sides(units, 1), units), 1
+    while radius < min(CONTEXT_TOKENS, len(strings) - 1):
+        highest, radius = of_both_sides(highest, radius), 2 * radius
+    return highest
+
+
+def _larger(one: Tensor, other: Tensor) -> Tensor:
+    """The gradient of `maximum` is slow, since it shares out ties."""
+    return one.where(one > other, other) if one.requires_grad else one.maximum(other)
