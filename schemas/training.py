@@ -34,7 +34,7 @@ from schemas.texts import MaxTokens, Offset, Roles
 
 ClassificationMetric = Literal["log_loss", "accuracy", "auroc", "macro_f1", "ece"]
 RegressionMetric = Literal["rmse", "r2", "spearman"]
-TaggingMetric = Literal["char_f1", "char_f1_by_text", "exact_f1"]
+TaggingMetric = Literal["char_f1", "char_f1_by_text", "exact_f1", "mean_f1"]
 
 _LayerList = Annotated[list[Offset], Field(min_length=1, fail_fast=True)]
 _Datasets = Annotated[list[Name], Field(min_length=1, max_length=MAX_DATASETS, fail_fast=True)]
@@ -111,7 +111,7 @@ class _Options(Request):
     seed: int = Field(default=0, ge=0, lt=1 << 32, strict=True)
     num_seeds: int = Field(default=1, ge=1, le=100, strict=True)
     select_by: ClassificationMetric | RegressionMetric | TaggingMetric | None = optional(
-        "Default: `log_loss`; `rmse` for regression; `char_f1_by_text` for tagging."
+        "Default: `log_loss`; `rmse` for regression; `mean_f1` for tagging."
     )
     positive_label: Label | None = optional("The class to flag. Directions point towards it.")
     target_fpr: Rate | None = optional("Sets thresholds with this false-positive rate.")

@@ -94,7 +94,7 @@ export const HEADS = {
     },
     metrics: ["char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1"],
     metricsWithoutThreshold: [],
-    chosenBy: "char_f1_by_text",
+    chosenBy: "mean_f1",
     hasClasses: false,
     flagsOneClass: false,
     takesSeveral: false,

@@ -23,6 +23,7 @@ _IN_WORDS = {
     "char_f1": "character F1",
     "char_f1_by_text": "character F1 by text",
     "exact_f1": "exact F1",
+    "mean_f1": "mean F1",
     "auroc": "AUROC",
     "macro_f1": "macro F1",
     "r2": "R²",

@@ -44,7 +44,8 @@ class TagSearch:
         self._chances = [np.concatenate([one.tagged for one in own]) for own in scores]
         self._tallies: dict[tuple[int, int], Tally] = {}  # by row, and count of tagged words
 
-    def choose(self, metric: str, target_recall: float | None = None) -> TagThreshold:
+    def choose(self, metric: str | None = None, target_recall: float | None = None) -> TagThreshold:
+        metric = metric or "char_f1_by_text"  # a threshold only decides which words are tagged
         value = self._for_recall(target_recall) if target_recall else self._for_best(metric)
         num_tags = sum(map(len, self._known))
         return TagThreshold(value=value, target_recall=target_recall, num_tags=num_tags)

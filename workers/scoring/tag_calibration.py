@@ -49,7 +49,7 @@ class TaggedRows:
         if not any(known):
             raise no_tags("".join(f"; {cause.message}" for cause in self._of_errors()))
         search = TagSearch(known, scores, self._card.labels, self._work.check_stop)
-        return search.choose(self._card.head.selects_by, target_recall)
+        return search.choose(target_recall=target_recall)
 
     def judge(self, probe_id: str, threshold: TagThreshold) -> Ending:
         """The figures and the rows of the new probe."""

@@ -117,7 +117,7 @@ class TagTrials:
         plan, rows = self._plan, self._plan.validated
         scores = list(map(held_out, rows))
         search = TagSearch(list(plan.targets[rows]), scores, self._labels, self._problem.check_stop)
-        threshold = search.choose(plan.select_by, target_recall)
+        threshold = search.choose(self._request.select_by, target_recall)
         validation = self._predictions(rows, iter(scores), threshold.value)
         all_test = plan.test + plan.overlap
         tested = self._predictions(all_test, map(whole, all_test), threshold.value)

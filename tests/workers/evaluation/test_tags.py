@@ -47,7 +47,7 @@ def plain_metrics(known, found, labels):
         return 2 * len(a & b) / (len(a) + len(b)) if a or b else 1
 
     a, b = chars(known), chars(found)
-    return {
+    own = {
         "char_f1": f1(a, b),
         "char_f1_by_text": mean(
             f1(chars([x]), chars([y])) for x, y in zip(known, found, strict=True)
@@ -56,6 +56,7 @@ def plain_metrics(known, found, labels):
         "char_recall": len(a & b) / len(a),
         "exact_f1": f1(exact(known), exact(found)),
     }
+    return own | {"mean_f1": mean([own["char_f1_by_text"], own["exact_f1"]])}
 
 
 def values(evaluation):
@@ -69,7 +70,7 @@ def test_the_metrics_are_those_of_sets():
     assert values(evaluation) == pytest.approx(plain_metrics(known, found, "AB"))
     for label, own in evaluation.by_label.items():
         expected = plain_metrics(known, found, label)
-        del expected["char_f1_by_text"]
+        del expected["char_f1_by_text"], expected["mean_f1"]
         assert values(own) == pytest.approx(expected)
         assert own.num_positives == sum(any(t["label"] == label for t in tags) for tags in known)
     assert list(evaluation.by_label) == ["A", "B"]
@@ -88,7 +89,8 @@ def test_intervals_resample_groups_and_never_shrink_to_a_point():
 
 def test_finding_nothing_has_no_precision():
     found = values(measured([[{"start": 0, "end": 2, "label": "A"}], []], [[], []]).evaluation)
-    assert found == {"char_f1": 0, "char_f1_by_text": 0.5, "char_recall": 0, "exact_f1": 0}
+    zeros = dict.fromkeys(["char_f1", "char_recall", "exact_f1"], 0)
+    assert found == zeros | {"char_f1_by_text": 0.5, "mean_f1": 0.25}
 
 
 @pytest.fixture(scope="module")

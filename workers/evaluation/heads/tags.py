@@ -14,6 +14,8 @@ from probeserve.types import Scores
 from schemas.evaluations import Plots
 from workers.evaluation.heads.base import Array, Mask, Predictions, Subset
 
+_BY_TEXT = "char_f1_by_text", "mean_f1"
+
 
 class TagMetrics:
     """Each is as a metric of `Predictions`."""
@@ -43,10 +45,14 @@ class TagMetrics:
         both = self._sum(counts, "known_tags") + self._sum(counts, "found_tags")
         return 2 * self._sum(counts, "exact_tags") / both
 
+    def mean_f1(self, counts: Array) -> Array:
+        """The first part is blind to labels and edges, and the second to near misses."""
+        return (self.char_f1_by_text(counts) + self.exact_f1(counts)) / 2
+
     def basis(self, metric: str) -> Mask:
         known, found = self._column("known_tags") > 0, self._column("found_tags") > 0
         rows = {"char_recall": known, "char_precision": found}
-        rows["char_f1_by_text"] = np.ones_like(known)
+        rows |= dict.fromkeys(_BY_TEXT, np.ones_like(known))
         return rows.get(metric, known | found)
 
     def _column(self, name: str) -> Array:
@@ -83,7 +89,7 @@ class TagPredictions(TagMetrics, Predictions):
     @property
     def metrics(self) -> tuple[str, ...]:
         """By text, a rare label would score near 1 whatever was found."""
-        return tuple(m for m in self.head.metrics if not (self.only and m == "char_f1_by_text"))
+        return tuple(m for m in self.head.metrics if not (self.only and m in _BY_TEXT))
 
     def signs_of_signal(self, metric: str) -> list[tuple[str, ...]]:
         """By text, finding nothing scores well wherever tags are rare."""

@@ -16,8 +16,8 @@ NO_TAG = 0  # a token's class; the labels follow
 
 class Tags(Head):
     name = "tagging"
-    metrics = ("char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1")
-    selects_by = "char_f1_by_text"
+    metrics = ("char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1", "mean_f1")
+    selects_by = "mean_f1"
     baseline = "every_word"
     changed_by_thresholds = metrics
     is_per_token = True
