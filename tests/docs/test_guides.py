@@ -1,4 +1,4 @@
-"""The README and the guides on the pretrained model. All but one guide share a training job."""
+"""The README and the guides on the pretrained model. Most guides share a training job."""
 
 import pytest
 import torch
@@ -11,7 +11,9 @@ from tests.support.manual import GUIDES, Reader, is_shown
 from tests.support.models import PRETRAINED
 
 FROM_A_LOG = "docs/guides/log-to-monitor.md"
-APART = FROM_A_LOG, "docs/guides/guard.md"  # the second needs a chat model, and runs on a tiny one
+MASKING = "docs/guides/mask.md"
+# The last needs a chat model, and runs on a tiny one.
+APART = FROM_A_LOG, MASKING, "docs/guides/guard.md"
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +54,11 @@ def test_a_log_becomes_a_monitor_that_replaces_the_live_probe(served, tmp_path):
         (own,) = next(client.jobs(kind="compare"))["result"]["by_dataset"].values()
     false_flags = own["by_label"]["abusive"]["fpr"]
     assert false_flags["probe"]["value"] < false_flags["against"]["value"] / 2
+
+
+def test_a_probe_masks_personal_data_that_it_has_not_seen(served, tmp_path):
+    for example, printed in Reader(served.url, tmp_path).follow(MASKING):
+        assert is_shown(example.shown, printed), f"{example.code}printed:\n{printed}"
 
 
 @pytest.mark.usefixtures("readme")

@@ -48,6 +48,7 @@ _PATHS = (
     "tests/workers/training/test_monitors.py",
     "tests/workers/training/test_placement.py",
     "tests/workers/training/test_promotion.py",
+    "tests/workers/training/test_tag",
     "tests/workers/training/test_trials.py",
 )
 

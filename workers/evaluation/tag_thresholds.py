@@ -91,6 +91,12 @@ def recall_warnings(threshold: TagThreshold, recall: float, rows: str) -> Iterat
     if recall < target:
         fact = f"no threshold reaches a recall of {target:g} on {rows}"
         yield notice("recall_not_reached", f"{fact}; the lowest gives {recall:.3f}, and is used")
+    if threshold.value > _HIGHEST_FOR_F1:
+        fact = (
+            f"a recall of {target:g} is reached on {rows} at a threshold of {threshold.value:.3g}"
+        )
+        effect = f"the default of at most {_HIGHEST_FOR_F1} would miss less"
+        yield notice("threshold_above_default", f"{fact}, and {effect}")
     if (count := threshold.num_tags) < (needed := round(_MIN_MISSES / (1 - target))):
         need = f"a recall of {target:g} needs {needed} or more, or the true one may be far lower"
         yield notice("too_few_tags", f"the threshold was set on only {count} tags; {need}")

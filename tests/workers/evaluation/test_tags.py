@@ -13,7 +13,7 @@ from probeserve.tokens.vocabulary import Token
 from schemas.specs import TokenLinearSpec, TokenNetworkSpec, TokenQuadraticSpec
 from workers.evaluation.bootstrap import measure
 from workers.evaluation.heads.tags import TagPredictions
-from workers.evaluation.tag_thresholds import TagSearch
+from workers.evaluation.tag_thresholds import TagSearch, recall_warnings
 from workers.evaluation.verdicts import Contender, judge
 
 HEAD = make_head("tagging", ["A", "B"])
@@ -130,7 +130,11 @@ def test_only_a_stated_recall_takes_the_threshold_above_a_half(noisy):
     too_sure = [[own._replace(by_label=own.by_label**0.2)] for (own,) in scores]
     search = TagSearch(known, too_sure, "A")
     assert search.choose("char_f1").value == 0.5
-    assert search.choose("char_f1", target_recall=0.6).value > 0.7
+    strict, lenient = (search.choose(target_recall=target) for target in (0.6, 0.999))
+    assert lenient.value < 0.5 < 0.7 < strict.value
+    for threshold, is_warned in ((strict, True), (lenient, False)):
+        codes = {warning.code for warning in recall_warnings(threshold, 1, "these rows")}
+        assert ("threshold_above_default" in codes) == is_warned
 
 
 @pytest.mark.parametrize(

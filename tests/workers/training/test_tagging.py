@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from schemas.specs import TokenNetworkSpec
+from schemas.specs import TokenLinearSpec, TokenNetworkSpec
 from tests.support.tags import PLAIN, make_tagged_rows, passages, tagged
 from workers.fitting.tags import descent
 from workers.training import tag_rounds
@@ -75,6 +75,21 @@ def test_neighbours_of_one_label_are_joined_or_kept_apart_as_in_training(train, 
     text = "the menu warm kind warm warm kind kind lunch"
     (found,) = found_in(worker, train(rows), [{"text": text}])
     assert passages(text, found) == [("warm kind", "X"), ("warm", "X"), ("warm kind kind", "X")]
+
+
+def test_of_probes_that_find_the_same_characters_the_one_with_right_labels_is_chosen(worker):
+    """The label of "warm" depends on the next word, which only the network sees."""
+    generator, rows = random.Random(0), []
+    for _ in range(100):
+        after = generator.choice(PLAIN[:2])
+        tags = [{"start": 4, "end": 8, "label": after}]
+        rows.append(
+            {"text": f"the warm {after} {' '.join(generator.choices(PLAIN, k=5))}", "tags": tags}
+        )
+    job = worker.train(None, rows, task="tagging", specs=[TokenLinearSpec(), NETWORK], layers=[0])
+    linear, network = job.result.probes
+    assert figure(linear.validation, "char_f1_by_text") == 1
+    assert job.result.best_probe == network.id
 
 
 def test_conversations_are_tagged_in_their_roles_and_unread_tags_are_reported(train, worker):
