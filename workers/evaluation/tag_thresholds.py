@@ -63,12 +63,16 @@ class TagSearch:
         return min(round(float(ties[len(ties) // 2]), 2), _HIGHEST_FOR_F1)
 
     def _for_recall(self, target: float) -> float:
-        """The highest that reaches it; or the lowest that is tried, if none does."""
+        """The highest that reaches it, or that comes as near as any does."""
+
+        def recall(log_odds: float) -> float:
+            return float(self._at(expit(log_odds)).char_recall(np.ones((1, len(self._known))))[0])
+
         low, high = _LOG_ODDS_FOR_RECALL
+        target = min(target, recall(low))
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            recall = self._at(expit(middle)).char_recall(np.ones((1, len(self._known))))[0]
-            low, high = (middle, high) if recall >= target else (low, middle)
+            low, high = (middle, high) if recall(middle) >= target else (low, middle)
         return float(expit(low))
 
     def _at(self, threshold: float) -> _Tallied:
@@ -90,8 +94,9 @@ def recall_warnings(threshold: TagThreshold, recall: float, rows: str) -> Iterat
         return
     if recall < target:
         fact = f"no threshold reaches a recall of {target:g} on {rows}"
-        yield notice("recall_not_reached", f"{fact}; the lowest gives {recall:.3f}, and is used")
-    if threshold.value > _HIGHEST_FOR_F1:
+        hint = "tags in text that is cut or not pooled are never found"
+        yield notice("recall_not_reached", f"{fact}, and the one used gives {recall:.3f}; {hint}")
+    elif threshold.value > _HIGHEST_FOR_F1:
         fact = (
             f"a recall of {target:g} is reached on {rows} at a threshold of {threshold.value:.3g}"
         )

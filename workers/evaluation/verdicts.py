@@ -1,6 +1,6 @@
 """Is the gain from nonlinearity, or from co-occurrence? Paired comparisons, and plain words."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -44,8 +44,10 @@ def judge(
         message = f"Comparing only mean, quadratic and covariance: {message}"
         verdicts.append(Verdict(layer=layer, rank=rank, gain_from=gain_from, message=message))
     for linear, others in _against_linear(contenders):
-        by_method = {str(other.spec.method): pair(other, linear, metric) for other in others}
-        verdicts.append(_of_tags(linear, others, by_method))
+        names = metric, *linear.test.kept.second_metrics
+        tried = [[pair(other, linear, name) for other in others] for name in names]
+        telling = next((own for own in tried if any(map(_is_clear, own))), tried[0])
+        verdicts.append(_of_tags(linear, list(zip(others, telling, strict=True))))
     for best in (contender for contender in contenders if contender.id == best_id):
         for other in contenders:
             if other is not best:
@@ -83,20 +85,20 @@ def _against_linear(contenders: Sequence[Contender]) -> Iterator[tuple[Contender
         yield linear, [one for one in contenders if by_method.get(one.spec.method) is one]
 
 
-def _of_tags(
-    linear: Contender, others: list[Contender], gains: Mapping[str, Comparison | None]
-) -> Verdict:
-    rank = max(getattr(one.spec, "rank", 0) for one in others)
+def _is_clear(gain: Comparison | None) -> bool:
+    return gain is not None and gain.interval[0] > 0
+
+
+def _of_tags(linear: Contender, gains: list[tuple[Contender, Comparison | None]]) -> Verdict:
+    rank = max(getattr(one.spec, "rank", 0) for one, _ in gains)
     verdict = partial(Verdict, layer=linear.layer, rank=rank)
-    found = {method: gain for method, gain in gains.items() if gain}
+    found = {one.spec.method: gain for one, gain in gains if gain}
     num_groups, rows = _size(linear.test.evaluation)
     if num_groups < MIN_GROUPS_FOR_GAIN or not found:
         return verdict(gain_from="inconclusive", message=_too_few(rows))
     figures = "; ".join(f"{name} minus linear {with_interval(g)}" for name, g in found.items())
     evidence = f"In {next(iter(found.values())).metric} on {rows}: {figures}."
-    better = [
-        one for one in others if (gain := found.get(one.spec.method)) and gain.interval[0] > 0
-    ]
+    better = [one for one, gain in gains if _is_clear(gain)]
     if any(getattr(one.spec, "num_taps", 1) == 1 for one in better):
         fact = "Nonlinearity helps: a probe that reads each token alone beats the linear one."
         return verdict(gain_from="nonlinearity", message=f"{fact} {evidence}")

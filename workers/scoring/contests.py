@@ -11,7 +11,7 @@ import numpy as np
 from planning import plans
 from probeserve.errors import ProbeserveError, quote
 from probeserve.tags.decoding import tag_scores
-from probeserve.tags.tallies import tally
+from probeserve.tags.tallies import Tally, tally
 from probeserve.types import Promote
 from schemas.batches import Failure, ScoreItem
 from schemas.evaluations import Comparison
@@ -31,8 +31,9 @@ from workers.scoring.word_reading import ReadWords, read_words
 
 _TOLERANCE = 0.01  # a loss this small counts only if the interval shows it to be real
 _MIN_UNSEEN_ROWS = 20
-_MOST_LOST_RECALL = 0.1
+_MOST_LOST_SHARE = 0.1  # of recall, or of a tagger's precision
 _ROWS_AT_ONCE = 256
+_NOT_COMPARED = Promotion(moved=True, reason="no test row can compare the two thresholds")
 
 Outputs = dict[int, Any]  # by row of a plan: as `Predictions.outputs` has them
 
@@ -52,7 +53,7 @@ class Challenger(NamedTuple):
 
 
 class _Catches(NamedTuple):
-    label: str | None  # None for tags, which share one threshold
+    label: str
     num_positives: int
     now: int
     before: int
@@ -65,9 +66,6 @@ class _Catches(NamedTuple):
 def _catches(new: Challenger, old: ProbeCard, of_old: Outputs) -> Iterator[_Catches]:
     if not (rows := list(of_old)):
         return
-    if old.head.is_per_token:
-        yield from _caught_characters(new, of_old)
-        return
     ours, theirs = (new.predictions(outputs, rows) for outputs in (new.outputs, of_old))
     for now, before in zip(new.card.all_thresholds, old.all_thresholds, strict=False):
         labels = [now.label]
@@ -77,15 +75,26 @@ def _catches(new: Challenger, old: ProbeCard, of_old: Outputs) -> Iterator[_Catc
             yield _Catches(now.label, int(is_positive.sum()), *counts)
 
 
-def _caught_characters(new: Challenger, of_old: Outputs) -> Iterator[_Catches]:
-    known = new.plan.targets
-    now, before = (
-        [tally(known[at], outputs[at]["tags"]) for at in of_old]
-        for outputs in (new.outputs, of_old)
-    )
-    if total := sum(one.known_chars for one in now):
-        counts = (sum(one.shared_chars for one in side) for side in (now, before))
-        yield _Catches(None, total, *counts)
+def _compare_characters(new: Challenger, of_old: Outputs) -> Promotion:
+    """Both aim at one recall, so a bad threshold may well show only in the precision."""
+
+    def total(outputs: Outputs) -> Tally:
+        by_row = (tally(new.plan.targets[at], outputs[at]["tags"]) for at in of_old)
+        return Tally(*map(sum, zip(*by_row, strict=True)))
+
+    if not any(new.plan.targets[at] for at in of_old):
+        return _NOT_COMPARED
+    now, before = total(new.outputs), total(of_old)
+    ours, theirs = (one.shared_chars / max(one.found_chars, 1) for one in (now, before))
+    lost = max((before.shared_chars - now.shared_chars) / now.known_chars, theirs - ours)
+    caught = f"it catches {now.shared_chars} of {now.known_chars} tagged characters"
+    rival = f"the old probe {before.shared_chars} with {theirs:.3f}"
+    reason = f"at its threshold, {caught} with a precision of {ours:.3f}, and {rival}"
+    return Promotion(moved=lost <= _MOST_LOST_SHARE, reason=reason)
+
+
+def _is_worse(found: Comparison) -> bool:
+    return found.difference < -_TOLERANCE or found.interval[1] < 0
 
 
 def deciding_metric(card: ProbeCard, test: Measured) -> str:
@@ -130,7 +139,7 @@ class Judge:
         if not (found := self._compare(new, old, outputs)):
             return Promotion(moved=False, reason="too few test rows can compare the two probes")
 
-        is_worse = found.difference < -_TOLERANCE or found.interval[1] < 0
+        is_worse = _is_worse(found)
         fact = f"the new probe is {'' if is_worse else 'not '}worse on {len(outputs)} test rows"
         reason = f"{fact}: {figures(found)}"
         if not old_plan:
@@ -142,15 +151,14 @@ class Judge:
     def compare_catches(self, new: Challenger, old: ProbeCard) -> Promotion:
         """Each at its own thresholds, which no ranking shows. It names the largest loss."""
         of_old = self.score(old, new.inputs, list(new.outputs))
-        losses = list(_catches(new, old, of_old))
-        if not losses:
-            return Promotion(moved=True, reason="no test row can compare the two thresholds")
+        if old.head.is_per_token:
+            return _compare_characters(new, of_old)
+        if not (losses := list(_catches(new, old, of_old))):
+            return _NOT_COMPARED
         worst = max(losses, key=lambda one: one.lost_share)
-        which = f" for {quote(worst.label)}" if worst.label else ""
-        unit = "test rows" if worst.label else "tagged characters"
-        counts = f"{worst.now} of {worst.num_positives} {unit}, and the old probe {worst.before}"
-        reason = f"at its threshold{which}, it catches {counts}"
-        return Promotion(moved=worst.lost_share <= _MOST_LOST_RECALL, reason=reason)
+        counts = f"{worst.now} of {worst.num_positives} test rows, and the old probe {worst.before}"
+        reason = f"at its threshold for {quote(worst.label)}, it catches {counts}"
+        return Promotion(moved=worst.lost_share <= _MOST_LOST_SHARE, reason=reason)
 
     def plan_of(self, card: ProbeCard) -> plans.Plan | None:
         """How its rows were split, if its data sets are still here."""
@@ -204,4 +212,8 @@ class Judge:
             return measure([new.predictions(outputs, rows)], clusters, self.check_stop)
 
         a, b = measured(new.outputs), measured(of_old)
-        return compare(new.card.id, a, old.id, b, deciding_metric(new.card, a))
+        on = partial(compare, new.card.id, a, old.id, b)
+        if not (found := on(deciding_metric(new.card, a))) or _is_worse(found):
+            return found
+        second = filter(None, map(on, a.kept.second_metrics))
+        return next((one for one in second if one.interval[1] < 0), found)

@@ -151,12 +151,33 @@ def test_an_alias_moves_between_taggers_only_if_the_new_one_is_not_worse(api, ta
     assert "was tagging" in moved["warnings"][0]["message"]
 
 
+@in_one_mode
+def test_a_tagger_with_the_wrong_labels_is_worse(api, tagger):
+    alias, rows = f"tags-{uuid.uuid4().hex}", make_tagged_rows()
+    ok(api.put(f"/v1/aliases/{alias}", json={"probe": tagger}))
+    for tag in (tag for row in rows for tag in row["tags"]):
+        tag["label"] = "BAD" if tag["label"] == "GOOD" else "GOOD"
+    test = api.upload(make_tagged_rows(30, seed=13))
+    job = train_tagger(api, rows, test_dataset=test, alias=alias, promote="if_not_worse")
+    promotion = job["result"]["promotion"]
+    assert (promotion["moved"], promotion["comparison"]["metric"]) == (False, "exact_f1")
+
+
+@in_one_mode
+def test_a_threshold_that_tags_far_too_much_is_worse(api, tagger):
+    options = {"target_recall": 0.9, "alias": f"tags-{uuid.uuid4().hex}", "promote": "if_not_worse"}
+    api.calibrate(tagger, make_tagged_rows(20, seed=16), **options)
+    job = api.calibrate(tagger, with_hard_tags([tagged(["the", "menu"])]), **options)
+    promotion = job["result"]["promotion"]
+    assert (promotion["moved"], "precision" in promotion["reason"]) == (False, True)
+
+
 def test_a_calibration_is_promoted_by_the_characters_that_its_threshold_finds(api, tagger):
     alias, rows = f"tags-{uuid.uuid4().hex}", make_tagged_rows(20, seed=16)
     options = {"target_recall": 0.5, "alias": alias, "promote": "if_not_worse"}
     api.calibrate(tagger, with_hard_tags([tagged(["menu"])]), **options)  # a very low threshold
     promotion = api.calibrate(tagger, rows, **options)["result"]["promotion"]
-    counts = re.search(r"(\d+) of (\d+) tagged characters, .* probe (\d+)", promotion["reason"])
+    counts = re.search(r"(\d+) of (\d+) tagged characters .* probe (\d+)", promotion["reason"])
     now, total, before = map(int, counts.groups())
     assert now < before
     assert promotion["moved"] == (before - now <= total / 10)

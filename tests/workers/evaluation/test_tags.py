@@ -118,6 +118,15 @@ def test_a_threshold_for_a_recall_is_the_highest_that_reaches_it(noisy, target):
     assert found.num_tags == sum(map(len, noisy[0]))
 
 
+def test_a_recall_out_of_reach_does_not_tag_every_word():
+    (words,) = words_of("a b", [Token(0, 0, 1), Token(0, 1, 3)])
+    scores = [WordScores(words, np.array([[0.3], [0.001]]), np.ones(2))]
+    read, unread = ({"start": at, "end": at + 1, "label": "A"} for at in (0, 9))
+    found = TagSearch([[read, unread]], [scores], "A").choose(target_recall=0.9)
+    assert 0.29 < found.value < 0.3
+    assert next(recall_warnings(found, 0.5, "these rows")).code == "recall_not_reached"
+
+
 def test_a_threshold_for_f1_is_near_the_best_even_where_most_texts_have_no_tag(noisy):
     best = max(figures_at(noisy, at / 10)["char_f1"] for at in range(1, 10))
     for metric in ("char_f1", "char_f1_by_text"):
@@ -155,3 +164,11 @@ def test_the_verdict_says_whether_nonlinearity_helps(shares, count, gain_from, s
         contenders.append(Contender(spec.method, spec, 1, measured(known, found)))
     _, (verdict,) = judge(contenders, "token_linear", "char_f1")
     assert (verdict.gain_from, says in verdict.message) == (gain_from, True)
+
+
+def test_a_linear_probe_with_the_wrong_labels_is_not_called_enough():
+    known, mislabelled = ([[{"start": 0, "end": 1, "label": label}]] * 200 for label in "AB")
+    linear = Contender("linear", TokenLinearSpec(), 1, measured(known, mislabelled))
+    quadratic = Contender("quadratic", TokenQuadraticSpec(), 1, measured(known, known))
+    _, (verdict,) = judge([linear, quadratic], "quadratic", "char_f1")
+    assert (verdict.gain_from, "In exact_f1" in verdict.message) == ("nonlinearity", True)

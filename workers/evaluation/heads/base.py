@@ -51,6 +51,7 @@ class Doubt(NamedTuple):
 @dataclass(frozen=True)
 class Predictions(ABC):
     averages_labels: ClassVar[bool] = True  # a metric is the mean of those in `by_label`, if any
+    second_metrics: ClassVar[tuple[str, ...]] = ()  # of what the deciding one is blind to
 
     head: Head
     targets: NDArray[Any]  # [N], or [N, K]

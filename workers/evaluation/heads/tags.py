@@ -69,6 +69,7 @@ class TagPredictions(TagMetrics, Predictions):
     only: str | None = None  # a label, whose tags alone are counted
 
     averages_labels = False
+    second_metrics = ("exact_f1",)
 
     @classmethod
     def of(cls, head: Head, known: NDArray[Any], found: Sequence[Scores]) -> Self:
