@@ -74,9 +74,9 @@ class Plan:
         return Links(self.facts(among)).clusters()
 
     def weights(self, among: Sequence[int]) -> NDArray[np.float64] | None:
-        """None unless some are from a project's pool. Any others among them then weigh nothing."""
+        """None for tags, or unless some are from a project's pool. Others then weigh nothing."""
         found = np.array([self.rows[at].weight or 0.0 for at in among])
-        return found if found.any() else None
+        return found if found.any() and not self.head.is_per_token else None
 
     @property
     def job_rows(self) -> JobRows:

@@ -88,6 +88,10 @@ class TagRules(Rules):
         if test and (untested := self.rare(test, 1)):
             fact = f"no test row has a tag of {quote(untested)}"
             yield notice("labels_untested", f"{fact}, so their recall is not known")
+        if any(row.weight for row in (*train, *test)):
+            fact = "some rows are from a project or a guard's log, and tagging does not weigh them"
+            effect = "so the figures and the threshold may not hold for ordinary traffic"
+            yield notice("weights_unused", f"{fact}, {effect}")
 
     def disagree(self, a: RowFacts, b: RowFacts) -> bool:
         """Texts that differ in spacing count as one, so offsets cannot be compared."""

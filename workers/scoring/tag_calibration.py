@@ -21,7 +21,7 @@ from workers.evaluation.tag_thresholds import TagSearch, recall_warnings
 from workers.evaluation.verdicts import few_groups
 from workers.scoring.chunks import as_chunk
 from workers.scoring.labelled_tags import LabelledTags
-from workers.scoring.overlaps import overlap_warnings
+from workers.scoring.overlaps import choice_warnings, overlap_warnings
 from workers.scoring.word_reading import ReadWords, read_words
 from workers.scoring.work import Ending, Work
 
@@ -107,4 +107,5 @@ class TaggedRows:
             yield notice("truncated", f"{fact}, and the tags beyond count as missed", READ_WHOLE)
         effect = "the recall on new texts may be lower"
         yield from overlap_warnings(self._work.database, [self._dataset_id], self._card, effect)
+        yield from choice_warnings(self._work.database, [self._dataset_id])
         yield from map(Notice.model_validate, noted)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from schemas.specs import TokenLinearSpec, TokenNetworkSpec
+from store import datasets
 from tests.support.tags import PLAIN, make_tagged_rows, passages, tagged
 from workers.fitting.tags import descent
 from workers.training import tag_rounds
@@ -175,3 +176,16 @@ def test_shifted_offsets_are_noticed(train):
 def test_a_job_that_cannot_fit_in_memory_says_so(worker):
     job = worker.train(None, make_tagged_rows(20), memory_mb=1, task="tagging")
     assert job.error.code == "memory_too_small"
+
+
+def test_a_projects_weights_are_not_claimed_for_tags(train, monkeypatch):
+    """A revision can give tags to the rows that a project labelled."""
+    read_facts = datasets.read_facts
+
+    def weighed(*arguments):
+        return [row._replace(weight=1 + at % 9) for at, row in enumerate(read_facts(*arguments))]
+
+    monkeypatch.setattr(datasets, "read_facts", weighed)
+    job = train(make_tagged_rows(30), epochs=1)
+    assert "weighted" not in job.result.recommendation.message
+    assert codes(job) & {"weights_unused", "chosen_rows"} == {"weights_unused"}
