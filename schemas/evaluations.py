@@ -46,7 +46,7 @@ class Comparison(BaseModel):
 
 
 class Verdict(BaseModel):
-    layer: int
+    layer: int = Field(description="For tagging, the first of those that each probe reads.")
     rank: int
     gain_from: GainFrom
     message: str

@@ -63,12 +63,19 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
     if as_json:
         print_json(shown)
     else:
-        cells = ([cell[:60] for cell in row[:_MAX_SHOWN]] for row in shown["cells"])
-        print_table([printable(name) for name in shown["columns"][:_MAX_SHOWN]], cells)
+        _print_cells(shown)
         _print_first_tags(shown["rows"])
     if shown["error"]:
         stop(with_flags(shown["error"]))
     _print_summary(path, shown)
+
+
+def _print_cells(shown: Any) -> None:
+    """Tags that could be read are left out, since they get lines of their own."""
+    of_tags = None if shown["error"] else shown["read"]["columns"].get("tags")
+    kept = [at for at, name in enumerate(shown["columns"]) if name != of_tags][:_MAX_SHOWN]
+    cells = ([row[at][:60] for at in kept] for row in shown["cells"])
+    print_table([printable(shown["columns"][at]) for at in kept], cells)
 
 
 def _print_first_tags(rows: list[Any]) -> None:

@@ -15,6 +15,7 @@ class Display:
     name_of_labels = "labels"
     name_of_one, name_of_positives = "category", "positives"  # in the figures for each label
     flag_to_try = "--explain"
+    title_of_verdict = "Verdict at layer {layer}"
     has_mistakes = True
     takes_several_labels = False
 
@@ -59,10 +60,11 @@ class TagDisplay(CategoryDisplay):
 
     own_keys = ("tags", "char_f1_by_text", "tagging")
     metrics = ("char_f1", "char_f1_by_text", "exact_f1")
-    listed_metrics = ("char_f1", "char_f1_by_text", "char_precision", "char_recall", "exact_f1")
+    listed_metrics = (*metrics, "mean_f1", "char_precision", "char_recall")
     name_of_labels = "tags"
     name_of_one, name_of_positives = "label", "rows"
     flag_to_try = "--mask"
+    title_of_verdict = "Verdict"  # each probe reads all the layers
 
     def metrics_by_label(self, overall: list[str]) -> list[str]:
         return ["char_f1", "char_precision", "char_recall", "exact_f1"]

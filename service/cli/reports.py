@@ -112,7 +112,8 @@ def _print_training(job: Any) -> None:
         rows = [[at["num_tokens"], *(figure(at["test"], n, True) for n in names)] for at in lengths]
         print_table(["tokens", *names], rows)
     for verdict in result["verdicts"]:
-        out.print("Verdict at layer {layer}: {gain_from}. {message}\n".format(**verdict))
+        title = head_of_job(job).title_of_verdict.format(**verdict)
+        out.print(f"{title}: {verdict['gain_from']}. {verdict['message']}\n")
     if recommendation := result.get("recommendation"):
         out.print(printable(recommendation["message"]) + "\n", style="bold")
     if suspects := list(map(_name_of_row, result.get("suspect_rows", []))):

@@ -56,7 +56,7 @@ def test_a_file_with_tags_trains_with_no_flags(embedded, run, trained):
     printed = " ".join(trained.stdout.split())
     assert card["overflow"] == "window"
     assert re.search(r"80 rows; tags \w+ \d+, \w+ \d+\n", trained.stderr)
-    for name in ("token_linear", "token_quadratic", "token_network", "word list", "Verdict"):
+    for name in ("token_linear", "token_quadratic", "token_network", "word list", "Verdict:"):
         assert name in printed
     for name in card["test"]["metrics"]:
         assert f"{name} {figure(card['test'], name, interval=True)}" in printed
@@ -71,7 +71,16 @@ def test_a_dry_run_shows_the_passages_that_the_offsets_give(run, save):
     rows = [{"text": "😀 Ann \x1b[2J", "spans": [{"start": 3, "end": 11, "label": "NAME"}]}]
     shown = run("train", save("wide.jsonl", rows), "--dry-run", "--tag-offsets", "utf16")
     assert lines_of(shown)[-1] == ["", "NAME", "-", "characters 2–10", "Ann  [2J"]
+    assert "'start'" not in shown.stdout
     assert "offsets read as utf16" in shown.stderr
+    assert "'start'" in run("train", "wide.jsonl", "--dry-run", status=1).stdout
+
+
+def test_overlapping_tags_are_merged_when_asked(run, save):
+    spans = [{"start": start, "end": start + 5, "label": "NAME"} for start in (0, 2)]
+    command = "train", save("twice.jsonl", [{"text": "Ann Lee", "spans": spans}]), "--dry-run"
+    assert "--tag-overlaps merge" in run(*command, status=1).stderr
+    assert lines_of(run(*command, "--tag-overlaps", "merge"))[-1][-1] == "Ann Lee"
 
 
 @pytest.mark.usefixtures("trained")
