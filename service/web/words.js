@@ -17,8 +17,8 @@ export const METRICS = {
   char_f1_by_text: ["F1 by text", "Each text's character F1, averaged. Finding nothing where there is nothing scores 1."],
   char_precision: ["Character precision", "Of the characters that are tagged, the share that should be."],
   char_recall: ["Character recall", "Of the characters that should be tagged, the share that are."],
-  mean_f1: ["Mean F1", "The mean of character F1 by text and exact F1: 1 is perfect."],
   exact_f1: ["Exact F1", "A tag counts only if its start, its end and its label are all right: 1 is perfect."],
+  mean_f1: ["Mean F1", "The mean of character F1 by text and exact F1: 1 is perfect."],
 };
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
 export const JOB_KINDS = {
