@@ -186,6 +186,12 @@ def has_any(session: Session, dataset_ids: Sequence[str], field: str) -> bool:
     return session.scalar(rows.where(getattr(RowRecord, field).is_not(None)).limit(1)) is not None
 
 
+def has_tags(session: Session, dataset_ids: Sequence[str]) -> bool:
+    """From their summaries, since finding no tags among the rows would read them all."""
+    records = (find(session, dataset_id) for dataset_id in dataset_ids)
+    return any(record.labels.get("tagging") for record in records if record)
+
+
 def count_only_tagged(session: Session, dataset_ids: Sequence[str]) -> int:
     """The rows that have some tag, and no label."""
     rows = select(func.count()).where(RowRecord.dataset_id.in_(dataset_ids))

@@ -64,7 +64,7 @@ def _create(body: ProjectCreate, context: Deployment, key: str | None, digest: s
             own.append(creation.read_source(session, dataset_id, field, room))
             given |= {f"{field}.rows[{k}].label": truth for k, truth in own[-1].given.items()}
         definition = projects.define(body, card, given, settings)
-        has_tags = datasets.has_any(session, body.datasets, "tags")
+        has_tags = datasets.has_tags(session, body.datasets)
     cards, warnings = {card.id: card} if card else {}, list[Notice]()
     omitted = RowOmissions(body.examples).notices()
     unused = [_TAGS_IGNORED] if has_tags or any(row.tags for row in body.examples) else []

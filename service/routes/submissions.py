@@ -71,7 +71,7 @@ def submit_training(body: TrainRequest, submission: Submitting, context: Context
     """Queue a job that fits every spec at every layer."""
     settings = context.settings
     with context.database() as session:
-        if not body.task and datasets.has_any(session, body.training_datasets, "tags"):
+        if not body.task and datasets.has_tags(session, body.training_datasets):
             body = body.with_task("tagging")
     body.model = model = settings.source(body.model).name
     if body.extras and "num_extra_specs" not in body.model_fields_set:
