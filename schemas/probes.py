@@ -99,6 +99,7 @@ class ProbeCard(BaseModel):
     margins: tuple[Offset, Offset] = omitted_if(
         (0, 0), "The tokens that a window shares with the one before it, and the one after."
     )
+    lead_in: bool = omitted_if(False, "The model reads a newline before a plain text.")
     capabilities: Capabilities
     job: str
     dataset: str = Field(description="Of several, the first.")

@@ -974,6 +974,7 @@ class ProbeCard(TypedDict):
     thresholds: NotRequired[dict[str, Threshold]]
     tag_threshold: NotRequired[TagThreshold]
     margins: NotRequired[list[int]]
+    lead_in: NotRequired[bool]
     capabilities: Capabilities
     job: str
     dataset: str

@@ -48,6 +48,7 @@ def with_card(done: Done, job: Prepared) -> TrainedProbe:
         layers=layers,
         max_tokens=job.handling.max_tokens,
         margins=job.handling.margins,
+        lead_in=job.handling.lead_in,
         overflow=request.overflow,
         roles=request.roles,
         recipe=request.recipe,

@@ -89,7 +89,8 @@ class Preparer:
         max_tokens, roles = min(request.max_tokens, info.max_tokens), tuple(request.roles or ())
         handling = TokenHandling(max_tokens, request.overflow, roles or None)
         if plan.head.is_per_token:
-            handling = handling._replace(margins=self._margins())
+            lead_in = self.model.encoder.needs_lead_in
+            handling = handling._replace(margins=self._margins(), lead_in=lead_in)
         with self.database() as session:
             inputs = datasets.read_training_inputs(
                 session, request.training_datasets, request.test_dataset

@@ -27,9 +27,9 @@ class Probe:
         self.thresholds = thresholds_of(card)
         roles = tuple(card["roles"]) if card["roles"] else None
         is_of_first_release = not card.get("tokenization")
-        margins = Margins(*card.get("margins", ()))
+        margins, lead_in = Margins(*card.get("margins", ())), bool(card.get("lead_in"))
         self.handling = TokenHandling(
-            card["max_tokens"], card["overflow"], roles, is_of_first_release, margins
+            card["max_tokens"], card["overflow"], roles, is_of_first_release, margins, lead_in
         )
 
     @property

@@ -14,7 +14,16 @@ from probeserve.spans import check_span
 from probeserve.tokens.chat import Chat
 from probeserve.tokens.templates import render, template_digest
 from probeserve.tokens.vocabulary import Token, Vocabulary
-from probeserve.types import Advice, Content, Notice, Overflow, Role, TextSpan, Tokenization
+from probeserve.types import (
+    Advice,
+    Content,
+    Message,
+    Notice,
+    Overflow,
+    Role,
+    TextSpan,
+    Tokenization,
+)
 
 _TOKENS_CLEAR_OF_A_CUT = 128
 _FIRST_TRY_CHARS = 8192
@@ -36,6 +45,7 @@ class TokenHandling(NamedTuple):
     roles: tuple[Role, ...] | None = None
     frames_chats: bool = False  # as 0.1.0 did: start and end tokens around the template's too
     margins: Margins = Margins()
+    lead_in: bool = False  # a newline follows the start token, unless a chat template's text does
 
 
 @dataclass(frozen=True)
@@ -107,6 +117,7 @@ class Encoder:
         self._frame = frame or _frame(tokenizer)
         self.prefix, self.suffix = map(list, self._frame)
         self.max_tokens = max_positions - len(self.prefix) - len(self.suffix)
+        self._newline = [token.id for token in self._vocabulary.tokenize_text("\n")]
         sample = [token.id for token in self._vocabulary.tokenize_text(_SAMPLE)]
         self.tokenization = Tokenization(
             prefix=self.prefix,
@@ -114,6 +125,18 @@ class Encoder:
             sample=sample,
             chat_template=template_digest(tokenizer),
         )
+
+    @property
+    def needs_lead_in(self) -> bool:
+        """After a start token that opens every turn, the model expects a role.
+
+        Other words become attention sinks there, so a name that opens a text would be lost.
+        """
+        turns = [Message(role="user", content="a"), Message(role="assistant", content="b")]
+        try:
+            return render(self._tokenizer, turns).text.count(self.decode(self.prefix)) > 1
+        except InvalidInput:
+            return False
 
     def decode(self, ids: list[int]) -> str:
         return self._tokenizer.decode(ids)
@@ -127,7 +150,8 @@ class Encoder:
         self, content: Content, handling: TokenHandling, span: TextSpan | None = None
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
-        limit = min(handling.max_tokens, self.max_tokens)
+        frame = self._frame_for(handling)
+        limit = min(handling.max_tokens, self.max_tokens + len(self.prefix) - len(frame.prefix))
         if span:
             check_span(content, span)
         found = self._tokenize(content, handling, limit)
@@ -143,7 +167,7 @@ class Encoder:
         if not pooled:
             raise _nothing_to_pool(bool(tokens), bool(cut), handling, limit)
         windows = [
-            _window(read, seen, own, self._frame if start + seen.start else found.first_frame)
+            _window(read, seen, own, frame if start + seen.start else found.first_frame)
             for seen, own in _cuts(len(read), limit, handling.margins)
         ]
         unseen = sorted(at for at in cut - {token.message for token in pooled} if at is not None)
@@ -156,6 +180,11 @@ class Encoder:
             num_unread_messages=len(unseen) if cut and not isinstance(content, str) else None,
         )
         return encoded, pooled
+
+    def _frame_for(self, handling: TokenHandling) -> Frame:
+        if not handling.lead_in:
+            return self._frame
+        return self._frame._replace(prefix=(*self.prefix, *self._newline))
 
     def _check_count(self, count: int, is_all: bool, handling: TokenHandling, limit: int) -> None:
         fact = f"the text has {'' if is_all else 'over '}{count} tokens"
@@ -196,7 +225,8 @@ class Encoder:
         if isinstance(content, str):
             found = self._enough(self._vocabulary.tokenize_text, content, handling, limit)
             is_whole = found.end - found.start == len(content)
-            return _Tokenized(found.tokens, set() if is_whole else {None}, self._frame, [])
+            frame = self._frame_for(handling)
+            return _Tokenized(found.tokens, set() if is_whole else {None}, frame, [])
         rendered = render(self._tokenizer, content)
         chat = Chat(rendered, content, handling.roles, self._vocabulary)
         found = self._enough(self._vocabulary.tokenize_template, rendered.text, handling, limit)

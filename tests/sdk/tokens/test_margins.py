@@ -36,3 +36,23 @@ def test_a_text_that_fits_is_read_as_any_probe_reads_it():
         for one in (plain, plain._replace(margins=Margins(8, 8)))
     )
     assert next(encodings) == next(encodings)
+
+
+def test_a_newline_leads_in_a_plain_text_where_the_start_token_opens_turns():
+    tokenizer = byte_tokenizer(frame=None)
+    assert not ENCODER.needs_lead_in
+    assert not Encoder(byte_tokenizer(chat=False)).needs_lead_in
+    tokenizer.bos_token = "<|turn|>"
+    encoder = Encoder(tokenizer, max_positions=12)
+    assert encoder.needs_lead_in
+
+    plain = TokenHandling(99, "window")
+    led, text = plain._replace(lead_in=True), "warm kind " * 9
+    encoded, tokens = encoder.encode_with_tokens(text, led)
+    assert tokens == encoder.encode_with_tokens(text, plain)[1]
+    assert [one.ids[at] for one in encoded.windows for at in one.pooled] == [t.id for t in tokens]
+    for window in encoded.windows:
+        assert encoder.decode(list(window.ids[:2])) == "<|turn|>\n"
+        assert len(window.ids) <= 12
+    roomy, chat = Encoder(tokenizer), [{"role": "user", "content": text}]
+    assert roomy.encode(chat, led) == roomy.encode(chat, plain)
