@@ -116,7 +116,7 @@ class JobRunner:
     def _work(self, claim: tasks.Claim, lease: Lease) -> Work:
         name = claim.task.model
         disk = DiskCache(self._models[name], self._cache, claim.total)
-        return Work(self._database, self._scorers[name], disk, claim, lease.check)
+        return Work(self._database, self._scorers[name], disk, claim, lease.check, lease.report)
 
     def _commit(self, outcome: Outcome) -> None:
         """Waits out a restart of the database, which should not cost an hour's fit."""

@@ -38,7 +38,12 @@ class TaggedRows:
             self._facts = datasets.read_facts(session, dataset_id, "dataset")
             inputs = datasets.read_inputs(session, dataset_id, "dataset")
         self._ids = [row.id for row in inputs]
-        self._read = list(read_words(work.scorer, card, inputs, work.check_stop, work.disk))
+        self._read: list[ReadWords | InvalidInput] = []
+        work.report("scoring", 0, len(inputs))
+        for read in read_words(work.scorer, card, inputs, work.check_stop, work.disk):
+            self._read.append(read)
+            work.report("scoring", len(self._read), len(inputs))
+        work.report("evaluating", len(inputs), len(inputs))
 
     def threshold_for(self, target_recall: float) -> TagThreshold:
         known, scores = [], []

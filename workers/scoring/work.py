@@ -23,6 +23,7 @@ class Work(NamedTuple):
     disk: DiskCache
     claim: Claim
     check_stop: CheckStop
+    report: Callable[[str, int, int], None]  # stage, done, total: for a job that has no chunks
 
 
 class ReadChunk(NamedTuple):

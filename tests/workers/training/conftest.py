@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import migrations
+from schemas.calibration_jobs import CalibrateRequest
 from schemas.datasets import Row
 from schemas.jobs import Job
 from schemas.scoring_jobs import ScoreJobRequest
@@ -68,6 +69,16 @@ def worker(tmp_path, folder, device, monkeypatch):
         job = run(submit, **settings)
         return job, rows_of(job)
 
+    def calibrate(probe, rows, target_recall):
+        request = CalibrateRequest(probe=probe, dataset=upload(rows), target_recall=target_recall)
+
+        def submit(session):
+            found, name = [datasets.get(session, request.dataset)], model.info.name
+            ids, no_chunks = {probe: probe}, {request.dataset: []}
+            return jobs.submit_scoring(session, request, name, ids, found, 99, None, no_chunks)
+
+        return run(submit)
+
     def rows_of(job):
         return [
             json.loads(line) for lines in results.read_lines(database, job.id) for line in lines
@@ -78,5 +89,11 @@ def worker(tmp_path, folder, device, monkeypatch):
             return probes.load(session, probe)
 
     return SimpleNamespace(
-        database=database, model=model, train=train, score=score, stored=stored, rows_of=rows_of
+        database=database,
+        model=model,
+        train=train,
+        score=score,
+        calibrate=calibrate,
+        stored=stored,
+        rows_of=rows_of,
     )

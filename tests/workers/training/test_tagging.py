@@ -8,6 +8,7 @@ from schemas.specs import TokenLinearSpec, TokenNetworkSpec
 from store import datasets
 from tests.support.tags import PLAIN, make_tagged_rows, passages, tagged
 from workers.fitting.tags import descent
+from workers.hosting.lease import Lease
 from workers.training import tag_rounds
 
 NETWORK = TokenNetworkSpec(units=16)
@@ -189,3 +190,10 @@ def test_a_projects_weights_are_not_claimed_for_tags(train, monkeypatch):
     job = train(make_tagged_rows(30), epochs=1)
     assert "weighted" not in job.result.recommendation.message
     assert codes(job) & {"weights_unused", "chosen_rows"} == {"weights_unused"}
+
+
+def test_a_search_for_a_recall_tells_its_progress(train, worker, monkeypatch):
+    probe, told = train(make_tagged_rows(20), epochs=1).result.best_probe, []
+    monkeypatch.setattr(Lease, "report", lambda _, *progress: told.append(progress))
+    assert worker.calibrate(probe, make_tagged_rows(3, seed=1), 0.9).status == "succeeded"
+    assert told == [*(("scoring", done, 3) for done in range(4)), ("evaluating", 3, 3)]
