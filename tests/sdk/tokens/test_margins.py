@@ -39,9 +39,9 @@ def test_a_text_that_fits_is_read_as_any_probe_reads_it():
 
 
 def test_a_newline_leads_in_a_plain_text_where_the_start_token_opens_turns():
-    tokenizer = byte_tokenizer(frame=None)
-    assert not ENCODER.needs_lead_in
-    assert not Encoder(byte_tokenizer(chat=False)).needs_lead_in
+    tokenizer = byte_tokenizer(chat=True)
+    assert not Encoder(tokenizer).needs_lead_in
+    assert not ENCODER.needs_lead_in  # which has no chat template
     tokenizer.bos_token = "<|turn|>"
     encoder = Encoder(tokenizer, max_positions=12)
     assert encoder.needs_lead_in
