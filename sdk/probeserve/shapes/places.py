@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -13,6 +14,7 @@ from probeserve.spans import check_edges, named_string
 from probeserve.types import TextSpan
 
 Place = dict[str, Any]  # a peak, a tag, or an explanation's span
+_SentString = tuple[Piece, int, str | None, int]  # with its message, field and offset in ours
 
 # As `tokens` names messages in its warnings and errors.
 _NUMBERS = re.compile(r"\bmessage (\d+)|\bmessages \[([\d, ]+?)(, \.\.\.)?\]")
@@ -88,18 +90,22 @@ class Places:
     def string_as_sent(self, span: TextSpan) -> str:
         return self._find(span)[0].text
 
-    def _find(self, span: TextSpan) -> tuple[Piece, int, str | None, int]:
-        """The sent string that it names, and the message, field and offset of that in ours."""
-        strings: dict[str | None, tuple[Piece, int, str | None, int]] = {}
+    def _find(self, span: TextSpan) -> _SentString:
+        return named_string(span, self._num_sent, self._sent_strings.__getitem__)
+
+    @cached_property
+    def _sent_strings(self) -> list[dict[str | None, _SentString]]:
+        """For each sent message, by their fields."""
+        found: list[dict[str | None, _SentString]] = [{} for _ in range(self._num_sent)]
         for at, own in enumerate(self._origins):
             for field, pieces in own.items():
                 for piece, start in zip(pieces, self._starts_of(at, field), strict=True):
-                    if piece.message == span.get("message"):
-                        strings[_field_of(piece)] = piece, at, field, start
+                    found[piece.message][_field_of(piece)] = piece, at, field, start
         # With no field, a span is in the message's plain content, whatever its shape calls that.
-        for plain in strings.keys() & {"value", "data.content", "kwargs.content"}:
-            strings.setdefault(None, strings[plain])
-        return named_string(span, self._num_sent, lambda _: strings)
+        for strings in found:
+            for plain in strings.keys() & {"value", "data.content", "kwargs.content"}:
+                strings.setdefault(None, strings[plain])
+        return found
 
     def _sent_in(self, at: int) -> list[int]:
         """A watched reply comes after the messages."""

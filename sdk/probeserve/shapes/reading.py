@@ -4,14 +4,16 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from probeserve.errors import InvalidInput, ProbeserveError
+from probeserve.messages import strings_of
 from probeserve.shapes.names import ROLES
 from probeserve.shapes.omissions import UNSTORABLE, Omissions
 from probeserve.shapes.places import Places
 from probeserve.shapes.reader import Reader
-from probeserve.spans import string_of
+from probeserve.spans import named_string, string_of
 from probeserve.types import Message, Notice, Prediction, TextSpan
 
 Error = TypeVar("Error", bound=ProbeserveError)
@@ -38,7 +40,17 @@ class Reading:
 
     def string_as_sent(self, span: TextSpan) -> str:
         """The one that its message and field name."""
-        return self.places.string_as_sent(span) if self.places else string_of(self.content, span)
+        if self.places:
+            return self.places.string_as_sent(span)
+        if isinstance(self.content, str):
+            return string_of(self.content, span)
+        return named_string(span, len(self.content), self._strings.__getitem__)
+
+    @cached_property
+    def _strings(self) -> list[dict[str | None, str]]:
+        """For each message, by their fields. A row may have a tag in each."""
+        assert not isinstance(self.content, str)
+        return [{one.field: one.text for one in strings_of(own)} for own in self.content]
 
     def as_sent(self, prediction: Prediction) -> Prediction:
         if not self.places:

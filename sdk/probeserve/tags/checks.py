@@ -6,7 +6,7 @@ from typing import cast
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.shapes.reading import Reading
-from probeserve.spans import check_span
+from probeserve.spans import check_edges
 from probeserve.tags.strings import Place, in_order
 from probeserve.types import Tag, TextSpan
 
@@ -25,12 +25,11 @@ def _in_ours(reading: Reading, sent: Sequence[Tag]) -> Iterator[Tag]:
     for at, tag in enumerate(sent):
         span = cast(TextSpan, {key: value for key, value in tag.items() if key != "label"})
         try:
-            span = reading.span_in_ours(span) or span
-            check_span(reading.content, span)
+            check_edges(reading.string_as_sent(span), span)
         except InvalidInput as error:
             reason = error.message.replace("span", "tag")
             raise InvalidInput("tag_invalid", f"in tags[{at}], {reason}") from None
-        yield cast(Tag, {**span, "label": tag["label"]})
+        yield cast(Tag, {**(reading.span_in_ours(span) or span), "label": tag["label"]})
 
 
 def _described(tag: Tag) -> str:

@@ -20,6 +20,7 @@ from tests.support.processes import eventually, peak_growths
 from tests.support.reading import read
 
 SMALL = "text,label\nwarm,a\n"
+# Under 8 MB once it is read. After more, the reader ends before its peak can be measured.
 MANY = "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(45_000))
 
 
@@ -56,6 +57,18 @@ def test_a_first_row_with_a_key_for_every_row_costs_no_more_than_its_size():
     assert cost(1500) < 12 * cost(150)
 
 
+@pytest.mark.parametrize("kind", ["text", "input_text"], ids=["our shape", "another shape"])
+def test_a_tag_in_each_part_of_a_conversation_costs_no_more_than_its_size(kind):
+    def cost(count):
+        messages = [{"role": "user", "content": [{"type": kind, "text": "Ada"}] * count}]
+        tag = {"start": 0, "end": 3, "label": "X", "message": 0}
+        tags = [tag | {"field": f"content[{at}].text"} for at in range(count)]
+        content = json.dumps([{"messages": messages, "tags": tags}]).encode()
+        return count_lines_run(lambda: read(content, encoding="utf-8"))
+
+    assert cost(300) < 12 * cost(30)
+
+
 def test_a_field_that_first_stands_after_thousands_of_others_is_still_found():
     rows = [{"text": "warm", "label": "a", f"key {at}": 1} for at in range(2000)]
     rows[-1] |= {"split": "test", "mine": "g"}
@@ -77,12 +90,12 @@ def test_merging_many_labels_is_one_pass_over_the_rows(database):
 
 
 def test_many_rows_upload_in_bounded_memory(distributed):
-    """As objects these rows would take over 45 MB. The soak benchmark uploads a million."""
+    """Even as dictionaries these rows would take 16 MB. The soak benchmark uploads a million."""
     api = distributed.api
     ok(api.upload_file(SMALL), 201)
     processes = [distributed.server.popen, *readers_of(distributed)]
     growths = peak_growths([p.pid for p in processes], lambda: ok(api.upload_file(MANY), 201))
-    assert (len(growths) > 1, max(growths) < 30e6) == (True, True)
+    assert (len(growths) > 1, max(growths) < 12e6) == (True, True)
 
 
 def test_a_peak_that_has_passed_would_show():
