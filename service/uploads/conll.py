@@ -14,7 +14,7 @@ from service.uploads.tags.tokens import OUTSIDE, PREFIXED
 
 _Sentence = list[tuple[int, list[str]]]  # each line's number and columns
 
-_SUFFIXES = (".conll", ".conll2003", ".iob", ".iob2", ".bio")
+_SUFFIXES = (".conll", ".conll2003", ".iob", ".iob2")
 _TOKENS, _TAGS = "tokens", "ner_tags"
 _TOP_SENTENCES = 50
 
@@ -26,9 +26,15 @@ def is_conll(opening: str, filename: str, options: UploadOptions) -> bool:
     if filename.endswith(_SUFFIXES):
         return True
     *whole, _ = re.split(r"\r\n?|\n", opening)  # the last line may be cut short
-    lines = [columns for sentence in _sentences(whole) for _, columns in sentence]
+    sentences = list(_sentences(whole))
+    lines = [columns for sentence in sentences for _, columns in sentence]
     tags = [columns[-1] for columns in lines if 2 <= len(columns) <= 4 and _is_tag(columns[-1])]
-    return OUTSIDE in tags and len(tags) > max(1, 0.9 * len(lines)) and _is_tag(lines[0][-1])
+    if not (OUTSIDE in tags and len(tags) > max(1, 0.9 * len(lines)) and _is_tag(lines[0][-1])):
+        return False
+    # Texts may also end in B or O, or have those as their labels.
+    has_tokens = sum(" " in columns[0] for columns in lines) < len(lines) / 2
+    has_names = any(len(tag) > 1 for tag in tags)
+    return has_tokens and (has_names or 1 < len(sentences) < len(lines))
 
 
 def read_conll(text: IO[str]) -> Table:

@@ -15,7 +15,7 @@ from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_split
-from service.uploads.columns import is_usual, names_text
+from service.uploads.columns import TAG_NAMES, is_usual, names_text, simplify
 from service.uploads.conversations import is_conversation
 from service.uploads.objects import is_spacy_pair
 from service.uploads.table import is_prose, unreadable, unsupported
@@ -94,10 +94,8 @@ class JsonLayout:
     def _of(self, whole: Any) -> Iterator[object]:
         if isinstance(whole, list):
             yield from whole
-        elif not isinstance(whole, dict) or is_conversation(whole.get("messages")):
+        elif not isinstance(whole, dict) or self._is_one_row(whole):
             yield whole
-        elif isinstance(whole.get("text"), str) and any(map(_lists_tags, whole.values())):
-            yield whole  # one row, whose tags may quote a `text` too
         elif {"columns", "data"} <= whole.keys() and _are(list, [whole["columns"], whole["data"]]):
             names = list(map(str, whole["columns"]))
             for row in whole["data"]:
@@ -110,6 +108,16 @@ class JsonLayout:
             raise unsupported("a JSON object from each text to its label", _AS_OBJECTS)
         else:
             yield whole
+
+    def _is_one_row(self, whole: dict[str, Any]) -> bool:
+        """Tags may quote a `text`, and so look like rows. Only their list's name can tell."""
+        if is_conversation(whole.get("messages")):
+            return True
+        given = self._options.tags_column
+        if not isinstance(whole.get("text"), str) or (self._options.label_column and not given):
+            return False
+        names = [simplify(given)] if given else [*TAG_NAMES, "label", "labels"]
+        return any(_lists_tags(value) for key, value in whole.items() if simplify(key) in names)
 
     def _parts(self, whole: dict[str, Any]) -> list[str]:
         """The keys that each hold some of the rows."""

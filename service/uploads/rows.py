@@ -41,7 +41,7 @@ class RowReader:
         self._header, self._roles, self._options, self._settings = header, roles, options, settings
         self._unused = unused
         self.labels = LabelReader(header, roles, options)
-        self.tags = TagReader(header, roles, options) if "tags" in roles.single else None
+        self.tags = TagReader(table, roles, options) if "tags" in roles.single else None
         self._joins_tokens = roles.single.get("tokens") == roles.single["text"]
         self._conversations = ConversationReader()
         self._omissions = RowOmissions()

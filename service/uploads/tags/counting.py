@@ -7,6 +7,7 @@ from itertools import accumulate, product
 from typing import NamedTuple, get_args
 
 from probeserve.shapes.omissions import REPLACEMENT, UNSTORABLE
+from probeserve.tags.boundaries import cuts_a_word
 from probeserve.types import Advice
 from schemas.uploads import TagEnds, TagOffsets, TagText, UploadOptions
 from service.uploads.tags.marks import Mark
@@ -78,9 +79,7 @@ class Ruler:
         return edges if _says(self.text[edges[0] : edges[1]], mark.quote) else None
 
     def cuts_a_word(self, edges: Edges) -> bool:
-        """Only in scripts with capitals, since the others may not space their words."""
-        pairs = (self.text[at - 1 : at + 1] for at in edges if 0 < at < len(self.text))
-        return any(all(c.isupper() or c.islower() or c.isdigit() for c in pair) for pair in pairs)
+        return cuts_a_word(self.text, edges)
 
     def _index(self, offset: int, counting: Counting) -> int | None:
         unit = counting.tag_offsets if self._is_wide.get(counting.tag_offsets) else "code_points"

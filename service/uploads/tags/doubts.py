@@ -75,3 +75,24 @@ class Doubts:
             f"They were read with {ours}; with {theirs}, {rival.num_moved} tags would move, and "
             f"{rival.num_mended} would no longer cut a word ({', '.join(rival.rows.examples[:5])})"
         )
+
+
+class LostReturns:
+    """A workbook's XML turns a bare CRLF into LF, and leaves no sign that it did."""
+
+    def __init__(self) -> None:
+        self._rows = RowCounts()
+
+    def add(self, place: str, tags: Sequence[Placed]) -> None:
+        unquoted = ((ruler, end) for mark, ruler, (_, end) in tags if mark.quote is None)
+        if any(ruler.text.find("\n", 0, end) >= 0 for ruler, end in unquoted):
+            self._rows.add(place)
+
+    def notices(self) -> Iterator[Notice]:
+        if self._rows.count:
+            message = (
+                f"{self._rows.count} rows have tags after a line break, and a workbook may have "
+                "lost a carriage return that their offsets count; check them, or upload JSON: "
+                f"{', '.join(self._rows.examples[:5])}"
+            )
+            yield notice("offsets_uncertain", message)

@@ -63,7 +63,7 @@ class TagFinder:
         """The columns that hold tags, of those with the surest names."""
         for names in (TAG_NAMES, _LESS_SURE, None):
             group = [at for at, name in enumerate(self._names) if names is None or name in names]
-            found = [at for at in group if self._has_marks(at)]
+            found = [at for at in group if self._has_marks(at) and not self._is_predicted(at)]
             if found := found or [at for at in group if names and self._tokens_for(at) is not None]:
                 return found
         return []
@@ -103,8 +103,11 @@ class TagFinder:
             taken["tokens"] = tokens
             changes["text_column"] = self._options.text_column or str(self._text_of(tokens))
         roles = self._assign(taken, **changes)
-        if roles.single["text"] == at:
+        if (text := roles.single["text"]) == at:
             raise refusal(self._header, "tags_column", "the text and the tags are the same column")
+        if self._has_marks(at) and self._names[text] in ("tokens", "words") and self._lists(text):
+            reason = "the tags' offsets must count characters of a text, and the file has tokens"
+            raise refusal(self._header, "text_column", reason)
         return roles
 
     def _label_options(self, tags: int) -> dict[str, object]:
@@ -120,6 +123,9 @@ class TagFinder:
 
     def _assign(self, taken: dict[str, int], **changes: object) -> ColumnRoles:
         return assign(self._header, self._options.model_copy(update=changes), taken)
+
+    def _is_predicted(self, at: int) -> bool:
+        return self._header[at] == "predictions" and is_label_studio(self._header, at)
 
     def _holds_tags(self, at: int) -> bool:
         return self._has_marks(at) or self._tokens_for(at) is not None

@@ -11,10 +11,10 @@ from service.uploads.cells import as_label, as_offset, invalid, parse_printed
 from service.uploads.columns import simplify
 from service.uploads.table import is_blank
 
-# For each part, its names from the surest down.
+# For each part, its names from the surest down. Beside spaCy's `start_char`, `start` counts tokens.
 _NAMES = {
-    "start": "start startoffset begin startchar charstart startposition startindex beginoffset",
-    "end": "end endoffset stop endchar charend endposition endindex",
+    "start": "startchar charstart start startoffset begin startposition startindex beginoffset",
+    "end": "endchar charend end endoffset stop endposition endindex",
     "label": "label labels entitytype entitygroup labeltype type tag category class entity",
     "quote": "text quote spantext entityvalue mention value",
     "message": "message",

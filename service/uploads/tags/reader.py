@@ -1,7 +1,7 @@
 """A record's tags, in whichever way the file gives them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -12,10 +12,10 @@ from schemas.datasets import Row
 from schemas.uploads import TagCounting, UploadOptions
 from service.uploads.cells import invalid
 from service.uploads.columns import ColumnRoles, listed_names, name_of
-from service.uploads.table import Record, RowCounts, is_blank
+from service.uploads.table import Record, RowCounts, Table, is_blank
 from service.uploads.tags.annotations import Annotations
 from service.uploads.tags.counting import allowed_by
-from service.uploads.tags.doubts import Placed
+from service.uploads.tags.doubts import LostReturns, Placed
 from service.uploads.tags.marks import as_list, read_marks
 from service.uploads.tags.offsets import Measured, OffsetReader, best_counting, measure
 from service.uploads.tags.overlaps import without_overlaps
@@ -26,12 +26,15 @@ Content = str | list[Any]
 
 
 class TagReader:
-    def __init__(self, header: Sequence[str], roles: ColumnRoles, options: UploadOptions) -> None:
+    def __init__(self, table: Table, roles: ColumnRoles, options: UploadOptions) -> None:
+        header = table.header or []
         self._header, self._options = header, options
         self._at, self._tokens = roles.single["tags"], roles.single.get("tokens")
         self._names = listed_names(options.tag_names)
         self._annotations = Annotations(header, self._at)
         self._offsets = OffsetReader(next(allowed_by(options)), options)
+        self._may_lack_returns = table.format == "xlsx" and not options.tag_text
+        self._lost_returns = LostReturns()
         self._placed: list[Placed] = []  # of the latest row
         self._is_merged, self._merged = False, RowCounts()
         self._num_untagged = 0
@@ -74,6 +77,8 @@ class TagReader:
     def count(self, record: Record, row: Row) -> None:
         """Of the latest row, if it is kept."""
         self._offsets.count(record.place, self._placed)
+        if self._may_lack_returns:
+            self._lost_returns.add(record.place, self._placed)
         if self._is_merged:
             self._merged.add(record.place)
         self._num_untagged += row.tags is None
@@ -84,6 +89,7 @@ class TagReader:
 
     def notices(self) -> Iterator[Notice]:
         yield from self._offsets.notices()
+        yield from self._lost_returns.notices()
         yield from self._annotations.notices()
         if self._merged.count:
             fact = f"in {self._merged.count} rows, overlapping tags of one label were merged"

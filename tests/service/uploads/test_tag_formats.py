@@ -181,6 +181,56 @@ def test_another_column_of_conll_can_be_chosen_and_a_short_line_is_named():
     assert Read(broken, on_invalid="skip").passages == PASSAGES[:1]
 
 
+@pytest.mark.parametrize(
+    ("filename", "content"),
+    [
+        ("a.txt", "plan B\ntype O\nvitamin B\ngroup O\n"),
+        ("a.txt", "plan B\n\ntype O\n\nvitamin B\n\ngroup O\n"),
+        ("a.bio", "Ada wrote programs.\nBo paints boats.\n"),
+        ("a.bio", "text,label\nwarm day,a\ncold day,b\n"),
+    ],
+)
+def test_lines_that_only_resemble_conll_stay_rows(filename, content):
+    expected = [line.split(",")[0] for line in content.splitlines() if line and line[:4] != "text"]
+    assert Read(content, filename=filename).texts == expected
+
+
+@pytest.mark.parametrize("label", ["B", "I-support"])
+def test_sentences_whose_labels_look_like_tags_do_not_become_one_text(label):
+    content = f"you are kind\t{label}\ngo away\tO\n" * 2
+    assert refusal(content).code == "column_required"
+
+
+def test_conll_may_have_bare_tags():
+    assert Read("Ada B\nleft O\n\nso O\n").passages == [[("Ada", "entity")], []]
+    assert Read("Ada PER\nleft O\n", filename="a.conll").passages == [[("Ada", "PER")]]
+
+
+def test_a_lone_object_is_one_row_only_if_its_list_is_named_for_tags():
+    parts = [{"start": s, "end": e, "text": TEXTS[0][s:e], "label": n} for s, e, n in TRIPLES[0]]
+    assert Read(json.dumps({"text": TEXTS[0], "spans": parts})).passages == PASSAGES[:1]
+    for name, options in [("segments", {}), ("spans", {"label_column": "label"})]:
+        read = Read(json.dumps({"text": TEXTS[0], name: parts}), **options)
+        assert [(row["text"], row["label"]) for row in read.rows] == PASSAGES[0]
+    named = Read(json.dumps({"text": TEXTS[0], "mine": parts}), tags_column="mine")
+    assert named.passages == PASSAGES[:1]
+
+
+def test_offsets_that_count_tokens_are_not_read_as_characters():
+    both = [tag | {"start": 0, "end": 1} for tag in objects("start_char", "end_char")[0]]
+    assert Read(jsonl(rows(ents=[both, []]))).passages == PASSAGES
+    row = {"tokens": TOKENS[0], "entities": [[0, 2, "PER"]]}
+    for content in (jsonl([row] * 2), delimited([[*row], [*row.values()]])):
+        assert "offsets must count characters" in refusal(content).message
+
+
+def test_label_studios_predictions_are_read_only_by_name():
+    guessed = {"predictions": [annotation(regions(0))]}
+    content = json.dumps([task(TEXTS[0], annotation([])) | guessed])
+    assert refusal(content).code == "layout_unsupported"
+    assert Read(content, tags_column="predictions").passages == PASSAGES[:1]
+
+
 def test_label_studio_keeps_one_annotation_of_each_task_and_says_what_it_left():
     relation = {"from_id": "k7", "to_id": "k8", "type": "relation", "direction": "right"}
     whole, cancelled = regions(0), annotation([], was_cancelled=True)

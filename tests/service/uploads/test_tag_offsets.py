@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 from probeserve.tags.strings import Place, strings_in
-from tests.support.files import delimited
+from tests.support.files import delimited, workbook
 from tests.support.tag_files import Read, jsonl, refusal
 
 UNITS = {"code_points": ("utf-32-le", 4), "utf16": ("utf-16-le", 2), "utf8": ("utf-8", 1)}
@@ -145,3 +145,12 @@ def test_in_a_conversation_offsets_count_within_the_string_that_was_sent():
     strings = strings_in(row["messages"])
     found = [strings[Place.of(tag)].text[tag["start"] : tag["end"]] for tag in row["tags"]]
     assert found == ["Bo", "Ada"]
+
+
+def test_a_workbook_may_have_lost_the_carriage_returns_that_its_offsets_count():
+    def read(tag, **options):
+        return Read(workbook(Rows=[["text", "spans"], ["去\r\n北京市", str([tag])]]), **options)
+
+    assert "row 2" in read([3, 4, "X"]).warnings["offsets_uncertain"].message
+    assert not read([0, 1, "X"]).warnings
+    assert not read([2, 3, "X"], tag_text="cleaned").warnings
