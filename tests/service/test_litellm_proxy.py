@@ -310,7 +310,8 @@ def test_a_requests_tool_arguments_are_masked_and_stay_json(masking, model, endp
     answer = masking.post(path, json={"model": "assistant", **json.loads(sent)})
     assert has_passed(answer), answer.text
     (call,) = [call for one in model.asked["messages"] for call in one.get("tool_calls") or ()]
-    assert "<BAD>" in str(json.loads(call["function"]["arguments"]))
+    # The tiny tagger has never seen the key, and may mask it too.
+    assert list(json.loads(call["function"]["arguments"]).values()) == [MASKED]
     assert SECRET not in json.dumps(model.asked)
 
 
@@ -319,7 +320,7 @@ def test_a_whole_reply_arrives_masked(masking, service, model, endpoint):
     model.will_say(PRIVATE)
     answer = ask(masking, endpoint, PUBLIC)
     assert has_passed(answer), answer.text
-    assert (f"{PUBLIC} <BAD>" in answer.text, SECRET in answer.text) == (True, False)
+    assert (f'"{MASKED}"' in answer.text, SECRET in answer.text) == (True, False)
     assert [one["action"] for one in decisions(service.api, GUARD)] == ["mask", "allow"]
 
 
@@ -328,12 +329,16 @@ def test_a_whole_reply_arrives_masked(masking, service, model, endpoint):
 def test_a_reply_that_litellm_cannot_mask_is_blocked(masking, model, endpoint, place, stream):
     model.will_say(**{"text": PUBLIC, place: PRIVATE})
     answer = ask(masking, endpoint, PUBLIC, stream=stream)
-    assert "LiteLLM cannot mask" in answer.text
-    assert SECRET not in answer.text
+    reason = "this call. Ask again without streaming" if stream else "a reply's tool calls"
+    assert f"LiteLLM cannot mask {reason}" in answer.text
+    assert (PUBLIC in answer.text, SECRET in answer.text) == (False, False)
 
 
 @each_endpoint
-def test_the_usual_config_blocks_what_needs_a_mask(proxy, model, endpoint, masking):
+@whole_and_streamed
+def test_the_usual_config_blocks_what_needs_a_mask(proxy, model, endpoint, stream, masking):
     model.will_say(PRIVATE)
-    answer = ask(proxy, endpoint, PUBLIC, stream=True)
-    assert ("cannot mask" in answer.text, SECRET in answer.text) == (True, False)
+    for text, subject, num_calls in [(PRIVATE, "request", 0), (PUBLIC, "reply", 1)]:
+        answer = ask(proxy, endpoint, text, stream=stream)
+        assert f"The {subject} was blocked because it holds text that must be masked" in answer.text
+        assert (model.num_calls, SECRET in answer.text) == (num_calls, False)

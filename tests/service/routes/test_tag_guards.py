@@ -67,7 +67,7 @@ def test_messages_keep_their_shape_and_each_rule_masks_its_own_roles(api, tagger
     found = check(api, new_guard(api, *rules[:2]), sent)["messages"]
     assert found == [*conversation(MASKED, PRIVATE)[:3], conversation(MASKED, MASKED)[3]]
     arguments = check(api, new_guard(api, rules[2]), sent)["messages"][2]["content"][0]["input"]
-    assert ("<BAD>" in str(arguments), SECRET in str(arguments)) == (True, False)
+    assert list(arguments.values()) == [MASKED]  # the tiny tagger may mask the key too
 
 
 @in_one_mode
@@ -109,6 +109,16 @@ def test_what_was_not_read_does_not_pass_as_masked(api, tagger):
     assert (lax["action"], lax["error"]["code"]) == ("mask", "content_unsupported")
     assert lax["messages"] == blind["messages"] == chat([text_part(MASKED), IMAGE])
     assert ("error" in blind, blind["warnings"][-1]["code"]) == (False, "not_masked")
+
+
+@in_one_mode
+def test_the_maskers_warnings_reach_the_caller_and_the_log(api, tagger):
+    guard, more = new_guard(api, rule(tagger, "mask")), {"name": "Ann", "parsed": {"a": SECRET}}
+    for text, codes in [(PRIVATE, ["not_masked", "fields_emptied"]), (PUBLIC, ["not_masked"])]:
+        reply = check(api, guard, [{"role": "user", "content": text, **more}])
+        assert [warning["code"] for warning in reply["warnings"]] == codes
+        assert decisions(api, guard)[0]["warnings"] == codes
+        assert SECRET not in json.dumps(reply)
 
 
 @in_one_mode
