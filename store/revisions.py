@@ -6,7 +6,9 @@ from typing import cast
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.shapes.reading import Reading
+from probeserve.tags.boundaries import cuts_a_word
 from probeserve.tags.checks import checked_tags
+from probeserve.tags.strings import Place, strings_in
 from probeserve.types import Message, Tag
 from schemas.base import Notice, notice
 from schemas.datasets import Dataset, Revision, Row, RowOmissions, plain_tags
@@ -43,6 +45,7 @@ def revise(
                 check_stop()
                 writer.add(batch)
         warnings = _extend_lineage(database, settings, parent, writer.id, revision, check_stop)
+        warnings += _cut_words(database, parent.id, revision)
         return writer.finish([*RowOmissions(revision.add).notices(), *warnings])
 
 
@@ -88,6 +91,20 @@ def _checked(record: RowRecord, tags: list[Tag] | None) -> list[Tag] | None:
         )
     except InvalidInput as error:
         raise error.at(f"retag.{record.position}") from None
+
+
+def _cut_words(database: Database, parent_id: str, revision: Revision) -> list[Notice]:
+    """Offsets that were typed, or copied from a tool that counts otherwise, are easily off."""
+    for at, tags in sorted(revision.retag.items()):
+        with database() as session:
+            (record,) = datasets.read_whole(session, parent_id, [at])
+        strings = strings_in(record.text or cast(list[Message], record.messages))
+        for tag in _checked(record, plain_tags(tags)) or ():
+            text, start, end = strings[Place.of(tag)].text, tag["start"], tag["end"]
+            if cuts_a_word(text, (start, end)):
+                fact = f"a new tag of row {at} covers {quote(text[start:end])}, which cuts a word"
+                return [notice("tags_inside_words", f"{fact}; offsets count code points")]
+    return []
 
 
 def _extend_lineage(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-from typer import Argument, BadParameter, Option, echo
+from typer import Argument, BadParameter, Context, Option, echo
 
 from probeserve.client.connection import DEFAULT_URL
 from probeserve.errors import quote
@@ -42,8 +42,10 @@ def results(
     as_json: flags.AsJson = False,
 ) -> None:
     """List a job's rows: the index, the label, each prediction, and the text."""
-    if mask and (output or as_json):
-        raise BadParameter("--mask prints only the texts, so it takes neither --output nor --json")
+    if mask and output:
+        raise BadParameter(
+            "--mask prints the texts, so it takes no --output; redirect it to a file"
+        )
     with connect(url, key) as client:
         probe = probe or cast(Any, client.job(job)["result"] or {}).get("best_probe")
         options = ResultOptions(
@@ -58,7 +60,7 @@ def results(
                 stop(f"cannot write {output}: {error.strerror}")
             return
         if mask:
-            _print_masked(client.results(job, **options))
+            _print_masked(client.results(job, **options), as_json)
             return
         leaked = []
         for row in client.results(job, **options):
@@ -87,6 +89,7 @@ def table(
 
 
 def revise(
+    context: Context,
     dataset: Annotated[str, Argument(help="A data set's id, or the job that trained on it.")],
     relabel: Annotated[list[str] | None, Option(help="Repeatable: INDEX=LABEL.")] = None,
     retag: Annotated[
@@ -98,6 +101,12 @@ def revise(
     ] = None,
     label_columns: flags.LabelColumns = None,
     label_separator: flags.LabelSeparator = None,
+    tags_column: flags.TagsColumn = None,
+    tag_names: flags.TagNames = None,
+    tag_offsets: flags.TagOffsets = None,
+    tag_ends: flags.TagEnds = None,
+    tag_text: flags.TagText = None,
+    tag_overlaps: flags.TagOverlaps = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
@@ -105,7 +114,7 @@ def revise(
     """Store a corrected copy of a data set, and print its id for `probeserve train`."""
     labels = dict(_relabelling(typed, label_separator) for typed in relabel or [])
     tags = dict(map(_retagging, retag or []))
-    reading = UploadOptions(label_columns=label_columns)
+    reading = flags.options_in(context, UploadOptions)
     reading["label_separator"] = None if label_columns else label_separator
     with connect(url, key) as client:
         if dataset.startswith("job_"):
@@ -167,19 +176,30 @@ def _print_tags(row: Any, only_wrong: bool) -> None:
         print_tags(content, found["false_tags"], *whose, "false")
 
 
-def _print_masked(rows: Iterable[Any]) -> None:
-    """With the tags of all the job's probes. Text that was never read may hide anything."""
+def _print_masked(rows: Iterable[Any], as_json: bool) -> None:
     output = MaskedOutput()
     for row in rows:
-        name, found = f"row {row['index']}", row.get("predictions", {}).values()
-        if error := row.get("error"):
-            output.withhold(name, error)
-        elif not any("tags" in one for one in found):
-            stop("--mask needs a probe that tags passages, and these rows were scored by none")
-        elif row.get("truncated") or row.get("span"):
-            output.withhold(name, {"code": "not_masked", "message": "only part of it was read"})
+        masked = _masked(row)
+        if as_json:
+            print_json({"index": row["index"], "id": row.get("id"), **masked})
+        elif error := masked.get("error"):
+            output.withhold(f"row {row['index']}", error)
         else:
-            tags = [tag for one in found for tag in one.get("tags", [])]
-            masker, warnings = Masker(row.get("text") or row["messages"]), row.get("warnings", [])
-            output.write(masker.masked(tags))
-            print_warnings([*warnings, *masker.warnings(tags, (one["code"] for one in warnings))])
+            output.write(masked.get("masked_text") or masked["masked_messages"])
+        print_warnings(masked.get("warnings", []))
+
+
+def _masked(row: Any) -> dict[str, Any]:
+    """With the tags of all the job's probes. Text that was never read may hide anything."""
+    if error := row.get("error"):
+        return {"error": error}
+    found = row["predictions"].values()
+    if not any("tags" in one for one in found):
+        stop("--mask needs a probe that tags passages, and these rows were scored by none")
+    if row.get("truncated") or row.get("span"):
+        return {"error": {"code": "not_masked", "message": "only part of it was read"}}
+    tags = [tag for one in found for tag in one.get("tags", [])]
+    masker, warnings = Masker(row.get("text") or row["messages"]), row.get("warnings", [])
+    masked = {"masked_text" if row.get("text") else "masked_messages": masker.masked(tags)}
+    added = masker.warnings(tags, (one["code"] for one in warnings))
+    return masked | {"warnings": [*warnings, *added]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -62,6 +63,9 @@ def score(
     """
     if texts and file:
         raise BadParameter("give texts or --file, not both")
+    if mask and any(map(isfile, texts or ())):
+        message = "an argument names a file, and only that name is masked; to read it, use --file"
+        print_warnings([{"code": "text_names_file", "message": message}])
     reading = flags.options_in(context, UploadOptions)
     options: dict[str, Any] = {"explain": explain, "per_message": per_message, "mask": mask}
     options |= {"overflow": overflow, "roles": role or None, "on_error": on_error}

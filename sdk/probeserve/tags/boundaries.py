@@ -27,3 +27,9 @@ def word_edges(text: str, end: int) -> Iterator[tuple[int, int]]:
 def count_words(text: str, most: int) -> int:
     """It stops counting at `most`."""
     return sum(1 for _ in islice(word_edges(text, len(text)), most))
+
+
+def cuts_a_word(text: str, edges: tuple[int, int]) -> bool:
+    """Only in scripts with capitals, since the others may not space their words."""
+    pairs = (text[at - 1 : at + 1] for at in edges if 0 < at < len(text))
+    return any(all(c.isupper() or c.islower() or c.isdigit() for c in pair) for pair in pairs)

@@ -108,6 +108,7 @@ def test_masking_gives_one_output_for_each_input(embedded, run, save):
     ((role, content),) = (message.values() for message in json.loads(line))
     assert (withheld, role, content[0], GOOD in content) == ("", "user", "<", False)
     assert "input 1 was left out" in ended.stderr
+    assert "use --file" in run("score", "marker", "--mask", file).stderr
 
 
 @pytest.mark.parametrize(
@@ -127,6 +128,9 @@ def test_a_jobs_rows_show_their_wrong_tags_or_are_masked(run, checked):
         ("false", "GOOD", GOOD),
     ]
     assert run("results", checked, "--mask").stdout == f"{MASKED}\n" * 2
+    lines = run("results", checked, "--mask", "--json").stdout.splitlines()
+    expected = [{"index": at, "id": None, "masked_text": MASKED, "warnings": []} for at in (0, 1)]
+    assert list(map(json.loads, lines)) == expected
 
 
 @pytest.mark.usefixtures("trained")
@@ -139,11 +143,14 @@ def test_a_row_that_was_cut_is_not_passed_off_as_masked(embedded, run):
     assert (ended.stdout, "row 0 was left out" in ended.stderr) == (f"\n{MASKED}\n", True)
 
 
-def test_a_rows_tags_are_corrected(embedded, run):
+def test_a_rows_tags_are_corrected(embedded, run, save):
     parent = embedded.api.upload(make_tagged_rows(3))
-    revised = run("revise", parent, "--retag", "1=[]").stdout.strip()
+    wide = save("added.jsonl", [{"text": "😀 Ann Lee", "spans": [[3, 6, "NAME"]]}])
+    adding = "--add", wide, "--tag-offsets", "utf16"
+    revised = run("revise", parent, "--retag", "1=[]", *adding).stdout.strip()
     rows = embedded.api.all_of(f"/v1/datasets/{revised}/rows")
-    assert [bool(row["tags"]) for row in rows] == [False, False, True]
+    assert [bool(row["tags"]) for row in rows] == [False, False, True, True]
+    assert rows[-1]["tags"] == [{"start": 2, "end": 5, "label": "NAME"}]
 
 
 @pytest.mark.usefixtures("trained")

@@ -75,6 +75,13 @@ def test_a_revision_keeps_adds_and_corrects_tags(api):
     expected = [[ADA, OSLO | {"label": "CITY"}], [ADA], None, [rain]]
     assert [row.get("tags") for row in rows_of(api, revised)] == expected
     assert revised["labels"]["counts"] == {"PER": 2, "CITY": 1, "SKY": 1}
+    assert revised["warnings"] == []
+
+
+def test_a_correction_that_cuts_a_word_is_quoted(api):
+    shifted = {"retag": {0: [ADA, OSLO | {"start": 8}]}}
+    (warning,) = ok(revise(api, create(api, ROWS), **shifted), 201)["warnings"]
+    assert (warning["code"], "'slo'" in warning["message"]) == ("tags_inside_words", True)
 
 
 @pytest.mark.parametrize(
