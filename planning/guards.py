@@ -1,8 +1,10 @@
 """What a guard's rules mean with their present probes, and what its owner should know of them."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import get_args
 
 from probeserve.errors import quote
+from probeserve.types import Role
 from schemas.base import Notice, notice
 from schemas.decisions import Calibrated, ResolvedRule
 from schemas.guards import GuardPolicy, GuardRule
@@ -58,9 +60,21 @@ def warnings(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[No
         fact = f"{quote(names)} read other roles here than their thresholds were set on"
         yield notice("roles_differ", f"{fact}; watch the flag rate, or calibrate with these roles")
     yield from _extra_passes(cards.values())
+    yield from _logged_unmasked(policy, cards)
     if policy.log.sample and policy.log.texts != "flagged":
         fact = f"`sample` has no effect while `texts` is {quote(policy.log.texts)}"
         yield notice("sample_ignored", fact)
+
+
+def _logged_unmasked(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[Notice]:
+    """A reply or a tool call often repeats what was masked in the user's turn."""
+    masks = [resolve(rule, cards[rule.probe]) for rule in policy.rules if rule.action == "mask"]
+    if not masks or policy.log.texts == "none" or policy.log.unmasked:
+        return
+    read = {role for rule in masks for role in rule.roles or get_args(Role)}
+    if unread := [role for role in get_args(Role) if role not in read]:
+        fact = f"no mask rule reads the turns of {quote(unread)}"
+        yield notice("log_partly_masked", f"{fact}, so the log keeps those as they were sent")
 
 
 def _extra_passes(cards: Collection[ProbeCard]) -> Iterator[Notice]:

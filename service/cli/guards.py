@@ -129,7 +129,8 @@ def _print_guard(guard: Any) -> None:
     say(f"On an error: {guard['on_error']}. Time limit: {limit}. Media: {media}.")
     say("Log: {days:g} days; texts: {texts}; sample: {sample:g}.".format(**guard["log"]))
     if any(rule["action"] == "mask" for rule in guard["rules"]):
-        say(f"Any text is kept {'unmasked' if guard['log']['unmasked'] else 'masked'}.")
+        kept = "unmasked" if guard["log"]["unmasked"] else "masked"
+        say(f"In the log, what the mask rules find is kept {kept}.")
     print_warnings(guard["warnings"])
 
 

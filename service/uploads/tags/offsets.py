@@ -7,7 +7,7 @@ from typing import cast
 from probeserve.errors import InvalidInput, quote
 from probeserve.shapes.reading import read_content
 from probeserve.tags.strings import Place
-from probeserve.types import Advice, TextSpan
+from probeserve.types import TextSpan
 from schemas.base import Notice, notice
 from schemas.uploads import TagCounting, UploadOptions
 from service.uploads.cells import invalid
@@ -74,8 +74,7 @@ class OffsetReader:
                 f"{self._num_converted} tags were converted; {self._num_checked} tags matched a "
                 "quoted text"
             )
-            advice = [Advice(option=one["option"]) for one in self._counting.changes_from(STORED)]
-            yield notice("offsets_converted", message, *advice)
+            yield notice("offsets_converted", message)
         yield from self._doubts.notices()
 
     def _misfit(self, at: int, mark: Mark, ruler: Ruler) -> InvalidInput:

@@ -99,6 +99,17 @@ def test_a_tagger_can_block_or_log_and_a_block_outranks_a_mask(api, tagger):
 
 
 @in_one_mode
+def test_a_log_that_keeps_turns_which_no_rule_masks_is_warned_of(api, tagger):
+    def warnings(roles, texts):
+        guard = new_guard(api, rule(tagger, "mask", roles), log={"texts": texts})
+        return ok(api.get(f"/v1/guards/{guard}"))["warnings"]
+
+    (warning,) = warnings(["user", "tool"], "flagged")
+    assert (warning["code"], "assistant" in warning["message"]) == ("log_partly_masked", True)
+    assert warnings(["user"], "none") == warnings(None, "all") == []
+
+
+@in_one_mode
 def test_what_was_not_read_does_not_pass_as_masked(api, tagger):
     sent = chat([text_part(PRIVATE), IMAGE])
     strict, lax, blind = (
