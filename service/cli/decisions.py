@@ -1,7 +1,7 @@
 """`probeserve decisions`."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Context, Option
 
@@ -11,7 +11,6 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.client.guards import as_query
 from probeserve.messages import strings_of
 from probeserve.types import Decision, DecisionOptions
-from schemas.guards import Action
 from service.cli import flags
 from service.cli.browse import Limit
 from service.cli.calls import connect
@@ -31,7 +30,9 @@ def decisions(
     failed: Annotated[bool | None, Option(help="A rule could not be scored.")] = None,
     disagree: Annotated[bool | None, Option(help="A shadow rule and a live one differ.")] = None,
     probe: Annotated[str | None, Option(help="Ask those three only of this probe.")] = None,
-    action: Annotated[Action | None, Option(help="What the caller was told.")] = None,
+    action: Annotated[
+        Literal["allow", "block", "mask"] | None, Option(help="What the caller was told.")
+    ] = None,
     metadata: flags.Metadata = None,
     label: Annotated[
         list[str] | None,

@@ -50,5 +50,5 @@ def test_tensors_that_no_release_has_listed_need_the_newest_version(name):
 def test_only_the_forms_of_this_release_need_its_version():
     newest = {name for name in Form.by_name if lowest_version(CARD, [f"{name}.bias"]) == 3}
     assert newest == {"bounded_attention", "padded_rolling"} | {
-        f"token_{kind}" for kind in ("linear", "quadratic", "network")
+        f"token_{kind}" for kind in ("linear", "quadratic", "network", "context")
     }

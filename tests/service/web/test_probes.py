@@ -14,20 +14,21 @@ def target_of(page, name):
 
 
 def test_any_probe_is_named_exported_and_rolled_back(visit, embedded, tmp_path):
-    job = embedded.api.train(layers=[0, 1], alias="page-tone")
+    # The server is shared, so the name must sort onto the first page.
+    job = embedded.api.train(layers=[0, 1], alias="a-page-tone")
     best = job["result"]["best_probe"]
     (other,) = (probe for probe in job["result"]["probes"] if probe["id"] != best)
     page = visit(embedded, f"#/jobs/{job['id']}?probe={other['id']}")
     page.link("Name, export or call this probe").click()
     (tmp_path / "probe").write_bytes(page.download("Export"))
     assert load_probe(tmp_path / "probe").card["id"] == other["id"]
-    page.control("Name").fill("page-tone")
+    page.control("Name").fill("a-page-tone")
     for answer, expected in (("Leave it", best), ("Move the name", other["id"])):
         page.button("Name it").click()
         page.button(answer).click()
         expect(page.button("Name it")).to_be_enabled()
-        assert target_of(page, "page-tone") == expected
-    expect(page.table("Names")).to_contain_text("page-tone")
+        assert target_of(page, "a-page-tone") == expected
+    expect(page.table("Names")).to_contain_text("a-page-tone")
     page.check("probe")
 
     curl, python = page.locator("pre").all_text_contents()
@@ -35,13 +36,13 @@ def test_any_probe_is_named_exported_and_rolled_back(visit, embedded, tmp_path):
         assert other["id"] in subprocess.check_output(command, text=True)
 
     page.link("Probes").click()
-    line = page.table("Names").locator("tr", has_text="page-tone")
+    line = page.table("Names").locator("tr", has_text="a-page-tone")
     expect(line).to_contain_text(f"mean, layer {other['layers'][0]}")
     page.check("probes")
-    page.button("Roll back page-tone").click()
+    page.button("Roll back a-page-tone").click()
     page.button("Roll back").click()
     expect(line).to_contain_text(f"mean, layer {1 - other['layers'][0]}")
-    assert target_of(page, "page-tone") == best
+    assert target_of(page, "a-page-tone") == best
 
 
 def test_a_probe_is_calibrated_on_a_file(visit, embedded):
