@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from probeserve.tokens.encoding import Encoder
 from schemas.specs import TokenLinearSpec, TokenNetworkSpec
 from store import datasets
 from tests.support.tags import PLAIN, make_tagged_rows, passages, tagged
@@ -118,6 +119,20 @@ def test_an_encoder_has_margins_on_both_sides_and_scores_as_it_was_tested(train,
     (probe,) = job.result.probes
     assert worker.stored(probe.id).card["margins"] == [32, 32]
     assert figure(probe.test) > 0.9
+    assert_scores_as_tested(worker, job, rows)
+
+
+def test_a_lead_in_is_read_in_scoring_as_it_was_in_training(train, worker, monkeypatch):
+    rows = make_tagged_rows(40)
+    with monkeypatch.context() as patched:
+        patched.setattr(Encoder, "needs_lead_in", True)
+        job = train(rows)
+    assert worker.stored(job.result.best_probe).card["lead_in"]
+    assert_scores_as_tested(worker, job, rows)
+
+
+def assert_scores_as_tested(worker, job, rows):
+    (probe,) = job.result.probes
     tested = [one for one in worker.rows_of(job) if one["split"] == "test"]
     again = found_in(worker, job, [rows[one["index"]] for one in tested])
     for one, tags in zip(tested, again, strict=True):
