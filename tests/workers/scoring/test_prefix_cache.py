@@ -170,7 +170,9 @@ def test_callers_share_nothing(model):
     assert (counts[:2], counts[2] > 100) == ([0, 0], True)
 
 
-def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model):
+def test_what_one_text_alone_holds_expires_though_its_opening_stays_in_use(model, request):
+    gc.freeze()  # or late in a long run, one collection takes longer than the expiry
+    request.addfinalizer(gc.unfreeze)
     scorer, opening = scorer_of(model, seconds=0.5), " warm" * 12
     send(scorer, opening + " cold" * 9)
     send(scorer, opening + " kind")
