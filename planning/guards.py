@@ -79,7 +79,7 @@ def _logged_unmasked(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Ite
 
 def _extra_passes(cards: Collection[ProbeCard]) -> Iterator[Notice]:
     lengths = {(card.model, card.max_tokens) for card in cards}
-    windows = {(card.model, card.max_tokens, *card.margins) for card in cards}
+    windows = {(card.model, card.window_sizes) for card in cards}
     facts = []
     if len(lengths) > len({card.model for card in cards}):
         sizes = sorted({size for _, size in lengths})

@@ -15,7 +15,7 @@ from schemas.settings import Settings
 from schemas.training import TrainRequest
 
 _CHUNK_BYTES = 16 << 20
-_TAG_BYTES = 130  # of JSON, with its place in a conversation and without its label
+_TAG_BYTES, _PLACE_BYTES = 70, 60  # of JSON, without the label
 
 
 def check_request(
@@ -60,8 +60,12 @@ def check_chunks(count: int, size: int | str, settings: Settings) -> None:
         raise InvalidInput("too_many_rows", f"{reason}, so split the job").at("datasets")
 
 
-def tag_bytes(labels: Sequence[str]) -> int:
-    return _TAG_BYTES + max(len(json.dumps(label)) for label in labels)
+def label_bytes(labels: Sequence[str]) -> int:
+    return max(len(json.dumps(label)) for label in labels)
+
+
+def tag_bytes(labels: Sequence[str], has_messages: bool = True) -> int:
+    return _TAG_BYTES + _PLACE_BYTES * has_messages + label_bytes(labels)
 
 
 def bytes_per_char(cards: Iterable[ProbeCard]) -> int:

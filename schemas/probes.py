@@ -129,6 +129,11 @@ class ProbeCard(BaseModel):
         return self.datasets or [self.dataset]
 
     @property
+    def window_sizes(self) -> tuple[int, ...]:
+        """Probes cut a long text alike only if these are equal."""
+        return self.max_tokens, *self.margins
+
+    @property
     def all_thresholds(self) -> list[Threshold]:
         return from_the_wire(self.threshold, self.thresholds)
 

@@ -40,12 +40,16 @@ def revise(
     with writing(
         database, settings, revision.name or parent.name, parent.id, parent.project, parent.guards
     ) as writer:
-        for source in (_kept(database, parent.id, count, revision), in_batches(revision.add)):
-            for batch in filter(None, source):
-                check_stop()
-                writer.add(batch)
+        first_cut = None
+        for kept in filter(None, _kept(database, parent.id, count, revision)):
+            check_stop()
+            first_cut = first_cut or next(_cut_words(kept, revision), None)
+            writer.add(kept)
+        for added in filter(None, in_batches(revision.add)):
+            check_stop()
+            writer.add(added)
         warnings = _extend_lineage(database, settings, parent, writer.id, revision, check_stop)
-        warnings += _cut_words(database, parent.id, revision)
+        warnings += [first_cut] if first_cut else []
         return writer.finish([*RowOmissions(revision.add).notices(), *warnings])
 
 
@@ -93,18 +97,15 @@ def _checked(record: RowRecord, tags: list[Tag] | None) -> list[Tag] | None:
         raise error.at(f"retag.{record.position}") from None
 
 
-def _cut_words(database: Database, parent_id: str, revision: Revision) -> list[Notice]:
+def _cut_words(kept: list[StoredRow], revision: Revision) -> Iterator[Notice]:
     """Offsets that were typed, or copied from a tool that counts otherwise, are easily off."""
-    for at, tags in sorted(revision.retag.items()):
-        with database() as session:
-            (record,) = datasets.read_whole(session, parent_id, [at])
-        strings = strings_in(record.text or cast(list[Message], record.messages))
-        for tag in _checked(record, plain_tags(tags)) or ():
+    for row in (row for row in kept if row["position"] in revision.retag):
+        at, strings = row["position"], strings_in(row["text"] or row["messages"])
+        for tag in row["tags"] or ():
             text, start, end = strings[Place.of(tag)].text, tag["start"], tag["end"]
             if cuts_a_word(text, (start, end)):
                 fact = f"a new tag of row {at} covers {quote(text[start:end])}, which cuts a word"
-                return [notice("tags_inside_words", f"{fact}; offsets count code points")]
-    return []
+                yield notice("tags_inside_words", f"{fact}; offsets count code points")
 
 
 def _extend_lineage(

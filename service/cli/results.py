@@ -200,6 +200,5 @@ def _masked(row: Any) -> dict[str, Any]:
         return {"error": {"code": "not_masked", "message": "only part of it was read"}}
     tags = [tag for one in found for tag in one.get("tags", [])]
     masker, warnings = Masker(row.get("text") or row["messages"]), row.get("warnings", [])
-    masked = {"masked_text" if row.get("text") else "masked_messages": masker.masked(tags)}
     added = masker.warnings(tags, (one["code"] for one in warnings))
-    return masked | {"warnings": [*warnings, *added]}
+    return masker.as_field(tags) | {"warnings": [*warnings, *added]}

@@ -18,19 +18,15 @@ class Cost(NamedTuple):
     @classmethod
     def of(cls, cards: Collection[ProbeCard], explain: bool) -> "Cost":
         # Probes share the model's pass only if they cut and pool the text alike.
-        handlings = {(*_windows(card), card.overflow, tuple(card.roles or ())) for card in cards}
+        handlings = {(card.window_sizes, card.overflow, tuple(card.roles or ())) for card in cards}
         of_probes = sum(map(count_explanations, cards)) / 4 if explain else len(cards) / 64
         return cls(len(handlings) + of_probes, sum(map(_per_prediction, cards)))
 
     @classmethod
     def of_rules(cls, cards: Collection[ProbeCard]) -> "Cost":
         """A guard's rules share the pass whatever their roles."""
-        num_passes = len(set(map(_windows, cards)))
+        num_passes = len({card.window_sizes for card in cards})
         return cls(num_passes + len(cards) / 64, sum(map(_per_prediction, cards)))
-
-
-def _windows(card: ProbeCard) -> tuple[int, ...]:
-    return card.max_tokens, *card.margins
 
 
 def count_explanations(card: ProbeCard) -> int:

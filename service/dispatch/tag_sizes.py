@@ -1,16 +1,14 @@
 """How much of a reply tags may take. They grow with the text: at most, each word is one."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from planning.sizes import label_bytes, tag_bytes
 from probeserve.shapes.fields import json_of
 from probeserve.tags.boundaries import count_words
 from probeserve.tags.strings import strings_in
 from schemas.probes import ProbeCard
 from schemas.texts import Content
-
-_TAG_BYTES, _PLACE_BYTES = 70, 60
 
 
 class TagSizes(NamedTuple):
@@ -23,9 +21,8 @@ class TagSizes(NamedTuple):
     @classmethod
     def of(cls, cards: Mapping[str, ProbeCard], has_messages: bool) -> "TagSizes":
         taggers = [card for card in cards.values() if card.head.is_per_token]
-        labels = sum(max(len(json.dumps(label)) for label in card.labels) for card in taggers)
-        rest = len(taggers) * (_TAG_BYTES + _PLACE_BYTES * has_messages)
-        return cls(len(taggers), labels + rest, labels)
+        per_tag = sum(tag_bytes(card.labels, has_messages) for card in taggers)
+        return cls(len(taggers), per_tag, sum(label_bytes(card.labels) for card in taggers))
 
     def at_a_glance(self, num_chars: int, masked_bytes: int) -> int:
         """As if each character were a word."""
