@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain, islice
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -76,6 +76,10 @@ class Notice(BaseModel):
 
 def notice(code: str, message: str, *advice: types.Advice) -> Notice:
     return Notice(code=code, message=message, advice=advice)
+
+
+def advice_of(notices: Iterable[Notice]) -> list[types.Advice]:
+    return [cast(types.Advice, advice.model_dump()) for one in notices for advice in one.advice]
 
 
 class ErrorDetail(BaseModel):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 from typing import Annotated, Self, cast
 
 from pydantic import (
@@ -28,7 +29,7 @@ from probeserve.shapes.reading import Reading, blamed_on, read_content
 from probeserve.spans import check_span
 from probeserve.tags.checks import checked_tags
 from probeserve.types import Split
-from schemas.base import ErrorDetail, Name, Notice, Request, Text, omitted_if, optional
+from schemas.base import ErrorDetail, Name, Notice, Request, Storable, Text, omitted_if, optional
 from schemas.tags import MAX_TAGS
 from schemas.texts import Content, Conversation, Offset, TextSpan, plain_span
 from schemas.uploads import WhatWasRead
@@ -49,6 +50,11 @@ Label = Annotated[Name, BeforeValidator(spell, json_schema_input_type=Name | flo
 
 MAX_CATEGORIES = 1000
 MAX_COUNTS = 100  # in a summary
+MAX_KEPT_COLUMNS = 1000
+
+Line = Annotated[int, Field(ge=1, lt=1 << 31)]
+_Cell = Annotated[Storable, BeforeValidator(spell, json_schema_input_type=str | float | bool)]
+Metadata = Annotated[dict[Name, _Cell], Field(max_length=MAX_KEPT_COLUMNS)]
 
 
 class Tag(Request):
@@ -138,6 +144,10 @@ class Row(Request):
     split: Split | None = None
     group: Label | None = optional("A group never straddles a split.")
     span: TextSpan | None = omitted_if(None)
+    line: Line | None = omitted_if(
+        None, "Where it starts in its file, from 1. In a sheet or a list, its row or its item."
+    )
+    metadata: Metadata | None = omitted_if(None, "Your other columns. They come back in results.")
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
@@ -158,6 +168,9 @@ class Row(Request):
             return validate(sent)
         field, reading = found
         row = validate(sent | {field: reading.content})
+        if info.context and row.num_kept_chars > (most := info.context.max_text_chars):
+            reason = f"its metadata has {row.num_kept_chars} characters; the limit is {most}"
+            raise PydanticCustomError("metadata_too_long", reason)
         object.__setattr__(row, "omissions", reading.omissions)
         try:
             if row.span and (span := reading.span_in_ours(plain_span(row.span))):
@@ -175,6 +188,10 @@ class Row(Request):
     @property
     def content(self) -> Content:
         return self.text or self.messages or ""
+
+    @property
+    def num_kept_chars(self) -> int:
+        return sum(map(len, chain(*self.metadata.items()))) if self.metadata else 0
 
 
 class RowOmissions:
@@ -250,6 +267,8 @@ class Preview(BaseModel):
 
     read: WhatWasRead
     columns: list[str] = Field(description="All of them. One without a name is its position.")
+    roles: list[str | None] = Field(description="Each column's, as in `read`. Names may repeat.")
+    paths: list[str] = Field(description="Values inside the columns, which options can name too.")
     cells: list[list[str]] = Field(description="The first rows as the file has them, cut short.")
     rows: list[Row] = Field(description="The first rows as they would be stored.")
     num_rows: int
@@ -257,4 +276,7 @@ class Preview(BaseModel):
     warnings: list[Notice]
     error: ErrorDetail | None = Field(
         description="Why the upload would be refused, though the file has columns to show."
+    )
+    training_error: ErrorDetail | None = Field(
+        description="Why a default training job on these rows alone would be refused."
     )

@@ -224,3 +224,5 @@ class ProjectRow(BaseModel):
     chance: float | None = Field(description="The probability with which a random row was drawn.")
     labeller: str | None
     labelled_at: datetime | None
+    line: int | None = omitted_if(None, "In the file that it came from.")
+    metadata: dict[str, str] | None = omitted_if(None, "The columns that its upload kept.")

@@ -33,6 +33,8 @@ class RowResult(BaseModel):
     )
     dataset: str | None = optional("With `include=input`, as are the next.")
     position: int | None = optional("In its data set, for `revise`.")
+    line: int | None = optional("In the file that it came from.")
+    metadata: dict[str, str] | None = optional("The columns that its upload kept.")
     project_row: int | None = optional("Its `row` in the project that it came from.")
     text: str | None = None
     messages: Conversation | None = None
@@ -51,8 +53,17 @@ class RowResult(BaseModel):
     error: ErrorDetail | None = None
 
 
+class Totals(BaseModel):
+    """Of one probe's predictions, whether or not the rows have labels."""
+
+    by_label: dict[str, int] = Field(description="The rows that were given each label.")
+    num_flagged: int | None = Field(description="Null without a threshold.")
+    num_review: int | None = Field(description="Null without a review band.")
+
+
 class CheckedProbe(BaseModel):
     id: str
+    totals: Totals | None = optional("Null in a job from before 0.3.0.")
     test: Evaluation | None = Field(description="Null if no row can judge the probe.")
     by_dataset: dict[str, Evaluation] = Field(default={}, description="The same, by data set.")
 

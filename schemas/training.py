@@ -123,6 +123,7 @@ class _Options(Request):
         default="always",
         description="`if_not_worse` first compares the alias's own probe, on the test rows.",
     )
+    previous_job: Name | None = omitted_if(None, "One that this repeats. Its report links there.")
 
 
 class ProjectTrainRequest(_Options):

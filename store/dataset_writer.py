@@ -8,17 +8,17 @@ from pydantic_core import to_json
 from sqlalchemy import delete, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput
 from probeserve.labels import Truth
 from schemas.base import Notice
-from schemas.datasets import Dataset
+from schemas.datasets import MAX_KEPT_COLUMNS, Dataset
 from schemas.rows import truth_of
 from schemas.settings import Settings
 from schemas.uploads import WhatWasRead
 from store.columns import new_id, utc_now
 from store.database import OUTAGES, Database
 from store.label_checks import check_labels
-from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, stored_truth
+from store.rows import ROWS_AT_ONCE, StoredRow, check_num_rows, stored_truth, straddling
 from store.tables import DatasetRecord, RowRecord
 
 _ABANDONED_AFTER = timedelta(days=1)
@@ -35,12 +35,17 @@ class DatasetWriter:
     def __init__(self, database: Database, dataset_id: str, max_rows: int) -> None:
         self._database, self.id, self._max_rows = database, dataset_id, max_rows
         self._is_ours = RowRecord.dataset_id == dataset_id
+        self._kept_columns: dict[str, None] = {}
         self.num_rows = 0
 
     def add(self, batch: list[StoredRow]) -> None:
         check_num_rows(self.num_rows + len(batch), self._max_rows)
         for position, row in enumerate(batch, self.num_rows):
             row.update(dataset_id=self.id, position=position)
+            self._kept_columns |= dict.fromkeys(row.get("kept") or ())
+        if len(self._kept_columns) > MAX_KEPT_COLUMNS:
+            reason = f"the rows' metadata has over {MAX_KEPT_COLUMNS} different keys"
+            raise InvalidInput("too_many_columns", reason)
         with self._database.begin() as session:
             if session.get_bind().dialect.name == "postgresql":
                 session.execute(_INSERT_FROM_JSON, {"rows": to_json(batch).decode()})
@@ -65,22 +70,25 @@ class DatasetWriter:
 
     def finish(self, warnings: Iterable[Notice] = (), read: WhatWasRead | None = None) -> Dataset:
         with self._database.begin() as session:
-            self._check_groups(session)
+            self._check_groups(session, is_upload=read is not None)
             labels, doubts = check_labels(session, self.id)
             record = session.get_one(DatasetRecord, self.id)
             record.num_rows, record.labels = self.num_rows, labels.model_dump()
+            record.kept_columns = list(self._kept_columns) or None
             record.read = read.model_dump() if read else None
             record.warnings = [notice.model_dump() for notice in (*warnings, *doubts)]
         return Dataset.model_validate(record)
 
-    def _check_groups(self, session: Session) -> None:
+    def _check_groups(self, session: Session, is_upload: bool) -> None:
         first, last = func.min(RowRecord.split), func.max(RowRecord.split)
-        groups = select(RowRecord.group, first, last, func.max(RowRecord.position))
+        place = func.max(RowRecord.position), func.max(RowRecord.line)
+        groups = select(RowRecord.group, first, last, *place)
         is_marked = RowRecord.group.is_not(None) & RowRecord.split.is_not(None)
         groups = groups.where(self._is_ours, is_marked).group_by(RowRecord.group)
-        for group, one, other, at in session.execute(groups.having(first != last).limit(1)):
-            reason = f"group {quote(group)} has rows in both {one} and {other}"
-            raise InvalidInput("group_straddles_split", reason).at(f"rows[{at}].split")
+        for group, one, other, at, line in session.execute(groups.having(first != last).limit(1)):
+            raise straddling(
+                str(group), {str(one), str(other)}, at, f"line {line}" if is_upload else None
+            )
 
 
 @contextmanager

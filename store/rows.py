@@ -6,8 +6,10 @@ from typing import Any
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Truth
+from probeserve.types import Advice
 from schemas.datasets import MAX_CATEGORIES, MAX_COUNTS, LabelSummary, Row, plain_tags
 from schemas.texts import count_chars, fingerprint, plain_span
+from schemas.uploads import NONE
 
 StoredRow = dict[str, Any]
 
@@ -22,9 +24,12 @@ def in_batches(rows: Iterable[Row]) -> Iterator[list[StoredRow]]:
             "span": plain_span(row.span),
             "labels": row.labels,
             "tags": plain_tags(row.tags),
+            "line": row.line,
+            "kept": row.metadata or None,
         }
-        batch.append(row.model_dump() | optional | {"fingerprint": fingerprint(row.content)})
-        num_chars += count_chars(row.content) + sum(map(len, row.labels or ()))
+        stored = row.model_dump(exclude={"metadata"}) | optional
+        batch.append(stored | {"fingerprint": fingerprint(row.content)})
+        num_chars += count_chars(row.content) + sum(map(len, row.labels or ())) + row.num_kept_chars
         num_chars += _CHARS_A_TAG * len(row.tags or ())
         if len(batch) == ROWS_AT_ONCE or num_chars >= _CHARS_AT_ONCE:
             yield batch
@@ -66,3 +71,11 @@ def check_num_rows(count: int, limit: int) -> None:
     if count > limit:
         reason = f"a data set holds at most {limit} rows; received more"
         raise InvalidInput("too_many_rows", reason)
+
+
+def straddling(group: str, splits: set[str], at: int, place: str | None) -> InvalidInput:
+    """`place` is that of row `at` in the file that is being uploaded, if any."""
+    reason = f"group {quote(group)} has rows in both {' and '.join(sorted(splits))}"
+    advice = [Advice(option=f"{role}_column", value=NONE) for role in ("group", "split") if place]
+    field = f"rows[{at}].split"
+    return InvalidInput("group_straddles_split", f"{place or field}: {reason}", field, advice)

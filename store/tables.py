@@ -1,5 +1,6 @@
 """The schema. A change here needs a migration; `alembic check` says when one is missing."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, ClassVar, Literal
 
@@ -44,6 +45,8 @@ class DatasetRecord(Base):
     project: Mapped[str | None]  # likewise, the one whose labels it holds
     # By name, those whose logged texts it holds copies of.
     guards: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    # Every key of its rows' metadata, since a download starts with its header.
+    kept_columns: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
@@ -68,6 +71,12 @@ class RowRecord(Base):
     weight: Mapped[float | None]  # how many rows of a project's pool it stands for
     project_row: Mapped[int | None]  # its number in that project
     tags: Mapped[Objects | None] = mapped_column(JSON(none_as_null=True))
+    line: Mapped[int | None]
+    kept: Mapped[Object | None]  # the API's `metadata`, a name that SQLAlchemy has taken
+
+    def fields(self, names: Iterable[str]) -> dict[str, Any]:
+        """By the API's names."""
+        return {name: getattr(self, "kept" if name == "metadata" else name) for name in names}
 
 
 class LineageRecord(Base):

@@ -5,10 +5,17 @@ from typing import Any
 
 _VERDICTS = ("label", "labels", "flagged", "review", "value", "tags", "missed_tags", "false_tags")
 _PLACE = ("message", "field", "start", "end")
+_NESTED = ("predictions", "warnings", "metadata")
+
+
+def kept_column(name: str) -> str:
+    """A user's own column may have the name of one of ours."""
+    return f"metadata.{name}"
 
 
 def cells_of(row: Mapping[str, Any]) -> dict[str, object]:
-    cells = {key: value for key, value in row.items() if key not in ("predictions", "warnings")}
+    cells = {key: value for key, value in row.items() if key not in _NESTED}
+    cells |= {kept_column(name): cell for name, cell in (row.get("metadata") or {}).items()}
     if "error" in row:
         cells["error"] = row["error"]["message"]
     return cells | score_cells(row)

@@ -1,22 +1,30 @@
 """The kinds of error that a caller can meet: raised by the service, and again by its client."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from probeserve.advice import with_advice
 from probeserve.types import Advice
 
 _MAX_MESSAGE_CHARS = 1000
+_MAX_LISTED = 10
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 _short.maxlevel = 1
-_short.maxlist = 10
+_short.maxlist = _MAX_LISTED
 
 
 def quote(value: object) -> str:
     """A caller's value, short and escaped, so that a message can name it."""
     return _short.repr(value)
+
+
+def listed(names: Iterable[object]) -> str:
+    """Several of them, for a sentence."""
+    every = list(names)
+    shown, num_more = ", ".join(map(quote, every[:_MAX_LISTED])), len(every) - _MAX_LISTED
+    return f"{shown} and {num_more} more" if num_more > 0 else shown or "none"
 
 
 class ProbeserveError(Exception):

@@ -21,8 +21,9 @@ Pool = Literal["mean", "last"]
 Control = Literal["shuffled_labels", "learning_curve", "held_out_dataset"]
 Split = Literal["train", "validation", "test"]
 FileFormat = Literal[
-    "csv", "tsv", "json", "jsonl", "xlsx", "parquet", "text", "fasta", "fasttext", "conll"
+    "csv", "tsv", "json", "jsonl", "xlsx", "parquet", "arrow", "text", "fasta", "fasttext", "conll"
 ]
+RowOrder = Literal["score", "miss"]
 TableFormat = Literal["csv", "markdown", "latex"]
 JobKind = Literal["train", "score", "calibrate", "compare", "read"]
 Change = Literal["lost", "gained", "newly_flagged", "cleared"]

@@ -131,6 +131,7 @@ class ProjectTrainOptions(TypedDict):
     target_recall: NotRequired[float | None]
     alias: NotRequired[str | None]
     promote: NotRequired[Literal['always', 'if_not_worse'] | None]
+    previous_job: NotRequired[str | None]
     datasets: NotRequired[Sequence[str] | None]
     idempotency_key: NotRequired[str | None]
 
@@ -144,8 +145,10 @@ class ResultOptions(TypedDict):
     ]
     label: NotRequired[str | None]
     predicted: NotRequired[str | None]
+    missed: NotRequired[str | None]
+    false_alarm: NotRequired[str | None]
     changed: NotRequired[Literal['lost', 'gained', 'newly_flagged', 'cleared'] | None]
-    sort: NotRequired[Literal['score'] | None]
+    sort: NotRequired[Literal['score', 'miss'] | None]
     include: NotRequired[Literal['input'] | None]
 
 
@@ -179,6 +182,7 @@ class TrainOptions(TypedDict):
     target_recall: NotRequired[float | None]
     alias: NotRequired[str | None]
     promote: NotRequired[Literal['always', 'if_not_worse'] | None]
+    previous_job: NotRequired[str | None]
     idempotency_key: NotRequired[str | None]
 
 
@@ -186,9 +190,18 @@ class UploadOptions(TypedDict):
     name: NotRequired[str | None]
     text_column: NotRequired[str | int | None]
     response_column: NotRequired[str | int | None]
+    response_optional: NotRequired[bool | None]
+    pair_columns: NotRequired[str | None]
     label_column: NotRequired[str | int | None]
     label_columns: NotRequired[str | Sequence[str | int] | None]
     label_separator: NotRequired[str | None]
+    label_threshold: NotRequired[float | None]
+    drop_labels: NotRequired[str | None]
+    merge_labels: NotRequired[str | None]
+    merge_spellings: NotRequired[bool | None]
+    decimal_mark: NotRequired[Literal['.', ','] | None]
+    labels_optional: NotRequired[bool | None]
+    expected_labels: NotRequired[str | None]
     tags_column: NotRequired[str | int | None]
     tag_names: NotRequired[str | Sequence[str] | None]
     tag_offsets: NotRequired[Literal['code_points', 'utf16', 'utf8'] | None]
@@ -198,18 +211,35 @@ class UploadOptions(TypedDict):
     id_column: NotRequired[str | int | None]
     split_column: NotRequired[str | int | None]
     group_column: NotRequired[str | int | None]
+    keep_columns: NotRequired[str | None]
+    spans: NotRequired[bool | None]
+    conversations: NotRequired[bool | None]
     labelled: NotRequired[bool | None]
     format: NotRequired[
         Literal[
-            'csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext', 'conll'
+            'csv',
+            'tsv',
+            'json',
+            'jsonl',
+            'xlsx',
+            'parquet',
+            'arrow',
+            'text',
+            'fasta',
+            'fasttext',
+            'conll',
         ]
         | None
     ]
     header: NotRequired[bool | None]
+    header_line: NotRequired[int | None]
+    delimiter: NotRequired[str | None]
+    quotes: NotRequired[bool | None]
     encoding: NotRequired[str | None]
     sheet: NotRequired[str | int | None]
     on_invalid: NotRequired[Literal['error', 'skip'] | None]
     dry_run: NotRequired[bool | None]
+    task: NotRequired[Literal['classification', 'regression', 'multi_label', 'tagging'] | None]
 
 
 class Capabilities(TypedDict):
@@ -493,6 +523,12 @@ class Span(TypedDict):
     contribution: float
 
 
+class Totals(TypedDict):
+    by_label: dict[str, int]
+    num_flagged: int | None
+    num_review: int | None
+
+
 class PairedShares(TypedDict):
     probe: Share
     against: Share
@@ -522,6 +558,8 @@ class ProjectRow(TypedDict):
     chance: float | None
     labeller: str | None
     labelled_at: str | None
+    line: NotRequired[int | None]
+    metadata: NotRequired[dict[str, str] | None]
 
 
 class RowToLabel(TypedDict):
@@ -617,6 +655,8 @@ class Row(TypedDict):
     split: Literal['train', 'validation', 'test'] | None
     group: str | None
     span: NotRequired[TextSpan]
+    line: NotRequired[int | None]
+    metadata: NotRequired[dict[str, str] | None]
 
 
 class RuleDecision(TypedDict):
@@ -656,11 +696,25 @@ class RuleStats(TypedDict):
 
 class WhatWasRead(TypedDict):
     format: Literal[
-        'csv', 'tsv', 'json', 'jsonl', 'xlsx', 'parquet', 'text', 'fasta', 'fasttext', 'conll'
+        'csv',
+        'tsv',
+        'json',
+        'jsonl',
+        'xlsx',
+        'parquet',
+        'arrow',
+        'text',
+        'fasta',
+        'fasttext',
+        'conll',
     ]
     compression: NotRequired[str]
     encoding: str | None
     sheet: NotRequired[str]
+    delimiter: NotRequired[str | None]
+    quotes: NotRequired[bool | None]
+    header_line: NotRequired[int | None]
+    decimal_mark: NotRequired[Literal['.', ','] | None]
     columns: dict[str, str | list[str] | None]
     offsets: NotRequired[TagCounting | None]
     ignored_columns: list[str]
@@ -778,12 +832,15 @@ class Moderation(TypedDict):
 class Preview(TypedDict):
     read: WhatWasRead
     columns: list[str]
+    roles: list[str | None]
+    paths: list[str]
     cells: list[list[str]]
     rows: list[Row]
     num_rows: int
     labels: LabelSummary
     warnings: list[Notice]
     error: ErrorDetail | None
+    training_error: ErrorDetail | None
 
 
 class Project(TypedDict):
@@ -884,6 +941,7 @@ class Baseline(TypedDict):
 
 class CheckedProbe(TypedDict):
     id: str
+    totals: Totals | None
     test: Evaluation | None
     by_dataset: dict[str, Evaluation]
 
@@ -991,6 +1049,8 @@ class RowResult(TypedDict):
     split: NotRequired[Literal['train', 'validation', 'test', 'test_overlap', 'threshold_only']]
     dataset: NotRequired[str]
     position: NotRequired[int]
+    line: NotRequired[int]
+    metadata: NotRequired[dict[str, str]]
     project_row: NotRequired[int]
     text: NotRequired[str]
     messages: NotRequired[list[Message]]

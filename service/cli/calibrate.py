@@ -9,10 +9,12 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CalibrateOptions, Promote, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect
+from service.cli.file_flags import ALL, with_file_flags
 from service.cli.files import upload, upload_traffic
 from service.cli.train import follow
 
 
+@with_file_flags(ALL)
 def calibrate(
     context: Context,
     probe: Annotated[str, Argument(help="An id or an alias.")],
@@ -38,22 +40,7 @@ def calibrate(
     ] = None,
     overflow: flags.Overflow = None,
     role: flags.Role = None,
-    text_column: flags.Column = None,
-    response_column: flags.ResponseColumn = None,
-    label_column: flags.Column = None,
-    label_columns: flags.LabelColumns = None,
-    label_separator: flags.LabelSeparator = None,
-    tags_column: flags.TagsColumn = None,
-    tag_names: flags.TagNames = None,
-    tag_offsets: flags.TagOffsets = None,
-    tag_ends: flags.TagEnds = None,
-    tag_text: flags.TagText = None,
-    tag_overlaps: flags.TagOverlaps = None,
     labelled: Annotated[bool | None, Option(help="Default: if labels are found.")] = None,
-    group_column: flags.Column = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    sheet: flags.Sheet = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
@@ -62,10 +49,13 @@ def calibrate(
     num_aims = sum(aim is not None for aim in (target_fpr, target_recall, threshold))
     if num_aims != 1 or (file is None) == (threshold is None):
         raise BadParameter("give FILE and --target-fpr or --target-recall, or only --threshold")
-    send = upload_traffic if target_recall is None else upload  # tags may be CoNLL in a .txt
     reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
-        dataset = send(client, file, reading) if file else None
+        dataset = None
+        if file and target_recall is None:
+            dataset = upload_traffic(client, file, reading, client.probe(probe)["labels"])
+        elif file:  # its tags may be CoNLL in a .txt
+            dataset = upload(client, file, reading)
         options = flags.options_in(context, CalibrateOptions) | {"roles": role or None}
         job = client.submit_calibration(probe, dataset, **options)
         follow(client, job["id"], as_json)

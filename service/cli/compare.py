@@ -9,10 +9,12 @@ from probeserve.client.connection import DEFAULT_URL
 from probeserve.types import CompareOptions, UploadOptions
 from service.cli import flags
 from service.cli.calls import NOT_PASSED, REFUSED, connect
+from service.cli.file_flags import ALL, with_file_flags
 from service.cli.files import check_exist, upload_traffic
 from service.cli.train import follow
 
 
+@with_file_flags(ALL)
 def compare(
     context: Context,
     probe: Annotated[str, Argument(help="The candidate: an id or an alias.")],
@@ -30,16 +32,7 @@ def compare(
     max_fpr: Annotated[
         float | None, Option(help="On each file. Default: the other probe's rate, plus 0.01.")
     ] = None,
-    text_column: flags.Column = None,
-    response_column: flags.ResponseColumn = None,
-    label_column: flags.Column = None,
-    label_columns: flags.LabelColumns = None,
-    label_separator: flags.LabelSeparator = None,
     labelled: Annotated[bool | None, Option(help="Default: if labels are found.")] = None,
-    group_column: flags.Column = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    sheet: flags.Sheet = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
@@ -48,9 +41,8 @@ def compare(
     check_exist(files)
     reading = flags.options_in(context, UploadOptions)
     with connect(url, key) as client:
-        for name in (probe, against):  # a misspelt one is found before the uploads
-            client.probe(name)
-        datasets = [upload_traffic(client, path, reading) for path in files]
+        labels = [label for name in (probe, against) for label in client.probe(name)["labels"]]
+        datasets = [upload_traffic(client, path, reading, labels) for path in files]
         options = flags.options_in(context, CompareOptions)
         job_id = client.submit_comparison(probe, against, datasets, **options)["id"]
         follow(client, job_id, as_json)

@@ -9,7 +9,8 @@ from typing import Any
 
 from typer import BadParameter
 
-from probeserve import Client, InvalidInput
+from probeserve import Client
+from probeserve.option_lists import write_list
 from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
 from service.cli.display import err, print_json, print_table, print_warnings, printable, say
@@ -42,17 +43,13 @@ def upload(client: Client, path: Path, options: UploadOptions) -> str:
     return dataset["id"]
 
 
-def upload_traffic(client: Client, path: Path, options: UploadOptions) -> str:
-    """Traffic seldom has labels, but where it does, the positives must not count as harmless."""
+def upload_traffic(client: Client, path: Path, options: UploadOptions, labels: list[str]) -> str:
+    """Traffic seldom has `labels`, but where it does, the positives must not count as harmless."""
     if is_plain(path, options):
         return client.upload(read_lines(path, options["encoding"]), name=path.name)["id"]
-    try:
-        return upload(client, path, options)
-    except InvalidInput as error:
-        was_asked_for = options["labelled"] or options["label_column"]
-        if was_asked_for or (error.code, error.field) != ("column_required", "label_column"):
-            raise
-    return upload(client, path, options | {"labelled": False})
+    if options["labelled"] is None:
+        options = options | {"labels_optional": True, "expected_labels": write_list(labels) or None}
+    return upload(client, path, options)
 
 
 def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:
@@ -68,6 +65,9 @@ def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -
     if shown["error"]:
         stop(with_flags(shown["error"]))
     _print_summary(path, shown)
+    if obstacle := shown["training_error"]:
+        message = f"by itself, this file cannot be trained on: {obstacle['message']}"
+        print_warnings([obstacle | {"message": message}])
 
 
 def _print_cells(shown: Any) -> None:
@@ -92,6 +92,8 @@ def _print_summary(path: Path, found: Dataset | Preview) -> None:
     if read := found.get("read"):
         source = [read["format"], read.get("compression"), read["encoding"], read.get("sheet")]
         parts = [f"read as {', '.join(filter(None, source))}"]
+        if (delimiter := read.get("delimiter", ",")) not in (",", "tab"):
+            parts.append(f"delimiter {delimiter}")
         for role, names in read["columns"].items():
             if names:
                 parts.append(f"{role} from: {names if isinstance(names, str) else _some(names)}")

@@ -1,7 +1,8 @@
 """The flags that several commands share, and the service's advice in terms of flags."""
 
 import shlex
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import BadParameter, Context, Option
 
@@ -18,35 +19,7 @@ Overflow = Annotated[types.Overflow | None, Option(help="Default: the probe's ow
 TargetRecall = Annotated[
     float | None, Option(help="For tags: the share of tagged characters to find.")
 ]
-Column = Annotated[str | None, Option(help="A header, or a position counted from 0.")]
-ResponseColumn = Annotated[
-    str | None, Option(help="The assistant's reply. With the text, it makes a conversation.")
-]
-LabelColumns = Annotated[
-    str | None, Option(help="Comma-separated. Each is a category, with 0 or 1.")
-]
-LabelSeparator = Annotated[str | None, Option(help="What separates the labels in one cell.")]
-TagsColumn = Annotated[str | None, Option(help="Each row's tags. Default: found.")]
-TagNames = Annotated[
-    str | None, Option(help="What the numbers 0, 1, 2… stand for, as in O,B-PER,I-PER.")
-]
-TagOffsets = Annotated[
-    Literal["code_points", "utf16", "utf8"] | None, Option(help="What the tags' offsets count.")
-]
-TagEnds = Annotated[
-    Literal["exclusive", "inclusive"] | None,
-    Option(help="`inclusive` if an end is the tag's last character."),
-]
-TagText = Annotated[
-    Literal["exact", "cleaned"] | None,
-    Option(help="`cleaned` if offsets count CRLF as one, and skip a byte-order mark."),
-]
-TagOverlaps = Annotated[
-    Literal["error", "merge"] | None, Option(help="`merge` joins overlapping tags of one label.")
-]
-Format = Annotated[types.FileFormat | None, Option(help="Default: detected.")]
-Encoding = Annotated[str | None, Option(help="Default: detected.")]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or position.")]
+Bom = Annotated[bool, Option("--bom", help="Mark a saved CSV as UTF-8, for Excel.")]
 Metadata = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Repeatable.")]
 Since = Annotated[str | None, Option(help="Such as 2026-05-01 or 2026-05-01T09:30, in UTC.")]
 Until = Annotated[str | None, Option(help="The first moment left out.")]
@@ -74,6 +47,10 @@ def note_available(context: Context) -> None:
 def options_in(context: Context, options: type) -> Any:
     """The values of the command's flags that have the names of those options."""
     return {name: context.params[name] for name in options.__annotations__.keys() & context.params}
+
+
+def format_of(output: Path) -> Any:
+    return {".jsonl": "jsonl", ".xlsx": "xlsx"}.get(output.suffix.lower(), "csv")
 
 
 def as_pairs(written: list[str] | None) -> dict[str, str]:

@@ -14,6 +14,7 @@ from service.cli import flags
 from service.cli.answers import Command
 from service.cli.calls import connect, stop
 from service.cli.display import say
+from service.cli.file_flags import ALL, OF_LABELS, with_file_flags
 from service.cli.files import check_exist, upload, upload_traffic
 from service.cli.heads import row_labels
 from service.cli.labelling import Sitting
@@ -21,6 +22,7 @@ from service.cli.projects import RANKING_SECONDS, print_project
 from service.cli.train import follow
 
 
+@with_file_flags(ALL)
 def label(
     context: Context,
     project: Annotated[
@@ -55,19 +57,9 @@ def label(
     ] = None,
     purpose: Annotated[types.Purpose, Option(help="What the train key trains.")] = "classify",
     alias: Annotated[str | None, Option(help="A name for what the train key trains.")] = None,
-    text_column: flags.Column = None,
-    response_column: flags.ResponseColumn = None,
-    label_column: flags.Column = None,
-    label_columns: flags.LabelColumns = None,
-    label_separator: flags.LabelSeparator = None,
     labelled: Annotated[
         bool | None, Option(help="Of the log. Default: if labels are found.")
     ] = None,
-    group_column: flags.Column = None,
-    format: flags.Format = None,
-    header: Annotated[bool | None, Option(help="Default: detected.")] = None,
-    encoding: flags.Encoding = None,
-    sheet: flags.Sheet = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
 ) -> None:
@@ -130,12 +122,15 @@ def _upload(
     """The request's `datasets`, and its `labels` if only the examples name them."""
     given = [upload(client, path, reading | {"labelled": None}) for path in examples]
     if examples and not reading["labelled"]:  # the label flags are then the examples' alone
-        reading = reading | dict.fromkeys(("label_column", "label_columns", "label_separator"))
-    found = {"datasets": [*(upload_traffic(client, path, reading) for path in log), *given]}
-    if given and not request.keys() & {"labels", "probe"}:
+        reading = reading | dict.fromkeys(OF_LABELS)
+    found, labels = {}, request.get("labels", [])
+    if "probe" in request and not labels:
+        labels = client.probe(request["probe"])["labels"]
+    elif given and not labels:
         named = (label for one in given for label in row_labels(client.dataset(one)["labels"]))
-        found["labels"] = sorted(set(named))
-    return found
+        found["labels"] = labels = sorted(set(named))
+    traffic = [upload_traffic(client, path, reading, labels) for path in log]
+    return found | {"datasets": [*traffic, *given]}
 
 
 def _sum_up(project: ProjectHandle, resume: str) -> None:

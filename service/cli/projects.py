@@ -19,9 +19,11 @@ _MAX_SHOWN = 8
 def projects(
     project: Annotated[str | None, Argument(help="A name or an id, whose state to show.")] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Save its labelled rows, as CSV or as .jsonl.")
+        Path | None,
+        Option("--output", "-o", help="Save its labelled rows, as CSV, .xlsx or .jsonl."),
     ] = None,
     delete: Annotated[bool, Option("--delete", help="Delete it, with its labels.")] = False,
+    bom: flags.Bom = False,
     limit: Limit = 20,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
@@ -36,9 +38,8 @@ def projects(
             return
         handle = client.project(project)
         if output:
-            format: Any = "jsonl" if output.suffix == ".jsonl" else "csv"
             try:
-                handle.save_rows(output, format, status="labelled")
+                handle.save_rows(output, flags.format_of(output), bom=bom, status="labelled")
             except OSError as error:
                 stop(f"cannot write {output}: {error.strerror}")
         if delete:

@@ -52,7 +52,18 @@ def _print_scoring(job: Any) -> None:
     for probe in job["result"]["probes"]:
         by_head.setdefault(head_of_job(job, [probe] if probe["test"] else None), []).append(probe)
     for head, probes in by_head.items():
-        _print_scored(probes, head)
+        if any(probe["test"] for probe in probes):
+            _print_scored(probes, head)
+    for probe in job["result"]["probes"]:
+        _print_totals(probe, job["result"]["num_rows"])
+
+
+def _print_totals(probe: Any, num_rows: int) -> None:
+    totals = probe.get("totals") or {"by_label": {}}
+    decisions = {"flagged": totals.get("num_flagged"), "for review": totals.get("num_review")}
+    counts = [f"{count} {name}" for name, count in decisions.items() if count is not None]
+    counts += [f"{count} predicted {label}" for label, count in totals["by_label"].items() if count]
+    say(f"{probe['id']}: {', '.join([f'{num_rows} rows', *counts])}")
 
 
 def _print_scored(probes: list[Any], head: Display) -> None:

@@ -12,10 +12,11 @@ from probeserve.errors import quote
 from probeserve.labels import applying
 from probeserve.tags.masking import Masker
 from probeserve.tags.tallies import unmatched
-from probeserve.types import Change, ResultOptions, TableFormat, UploadOptions
+from probeserve.types import Change, ResultOptions, RowOrder, TableFormat, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
+from service.cli.file_flags import ALL, with_file_flags
 from service.cli.files import read_rows
 from service.cli.masking import MaskedOutput
 from service.cli.predictions import print_cells, print_tags, shown_scores
@@ -32,11 +33,16 @@ def results(
     changed: Annotated[
         Change | None, Option(help="Of a comparison: where the candidate differs in this way.")
     ] = None,
-    sort: Annotated[Literal["score"] | None, Option(help="Highest first.")] = None,
+    missed: Annotated[str | None, Option(help="Only rows where it misses this label.")] = None,
+    false_alarm: Annotated[
+        str | None, Option(help="Only rows that it wrongly gives this label.")
+    ] = None,
+    sort: Annotated[RowOrder | None, Option(help="The highest score, or miss, first.")] = None,
     mask: flags.Mask = False,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Save them, as CSV or as .jsonl.")
+        Path | None, Option("--output", "-o", help="Save them, as CSV, .xlsx or .jsonl.")
     ] = None,
+    bom: flags.Bom = False,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
@@ -52,10 +58,10 @@ def results(
             probe=probe, split=split, changed=changed, sort=sort, include="input"
         )
         options |= {"wrong": wrong or None, "flagged": flagged or None}
+        options |= {"missed": missed, "false_alarm": false_alarm}
         if output:
-            format: Any = "jsonl" if output.suffix == ".jsonl" else "csv"
             try:
-                client.save_results(job, output, format, **options)
+                client.save_results(job, output, flags.format_of(output), bom=bom, **options)
             except OSError as error:
                 stop(f"cannot write {output}: {error.strerror}")
             return
@@ -88,6 +94,7 @@ def table(
         echo(client.table(job, format), nl=False)
 
 
+@with_file_flags(ALL)
 def revise(
     context: Context,
     dataset: Annotated[str, Argument(help="A data set's id, or the job that trained on it.")],
@@ -99,23 +106,16 @@ def revise(
     add: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="A file of more rows.")
     ] = None,
-    label_columns: flags.LabelColumns = None,
-    label_separator: flags.LabelSeparator = None,
-    tags_column: flags.TagsColumn = None,
-    tag_names: flags.TagNames = None,
-    tag_offsets: flags.TagOffsets = None,
-    tag_ends: flags.TagEnds = None,
-    tag_text: flags.TagText = None,
-    tag_overlaps: flags.TagOverlaps = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Store a corrected copy of a data set, and print its id for `probeserve train`."""
-    labels = dict(_relabelling(typed, label_separator) for typed in relabel or [])
-    tags = dict(map(_retagging, retag or []))
     reading = flags.options_in(context, UploadOptions)
-    reading["label_separator"] = None if label_columns else label_separator
+    labels = dict(_relabelling(typed, reading["label_separator"]) for typed in relabel or [])
+    tags = dict(map(_retagging, retag or []))
+    if reading["label_columns"]:
+        reading["label_separator"] = None
     with connect(url, key) as client:
         if dataset.startswith("job_"):
             request = client.job(dataset)["request"]

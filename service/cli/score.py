@@ -14,6 +14,7 @@ from probeserve.types import OnError, UploadOptions
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json, print_warnings
+from service.cli.file_flags import OF_TEXTS, with_file_flags
 from service.cli.files import is_plain, read_every_line, read_rows
 from service.cli.masking import MaskedOutput
 from service.cli.predictions import print_result
@@ -28,6 +29,7 @@ class _Input(NamedTuple):
     is_blank: bool = False  # such a line is not scored, but a masked file keeps it
 
 
+@with_file_flags(OF_TEXTS)
 def score(
     context: Context,
     probe: Annotated[str, Argument(help="An id or an alias.")],
@@ -48,11 +50,6 @@ def score(
     on_error: Annotated[
         OnError, Option(help="`report` prints a text's error as its line, and goes on.")
     ] = "fail",
-    text_column: flags.Column = None,
-    response_column: flags.ResponseColumn = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    sheet: flags.Sheet = None,
     url: flags.Url = DEFAULT_URL,
     key: flags.Key = None,
     as_json: flags.AsJson = False,

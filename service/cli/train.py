@@ -10,15 +10,19 @@ from probeserve.client.connection import DEFAULT_URL
 from service.cli import flags
 from service.cli.calls import connect, stop
 from service.cli.display import print_json
+from service.cli.file_flags import ALL, with_file_flags
 from service.cli.files import check_exist, preview, upload
 from service.cli.reports import print_report
 
 
+@with_file_flags(ALL)
 def train(
     context: Context,
     files: Annotated[
         list[Path] | None,
-        Argument(help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet, CoNLL or a data set's id."),
+        Argument(
+            help="Each is CSV, TSV, JSON, JSONL, XLSX, Parquet, Arrow, CoNLL or a data set's id."
+        ),
     ] = None,
     project: Annotated[
         str | None, Option(help="Train on this project's labels, and on any files too.")
@@ -61,24 +65,6 @@ def train(
     positive_label: Annotated[str | None, Option(help="The class to flag.")] = None,
     target_fpr: Annotated[float | None, Option(help="The false-positive rate to allow.")] = None,
     target_recall: flags.TargetRecall = None,
-    text_column: flags.Column = None,
-    response_column: flags.ResponseColumn = None,
-    label_column: flags.Column = None,
-    label_columns: flags.LabelColumns = None,
-    label_separator: flags.LabelSeparator = None,
-    tags_column: flags.TagsColumn = None,
-    tag_names: flags.TagNames = None,
-    tag_offsets: flags.TagOffsets = None,
-    tag_ends: flags.TagEnds = None,
-    tag_text: flags.TagText = None,
-    tag_overlaps: flags.TagOverlaps = None,
-    split_column: flags.Column = None,
-    group_column: flags.Column = None,
-    format: flags.Format = None,
-    header: Annotated[bool | None, Option(help="Default: detected.")] = None,
-    encoding: flags.Encoding = None,
-    sheet: flags.Sheet = None,
-    on_invalid: Literal["error", "skip"] = "error",
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show how the files would be read, and stop.")
     ] = False,

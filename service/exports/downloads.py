@@ -1,20 +1,44 @@
-"""A job's or a project's rows as a file, written as they are read."""
+"""A job's or a project's rows as a file. All but a workbook are written as they are read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Annotated, Literal
 
+from fastapi import Query
+from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
-from probeserve.columns import cells_of, score_cells
-from schemas.projects import ProjectRow
+from probeserve.columns import cells_of, kept_column, score_cells
 from service.exports.filters import Row
 from service.exports.rows import ResultRows
-from service.exports.spreadsheets import write_csv
-from store.projects.sources import in_pages
+from service.exports.spreadsheets import write_csv, write_workbook
 
-TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
+Format = Literal["json", "jsonl", "csv", "xlsx"]
+Bom = Annotated[bool, Query(description="Opens a CSV with the mark by which Excel knows UTF-8.")]
+
+TYPES = {
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 
 
-def as_csv(rows: ResultRows, chunks: Iterable[list[Row]], with_input: bool) -> Iterator[str]:
+def download(
+    name: str, chunks: Iterable[list[Row]], columns: list[str], format: Format, bom: bool
+) -> StreamingResponse:
+    body: Iterator[str] | Iterator[bytes]
+    tables = ([list(map(cells_of(row).get, columns)) for row in chunk] for chunk in chunks)
+    if format == "jsonl":
+        body = ("".join(f"{to_json(row).decode()}\n" for row in chunk) for chunk in chunks)
+    elif format == "csv":
+        body = chain(["\ufeff" * bom + write_csv([columns])], map(write_csv, tables))
+    else:
+        body = write_workbook(columns, chain.from_iterable(tables))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    return StreamingResponse(body, media_type=TYPES[format], headers=headers)
+
+
+def result_columns(rows: ResultRows, with_input: bool) -> list[str]:
     columns = ["index", "id", "split"] if rows.exports.has_splits else ["index", "id"]
     if with_input:
         columns += ["dataset", *rows.input_fields]
@@ -22,24 +46,15 @@ def as_csv(rows: ResultRows, chunks: Iterable[list[Row]], with_input: bool) -> I
     if rows.exports.has_changes:
         columns.append("changed")
     columns += ["num_tokens", "truncated", "error"]
-    yield write_csv([columns])
-    for chunk in chunks:
-        yield write_csv(map(cells.get, columns) for cells in map(cells_of, chunk))
+    return columns + _of_the_file(rows.kept_columns) if with_input else columns
 
 
-def as_jsonl(chunks: Iterable[list[Row]]) -> Iterator[str]:
-    for chunk in chunks:
-        yield "".join(f"{to_json(row).decode()}\n" for row in chunk)
-
-
-def project_rows(rows: Iterator[ProjectRow], format: str, fields: list[str]) -> Iterator[str]:
-    """`fields` are the CSV's columns for a row's content and its label."""
-    chunks = in_pages(row.model_dump(mode="json") for row in rows)
-    if format != "csv":
-        yield from as_jsonl(chunks)
-        return
+def project_columns(fields: list[str], kept: Sequence[str]) -> list[str]:
+    """`fields` are those for a row's content and its label."""
     columns = ["row", "dataset", "position", "id", *fields]
-    columns += ["status", "reason", "chance", "labeller", "labelled_at"]
-    yield write_csv([columns])
-    for chunk in chunks:
-        yield write_csv(map(row.get, columns) for row in chunk)
+    return [*columns, "status", "reason", "chance", "labeller", "labelled_at", *_of_the_file(kept)]
+
+
+def _of_the_file(kept: Sequence[str]) -> list[str]:
+    """Last, so that our own columns stand at the same positions for any file."""
+    return ["line", *map(kept_column, kept)]

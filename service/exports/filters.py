@@ -13,7 +13,8 @@ from sqlalchemy.orm import Session
 from probeserve.errors import InvalidInput, quote
 from probeserve.labels import Known, Truth
 from probeserve.probes.heads import Head, head_of
-from probeserve.types import Advice, Change
+from probeserve.probes.heads.base import Faults
+from probeserve.types import Advice, Change, RowOrder
 from schemas.base import Name
 from schemas.datasets import LabelSummary
 from schemas.evaluations import RowSplit
@@ -34,13 +35,22 @@ class RowQuery:
     split: RowSplit | None = None
     label: Name | None = None
     predicted: Name | None = None
+    missed: Annotated[Name | None, Query(description="It has this label, unpredicted.")] = None
+    false_alarm: Annotated[Name | None, Query(description="Predicted this, wrongly.")] = None
     changed: Annotated[Change | None, Query(description="In a comparison job.")] = None
-    sort: Annotated[Literal["score"] | None, Query(description="Highest first.")] = None
+    sort: Annotated[RowOrder | None, Query(description="The highest score, or miss, first.")] = None
     include: Annotated[Literal["input"] | None, Query(description="Adds text and label.")] = None
 
     @property
+    def judged_by(self) -> str | None:
+        """The first parameter that compares predictions with labels."""
+        asked = {"wrong": self.wrong, "missed": self.missed, "false_alarm": self.false_alarm}
+        asked["sort"] = True if self.sort == "miss" else None
+        return next((field for field, value in asked.items() if value is not None), None)
+
+    @property
     def needs_labels(self) -> bool:
-        return self.wrong is not None or self.label is not None
+        return bool(self.judged_by) or self.label is not None
 
 
 class RowFilter:
@@ -58,14 +68,19 @@ class RowFilter:
             return False
         if query.changed and query.changed not in self._changes(row):
             return False
-        misses, predicted, flags = [], [], []
+        judged, predicted, flags = list[Faults](), [], []
         for key, head in self._heads.items():
             if found := row.get("predictions", {}).get(key):
-                misses += head.mistakes(found, known)
+                judged += filter(None, [head.faults(found, known)] if query.judged_by else [])
                 predicted += head.predicted(found)
                 flags += [found["flagged"]] if "flagged" in found else []
+        missed = [label for faults in judged for label in faults.missed]
+        false_alarms = [label for faults in judged for label in faults.false_alarms]
         return (
-            query.wrong in (None, any(misses) if misses else None)
+            (bool(judged) or not query.judged_by)
+            and query.wrong in (None, bool(missed or false_alarms))
+            and query.missed in (None, *missed)
+            and query.false_alarm in (None, *false_alarms)
             and query.flagged in (None, any(flags) if flags else None)
             and query.predicted in (None, *predicted)
         )
@@ -97,23 +112,24 @@ class RowFilter:
         if query.flagged is not None and not has_threshold:
             reason = "the probe has no threshold, so nothing is flagged; calibrate it to set one"
             raise InvalidInput("no_threshold", reason).at("flagged")
-        for field in ("wrong", "predicted"):
+        for field in ("wrong", "predicted", "missed", "false_alarm"):
             if getattr(query, field) is not None and not classes:
                 reason = "a regression predicts a number, so no row has a right or wrong class"
-                advice = [Advice(option="include", value="input")]
+                advice = [Advice(option="sort", value="miss")]
                 raise InvalidInput("task_unsupported", reason, advice=advice).at(field)
-        if query.predicted is not None and query.predicted not in classes:
-            reason = f"the classes are {quote(classes)}; received {quote(query.predicted)}"
-            raise InvalidInput("label_unknown", reason).at("predicted")
+        for field in ("predicted", "missed", "false_alarm"):
+            if (label := getattr(query, field)) is not None and label not in classes:
+                reason = f"the classes are {quote(classes)}; received {quote(label)}"
+                raise InvalidInput("label_unknown", reason).at(field)
 
     def _check_labels(self, session: Session, dataset_ids: Sequence[str]) -> None:
-        label = self._query.label
+        label, judged_by = self._query.label, self._query.judged_by
         stored = {d: LabelSummary(**datasets.get(session, d).labels) for d in dataset_ids}
         summaries = {d: one.without_tags() for d, one in stored.items()}
         tagged = {d: one for d, one in stored.items() if one.tagging and self._reads_tags}
         if not (tagged or any(one.counts or one.multi_label for one in summaries.values())):
             lack = "no labels or tags" if self._reads_tags else "no labels"
-            field = "wrong" if label is None else "label"
+            field = judged_by if label is None and judged_by else "label"
             raise InvalidInput("no_labels", f"the job's rows have {lack}").at(field)
         listed = {name for one in summaries.values() for name in one.counts}
         # A summary lists only the commonest labels.
@@ -124,16 +140,16 @@ class RowFilter:
             if not (is_a_label or any(may_have_tag(session, d, label) for d in tagged)):
                 reason = f"the labels are {quote(known)}; received {quote(label)}"
                 raise InvalidInput("label_unknown", reason).at("label")
-        if self._query.wrong is None or tagged:
+        if not judged_by or tagged:
             return
         if all(head.is_per_token for head in self._heads.values()):
             reason = "the job's rows have no `tags`, and a label cannot judge a tagging probe"
-            raise InvalidInput("no_labels", reason).at("wrong")
+            raise InvalidInput("no_labels", reason).at(judged_by)
         can_judge = cut or any(_can_judge(h, summaries.values()) for h in self._heads.values())
         if not can_judge:
             labels = f"the rows have the labels {quote(sorted(listed))}"
             fact = f"{labels} and the classes are {quote(self._classes)}"
-            raise InvalidInput("label_unknown", f"{fact}, so none is right or wrong").at("wrong")
+            raise InvalidInput("label_unknown", f"{fact}, so none is right or wrong").at(judged_by)
 
 
 def _can_judge(head: Head, summaries: Collection[LabelSummary]) -> bool:

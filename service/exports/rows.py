@@ -5,7 +5,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import groupby
 
 from probeserve.errors import Conflict, NotFound, quote
 from probeserve.labels import Known
@@ -49,6 +49,8 @@ class ResultRows:
             self.input_fields.append("tags")
         if any(record.project for record in records):
             self.input_fields.append("project_row")
+        kept = (name for record in records for name in record.kept_columns or ())
+        self.kept_columns = list(dict.fromkeys(kept))
         self._names = {key: key for key in found}  # from the stored to the shown
         self._asked = [(job.result or {})["best_probe"]] if has_splits else list(found)
         if query.probe and found:
@@ -61,7 +63,7 @@ class ResultRows:
             self._filter.check(session, self.exports, [dataset for dataset, _ in self._places])
             if query.sort:
                 sorting.check_sortable(job)
-            if query.sort and found:
+            if query.sort == "score" and found:
                 self._sorted_by = sorting.label_to_sort_by(session, job, found[self._asked[0]])
         self.sample = self._named(as_if_tagged(first) if query.include else first)
 
@@ -91,9 +93,14 @@ class ResultRows:
             yield kept
 
     def _scores(self) -> Iterator[tuple[int, float]]:
-        for row in chain.from_iterable(self._matching(0, math.inf)):
-            prediction = row.get("predictions", {}).get(self._asked[0])
-            yield row["index"], sorting.score_of(prediction, self._sorted_by)
+        by_miss = self._query.sort == "miss"
+        for rows in self._matching(0, math.inf):
+            predictions = [row.get("predictions", {}).get(self._asked[0]) for row in rows]
+            if by_miss:
+                scores = list(map(sorting.miss_of, predictions, self._known(rows)))
+            else:
+                scores = [sorting.score_of(one, self._sorted_by) for one in predictions]
+            yield from zip((row["index"] for row in rows), scores, strict=True)
 
     def _at(self, order: sorting.Order) -> Iterator[list[Row]]:
         """A fetch may touch every chunk. So a page's is small, and a download's soon grow."""
@@ -153,7 +160,7 @@ class ResultRows:
             with self._database() as session:
                 records = datasets.read_whole(session, dataset, positions)
             for row, record in zip(own, records, strict=True):
-                stored = {field: getattr(record, field) for field in self.input_fields}
+                stored = record.fields([*self.input_fields, "line", "metadata"])
                 present = {field: value for field, value in stored.items() if value is not None}
                 yield with_wrong_tags(row | {"dataset": dataset} | present)
 

@@ -1,4 +1,4 @@
-"""A job's rows by descending score. Only their order is held, never the rows."""
+"""A job's rows by descending score, or miss. Only their order is held, never the rows."""
 
 import threading
 from array import array
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from probeserve.errors import Conflict, InvalidInput
+from probeserve.labels import Known
 from probeserve.probes.heads import head_of
 from probeserve.types import Prediction
 from schemas.jobs import UNFINISHED
@@ -53,6 +54,11 @@ def score_of(prediction: Prediction | None, label: str | None) -> float:
         return -np.inf
     by_label = head_of(prediction).by_label(prediction)
     return by_label[label] if label else max(by_label.values())
+
+
+def miss_of(prediction: Prediction | None, known: Known) -> float:
+    faults = head_of(prediction).faults(prediction, known) if prediction else None
+    return faults.size if faults else -np.inf
 
 
 def order_of(key: Hashable, read_scores: Callable[[], Iterable[tuple[int, float]]]) -> Order:

@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 from typing import Annotated, cast
 
 from anyio import from_thread, to_thread
@@ -102,8 +103,13 @@ def list_rows(dataset_id: Name, page: Paging, context: Context) -> Page[Row]:
     """In the order they were sent."""
     get_dataset(dataset_id, context)
     query = select(RowRecord).where(RowRecord.dataset_id == dataset_id)
-    as_row = partial(Row.model_validate, from_attributes=True)
-    return page.read(context, query, RowRecord.position, as_row)
+    return page.read(context, query, RowRecord.position, _as_row)
+
+
+def _as_row(record: RowRecord) -> Row:
+    # As an object, so that the messages are not read a second time.
+    stored = SimpleNamespace(**record.fields(Row.model_fields))
+    return Row.model_validate(stored, from_attributes=True)
 
 
 @router.delete("/{dataset_id}", status_code=204)

@@ -2,7 +2,6 @@ from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import StreamingResponse
 
 from probeserve.errors import InvalidInput, quote
 from schemas.base import Name, Page
@@ -78,12 +77,14 @@ def list_project_rows(
     status: RowStatus | None = None,
     label: Annotated[Name | None, Query(description="A class, or a category that applies.")] = None,
     reason: Literal[Reason, "given"] | None = None,
-    format: Literal["json", "jsonl", "csv"] = "json",
+    format: downloads.Format = "json",
+    bom: downloads.Bom = False,
 ) -> Any:
     """In order, with their labels. A `row` serves as `after`."""
     with context.database() as session:
         definition = records.definition_of(session, project_id)
-        fields = sources.content_fields(session, project_id) if format == "csv" else []
+        fields = sources.content_fields(session, project_id) if format in ("csv", "xlsx") else []
+        kept = sources.kept_columns(session, project_id)
     if label is not None and label not in definition.labels:
         fact = f"{quote(label)} is not among the project's labels {quote(definition.labels)}"
         raise InvalidInput("label_unknown", fact).at("label")
@@ -94,6 +95,6 @@ def list_project_rows(
     if format == "json":
         return page.fill(context, ((str(row.row), row) for row in rows))
     fields.append("labels" if definition.head.categories else "label")
-    body = downloads.project_rows(rows, format, fields)
-    headers = {"Content-Disposition": f'attachment; filename="{project_id}.{format}"'}
-    return StreamingResponse(body, media_type=downloads.TYPES[format], headers=headers)
+    chunks = sources.in_pages(row.model_dump(mode="json") for row in rows)
+    columns = downloads.project_columns(fields, kept)
+    return downloads.download(project_id, chunks, columns, format, bom)

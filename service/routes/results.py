@@ -1,15 +1,14 @@
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
-from fastapi.responses import StreamingResponse
 
 from probeserve.errors import Conflict
 from probeserve.types import TableFormat
 from schemas.base import Name, Page
 from schemas.scoring_jobs import RowResult
 from service.exports import tables
-from service.exports.downloads import TYPES, as_csv, as_jsonl
+from service.exports.downloads import TYPES, Bom, Format, download, result_columns
 from service.exports.filters import RowQuery
 from service.exports.kinds import EXPORTS
 from service.exports.rows import ResultRows
@@ -34,24 +33,24 @@ def get_results(
     page: Paging,
     query: Annotated[RowQuery, Depends()],
     context: Context,
-    format: Literal["json", "jsonl", "csv"] = "json",
+    format: Format = "json",
+    bom: Bom = False,
 ) -> Any:
     """The rows scored so far, or a training job's held-out rows. An `index` serves as `after`.
 
     A page searches only so many rows. With a filter it may be short or empty, and have a `next`.
     """
     after = None if page.after is None else page.position()
-    rows = ResultRows(context.database, job_id, query, with_alias=format == "csv")
+    rows = ResultRows(context.database, job_id, query, with_alias=format in ("csv", "xlsx"))
     if format == "json":
         matching = chain.from_iterable(rows.read(after, _MOST_SKIPPED_CHARS))
         found = page.fill(context, ((str(r["index"]), RowResult(**r)) for r in matching))
         if found.next is None and rows.stopped_at is not None:
             found.next = str(rows.stopped_at)
         return dict(found)
-    chunks = rows.read(after)
-    body = as_csv(rows, chunks, bool(query.include)) if format == "csv" else as_jsonl(chunks)
-    headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
-    return StreamingResponse(body, media_type=TYPES[format], headers=headers)
+    return download(
+        job_id, rows.read(after), result_columns(rows, bool(query.include)), format, bom
+    )
 
 
 @router.get(

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, NamedTuple
 
-from probeserve.errors import quote
+from probeserve.errors import listed
 from service.uploads.table import check_unpacked, refusing, unreadable
 
 GZIP = b"\x1f\x8b"
@@ -51,13 +51,15 @@ def _open(file: IO[bytes], filename: str) -> Unpacked | None:
         return None
     archive = zipfile.ZipFile(file)
     names = [name for name in archive.namelist() if not _is_clutter(name)]
+    names = names or archive.namelist()[:1]  # a lone file is meant, whatever its name
     if any(name.startswith("xl/") for name in names):  # a workbook
         return None
     if len(names) != 1:
-        raise unreadable(f"this zip archive holds {len(names)} files, {quote(names)}; send one")
+        raise unreadable(f"this zip archive holds {len(names)} files, {listed(names)}; send one")
     return Unpacked(archive.open(names[0]), names[0], "zip")
 
 
 def _is_clutter(name: str) -> bool:
-    """Folders, and what macOS adds."""
-    return name.endswith("/") or PurePosixPath(name).name.startswith(("._", ".DS_Store"))
+    """Folders, what macOS adds, and what Hugging Face's `save_to_disk` does."""
+    openings = ("._", ".DS_Store", "dataset_info.json", "state.json")
+    return name.endswith("/") or PurePosixPath(name).name.startswith(openings)

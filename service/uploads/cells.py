@@ -7,10 +7,11 @@ import re
 import warnings
 from decimal import Decimal
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput
 from probeserve.labels import as_number
+from probeserve.shapes.omissions import REPLACEMENT, UNSTORABLE
 from probeserve.types import Advice
-from service.uploads.table import is_blank
+from service.uploads.table import NO_LABEL, is_blank
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -65,12 +66,21 @@ def _spelled(cell: object) -> str:
     return {0.0: "0", 1.0: "1", None: word}.get(as_number(word), word)  # NumPy writes 1.0e+00
 
 
-def as_answer(category: str, cell: object) -> bool | None:
-    if is_blank(cell):
-        return None
-    if (word := _spelled(cell)) not in _ANSWERS:
-        raise invalid(f"{quote(category)} must be 1, 0 or blank; it is {quote(as_text(cell))}")
-    return _ANSWERS[word]
+def as_answer(cell: object) -> bool | None:
+    return _ANSWERS.get(_spelled(cell))
+
+
+def as_written(cell: object) -> str:
+    """For a person to read, whatever it holds."""
+    if is_blank(cell) or cell is NO_LABEL:
+        return ""
+    if isinstance(cell, list | dict):
+        return storable(json.dumps(cell, ensure_ascii=False, default=str, skipkeys=True))
+    return storable(str(as_text(cell)))
+
+
+def storable(text: str) -> str:
+    return UNSTORABLE.sub(REPLACEMENT, text)
 
 
 def parse_printed(cell: str) -> object:

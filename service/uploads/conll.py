@@ -57,10 +57,10 @@ def read_conll(text: IO[str]) -> Table:
 def _record(sentence: _Sentence, width: int) -> Record:
     for number, columns in sentence:
         if len(columns) != width:
-            return Record(f"line {number}", [], f"it has {len(columns)} columns, not {width}")
+            return Record(number, [], f"it has {len(columns)} columns, not {width}")
     first, last = sentence[0][0], sentence[-1][0]
     cells = [[columns[at] for _, columns in sentence] for at in range(width)]
-    return Record(f"lines {first} to {last}" if last > first else f"line {first}", cells)
+    return Record(first, cells, num_lines=last - first + 1)
 
 
 def _sentences(lines: Iterable[str]) -> Iterator[_Sentence]:

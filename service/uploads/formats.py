@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from probeserve.errors import InvalidInput
 from probeserve.types import FileFormat
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
 from service.uploads.archives import GZIP, ZIP, unpack
+from service.uploads.arrow import FILE, STREAM, read_arrow
 from service.uploads.conll import is_conll, read_conll
 from service.uploads.decoding import decode
 from service.uploads.delimited import find_delimiter, is_table, read_delimited
@@ -20,7 +22,7 @@ from service.uploads.table import Table, unreadable
 from service.uploads.workbooks import read_workbook
 
 _JSON = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
-_BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet"}
+_BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet", STREAM: "arrow", FILE: "arrow"}
 _LINE_READERS = {
     "conll": read_conll,
     "fasta": read_fasta,
@@ -48,12 +50,17 @@ def open_table(
                 table = read_workbook(inner.file, options, settings.max_unpacked_mb)
             case "parquet":
                 table = read_parquet(inner.file, options, settings)
+            case "arrow":
+                table = read_arrow(inner.file, options, settings)
             case _:
                 encoding, doubts = decode(inner.file, options.encoding, text)
                 table = _read_text(text, inner.filename.lower(), options, settings)
                 table.encoding = encoding
                 table.notices += doubts
         table.compression = inner.compression
+        if options.header_line and table.header is not None:
+            reason = f"{table.format} has no header to find"
+            raise InvalidInput("options_conflict", reason).at("header_line")
         yield table
 
 
@@ -62,19 +69,20 @@ def _binary_format(file: IO[bytes]) -> FileFormat | None:
     file.seek(0)
     for pattern, kind in _UNSUPPORTED.items():
         if pattern.match(opening):
-            raise unreadable(f"this is {kind}; send CSV, TSV, JSON, JSONL, XLSX or Parquet")
-    return _BINARY.get(opening[:4])
+            raise unreadable(f"this is {kind}; send CSV, TSV, JSON, JSONL, XLSX, Parquet or Arrow")
+    return next((kind for magic, kind in _BINARY.items() if opening.startswith(magic)), None)
 
 
 def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: Settings) -> Table:
-    format = options.format or _marked_format(text, filename, options)
+    states_a_table = options.delimiter or options.header_line
+    format = options.format or (None if states_a_table else _marked_format(text, filename, options))
     if format in ("json", "jsonl"):
         return read_json(text, options, settings)
     if format in _LINE_READERS:
         return _LINE_READERS[format](text)
     delimiter = find_delimiter(text, options)
-    if options.format or is_table(text, delimiter, filename, options):
-        return read_delimited(text, delimiter)
+    if options.format or states_a_table or is_table(text, delimiter, filename, options):
+        return read_delimited(text, delimiter, options)
     return read_lines(text)
 
 

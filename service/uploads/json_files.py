@@ -10,7 +10,7 @@ from schemas.uploads import UploadOptions
 from service.http.json_limits import PIECE_BYTES, check_json
 from service.uploads.json_layouts import JsonLayout
 from service.uploads.lines import filled_lines
-from service.uploads.objects import LocatedItems, ParseFailure, as_table, numbered
+from service.uploads.objects import LocatedItems, ParseFailure, as_table
 from service.uploads.table import Table, unreadable
 
 
@@ -34,7 +34,7 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
     file: IO[bytes] = text.buffer  # type: ignore[attr-defined]
 
     def lines() -> LocatedItems:
-        return ((place, parse(line)) for place, line in filled_lines(text))
+        return ((number, parse(line)) for number, line in filled_lines(text))
 
     if options.format == "jsonl" or (looks_like_jsonl and not options.format):
         return as_table("jsonl", lines, options, settings.max_columns)
@@ -45,8 +45,6 @@ def read_json(text: IO[Any], options: UploadOptions, settings: Settings) -> Tabl
     except InvalidInput as error:
         raise unreadable(error.message) from None
     layout = JsonLayout(file, options)
-    table = as_table(
-        "json", lambda: numbered("item", layout.items()), options, settings.max_columns
-    )
+    table = as_table("json", lambda: enumerate(layout.items(), 1), options, settings.max_columns)
     table.notices += layout.notices.values()
     return table

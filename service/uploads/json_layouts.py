@@ -10,7 +10,8 @@ from typing import IO, Any
 
 import ijson
 
-from probeserve.errors import quote
+from probeserve.errors import listed, quote
+from probeserve.option_lists import read_list
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
@@ -88,7 +89,7 @@ class JsonLayout:
 
     def _name_the_rest(self, parts: list[str], lists: list[str]) -> None:
         if others := [key for key in lists if key not in parts]:
-            message = f"the rows are in {quote(parts)}; {quote(others)} was not read"
+            message = f"the rows are in {listed(parts)}; {listed(others)} was not read"
             self._warn("lists_ignored", message)
 
     def _of(self, whole: Any) -> Iterator[object]:
@@ -121,6 +122,8 @@ class JsonLayout:
 
     def _parts(self, whole: dict[str, Any]) -> list[str]:
         """The keys that each hold some of the rows."""
+        if whole.keys() & read_list(self._options.pair_columns):
+            return []
         filled = {key: value for key, value in whole.items() if value}
         lists = {key: value for key, value in filled.items() if isinstance(value, list)}
         splits = [key for key in filled if as_split(key) and isinstance(whole[key], dict | list)]
@@ -134,7 +137,7 @@ class JsonLayout:
             return of_objects
         if len(lists) < 2 or not all(is_prose(value[0]) for value in lists.values()):
             return []
-        message = f"the lists {quote(list(lists))} were each read as a class, but may be columns"
+        message = f"the lists {listed(lists)} were each read as a class, but may be columns"
         self._warn("layout_guessed", message, Advice(option="text_column"))
         return list(lists)
 

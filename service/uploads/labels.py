@@ -1,118 +1,109 @@
-"""A record's label or labels, and what the file's labels show when taken together."""
+"""A record's label or labels."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from typing import Any
 
 from probeserve.errors import quote
-from probeserve.labels import Truth, applying, as_number, named
+from probeserve.labels import as_number
 from probeserve.types import Advice
-from schemas.base import Notice, notice
-from schemas.datasets import LabelSummary
-from schemas.texts import squeeze
 from schemas.uploads import UploadOptions
-from service.uploads.cells import as_answer, as_label, invalid, parse_printed
-from service.uploads.columns import ColumnRoles, name_of, simplify
-from service.uploads.protocol import Respelling
-from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, is_blank
-from store.rows import summarise_labels
+from service.uploads.cells import as_answer, invalid, parse_printed
+from service.uploads.columns import ColumnRoles, name_of, words_of
+from service.uploads.label_changes import DROPPED, LabelChanges
+from service.uploads.label_doubts import is_no_answer, joined_label
+from service.uploads.table import NO_LABEL, READ_NO_LABELS, Record, Table, filled, is_blank
+from service.uploads.tags.marks import as_list
 
-_MAX_SPELLINGS = 10_000
-_MAX_NAMED = 20
-_SEPARATORS = "#|,;+/&"
+Truths = dict[str, object]  # a row's `label` or `labels`, if it has either
+
+_PLURALS = {"labels", "categories", "classes", "topics", "tags"}
 
 
 class LabelReader:
-    def __init__(self, header: Sequence[str], roles: ColumnRoles, options: UploadOptions) -> None:
+    def __init__(
+        self, table: Table, roles: ColumnRoles, top: Sequence[Record], options: UploadOptions
+    ) -> None:
+        header = table.header or []
         self._categories = {name_of(header, at): at for at in roles.categories}
         self._at = roles.single.get("label")
-        self._is_optional = "tags" in roles.single
-        self._separator = options.label_separator
-        is_plural = self._at is not None and simplify(header[self._at]) == "labels"
-        self._may_be_classes = not (is_plural or self._separator)
-        self._counts: Counter[str] = Counter()
-        self._has_lists = self._has_objects = False
-        self._num_unlabelled = self._num_unknown = 0
+        self._is_optional = "tags" in roles.single or options.labels_optional
+        self._separator, self._threshold = options.label_separator, options.label_threshold
+        columns = roles.categories or ([] if self._at is None else [self._at])
+        sample = [cell for at in columns for cell in filled(top, at)]
+        self.changes = LabelChanges(options, sample, table.delimiter)
+        words = [] if self._at is None else words_of(header[self._at])
+        has_several = any(len(as_list(cell) or ()) > 1 for cell in sample)
+        self._lists_categories = bool(self._separator) or words == ["labels"] or has_several
+        is_plural = not _PLURALS.isdisjoint(words)
+        self._for_blanks = [*_separator_for(sample, is_plural), READ_NO_LABELS]
 
-    def read(self, record: Record) -> dict[str, object]:
-        """The row's `label` or `labels`, if it has either."""
+    def read(self, record: Record) -> Truths | None:
+        """None for a row that is dropped."""
         if self._categories:
             if len(record.cells) <= min(self._categories.values()):
                 raise invalid("it ends before its labels")
-            cells = {name: record.cell(at) for name, at in self._categories.items()}
-            return {"labels": {name: as_answer(name, cell) for name, cell in cells.items()}}
-        if self._at is None or (cell := record.cell(self._at)) is NO_LABEL:
+            return self._answers({name: record.cell(at) for name, at in self._categories.items()})
+        if self._at is None:
             return {}
+        if (cell := record.cell(self._at)) is NO_LABEL:
+            return None if self.changes.renamed("-1") is DROPPED else {}
         if self._is_optional and is_blank(cell) and not self._separator:
             return {}
         cell = parse_printed(cell) if isinstance(cell, str) else cell
         if isinstance(cell, dict):
-            return {"labels": {name: as_answer(name, one) for name, one in cell.items()}}
+            return self._answers(cell)
         if self._separator and not isinstance(cell, list):
             parts = cell.split(self._separator) if isinstance(cell, str) else [cell]
             cell = [part for part in parts if not is_blank(part)]
         if isinstance(cell, list):
-            return {"labels": list(map(as_label, cell))}
+            kept = [one for one in map(self.changes.read, cell) if one is not DROPPED]
+            is_a_dropped_class = len(cell) == 1 and not kept and not self._lists_categories
+            return None if is_a_dropped_class else {"labels": kept}
         if is_blank(cell):
-            raise invalid("the label is empty", READ_NO_LABELS)
-        return {"label": as_label(cell)}
+            raise invalid("the label is empty", *self._for_blanks)
+        return self.one(cell)
 
-    def count(self, truth: Truth | None) -> None:
-        """Of a row that is kept."""
-        if truth is None:
-            self._num_unlabelled += not self._is_optional
-            return
-        if isinstance(truth, dict):
-            self._has_objects = True
-            if None in truth.values():
-                self._num_unknown += 1
-        elif isinstance(truth, list):
-            self._has_lists = True
-            self._may_be_classes &= len(truth) == 1
-        if len(self._counts) < _MAX_SPELLINGS:
-            self._counts.update(dict.fromkeys(named(truth), 0))
-        self._counts.update(label for label in applying(truth) if label in self._counts)
+    def one(self, cell: object) -> Truths | None:
+        if (label := self.changes.read(cell)) is DROPPED:
+            return None
+        if self._threshold is None:
+            return {"label": label}
+        if (number := as_number(str(label))) is None:
+            reason = f"a threshold needs numbers, and the label is {quote(label)}"
+            raise invalid(reason, self.changes.dropping(str(label)))
+        return {"label": str(int(number >= self._threshold))}
 
-    def respelling(self) -> Respelling:
-        groups = defaultdict(list)
-        for label, _ in self._counts.most_common():
-            if not self._has_objects and as_number(label) is None:
-                groups[squeeze(label)].append(label)
-        return Respelling(
-            merged={label: group[0] for group in groups.values() for label in group[1:]},
-            unwraps=self._has_lists and self._may_be_classes and not self._has_objects,
-        )
+    def _answers(self, cells: dict[Any, object]) -> Truths | None:
+        said: dict[object, bool | None] = {}
+        values = {name: None if is_blank(c) else self.changes.read(c) for name, c in cells.items()}
+        if values and all(value is DROPPED for value in values.values()):
+            return None
+        for name, value in values.items():
+            if (category := self.changes.renamed(name)) is not DROPPED:
+                answer = None if value in (None, DROPPED) else self._answer(name, value)
+                both = said.get(category, False), answer  # of categories that are merged
+                said[category] = True if True in both else None if None in both else False
+        return {"labels": said}
 
-    def summary(self) -> LabelSummary:
-        respelling = self.respelling()
-        counts = Counter[str]()
-        for label, count in self._counts.items():
-            counts[respelling.merged.get(label, label)] += count
-        has_several = self._has_objects or (self._has_lists and not respelling.unwraps)
-        return summarise_labels(counts, multi_label=has_several)
+    def _answer(self, category: str, value: object) -> bool:
+        number = as_number(str(value))
+        if self._threshold is not None and number is not None and number >= 0:
+            return number >= self._threshold
+        if (answer := as_answer(value)) is not None:
+            return answer
+        if is_no_answer(value):
+            advice = self.changes.dropping(str(value))
+        elif number is not None and 0 < number < 1:
+            advice = Advice(option="label_threshold", value="0.5")
+        else:
+            advice = Advice(option="merge_labels" if number is None else "label_threshold")
+        raise invalid(f"{quote(category)} must be 1, 0 or blank; it is {quote(value)}", advice)
 
-    def notices(self) -> Iterator[Notice]:
-        if merged := self.respelling().merged:
-            pairs = [f"{quote(old)} as {quote(new)}" for old, new in merged.items()][:_MAX_NAMED]
-            message = "labels that differ only in case or spacing were read as one: "
-            yield notice("labels_merged", message + ", ".join(pairs))
-        if not (self._separator or self._has_objects):
-            yield from islice(self._joined_labels(), 1)
-        if self._num_unlabelled and self._at is not None:
-            message = f"{self._num_unlabelled} rows have the class -1, and were read as unlabelled"
-            yield notice("rows_unlabelled", message)
-        if self._num_unknown and self._categories:
-            message = f"{self._num_unknown} rows have a blank label cell, which means unknown"
-            yield notice("labels_unknown", f"{message}; write 0 where a category does not apply")
 
-    def _joined_labels(self) -> Iterator[Notice]:
-        """A label may be several if each of its parts also occurs in another label."""
-        words = [label for label in self._counts if as_number(label.replace(",", ".")) is None]
-        for separator in _SEPARATORS:
-            parts = {label: set(map(squeeze, label.split(separator))) for label in self._counts}
-            seen = Counter(part for own in parts.values() for part in own)
-            for label in words:
-                if len(parts[label]) > 1 and all(seen[part] > 1 for part in parts[label]):
-                    message = f"{quote(label)} was read as one label, but it may be several"
-                    advice = Advice(option="label_separator", value=separator)
-                    yield notice("labels_joined", message, advice)
+def _separator_for(sample: Sequence[object], is_plural: bool) -> list[Advice]:
+    """Where cells list categories, a blank one says that none applies."""
+    labels = {cell for cell in sample if isinstance(cell, str)}
+    if joined := joined_label(labels):
+        return [Advice(option="label_separator", value=joined[1])]
+    found = [mark for mark in "|;," if is_plural and any(mark in label for label in labels)]
+    return [Advice(option="label_separator", value=mark) for mark in found[:1]]

@@ -11,37 +11,37 @@ FASTTEXT = re.compile(r"\s*+(__label__\S++\s*+)++")
 
 
 def read_lines(text: IO[str]) -> Table:
-    return Table("text", (Record(place, [line]) for place, line in filled_lines(text)), ["text"])
+    return Table("text", (Record(number, [line]) for number, line in filled_lines(text)), ["text"])
 
 
 def read_fasttext(text: IO[str]) -> Table:
     def records() -> Iterator[Record]:
-        for place, line in filled_lines(text):
+        for number, line in filled_lines(text):
             marks = found[0] if (found := FASTTEXT.match(line)) else ""
             labels = [mark.removeprefix("__label__") for mark in marks.split()]
-            yield Record(place, [line.removeprefix(marks), labels or None])
+            yield Record(number, [line.removeprefix(marks), labels or None])
 
     return Table("fasttext", records(), ["text", "label"])
 
 
 def read_fasta(text: IO[str]) -> Table:
     def records() -> Iterator[Record]:
-        start, name, parts = "line 1", None, list[str]()
-        for place, line in filled_lines(text):
+        start, name, parts = 1, None, list[str]()
+        for number, line in filled_lines(text):
             if not line.lstrip().startswith(">"):
                 parts.append(line.strip())
                 continue
             if name is not None or parts:
                 yield Record(start, [name, "".join(parts)])
-            start, name, parts = place, line.lstrip()[1:], []
+            start, name, parts = number, line.lstrip()[1:], []
         if name is not None or parts:
             yield Record(start, [name, "".join(parts)])
 
     return Table("fasta", records(), ["id", "sequence"])
 
 
-def filled_lines(text: IO[str]) -> Iterator[tuple[str, str]]:
+def filled_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
     text.seek(0)
     for number, line in enumerate(text, 1):
         if line.strip():
-            yield f"line {number}", line.rstrip("\r\n")
+            yield number, line.rstrip("\r\n")

@@ -1,19 +1,21 @@
 """Rows that name their own fields, as in JSON and Parquet, as a table."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from probeserve.types import FileFormat
 from schemas.uploads import UploadOptions
-from service.uploads.columns import chooser, simplify
+from service.uploads.columns import TAG_NAMES, chooser, named_columns, simplify
 from service.uploads.conversations import is_conversation
 from service.uploads.table import Record, Table, check_width, is_blank
 
-LocatedItems = Iterator[tuple[str, Any]]
+LocatedItems = Iterator[tuple[int, Any]]
 
 # Some files use keys as data, and have new ones in every row. Past this, few are kept.
 _MANY_FIELDS = 1000
 _MAX_DEPTH = 3
+_UNITS = {"jsonl": "line", "json": "item"}
 
 
 class ParseFailure(NamedTuple):
@@ -37,33 +39,32 @@ class _Cells(Sequence[object]):
         return self._fields.get(self._header[at])
 
 
-def numbered(unit: str, items: Iterable[object]) -> LocatedItems:
-    return ((f"{unit} {number}", item) for number, item in enumerate(items, 1))
-
-
 def as_table(
     format: FileFormat, read: Callable[[], LocatedItems], options: UploadOptions, max_columns: int
 ) -> Table:
     """Reads twice, since a field such as `split` may first stand in the last row."""
     named: dict[str, None] = {}
-    may_be_chosen = chooser(options)
+    may_be_chosen, unit = chooser(options), _UNITS.get(format, "row")
+    given = set(named_columns(options))
     for _, item in read():
-        for name in _fields(item, options):
+        for name in _fields(item, options, given):
             if name not in named and (len(named) < _MANY_FIELDS or may_be_chosen(name)):
                 named[name] = None
         check_width(len(named), max_columns)
     header = list(named)
 
     def records() -> Iterator[Record]:
-        for place, item in read():
+        for number, item in read():
             if isinstance(item, ParseFailure):
-                yield Record(place, [], item.problem)
-            elif not (fields := _fields(item, options)):
-                yield Record(place, [], "it is not an object with fields")
+                yield Record(number, [], item.problem, unit)
+            elif not (fields := _fields(item, options, given)):
+                yield Record(number, [], "it is not an object with fields", unit)
             elif not all(map(is_blank, fields.values())):
-                yield Record(place, _Cells(header, fields))
+                yield Record(number, _Cells(header, fields), unit=unit)
 
-    return Table(format, records(), header)
+    parents = Counter(name.rpartition(".")[0] for name in header)
+    objects = [parent for parent, count in parents.items() if parent and count > 1]
+    return Table(format, records(), header, objects=objects)
 
 
 def is_spacy_pair(item: object) -> bool:
@@ -74,8 +75,13 @@ def is_spacy_pair(item: object) -> bool:
     return False
 
 
-def _fields(item: Any, options: UploadOptions, above: str = "") -> dict[str, object]:
-    """Nested fields are named with dots. A bare string is a text, and so are bare messages."""
+def _fields(
+    item: Any, options: UploadOptions, given: set[str], above: str = ""
+) -> dict[str, object]:
+    """Nested fields are named with dots, unless their object is `given` as a column.
+
+    A bare string is a text, and so are bare messages.
+    """
     if isinstance(item, list) and is_spacy_pair(item):
         item = item[1] | {"text": item[0]}
     if not isinstance(item, dict):
@@ -83,12 +89,25 @@ def _fields(item: Any, options: UploadOptions, above: str = "") -> dict[str, obj
     flat: dict[str, object] = {}
     for key, value in item.items():
         name = f"{above}{key}"
-        may_open = isinstance(value, dict) and above.count(".") < _MAX_DEPTH
-        if may_open and not _holds_labels(name, value, options):
-            flat |= _fields(value, options, f"{name}.")
-        else:
+        if not isinstance(value, dict) or above.count(".") >= _MAX_DEPTH:
             flat[name] = value
+        elif _lists_tags_by_part(name, value) and not options.label_column:
+            flat[name] = [
+                dict(zip(value, own, strict=True)) for own in zip(*value.values(), strict=True)
+            ]
+        elif name in given or _holds_labels(name, value, options):
+            flat[name] = value
+        else:
+            flat |= _fields(value, options, given, f"{name}.")
     return flat
+
+
+def _lists_tags_by_part(name: str, value: dict[str, Any]) -> bool:
+    """As Hugging Face stores a list of objects: `{"start": [0], "end": [3], "label": ["PER"]}`."""
+    if simplify(name) not in TAG_NAMES or not {"start", "end"} < value.keys():
+        return False
+    lists = [part for part in value.values() if isinstance(part, list)]
+    return len(lists) == len(value) and len(set(map(len, lists))) == 1
 
 
 def _holds_labels(name: str, value: dict[str, object], options: UploadOptions) -> bool:

@@ -1,6 +1,7 @@
 """A table's records to rows. Each is kept, or named in an error or a warning."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from operator import eq
 
 from pydantic import ValidationError
@@ -11,182 +12,230 @@ from schemas.base import Notice, notice
 from schemas.datasets import LabelSummary, Row, RowOmissions
 from schemas.rows import truth_of
 from schemas.settings import Settings
-from schemas.texts import count_chars
-from schemas.uploads import UploadOptions
-from service.uploads.cells import as_name, as_offset, as_split, as_text, invalid
-from service.uploads.columns import ColumnRoles
-from service.uploads.conversations import ConversationReader
-from service.uploads.labels import LabelReader
+from schemas.texts import count_chars, fingerprint
+from schemas.uploads import NONE, UploadOptions
+from service.uploads.bad_rows import BadRows
+from service.uploads.cells import as_name, as_offset, as_split, as_written, invalid, storable
+from service.uploads.columns import ColumnRoles, name_of
+from service.uploads.contents import ContentReader
+from service.uploads.guesses import Guesses
+from service.uploads.label_counts import LabelCounts
+from service.uploads.labels import LabelReader, Truths
 from service.uploads.table import Record, RowCounts, Table, check_unpacked, is_blank
 from service.uploads.tags.annotations import LEFT_OUT
 from service.uploads.tags.reader import Content, TagReader
-from service.uploads.tags.tokens import as_tokens, joined
 from service.uploads.unused import UnusedColumns
 from store.rows import with_tags
 
-_SKIP_BAD_ROWS = Advice(option="on_invalid", value="skip")
+_FEW_GROUPS = 10
+# By the field of a row that is refused, or the code of its error: how to go on without it.
+_DOING_WITHOUT = {
+    "split": Advice(option="split_column", value=NONE),
+    "metadata": Advice(option="keep_columns"),
+    "metadata_too_long": Advice(option="keep_columns"),
+}
 
 
 class RowReader:
     def __init__(
         self,
         table: Table,
+        top: Sequence[Record],
         roles: ColumnRoles,
-        unused: UnusedColumns,
+        guesses: Guesses,
         options: UploadOptions,
         settings: Settings,
     ) -> None:
         header = table.header or []
-        self._may_repeat_header = table.format != "text"  # there, the header is ours
-        self._header, self._roles, self._options, self._settings = header, roles, options, settings
-        self._unused = unused
-        self.labels = LabelReader(header, roles, options)
-        self.tags = TagReader(table, roles, options) if "tags" in roles.single else None
-        self._joins_tokens = roles.single.get("tokens") == roles.single["text"]
-        self._conversations = ConversationReader()
-        self._omissions = RowOmissions()
+        self._table, self._header, self._roles, self._guesses = table, header, roles, guesses
+        self._options, self._settings = options, settings
+        self._unused = UnusedColumns(header, roles, top)
+        self._contents = ContentReader(header, roles, self._unused, guesses, options)
+        self._labels = LabelReader(table, roles, top, options)
+        self.changes, self.counts = self._labels.changes, LabelCounts(header, roles, options)
+        self.tags = (
+            TagReader(table, roles, options, self.changes) if "tags" in roles.single else None
+        )
+        self.kept = _distinct_names(header, roles.kept)
+        self._omissions, self._bad = RowOmissions(), BadRows(options.on_invalid == "skip")
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
         self._width = max(self._width, max(roles.taken) + 1)
         is_label_settled = options.label_column or options.label_columns or not options.labelled
         self._may_spill = bool(options.text_column and is_label_settled)
         self._num_chars = self.num_read = 0
-        self._skipped, self._spilled = RowCounts(), RowCounts()
+        self._spilled, self._groups = RowCounts(), set[str | None]()
 
     def survey(self, records: Iterable[Record]) -> None:
         """A first pass, for a file whose tags quote their text."""
+        contents = ContentReader(
+            self._header, self._roles, self._unused, self._guesses, self._options
+        )
 
         def content_of(record: Record) -> Content:
-            return self._taggable(self._content(self._cells(record), ConversationReader()))
+            return self._taggable(contents.read(record, self._roles.single.get("response")))
 
         if self.tags:
             self.tags.survey(records, content_of)
 
-    def rows(self, records: Iterable[Record]) -> Iterator[Row]:
-        advice: list[Advice] = []
+    def rows(self, records: Iterable[Record]) -> Iterator[tuple[Record, Row]]:
+        """After a bad one it reads on, so that the refusal can say how many there are."""
         for record in records:
-            tags = self.tags.cell(record) if self.tags and not record.problem else None
-            if tags is LEFT_OUT:
-                continue
             try:
-                row = self._row(record, tags)
+                rows = self._rows(record)
             except InvalidInput as error:
-                reason = f"{record.place}: {error.message}"
-                advice = advice or error.advice
-                if self._options.on_invalid == "error":
-                    advice.append(_SKIP_BAD_ROWS)
-                    raise InvalidInput("row_invalid", reason, "file", advice) from None
-                self._skipped.add(reason)
+                self._bad.add(record, self.tags.in_the_files_terms(error) if self.tags else error)
+                if self._bad.are_enough_to_refuse:
+                    break
                 continue
-            self._num_chars += count_chars(row.content)  # a workbook stores a repeated text once
-            check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
-            if self._may_spill and self._spills(record, self._width):
-                self._spilled.add(record.place)
-            self.labels.count(truth_of(row.label, row.labels))
-            if self.tags:
-                self.tags.count(record, row)
-            self._omissions.add(row)
-            self.num_read += 1
-            yield row
-        if not self.num_read:
-            left_out = [one.message for one in self.tags.notices()] if self.tags else []
-            causes = [*self._skipped.examples, *left_out]
-            reason = "; ".join(["the file has no usable rows", *causes[:1]])
-            raise InvalidInput("no_rows", reason, "file", advice)
+            for row in rows:
+                self._count(record, row)
+                if not self._bad.spoil_the_file:
+                    yield record, row
+        left_out = [*self.changes.notices(), *(self.tags.notices() if self.tags else ())]
+        self._bad.check(self.num_read, [one.message for one in left_out])
 
     def summary(self) -> LabelSummary:
-        labels = self.labels.summary()
+        labels = self.counts.summary()
         return with_tags(labels, self.tags.counts) if self.tags else labels
 
     def notices(self) -> Iterator[Notice]:
-        yield from self.labels.notices()
+        yield from self.counts.notices(self.changes)
+        yield from self.changes.notices()
         yield from self.tags.notices() if self.tags else ()
-        if self._joins_tokens:
-            message = "each text is its tokens joined by spaces, so its spacing may be unusual"
-            yield notice("tokens_joined", message)
+        yield from self._contents.notices()
         yield from self._omissions.notices()
-        yield from self._conversations.notices()
-        if self._skipped.count:
-            message = f"skipped {self._skipped.count} of the rows"
-            yield notice("rows_skipped", f"{message}: {'; '.join(self._skipped.examples)}")
+        yield from self._bad.notices()
         if self._spilled.count:
             message = f"{self._spilled.count} rows have cells under no header, which were left out"
-            yield notice("cells_ignored", f"{message}: {', '.join(self._spilled.examples)}")
+            yield notice("cells_ignored", f"{message}: {self._spilled}")
         if self._roles.span:
             message = "the file gives each text's span, so the probe sees only those characters"
-            yield notice("spans_read", f"{message}; rename the span columns to use whole texts")
-        yield from self._unused.notices(self._options)
+            yield notice("spans_read", message, Advice(option="spans", value=False))
+        yield from self._about_groups()
+        yield from self._unused.notices(self._options, self._guesses.pair())
+
+    def _about_groups(self) -> Iterator[Notice]:
+        at, count = self._roles.single.get("group"), len(self._groups - {None})
+        is_few = 0 < count < _FEW_GROUPS and self.num_read > 2 * count
+        if at is not None and is_few and not self._options.group_column:
+            fact = f"{quote(self._header[at])} was read as groups, and there are only {count}"
+            effect = "a group is never split, so a job would test on whole groups, or fail"
+            yield notice(
+                "few_groups", f"{fact}; {effect}", Advice(option="group_column", value=NONE)
+            )
+
+    def _count(self, record: Record, row: Row) -> None:
+        # A workbook stores a repeated text once.
+        self._num_chars += count_chars(row.content) + row.num_kept_chars
+        check_unpacked(self._num_chars, self._settings.max_unpacked_mb)
+        if self._may_spill and self._spills(record, self._width):
+            self._spilled.add(record.place)
+        if len(self._groups) <= _FEW_GROUPS:
+            self._groups.add(row.group)
+        self.counts.add(record, truth_of(row.label, row.labels))
+        if self.tags:
+            self.tags.count(record, row)
+        self._unused.count(record)
+        self._omissions.add(row)
+        self.num_read += 1
 
     def _spills(self, record: Record, width: int) -> bool:
         return not all(map(is_blank, record.cells[width:]))
 
-    def _row(self, record: Record, tags: object) -> Row:
+    def _rows(self, record: Record) -> list[Row]:
+        """Two for a pair, and none for a record that is left out."""
         if record.problem:
-            raise invalid(record.problem)
+            raise invalid(record.problem, *self._table.advice)
+        if (tags := self.tags.cell(record) if self.tags else None) is LEFT_OUT:
+            return []
+        self._check_shape(record)
+        if self._roles.pair:
+            return self._pair(record)
+        content = self._contents.read(record, reply_at := self._roles.single.get("response"))
+        truths = self._truths(record, tags, content)
+        return [] if truths is None else [self._row(record, reply_at, content, truths)]
+
+    def _check_shape(self, record: Record) -> None:
         if self._spills(record, len(self._header) if self._may_spill else self._width):
             width = f"{len(record.cells)} cells, not {self._width}"
-            raise invalid(f"it has {width}, so a quote may be missing")
+            raise invalid(f"it has {width}, so a quote may be missing", *self._guesses.of_header())
         is_as_wide = len(record.cells) == len(self._header)
-        if self._may_repeat_header and is_as_wide and all(map(eq, record.cells, self._header)):
+        has_own_header = self._table.format != "text"
+        if has_own_header and is_as_wide and all(map(eq, record.cells, self._header)):
             raise invalid("it repeats the header")
 
-        cells = self._cells(record)
-        content = self._content(cells, self._conversations)
-        values = {"messages" if isinstance(content, list) else "text": content}
-        values |= self._truths(record, tags, content)
-        values |= {role: as_name(cells[role]) for role in ("id", "group") if role in cells}
-        if "split" in cells:
-            values["split"] = as_split(cells["split"]) or cells["split"]
+    def _pair(self, record: Record) -> list[Row]:
+        rows = []
+        for at in self._roles.pair:
+            truths = self._labels.one(name_of(self._header, at)) if self._options.labelled else {}
+            if truths is not None:
+                rows.append(self._row(record, at, self._contents.read(record, at), truths))
+        # From the texts, since a name such as "line 2" would also join the pairs of two files.
+        group = "pair " + fingerprint(" ".join(fingerprint(row.content) for row in rows))
+        for row in rows:
+            row.group = row.group or group
+        return rows
+
+    def _row(self, record: Record, reply_at: int | None, content: Content, truths: Truths) -> Row:
+        field = "messages" if isinstance(content, list) else "text"
+        values = truths | {field: content, "line": record.line}
+        for role in ("id", "group", "split"):
+            if role in self._roles.single and not is_blank(
+                cell := record.cell(self._roles.single[role])
+            ):
+                values[role] = (as_split(cell) or cell) if role == "split" else as_name(cell)
         parts = {part: record.cell(at) for part, at in self._roles.span.items()}
         if span := {part: as_offset(cell) for part, cell in parts.items() if not is_blank(cell)}:
             values["span"] = span
+        if self.kept:
+            values["metadata"] = {
+                name: as_written(record.cell(at)) for name, at in self.kept.items()
+            }
         try:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:
-            first = error.errors()[0]
-            path = ".".join(map(str, first["loc"]))
-            raise invalid(": ".join(filter(None, [path, first["msg"]]))) from None
-        self._settings.check_length(row.content, "text")
+            raise self._in_the_files_terms(record, reply_at, error) from None
+        self._settings.check_length(row.content, self._contents.origin(record, reply_at, [])[0])
         return row
 
-    def _truths(self, record: Record, tags: object, content: object) -> dict[str, object]:
+    def _in_the_files_terms(
+        self, record: Record, reply_at: int | None, error: ValidationError
+    ) -> InvalidInput:
+        """With the path from the file's own column, and not from the row's field."""
+        first = error.errors()[0]
+        field, *steps = re.findall(r"[^.[\]]+", ".".join(map(str, first["loc"]))) or [""]
+        role = "label" if field == "labels" else field or first["type"]
+        advice = [_DOING_WITHOUT[role]] if role in _DOING_WITHOUT else []
+        path = [field, *steps]
+        if field in ("text", "messages"):
+            path = self._contents.origin(record, reply_at, steps)
+        elif field and (at := self._roles.single.get(role)) is not None:
+            path = [name_of(self._header, at), *steps]
+            advice += self._guesses.paths_for(role, at) if role == "label" else []
+        return invalid(": ".join(filter(None, [".".join(path), first["msg"]])), *advice)
+
+    def _truths(self, record: Record, tags: object, content: Content) -> Truths | None:
         """Its labels and its tags. Where a file has both, a row may lack either."""
         try:
-            found = self.labels.read(record)
+            found = self._labels.read(record)
         except InvalidInput as error:
             raise invalid(error.message, *error.advice, *self._unused.tag_columns) from None
-        if self.tags:
+        if self.tags and found is not None:
             found |= self.tags.read(record, tags, self._taggable(content))
-            if not found:
+            if not (found or self._options.labels_optional):
                 raise invalid("the tags are blank; write [] if the text has nothing to tag")
         return found
 
-    def _taggable(self, content: object) -> Content:
-        if not isinstance(content, str | list):
-            raise invalid(f"the text must be a string; it is {quote(content)}")
+    def _taggable(self, content: Content) -> Content:
         if isinstance(content, str):  # before each of its characters is measured
             self._settings.check_length(content, "text")
         return content
 
-    def _cells(self, record: Record) -> dict[str, object]:
-        cells = {role: record.cell(at) for role, at in self._roles.single.items()}
-        return {role: cell for role, cell in cells.items() if not is_blank(cell)}
 
-    def _content(self, cells: dict[str, object], conversations: ConversationReader) -> object:
-        if "text" not in cells:
-            raise invalid("the text is empty", *self._unused.other_text_columns)
-        if "response" in self._roles.single and "response" not in cells:
-            raise invalid("the response is empty")
-        if self._joins_tokens:
-            if not (tokens := as_tokens(cells["text"])):
-                raise invalid(f"the tokens must be a list of strings: {quote(cells['text'])}")
-            cells = cells | {"text": joined(tokens)}
-        content = conversations.read(as_text(cells["text"]))
-        if "response" in cells:
-            reply = conversations.read(as_text(cells["response"]))
-            content = _as_turns(content, "user") + _as_turns(reply, "assistant")
-        return content
-
-
-def _as_turns(content: object, role: str) -> list[object]:
-    return content if isinstance(content, list) else [{"role": role, "content": content}]
+def _distinct_names(header: list[str], positions: Sequence[int]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for at in positions:
+        name = storable(name_of(header, at))[:240]
+        found[f"{name} ({at})" if name in found else name] = at
+    return found

@@ -1,6 +1,6 @@
 """What every format is read into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,9 +15,17 @@ _MAX_NAMED = 20
 
 
 class Record(NamedTuple):
-    place: str  # "line 7", as the user's own editor counts
+    line: int  # from 1, as the user's own editor counts
     cells: Sequence[object]
     problem: str | None = None  # why it could not be read
+    unit: str = "line"  # or "row", or "item"
+    num_lines: int = 1  # counted only where a message names them
+
+    @property
+    def place(self) -> str:
+        if self.num_lines > 1:
+            return f"lines {self.line} to {self.line + self.num_lines - 1}"
+        return f"{self.unit} {self.line}"
 
     def cell(self, at: int) -> object:
         return self.cells[at] if at < len(self.cells) else None
@@ -35,6 +43,11 @@ class Table:
     compression: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    delimiter: str | None = None
+    quotes: bool | None = None
+    header_line: int | None = None
+    objects: list[str] = field(default_factory=list)  # those opened into several columns
+    advice: list[Advice] = field(default_factory=list)  # for the records that have a problem
     notices: list[Notice] = field(default_factory=list)
 
 
@@ -48,9 +61,18 @@ class RowCounts:
         if self.count <= _MAX_NAMED:
             self.examples.append(example)
 
+    def __str__(self) -> str:
+        num_more = self.count - len(self.examples)
+        return ", ".join(self.examples) + (f" and {num_more} more" if num_more else "")
+
 
 def is_blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def filled(records: Iterable[Record], at: int) -> list[object]:
+    """The cells of one column that are not blank."""
+    return [cell for record in records if not is_blank(cell := record.cell(at))]
 
 
 def is_prose(cell: object) -> bool:

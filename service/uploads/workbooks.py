@@ -9,7 +9,7 @@ from typing import IO, Any
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.types import Advice
 from schemas.base import notice
 from schemas.uploads import UploadOptions
@@ -31,7 +31,7 @@ def read_workbook(file: IO[bytes], options: UploadOptions, limit_mb: int) -> Tab
     sheet = _choose(sheets, tops, options)
     table = Table("xlsx", _records(sheet), sheet=sheet.title)
     if unread := [other.title for other, top in tops.items() if top and other is not sheet]:
-        message = f"the sheet {quote(sheet.title)} was read, and not {quote(unread)}"
+        message = f"the sheet {quote(sheet.title)} was read, and not {listed(unread)}"
         table.notices.append(notice("sheets_ignored", message, _SET_SHEET))
     return table
 
@@ -53,7 +53,7 @@ def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOpt
         if len(candidates := named or filled or sheets[:1]) == 1:
             return candidates[0]
         reason = "several sheets hold rows"
-    reason += f". The sheets are {quote([sheet.title for sheet in sheets])}"
+    reason += f". The sheets are {listed(sheet.title for sheet in sheets)}"
     raise InvalidInput("sheet_required", reason, "sheet", [_SET_SHEET])
 
 
@@ -63,4 +63,5 @@ def _records(sheet: Any) -> Iterator[Record]:
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > _MAX_SHEET_ROWS:  # every row up to the one named is made
                 raise ValueError
-            yield Record(f"row {number}", [unescape(c) if isinstance(c, str) else c for c in row])
+            cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+            yield Record(number, cells, unit="row")

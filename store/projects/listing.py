@@ -50,7 +50,7 @@ def _as_row(row: int, stored: RowRecord, answer: AnswerRecord | None) -> Project
     return ProjectRow(
         row=row,
         dataset=stored.dataset_id,
-        **{name: getattr(stored, name) for name in ("position", "id", "text", "messages", "span")},
+        **stored.fields(("position", "line", "id", "text", "messages", "span", "metadata")),
         **stored_truth(answers.truth_in(answer.truth)),
         status=answer.status,
         reason=answer.reason,

@@ -35,6 +35,11 @@ def content_fields(session: Session, project_id: str) -> list[str]:
     return [name for name in ("text", "messages", "span") if datasets.has_any(session, ids, name)]
 
 
+def kept_columns(session: Session, project_id: str) -> list[str]:
+    records = (datasets.get(session, source.dataset_id) for source in of(session, project_id))
+    return list(dict.fromkeys(name for record in records for name in record.kept_columns or ()))
+
+
 def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[int, RowRecord]:
     wanted, found = sorted(rows), dict[int, RowRecord]()
     for source in of(session, project_id):

@@ -19,7 +19,7 @@ from store.projects import rankings, records, sources
 from store.rows import StoredRow, stored_truth
 from store.tables import DatasetRecord, InputRecord, RowRecord
 
-_COPIED = ("id", "text", "messages", "span", "group", "fingerprint")
+_COPIED = ("id", "text", "messages", "span", "group", "fingerprint", "line", "kept")
 
 
 def write(database: Database, settings: Settings, project_id: str, pool: Pool) -> Dataset:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 import zipfile
 from contextlib import suppress
 
@@ -10,6 +11,9 @@ from pydantic_core import from_json, to_json
 from probeserve.errors import InvalidInput, TooLarge
 from schemas.settings import Settings
 from schemas.uploads import UploadOptions
+from service.uploads.cells import as_written
+from service.uploads.formats import open_table
+from service.uploads.headers import find_header
 from service.uploads.ingest import ingest
 from tests.support.files import FILES, OBJECTS, parquet
 
@@ -50,8 +54,11 @@ SEEDS = {
 
 def read(content, filename="", **options):
     """The rows, and the findings."""
-    rows, file = [], io.BytesIO(content)
-    return rows, ingest(file, filename, UploadOptions(**options), _SETTINGS, rows.extend)
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        rows = []
+        return rows, ingest(file, filename, UploadOptions(**options), _SETTINGS, rows.extend)
 
 
 def read_or_refuse(data):
@@ -71,3 +78,11 @@ def _zipped(sheet):
         for name in old.namelist():
             new.writestr(name, sheet if name == _SHEET else old.read(name))
     return written.getvalue()
+
+
+def cells_in(path):
+    """A file's header and cells, as a spreadsheet would show them."""
+    with path.open("rb") as file, open_table(file, path.name, UploadOptions(), _SETTINGS) as opened:
+        table = find_header(opened, UploadOptions())
+        width = range(len(table.header))
+        return [table.header, *([as_written(r.cell(at)) for at in width] for r in table.records)]

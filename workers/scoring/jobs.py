@@ -16,6 +16,7 @@ from workers.scoring.chunks import as_chunk, score_chunk, scored_rows
 from workers.scoring.labelled import Labelled, LabelledPredictions
 from workers.scoring.labelled_tags import LabelledTags
 from workers.scoring.overlaps import choice_warnings, overlap_warnings
+from workers.scoring.totals import Counting
 from workers.scoring.work import Ending, ReadChunk, Work
 
 _MOST_CELLS = 4096  # each is a bootstrap
@@ -36,6 +37,7 @@ def conclude(work: Work) -> Ending:
         num_cached_tokens = results.count_cached_tokens(session, job_id)
     num_rows = num_errors = num_truncated = 0
     noted = Summary("row {}".format)
+    counting = {own: Counting(own.card.head) for own in by_probe}
     for row, fact in scored_rows(work, request.datasets):
         num_rows += 1
         num_errors += "error" in row
@@ -43,7 +45,8 @@ def conclude(work: Work) -> Ending:
         noted.add(row["index"], row.get("warnings", []))
         if "predictions" in row:
             for own in by_probe:
-                own.add(row["index"], fact, row["predictions"][names[own.card.id]])
+                own.add(row["index"], fact, prediction := row["predictions"][names[own.card.id]])
+                counting[own].add(prediction)
 
     measured = {own: own.measure(check_stop) for own in by_probe if own.rows}
     comparisons = [
@@ -53,7 +56,10 @@ def conclude(work: Work) -> Ending:
         for metric in measured[a].draws
         if (found := compare(a.card.id, measured[a], b.card.id, measured[b], metric))
     ]
-    checked = {own: CheckedProbe(id=own.card.id, test=None) for own in by_probe}
+    checked = {
+        own: CheckedProbe(id=own.card.id, totals=counting[own].totals(), test=None)
+        for own in by_probe
+    }
     num_cells = len(measured) * len(places)
     for own, whole in measured.items():
         checked[own].test = whole.evaluation

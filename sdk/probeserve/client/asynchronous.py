@@ -8,13 +8,19 @@ from typing import Any, Literal, Unpack, cast
 from probeserve import types
 from probeserve.client.base import File
 from probeserve.client.batches import Spans, in_batches
-from probeserve.client.bodies import as_csv_line, as_names, as_rows, encode, given, route
+from probeserve.client.bodies import as_names, as_rows, encode, given, route
 from probeserve.client.frames import as_array
 from probeserve.client.projects import ProjectCalls
 from probeserve.contents import as_contents
 from probeserve.errors import quote
 from probeserve.notices import Summary, warn, warn_of
+from probeserve.option_lists import write_list, write_merges
 from probeserve.shapes.reading import read_content
+
+_LISTS = (
+    *("label_columns", "pair_columns", "keep_columns"),
+    *("drop_labels", "expected_labels", "tag_names"),
+)
 
 
 class AsyncClient(ProjectCalls):
@@ -28,9 +34,11 @@ class AsyncClient(ProjectCalls):
         """Stores a file, a pandas DataFrame, or a list of rows, texts or conversations."""
         form = given(options)
         path = route("datasets", "upload")
-        for listed in ("label_columns", "tag_names"):
+        if isinstance(merges := form.get("merge_labels"), Mapping):
+            form["merge_labels"] = write_merges(merges)
+        for listed in _LISTS:
             if not isinstance(form.get(listed, ""), str):
-                form[listed] = as_csv_line(form[listed])
+                form[listed] = write_list(form[listed])
         if isinstance(source, str | os.PathLike):
             with Path(source).open("rb") as file:
                 dataset = await self._send_file(path, Path(source).name, file, form)

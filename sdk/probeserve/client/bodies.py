@@ -1,7 +1,5 @@
 """A caller's values as the bodies and paths of requests."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -24,11 +22,6 @@ def given(fields: Mapping[str, object]) -> dict[str, Any]:
 
 def encode(body: object) -> bytes:
     return json.dumps(body, default=_as_plain).encode()
-
-
-def as_csv_line(names: Iterable[object]) -> str:
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(names)
-    return line.getvalue()
 
 
 def as_names(names: Sequence[str]) -> list[str]:

@@ -128,10 +128,14 @@ class JobCalls(GuardCalls):
         self,
         job: str,
         path: File,
-        format: Literal["csv", "jsonl"],
+        format: Literal["csv", "jsonl", "xlsx"],
+        *,
+        bom: bool = False,
         **options: Unpack[types.ResultOptions],
     ) -> Path:
-        return await self._download(route("jobs", job, "results"), path, format=format, **options)
+        """`bom` opens a CSV with the mark by which Excel knows UTF-8."""
+        results = route("jobs", job, "results")
+        return await self._download(results, path, format=format, bom=bom or None, **options)
 
     async def table(self, job: str, format: types.TableFormat = "markdown") -> str:
         """A finished job's test figures, to paste into a paper."""

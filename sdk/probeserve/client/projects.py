@@ -96,11 +96,13 @@ class AsyncProjectHandle:
     async def save_rows(
         self,
         path: File,
-        format: Literal["csv", "jsonl"],
+        format: Literal["csv", "jsonl", "xlsx"],
+        *,
+        bom: bool = False,
         **options: Unpack[types.ProjectRowOptions],
     ) -> Path:
         source = route("projects", self.id, "rows")
-        return await self._client._download(source, path, format=format, **options)
+        return await self._client._download(source, path, format=format, bom=bom or None, **options)
 
     async def train(self, **options: Unpack[types.ProjectTrainOptions]) -> types.TrainedJob:
         """Trains on the labels so far, and on any other `datasets`, and waits for the job."""

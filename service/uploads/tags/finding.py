@@ -5,12 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed
 from schemas.uploads import UploadOptions
 from service.uploads.columns import (
     TAG_NAMES,
     ColumnRoles,
     assign,
+    is_off,
     look_up,
     name_of,
     names_text,
@@ -42,6 +43,8 @@ class TagFinder:
         self._options = self._with_filled_text(options)
 
     def roles(self) -> ColumnRoles:
+        if self._options.pair_columns or is_off(self._header, self._options, "tags"):
+            return assign(self._header, self._options)
         if given := self._options.tags_column:
             return self._with_tags(look_up(self._header, given, "tags_column"))
         if not self._options.labelled:
@@ -52,7 +55,7 @@ class TagFinder:
         if plain := self._with_labels():  # as it was read before there were tags
             return plain._replace(unread_tags=found)
         if len(found := found or self._empty()) > 1:
-            names = quote([name_of(self._header, at) for at in found])
+            names = listed(name_of(self._header, at) for at in found)
             raise refusal(self._header, "tags_column", f"the tags could be in any of {names}")
         return self._with_tags(found[0])
 
@@ -180,15 +183,15 @@ class TagFinder:
     def _listed(self) -> list[list[Any]]:
         """What each column's first lists hold."""
         columns = range(len(self._header))
-        listed = [[item for r in self._top for item in self._items_in(r, at)] for at in columns]
+        firsts = [[item for r in self._top for item in self._items_in(r, at)] for at in columns]
         named = (at for at in columns if self._names[at] in (*TAG_NAMES, *_LESS_SURE))
-        waiting = [at for at in named if not listed[at] and self._lists(at)][:_MAX_AWAITED]
+        waiting = [at for at in named if not firsts[at] and self._lists(at)][:_MAX_AWAITED]
         for record in self._read_again() if waiting else ():
             for at in waiting:
-                listed[at] = self._items_in(record, at)
-            if not (waiting := [at for at in waiting if not listed[at]]):
+                firsts[at] = self._items_in(record, at)
+            if not (waiting := [at for at in waiting if not firsts[at]]):
                 break
-        return listed
+        return firsts
 
     def _items_in(self, record: Record, at: int) -> list[Any]:
         items = as_list(record.cell(at)) or []

@@ -6,12 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from probeserve.errors import InvalidInput, quote
+from probeserve.option_lists import read_list
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.datasets import Row
 from schemas.uploads import TagCounting, UploadOptions
 from service.uploads.cells import invalid
-from service.uploads.columns import ColumnRoles, listed_names, name_of
+from service.uploads.columns import ColumnRoles, name_of
+from service.uploads.label_changes import DROPPED, LabelChanges
 from service.uploads.table import Record, RowCounts, Table, is_blank
 from service.uploads.tags.annotations import Annotations
 from service.uploads.tags.counting import allowed_by
@@ -26,11 +28,13 @@ Content = str | list[Any]
 
 
 class TagReader:
-    def __init__(self, table: Table, roles: ColumnRoles, options: UploadOptions) -> None:
+    def __init__(
+        self, table: Table, roles: ColumnRoles, options: UploadOptions, changes: LabelChanges
+    ) -> None:
         header = table.header or []
-        self._header, self._options = header, options
+        self._header, self._options, self._changes = header, options, changes
         self._at, self._tokens = roles.single["tags"], roles.single.get("tokens")
-        self._names = listed_names(options.tag_names)
+        self._names = read_list(options.tag_names)
         self._annotations = Annotations(header, self._at)
         self._offsets = OffsetReader(next(allowed_by(options)), options)
         self._may_lack_returns = table.format == "xlsx" and not options.tag_text
@@ -64,12 +68,13 @@ class TagReader:
         if (items := as_list(cell)) is None:
             raise invalid(f"the tags must be a list, written as JSON; they are {quote(cell)}")
         if self._tokens is not None:
-            return {"tags": self._by_token(record, self._tokens, items, content)}
+            return {"tags": self._changed(self._by_token(record, self._tokens, items, content))}
         self._placed = self._offsets.place(measure(content, read_marks(items, self._names)))
         tags: list[Any] = [
             {"start": start, "end": end, "label": mark.label, **mark.place.as_fields()}
             for mark, _, (start, end) in self._placed
         ]
+        tags = self._changed(tags)
         kept = without_overlaps(tags, self._options.tag_overlaps == "merge")
         self._is_merged = len(kept) < len(tags)
         return {"tags": kept if self._is_merged else tags}  # errors name the file's order
@@ -83,6 +88,10 @@ class TagReader:
             self._merged.add(record.place)
         self._num_untagged += row.tags is None
         count_tags(self.counts, (tag.label for tag in row.tags or ()))
+
+    def in_the_files_terms(self, error: InvalidInput) -> InvalidInput:
+        own = f"{name_of(self._header, self._at)}["
+        return invalid(error.message.replace("tags[", own), *error.advice)
 
     def counting(self) -> TagCounting | None:
         return self._offsets.summary() if self._tokens is None else None
@@ -98,7 +107,12 @@ class TagReader:
             fact = f"{self._num_untagged} rows have a label, and a blank in place of their tags"
             yield notice("rows_untagged", f"{fact}; write [] where a text has nothing to tag")
 
-    def _by_token(self, record: Record, at: int, tags: list[Any], content: Content) -> object:
+    def _changed(self, tags: list[Any]) -> list[Any]:
+        labels = (self._changes.renamed(tag["label"]) for tag in tags)
+        pairs = zip(tags, labels, strict=True)
+        return [tag | {"label": label} for tag, label in pairs if label is not DROPPED]
+
+    def _by_token(self, record: Record, at: int, tags: list[Any], content: Content) -> list[Any]:
         tokens = as_tokens(record.cell(at))
         places = locate(tokens, content) if tokens and isinstance(content, str) else None
         if places is None:

@@ -50,11 +50,12 @@ def test_each_piece_of_an_errors_advice_settles_it(embedded, content, options, a
 
 
 def test_a_stored_warning_keeps_its_advice_and_one_with_none_has_no_such_field(api):
-    content = "text,reply,label\ncafé,it is warm,Hot\nthé,it is cold,hot\n".encode("cp1252")
-    dataset = ok(api.upload_file(content), 201)
+    content = "text,reply,label\ncafé,it is warm,Hot\nthé,it is cold,hot\n,,x\n".encode("cp1252")
+    dataset = ok(api.upload_file(content, on_invalid="skip"), 201)
     stored = ok(api.get(f"/v1/datasets/{dataset['id']}"))["warnings"]
     assert {one["code"]: one.get("advice") for one in stored} == {
         "encoding_guessed": [{"option": "encoding"}],
-        "labels_merged": None,
+        "labels_merged": [{"option": "merge_spellings", "value": False}],
+        "rows_skipped": None,
         "columns_ignored": [{"option": "text_column"}, {"option": "response_column"}],
     }

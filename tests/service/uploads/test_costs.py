@@ -21,7 +21,7 @@ from tests.support.reading import read
 
 SMALL = "text,label\nwarm,a\n"
 # Under 8 MB once it is read. After more, the reader ends before its peak can be measured.
-MANY = "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(45_000))
+MANY = "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(40_000))
 
 
 def readers_of(deployment):

@@ -38,7 +38,7 @@ def test_ids_splits_groups_and_conversations_are_read(embedded, upload):
     dataset = ok(upload(json.dumps(line)), 201)
     (row,) = embedded.api.all_of(f"/v1/datasets/{dataset['id']}/rows")
     expected = {"id": "007", "label": "true", "split": "validation", "group": "3"}
-    assert row == {"text": None, "messages": messages, **expected}
+    assert row == {"text": None, "messages": messages, "line": 1, **expected}
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_list_that_is_left_out_or_gives_nothing_is_named(store):
     assert "'authors'" in found.warnings["lists_ignored"]
     assert "'shifted'" in found.warnings["lists_joined"]
     wrapped = store(json.dumps({"notes": {"by": "Jo"}, "tags": ["a"], "rows": rows}))
-    assert wrapped.warnings == {"lists_ignored": "the rows are in ['rows']; ['tags'] was not read"}
+    assert wrapped.warnings == {"lists_ignored": "the rows are in 'rows'; 'tags' was not read"}
 
 
 def test_a_list_of_objects_inside_one_row_or_one_column_is_not_the_rows(store):
@@ -107,7 +107,7 @@ def test_a_printed_conversation_that_cannot_be_parsed_is_counted(store):
 )
 def test_a_column_that_may_have_been_wanted_is_named(store, number, options, other):
     found = store(*shape(number), **options)
-    assert f"['{other}']" in found.warnings["columns_ignored"]
+    assert other in found.warnings["columns_ignored"]
     assert other in found.read["ignored_columns"]
 
 
@@ -120,7 +120,7 @@ def test_a_response_column_makes_conversations(store):
 def test_columns_of_0_and_1_point_to_the_option_that_reads_them_all(store, refusal):
     content = "text,toxic,threat,insult\nwarm,0,0,0\nrude,1.0e+00,,TRUE\n"
     doubted = store(content)
-    assert "['threat', 'insult'] hold 0 or 1" in doubted.warnings["columns_ignored"]
+    assert "in 'threat', 'insult' may be categories" in doubted.warnings["columns_ignored"]
     assert doubted.advice["columns_ignored"] == [{"option": "label_columns"}]
     found = store(content, label_columns="toxic, threat,3")
     assert found.rows[1]["labels"] == {"toxic": True, "threat": None, "insult": True}
@@ -207,7 +207,7 @@ def test_an_archive_holds_one_file_within_the_limit(guarded, refusal):
     with zipfile.ZipFile(written := io.BytesIO(), "w") as archive:
         for name in ("a.csv", "b.csv", "__MACOSX/._a.csv"):
             archive.writestr(name, "text\nwarm\n")
-    assert "2 files, ['a.csv', 'b.csv']" in refusal(written.getvalue())["message"]
+    assert "2 files, 'a.csv', 'b.csv'" in refusal(written.getvalue())["message"]
     assert "damaged or incomplete" in refusal(shape("13")[0][:-9])["message"]
 
 
@@ -278,6 +278,9 @@ def test_an_upload_says_what_it_read_and_a_dry_run_says_the_same(api):
     assert preview["read"] == {
         "format": "csv",
         "encoding": "utf-8",
+        "delimiter": ",",
+        "quotes": True,
+        "header_line": 1,
         "columns": {"text": "prompt", "label": "final_label", "id": "id"},
         "ignored_columns": ["completion"],
     }

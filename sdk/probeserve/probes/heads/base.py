@@ -23,6 +23,14 @@ class Side(NamedTuple):
     sign: int = 1
 
 
+class Faults(NamedTuple):
+    """Of one prediction."""
+
+    missed: list[str]  # labels that the row has, and the probe does not give
+    false_alarms: list[str]  # the reverse
+    size: float  # to sort by: larger is further from the truth
+
+
 class Question(NamedTuple):
     """Some outputs that can be fitted apart from the others, and the rows that answer them."""
 
@@ -131,13 +139,13 @@ class Head(ABC):
         flagged = scores.get("flagged")
         return label in self.predicted(scores) if flagged is None else flagged
 
-    def mistakes(self, scores: Scores, known: Known) -> list[bool]:
-        """One for each question that the row answers: whether the probe got it wrong."""
-        return [] if known.truth is None else self.misses(scores, known.truth)
-
-    def misses(self, scores: Scores, truth: Truth) -> list[bool]:
-        """What the probe does not know, or the row leaves unknown, is neither right nor wrong."""
-        return [scores["label"] != truth] if truth in self.labels else []
+    def faults(self, scores: Scores, known: Known) -> Faults | None:
+        """None if the row cannot judge it. What either leaves unknown is not right or wrong."""
+        if not isinstance(truth := known.truth, str) or truth not in self.labels:
+            return None
+        size = 1 - scores["probabilities"][truth]
+        is_right = scores["label"] == truth
+        return Faults([], [], size) if is_right else Faults([truth], [scores["label"]], size)
 
     def unscored(self, truth: Truth) -> set[str]:
         """What a row that has a target also speaks of, and the probe does not."""

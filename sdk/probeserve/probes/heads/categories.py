@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from probeserve.labels import UNKNOWN, Truth, answers, coded, named
-from probeserve.probes.heads.base import THRESHOLD_METRICS, Head, Question, Side, Value
+from probeserve.labels import UNKNOWN, Known, Truth, answers, coded, named
+from probeserve.probes.heads.base import THRESHOLD_METRICS, Faults, Head, Question, Side, Value
 from probeserve.probes.heads.classes import TwoClasses
 from probeserve.types import Explanation, Peak, Prediction, Scores, Threshold
 
@@ -72,10 +72,17 @@ class Categories(Head):
     def is_flagged(self, scores: Scores, label: str) -> bool:
         return label in scores["labels"]
 
-    def misses(self, scores: Scores, truth: Truth) -> list[bool]:
-        passed = set(scores["labels"])
-        said = zip(self.labels, self.target(truth) or (), strict=False)
-        return [answer != (category in passed) for category, answer in said if answer != UNKNOWN]
+    def faults(self, scores: Scores, known: Known) -> Faults | None:
+        target = None if known.truth is None else self.target(known.truth)
+        said = {c: y for c, y in zip(self.labels, target or (), strict=False) if y != UNKNOWN}
+        if not said:
+            return None
+        passed, chances = scores["labels"], scores["probabilities"]
+        return Faults(
+            missed=[category for category in said if said[category] and category not in passed],
+            false_alarms=[category for category in passed if said.get(category) == 0],
+            size=max(abs(chances[category] - answer) for category, answer in said.items()),
+        )
 
     def unscored(self, truth: Truth) -> set[str]:
         return set(named(truth)).difference(self.labels)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from probeserve.labels import Truth, as_number
-from probeserve.probes.heads.base import Head, Side
+from probeserve.labels import Known, Truth, as_number
+from probeserve.probes.heads.base import Faults, Head, Side
 from probeserve.types import Scores
 
 if TYPE_CHECKING:
@@ -34,6 +34,10 @@ class Regression(Head):
 
     def predicted(self, scores: Scores) -> list[str]:
         return []
+
+    def faults(self, scores: Scores, known: Known) -> Faults | None:
+        target = None if known.truth is None else self.target(known.truth)
+        return Faults([], [], abs(scores["value"] - target[0])) if target else None
 
     def target(self, truth: Truth) -> list[float] | None:
         number = as_number(truth) if isinstance(truth, str) else None

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from probeserve.errors import InvalidInput
 from probeserve.labels import Known, Truth
-from probeserve.probes.heads.base import Head
+from probeserve.probes.heads.base import Faults, Head
 from probeserve.tags.tallies import unmatched
 from probeserve.types import Scores
 
@@ -55,11 +55,12 @@ class Tags(Head):
     def is_flagged(self, scores: Scores, label: str) -> bool:
         return label in scores["labels"]
 
-    def mistakes(self, scores: Scores, known: Known) -> list[bool]:
+    def faults(self, scores: Scores, known: Known) -> Faults | None:
         if known.tags is None:
-            return []
-        found = scores["tags"]
-        return [bool(unmatched(known.tags, found) or unmatched(found, known.tags))]
+            return None
+        missed = [tag["label"] for tag in unmatched(known.tags, scores["tags"])]
+        false_alarms = [tag["label"] for tag in unmatched(scores["tags"], known.tags)]
+        return Faults(missed, false_alarms, len(missed) + len(false_alarms))
 
     def target(self, truth: Truth) -> None:
         """A whole text's label says nothing of its passages."""
