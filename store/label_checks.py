@@ -9,7 +9,7 @@ from itertools import groupby
 from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.labels import answers, applying, as_number, named
 from schemas.base import Notice, notice
 from schemas.datasets import MAX_CATEGORIES, LabelSummary
@@ -18,7 +18,7 @@ from schemas.texts import squeeze
 from store.rows import ROWS_AT_ONCE, count_tags, summarise_labels, with_tags
 from store.tables import RowRecord
 
-_MAX_SPELLINGS = 10_000
+_MAX_SPELLINGS, _MAX_NAMED = 10_000, 10
 _TAGGED_AT_ONCE = 100  # each row may have thousands
 _BY_TEXT = RowRecord.fingerprint, cast(RowRecord.span, Text)  # spans may differ in label
 
@@ -34,7 +34,7 @@ def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[
         counts = _count_categories(session, dataset_id)
         summary = summarise_labels(counts, multi_label=True)
         conflicting = _with_other_categories(session, dataset_id)
-    warnings = [*conflict_warning(conflicting), *spelling_warnings(counts)]
+    warnings = [*_conflict_warning(session, dataset_id, conflicting), *spelling_warnings(counts)]
     if (tag_counts := _count_tags(session, dataset_id)) is None:
         return summary, warnings
     return with_tags(summary, tag_counts), [*warnings, *spelling_warnings(tag_counts)]
@@ -119,11 +119,14 @@ def _with_other_categories(session: Session, dataset_id: str) -> list[int]:
     return sorted(found)
 
 
-def conflict_warning(positions: list[int]) -> Iterator[Notice]:
-    if positions:
-        fact = f"{len(positions)} rows repeat a text under another label"
-        message = f"{fact}, so no probe can get them all right: rows {quote(positions)}"
-        yield notice("conflicting_labels", message)
+def _conflict_warning(session: Session, dataset_id: str, positions: list[int]) -> Iterator[Notice]:
+    if not positions:
+        return
+    first = select(RowRecord.line).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
+    lines = session.scalars(first.where(RowRecord.position.in_(positions[:_MAX_NAMED]))).all()
+    where = f"rows {quote(positions)}" if None in lines else f"see lines {listed(lines)}"
+    fact = f"{len(positions)} rows repeat a text under another label"
+    yield notice("conflicting_labels", f"{fact}, so no probe can get them all right: {where}")
 
 
 def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
@@ -133,5 +136,5 @@ def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:
         word = squeeze(unicodedata.normalize("NFKC", label)).strip(".,;:'\"")
         spellings[word if number is None else number].add(label)
     if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
-        message = f"the labels {quote(alike[0])} look alike but are separate classes"
+        message = f"the labels {listed(alike[0])} look alike but are separate classes"
         yield notice("similar_labels", message)

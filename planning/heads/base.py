@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from planning.clusters import members
 from planning.folds import MIN_TEXTS_PER_CLASS, deal
 from planning.rows import JobRows, Rows, check_enough
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.probes.heads import Head
 from probeserve.types import Advice
 from schemas.base import Notice, notice
@@ -114,7 +114,7 @@ class Rules:
             fact = f"every row of {title} has the label {quote(rows[0].label)}"
             yield notice("one_class_dataset", f"{fact}, {SHORTCUT}; add rows with other labels")
         elif lacking := self.rare(rows, 1):
-            fact = f"{title} has no row of {quote(lacking)}"
+            fact = f"{title} has no row of {listed(lacking)}"
             advice = "check that the data sets spell their labels alike"
             yield notice("dataset_lacks_classes", f"{fact}, {SHORTCUT}; {advice}")
 
@@ -122,7 +122,7 @@ class Rules:
 
     def check_known(self, label: str | None) -> None:
         if label is not None and label not in self.head.labels:
-            reason = f"{quote(label)} is not among the classes {quote(self.head.labels)}"
+            reason = f"{quote(label)} is not among the classes {listed(self.head.labels)}"
             raise InvalidInput("label_unknown", reason).at("positive_label")
 
     def positive_label(self, named: str | None, flags_asked_by: str | None) -> str | None:
@@ -133,7 +133,7 @@ class Rules:
         labels = self.head.labels
         if [name.lower() for name in labels] in (["0", "1"], ["false", "true"]):
             return labels[1]
-        reason = f"a threshold needs to know which of {quote(labels)} to flag"
+        reason = f"a threshold needs to know which of {listed(labels)} to flag"
         advice = [Advice(option="positive_label")]
         raise InvalidInput("positive_label_required", reason, advice=advice).at("positive_label")
 

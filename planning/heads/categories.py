@@ -9,7 +9,7 @@ from planning.clusters import Links
 from planning.folds import MIN_TEXTS_PER_CLASS, deal_overlapping
 from planning.heads.base import SHORTCUT, Answers, Rules
 from planning.rows import JobRows, Rows, check_enough
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.labels import UNKNOWN, applying, named
 from schemas.base import Notice, notice
 from schemas.rows import RowFacts
@@ -60,14 +60,14 @@ class CategoryRules(Rules):
     def warnings(self, train: Rows, test: Rows, left_out: list[str]) -> Iterator[Notice]:
         if left_out:
             lack = f"fewer than {MIN_TEXTS_PER_CLASS} training texts say yes, or say no"
-            message = f"the probes lack {_listed(left_out)}, on which {lack}"
+            message = f"the probes lack {_every(left_out)}, on which {lack}"
             yield notice("labels_left_out", message)
         if rare := self.rare(train, _FEW_TEXTS):
             lack = f"fewer than {_FEW_TEXTS} training texts say yes, or say no"
-            message = f"on {_listed(rare)}, {lack}; read each category's figures, and add rows"
+            message = f"on {_every(rare)}, {lack}; read each category's figures, and add rows"
             yield notice("rare_labels", message)
         if test and (untested := self.rare(test, 1)):
-            fact = f"no test row says yes, or no, to {_listed(untested)}"
+            fact = f"no test row says yes, or no, to {_every(untested)}"
             yield notice("labels_untested", f"{fact}, so the average AUROC leaves them out")
 
     def disagree(self, a: RowFacts, b: RowFacts) -> bool:
@@ -77,7 +77,7 @@ class CategoryRules(Rules):
     def shortcuts(self, rows: Rows, title: str) -> Iterator[Notice]:
         counts = self._count_texts(rows).items()
         if one_sided := [category for category, (yes, no) in counts if bool(yes) != bool(no)]:
-            fact = f"{title} says only yes, or only no, to {quote(one_sided)}"
+            fact = f"{title} says only yes, or only no, to {listed(one_sided)}"
             advice = "a list of labels says no to all that it leaves out"
             yield notice("one_class_dataset", f"{fact}, {SHORTCUT}; {advice}")
 
@@ -129,5 +129,5 @@ def _named_by(rows: Rows) -> list[str]:
     return sorted({category for row in rows for category in named(row.truth or [])})
 
 
-def _listed(categories: list[str]) -> str:
+def _every(categories: list[str]) -> str:
     return ", ".join(map(quote, categories))

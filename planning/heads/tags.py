@@ -12,7 +12,7 @@ from planning.clusters import members
 from planning.folds import MIN_TEXTS_PER_CLASS, deal_overlapping
 from planning.heads.base import Answers, Rules
 from planning.rows import JobRows, Rows, check_enough
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed
 from schemas.base import Notice, notice
 from schemas.rows import RowFacts
 from schemas.training import TrainRequest
@@ -80,13 +80,13 @@ class TagRules(Rules):
 
     def warnings(self, train: Rows, test: Rows, left_out: list[str]) -> Iterator[Notice]:
         if left_out:
-            fact = f"no training row has a tag of {quote(left_out)}"
+            fact = f"no training row has a tag of {listed(left_out)}"
             yield notice("labels_left_out", f"{fact}, so the probes cannot give those labels")
         if rare := self.rare(train, _FEW_TEXTS):
-            fact = f"fewer than {_FEW_TEXTS} training rows have a tag of {quote(rare)}"
+            fact = f"fewer than {_FEW_TEXTS} training rows have a tag of {listed(rare)}"
             yield notice("rare_labels", f"{fact}; read each label's figures, and add rows")
         if test and (untested := self.rare(test, 1)):
-            fact = f"no test row has a tag of {quote(untested)}"
+            fact = f"no test row has a tag of {listed(untested)}"
             yield notice("labels_untested", f"{fact}, so their recall is not known")
         if any(row.weight for row in (*train, *test)):
             fact = "some rows are from a project or a guard's log, and tagging does not weigh them"
@@ -99,7 +99,7 @@ class TagRules(Rules):
 
     def shortcuts(self, rows: Rows, title: str) -> Iterator[Notice]:
         if lacking := self.rare(rows, 1):
-            fact = f"{title} has no tag of {quote(lacking)}"
+            fact = f"{title} has no tag of {listed(lacking)}"
             effect = "so any such passage in it teaches the probes not to tag one"
             yield notice("dataset_lacks_classes", f"{fact}, {effect}")
 

@@ -1,5 +1,6 @@
 """A record's text or conversation, from the columns that hold its parts."""
 
+import re
 from collections.abc import Iterator
 
 from probeserve.errors import quote
@@ -47,19 +48,16 @@ class ContentReader:
         self._unanswered.add(record.place)
         return prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
 
-    def origin(self, record: Record, reply_at: int | None, steps: list[str]) -> list[str]:
-        """The file's own path to what has those steps within the content."""
-        columns = [at for at in (self._text, reply_at) if at is not None]
-        if len(columns) == 2 and steps and steps[0].isdigit():
-            prompt = ConversationReader(reads_printed=True).read(record.cell(columns[0]))
-            num_asked = len(prompt) if isinstance(prompt, list) else 1
-            if int(steps[0]) >= num_asked:
-                return [
-                    name_of(self._header, columns[1]),
-                    str(int(steps[0]) - num_asked),
-                    *steps[1:],
-                ]
-        return [name_of(self._header, columns[0]), *steps]
+    def origin(self, record: Record, reply_at: int | None, path: str = "") -> str:
+        """The file's own path, for one within the content such as `[2].content`."""
+        first, *others = (at for at in (self._text, reply_at) if at is not None)
+        if others and (message := re.match(r"\[(\d+)\]", path)):
+            read = ConversationReader(reads_printed=True).read
+            prompt, reply = (read(record.cell(at)) for at in (first, *others))
+            num_answered = len(reply) if isinstance(reply, list) else 1
+            if (at := int(message[1]) - len(with_reply(prompt, reply)) + num_answered) >= 0:
+                return f"{name_of(self._header, others[0])}[{at}]{path[message.end() :]}"
+        return name_of(self._header, first) + path
 
     def notices(self) -> Iterator[Notice]:
         if self._joins_tokens:

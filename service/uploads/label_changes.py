@@ -27,7 +27,7 @@ class LabelChanges:
         self._is_mark_stated = options.decimal_mark is not None
         may_be_numbers = not options.label_separator
         self._mark = options.decimal_mark or (_guess(sample, delimiter) if may_be_numbers else None)
-        self._first_number: tuple[str, object] | None = None  # as written, and as read
+        self._example: tuple[str, object] | None = None  # as written, and as read
         self._key = squeeze if options.merge_spellings else str
         self._drops, self._merges = (
             read_list(options.drop_labels),
@@ -39,7 +39,7 @@ class LabelChanges:
 
     @property
     def decimal_mark(self) -> DecimalMark | None:
-        return self._mark if self._first_number else None
+        return self._mark if self._example else None
 
     def read(self, cell: object) -> object:
         """A label, or `DROPPED`."""
@@ -62,10 +62,10 @@ class LabelChanges:
         return Advice(option="merge_labels", value=write_merges(earlier | merges))
 
     def notices(self) -> Iterator[Notice]:
-        if self._first_number and not self._is_mark_stated:
+        if self._example and not self._is_mark_stated:
             message = "commas in the labels were read as decimal marks, so {!r} is {}"
             advice = Advice(option="decimal_mark"), Advice(option="label_separator")
-            yield notice("decimal_commas", message.format(*self._first_number), *advice)
+            yield notice("decimal_commas", message.format(*self._example), *advice)
         if dropped := [f"{old!r} ({self._used[old]})" for old in self._drops if self._used[old]]:
             yield notice("labels_dropped", f"these labels were left out: {', '.join(dropped[:20])}")
         if unused := [old for old, _ in self._changes.values() if not self._used[old]]:
@@ -85,7 +85,7 @@ class LabelChanges:
         grouping = "." if self._mark == "," else ","
         number = written.replace(grouping, "").replace(",", ".")
         if number != written:
-            self._first_number = self._first_number or (written, as_label(number))
+            self._example = written, as_label(number)
         return number
 
 

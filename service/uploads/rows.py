@@ -196,7 +196,7 @@ class RowReader:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:
             raise self._in_the_files_terms(record, reply_at, error) from None
-        self._settings.check_length(row.content, self._contents.origin(record, reply_at, [])[0])
+        self._settings.check_length(row.content, self._contents.origin(record, reply_at))
         return row
 
     def _in_the_files_terms(
@@ -204,16 +204,16 @@ class RowReader:
     ) -> InvalidInput:
         """With the path from the file's own column, and not from the row's field."""
         first = error.errors()[0]
-        field, *steps = re.findall(r"[^.[\]]+", ".".join(map(str, first["loc"]))) or [""]
+        path = ".".join(map(str, first["loc"]))
+        field = re.split(r"[.\[]", path)[0]
         role = "label" if field == "labels" else field or first["type"]
         advice = [_DOING_WITHOUT[role]] if role in _DOING_WITHOUT else []
-        path = [field, *steps]
         if field in ("text", "messages"):
-            path = self._contents.origin(record, reply_at, steps)
-        elif field and (at := self._roles.single.get(role)) is not None:
-            path = [name_of(self._header, at), *steps]
+            path = self._contents.origin(record, reply_at, path.removeprefix(field))
+        elif (at := self._roles.single.get(role)) is not None:
+            path = name_of(self._header, at) + path.removeprefix(field)
             advice += self._guesses.paths_for(role, at) if role == "label" else []
-        return invalid(": ".join(filter(None, [".".join(path), first["msg"]])), *advice)
+        return invalid(": ".join(filter(None, [path, first["msg"]])), *advice)
 
     def _truths(self, record: Record, tags: object, content: Content) -> Truths | None:
         """Its labels and its tags. Where a file has both, a row may lack either."""

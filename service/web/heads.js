@@ -22,6 +22,7 @@ const classification = {
   flagsOneClass: true,
   takesSeveral: false, // labels for one text
   marksPassages: false, // in place of one answer for a whole text
+  mistakes: ["wrong", "Texts that it got wrong"], // the list that shows them, and its link
   takesMethod: (method) => !TAGGING_METHODS.test(method),
   subjectOf: (explanation) => `“${explanation.label}”`,
   labelOf: (row) => row.label,
@@ -43,7 +44,12 @@ export const HEADS = {
   regression: {
     ...classification,
     name: "quantities",
-    owns: { result: ({ labels }) => !labels.length, prediction: (scores) => "value" in scores },
+    owns: {
+      result: ({ labels }) => !labels.length,
+      prediction: (scores) => "value" in scores,
+      evaluation: ({ metrics }) => "rmse" in metrics,
+    },
+    mistakes: ["largest", "Its largest misses"],
     metrics: ["r2", "rmse", "spearman"],
     metricsWithoutThreshold: [],
     chosenBy: "rmse",
@@ -99,6 +105,7 @@ export const HEADS = {
     flagsOneClass: false,
     takesSeveral: false,
     marksPassages: true,
+    mistakes: classification.mistakes,
     takesMethod: (method) => TAGGING_METHODS.test(method),
     outcome({ tags }) {
       const counts = [...Map.groupBy(tags, ({ label }) => label)].map(([label, own]) => `${label} (${own.length})`);

@@ -1,11 +1,13 @@
 // The frame around the views, and which of them the address opens.
 import { setKey } from "./client.js";
-import { hasUnsavedLabels } from "./guarding/labels.js";
+import { saveDrafts } from "./drafts.js";
+import { hasUnsavedLabels, resumeLabels } from "./guarding/labels.js";
 import { queueOf, sync } from "./labelling/queue.js";
 import { readUnsaved } from "./labelling/storage.js";
-import { act, address, model, onChange, update } from "./model.js";
-import { card, field, submit, submitting } from "./parts/elements.js";
+import { address, model, onChange, update } from "./model.js";
+import { card, field, form, hint, submit } from "./parts/elements.js";
 import { problem } from "./parts/notices.js";
+import { hasUntrainedCorrections } from "./report/labels.js";
 import { html, nothing, render } from "./vendor/lit-html.js";
 import * as guard from "./views/guard.js";
 import * as guards from "./views/guards.js";
@@ -51,21 +53,21 @@ function open({ afresh = false } = {}) {
   }
   shown.open(model.view, query);
   for (const id of Object.keys(readUnsaved())) sync(queueOf(id)); // after a reload, or a key prompt
+  if (isAnother) resumeLabels();
   update();
   return isAnother;
 }
 
-function keyCard(form) {
+function keyCard(part) {
   const use = async () => {
-    setKey(form.key ?? "");
+    setKey(part.key ?? "");
     model.keyForm = null;
     open({ afresh: true });
   };
   return card(
     "This service needs a key",
-    html`<form @submit=${submitting(() => act(form, use))}>
-      ${field("API key", form, "key", { type: "password" })} ${submit("Use key", form)} ${problem(form.error)}
-    </form>`,
+    hint("What you have typed is kept."),
+    form(part, use, field("API key", part, "key", { type: "password" }), submit("Use key", part), problem(part.error)),
   );
 }
 
@@ -117,7 +119,7 @@ addEventListener("keydown", (event) => {
   if (!model.keyForm && !model.question) shown.press?.(model.view, event);
 });
 addEventListener("beforeunload", (event) => {
-  const hasCorrections = Object.values(model.corrections).some((corrections) => corrections.size);
-  if (hasCorrections || hasUnsavedLabels() || Object.keys(readUnsaved()).length) event.preventDefault();
+  const isUnsent = hasUntrainedCorrections() || hasUnsavedLabels() || Object.keys(readUnsaved()).length;
+  if (!saveDrafts() || isUnsent) event.preventDefault(); // a reload keeps what is unsent, but closing the tab does not
 });
 open();

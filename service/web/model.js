@@ -1,4 +1,4 @@
-// All that the page knows. What is shown is drawn from this, and never read back.
+// With the drafts, all that the page knows. What is shown is drawn from this, and never read back.
 
 export const model = {
   path: [], // of the address, such as ["jobs", ID]
@@ -7,7 +7,6 @@ export const model = {
   view: {},
   keyForm: null, // while the service wants a key
   question: null, // while the user is asked to confirm
-  corrections: {}, // by job, then by row: labels that the user has changed and not yet trained on
   queues: {}, // by project: the rows to label, and the answers to save
   decisionLabels: new Map(), // by decision and rule: labels that the fetched decisions do not have yet
 };

@@ -20,6 +20,31 @@ export const METRICS = {
   exact_f1: ["Exact F1", "A tag counts only if its start, its end and its label are all right: 1 is perfect."],
   mean_f1: ["Mean F1", "The mean of character F1 by text and exact F1: 1 is perfect."],
 };
+export const METHODS = {
+  mean: "Weighs the average of a text's tokens. It is the simplest, and often enough.",
+  last: "Weighs only a text's last token.",
+  mass_mean: "Compares a text with each class's average. It needs few rows.",
+  attention: "Learns which tokens matter, and weighs those.",
+  rolling: "Scores every short passage and takes the highest, so it finds one bad part of a long text.",
+  quadratic: "Like mean, but it can also learn that two things matter only together.",
+  covariance: "Looks at which things occur together in the same token, which an average loses.",
+  moment_kernel: "Like covariance, with every pair of things. It is slow on many rows.",
+  bhattacharyya: "Compares how two texts' tokens are spread. It is slow on many rows.",
+  signature: "Also sees what comes before what.",
+  rfm: "Compares texts' averages, and learns which differences count.",
+  blend: "Combines the job's other probes.",
+  token_linear: "Tags each token by itself.",
+  token_quadratic: "Tags each token by itself, and can learn that two things matter only together.",
+  token_network: "Tags each token by reading it with its neighbours.",
+};
+export const BASELINES = {
+  majority_class: "Always gives the commonest label.",
+  mean_label: "Always gives the average label.",
+  text_length: "Judges only by a text's length.",
+  bag_of_words: "Judges only by which words a text has.",
+  every_word: "Tags every word.",
+  word_list: "Tags the words that were usually tagged in training.",
+};
 export const LOWER_IS_BETTER = ["log_loss", "ece", "rmse"];
 export const JOB_KINDS = {
   train: "Training",
@@ -49,7 +74,11 @@ export const precise = (chance) =>
   chance < 0.5 ? chance.toPrecision(3) : `${Number((1 - (1 - chance).toPrecision(3)).toFixed(15))}`;
 export const percent = (share) => `${Number((100 * share).toPrecision(3))}%`;
 export const count = (number, thing) => `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;
-export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (time, timeStyle = "short") => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle });
+export const exactlyWhen = (time) => when(time, "medium");
+
+// An id is too long for a heading, and only its end tells it from its neighbours.
+export const shortName = (probe) => probe.replace(/^probe_[0-9a-f]{20}(?=[0-9a-f]{6}$)/, "probe_…");
 
 // Of a spec, those named.
 export const optionsOf = ({ method, ...options }, names = Object.keys(options)) =>
@@ -58,9 +87,20 @@ export const optionsOf = ({ method, ...options }, names = Object.keys(options)) 
     .map((name) => `${name.replaceAll("_", " ")} ${options[name]}`)
     .join(", ");
 
+// Of a request or a threshold.
+export const aimOf = ({ target_fpr: fpr, target_recall: recall }) =>
+  (fpr && `${percent(fpr)} false flags`) || (recall && `${percent(recall)} recall`) || "";
+
+// Copies of one probe differ only in their thresholds.
+function calibration({ threshold, tag_threshold: ofTags, thresholds = {} }) {
+  const all = [threshold, ofTags, ...Object.values(thresholds)].filter(Boolean);
+  const values = all.slice(0, 3).map(({ value }) => precise(value)).join(", ");
+  return `, calibrated to ${values}${all.length > 3 ? ", …" : ""}${aimOf(all[0]) && ` for ${aimOf(all[0])}`}`;
+}
+
 // A default monitor's probes differ only in their window.
-export function describe({ method, spec = {}, layers, calibrated_from: isCalibrated }, telling = ["window", "pool"]) {
+export function describe({ method, spec = {}, layers, calibrated_from: isCalibrated, ...card }, telling = ["window", "pool"]) {
   const options = optionsOf(spec, telling);
   const where = `layer${layers.length > 1 ? "s" : ""} ${layers.toSorted((a, b) => a - b).join(", ")}`;
-  return `${method}${options && ` (${options})`}, ${where}${isCalibrated ? ", calibrated" : ""}`;
+  return `${method}${options && ` (${options})`}, ${where}${isCalibrated ? calibration(card) : ""}`;
 }

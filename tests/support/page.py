@@ -70,10 +70,13 @@ class Page:
         for method in methods:
             self.control(method).check()
 
-    def job(self, other_than=None):
-        """The one in the address, once it has ended."""
+    def job_id(self, other_than=None):
         self.tab.wait_for_url(re.compile(rf"#/jobs/(?!{other_than})job_"))
-        return self.api.finished(re.search(r"job_\w+", self.tab.url)[0])
+        return re.search(r"job_\w+", self.tab.url)[0]
+
+    def job(self, other_than=None):
+        """The one in the address, once it has succeeded."""
+        return self.api.finished(self.job_id(other_than))
 
     def download(self, name):
         with self.tab.expect_download() as started:

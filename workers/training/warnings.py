@@ -7,7 +7,7 @@ from labelling.estimates import has_many_unknowns
 from planning.folds import MIN_TEXTS_PER_CLASS
 from planning.plans import Plan
 from probeserve.advice import READ_WHOLE
-from probeserve.errors import quote
+from probeserve.errors import listed, quote
 from probeserve.labels import applying
 from probeserve.notices import Summary
 from probeserve.tokens.encoding import Encoded
@@ -87,7 +87,7 @@ def _of_validation(plan: Plan) -> Iterator[Notice]:
 
     if plan.threshold_only:
         rare = plan.rules.rare(plan.facts(marked), MIN_TEXTS_PER_CLASS)
-        lack = f"have under {MIN_TEXTS_PER_CLASS} of {quote(rare)}" if rare else "are all equal"
+        lack = f"have under {MIN_TEXTS_PER_CLASS} of {listed(rare)}" if rare else "are all equal"
         effect = "so they set a threshold only, and do not tune, calibrate or choose a probe"
         yield notice("validation_incomplete", f"the {len(marked)} validation rows {lack}, {effect}")
 

@@ -2,11 +2,11 @@
 import { HEADS } from "../heads.js";
 import { hint, maybe, tag } from "../parts/elements.js";
 import { html } from "../vendor/lit-html.js";
-import { count, precise } from "../words.js";
+import { count, precise, shortName } from "../words.js";
 import { withMetadata, written } from "./filters.js";
 import { keptText } from "./kept.js";
 import { labelControl } from "./labels.js";
-import { modeOf, probeLink, readsOf, shortName } from "./rules.js";
+import { modeOf, probeLink, readsOf } from "./rules.js";
 
 // Each status's kind of tag, and its explanation.
 const STATUSES = {

@@ -3,7 +3,7 @@ import { address, go, model, update } from "../model.js";
 import { field, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
-import { shortName } from "./rules.js";
+import { shortName } from "../words.js";
 
 const METADATA = "metadata.";
 const YES_OR_NO = [[undefined, "either"], ["true", "yes"], ["false", "no"]];

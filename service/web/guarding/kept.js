@@ -1,8 +1,9 @@
 // A decision's text or conversation, with the passages that set its rules' scores.
 import { hint, maybe } from "../parts/elements.js";
-import { stringsOf, taggedContent } from "../parts/tags.js";
+import { eachString, fieldOf } from "../parts/messages.js";
+import { taggedContent } from "../parts/tags.js";
 import { html } from "../vendor/lit-html.js";
-import { shortName } from "./rules.js";
+import { shortName } from "../words.js";
 
 const FITS_UNSCROLLED = { characters: 300, turns: 3 };
 
@@ -23,11 +24,8 @@ function marked(text, rules) {
 }
 
 function turn(message, rules) {
-  const string = ([path, text]) => html`
-    ${maybe(path !== "content", () => html`<code class="hint">${path}</code>`)}
-    <p class="said" dir="auto">${marked(text, rules.filter(({ passage }) => (passage.field ?? "content") === path))}</p>
-  `;
-  return html`<li><span class="role">${message.role}</span> <div>${stringsOf(message).map(string)}</div></li>`;
+  const said = (text, field) => html`<p class="said" dir="auto">${marked(text, rules.filter(({ passage }) => fieldOf(passage) === field))}</p>`;
+  return html`<li><span class="role">${message.role}</span> <div>${eachString(message, said)}</div></li>`;
 }
 
 // Passages and tags may cross, so a decision that has both shows its text twice.

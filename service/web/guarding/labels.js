@@ -1,5 +1,6 @@
 // The right answer to each rule of a decision. One that could not be saved stays in the model.
 import { call } from "../client.js";
+import { draft } from "../drafts.js";
 import { HEADS } from "../heads.js";
 import { act, model, update } from "../model.js";
 import { button, maybe } from "../parts/elements.js";
@@ -8,12 +9,16 @@ import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 
 const keyOf = (decision, rule) => `${decision}/${rule}`;
+const unsaved = draft("decision labels"); // by the same key, for after a reload
 const given = () => [...model.decisionLabels.values()];
 
 export const hasUnsavedLabels = () => given().some(({ isSaved }) => !isSaved);
 
 function forget(answers) {
-  for (const { decision, rule } of answers) model.decisionLabels.delete(keyOf(decision, rule));
+  for (const { decision, rule } of answers) {
+    model.decisionLabels.delete(keyOf(decision, rule));
+    delete unsaved[keyOf(decision, rule)];
+  }
   update();
 }
 
@@ -30,7 +35,15 @@ function save(answer) {
       await call(["guards", guard, "decisions", decision, "label"], { method: "PUT", body: { label, rule } });
       answer.isSaved = answer.label === label;
     }
+    delete unsaved[keyOf(answer.decision, answer.rule)];
   });
+}
+
+export function resumeLabels() {
+  for (const key of Object.keys(unsaved).filter((one) => !model.decisionLabels.has(one))) {
+    model.decisionLabels.set(key, { ...unsaved[key], isSaved: false });
+    save(model.decisionLabels.get(key));
+  }
 }
 
 export function labelControl(guard, { id: decision, rules }, rule) {
@@ -40,6 +53,7 @@ export function labelControl(guard, { id: decision, rules }, rule) {
   const change = (label) => {
     if (document.activeElement.matches("button")) model.view.focus = id; // since that button will go
     model.decisionLabels.set(keyOf(decision, rule), answer);
+    unsaved[keyOf(decision, rule)] = { guard, decision, rule, label };
     update(answer, { label, isSaved: false });
     save(answer);
   };

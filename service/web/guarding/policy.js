@@ -1,16 +1,17 @@
 // A guard's rules and settings: showing them, changing them, and deleting the guard.
 import { call, find } from "../client.js";
+import { draft as kept } from "../drafts.js";
 import { act, confirm, update } from "../model.js";
-import { button, card, facts, hint, line, submit, submitting, table } from "../parts/elements.js";
+import { button, card, facts, form, hint, line, submit, table } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
 import { CONTROLS } from "../parts/options.js";
 import { html } from "../vendor/lit-html.js";
-import { count, percent, when } from "../words.js";
+import { count, percent, shortName, when } from "../words.js";
 import { KEPT_TEXTS, newDraft, openDraft, policyFields, policyOf } from "./draft.js";
 import { forgetLabels } from "./labels.js";
-import { ACTIONS, hasMasks, probeLink, shortName } from "./rules.js";
+import { ACTIONS, hasMasks, probeLink } from "./rules.js";
 
-export const start = () => ({ offer: {}, saving: {}, deleting: {}, draft: null });
+export const start = (name) => ({ offer: {}, saving: {}, deleting: {}, editing: kept(`policy ${name}`) });
 export const open = ({ offer }) => openDraft(offer);
 
 function present({ version, updated_at: changed, rules, probes, log, ...guard }) {
@@ -34,7 +35,7 @@ function present({ version, updated_at: changed, rules, probes, log, ...guard })
 }
 
 // What the user must agree to before `policy` replaces the guard.
-function consequences({ draft, isGone }, guard, policy) {
+function consequences({ editing: { draft }, isGone }, guard, policy) {
   const keyOf = ({ probe, roles, action }) => JSON.stringify([probe, roles?.toSorted(), action]);
   const before = new Set(guard.rules.map(keyOf));
   const [blocking, masking] = ["block", "mask"].map((action) => {
@@ -60,7 +61,7 @@ async function explainConflict(part) {
 }
 
 async function save(part, guard) {
-  const policy = policyOf(part.draft);
+  const policy = policyOf(part.editing.draft);
   const toAgree = consequences(part, guard, policy);
   if (toAgree.length && !(await confirm(toAgree.join(" "), "Save it"))) return;
   const body = { ...policy, expected_version: part.isGone ? 0 : guard.version };
@@ -69,7 +70,8 @@ async function save(part, guard) {
   } catch (error) {
     throw error.code === "guard_changed" ? await explainConflict(part) : error;
   }
-  update(part, { draft: null, isGone: false });
+  part.editing.draft = null;
+  update(part, { isGone: false });
 }
 
 async function remove({ name }) {
@@ -80,22 +82,21 @@ async function remove({ name }) {
   return ["guards"];
 }
 
-function form(part, guard) {
-  const { draft, offer, saving } = part;
-  return html`<form @submit=${submitting(() => act(saving, () => save(part, guard)))}>
-    ${card("Your changes", policyFields(draft, offer))}
+function changes(part, guard) {
+  const { editing, offer, saving } = part;
+  return form(saving, () => save(part, guard), html`
+    ${card("Your changes", policyFields(editing.draft, offer))}
     <div class="bar">
-      ${submit("Save", saving)} ${button("Discard my changes", () => update(part, { draft: null }))} ${problem(saving.error)}
-    </div>
-  </form>`;
+      ${submit("Save", saving)} ${button("Discard my changes", () => update(editing, { draft: null }))} ${problem(saving.error)}
+    </div>`);
 }
 
 function buttons(part, guard) {
-  const edit = () => update(part, { draft: newDraft(guard), saving: {} });
+  const edit = () => update(part.editing, { draft: newDraft(guard) });
   return html`<p class="row start">
       ${button("Change the rules and settings", edit)} ${button("Delete the guard", () => act(part.deleting, () => remove(part)))}
     </p>
     ${problem(part.deleting.error)}`;
 }
 
-export const draw = (part, guard) => [present(guard), part.draft ? form(part, guard) : buttons(part, guard)];
+export const draw = (part, guard) => [present(guard), part.editing.draft ? changes(part, guard) : buttons(part, guard)];

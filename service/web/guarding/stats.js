@@ -4,9 +4,9 @@ import { go, load, model } from "../model.js";
 import { button, card, facts, hint, line, link, maybe, select, table, tag } from "../parts/elements.js";
 import { loaded, warnings } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
-import { count, percent, when } from "../words.js";
+import { count, percent, shortName, when } from "../words.js";
 import { rateChart } from "./chart.js";
-import { modeOf, probeLink, readsOf, shortName } from "./rules.js";
+import { modeOf, probeLink, readsOf } from "./rules.js";
 
 const PERIODS = new Map([
   [undefined, ["as long as decisions are kept"]],

@@ -1,22 +1,22 @@
 // One check of a typed text: what the guard does with it, and what a caller would get back.
 import { call } from "../client.js";
-import { act } from "../model.js";
-import { area, card, hint, maybe, submit, submitting, tag } from "../parts/elements.js";
+import { draft } from "../drafts.js";
+import { area, card, form, hint, maybe, submit, tag } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
 import { taggedContent } from "../parts/tags.js";
 import { html } from "../vendor/lit-html.js";
-import { modeOf, shortName } from "./rules.js";
+import { shortName } from "../words.js";
+import { modeOf } from "./rules.js";
 
 const VERDICTS = { allow: "Allowed", block: "Blocked", mask: "Masked" };
 
-export const start = () => ({ form: { text: "" } });
+export const start = (name) => ({ typed: draft(`trial ${name}`, { text: "" }), checking: {} });
 
-async function check({ name, form }) {
-  const { text } = form;
-  form.result = null;
+async function check({ name, typed: { text }, checking }, guard) {
+  checking.result = null;
   if (!text.trim()) throw new Error("Type a text first.");
   const reply = await call(["guards", name, "check"], { method: "POST", body: { text, metadata: { source: "page" } } });
-  form.result = { text, reply };
+  checking.result = { text, reply, version: guard.version };
 }
 
 function outcome({ text, reply }) {
@@ -32,18 +32,15 @@ function outcome({ text, reply }) {
   );
 }
 
-export function draw(part) {
-  const { form } = part;
+export function draw(part, guard) {
+  const { typed, checking } = part;
+  const isCurrent = checking.result?.text === typed.text && checking.result.version === guard.version;
   return [
     card(
       "Try a text",
       hint("Every rule reads it, whatever its roles. It is logged and counted like any check, with the metadata source=page."),
-      html`<form @submit=${submitting(() => act(form, () => check(part)))}>
-        ${area("Text", form, "text")}
-        <p>${submit("Check it", form)}</p>
-        ${problem(form.error)}
-      </form>`,
+      form(checking, () => check(part, guard), area("Text", typed, "text"), html`<p>${submit("Check it", checking)}</p>`, problem(checking.error)),
     ),
-    maybe(form.result, outcome),
+    maybe(isCurrent, () => outcome(checking.result)),
   ];
 }

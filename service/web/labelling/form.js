@@ -1,9 +1,11 @@
 // From a file of unlabelled texts to a project.
 import { call } from "../client.js";
+import { clearDraft, draft } from "../drafts.js";
+import { fileChooser } from "../files/chooser.js";
+import { asData, asTraffic, chosenFile, forget, useFor } from "../files/chosen.js";
 import { HEADS } from "../heads.js";
-import { act, load, update } from "../model.js";
-import { area, card, field, hint, maybe, select, selectInto, submit, submitting } from "../parts/elements.js";
-import { asData, fileChooser, newFile } from "../parts/files.js";
+import { load, update } from "../model.js";
+import { area, button, card, field, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CHOICES, CONTROLS, overflowChoice, readRate, readingOf, rolesChoice } from "../parts/options.js";
 import { probeChoices } from "../parts/sources.js";
@@ -15,13 +17,14 @@ const TASKS = CHOICES.task.filter(([task]) => HEADS[task].hasClasses);
 
 const suits = ({ task }) => !HEADS[task].marksPassages;
 
-export function newForm() {
-  const examples = Object.create(null); // by label, which may be any word
-  return { chosen: newFile({ needsLabels: false }), offer: {}, card: {}, task: TASKS[0][0], examples };
-}
+// The examples are by label, which may be any word.
+const blank = () => ({ task: TASKS[0][0], examples: Object.create(null) });
 
-export function openForm(form) {
-  form.loading ??= load(form.offer, async () => {
+export const newForm = () => ({ typed: draft("project", blank()), chosen: chosenFile("project"), offer: {}, card: {}, starting: {} });
+
+export function openForm(part) {
+  useFor(part.chosen, asTraffic());
+  part.loading ??= load(part.offer, async () => {
     const [probes, models] = await Promise.all([probeChoices({ suits }), call(["models"])]);
     return { probes, models: models.data.map(({ name }) => name) };
   });
@@ -35,21 +38,21 @@ function labelsOf({ labels = "" }) {
   return lines.length === 1 ? linesOf(lines[0].replaceAll(",", "\n")) : lines;
 }
 
-function examplesOf(form) {
-  const pairs = labelsOf(form).flatMap((label) => linesOf(form.examples[label]).map((text) => ({ text, label })));
-  if (!HEADS[form.task].takesSeveral) return pairs;
+function examplesOf(typed) {
+  const pairs = labelsOf(typed).flatMap((label) => linesOf(typed.examples[label]).map((text) => ({ text, label })));
+  if (!HEADS[typed.task].takesSeveral) return pairs;
   const byText = [...Map.groupBy(pairs, ({ text }) => text)];
   return byText.map(([text, own]) => ({ text, labels: own.map(({ label }) => label) }));
 }
 
-async function start(form) {
-  const { task, probe, model, positive, chosen } = form;
-  const labels = labelsOf(form);
+async function start({ typed, chosen }) {
+  const { task, probe, model, positive } = typed;
+  const labels = labelsOf(typed);
   if (!labels.length) throw new Error("Type the “Labels” first.");
-  const request = { name: form.name?.trim() || chosen.file?.name, labels, task, examples: examplesOf(form) };
-  Object.assign(request, { probe, model: probe ? null : model, ...readingOf(form) });
+  const request = { name: typed.name?.trim() || chosen.file?.name, labels, task, examples: examplesOf(typed) };
+  Object.assign(request, { probe, model: probe ? null : model, ...readingOf(typed) });
   if (HEADS[task].flagsOneClass && labels.includes(positive)) request.positive_label = positive;
-  if (form.rate?.trim()) request.target_fpr = readRate(form.rate);
+  if (typed.rate?.trim()) request.target_fpr = readRate(typed.rate);
   return startProject(request, await asData(chosen, (id) => ({ datasets: [id] })));
 }
 
@@ -60,29 +63,30 @@ async function fetchCard(probe, signal) {
 }
 
 // The probe fills in the question, unless the user has begun to.
-async function chooseProbe(form, probe) {
-  update(form, { probe });
-  await load(form.card, async (signal) => probe && fetchCard(probe, signal));
-  const { task, labels, positive_label: positive } = form.card.value ?? {};
-  if (labels?.length && !labelsOf(form).length) update(form, { task, positive, labels: labels.join("\n") });
+async function chooseProbe({ typed, card: found }, probe) {
+  update(typed, { probe });
+  await load(found, async (signal) => probe && fetchCard(probe, signal));
+  const { task, labels, positive_label: positive } = found.value ?? {};
+  if (labels?.length && !labelsOf(typed).length) update(typed, { task, positive, labels: labels.join("\n") });
 }
 
-function question(form, { probes, models }) {
-  const labels = labelsOf(form);
-  const unset = form.probe ? "as the probe does" : "the default";
-  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...labels], form, "positive");
-  const examples = (label) => area(`Examples of “${label}”`, form.examples, label);
+function question(part, { probes, models }) {
+  const { typed } = part;
+  const labels = labelsOf(typed);
+  const unset = typed.probe ? "as the probe does" : "the default";
+  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...labels], typed, "positive");
+  const examples = (label) => area(`Examples of “${label}”`, typed.examples, label);
   return html`
     <div class="fields">
-      <div>${area("Labels", form, "labels")} ${hint("One to a line, such as safe and unsafe.")}</div>
+      <div>${area("Labels", typed, "labels")} ${hint("One to a line, such as safe and unsafe.")}</div>
       <div>
-        ${selectInto(CONTROLS.task, TASKS, form, "task")}
-        ${maybe(HEADS[form.task].flagsOneClass && labels.length, positive)}
+        ${selectInto(CONTROLS.task, TASKS, typed, "task")}
+        ${maybe(HEADS[typed.task].flagsOneClass && labels.length, positive)}
       </div>
-      ${select("Start from a probe", [[null, "none"], ...probes], form.probe, (probe) => chooseProbe(form, probe))}
-      ${field("Project name", form, "name", { placeholder: "that of the file" })}
+      ${select("Start from a probe", [[null, "none"], ...probes], typed.probe, (probe) => chooseProbe(part, probe))}
+      ${field("Project name", typed, "name", { placeholder: "that of the file" })}
     </div>
-    ${problem(form.card.error)}
+    ${problem(part.card.error)}
     ${maybe(labels.length, () => [
       hint("Without a probe to start from, type about three examples of each label, one to a line."),
       html`<div class="beside">${labels.slice(0, MOST_EXAMPLE_BOXES).map(examples)}</div>`,
@@ -90,18 +94,22 @@ function question(form, { probes, models }) {
     <details>
       <summary>Options</summary>
       <div class="fields">
-        ${maybe(!form.probe, () => selectInto("Model", models, form, "model"))}
-        ${overflowChoice(form, unset)} ${rolesChoice(form, unset)}
-        ${field(CONTROLS.target_fpr, form, "rate", { placeholder: "whatever gives the best F1" })}
+        ${maybe(!typed.probe, () => selectInto("Model", models, typed, "model"))}
+        ${overflowChoice(typed, unset)} ${rolesChoice(typed, unset)}
+        ${field(CONTROLS.target_fpr, typed, "rate", { placeholder: "whatever gives the best F1" })}
       </div>
     </details>
   `;
 }
 
-export function drawForm(form) {
+export function drawForm(part) {
+  const { chosen, starting } = part;
+  const clear = () => {
+    forget(chosen);
+    update(clearDraft("project", blank()));
+  };
   const lead = "Choose a file of unlabelled texts, such as a log. You will label only those that teach a probe the most.";
-  return html`<form @submit=${submitting(() => act(form, () => start(form)))}>
-    ${card("New project", hint(lead), fileChooser("Choose texts", form), loaded(form.offer, (offer) => question(form, offer)))}
-    <div class="bar">${submit("Start labelling", form)} ${problem(form.error)}</div>
-  </form>`;
+  return form(starting, () => start(part), html`
+    ${card("New project", hint(lead), fileChooser("Choose texts", chosen), loaded(part.offer, (offer) => question(part, offer)))}
+    <div class="bar">${submit("Start labelling", starting)} ${button("Clear the form", clear)} ${problem(starting.error)}</div>`);
 }

@@ -1,6 +1,6 @@
 // The text or the conversation to label. Its start, or its span, takes the focus and so comes into view.
 import { hint, maybe } from "../parts/elements.js";
-import { wordsOf } from "../parts/predictions.js";
+import { eachString, fieldOf } from "../parts/messages.js";
 import { html, nothing } from "../vendor/lit-html.js";
 
 function marked(text, span) {
@@ -11,23 +11,16 @@ function marked(text, span) {
 }
 
 function scope({ messages, span }, roles) {
-  if (span?.field) {
-    return hint(`Label only characters ${span.start + 1} to ${span.end} of ${span.field}, in message ${span.message + 1}.`);
-  }
   if (span) return hint("Label the marked passage. The rest is its context.");
   return maybe(messages && roles, () => hint(`Label only these turns: ${roles.join(", ")}.`));
 }
 
 export function passage(shown, roles) {
-  const { row, text, messages } = shown;
-  const span = shown.span?.field ? null : shown.span;
+  const { row, text, messages, span } = shown;
   const turn = (message, at) => {
-    const { plain, other } = wordsOf(message);
-    return html`<li>
-      <span class="role">${message.role}</span>
-      <p class="words" dir="auto">${marked(plain, span?.message === at && span)}</p>
-      ${maybe(other, () => html`<code>${other}</code>`)}
-    </li>`;
+    const spanIn = (field) => span?.message === at && fieldOf(span) === field && span;
+    const said = (words, field) => html`<p class="words" dir="auto">${marked(words, spanIn(field))}</p>`;
+    return html`<li><span class="role">${message.role}</span> ${eachString(message, said)}</li>`;
   };
   return html`<div class="passage" tabindex="0" role="region" aria-label="Text to label">
     <h2 id=${span ? nothing : "passage"} class="hint" tabindex="-1">Row ${row}</h2>

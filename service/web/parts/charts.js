@@ -3,6 +3,7 @@ import { html, svg } from "../vendor/lit-html.js";
 import { maybe } from "./elements.js";
 
 const COLOURS = ["var(--accent)", "var(--against)", "#1f9d6b", "#b052c0", "#c99a06", "#1aa3b8", "#d6457a", "#7f8799"];
+const DASHES = ["none", "7 6", "1 5", "12 9", "4 10", "2 12", "16 12", "9 16"];
 const [LEFT, RIGHT, TOP, BOTTOM] = [46, 264, 8, 190];
 
 const extent = (values) => [Math.min(...values), Math.max(...values)];
@@ -18,7 +19,13 @@ const short = (value) =>
     signDisplay: "negative",
     useGrouping: false,
   });
-const colour = (at) => `color: ${COLOURS[at % COLOURS.length]}`;
+const stroke = (at) => `color: ${COLOURS[at % COLOURS.length]}; stroke-dasharray: ${DASHES[at % DASHES.length]}`;
+
+// Equal lines become one, under all their names. Where others overlap, each shows through the next one's dashes.
+function distinct(series) {
+  const alike = [...Map.groupBy(series, ({ points }) => JSON.stringify(points)).values()];
+  return alike.map((own) => ({ ...own[0], name: own.map(({ name }) => name).join(", ") + (own.length > 1 ? " (equal)" : "") }));
+}
 
 function padded(values) {
   const [low, high] = extent(values);
@@ -47,11 +54,13 @@ export function chart(series, { x: across, y: up, range, steps, dots, lines = tr
   const level = (tick) => svg`
     <line class="grid" x1=${LEFT} x2=${RIGHT} y1=${y(tick)} y2=${y(tick)} />
     <text class="end" x=${LEFT - 5} y=${y(tick) + 4}>${short(tick)}</text>`;
-  const draw = ({ points: own }, at) => svg`<g .style=${colour(at)}>
+  const draw = ({ points: own }, at) => svg`<g .style=${stroke(at)}>
     ${maybe(lines, () => svg`<polyline points=${own.map(([a, b]) => `${x(a)},${y(b)}`).join(" ")} />`)}
     ${maybe(dots, () => own.map(([a, b]) => svg`<circle cx=${x(a)} cy=${y(b)} r="3" />`))}
   </g>`;
-  const key = ({ name }, at) => html`<span><i .style=${colour(at)}></i>${name}</span>`;
+  const key = ({ name }, at) => html`<span>
+    <svg viewBox="0 0 30 6" aria-hidden="true"><polyline points="1,3 29,3" .style=${stroke(at)} /></svg>${name}
+  </span>`;
   return html`
     <svg class="chart" viewBox="0 0 280 226" role="img" aria-label="${up} against ${across}">
       ${ticks(yRange).map(level)}
@@ -59,8 +68,8 @@ export function chart(series, { x: across, y: up, range, steps, dots, lines = tr
       <text x=${(LEFT + RIGHT) / 2} y=${BOTTOM + 31}>${across}</text>
       <text transform="translate(10 ${(TOP + BOTTOM) / 2}) rotate(-90)">${up}</text>
       ${maybe(diagonal, () => svg`<line class="chance" x1=${LEFT} y1=${BOTTOM} x2=${RIGHT} y2=${TOP} />`)}
-      ${series.map(draw)}
+      ${distinct(series).map(draw)}
     </svg>
-    ${maybe(series.length > 1, () => html`<p class="legend">${series.map(key)}</p>`)}
+    ${maybe(series.length > 1, () => html`<p class="legend">${distinct(series).map(key)}</p>`)}
   `;
 }

@@ -1,5 +1,5 @@
 // Small pieces that every view uses. A value in a template is always text, never markup.
-import { address, update } from "../model.js";
+import { act, address, update } from "../model.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { figure, range } from "../words.js";
 
@@ -42,6 +42,13 @@ export const submitting = (action) => (event) => {
   action();
 };
 
+// `part` has the state of its action. The action's error goes as soon as the user changes anything.
+export function form(part, action, ...content) {
+  const clear = () => part.error && update(part, { error: null });
+  const clearOnButton = ({ target }) => target.type === "button" && clear();
+  return html`<form @submit=${submitting(() => act(part, action))} @input=${clear} @click=${clearOnButton}>${content}</form>`;
+}
+
 // A busy button is not disabled, since it would lose the focus.
 export const submit = (text, part) => html`<button class="primary" aria-disabled=${!!part.busy}>${text}</button>`;
 
@@ -61,8 +68,10 @@ export function area(name, part, key) {
 }
 
 // Each choice is a value, or a value and its words.
+const asPairs = (choices) => choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+
 export function select(name, choices, chosen, choose) {
-  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  const pairs = asPairs(choices);
   const option = ([value, words]) => html`<option .selected=${value === chosen}>${words}</option>`;
   const pick = ({ target }) => {
     const [picked] = pairs[target.selectedIndex];
@@ -84,10 +93,11 @@ export function checkbox(name, isChecked, set) {
 }
 
 export function checkboxes(name, choices, chosen, choose) {
-  const toggle = (choice) => (isOn) => choose(choices.filter((one) => (one === choice ? isOn : chosen.includes(one))));
+  const pairs = asPairs(choices);
+  const toggle = (value) => (isOn) => choose(pairs.map(([one]) => one).filter((one) => (one === value ? isOn : chosen.includes(one))));
   return html`<fieldset>
     <legend>${name}</legend>
-    ${choices.map((choice) => checkbox(choice, chosen.includes(choice), toggle(choice)))}
+    ${pairs.map(([value, words]) => checkbox(words, chosen.includes(value), toggle(value)))}
   </fieldset>`;
 }
 

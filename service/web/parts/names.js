@@ -1,7 +1,8 @@
 // Names, what they point at, and moving them.
 import { call, find, listAll } from "../client.js";
 import { act, confirm, update } from "../model.js";
-import { when } from "../words.js";
+import { html } from "../vendor/lit-html.js";
+import { exactlyWhen } from "../words.js";
 import { button, hint, line, link, maybe, table } from "./elements.js";
 import { problem, warnings } from "./notices.js";
 import { identifyById } from "./sources.js";
@@ -32,10 +33,11 @@ export async function mayMove(name, to) {
 }
 
 // The request names the probe that the user was told of, and the service refuses it if that has changed.
-// `part` gets the service's warnings about the move.
+// `part` gets what was done, and the service's warnings about it.
 async function move(part, path, options) {
   try {
-    update(part, { warnings: (await call(["aliases", ...path], options)).warnings });
+    const { name, probe, warnings: notices } = await call(["aliases", ...path], options);
+    update(part, { warnings: notices, done: `“${name}” now points at ${await identifyById(probe).catch(() => probe)}.` });
   } catch (error) {
     if (error.code === "alias_in_use") throw new Error(`“${path[0]}” was not moved: ${error.message}.`);
     throw error.code === "alias_moved" ? movedMeanwhile(path[0]) : error;
@@ -44,7 +46,7 @@ async function move(part, path, options) {
 
 // Gives whether the user went through with it.
 export async function pointName(part, name, id) {
-  part.warnings = [];
+  Object.assign(part, { warnings: [], done: null });
   const alias = await find(["aliases", name]);
   if (alias && alias.probe !== id && !(await confirmMove(alias, "this probe"))) return false;
   await move(part, [name], { method: "PUT", body: { probe: id, expected_probe: alias?.probe } });
@@ -52,7 +54,7 @@ export async function pointName(part, name, id) {
 }
 
 async function rollBack(part, name, reload) {
-  part.warnings = [];
+  Object.assign(part, { warnings: [], done: null });
   const alias = await call(["aliases", name]); // it may have moved since the list was drawn
   const earlier = alias.history.find((id) => id !== alias.probe);
   if (!earlier) throw new Error(`“${name}” has no earlier probe.`);
@@ -68,23 +70,41 @@ export function nameTable(aliases, summarise, part, reload) {
   const row = ({ name, probe, history, updated_at: moved }) => {
     const links = [link(name, ["probes", name]), link(summarise(probe), ["probes", probe])];
     const events = link("History", ["probes"], { history: name });
-    return line(...links, when(moved), events, maybe(history.length, () => undo(name)));
+    return line(...links, exactlyWhen(moved), events, maybe(history.length, () => undo(name)));
   };
   return table("Names", ["Name", "Points at", "Since", "", ""], aliases.map(row), "list");
 }
 
-export const outcomeOfMove = (part) => [problem(part.error), warnings(part.warnings)];
+export const outcomeOfMove = ({ error, done, warnings: notices }) => [
+  problem(error),
+  maybe(done, () => html`<p class="done" role="status">${done}</p>`),
+  warnings(notices),
+];
 
 // `summarise` gives nothing for a probe that is gone.
 export function eventTable(events, summarise) {
   const target = (id) => (summarise(id) ? link(summarise(id), ["probes", id]) : `${id}, which is gone`);
   const row = ({ at, action, probe, job }) =>
-    line(at ? when(at) : "not recorded", job ? link(ACTIONS[action], ["jobs", job]) : ACTIONS[action], maybe(probe, target));
+    line(at ? exactlyWhen(at) : "not recorded", job ? link(ACTIONS[action], ["jobs", job]) : ACTIONS[action], maybe(probe, target));
   return table("History", ["When", "What happened", "To"], events.map(row), "list");
 }
 
-// Of a finished job. One from an earlier release may have no `promotion`, and then it moved the name.
-export function promotionNote({ request: { alias }, result: { promotion } }) {
-  const isMoved = promotion?.moved ?? true;
-  return maybe(alias, () => hint(isMoved ? `“${alias}” was pointed at it.` : `“${alias}” was not moved: ${promotion.reason}`));
+// The name that a finished job moved, if any. One from an earlier release has no `promotion`, and always moved it.
+export const nameMovedBy = ({ request, result }) => (result.promotion?.moved ?? true) && request.alias;
+
+export function promotionNote(job) {
+  const { alias } = job.request;
+  return maybe(alias, () => hint(nameMovedBy(job) ? `This job pointed “${alias}” at it.` : `“${alias}” was not moved: ${job.result.promotion.reason}`));
+}
+
+// `named` pairs each name or id that a job gave with the probe that it meant then. Gives the names that no longer do.
+export async function findMoved(named) {
+  const names = named.filter(([name, probe]) => name && name !== probe);
+  const aliases = await Promise.all(names.map(([name]) => find(["aliases", name])));
+  return names.map(([name, then], at) => ({ name, then, now: aliases[at]?.probe })).filter(({ then, now }) => now !== then);
+}
+
+export function movedNote({ name, now }) {
+  const change = now ? ["now points at ", link("another probe", ["probes", now])] : "no longer exists";
+  return html`<p class="warning">The name “${name}” ${change}. What is below is about the probe that it meant for this job.</p>`;
 }

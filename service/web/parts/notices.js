@@ -3,9 +3,19 @@ import { html } from "../vendor/lit-html.js";
 import { button, maybe } from "./elements.js";
 import { CHOICES, CONTROLS } from "./options.js";
 
+const TICKED = ["on_invalid", "skip_media", "response_optional"];
+const UNTICKED = ["merge_spellings", "conversations", "spans", "keep_columns"];
+const INPUTS = { "texts[0]": "The text", "conversations[0]": "The conversation" };
+// The service counts these from 0, and the page from 1.
+const NUMBERED = { Row: /\brows\[(\d+)/, Rule: /^rules\[(\d+)/, Message: /^conversations\[0\]\[(\d+)/ };
+const COUNTED = /(?<!['\w])(message|such as row) (\d+)|\bmessages \[([\d, .]+)\]/g;
+
+const capitalised = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()); // a word, and not an id
+
 // Advice about an option that has no control is left out.
 function instruction({ option, value }) {
-  if (["on_invalid", "skip_media"].includes(option)) return `tick “${CONTROLS[option]}”`;
+  if (TICKED.includes(option)) return `tick “${CONTROLS[option]}”`;
+  if (UNTICKED.includes(option)) return `untick “${CONTROLS[option]}”`;
   if (option === "labelled") return instruction({ option: "label_column", value: "no labels" });
   if (!CONTROLS[option]) return null;
   if (value === undefined) return `set “${CONTROLS[option]}”`;
@@ -13,24 +23,38 @@ function instruction({ option, value }) {
 }
 
 function nameOfField(field) {
-  const [name, index] = field.split(/[[\].]/);
-  if (name === "rows" && index) return `Row ${Number(index) + 1}`;
-  if (name === "rules" && index) return `Rule ${Number(index) + 1}`;
+  const [name] = field.split(/[[.]/);
+  for (const [thing, pattern] of Object.entries(NUMBERED)) {
+    if (pattern.test(field)) return `${thing} ${Number(field.match(pattern)[1]) + 1}`;
+  }
   const control = CONTROLS[field] ?? CONTROLS[name];
-  return control ? `“${control}”` : field;
+  return INPUTS[field] ?? (control ? `“${control}”` : field);
 }
 
-export function inPageWords({ message, field, advice = [] }) {
+function countedFromOne(text) {
+  const next = (numbers) => numbers.replace(/\d+/g, (number) => Number(number) + 1);
+  return text.replace(COUNTED, (_, thing, one, several) => (thing ? `${thing} ${next(one)}` : `messages ${next(several)}`));
+}
+
+export function inPageWords({ code, message, field, advice = [] }) {
   const opensWithField = field && message.startsWith(`${field}: `);
-  const fact = opensWithField ? nameOfField(field) + message.slice(field.length) : message;
+  const said = opensWithField ? message.slice(field.length) : message;
+  const fact = (opensWithField ? nameOfField(field) : "") + (code ? countedFromOne(said) : said);
   const instructions = advice.map(instruction).filter(Boolean);
-  const text = instructions.length ? `${fact}. You can ${instructions.join(", or ")}.` : fact;
-  return text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()); // a word, and not an id
+  return capitalised(instructions.length ? `${fact}. You can ${instructions.join(", or ")}.` : fact);
 }
 
-export const warnings = (list = []) => list.map((warning) => html`<p class="warning">${inPageWords(warning)}</p>`);
+// With `follow`, each piece of advice that has its value is a button.
+function notice({ code, message, field, advice: all = [] }, follow) {
+  const isReady = (advice) => follow && advice.value !== undefined && instruction(advice);
+  const { ready = [], rest = [] } = Object.groupBy(all, (advice) => (isReady(advice) ? "ready" : "rest"));
+  const way = (advice) => button(capitalised(instruction(advice)), () => follow(advice));
+  return [inPageWords({ code, message, field, advice: rest }), maybe(ready.length, () => html`<span class="ways">${ready.map(way)}</span>`)];
+}
 
-export const problem = (error) => maybe(error, () => html`<p class="error" role="alert">${inPageWords(error)}</p>`);
+export const warnings = (list = [], follow) => list.map((warning) => html`<p class="warning">${notice(warning, follow)}</p>`);
+
+export const problem = (error, follow) => maybe(error, () => html`<p class="error" role="alert">${notice(error, follow)}</p>`);
 
 export const retry = (part) => maybe(part.error?.passing, () => button("Try again", part.retry));
 

@@ -1,6 +1,6 @@
 // The names of the files behind jobs and probes.
 import { call, find, listAll } from "../client.js";
-import { describe, when } from "../words.js";
+import { describe, exactlyWhen } from "../words.js";
 
 // A function from a data set's id to its name.
 export async function fileNames(ids) {
@@ -16,7 +16,7 @@ export const trainedOn = (card) => card.datasets ?? [card.dataset];
 export const filesOf = (card, nameOf) => trainedOn(card).map(nameOf).join(", ");
 
 // Enough for the user to tell one probe from another.
-export const identify = (card, nameOf) => `${describe(card)}, from ${filesOf(card, nameOf)}, ${when(card.created_at)}`;
+export const identify = (card, nameOf) => `${describe(card)}, from ${filesOf(card, nameOf)}, ${exactlyWhen(card.created_at)}`;
 
 export async function identifyById(id) {
   const card = await find(["probes", id]);

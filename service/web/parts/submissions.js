@@ -1,9 +1,11 @@
 // Starting a job. However often it is asked for, there is one job, and no data set that no job reads.
 import { call, newKey } from "../client.js";
+import { draft, saveDrafts } from "../drafts.js";
 import { datasetsOf } from "./sources.js";
 
 // By what was asked for, until the user has seen its job.
-const submissions = new Map();
+const submissions = draft("submissions");
+const sending = new Map(); // by submission
 
 const NO_DATA = { identity: null, store: async () => ({}) };
 
@@ -28,23 +30,25 @@ export async function startProject(request, data = NO_DATA) {
 // Gives the job's id.
 function submit(path, request, data) {
   const asked = JSON.stringify([path, request, data.identity]);
-  if (!submissions.has(asked)) submissions.set(asked, { key: newKey(), stored: [] });
-  const submission = submissions.get(asked);
-  submission.sending ??= send(submission, path, request, data).finally(() => (submission.sending = null));
-  return submission.sending;
+  const submission = (submissions[asked] ??= { key: newKey(), stored: [] });
+  if (!sending.has(submission)) {
+    sending.set(submission, send(submission, path, request, data).finally(() => sending.delete(submission)));
+  }
+  return sending.get(submission);
 }
 
 // From now on, the same request means another job.
 export function markSeen(jobId) {
-  for (const [asked, { job }] of submissions) if (job === jobId) submissions.delete(asked);
+  for (const [asked, { job }] of Object.entries(submissions)) if (job === jobId) delete submissions[asked];
 }
 
 async function send(submission, path, request, data) {
-  const failed = [...submissions.values()].filter(({ job, sending }) => !job && !sending);
+  const failed = Object.values(submissions).filter((one) => !one.job && !sending.has(one));
   await Promise.all(failed.map(cleanUp));
   if (submission.job) return submission.job;
   try {
-    submission.fields ??= await data.store((dataset) => submission.stored.push(dataset));
+    submission.fields ??= await data.store(({ id, created_at }) => submission.stored.push({ id, created_at }));
+    saveDrafts(); // the page may be reloaded before the reply comes
     const [body, headers] = [{ ...request, ...submission.fields }, { "Idempotency-Key": submission.key }];
     const reply = await call(path, { body, headers });
     submission.job = reply.job ?? reply.id;

@@ -1,9 +1,9 @@
 // A text or a conversation with its tags in colour. Each tag is followed by its label, so colour is never needed.
 import { html, nothing } from "../vendor/lit-html.js";
 import { count } from "../words.js";
-import { hint, maybe } from "./elements.js";
+import { hint } from "./elements.js";
+import { eachString, roleOf } from "./messages.js";
 
-const NOT_READ = ["role", "type", "id", "tool_call_id"];
 const HUES = [250, 60, 150, 330, 195, 100, 290, 20];
 
 const labelsIn = (tags) => [...new Set(tags.map(({ label }) => label))];
@@ -12,14 +12,6 @@ const labelsIn = (tags) => [...new Set(tags.map(({ label }) => label))];
 function colours(tags, labels) {
   const all = [...new Set([...labels.toSorted(), ...labelsIn(tags).sort()])];
   return new Map(all.map((label, at) => [label, `--hue: ${HUES[at % HUES.length]}`]));
-}
-
-// Each string of a message with its path, which is what a tag's `field` holds.
-export function stringsOf(value, path = "") {
-  if (typeof value === "string") return [[path, value]];
-  if (Array.isArray(value)) return value.flatMap((item, at) => stringsOf(item, `${path}[${at}]`));
-  const fields = Object.entries(value ?? {}).filter(([key]) => !NOT_READ.includes(key));
-  return fields.flatMap(([key, item]) => stringsOf(item, path ? `${path}.${key}` : key));
 }
 
 export const placeOf = ({ message = 0, field = "content" }) => `${message} ${field}`;
@@ -58,13 +50,8 @@ export function taggedContent({ text, messages }, tags = [], labels = []) {
     unshown.delete(placeOf(place));
     return html`<p class="said" dir="auto">${marked(words, own, colourOf)}</p>`;
   };
-  const turn = (sent, message) => {
-    const string = ([field, words]) => [
-      maybe(field !== "content", () => html`<code class="hint">${field}</code>`),
-      said(words, { message, field }),
-    ];
-    return html`<li><span class="role">${sent.role}</span> ${stringsOf(sent).map(string)}</li>`;
-  };
+  const turn = (sent, message) =>
+    html`<li><span class="role">${roleOf(sent)}</span> ${eachString(sent, (words, field) => said(words, { message, field }))}</li>`;
   const content = messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : said(text, {});
   const elsewhere = (own) =>
     hint(`Not marked: ${count(own.length, "tag")} (${labelsIn(own).join(", ")}) in ${own[0].field ?? "content"} of message ${own[0].message + 1}.`);

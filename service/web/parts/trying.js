@@ -1,66 +1,91 @@
-// Forms that score a typed text or conversation.
+// Forms that score a typed text or conversation. Each takes its draft, and a part of the view for the result.
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
-import { area, button, maybe, selectInto, submit, submitting } from "./elements.js";
-import { loaded, problem } from "./notices.js";
-import { explain, explained, wordsOf } from "./predictions.js";
+import { count } from "../words.js";
+import { area, button, hint, maybe, selectInto, submit, submitting } from "./elements.js";
+import { eachString, wordsOf } from "./messages.js";
+import { loaded } from "./notices.js";
+import { explain, explained } from "./predictions.js";
 
 const ROLES = ["user", "assistant", "system", "developer", "tool"];
 
-export function tryText(probe, part, reading) {
-  const score = async (signal) => {
-    if (!part.text?.trim()) throw new Error("Type a text first.");
-    return explain(probe, { text: part.text, ...reading }, signal);
+// `asked` is all that the result depends on. A result is shown only while that is what is on screen.
+function scoringForm(part, asked, score, fields, otherButtons) {
+  const identity = JSON.stringify(asked);
+  const send = () => {
+    part.identity = identity;
+    load(part, score);
   };
-  return html`<form @submit=${submitting(() => load(part, score))}>
-    ${area("Text to score", part, "text")} ${submit("Score", part)} ${loaded(part, explained)}
+  return html`<form @submit=${submitting(send)}>
+    ${fields}
+    <p class="row start">${submit("Score", part)} ${otherButtons}</p>
+    ${maybe(part.identity === identity, () => loaded(part, explained))}
   </form>`;
 }
 
-export const newConversation = () => ({ messages: [{ role: "user" }, { role: "assistant" }], paste: {} });
-
-function takePasted(part) {
-  let messages;
-  try {
-    const pasted = JSON.parse(part.paste.json);
-    messages = pasted.messages ?? pasted;
-  } catch {} // the error below says what is wanted
-  const isConversation =
-    Array.isArray(messages) && messages.length && messages.every((one) => ROLES.includes(one?.role));
-  if (!isConversation)
-    return update(part.paste, { error: new Error("This is not a JSON list of messages, each with a role.") });
-  update(part, { messages, paste: {} });
+export function tryText(probe, typed, part, reading) {
+  const input = { text: typed.text, ...reading };
+  const score = async (signal) => {
+    if (!input.text?.trim()) throw new Error("Type a text first.");
+    return explain(probe, input, signal);
+  };
+  return scoringForm(part, [probe, input], score, area("Text to score", typed, "text"));
 }
 
-export function tryConversation(probe, part, reading) {
-  const { messages } = part;
+export const newConversation = () => ({ messages: [{ role: "user" }, { role: "assistant" }], json: "" });
+
+// The service checks each message, and takes any provider's shape.
+function parse(json) {
+  try {
+    const pasted = JSON.parse(json);
+    const system = pasted.system ? [{ role: "system", content: pasted.system }] : [];
+    const messages = [...system, ...(pasted.messages ?? pasted)];
+    return messages.every((one) => one && typeof one === "object") ? messages : [];
+  } catch {
+    return [];
+  }
+}
+
+function editor(typed) {
   const turn = (message, at) => {
-    const { other } = wordsOf(message);
-    const remove = () => update(part, { messages: messages.toSpliced(at, 1) });
+    const { content, ...rest } = message;
+    const isPlain = typeof (content ?? "") === "string";
+    const remove = () => update(typed, { messages: typed.messages.toSpliced(at, 1) });
     return html`<div class="turn">
       ${selectInto(`Role ${at + 1}`, ROLES, message, "role")}
       <div>
-        ${maybe(!Array.isArray(message.content), () => area(`Message ${at + 1}`, message, "content"))}
-        ${maybe(other, () => html`<code>${other}</code>`)}
+        ${maybe(isPlain, () => area(`Message ${at + 1}`, message, "content"))}
+        ${eachString(isPlain ? rest : message, (words) => html`<p class="said" dir="auto">${words}</p>`)}
       </div>
       ${button("Remove", remove, `Remove message ${at + 1}`)}
     </div>`;
   };
-  const add = () =>
-    update(part, { messages: [...messages, { role: messages.at(-1)?.role === "user" ? "assistant" : "user" }] });
+  return typed.messages.map(turn);
+}
+
+function aboutPasted(typed, pasted) {
+  if (!pasted.length) return hint("This is not yet a JSON list of messages. Empty the box to type messages instead.");
+  const edit = () => update(typed, { messages: pasted, json: "" });
+  const canEdit = pasted.every(({ role }) => ROLES.includes(role));
+  return [hint(`Score reads these ${count(pasted.length, "message")}.`), maybe(canEdit, () => button("Edit them one by one", edit))];
+}
+
+// While anything is pasted, that is the conversation.
+export function tryConversation(probe, typed, part, reading) {
+  const isPasted = Boolean(typed.json.trim());
+  const said = typed.messages.filter((message) => wordsOf(message).trim());
+  const messages = isPasted ? parse(typed.json) : said;
   const score = async (signal) => {
-    const said = messages.filter((message) => Object.values(wordsOf(message)).join("").trim());
-    if (!said.length) throw new Error("Type a message first.");
-    return explain(probe, { messages: structuredClone(said), ...reading }, signal);
+    if (!messages.length) throw new Error(isPasted ? "What is pasted is not a JSON list of messages." : "Type a message first.");
+    if (!isPasted) typed.messages = said; // so that the result numbers them as the form does
+    return explain(probe, { messages: structuredClone(messages), ...reading }, signal);
   };
-  return html`<form @submit=${submitting(() => load(part, score))}>
-    ${messages.map(turn)}
-    <details>
+  const next = { role: typed.messages.at(-1)?.role === "user" ? "assistant" : "user" };
+  const add = () => update(typed, { messages: [...typed.messages, next] });
+  const fields = html`${maybe(!isPasted, () => editor(typed))}
+    <details .open=${isPasted || Boolean(typed.showsJson)} @toggle=${({ target }) => update(typed, { showsJson: target.open })}>
       <summary>Paste messages as JSON</summary>
-      ${area("Messages, as OpenAI's chat API takes them", part.paste, "json")}
-      ${button("Use these messages", () => takePasted(part))} ${problem(part.paste.error)}
-    </details>
-    <p class="row start">${submit("Score", part)} ${button("Add a message", add)}</p>
-    ${loaded(part, explained)}
-  </form>`;
+      ${area("Messages, as a chat API takes them", typed, "json")} ${maybe(isPasted, () => aboutPasted(typed, messages))}
+    </details>`;
+  return scoringForm(part, [probe, messages, reading], score, fields, maybe(!isPasted, () => button("Add a message", add)));
 }

@@ -2,13 +2,15 @@
 import { recallOf, thresholdsOf } from "../heads.js";
 import { act } from "../model.js";
 import { button, card, facts, hint, line, link, maybe, table, withInterval } from "../parts/elements.js";
-import { promotionNote } from "../parts/names.js";
+import { nameMovedBy, promotionNote } from "../parts/names.js";
 import { problem, warnings } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
 import { tagThresholdFacts, thresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
 
 export function open() {}
+
+export const namesOf = (job) => [[nameMovedBy(job), job.result.probe]];
 
 function threshold(result, one) {
   const recall = recallOf(result, one.label);

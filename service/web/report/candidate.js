@@ -1,10 +1,10 @@
 // A finished comparison job: the verdict on each file, and the texts on which the two probes differ.
-import { download } from "../client.js";
-import { act, model } from "../model.js";
-import { button, card, hint, line, link, maybe, table, tag, withInterval } from "../parts/elements.js";
-import { inPageWords, problem, warnings } from "../parts/notices.js";
+import { model } from "../model.js";
+import { card, hint, line, link, maybe, table, tag, withInterval } from "../parts/elements.js";
+import { inPageWords, warnings } from "../parts/notices.js";
 import { html } from "../vendor/lit-html.js";
 import { percent } from "../words.js";
+import { downloads } from "./downloads.js";
 import { openRows, rowList } from "./rows.js";
 import { labelOf } from "./scores.js";
 
@@ -15,11 +15,17 @@ const CHANGES = {
   cleared: "False flags cleared",
 };
 
-const shownIn = ({ show }) => (Object.hasOwn(CHANGES, show) ? show : "lost");
+const shownIn = ({ show }) => (show === "all" || Object.hasOwn(CHANGES, show) ? show : "lost");
+const filtersOf = (shown) => (shown === "all" ? {} : { changed: shown });
 const sentence = (message) => `${inPageWords({ message })}.`;
 const verdict = (passed) => (passed ? tag("passed") : tag("not passed", "alarm"));
 
-export const open = (view, query) => openRows(view, query, { changed: shownIn(query) });
+export const open = (view, query) => openRows(view, query, filtersOf(shownIn(query)));
+
+// If the job moved a name, that name is expected at the candidate.
+export const namesOf = ({ request, result }) => [
+  ...new Map([[request.probe, result.probe], [request.against, result.against], [result.promotion?.moved && request.alias, result.probe]]),
+];
 
 function summary({ request, result, warnings: notices }) {
   const candidate = link(request.probe, ["probes", result.probe]);
@@ -55,19 +61,16 @@ function dataset({ name, passed, reason, by_label: byLabel }, at) {
 }
 
 function rows(view) {
-  const { job, saving } = view;
+  const { job } = view;
   const shown = shownIn(model.query);
   const parts = Object.values(job.result.by_dataset).flatMap((own) => Object.values(own.by_label));
-  const words = (change) => `${CHANGES[change]} (${parts.reduce((sum, own) => sum + own[`num_${change}`], 0)})`;
-  const others = Object.keys(CHANGES).filter((change) => change !== shown);
-  const query = { format: "csv", include: view.lacksTexts ? null : "input" };
-  const save = () => act(saving, () => download(["jobs", job.id, "results"], query, `${job.id}.csv`));
+  const total = (change) => parts.reduce((sum, own) => sum + own[`num_${change}`], 0);
+  const words = (change) => (change === "all" ? "All texts" : `${CHANGES[change]} (${total(change)})`);
+  const others = [...Object.keys(CHANGES), "all"].filter((change) => change !== shown);
   return card(
     "Where they differ",
-    html`<p class="row start">
-      ${button("Download all as CSV", save)} ${others.map((show) => link(words(show), model.path, { show }))}
-    </p>`,
-    problem(saving.error),
+    html`<p class="row start">${others.map((show) => link(words(show), model.path, { show }))}</p>`,
+    downloads(view, filtersOf(shown)),
     maybe(view.lacksTexts, () => hint("A file was deleted from the service, so only the scores are left.")),
     rowList(view, words(shown), labelOf),
   );

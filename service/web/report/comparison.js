@@ -4,7 +4,7 @@ import { address } from "../model.js";
 import { whisker } from "../parts/charts.js";
 import { card, facts, hint, maybe, table, tag, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
-import { LOWER_IS_BETTER, METRICS, count, describe, figure, optionsOf } from "../words.js";
+import { BASELINES, LOWER_IS_BETTER, METHODS, METRICS, count, describe, figure, optionsOf } from "../words.js";
 
 export function metricsOf({ request, result }) {
   if (request.purpose === "monitor") return ["auroc", "recall", "fpr"];
@@ -30,6 +30,19 @@ export function nameIn(job, probe) {
 
 export const glossary = (metrics) =>
   html`<div class="hint">${facts([...new Set(metrics)].map((name) => METRICS[name]))}</div>`;
+
+function methodGlossary({ probes, baselines }) {
+  const methods = [...new Set(probes.map(({ method }) => method))].map((method) => [method, METHODS[method]]);
+  const others = baselines.map(({ name }) => [name.replaceAll("_", " "), BASELINES[name]]);
+  return html`<details>
+    <summary>What these probes are</summary>
+    ${hint(
+      "A language model cuts each text into tokens, which are pieces of words, and each of its layers gives every token some numbers. ",
+      "A probe judges the text from those of one layer. A baseline uses no model.",
+    )}
+    <div class="hint">${facts([...methods, ...others])}</div>
+  </details>`;
+}
 
 export function comparison(job, chosen) {
   const { probes, baselines, best_probe: best } = job.result;
@@ -68,6 +81,7 @@ export function comparison(job, chosen) {
     "Probes",
     table("Probes side by side", head, [...sorted, ...baselines].map(row), "comparison"),
     hint(`${choice} ${rest} Pick a probe to look at it below.`),
+    methodGlossary(job.result),
     glossary(first ? [first, ...others, chosenBy] : [chosenBy]),
   );
 }

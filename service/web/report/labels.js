@@ -1,14 +1,20 @@
 // Correcting labels, and training again on them.
 import { call } from "../client.js";
+import { draft, draftsOf } from "../drafts.js";
 import { headOf } from "../heads.js";
-import { act, model, update } from "../model.js";
-import { button, hint, maybe, tag } from "../parts/elements.js";
+import { act, update } from "../model.js";
+import { button, hint, link, maybe, tag } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 
-const correctionsOf = (job) => (model.corrections[job.id] ??= new Map());
+// `rows` has them by the row's index. They stay once they are `sent`, since that job may never finish.
+const correctionsOf = (job) => draft(`corrections ${job.id}`, { rows: {}, sent: null });
+
+const areSent = ({ rows, sent }) => sent?.rows === JSON.stringify(rows);
+
+export const hasUntrainedCorrections = () => draftsOf("corrections ").some((own) => Object.keys(own.rows).length && !areSent(own));
 
 // `labels` lists the categories that apply, or says yes, no or unknown of each.
 export const applying = (labels) =>
@@ -22,22 +28,22 @@ function meaningOf(label) {
 }
 
 export function labelControl(job, row) {
-  const corrections = correctionsOf(job);
+  const { rows: corrections } = correctionsOf(job);
   const head = headOf("result", job.result);
   const original = head.labelOf(row);
-  const label = corrections.get(row.index)?.label ?? original;
+  const label = corrections[row.index]?.label ?? original;
   const correct = (value) => {
-    if (meaningOf(value) === meaningOf(original)) corrections.delete(row.index);
-    else corrections.set(row.index, { ...row, label: value });
+    if (meaningOf(value) === meaningOf(original)) delete corrections[row.index];
+    else corrections[row.index] = { dataset: row.dataset, position: row.position, label: value };
     update();
   };
   const control = head.labelControl(job.result.labels, label, correct);
-  return html`<div class="correction">${maybe(corrections.has(row.index), () => tag("corrected"))}${control}</div>`;
+  return html`<div class="correction">${maybe(corrections[row.index], () => tag("corrected"))}${control}</div>`;
 }
 
 // As the `data` of `startJob`.
 function correctedData(job) {
-  const revisions = [...Map.groupBy(correctionsOf(job).values(), (row) => row.dataset)].map(([id, rows]) => ({
+  const revisions = [...Map.groupBy(Object.values(correctionsOf(job).rows), (row) => row.dataset)].map(([id, rows]) => ({
     id,
     relabel: Object.fromEntries(rows.map((row) => [row.position, row.label])),
   }));
@@ -57,17 +63,24 @@ function correctedData(job) {
 
 async function trainAgain(job) {
   // The name stays where it is, until the user has seen the new report.
-  const next = await startJob("train", { ...job.request, alias: null, promote: "always" }, correctedData(job));
-  correctionsOf(job).clear();
-  return next;
+  const request = { ...job.request, alias: null, promote: "always", previous_job: job.id };
+  const corrections = correctionsOf(job);
+  const rows = JSON.stringify(corrections.rows);
+  const path = await startJob("train", request, correctedData(job));
+  corrections.sent = { rows, path };
+  return areSent(corrections) ? path : null; // a user who has corrected more meanwhile stays
 }
 
 export function rerun({ job, project, rerun: part }) {
+  const corrections = correctionsOf(job);
+  const aboutSent = ({ path }) =>
+    html`<p role="status">${link("A new job", path)} was started with ${areSent(corrections) ? "these corrections" : "earlier corrections only"}.</p>`;
   const bar = (size) => html`<div class="bar">
     ${button(`Train again with ${count(size, "corrected label")}`, () => act(part, () => trainAgain(job)))}
+    ${maybe(corrections.sent, aboutSent)}
     ${hint("Your file stays as it is. If you change a test label to agree with a probe, the next probe looks better than it is.")}
     ${maybe(project, () => hint("The corrections go to the new job only. The project keeps its own labels."))}
     ${problem(part.error)}
   </div>`;
-  return maybe(correctionsOf(job).size, bar);
+  return maybe(Object.keys(corrections.rows).length, bar);
 }

@@ -1,41 +1,39 @@
-// The lists of texts that a probe got wrong.
+// A report's lists of the texts that a probe got wrong.
 import { headOf, thresholdsOf } from "../heads.js";
-import { model } from "../model.js";
+import { address, model } from "../model.js";
 import { hint, link, maybe } from "../parts/elements.js";
-import { html } from "../vendor/lit-html.js";
+import { html, nothing } from "../vendor/lit-html.js";
 import { count } from "../words.js";
+import { downloads } from "./downloads.js";
 import { labelControl, rerun } from "./labels.js";
+import { LISTS } from "./lists.js";
 import { fetchRows, openPage, rowList } from "./rows.js";
 
-// By the address's `show`: each list's heading, and the filters that it adds to the address's own.
-const LISTS = new Map()
-  .set("cell", {
-    heading: ({ label, predicted }) => `Test texts labelled “${label}” and predicted “${predicted}”`,
-    filters: { split: "test" },
-  })
-  .set("wrong", { heading: (query) => `${heldOut(query)} that it got wrong`, filters: { wrong: true } })
-  .set("missed", { heading: (query) => `${heldOut(query)} that it did not flag`, filters: { flagged: false } })
-  .set("flagged", { heading: (query) => `${heldOut(query)} that it flagged`, filters: { flagged: true } })
-  .set("all", { heading: heldOut, filters: {} })
-  .set("doubtful", { heading: () => "The labels that the best probe doubts most", fetch: fetchDoubtful });
+const SPLITS = {
+  test: ["Test", "No probe was trained or chosen on these."],
+  validation: ["Validation", "These chose the best probe. Each was scored by a fit that left it out."],
+};
 
-function heldOut({ label }) {
-  return label ? `Held-out texts labelled “${label}”` : "Held-out texts";
+const splitsOf = (probe) => Object.keys(SPLITS).filter((split) => probe[split]);
+
+// Every list of mistakes is of one split, and the test comes first.
+function splitOf(probe, { show, split }) {
+  if (show === "cell") return "test"; // as the matrix is
+  return splitsOf(probe).find((one) => one === split) ?? (show === "all" ? undefined : splitsOf(probe)[0]);
 }
+
+const filtersOf = (probe, query) => ({ probe: probe.id, split: splitOf(probe, query), ...LISTS.get(query.show).filters(query) });
 
 async function fetchDoubtful(view, signal) {
   const { job, probe } = view;
-  const fetchOne = ({ index }) => fetchRows(view, { probe, limit: 1, after: index ? index - 1 : null }, signal);
+  const fetchOne = ({ index }) => fetchRows(view, { probe: probe.id, limit: 1, after: index ? index - 1 : null }, signal);
   const pages = await Promise.all(job.result.suspect_rows.map(fetchOne));
   return { data: pages.flatMap((page) => page.data) };
 }
 
 export function openRows(view, query) {
-  const { show, label, predicted, after } = query;
-  const list = LISTS.get(show);
-  const fetchFiltered = (signal) =>
-    fetchRows(view, { probe: view.probe, label, predicted, after, ...list.filters }, signal);
-  openPage(view, query, list && ((signal) => list.fetch?.(view, signal) ?? fetchFiltered(signal)));
+  const fetchFiltered = (signal) => fetchRows(view, { after: query.after, ...filtersOf(view.probe, query) }, signal);
+  openPage(view, query, query.show === "doubtful" ? (signal) => fetchDoubtful(view, signal) : LISTS.has(query.show) && fetchFiltered);
 }
 
 export function listLinks({ id, result }, probe) {
@@ -50,21 +48,34 @@ export function listLinks({ id, result }, probe) {
     label === threshold.label
       ? open("missed", `Missed “${label}” texts`, label)
       : open("flagged", `Falsely flagged “${label}” texts`, label);
-  const byClass = () => open("wrong", "Texts that it got wrong");
   const suspects = result.suspect_rows.length;
   const wereChecked = !head.marksPassages && result.recommendation.finding !== "nothing"; // the others cannot doubt a label
   const noDoubts = maybe(wereChecked, () => html`<span class="hint">No label is in doubt.</span>`);
   return html`<p class="row start">
-    ${threshold ? result.labels.map(byFlag) : maybe(head.hasClasses || head.marksPassages, byClass)} ${open("all", "All held-out texts")}
+    ${threshold ? result.labels.map(byFlag) : open(...head.mistakes)} ${open("all", "All held-out texts")}
     ${suspects ? open("doubtful", count(suspects, "doubtful label")) : noDoubts}
   </p>
   ${maybe(head.marksPassages, () => hint("A tag with a wrong edge or a wrong label is both missed and false."))}`;
 }
 
+function splitTabs(probe, shown) {
+  const tab = (split) => {
+    const there = address(model.path, { ...model.query, split, after: null, row: null });
+    return html`<a href=${there} aria-current=${split === shown ? "true" : nothing}>${SPLITS[split][0]} rows</a>`;
+  };
+  return html`<nav class="tabs" aria-label="Which rows">${splitsOf(probe).map(tab)}</nav>${maybe(shown, () => hint(SPLITS[shown][1]))}`;
+}
+
 export function textList(view) {
-  const list = LISTS.get(model.query.show);
-  const { marksPassages } = headOf("result", view.job.result);
-  const correction = (row) => maybe(!marksPassages, () => labelControl(view.job, row));
-  const drawList = () => rowList(view, list.heading(model.query), correction);
-  return [maybe(list, drawList), rerun(view)];
+  const { job, probe } = view;
+  const { query } = model;
+  const correction = (row) => maybe(!headOf("result", job.result).marksPassages, () => labelControl(job, row));
+  const filtered = (list) => {
+    const split = splitOf(probe, query);
+    const heading = `${SPLITS[split]?.[0] ?? "Held-out"} texts${list.words(query)}`;
+    const tabs = maybe(query.show !== "cell", () => splitTabs(probe, split));
+    return [rowList(view, heading, correction, { tabs, namesSplits: !split }), downloads(view, filtersOf(probe, query))];
+  };
+  const doubtful = () => rowList(view, "The labels that the best probe doubts most", correction, { namesSplits: true });
+  return [query.show === "doubtful" ? doubtful() : maybe(LISTS.get(query.show), filtered), rerun(view)];
 }

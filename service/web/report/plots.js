@@ -2,10 +2,11 @@
 import { isOfOneLayer, thresholdsOf } from "../heads.js";
 import { address } from "../model.js";
 import { chart } from "../parts/charts.js";
-import { card, hint, line, link, maybe, table, tint, withInterval } from "../parts/elements.js";
+import { card, hint, line, maybe, table, tint, withInterval } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { METRICS, count, figure } from "../words.js";
 import { glossary, methodIn, metricsOf } from "./comparison.js";
+import { faultLinks } from "./lists.js";
 
 const MOST_CLASSES = 20;
 
@@ -19,7 +20,7 @@ export function plots(job, probe) {
   const dots = { x: "actual", y: "predicted", dots: true, lines: false, diagonal: true };
   return html`
     ${maybe(lengths.length, () => recallByLength(lengths))}
-    ${maybe((probe.test ?? probe.validation)?.by_label, (byLabel) => categories(job, probe, byLabel))}
+    ${maybe((probe.test ?? probe.validation)?.by_label, () => categories(job, probe))}
     <div class="plots">
       ${maybe(confusion.length, () => confusionMatrix(job, probe, confusion, labels))} ${byLayer(job)}
       ${maybe(curves.length, () => card("ROC", chart(curves, { x: "false-positive rate", y: "true-positive rate", ...unit })))}
@@ -65,20 +66,18 @@ function recallByLength(lengths) {
   );
 }
 
-function categories(job, probe, byLabel) {
-  const metrics = ["auroc", "f1", ...(job.request.target_fpr ? ["recall", "fpr"] : [])];
-  const row = ([label, { num_positives: positives, metrics: found }]) => {
-    const mistakes = link(label, ["jobs", job.id], { probe: probe.id, show: "wrong", label });
-    return line(mistakes, positives, ...metrics.map((name) => withInterval(found, name)));
-  };
-  const head = ["Category", "Texts", ...metrics.map((name) => METRICS[name][0])];
-  return card(
-    "By category",
-    table("By category", head, Object.entries(byLabel).map(row)),
-    hint("Choose a category to see its texts that have a mistake."),
-    glossary(["f1"]),
-  );
+// `mistakesOf` gives the links to a category's mistakes.
+export function categoryTable({ by_label: byLabel }, mistakesOf) {
+  const isMeasured = (name) => Object.values(byLabel).some(({ metrics }) => metrics[name]);
+  const metrics = ["auroc", "f1", "recall", "fpr"].filter(isMeasured);
+  const row = ([label, { num_positives: positives, metrics: found }]) =>
+    line(label, mistakesOf(label), positives, ...metrics.map((name) => withInterval(found, name)));
+  const head = ["Category", "Mistakes", "Texts", ...metrics.map((name) => METRICS[name][0])];
+  return table("By category", head, Object.entries(byLabel).map(row), "named");
 }
+
+const categories = (job, probe) =>
+  card("By category", categoryTable(probe.test ?? probe.validation, faultLinks(job, { probe: probe.id })), glossary(["f1"]));
 
 function confusionMatrix(job, probe, cells, labels) {
   const counts = labels.map(() => labels.map(() => 0));

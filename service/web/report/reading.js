@@ -4,6 +4,8 @@ import { warnings } from "../parts/notices.js";
 
 export function open() {}
 
+export const namesOf = () => [];
+
 export function draw({ job: { result, warnings: notices } }) {
   const shown = (number) => number && number.toLocaleString("en");
   return card(

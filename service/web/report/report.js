@@ -1,8 +1,9 @@
 // A finished training job: the recommendation first, and then the evidence.
+import { draft } from "../drafts.js";
 import { headOf } from "../heads.js";
 import { address, model } from "../model.js";
 import { card, hint, link, maybe } from "../parts/elements.js";
-import { promotionNote } from "../parts/names.js";
+import { nameMovedBy, promotionNote } from "../parts/names.js";
 import { warnings } from "../parts/notices.js";
 import { tryText } from "../parts/trying.js";
 import { html } from "../vendor/lit-html.js";
@@ -27,10 +28,11 @@ function chosenProbe({ result }, query) {
 }
 
 export function open(view, query) {
-  const { id } = chosenProbe(view.job, query);
-  if (view.probe !== id) Object.assign(view, { probe: id, trial: { text: view.trial.text } });
+  view.probe = chosenProbe(view.job, query);
   openRows(view, query);
 }
+
+export const namesOf = (job) => [[nameMovedBy(job), job.result.best_probe]];
 
 function recommendation({ request, result, warnings: notices }) {
   const best = chosenProbe({ result }, {});
@@ -66,6 +68,6 @@ export function draw(view) {
     </div>
     ${maybe(view.project && probe.validation, () => poolFigures(job, probe))}
     ${figures(job, probe)} ${card("Mistakes", listLinks(job, probe), textList(view))}
-    ${card("Try a text", tryText(probe.id, view.trial))}
+    ${card("Try a text", tryText(probe.id, draft(`trial ${job.id}`), view.trial))}
   `;
 }

@@ -3,15 +3,21 @@ import { call } from "../client.js";
 import { headOf } from "../heads.js";
 import { address, load, model } from "../model.js";
 import { hint, maybe, pager, tag } from "../parts/elements.js";
+import { wordsOf } from "../parts/messages.js";
 import { loaded } from "../parts/notices.js";
-import { explain, explained, outcome, wordsOf } from "../parts/predictions.js";
+import { explain, explained, outcome } from "../parts/predictions.js";
 import { taggedRow } from "../parts/tagging.js";
 import { html } from "../vendor/lit-html.js";
+import { applying } from "./labels.js";
 
 const PAGE_ROWS = 20;
 const EXCERPT_CHARS = 400;
-// The splits that no figure of the report counts.
-const UNCOUNTED = { test_overlap: "repeats a training text", threshold_only: "not in the validation figures" };
+const SPLITS = {
+  test: "test",
+  validation: "validation",
+  test_overlap: "repeats a training text",
+  threshold_only: "not in the validation figures",
+};
 
 // The service searches only so far for one reply, so a page of rare rows takes several.
 export async function fetchRows(view, { limit = PAGE_ROWS, after, ...filters }, signal) {
@@ -50,8 +56,14 @@ export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   const row = view.rows.value?.data.find(({ index }) => `${index}` === opened);
   if (!row?.predictions || !hasInput(row)) return;
   const { overflow, roles } = view.job.request;
-  const input = { ...row, overflow, roles };
-  load(part, (signal) => Promise.all(Object.values(row.predictions).map(({ probe }) => explain(probe, input, signal))));
+  const inputFor = (prediction) => ({ ...row, overflow, roles, category: rest.label ?? firstWrongCategory(row, prediction) });
+  load(part, (signal) => Promise.all(Object.values(row.predictions).map((one) => explain(one.probe, inputFor(one), signal))));
+}
+
+function firstWrongCategory({ labels: truth }, { labels: given, probabilities }) {
+  if (!truth || !given) return undefined;
+  const isKnown = (name) => Array.isArray(truth) || typeof truth[name] === "boolean";
+  return Object.keys(probabilities).find((name) => isKnown(name) && applying(truth).includes(name) !== given.includes(name));
 }
 
 // The rows that pass the filters, with their texts for as long as the service has them.
@@ -66,13 +78,19 @@ export function openRows(view, query, chosen) {
 }
 
 function excerpt({ text, messages }) {
-  const line = (message) => `${message.role}: ${Object.values(wordsOf(message)).join("")}`;
+  const line = (message) => `${message.role}: ${wordsOf(message)}`;
   const characters = [...(text ?? messages.map(line).join("\n")).slice(0, 2 * EXCERPT_CHARS + 1)];
   return characters.slice(0, EXCERPT_CHARS).join("") + (characters.length > EXCERPT_CHARS ? "…" : "");
 }
 
+// Where a row is in the user's file, and where its flag is in a conversation.
+function place({ line, index, predictions = {} }) {
+  const flagged = Object.values(predictions).find((one) => one.flagged && one.peak?.message !== undefined);
+  return html`<span class="hint">${line ? `Line ${line}` : `Row ${index + 1}`}${flagged ? `, at message ${flagged.peak.message + 1}` : ""}</span>`;
+}
+
 // `labelOf` draws a row's label.
-export function rowList(view, heading, labelOf) {
+export function rowList(view, heading, labelOf, { tabs, namesSplits } = {}) {
   const item = (row) => {
     const isOpen = model.query.row === `${row.index}`;
     const foldHint = () =>
@@ -85,10 +103,10 @@ export function rowList(view, heading, labelOf) {
     const hasOnlyTags = row.predictions && Object.values(row.predictions).every(withTags);
     const found = (prediction) => [outcome(prediction), maybe(withTags(prediction), () => taggedRow(row, prediction))];
     return html`<li>
-      ${hasInput(row) ? maybe(!hasOnlyTags, link) : `Row ${row.index + 1}`}
+      ${place(row)} ${maybe(hasInput(row) && !hasOnlyTags, link)}
       <div class="row">
         <div class="outcomes">${row.predictions ? byProbe(row, found) : outcome(row)}</div>
-        ${maybe(row.truncated, () => tag("cut short"))} ${maybe(UNCOUNTED[row.split], tag)} ${labelOf(row)}
+        ${maybe(row.truncated, () => tag("cut short"))} ${maybe(namesSplits && SPLITS[row.split], (split) => tag(split, "plain"))} ${labelOf(row)}
       </div>
       ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explanations)])}
     </li>`;
@@ -98,5 +116,5 @@ export function rowList(view, heading, labelOf) {
     data.length ? html`<ul class="texts" aria-labelledby="texts">${data.map(item)}</ul>` : none(),
     pager("texts", model.query.after && here({ after: null, row: null }), next && here({ after: next, row: null })),
   ];
-  return html`<h3 id="texts" tabindex="-1">${heading}</h3>${loaded(view.rows, list)}`;
+  return html`<h3 id="texts" tabindex="-1">${heading}</h3>${tabs}${loaded(view.rows, list)}`;
 }

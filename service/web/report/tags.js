@@ -3,27 +3,27 @@ import { card, facts, hint, line, link, maybe, table, withInterval } from "../pa
 import { tagThresholdFacts } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
 import { METRICS, count } from "../words.js";
+import { faultLinks } from "./lists.js";
 
 const OF_A_LABEL = ["char_f1", "char_precision", "char_recall", "exact_f1"];
 
 const headings = (names) => names.map((name) => METRICS[name][0]);
 
-// `linkTo` gives the link to a label's mistakes.
-export function labelTable({ metrics, by_label: byLabel = {} }, linkTo = (label) => label) {
+// `mistakesOf` gives the links to a label's mistakes.
+export function labelTable({ metrics, by_label: byLabel = {} }, mistakesOf) {
   const figures = (found) => OF_A_LABEL.map((name) => withInterval(found, name));
-  const row = ([label, own]) => line(linkTo(label), own.num_positives, ...figures(own.metrics));
-  const rows = [line(html`<strong>All labels</strong>`, "", ...figures(metrics)), Object.entries(byLabel).map(row)];
-  return table("By label", ["Label", "Texts", ...headings(OF_A_LABEL)], rows);
+  const row = ([label, own]) => line(label, mistakesOf(label), own.num_positives, ...figures(own.metrics));
+  const rows = [line(html`<strong>All labels</strong>`, "", "", ...figures(metrics)), Object.entries(byLabel).map(row)];
+  return table("By label", ["Label", "Mistakes", "Texts", ...headings(OF_A_LABEL)], rows, "named");
 }
 
 function byLabel(job, probe, evaluation) {
-  const mistakes = (label) => link(label, ["jobs", job.id], { probe: probe.id, show: "wrong", label });
   return card(
     "By label",
-    labelTable(evaluation, mistakes),
+    labelTable(evaluation, faultLinks(job, { probe: probe.id })),
     hint(
       `On ${count(evaluation.num_rows, probe.test ? "test row" : "validation row")}, with 95% intervals. `,
-      "For all labels together, a character is right whichever label it has. Choose a label to see the wrong texts that have it.",
+      "For all labels together, a character is right whichever label it has.",
     ),
   );
 }

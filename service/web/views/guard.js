@@ -24,7 +24,7 @@ export const title = ({ name }) => `Guard: ${name}`;
 
 export function start(name) {
   const found = {};
-  return { name, found, parts: new Map([...TABS].map(([key, [, tab]]) => [key, { name, found, ...tab.start() }])) };
+  return { name, found, parts: new Map([...TABS].map(([key, [, tab]]) => [key, { name, found, ...tab.start(name) }])) };
 }
 
 const openKey = () => (TABS.has(model.query.tab) ? model.query.tab : undefined);

@@ -1,15 +1,16 @@
 // Every guard, and the form that makes another.
 import { call } from "../client.js";
+import { clearDraft, draft } from "../drafts.js";
 import { newDraft, openDraft, policyFields, policyOf } from "../guarding/draft.js";
-import { act, address, load, model } from "../model.js";
-import { card, field, hint, line, link, pager, submit, submitting, table } from "../parts/elements.js";
+import { address, load, model } from "../model.js";
+import { card, field, form, hint, line, link, pager, submit, table } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, readName } from "../parts/options.js";
 import { html } from "../vendor/lit-html.js";
 import { when } from "../words.js";
 
 export const title = () => "Guards";
-export const start = () => ({ guards: {}, offer: {}, form: {}, draft: newDraft() });
+export const start = () => ({ guards: {}, offer: {}, making: {}, typed: draft("new guard", newDraft()) });
 
 export function open(view, { after }) {
   load(view.guards, (signal) => call(["guards"], { query: { limit: 20, after }, signal }));
@@ -28,24 +29,23 @@ function list({ data, next }) {
   ];
 }
 
-async function make({ form, draft }) {
-  const name = readName(form.name);
+async function make({ typed }) {
+  const name = readName(typed.name);
   if (!name) throw new Error("Type a name first.");
   try {
-    await call(["guards", name], { method: "PUT", body: { ...policyOf(draft), expected_version: 0 } });
+    await call(["guards", name], { method: "PUT", body: { ...policyOf(typed), expected_version: 0 } });
   } catch (error) {
     throw error.code === "guard_changed" ? new Error(`There is a guard “${name}” already. Choose another name.`) : error;
   }
+  clearDraft("new guard", newDraft());
   return ["guards", name];
 }
 
 export function draw(view) {
-  const { form, draft, offer } = view;
+  const { making, typed, offer } = view;
   const lead = "A guard says which probes read your traffic, and whether a flag blocks. Start in shadow mode, where a flag is only logged.";
-  const name = html`<div class="fields">${field(CONTROLS.alias, form, "name", { placeholder: "such as support-chat" })}</div>`;
-  return html`${card("All guards", loaded(view.guards, list))}
-    <form @submit=${submitting(() => act(form, () => make(view)))}>
-      ${card("New guard", hint(lead), name, policyFields(draft, offer))}
-      <div class="bar">${submit("Make the guard", form)} ${problem(form.error)}</div>
-    </form>`;
+  const name = html`<div class="fields">${field(CONTROLS.alias, typed, "name", { placeholder: "such as support-chat" })}</div>`;
+  const fields = card("New guard", hint(lead), name, policyFields(typed, offer));
+  const bar = html`<div class="bar">${submit("Make the guard", making)} ${problem(making.error)}</div>`;
+  return [card("All guards", loaded(view.guards, list)), form(making, () => make(view), fields, bar)];
 }

@@ -1,7 +1,8 @@
 // One job of any kind: its progress, and then its outcome.
 import { call } from "../client.js";
-import { act, model, pause, update } from "../model.js";
+import { act, load, model, pause, update } from "../model.js";
 import { button, card, hint, link, maybe } from "../parts/elements.js";
+import { findMoved, movedNote } from "../parts/names.js";
 import { problem } from "../parts/notices.js";
 import { datasetsOf, fileNames, projectOf } from "../parts/sources.js";
 import { markSeen } from "../parts/submissions.js";
@@ -10,6 +11,7 @@ import * as candidate from "../report/candidate.js";
 import * as reading from "../report/reading.js";
 import * as report from "../report/report.js";
 import * as scores from "../report/scores.js";
+import * as unfinished from "../report/unfinished.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { JOB_KINDS } from "../words.js";
 
@@ -21,10 +23,11 @@ const STAGES = {
   evaluating: ["Evaluating", "rows"],
 };
 
+// Each has `open` and `draw`, and `namesOf`, which gives the names that the job used and their probes.
 const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate, read: reading };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
-export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {} });
+export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {}, moved: {} });
 
 export function open(view, query) {
   markSeen(view.id);
@@ -45,7 +48,10 @@ async function follow(view) {
       await pause();
     }
     if (model.view !== view) return;
-    if (view.job?.status === "succeeded") OUTCOMES[view.job.kind].open(view, model.query);
+    if (view.job?.status === "succeeded") {
+      OUTCOMES[view.job.kind].open(view, model.query);
+      load(view.moved, () => findMoved(OUTCOMES[view.job.kind].namesOf(view.job)));
+    }
     update();
   }
 }
@@ -69,8 +75,8 @@ function progress({ id, job, cancelling }) {
 function state(view) {
   const { job } = view;
   if (!job.finished_at) return progress(view);
-  if (job.status === "succeeded") return OUTCOMES[job.kind].draw(view);
-  return job.error ? card("The job failed", problem(job.error)) : card("The job was cancelled");
+  if (job.status !== "succeeded") return unfinished.draw(view);
+  return [view.moved.value?.map(movedNote), OUTCOMES[job.kind].draw(view)];
 }
 
 export function draw(view) {
@@ -78,5 +84,7 @@ export function draw(view) {
     return card("There is no such job", hint("It may have been deleted. ", link("See all jobs.", ["jobs"])));
   }
   const project = (id) => html`<p>${link("Open its project", ["projects", id])}</p>`;
-  return [problem(view.error), maybe(view.project, project), maybe(view.job, () => state(view))];
+  const previous = (id) => html`<p>This trains again after ${link("an earlier report", ["jobs", id])}.</p>`;
+  const links = [maybe(view.project, project), maybe(view.job?.request.previous_job, previous)];
+  return [problem(view.error), links, maybe(view.job, () => state(view))];
 }

@@ -5,9 +5,26 @@ import { hint, line, link, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
 import { datasetsOf, fileNames } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { JOB_KINDS, when } from "../words.js";
+import { JOB_KINDS, aimOf, exactlyWhen, shortName } from "../words.js";
 
 const REFRESH_MS = 3000;
+
+const named = ({ alias }) => alias && `named “${alias}”`;
+
+// By kind: what tells a job from the others on its file.
+const DETAILS = {
+  train: (request) => [
+    request.purpose === "monitor" && "a monitor",
+    [...new Set(request.specs.map(({ method }) => method))].join(", "),
+    request.layers && `layers ${[request.layers].flat().join(", ")}`,
+    aimOf(request),
+    named(request),
+  ],
+  score: ({ probes }) => [`by ${probes.map(shortName).join(", ")}`],
+  calibrate: (request) => [`of ${shortName(request.probe)}`, aimOf(request) || `threshold ${request.threshold}`, named(request)],
+  compare: ({ probe, against }) => [`${shortName(probe)} against ${shortName(against)}`],
+  read: () => [],
+};
 
 export const title = () => "Jobs";
 export const start = () => ({});
@@ -28,7 +45,8 @@ export async function open(view, { after }, keepValue = false) {
 function list({ data, next, nameOf }) {
   if (!data.length) return hint("There are none yet. ", link("Train probes on a file.", ["train"]));
   const files = (job) => datasetsOf(job).map(nameOf).join(", ");
-  const row = (job) => line(link(files(job), ["jobs", job.id]), JOB_KINDS[job.kind], job.status, when(job.created_at));
+  const what = ({ kind, request }) => html`${JOB_KINDS[kind]} <span class="hint">${DETAILS[kind](request).filter(Boolean).join("; ")}</span>`;
+  const row = (job) => line(link(files(job), ["jobs", job.id]), what(job), job.status, exactlyWhen(job.created_at));
   return [
     table("Jobs", ["File", "Kind", "Status", "Sent"], data.map(row), "list"),
     pager("jobs", model.query.after && address(["jobs"]), next && address(["jobs"], { after: next })),

@@ -1,11 +1,13 @@
 // One probe: naming, exporting, calibrating and calling it.
 import { call, download, hasKey, listAll } from "../client.js";
+import { draft } from "../drafts.js";
+import { fileChooser } from "../files/chooser.js";
+import { asData, asTraffic, chosenFile, useFor } from "../files/chosen.js";
 import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
-import { button, card, facts, field, hint, link, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { button, card, facts, field, form, hint, link, maybe, selectInto, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readingOf, readName, readRate, rolesChoice } from "../parts/options.js";
-import { asData, fileChooser, newFile } from "../parts/files.js";
 import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
 import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
@@ -18,8 +20,9 @@ import { headline } from "./probes.js";
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
 
 export function start(reference) {
-  const calibration = { chosen: newFile({ needsLabels: false }), rate: "1" };
-  return { reference, found: {}, naming: {}, rollback: {}, saving: {}, calibration, threshold: newThreshold() };
+  const calibration = { typed: draft(`calibrate ${reference}`, { rate: "1" }), chosen: chosenFile(`calibrate ${reference}`) };
+  const naming = { typed: draft(`name ${reference}`) };
+  return { reference, found: {}, naming, rollback: {}, saving: {}, calibration, threshold: newThreshold(reference) };
 }
 
 export function open(view) {
@@ -27,6 +30,8 @@ export function open(view) {
     const [probe, aliases, all] = await Promise.all([call(["probes", view.reference]), listAll(["aliases"]), listAll(["guards"])]);
     const guards = all.filter(({ probes }) => Object.values(probes).includes(probe.id));
     const file = filesOf(probe, await fileNames(trainedOn(probe)));
+    useFor(view.calibration.chosen, asTraffic(probe.labels));
+    useFor(view.threshold.chosen, { labels_optional: true }); // so that it is not judged as rows to train on
     return { probe, file, guards, aliases: aliases.filter((alias) => alias.probe === probe.id) };
   };
   return load(view.found, fetchProbe, { keepValue: true });
@@ -61,21 +66,24 @@ function about({ saving, reference }, { probe, file, guards }) {
 function names(view, { probe, aliases }) {
   const { naming } = view;
   const give = async () => {
-    const name = readName(naming.name);
+    const name = readName(naming.typed.name);
     if (!name) throw new Error("Type a name first.");
+    view.rollback.done = null;
     if (!(await pointName(naming, name, probe.id))) return;
-    update(naming, { name: "" });
+    update(naming.typed, { name: "" });
     await open(view);
   };
-  const reload = () => open(view);
+  const reload = () => {
+    naming.done = null;
+    return open(view);
+  };
   return card(
     "Names",
     aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
     outcomeOfMove(view.rollback),
-    html`<form @submit=${submitting(() => act(naming, give))}>
-      ${field(CONTROLS.alias, naming, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
-      ${outcomeOfMove(naming)}
-    </form>`,
+    form(naming, give, html`
+      ${field(CONTROLS.alias, naming.typed, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
+      ${outcomeOfMove(naming)}`),
   );
 }
 
@@ -95,27 +103,27 @@ function calling({ reference }, { probe, aliases }) {
 }
 
 function calibrating({ calibration: part }, { probe }) {
+  const { typed, chosen } = part;
   const needsClass = HEADS[probe.task].flagsOneClass && !probe.positive_label;
   const calibrate = async () => {
-    const request = { probe: probe.id, target_fpr: readRate(part.rate), alias: readName(part.name) };
-    if (needsClass && !part.positive) throw new Error("Choose the “Class to flag”.");
-    if (part.chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
-    Object.assign(request, { positive_label: part.positive, ...readingOf(part) });
-    return startJob("calibrate", request, await asData(part.chosen));
+    const request = { probe: probe.id, target_fpr: readRate(typed.rate), alias: readName(typed.name) };
+    if (needsClass && !typed.positive) throw new Error("Choose the “Class to flag”.");
+    if (chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
+    Object.assign(request, { positive_label: typed.positive, ...readingOf(typed) });
+    return startJob("calibrate", request, await asData(chosen));
   };
   return card(
     "Calibrate",
     hint("Choose harmless texts like the ones it will score. You get a new probe that flags only the share you set."),
-    html`<form @submit=${submitting(() => act(part, calibrate))}>
-      ${fileChooser("Choose harmless texts", part)}
+    form(part, calibrate, html`
+      ${fileChooser("Choose harmless texts", chosen)}
       <div class="fields">
-        ${field(CONTROLS.target_fpr, part, "rate")}
-        ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], part, "positive"))}
-        ${overflowChoice(part)} ${rolesChoice(part)}
-        ${field("Name for the new probe", part, "name", { placeholder: "optional" })}
+        ${field(CONTROLS.target_fpr, typed, "rate")}
+        ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], typed, "positive"))}
+        ${overflowChoice(typed)} ${rolesChoice(typed)}
+        ${field("Name for the new probe", typed, "name", { placeholder: "optional" })}
       </div>
-      ${submit("Calibrate", part)} ${problem(part.error)}
-    </form>`,
+      ${submit("Calibrate", part)} ${problem(part.error)}`),
   );
 }
 

@@ -7,7 +7,7 @@ import { loaded } from "../parts/notices.js";
 import { eventTable, nameTable, outcomeOfMove } from "../parts/names.js";
 import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { html } from "../vendor/lit-html.js";
-import { METRICS, describe, figure, when } from "../words.js";
+import { METRICS, describe, exactlyWhen, figure } from "../words.js";
 
 export const title = () => "Probes";
 export const start = () => ({ lists: {}, history: {}, rollback: {} });
@@ -58,7 +58,7 @@ function nameHistory({ name, history }) {
 function lists(view, { names, named, probes, nameOf }) {
   const summarise = (id) => summary(named.find((one) => one.id === id), nameOf);
   const row = (probe) =>
-    line(link(describe(probe), ["probes", probe.id]), filesOf(probe, nameOf), headline(probe), when(probe.created_at));
+    line(link(describe(probe), ["probes", probe.id]), filesOf(probe, nameOf), headline(probe), exactlyWhen(probe.created_at));
   const reload = () => open(view, model.query);
   return [
     card(

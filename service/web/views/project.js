@@ -119,7 +119,7 @@ function progress(view) {
 function management({ id, project, queue, managing }) {
   const save = async () => {
     if (queue) await sync(queue);
-    await download(["projects", id, "rows"], { status: "labelled", format: "csv" }, `${id}.csv`);
+    await download(["projects", id, "rows"], { status: "labelled", format: "csv", bom: true }, `${id}.csv`);
   };
   const remove = async () => {
     const loss = `Delete this project and its ${count(project.counts.num_labelled, "label")}?`;

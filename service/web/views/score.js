@@ -1,15 +1,18 @@
 // Scoring a text, a conversation or a file with any probe.
-import { act, address, go, load, model } from "../model.js";
-import { hint, link, maybe, select, submit, submitting } from "../parts/elements.js";
+import { call } from "../client.js";
+import { draft } from "../drafts.js";
+import { fileChooser } from "../files/chooser.js";
+import { asData, asTraffic, chosenFile, useFor } from "../files/chosen.js";
+import { address, go, load, model } from "../model.js";
+import { form, hint, link, maybe, select, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice, readingOf, rolesChoice } from "../parts/options.js";
-import { asData, fileChooser, newFile } from "../parts/files.js";
 import { probeChoices } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { newConversation, tryConversation, tryText } from "../parts/trying.js";
 import { html, nothing } from "../vendor/lit-html.js";
 
-// The view keeps each one's state under its key.
+// The view keeps each one's input and its outcome under its key.
 const INPUTS = new Map([
   ["text", { name: "A text", draw: tryText }],
   ["conversation", { name: "A conversation", draw: tryConversation }],
@@ -19,34 +22,40 @@ const INPUTS = new Map([
 export const title = () => "Score";
 export const start = () => ({
   choices: {},
-  text: {},
-  conversation: newConversation(),
-  file: { chosen: newFile({ needsLabels: false }) },
+  card: {},
+  options: draft("score"),
+  inputs: {
+    text: draft("text to score"),
+    conversation: draft("conversation to score", newConversation()),
+    file: chosenFile("score", { keep_columns: "*" }),
+  },
+  outcomes: { text: {}, conversation: {}, file: {} },
 });
 
 export async function open(view, { probe, input }) {
-  // New objects, so that another probe's answer has nowhere to land.
-  if (view.probe !== probe) {
-    view.text = { text: view.text.text };
-    view.conversation = { messages: view.conversation.messages, paste: {} };
-  }
+  view.outcomes.file.error = null;
   view.probe = probe;
+  if (probe && input === "file") view.expecting = expectLabels(view, probe);
   view.loading ??= load(view.choices, probeChoices);
   await view.loading;
   const first = view.choices.value?.[0]?.[0];
-  // In the address, so that a reload keeps it.
+  // In the address, so that it can be shared.
   if (!view.probe && first && model.view === view) location.replace(address(["score"], { probe: first, input }));
 }
 
-function scoreFile(probe, part, reading) {
+async function expectLabels(view, probe) {
+  useFor(view.inputs.file, { ...asTraffic(), ...view.inputs.file.use });
+  await load(view.card, (signal) => call(["probes", probe], { signal }));
+  if (view.probe === probe && view.card.value) useFor(view.inputs.file, asTraffic(view.card.value.labels));
+}
+
+function scoreFile(probe, chosen, part, reading) {
   const send = async () => {
-    const data = await asData(part.chosen, (id) => ({ datasets: [id] }));
-    return startJob("score", { probes: [probe], ...reading }, data);
+    await model.view.expecting;
+    return startJob("score", { probes: [probe], ...reading }, await asData(chosen, (id) => ({ datasets: [id] })));
   };
-  return html`<form @submit=${submitting(() => act(part, send))}>
-    ${fileChooser("Choose texts", part)}
-    <div class="bar">${submit("Score the file", part)} ${problem(part.error)}</div>
-  </form>`;
+  const bar = html`<div class="bar">${submit("Score the file", part)} ${problem(part.error)}</div>`;
+  return form(part, send, fileChooser("Choose texts", chosen), bar);
 }
 
 function forms(view, listed) {
@@ -54,15 +63,16 @@ function forms(view, listed) {
   if (!probe) return hint("There is no probe yet. ", link("Train one.", ["train"]));
   const choices = listed.some(([id]) => id === probe) ? listed : [probe, ...listed];
   const input = INPUTS.has(model.query.input) ? model.query.input : "text";
+  const reading = readingOf(input === "text" ? { overflow: view.options.overflow } : view.options);
   const tab = ([key, { name }]) =>
     html`<a href=${address(["score"], { probe: view.probe, input: key })} aria-current=${key === input || nothing}>${name}</a>`;
   return html`
     <div class="beside">
       ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))}
-      ${overflowChoice(view)} ${maybe(input !== "text", () => rolesChoice(view))}
+      ${overflowChoice(view.options)} ${maybe(input !== "text", () => rolesChoice(view.options))}
     </div>
     <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>
-    ${INPUTS.get(input).draw(probe, view[input], readingOf(view))}
+    ${INPUTS.get(input).draw(probe, view.inputs[input], view.outcomes[input], reading)}
   `;
 }
 

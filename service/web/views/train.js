@@ -1,23 +1,36 @@
 // From a file to a training job.
 import { call, readSchema } from "../client.js";
+import { clearDraft, draft } from "../drafts.js";
+import { fileChooser } from "../files/chooser.js";
+import { asData, chosenFile, forget, useFor } from "../files/chosen.js";
+import { rowLabelCounts } from "../files/preview.js";
 import { HEADS, headOf } from "../heads.js";
-import { act, load, update } from "../model.js";
-import { card, checkboxes, field, hint, maybe, selectInto, submit, submitting } from "../parts/elements.js";
+import { load, update } from "../model.js";
+import { button, card, checkboxes, facts, field, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CHOICES, CONTROLS, overflowChoice, readLayers, readName, readRate } from "../parts/options.js";
-import { asData, fileChooser, newFile, rowLabelCounts } from "../parts/files.js";
 import { mayMove } from "../parts/names.js";
 import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
+import { METHODS } from "../words.js";
 
 // The service's defaults, in words.
 const OF_WHOLE_TEXTS = { methods: "those that suit the purpose", layers: "the middle", overflow: "as suits the purpose" };
 const OF_TAGGING = { methods: "all of them", layers: "three", overflow: "the default: read them whole" };
 
+const blank = () => ({ purpose: "classify", methods: [] });
+
 export const title = () => "Train probes";
-export const start = () => ({ chosen: newFile({ needsLabels: true }), offer: {}, purpose: "classify", methods: [] });
+export const start = () => ({ typed: draft("train", blank()), chosen: chosenFile("train"), offer: {}, sending: {} });
+
+// The preview says what would stop a job of this task.
+function chooseTask({ typed, chosen }, task) {
+  useFor(chosen, { task });
+  update(typed, { task });
+}
 
 export function open(view) {
+  chooseTask(view, view.typed.task ?? null);
   load(view.offer, async () => {
     const [{ components }, models] = await Promise.all([readSchema(), call(["models"])]);
     const { specs } = Object.values(components.schemas).find((schema) => schema.properties?.specs).properties;
@@ -27,7 +40,7 @@ export function open(view) {
 }
 
 const labelsOf = ({ chosen }) => chosen.preview.value?.labels;
-const headFor = (view) => HEADS[view.task] ?? headOf("labelSummary", labelsOf(view) ?? {});
+const headFor = (view) => HEADS[view.typed.task] ?? headOf("labelSummary", labelsOf(view) ?? {});
 
 function classesOf(view) {
   const labels = labelsOf(view);
@@ -36,20 +49,20 @@ function classesOf(view) {
 
 // A control that is hidden keeps its value, which is not sent.
 function readGoal(view) {
-  if (headFor(view).marksPassages) return view.recall?.trim() ? { target_recall: readRate(view.recall, "target_recall") } : {};
-  return { purpose: view.purpose, ...(view.rate?.trim() && { target_fpr: readRate(view.rate) }) };
+  if (headFor(view).marksPassages) return view.typed.recall?.trim() ? { target_recall: readRate(view.typed.recall, "target_recall") } : {};
+  return { purpose: view.typed.purpose, ...(view.typed.rate?.trim() && { target_fpr: readRate(view.typed.rate) }) };
 }
 
 function readRequest(view) {
-  const request = { ...readGoal(view), task: view.task, model: view.model, overflow: view.overflow };
-  Object.assign(request, { layers: readLayers(view.layers), alias: readName(view.name) });
-  const methods = view.methods.filter(headFor(view).takesMethod);
+  const request = { ...readGoal(view), task: view.typed.task, model: view.typed.model, overflow: view.typed.overflow };
+  Object.assign(request, { layers: readLayers(view.typed.layers), alias: readName(view.typed.name) });
+  const methods = view.typed.methods.filter(headFor(view).takesMethod);
   if (methods.length) request.specs = methods.map((method) => ({ method }));
-  if (view.maxTokens?.trim()) {
-    if (!/^\s*[1-9]\d*\s*$/.test(view.maxTokens)) throw new Error("“Tokens to read” takes a whole number.");
-    request.max_tokens = Number(view.maxTokens);
+  if (view.typed.maxTokens?.trim()) {
+    if (!/^\s*[1-9]\d*\s*$/.test(view.typed.maxTokens)) throw new Error("“Tokens to read” takes a whole number.");
+    request.max_tokens = Number(view.typed.maxTokens);
   }
-  if (classesOf(view).includes(view.positive)) request.positive_label = view.positive;
+  if (classesOf(view).includes(view.typed.positive)) request.positive_label = view.typed.positive;
   return request;
 }
 
@@ -63,25 +76,29 @@ function options(view, { methods, models }) {
   const classes = classesOf(view);
   const { marksPassages, takesMethod } = headFor(view);
   const defaults = marksPassages ? OF_TAGGING : OF_WHOLE_TEXTS;
-  const rate = () => field(CONTROLS.target_fpr, view, "rate", { placeholder: view.purpose === "monitor" ? "1" : "no threshold" });
-  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...classes], view, "positive");
+  const rate = () => field(CONTROLS.target_fpr, view.typed, "rate", { placeholder: view.typed.purpose === "monitor" ? "1" : "no threshold" });
+  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...classes], view.typed, "positive");
   return html`
     <div class="fields">
-      ${maybe(!marksPassages, () => selectInto(CONTROLS.purpose, CHOICES.purpose, view, "purpose"))}
-      ${selectInto(CONTROLS.task, [[null, "as the file suggests"], ...CHOICES.task], view, "task")}
+      ${maybe(!marksPassages, () => selectInto(CONTROLS.purpose, CHOICES.purpose, view.typed, "purpose"))}
+      ${select(CONTROLS.task, [[null, "as the file suggests"], ...CHOICES.task], view.typed.task, (task) => chooseTask(view, task))}
       ${maybe(classes.length, positive)}
-      ${maybe(marksPassages, () => field(CONTROLS.target_recall, view, "recall", { placeholder: "whatever gives the best F1" }))}
-      ${field(CONTROLS.alias, view, "name", { placeholder: "for the best probe; optional" })}
+      ${maybe(marksPassages, () => field(CONTROLS.target_recall, view.typed, "recall", { placeholder: "whatever gives the best F1" }))}
+      ${field(CONTROLS.alias, view.typed, "name", { placeholder: "for the best probe; optional" })}
     </div>
-    <details>
+    <details .open=${Boolean(view.typed.showsOptions)} @toggle=${({ target }) => update(view.typed, { showsOptions: target.open })}>
       <summary>Methods and options</summary>
-      ${checkboxes(CONTROLS.specs, methods.filter(takesMethod), view.methods, (ticked) => update(view, { methods: ticked }))}
+      ${checkboxes(CONTROLS.specs, methods.filter(takesMethod), view.typed.methods, (ticked) => update(view.typed, { methods: ticked }))}
       ${hint(`With none ticked, the service tries ${defaults.methods}.`)}
+      <details>
+        <summary>What each method does</summary>
+        <div class="hint">${facts(methods.filter(takesMethod).map((method) => [method, METHODS[method]]))}</div>
+      </details>
       <div class="fields">
-        ${selectInto("Model", models, view, "model")}
-        ${field(CONTROLS.layers, view, "layers", { placeholder: `${defaults.layers}; or 8, 15 or 8-12` })}
-        ${field(CONTROLS.max_tokens, view, "maxTokens", { placeholder: "512" })}
-        ${overflowChoice(view, defaults.overflow)}
+        ${selectInto("Model", models, view.typed, "model")}
+        ${field(CONTROLS.layers, view.typed, "layers", { placeholder: `${defaults.layers}; or 8, 15 or 8-12` })}
+        ${field(CONTROLS.max_tokens, view.typed, "maxTokens", { placeholder: "512" })}
+        ${overflowChoice(view.typed, defaults.overflow)}
         ${maybe(!marksPassages, rate)}
       </div>
     </details>
@@ -89,10 +106,15 @@ function options(view, { methods, models }) {
 }
 
 export function draw(view) {
+  const { chosen, sending } = view;
   const lead = "Choose a file of labelled texts. The report will recommend a probe and show its mistakes.";
-  return html`<form @submit=${submitting(() => act(view, () => train(view)))}>
-    ${card("Data", hint(lead), fileChooser("Choose labelled texts", view))}
+  const clear = () => {
+    forget(chosen);
+    clearDraft("train", blank());
+    chooseTask(view, null);
+  };
+  return form(sending, () => train(view), html`
+    ${card("Data", hint(lead), fileChooser("Choose labelled texts", chosen, { task: (task) => chooseTask(view, task) }))}
     ${card("Training", loaded(view.offer, (offer) => options(view, offer)))}
-    <div class="bar">${submit("Train", view)} ${problem(view.error)}</div>
-  </form>`;
+    <div class="bar">${submit("Train", sending)} ${button("Clear the form", clear)} ${problem(sending.error)}</div>`);
 }

@@ -3,11 +3,13 @@ import re
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 
 from service.cli.display import shaded
 from tests.support.api import make_rows, ok
 from tests.support.categories import category_rows
+from tests.support.files import delimited
 from tests.support.needles import conversation, monitor_rows
 from tests.support.processes import free_port
 
@@ -96,11 +98,26 @@ def test_a_failure_is_one_line_and_a_status(guarded, run):
 def test_advice_names_only_the_flags_that_the_command_has(guarded, run):
     (guarded.folder / "gap.csv").write_text("text,label\nwarm,a\ncold,\n,b\n")
     refusal = run("train", "gap.csv", status=1).stderr
-    assert refusal.endswith("line 3: the label is empty (try --on-invalid skip)\n")
-    refusal = run("calibrate", "typed", "gap.csv", "--target-fpr", "0.1", status=1).stderr
-    assert refusal.endswith("line 3: the label is empty (try --no-labelled)\n")
+    assert refusal.endswith("cannot be read: line 3, line 4 (try --on-invalid skip)\n")
+    calibration = "calibrate", "typed", "gap.csv", "--target-fpr", "0.1", "--labelled"
+    assert run(*calibration, status=1).stderr.endswith("(try --no-labelled or --on-invalid skip)\n")
     refusal = run("score", "typed", "--file", "gap.csv", status=1).stderr
-    assert refusal.endswith("line 4: the text is empty\n")
+    assert refusal.endswith("line 4: the text is empty (try --on-invalid skip)\n")
+
+
+def test_a_dry_run_advises_the_flags_that_lead_to_a_job_whose_results_open_in_excel(guarded, run):
+    rows = [[row["text"], row["label"], f"n{at}"] for at, row in enumerate(make_rows())]
+    rows[4][1] = "zebar"
+    (guarded.folder / "typo.csv").write_text(delimited([["text", "label", "note"], *rows]))
+    told = " ".join(run("train", "typo.csv", "--dry-run").stderr.split())
+    assert "'zebar' (line 6) (try --merge-labels zebar=zebra or --drop-labels zebar)" in told
+    assert "cannot be trained on" in told
+    flags = "--merge-labels", "zebar=zebra", "--keep-columns", "note", "--method", "mean", "--json"
+    job = json.loads(run("train", "typo.csv", *flags).stdout)["id"]
+    run("results", job, "--sort", "miss", "-o", "rows.xlsx")
+    header, *saved = openpyxl.load_workbook(guarded.folder / "rows.xlsx").active.values
+    assert header[-2:] == ("line", "metadata.note")
+    assert sorted(row[-2:] for row in saved) == [(at + 2, f"n{at}") for at in range(60)]
 
 
 def test_the_command_imports_nothing_heavy_until_it_serves():

@@ -71,9 +71,9 @@ def test_a_dry_run_shows_the_passages_that_the_offsets_give(run, save):
     rows = [{"text": "😀 Ann \x1b[2J", "spans": [{"start": 3, "end": 11, "label": "NAME"}]}]
     shown = run("train", save("wide.jsonl", rows), "--dry-run", "--tag-offsets", "utf16")
     assert lines_of(shown)[-1] == ["", "NAME", "-", "characters 2–10", "Ann  [2J"]
-    assert "'start'" not in shown.stdout
+    assert '"start"' not in shown.stdout
     assert "offsets read as utf16" in shown.stderr
-    assert "'start'" in run("train", "wide.jsonl", "--dry-run", status=1).stdout
+    assert '"start"' in run("train", "wide.jsonl", "--dry-run", status=1).stdout
 
 
 def test_overlapping_tags_are_merged_when_asked(run, save):

@@ -17,7 +17,9 @@ def test_every_format_holds_the_rows_in_order_as_they_score_live(api, probe):
     rows[300]["text"] = "\x04"
     job = api.finished(api.start_bulk([probe], rows[:500], rows[500:]))
     assert (job["result"]["num_rows"], job["result"]["num_errors"]) == (600, 1)
-    assert job["result"]["probes"] == [{"id": probe, "test": None, "by_dataset": {}}]
+    (checked,) = job["result"]["probes"]
+    assert sum(checked.pop("totals")["by_label"].values()) == 599
+    assert checked == {"id": probe, "test": None, "by_dataset": {}}
 
     paged = api.all_of(f"/v1/jobs/{job['id']}/results", limit=170)
     assert [row["id"] for row in paged] == [str(at) for at in range(600)]

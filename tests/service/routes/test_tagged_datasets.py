@@ -64,7 +64,8 @@ def test_listed_rows_can_be_sent_again_as_rows_or_as_a_file(embedded, rows, opti
     listed = rows_of(api, create(api, rows))
     assert [row.get("tags") for row in listed] == [row.get("tags") for row in rows]
     assert rows_of(api, create(api, listed)) == listed
-    assert rows_of(api, ok(api.upload_file(json.dumps(listed), **options), 201)) == listed
+    from_a_file = rows_of(api, ok(api.upload_file(json.dumps(listed), **options), 201))
+    assert from_a_file == [row | {"line": at} for at, row in enumerate(listed, 1)]
 
 
 def test_a_revision_keeps_adds_and_corrects_tags(api):

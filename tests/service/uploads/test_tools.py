@@ -172,11 +172,11 @@ IMAGE = {"role": "assistant", "content": [{"type": "image_url", "image_url": {"u
 @pytest.mark.parametrize(
     ("row", "options", "path"),
     [
-        ({"conversations": [ASKED, IMAGE]}, {}, "conversations.1: "),
+        ({"conversations": [ASKED, IMAGE]}, {}, "conversations[1]: "),
         (
             {"prompt": [ASKED], "answer": [ASKED, IMAGE]},
             {"response_column": "answer"},
-            "answer.1: ",
+            "answer[1]: ",
         ),
         ({"prompt": [{"words": "Hi"}]}, {}, "'prompt' must hold a text or messages"),
         ({"text": "Hi", "spans": [{"start": 0, "end": 9, "label": "A"}]}, {}, "spans[0]"),

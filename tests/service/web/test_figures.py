@@ -11,7 +11,7 @@ def test_a_cell_lists_as_many_texts_as_it_counts_and_a_leaked_text_is_marked(vis
     page = visit(embedded, f"#/jobs/{leaky_job(embedded.api)['id']}")
     page.link("1 text labelled zebra, predicted apple").click()
     expect(page.locator(".texts li")).to_have_count(1)
-    page.link("Texts that it got wrong").click()
+    page.go(f"#/jobs/{leaky_job(embedded.api)['id']}?show=all&after=98")
     expect(page.locator(".texts .tag")).to_have_text(["repeats a training text"])
 
 

@@ -64,4 +64,4 @@ def test_a_calibration_says_that_the_name_stayed(visit, embedded, probes):
     job = api.calibrate(first, threshold=0.5, **options)
     main = visit(embedded, f"#/jobs/{job['id']}").locator("main")
     expect(main).to_contain_text(f"was not moved: {job['result']['promotion']['reason']}")
-    expect(main).not_to_contain_text("was pointed at it")
+    expect(main).not_to_contain_text("This job pointed")

@@ -46,7 +46,7 @@ def test_from_a_cell_to_its_text_to_a_mended_label_and_a_new_job(visit, distribu
     page.control("Label").select_option("zebra")
     page.check("mistakes")
     page.link("1 doubtful label").click()
-    expect(page.locator(".texts .tag")).to_have_text(["corrected"])
+    expect(page.locator(".texts .tag")).to_have_text(["test", "corrected"])
 
     page.button("Train again with 1 corrected label").click()
     again = page.job(other_than=job["id"])
@@ -57,6 +57,7 @@ def test_from_a_cell_to_its_text_to_a_mended_label_and_a_new_job(visit, distribu
     assert again["request"] == job["request"] | {
         "dataset": again["request"]["dataset"],
         "alias": None,
+        "previous_job": job["id"],
     }
 
 
@@ -89,7 +90,7 @@ def test_each_category_has_its_figures_and_its_labels_can_be_mended(visit, embed
     page.control("Text to score").fill(rows[5]["text"])
     page.button("Score").click()
     expect(page.locator(".prediction")).to_contain_text("rude, warm")
-    page.table("By category").get_by_role("link", name="rude").click()
+    page.link("Misses of rude").click()
     page.locator(".texts li", has_text=rows[0]["text"]).get_by_label("rude").uncheck()
     page.check("report-categories")
     page.button("Train again with 1 corrected label").click()
@@ -124,10 +125,13 @@ def test_with_a_threshold_the_mistakes_are_false_flags_and_misses(visit, embedde
     job = embedded.api.train(layers=[0], positive_label="apple", target_fpr=0.3)
     rows = ok(embedded.api.get(f"/v1/jobs/{job['id']}/results?include=input"))["data"]
     flagged = [r for r in rows if r["predictions"][job["result"]["best_probe"]]["flagged"]]
-    false_flags = [row["text"] for row in flagged if row["label"] == "zebra"]
+    false_flags = [
+        r["text"] for r in flagged if (r["label"], r["split"]) == ("zebra", "validation")
+    ]
     assert false_flags
     page = visit(embedded, f"#/jobs/{job['id']}")
     page.link("Falsely flagged “zebra” texts").click()
+    page.link("Validation rows").click()
     expect(page.locator(".texts .text")).to_have_text(false_flags)
     expect(page.locator(".texts li").first).to_contain_text(re.compile("“zebra” 0.9.*“apple” 0.0"))
     page.link("Missed “apple” texts").click()

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ok
+from tests.support.gate import closed
 from tests.support.needles import conversation, monitor_rows
 from tests.support.page import MARKUP
 
@@ -22,8 +23,8 @@ def test_a_conversations_flagged_turn_is_marked(visit, embedded, monitor):
     page, messages = visit(embedded, f"#/score?probe={monitor}"), conversation(4, bad_at=2)
     page.link("A conversation").click()
     page.tab.get_by_text("Paste messages as JSON").click()
-    page.tab.get_by_label("as OpenAI").fill(json.dumps(messages[:3]))
-    page.button("Use these messages").click()
+    page.tab.get_by_label("as a chat API").fill(json.dumps(messages[:3]))
+    page.button("Edit them one by one").click()
     page.button("Add a message").click()
     page.control("Message 4").fill(messages[3]["content"])
     page.button("Score").click()
@@ -50,19 +51,16 @@ def test_a_failed_score_leaves_no_earlier_result(visit, embedded):
 
 
 def test_a_file_is_scored_with_progress_and_its_download_holds_the_texts(visit, embedded, monitor):
-    page, blocking = (
-        visit(embedded, f"#/score?probe={monitor}&input=file"),
-        embedded.api.start_slow_job(),
-    )
+    page = visit(embedded, f"#/score?probe={monitor}&input=file")
     texts = [*(row["text"] for row in monitor_rows(30, seed=5)), f"so warm {MARKUP}"]
     page.choose_file([{"text": text, "from": "web", "day": "one"} for text in texts], "today.json")
-    expect(page.control("Label column")).to_have_value("no labels")
+    expect(page.control("Label column")).to_have_value("none found")
     expect(page.control("Text column").locator("option")).to_contain_text(["text", "from", "day"])
     page.check("score-file")
-    page.button("Score the file").click()
-    expect(page.tab.get_by_role("progressbar")).to_be_visible()
-    page.check("progress")
-    ok(page.api.post(f"/v1/jobs/{blocking}/cancel"))
+    with closed(embedded, "scoring"):
+        page.button("Score the file").click()
+        expect(page.tab.get_by_role("progressbar")).to_be_visible()
+        page.check("progress")
     job_id = page.job()["id"]
     saved = csv.DictReader(io.StringIO(page.download("Download as CSV").decode()))
     assert [row["text"] for row in saved] == texts

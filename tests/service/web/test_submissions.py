@@ -113,9 +113,9 @@ def test_a_form_that_is_sent_again_is_one_job_until_that_job_is_seen(visit, embe
         page.tab.get_by_role("link", name="Train", exact=True).click()
         page.locator("input[type=file]").set_input_files(tmp_path / "rows.json")
         expect(page.tab.get_by_role("status").filter(has_text="20 rows")).to_be_visible()
-        page.tick_methods("mean")
         page.button("Train").click()
 
+    page.tick_methods("mean")
     page.tab.route(SUBMISSIONS, lambda route: held.append(route), times=1)
     send()
     send()

@@ -101,7 +101,7 @@ def test_a_report_tells_missed_tags_from_false_ones(visit, embedded, job):
     row = page.locator(".texts > li").filter(has=page.tab.get_by_role("group", name="Row 101"))
     assert marks_in(row)[-3:] == MISTAKES  # the emoji may have a false tag
     faults = [f"^Missed: {FILLER} {GOOD} GOOD$", f"^False: .*{GOOD} GOOD$"]
-    expect(row.locator(".hint")).to_have_text(list(map(re.compile, faults)))
+    expect(row.locator("p.hint")).to_have_text(list(map(re.compile, faults)))
     expect(row.locator("select, a")).to_have_count(0)
     page.check("report-tags")
 
@@ -129,8 +129,7 @@ def test_a_text_and_a_conversation_show_their_tags_and_their_mask(visit, embedde
     ]
     page.link("A conversation").click()
     page.tab.get_by_text("Paste messages as JSON").click()
-    page.tab.get_by_label("as OpenAI").fill(json.dumps(messages))
-    page.button("Use these messages").click()
+    page.tab.get_by_label("as a chat API").fill(json.dumps(messages))
     page.button("Score").click()
     turns = page.locator(".prediction > .turns li")
     assert marks_in(turns.first) == [(GOOD, "GOOD")]
@@ -155,8 +154,8 @@ def test_a_threshold_is_set_for_a_recall_or_stated(visit, embedded, probe):
     page.button("See what it tags in this file").click()
     page.job(other_than=calibration["id"])
     expect(page.table("By label")).to_contain_text(MARKUP)
-    page.link("Only wrong texts").click()
-    page.expect_heading("Texts with missed or false tags")
+    page.link("Texts that it got wrong").click()
+    page.expect_heading("All texts that it got wrong")
     assert MISTAKES[0] in marks_in(page.tab.get_by_role("group", name="Row 31"))
     page.check("scores-tags")
 

@@ -27,10 +27,10 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     expect(page.table("First rows").locator("td").nth(1)).to_have_text(MARKUP)
     page.control("Text column").select_option("review")
     expect(page.status).to_contain_text("meals.csv: 60 rows, read as CSV, utf-8")
-    expect(page.table("First rows").locator(".role")).to_have_text(["text", "not read", "label"])
+    expect(page.table("First rows").locator(".role")).to_have_text(["text", "label", "not read"])
     page.tick_methods("mean")
     page.button("Train").click()
-    expect(page.alert).to_contain_text("set “Labels are” to “quantities”")
+    expect(page.alert.last).to_contain_text("set “Labels are” to “quantities”")
     page.check("train")
     page.control("Labels are").select_option("quantities")
     page.button("Train").click()
@@ -49,12 +49,8 @@ def test_a_first_row_that_is_data_can_be_taken_back(visit, embedded):
     page = visit(embedded)
     page.locator("input[type=file]").set_input_files(SHAPES / "07_no_header_two_columns.tsv")
     page.control("Text column").select_option(index=1)
-    expect(page.locator(".warning").first).to_contain_text("set “First row” to “is data”")
-    page.control("First row").select_option("is data")
+    page.button("Set “First row” to “is data”").click()
     expect(page.table("First rows").locator("td").first).to_contain_text("The kettle")
-    expect(page.alert).to_contain_text("No column has a usual name for the text")
-    page.control("Text column").select_option("0")
-    page.control("Label column").select_option("1")
     expect(page.status).to_contain_text("Labels: 0 (4), 1 (4)")
 
 
@@ -70,11 +66,9 @@ def test_the_lists_show_the_columns_that_are_read_even_if_numbers_name_them(visi
 def test_the_control_that_an_error_advises_settles_it(visit, embedded):
     page = visit(embedded)
     page.choose_file(f"text,{MARKUP},label\n,so very warm,a\n,so very cold,b", "rows.csv")
-    expect(page.alert).to_have_text(
-        f"Line 2: the text is empty. You can set “Text column” to “{MARKUP}”, "
-        "or tick “Skip bad rows”."
-    )
-    page.control("Text column").select_option(MARKUP)
+    expect(page.alert).to_contain_text("Line 2: the text is empty.")
+    page.button(f"Set “Text column” to “{MARKUP}”").click()
+    expect(page.control("Text column")).to_have_value(MARKUP)
     expect(page.status).to_contain_text("2 rows")
 
 
@@ -107,7 +101,7 @@ def test_an_edited_file_is_never_trained_on_as_it_was(visit, embedded, tmp_path)
     assert len(rows_of(page, page.job())) == 50
 
 
-def test_a_name_and_columns_do_not_carry_over_and_a_live_name_asks_first(visit, embedded):
+def test_columns_do_not_carry_over_and_a_live_name_asks_first(visit, embedded):
     page, rows = visit(embedded), make_rows()
     page.choose_file(
         "\n".join(["review,comment,mood", *(f"{r['text']},x,{r['label']}" for r in rows)])
@@ -120,10 +114,8 @@ def test_a_name_and_columns_do_not_carry_over_and_a_live_name_asks_first(visit, 
     first = page.job()["result"]["best_probe"]
 
     page.link("Train").click()
-    page.choose_file(as_csv("text,label", make_rows(labels=("mango", "apple"))))
+    page.choose_file(as_csv("text,label", make_rows(labels=("mango", "apple"))), "other.csv")
     expect(page.control("Text column")).to_have_value("text")
-    expect(page.control("Name")).to_have_value("")
-    page.control("Name").fill("page-first")
     page.button("Train").click()
     expect(page.tab.get_by_role("dialog")).to_contain_text("“page-first” now points at mean")
     page.check("question")
@@ -164,7 +156,7 @@ def test_a_bad_row_is_told_in_the_pages_words_and_in_sight(visit, embedded):
     page.tab.set_viewport_size({"width": 390, "height": 600})
     page.tick_methods("mean")
     page.choose_file(as_csv("text,label", [*make_rows(), {"text": "a,b,c", "label": "apple"}]))
-    expect(page.alert).to_contain_text("You can tick “Skip bad rows”.")
+    expect(page.alert.get_by_role("button")).to_have_text("Tick “Skip bad rows”")
     page.button("Train").click()
     expect(page.alert.nth(1)).to_be_in_viewport()
     page.choose_file(as_csv("text,label", [*make_rows(), {"text": "d,e,f", "label": "apple"}]))

@@ -1,0 +1,19 @@
+// Saving the list that is on screen, whole.
+import { download } from "../client.js";
+import { act } from "../model.js";
+import { button } from "../parts/elements.js";
+import { problem } from "../parts/notices.js";
+import { html } from "../vendor/lit-html.js";
+
+export function downloads({ job, files, saving, lacksTexts }, filters) {
+  const save = (format) => () => {
+    const query = { ...filters, format, bom: true, include: lacksTexts ? null : "input" };
+    const name = `${files.replace(/\.\w+$/, "").slice(0, 80)} results.${format}`;
+    act(saving, () => download(["jobs", job.id, "results"], query, name));
+  };
+  return html`<p class="row start">
+      ${button("Download for Excel", save("xlsx"))} ${button("Download as CSV", save("csv"))}
+      <span class="hint" role="status">${saving.busy ? "Preparing the file…" : "Every page of this list, with each row's line in your file."}</span>
+    </p>
+    ${problem(saving.error)}`;
+}

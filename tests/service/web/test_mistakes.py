@@ -1,0 +1,98 @@
+"""Finding and understanding a mistake, for each kind of target, in a real browser."""
+
+from playwright.sync_api import expect
+
+from tests.support.api import make_rows, ok
+from tests.support.categories import category_rows
+from tests.support.needles import conversation, monitor_rows
+from tests.support.results import small_regression
+
+LONG = "hate_speech,offensive_language_or_harassment_of_any_person_or_group_of_people"
+
+
+def rows_of(api, job, query):
+    return ok(api.get(f"/v1/jobs/{job['id']}/results?include=input&{query}"))["data"]
+
+
+def test_wrong_test_rows_are_listed_apart_from_wrong_validation_rows(visit, embedded):
+    rows = [row | {"split": "test"} for row in make_rows(20, seed=1)] + make_rows()
+    rows[4]["label"] = rows[30]["label"] = "apple"
+    page = visit(embedded, f"#/jobs/{embedded.api.train(rows, layers=[0])['id']}")
+    page.link("Texts that it got wrong").click()
+    page.expect_heading("Test texts that it got wrong")
+    expect(page.locator(".texts .text")).to_have_text([rows[4]["text"]])
+    page.link("Validation rows").click()
+    expect(page.locator(".texts .text")).to_have_text([rows[30]["text"]])
+    page.link("All held-out texts").click()
+    expect(page.locator(".texts .tag").first).to_have_text("test")
+
+
+def test_a_category_has_its_false_alarms_shaded_for_itself_and_a_long_name_fits(visit, embedded):
+    rows, tests = category_rows(), category_rows(12, seed=2)
+    tests[5]["labels"], tests[0]["labels"] = ["warm"], ["rude"]  # a false alarm, and a miss
+    rows += [row | {"split": "test"} for row in tests]
+    rows = [row | {"labels": [LONG if c == "rude" else c for c in row["labels"]]} for row in rows]
+    page = visit(embedded, f"#/jobs/{embedded.api.train(rows, layers=[0])['id']}")
+    page.link(f"Misses of {LONG}").click()
+    expect(page.locator(".texts .text")).to_have_text([tests[0]["text"]])
+    page.link(f"false alarms of {LONG}").click()
+    page.link(tests[5]["text"]).click()
+    shown = page.locator(".texts .prediction")
+    expect(shown).to_contain_text(f"Blue tokens raise “{LONG}”")
+    page.check("mistakes-categories")
+    page.control("Category to shade").select_option("warm")
+    expect(shown).to_contain_text("Blue tokens raise “warm”")
+
+
+def test_a_regression_lists_its_largest_misses(visit, embedded):
+    job = small_regression(embedded.api)
+    page = visit(embedded, f"#/jobs/{job['id']}")
+    page.link("Its largest misses").click()
+    rows = rows_of(page.api, job, "split=test")
+    best = job["result"]["best_probe"]
+    rows.sort(key=lambda row: -abs(row["predictions"][best]["value"] - float(row["label"])))
+    expect(page.locator(".texts .text")).to_have_text([row["text"] for row in rows])
+    page.check("mistakes-regression")
+
+
+def test_a_scored_conversation_leads_to_its_flagged_turn_and_has_one_verdict(visit, embedded):
+    request = {"purpose": "monitor", "positive_label": "bad", "layers": [0], "target_fpr": 0.05}
+    api = embedded.api
+    probe = api.train_probe(monitor_rows(), specs=[{"method": "rolling"}], **request)
+    job = api.finished(api.start_bulk([probe], [{"messages": conversation(30, bad_at=24)}]))
+    page = visit(embedded, f"#/jobs/{job['id']}?row=0")
+    expect(page.locator(".texts > li > span.hint")).to_have_text("Row 1, at message 25")
+    page.button("Go to flagged message 25").click()
+    expect(page.locator(".turns .flagged")).to_be_focused()
+    expect(page.locator(".texts")).not_to_contain_text("Not flagged")
+
+
+def test_a_report_explains_its_methods_and_shows_equal_lines(visit, embedded):
+    job = embedded.api.train(specs=[{"method": "mean"}, {"method": "quadratic"}], layers=[0, 1])
+    assert {probe["test"]["metrics"]["accuracy"]["value"] for probe in job["result"]["probes"]} == {
+        1
+    }
+    page = visit(embedded, f"#/jobs/{job['id']}")
+    expect(page.locator(".card", has_text="Accuracy by layer").locator(".legend")).to_have_text(
+        "mean, quadratic (equal)"
+    )
+    page.tab.get_by_text("What these probes are").click()
+    expect(page.tab.get_by_text("Weighs the average of a text's tokens")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("the post", ignore_case=True)
+
+
+def test_jobs_on_one_file_and_calibrations_of_one_probe_can_be_told_apart(visit, embedded):
+    api, probe = embedded.api, embedded.api.train_probe(layers=[0])
+    dataset = api.upload(make_rows())
+    for rate in (0.1, 0.3):
+        request = {
+            "probe": probe,
+            "dataset": dataset,
+            "positive_label": "apple",
+            "target_fpr": rate,
+        }
+        api.finished(ok(api.post("/v1/jobs/calibrate", json=request), 202)["id"])
+    page = visit(embedded, "#/jobs")
+    aims = ["30% false flags", "10% false flags"]
+    expect(page.table("Jobs").locator("tbody tr")).to_contain_text([*aims, "mean; layers 0"])
+    expect(page.go("#/probes").table("All probes").locator("tbody th")).to_contain_text(aims)
