@@ -19,7 +19,7 @@ Body = TypeVar("Body", bound=BaseModel)
 LARGE_BYTES = 1 << 16  # below this, a thread would cost more than the work
 
 # A form has one file and a few short options.
-_FORM_LIMITS = {"max_files": 1, "max_fields": 32, "max_part_size": 1 << 14}
+_FORM_LIMITS = {"max_files": 1, "max_fields": 64, "max_part_size": 1 << 14}
 
 
 class BoundedRoute(APIRoute):

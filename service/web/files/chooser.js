@@ -24,8 +24,12 @@ function withNewAdvice(notice, earlier) {
 function notices({ error, value: preview }, follow) {
   const refusal = error ?? preview?.error;
   const doubts = (preview?.warnings ?? []).map((warning) => withNewAdvice(warning, [refusal]));
-  const obstacle = (found) => withNewAdvice({ ...found, message: `This cannot be trained on yet: ${found.message}` }, doubts);
-  return [problem(refusal, follow), warnings(doubts, follow), maybe(preview?.training_error, (found) => problem(obstacle(found), follow))];
+  const obstacle = ({ advice: all = [], ...found }) => {
+    const { advice } = withNewAdvice({ advice: all }, doubts);
+    const wayOn = advice.length < all.length ? ". The warnings below offer a way on" : "";
+    return problem({ ...found, advice, message: `This cannot be trained on yet: ${found.message}${wayOn}` }, follow);
+  };
+  return [problem(refusal, follow), maybe(preview?.training_error, obstacle), warnings(doubts, follow)];
 }
 
 // `setters` has a function for each option that the rest of the form controls.

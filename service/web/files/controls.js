@@ -44,7 +44,7 @@ function labelColumn(chosen, preview) {
   return select(CONTROLS.label_column, choices, found ?? null, choose);
 }
 
-export const columnChoices = (chosen, preview) => html`<div class="fields">
+export const columnChoices = (chosen, preview) => html`<div class="fields columns">
   ${column(chosen, preview, "text", [null, "not chosen"])} ${labelColumn(chosen, preview)}
   ${column(chosen, preview, "response", [null, "none"])} ${column(chosen, preview, "tags")}
   ${column(chosen, preview, "group")} ${column(chosen, preview, "split")}

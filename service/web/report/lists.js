@@ -24,5 +24,5 @@ export const LISTS = new Map(
 // For a table of categories or of tags' labels. `query` is what the job's address needs besides.
 export function faultLinks(job, query) {
   const open = (words, show, label) => link(html`${words}<span class="unseen"> of ${label}</span>`, ["jobs", job.id], { ...query, show, label });
-  return (label) => html`${open("Misses", "misses", label)}, ${open("false alarms", "alarms", label)}`;
+  return (label) => html`${open("Misses", "misses", label)} ${open("False alarms", "alarms", label)}`;
 }

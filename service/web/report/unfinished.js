@@ -1,5 +1,6 @@
 // A job that failed or was cancelled, and running it again.
-import { act } from "../model.js";
+import { call } from "../client.js";
+import { act, load } from "../model.js";
 import { button, card, hint, link, maybe } from "../parts/elements.js";
 import { mayMove } from "../parts/names.js";
 import { problem } from "../parts/notices.js";
@@ -14,12 +15,19 @@ const FORMS = {
   compare: () => null,
 };
 
+// An error names a row by its position, and the user knows it by its line.
+export function open({ job: { error, request }, culprit }) {
+  const position = Number(error?.field?.match(/^rows\[(\d+)\]/)?.[1]);
+  const query = { limit: 1, after: position ? position - 1 : null };
+  if (position >= 0) load(culprit, async () => (await call(["datasets", request.dataset, "rows"], { query })).data[0]);
+}
+
 async function runAgain({ id, kind, request }) {
   if (!(await mayMove(request.alias, "this job's probe"))) return;
   return startJob(kind, request, { identity: id, store: async () => ({}) });
 }
 
-export function draw({ job, rerun }) {
+export function draw({ job, rerun, culprit }) {
   const waysOn = (formOf) => [
     html`<p class="row start">
       ${button("Run it again", () => act(rerun, () => runAgain(job)))}
@@ -28,5 +36,6 @@ export function draw({ job, rerun }) {
     hint("Running it again uses the same rows and options."),
     problem(rerun.error),
   ];
-  return card(job.error ? "The job failed" : "The job was cancelled", problem(job.error), maybe(FORMS[job.kind], waysOn));
+  const where = maybe(culprit.value?.line, (line) => hint(`That row is on line ${line} of your file.`));
+  return card(job.error ? "The job failed" : "The job was cancelled", problem(job.error), where, maybe(FORMS[job.kind], waysOn));
 }

@@ -27,7 +27,7 @@ const STAGES = {
 const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate, read: reading };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
-export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {}, moved: {} });
+export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {}, moved: {}, culprit: {} });
 
 export function open(view, query) {
   markSeen(view.id);
@@ -51,7 +51,7 @@ async function follow(view) {
     if (view.job?.status === "succeeded") {
       OUTCOMES[view.job.kind].open(view, model.query);
       load(view.moved, () => findMoved(OUTCOMES[view.job.kind].namesOf(view.job)));
-    }
+    } else if (view.job?.finished_at) unfinished.open(view);
     update();
   }
 }

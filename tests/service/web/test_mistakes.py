@@ -35,7 +35,7 @@ def test_a_category_has_its_false_alarms_shaded_for_itself_and_a_long_name_fits(
     page = visit(embedded, f"#/jobs/{embedded.api.train(rows, layers=[0])['id']}")
     page.link(f"Misses of {LONG}").click()
     expect(page.locator(".texts .text")).to_have_text([tests[0]["text"]])
-    page.link(f"false alarms of {LONG}").click()
+    page.link(f"False alarms of {LONG}").click()
     page.link(tests[5]["text"]).click()
     shown = page.locator(".texts .prediction")
     expect(shown).to_contain_text(f"Blue tokens raise “{LONG}”")

@@ -32,6 +32,7 @@ def test_a_job_that_fails_in_a_worker_says_why_and_leads_back_to_the_form(visit,
     page.expect_heading("The job failed")
     assert page.api.job(page.job_id())["attempts"] == 1  # so a worker had it
     expect(page.alert).to_contain_text("Row 8: ")
+    expect(page.locator("main")).to_contain_text("That row is on line 8 of your file.")
     page.check("failed")
     page.link("Back to the form").click()
     page.control("Longer texts").select_option("read the start")
