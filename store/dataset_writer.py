@@ -71,7 +71,7 @@ class DatasetWriter:
     def finish(self, warnings: Iterable[Notice] = (), read: WhatWasRead | None = None) -> Dataset:
         with self._database.begin() as session:
             self._check_groups(session, is_upload=read is not None)
-            labels, doubts = check_labels(session, self.id)
+            labels, doubts = check_labels(session, self.id, is_upload=read is not None)
             record = session.get_one(DatasetRecord, self.id)
             record.num_rows, record.labels = self.num_rows, labels.model_dump()
             record.kept_columns = list(self._kept_columns) or None
@@ -86,9 +86,8 @@ class DatasetWriter:
         is_marked = RowRecord.group.is_not(None) & RowRecord.split.is_not(None)
         groups = groups.where(self._is_ours, is_marked).group_by(RowRecord.group)
         for group, one, other, at, line in session.execute(groups.having(first != last).limit(1)):
-            raise straddling(
-                str(group), {str(one), str(other)}, at, f"line {line}" if is_upload else None
-            )
+            where = f"line {line}" if is_upload else None
+            raise straddling(str(group), {str(one), str(other)}, at, where)
 
 
 @contextmanager

@@ -23,7 +23,10 @@ _TAGGED_AT_ONCE = 100  # each row may have thousands
 _BY_TEXT = RowRecord.fingerprint, cast(RowRecord.span, Text)  # spans may differ in label
 
 
-def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[Notice]]:
+def check_labels(
+    session: Session, dataset_id: str, is_upload: bool
+) -> tuple[LabelSummary, list[Notice]]:
+    """Only an upload's rows are named by their lines. Those of others may be of several files."""
     several = select(RowRecord.position).filter_by(dataset_id=dataset_id)
     first_with_several = session.scalar(several.where(RowRecord.labels.is_not(None)).limit(1))
     if first_with_several is None:
@@ -34,7 +37,8 @@ def check_labels(session: Session, dataset_id: str) -> tuple[LabelSummary, list[
         counts = _count_categories(session, dataset_id)
         summary = summarise_labels(counts, multi_label=True)
         conflicting = _with_other_categories(session, dataset_id)
-    warnings = [*_conflict_warning(session, dataset_id, conflicting), *spelling_warnings(counts)]
+    lines = _lines_of(session, dataset_id, conflicting[:_MAX_NAMED]) if is_upload else []
+    warnings = [*_conflict_warning(conflicting, lines), *spelling_warnings(counts)]
     if (tag_counts := _count_tags(session, dataset_id)) is None:
         return summary, warnings
     return with_tags(summary, tag_counts), [*warnings, *spelling_warnings(tag_counts)]
@@ -119,14 +123,16 @@ def _with_other_categories(session: Session, dataset_id: str) -> list[int]:
     return sorted(found)
 
 
-def _conflict_warning(session: Session, dataset_id: str, positions: list[int]) -> Iterator[Notice]:
-    if not positions:
-        return
-    first = select(RowRecord.line).filter_by(dataset_id=dataset_id).order_by(RowRecord.position)
-    lines = session.scalars(first.where(RowRecord.position.in_(positions[:_MAX_NAMED]))).all()
-    where = f"rows {quote(positions)}" if None in lines else f"see lines {listed(lines)}"
-    fact = f"{len(positions)} rows repeat a text under another label"
-    yield notice("conflicting_labels", f"{fact}, so no probe can get them all right: {where}")
+def _lines_of(session: Session, dataset_id: str, positions: list[int]) -> list[int | None]:
+    lines = select(RowRecord.line).filter_by(dataset_id=dataset_id).order_by(RowRecord.line)
+    return list(session.scalars(lines.where(RowRecord.position.in_(positions)).distinct()))
+
+
+def _conflict_warning(positions: list[int], lines: list[int | None]) -> Iterator[Notice]:
+    if positions:
+        where = f"see lines {listed(lines)}" if lines else f"rows {quote(positions)}"
+        fact = f"{len(positions)} rows repeat a text under another label"
+        yield notice("conflicting_labels", f"{fact}, so no probe can get them all right: {where}")
 
 
 def spelling_warnings(labels: Iterable[str]) -> Iterator[Notice]:

@@ -76,6 +76,14 @@ def test_lines_and_columns_last_through_a_revision_and_a_round_trip(api, probe, 
     assert kept == [["6", "009", ""], ["", "", "41"]]
 
 
+def test_only_an_upload_names_conflicting_rows_by_their_lines(api):
+    uploaded = ok(api.upload_file("text,label\nwarm,a\ncold,b\nwarm,b\n"), 201)
+    assert uploaded["warnings"][0]["message"].endswith("see lines 2, 4")
+    change = {"add": [{"text": "cold", "label": "a", "line": 2}], "remove": [2]}
+    revised = ok(api.post(f"/v1/datasets/{uploaded['id']}/revise", json=change), 201)
+    assert revised["warnings"][0]["message"].endswith("rows [1, 2]")
+
+
 def test_a_workbook_keeps_control_characters_and_says_where_it_cuts():
     cells = ["a\x1b\r\nb _x0041_", "😀" * 20_000, ["x"]]
     written = io.BytesIO(b"".join(write_workbook(["a", "b", "c"], [cells])))
