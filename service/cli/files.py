@@ -19,6 +19,7 @@ from service.cli.heads import counts_of
 from service.cli.predictions import print_tags
 
 _MAX_SHOWN = 8
+_MAX_FIELD_BYTES = 16_000
 
 
 def is_stored(path: Path) -> bool:
@@ -48,8 +49,16 @@ def upload_traffic(client: Client, path: Path, options: UploadOptions, labels: l
     if is_plain(path, options):
         return client.upload(read_lines(path, options["encoding"]), name=path.name)["id"]
     if options["labelled"] is None:
-        options = options | {"labels_optional": True, "expected_labels": write_list(labels) or None}
+        options = options | {"labels_optional": True, "expected_labels": _fitting(labels)}
     return upload(client, path, options)
+
+
+def _fitting(labels: list[str]) -> str | None:
+    """As many as a form's field can hold."""
+    names = list(dict.fromkeys(labels))
+    while len(write_list(names).encode()) > _MAX_FIELD_BYTES:
+        names = names[: len(names) // 2]
+    return write_list(names) or None
 
 
 def preview(client: Client, path: Path, options: UploadOptions, as_json: bool) -> None:

@@ -122,7 +122,7 @@ def _upload(
     """The request's `datasets`, and its `labels` if only the examples name them."""
     given = [upload(client, path, reading | {"labelled": None}) for path in examples]
     if examples and not reading["labelled"]:  # the label flags are then the examples' alone
-        reading = reading | dict.fromkeys(OF_LABELS)
+        reading = reading | dict.fromkeys([*OF_LABELS, "pair_columns"])
     found, labels = {}, request.get("labels", [])
     if "probe" in request and not labels:
         labels = client.probe(request["probe"])["labels"]

@@ -37,7 +37,7 @@ class AsyncClient(ProjectCalls):
         if isinstance(merges := form.get("merge_labels"), Mapping):
             form["merge_labels"] = write_merges(merges)
         for listed in _LISTS:
-            if not isinstance(form.get(listed, ""), str):
+            if not isinstance(form.get(listed, ""), str | int | float):
                 form[listed] = write_list(form[listed])
         if isinstance(source, str | os.PathLike):
             with Path(source).open("rb") as file:

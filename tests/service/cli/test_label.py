@@ -34,6 +34,15 @@ def rows_shown(printed):
     return [int(row) for row in re.findall(r"Row (\d+)\.", printed)]
 
 
+def test_a_pair_is_read_from_the_examples_and_not_from_the_log(embedded, run):
+    pairs = [{"good": f"so warm {at}", "bad": f"so cold {at}"} for at in range(4)]
+    (embedded.folder / "pairs.json").write_text(json.dumps(pairs))
+    (embedded.folder / "log.csv").write_text("text\nwarm\ncold\nmild\n")
+    files = "--log", "log.csv", "--examples", "pairs.json", "--pair-columns", "good,bad"
+    assert "8 given, of 11" in run("label", "paired", *files, input="").stdout
+    run("projects", "paired", "--delete")
+
+
 def test_piped_answers_are_saved_and_a_wrong_one_stops_the_rest(embedded, run):
     folder = embedded.folder
     (folder / "pool.txt").write_text("\n".join(row["text"] for row in make_pool(30)))
