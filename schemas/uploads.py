@@ -51,7 +51,9 @@ class UploadOptions(Request):
         "Comma-separated. Rows of these classes are left out, as are such categories and tags. "
         "In a category column, a cell that holds one is unknown."
     )
-    merge_labels: Text | None = optional("Comma-separated, each as `OLD=NEW`.")
+    merge_labels: Text | None = optional(
+        "Comma-separated, each as `OLD=NEW`. With no OLD, it fills blank cells."
+    )
     merge_spellings: bool = Field(
         default=True, description="Labels that differ only in case or spacing become one."
     )

@@ -20,10 +20,11 @@ def write_list(names: Iterable[object]) -> str:
 
 
 def read_merges(option: str | None) -> dict[str, str]:
+    """An empty OLD stands for a blank cell."""
     merges = {}
     for item in read_list(option):
         sides = [side.replace("\\=", "=").strip() for side in re.split(r"(?<!\\)=", item)]
-        if len(sides) != 2 or not all(sides):
+        if len(sides) != 2 or not sides[1]:
             reason = f"write OLD=NEW, with \\= for a label's own =; received {quote(item)}"
             raise InvalidInput("invalid_request", reason).at("merge_labels")
         merges[sides[0]] = sides[1]

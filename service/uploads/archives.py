@@ -61,5 +61,5 @@ def _open(file: IO[bytes], filename: str) -> Unpacked | None:
 
 def _is_clutter(name: str) -> bool:
     """Folders, what macOS adds, and what Hugging Face's `save_to_disk` does."""
-    openings = ("._", ".DS_Store", "dataset_info.json", "state.json")
+    openings = ("._", ".DS_Store", "dataset_info.json", "dataset_dict.json", "state.json")
     return name.endswith("/") or PurePosixPath(name).name.startswith(openings)

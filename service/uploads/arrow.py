@@ -31,10 +31,8 @@ def read_arrow(file: IO[bytes], options: UploadOptions, settings: Settings) -> T
             file.seek(0)
             if file.read(len(FILE)) == FILE:
                 whole = pa.ipc.open_file(_own_view(file))
-                batches, schema = (
-                    map(whole.get_batch, range(whole.num_record_batches)),
-                    whole.schema,
-                )
+                batches = map(whole.get_batch, range(whole.num_record_batches))
+                schema = whole.schema
             else:
                 batches = stream = pa.ipc.open_stream(_own_view(file))
                 schema = stream.schema
@@ -53,10 +51,8 @@ def rows_of(batches: Iterable[pa.RecordBatch], schema: pa.Schema, limit_mb: int)
         check_unpacked(unpacked, limit_mb)
         for start in range(0, batch.num_rows, ROWS_AT_ONCE):
             for row in batch.slice(start, ROWS_AT_ONCE).to_pylist():
-                yield (
-                    next(numbers),
-                    row | {name: _named(row[name], classes[name]) for name in classes},
-                )
+                named = {name: _named(row[name], names) for name, names in classes.items()}
+                yield next(numbers), row | named
 
 
 def _own_view(file: IO[bytes]) -> pa.Buffer:

@@ -11,7 +11,7 @@ _SKIP = Advice(option="on_invalid", value="skip")
 # Where one of these is advised, the row is a good one, and must not be skipped.
 _KEEP_THE_ROW = {
     *("response_optional", "label_threshold", "label_separator", "merge_labels", "drop_labels"),
-    *("split_column", "keep_columns", "quotes"),
+    *("split_column", "keep_columns", "quotes", "decimal_mark"),
 }
 _MAX_COUNTED = 1000
 

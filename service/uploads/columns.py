@@ -82,12 +82,14 @@ def is_usual(name: object, role: str) -> bool:
     return simplify(name) in " ".join(_USUAL[role]).split()
 
 
-def named_columns(options: UploadOptions) -> list[str]:
-    """By any option."""
-    single = [getattr(options, f"{role}_column") for role in (*_USUAL, "tags")]
-    lists = options.label_columns, options.pair_columns, options.keep_columns
-    names = chain(filter(None, single), *map(read_list, lists))
-    return [name for name in names if name != _ALL_OTHERS]
+def named_columns(options: UploadOptions) -> dict[str, str]:
+    """Each, with an option that names it."""
+    single = [f"{role}_column" for role in (*_USUAL, "tags")]
+    found = {name: option for option in single if (name := getattr(options, option))}
+    for option in ("label_columns", "pair_columns", "keep_columns"):
+        found |= dict.fromkeys(read_list(getattr(options, option)), option)
+    found.pop(_ALL_OTHERS, None)
+    return found
 
 
 def is_off(header: Sequence[str], options: UploadOptions, role: str) -> bool:

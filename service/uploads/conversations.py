@@ -6,6 +6,7 @@ from typing import Any
 
 from probeserve.errors import listed
 from probeserve.shapes.names import SHAREGPT_ROLES, is_message
+from probeserve.types import Advice
 from schemas.base import Notice, notice
 from service.uploads.cells import parse_printed
 from service.uploads.table import is_prose
@@ -27,14 +28,16 @@ def is_mostly_text(cells: Sequence[object]) -> bool:
 def with_reply(prompt: object, reply: object) -> list[object]:
     """A reply that is a conversation may open with the prompt, which must not stand twice."""
     asked, answered = _as_turns(prompt, "user"), _as_turns(reply, "assistant")
-    repeats = len(answered) > 1 and _words_of(asked[0]) in map(_words_of, answered[:-1])
-    return answered if repeats else asked + answered
+    said = list(map(_words_of, answered[:-1]))
+    has_own_system = len(asked) > 1 and _is_system(asked[0]) and _words_of(asked[0]) not in said
+    system, first = (asked[:1], asked[1]) if has_own_system else ([], asked[0])
+    return (system if _words_of(first) in said else asked) + answered
 
 
 class ConversationReader:
     def __init__(self, reads_printed: bool) -> None:
         self._reads_printed = reads_printed
-        self._num_unparsed = 0
+        self._num_plain = self._num_printed = self._num_unparsed = 0
         self._unread: dict[str, None] = {}  # a request's fields beside its messages
 
     def read(self, cell: object) -> object:
@@ -42,8 +45,10 @@ class ConversationReader:
         if not isinstance(cell, str):
             return self._messages_in(cell) or cell
         if not (self._reads_printed and _PRINTED.match(cell)):
+            self._num_plain += 1
             return cell
         messages = self._messages_in(parse_printed(cell))
+        self._num_printed += bool(messages)
         self._num_unparsed += not messages
         return messages or cell
 
@@ -52,6 +57,10 @@ class ConversationReader:
             fact = f"{self._num_unparsed} texts look like messages, but were read as plain texts"
             remedy = "save them as JSON lists of messages, or name a path into the cell"
             yield notice("conversations_unread", f"{fact}; {remedy}")
+        if 0 < 2 * self._num_printed < self._num_plain:  # with replies, half the cells are plain
+            fact = f"{self._num_printed} texts look like messages, and were read as conversations"
+            advice = Advice(option="conversations", value=False)
+            yield notice("layout_guessed", f"{fact}, though most are plain texts", advice)
         if self._unread:
             message = f"beside the messages, the fields {listed(self._unread)} were not read"
             yield notice("fields_ignored", message)
@@ -81,5 +90,10 @@ def _as_turns(content: object, role: str) -> list[object]:
     )
 
 
+def _is_system(turn: object) -> bool:
+    return isinstance(turn, dict) and turn.get("role", turn.get("from")) == "system"
+
+
 def _words_of(turn: object) -> object:
-    return turn.get("content") or turn.get("value") or turn if isinstance(turn, dict) else turn
+    words = turn.get("content") or turn.get("value") or turn if isinstance(turn, dict) else turn
+    return words.strip() if isinstance(words, str) else words

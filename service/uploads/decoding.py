@@ -43,16 +43,11 @@ def _detect(raw: bytes) -> tuple[str, list[Notice]]:
     encoding = (guess["encoding"] or "utf-8").replace("ascii", "utf-8")
     if codecs.lookup(encoding).name in _UNICODE:
         return encoding, []
-    message = (
-        f"line {_first_line_not_utf8(raw)} is not UTF-8, so the whole file was read as {encoding}, "
-        "which is a guess; check that the texts are not garbled"
-    )
-    return encoding, [notice("encoding_guessed", message, _SET_ENCODING)]
-
-
-def _first_line_not_utf8(raw: bytes) -> int:
     try:
-        end = len(raw.decode())
+        raw.decode()
     except UnicodeDecodeError as error:
-        end = error.start
-    return max(raw.count(b"\n", 0, end), raw.count(b"\r", 0, end)) + 1
+        line = max(raw.count(b"\n", 0, error.start), raw.count(b"\r", 0, error.start)) + 1
+        fact = f"line {line} is not UTF-8, so the whole file was read as {encoding}"
+        message = f"{fact}, which is a guess; check that the texts are not garbled"
+        return encoding, [notice("encoding_guessed", message, _SET_ENCODING)]
+    return "utf-8", []  # a control character misled the library

@@ -82,12 +82,13 @@ def read_delimited(text: IO[str], delimiter: str, options: UploadOptions) -> Tab
         has_quotes = not (
             is_often_unquoted and _quotes_are_text(text, delimiter, is_one_row_a_line)
         )
+    may_be_unquoted = has_quotes and is_one_row_a_line and not _encloses_cells(text, delimiter)
     quoting = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
     text.seek(0)
     records = _records(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded)
     name = next((name for name, own in _NAMED.items() if own == delimiter), delimiter)
     table = Table("tsv" if delimiter == "\t" else "csv", records, delimiter=name, quotes=has_quotes)
-    if has_quotes and is_one_row_a_line:
+    if may_be_unquoted:
         table.advice.append(Advice(option="quotes", value=False))
     return table
 
@@ -116,6 +117,14 @@ def _is_one_row_a_line(text: IO[str], delimiter: str) -> bool:
     counts = (line.count(delimiter) for line in text if line.strip())
     first = next(counts, 0)
     return first > 0 and all(count == first for count in counts)
+
+
+def _encloses_cells(text: IO[str], delimiter: str) -> bool:
+    """Whether most cells that open with a quote end with one, in a file of one row a line."""
+    text.seek(0)
+    cells = (cell.strip() for line in text if '"' in line for cell in line.split(delimiter))
+    is_closed = Counter(cell[1:].endswith('"') for cell in cells if cell.startswith('"'))
+    return is_closed[True] > is_closed[False]
 
 
 def _quotes_are_text(text: IO[str], delimiter: str, is_one_row_a_line: bool) -> bool:

@@ -22,6 +22,7 @@ from service.uploads.table import Table, unreadable
 from service.uploads.workbooks import read_workbook
 
 _JSON = re.compile(r'\s*(\[\s*[\[{"\]]|\{\s*["}])')
+_OF_JSON = (".json", ".jsonl")
 _BINARY: dict[bytes, FileFormat] = {ZIP: "xlsx", b"PAR1": "parquet", STREAM: "arrow", FILE: "arrow"}
 _LINE_READERS = {
     "conll": read_conll,
@@ -74,7 +75,7 @@ def _binary_format(file: IO[bytes]) -> FileFormat | None:
 
 
 def _read_text(text: IO[str], filename: str, options: UploadOptions, settings: Settings) -> Table:
-    states_a_table = options.delimiter or options.header_line
+    states_a_table = (options.delimiter or options.header_line) and not filename.endswith(_OF_JSON)
     format = options.format or (None if states_a_table else _marked_format(text, filename, options))
     if format in ("json", "jsonl"):
         return read_json(text, options, settings)
@@ -90,7 +91,7 @@ def _marked_format(text: IO[str], filename: str, options: UploadOptions) -> File
     """Those that a file's opening gives away."""
     opening = text.read(4096)
     text.seek(0)
-    if _JSON.match(opening) or filename.endswith((".json", ".jsonl")):
+    if _JSON.match(opening) or filename.endswith(_OF_JSON):
         return "json"
     if FASTA.fullmatch(opening) or filename.endswith((".fasta", ".fa", ".fna", ".faa")):
         return "fasta"

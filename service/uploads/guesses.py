@@ -77,26 +77,20 @@ class Guesses:
         if error.field == "text_column":
             inner = [one for at in self._searched for one in self.paths_for("text", at)]
             advice = [*inner[:_MAX_ADVISED], *advice]
-        elif self.pair():  # either side would be taken for a label
-            advice = [*self.pair(), READ_NO_LABELS]
+        elif self.pair() and not any(map(self._repeats, self._searched)):
+            advice = [*self.pair(), READ_NO_LABELS]  # either side would be taken for a label
         else:
             advice = [*self._objects_of_answers(), *advice]
         return InvalidInput(error.code, error.message, error.field, advice)
 
     def pair(self) -> list[Advice]:
-        """Two columns whose names are opposites."""
+        """Two columns whose names are opposites. Of several, those that hold the most."""
         names = [*self._table.objects, *self._header][:_MAX_SEARCHED]
-        words = {name: words_of(name) for name in names}
-        for one, other in () if self._options.pair_columns else permutations(words, 2):
-            negated = [word for word in words[other] if word != "not"]
-            is_negation = words[one] and words[one] == negated != words[other]
-            differing = [
-                pair for pair in zip(words[one], words[other], strict=False) if len(set(pair)) > 1
-            ]
-            is_opposite = len(differing) == 1 and differing[0] in _OPPOSITES
-            if (is_negation or is_opposite) and not self._holds_numbers(one):
-                return [Advice(option="pair_columns", value=write_list([one, other]))]
-        return []
+        words = {name: words_of(name) for name in names if not self._options.pair_columns}
+        pairs = [(a, b) for a, b in permutations(words, 2) if _are_opposites(words[a], words[b])]
+        pairs = [pair for pair in pairs if all(map(self._may_be_a_side, pair))]
+        pairs.sort(key=lambda pair: self._size_of(pair[0]), reverse=True)
+        return [Advice(option="pair_columns", value=write_list(pair)) for pair in pairs[:1]]
 
     def paths_for(self, role: str, at: int) -> list[Advice]:
         """The values inside a column's cells that could have that role."""
@@ -135,9 +129,16 @@ class Guesses:
         cells = list(map(str, filled(self._top, at)))
         return len(cells) == len(self._top) and len(set(cells)) <= 2 * len(cells) / 3
 
-    def _holds_numbers(self, name: str) -> bool:
+    def _may_be_a_side(self, name: str) -> bool:
         cells = filled(self._top, self._header.index(name)) if name in self._header else []
-        return any(is_answer(cell) or as_number(str(cell)) is not None for cell in cells)
+        has_numbers = any(is_answer(cell) or as_number(str(cell)) is not None for cell in cells)
+        are_ticks = len(set(map(str, cells))) == 1 and len(cells) < len(self._top)
+        return not (has_numbers or are_ticks)
+
+    def _size_of(self, name: str) -> int:
+        """Of a column's cells, or of an object's."""
+        own = (at for at in self._searched if f"{self._header[at]}.".startswith(f"{name}."))
+        return sum(len(str(cell)) for at in own for cell in filled(self._top, at))
 
     def _labels(self) -> int | None:
         """Of rows that need none. Any column may hold 0 and 1, so those prove little."""
@@ -163,3 +164,11 @@ class Guesses:
 
         found = [squeeze(str(as_label(one))) for c in filled(self._top, at) for one in labels_in(c)]
         return 2 * sum(label in expected for label in found) > len(found)
+
+
+def _are_opposites(one: list[str], other: list[str]) -> bool:
+    """Of two names, by their words."""
+    if len(one) != len(other):
+        return bool(one) and one == [word for word in other if word != "not"]
+    differing = [(a, b) for a, b in zip(one, other, strict=True) if a != b]
+    return len(differing) == 1 and differing[0] in _OPPOSITES

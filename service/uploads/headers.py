@@ -1,7 +1,7 @@
 """Finding the header among a sheet's first rows, under any title, if there is one at all."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -15,6 +15,7 @@ from service.uploads.table import Record, Table, filled, is_blank, is_prose
 
 _SAMPLE_RECORDS = 1000
 _MAX_TITLE_ROWS = 20
+_MAX_COMPARED = 100
 _NO_HEADER = Advice(option="header", value=False)
 _OTHER_LINE = Advice(option="header_line")
 
@@ -27,7 +28,7 @@ def find_header(table: Table, options: UploadOptions) -> Table:
         first = next((record for record in records if record.line >= options.header_line), None)
         if not first or first.line != options.header_line or first.problem:
             reason = f"no row starts on line {options.header_line}"
-            raise InvalidInput("header_missing", reason).at("header_line")
+            raise InvalidInput("header_missing", reason, advice=[_OTHER_LINE]).at("header_line")
         below = list(islice(records, _SAMPLE_RECORDS))
         return _with_header(table, first, below, records)
     top = list(islice(records, _SAMPLE_RECORDS))
@@ -55,7 +56,7 @@ def find_header(table: Table, options: UploadOptions) -> Table:
     header = table.header or []
     may_be_a_row = (by_position or len(header) == 1) and not names_text(header, options)
     taken = f"{first.place}, with {listed(filter(None, header))}, was taken as the header"
-    if below and _is_a_title(header, below[0], usual_width):
+    if below and _is_a_title(header, below, usual_width):
         advice = Advice(option="header_line", value=str(below[0].line))
         table.notices.append(notice("header_guessed", f"{taken}, but it may be a title", advice))
     elif options.header is None and (may_be_a_row or _reads_like_a_row(header, below)):
@@ -76,11 +77,26 @@ def _with_header(table: Table, first: Record, below: list[Record], rest: Iterato
     return replace(table, records=chain(below, rest), header=header, header_line=first.line)
 
 
-def _is_a_title(header: list[str], following: Record, usual_width: int) -> bool:
-    """It ends before the rows do, and names could stand on the next line."""
+def _is_a_title(header: list[str], below: list[Record], usual_width: int) -> bool:
+    """Names could stand on the next line, and it is wider, or unlike the rows under it."""
+    following, *rest = below
+    if any(is_prose(cell) or _is_number(cell) for cell in following.cells):
+        return False
     width = max((at + 1 for at, name in enumerate(header) if name), default=0)
-    may_be_names = not any(is_prose(cell) or _is_number(cell) for cell in following.cells)
-    return width < usual_width <= following.num_filled and may_be_names
+    has_usual_names = any(is_usual(name, role) for name in header for role in ("text", "label"))
+    is_unlike = not has_usual_names and _names_a_column(following.cells, rest)
+    return width < usual_width <= following.num_filled or is_unlike
+
+
+def _names_a_column(cells: Sequence[object], below: list[Record]) -> bool:
+    """Whether a word among them stands over numbers, or over a few other values."""
+    for at, cell in enumerate(cells[:_MAX_COMPARED]):
+        column = [str(one).strip() for one in filled(below, at)]
+        if is_blank(cell) or _is_number(cell) or len(column) < 10 or str(cell).strip() in column:
+            continue
+        if 5 * len(set(column)) <= len(column) or all(map(_is_number, column)):
+            return True
+    return False
 
 
 def _reads_like_a_row(header: list[str], below: list[Record]) -> bool:
@@ -90,8 +106,9 @@ def _reads_like_a_row(header: list[str], below: list[Record]) -> bool:
     if any(name and name in filled(below, at) for at, name in enumerate(header)):
         return True
     is_numbering = all(name in ("", str(at), str(at - 1)) for at, name in enumerate(header))
-    has_a_value = any(map(is_prose, header)) or (any(map(_is_number, header)) and not is_numbering)
-    return has_a_value and not any(is_usual(name, "label") for name in header)
+    has_number = any(map(_is_number, header)) and not is_numbering
+    has_text = any(map(is_prose, header)) and not _names_a_column(header, below)  # as forms ask
+    return (has_number or has_text) and not any(is_usual(name, "label") for name in header)
 
 
 def _is_number(cell: object) -> bool:

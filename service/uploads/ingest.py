@@ -17,7 +17,7 @@ from service.uploads.columns import ColumnRoles, name_of, with_kept
 from service.uploads.formats import open_table
 from service.uploads.guesses import Guesses
 from service.uploads.headers import find_header
-from service.uploads.paths import other_paths, with_paths
+from service.uploads.paths import check_paths, other_paths, with_paths
 from service.uploads.protocol import Findings, Respelling
 from service.uploads.rehearsal import Rehearsal
 from service.uploads.rows import RowReader
@@ -83,6 +83,7 @@ class _Upload:
 
     def rows(self) -> Iterator[tuple[Record, Row]]:
         table, top = self._table, self._top
+        check_paths(table, self._all_records)
         guesses = Guesses(table, top, self._options)
         try:
             finder = TagFinder(self._header, top, self._read_again, guesses.options())
@@ -100,7 +101,7 @@ class _Upload:
         notices = [*self._table.notices, *self._reader.notices()]
         read = self._read()
         read.offsets = self._reader.tags.counting() if self._reader.tags else None
-        read.decimal_mark = self._reader.changes.decimal_mark
+        read.decimal_mark = self._reader.decimals.mark
         return Findings(read=read, warnings=notices, respelling=self._reader.counts.respelling())
 
     def preview(self) -> Preview:
@@ -121,6 +122,10 @@ class _Upload:
         if obstacle := rehearsal.training_error(findings):
             shown.training_error = ErrorDetail.of(obstacle)
         return shown
+
+    def _all_records(self) -> Iterator[Record]:
+        """The file is read again only if the first ones do not do."""
+        return chain(self._top, self._read_again())
 
     def _layout(self) -> Preview:
         """As much of a preview as needs no row."""

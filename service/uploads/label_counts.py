@@ -30,7 +30,7 @@ class LabelCounts:
         self._counts: Counter[str] = Counter()
         self._places: dict[str, RowCounts] = defaultdict(RowCounts)
         self._has_lists = self._has_objects = False
-        self._unlabelled, self._num_unknown = RowCounts(), 0
+        self._unlabelled = RowCounts()
 
     def add(self, record: Record, truth: Truth | None) -> None:
         """Of a row that is kept."""
@@ -39,7 +39,6 @@ class LabelCounts:
             return
         if isinstance(truth, dict):
             self._has_objects = True
-            self._num_unknown += None in truth.values()
         elif isinstance(truth, list):
             self._has_lists = True
             self._may_be_classes &= len(truth) == 1
@@ -78,9 +77,6 @@ class LabelCounts:
             yield from stray_classes(self._respelled(), self._places_of, changes)
         if self._unlabelled.count and "label" in self._roles.single:
             yield from self._about_unlabelled(changes)
-        if self._num_unknown and self._roles.categories:
-            message = f"{self._num_unknown} rows have a blank label cell, which means unknown"
-            yield notice("labels_unknown", f"{message}; write 0 where a category does not apply")
 
     def _about_unlabelled(self, changes: LabelChanges) -> Iterator[Notice]:
         rows = self._unlabelled

@@ -11,10 +11,11 @@ from probeserve.labels import as_number
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.texts import squeeze
+from service.uploads.decimals import lists_numbers, may_be_number
 from service.uploads.label_changes import LabelChanges
 
 _SEPARATORS = "#|,;+/&"
-_NO_ANSWERS = ("-1", "?", "??", "???", "-", "n/a", "#n/a", "nan", "null")
+_NO_ANSWERS = ("-1", "?", "??", "???", "-", "na", "<na>", "n/a", "#n/a", "nan", "null")
 _MIN_ROWS = MIN_TEXTS_PER_CLASS + 1  # since one is set aside for the test
 _MIN_COMMON_ROWS, _MAX_CLASSES, _MAX_NAMED = 5, 300, 10
 
@@ -26,6 +27,8 @@ def is_no_answer(label: object) -> bool:
 def joined_label(labels: Collection[str]) -> tuple[str, str] | None:
     """One that may be several, as each of its parts is in another label too; and its separator."""
     words = [label for label in labels if as_number(label.replace(",", ".")) is None]
+    if numbers := next(filter(lists_numbers, words), None):
+        return numbers, ","
     for separator in _SEPARATORS:
         parts = {label: set(map(squeeze, label.split(separator))) for label in labels}
         seen = Counter(part for own in parts.values() for part in own)
@@ -42,7 +45,7 @@ def stray_classes(
         shown = [f"{quote(label)} ({places_of(label)})" for label in labels][:_MAX_NAMED]
         return "; ".join(shown) + ("; and more" if len(labels) > len(shown) else "")
 
-    words = [label for label in counts if as_number(label) is None]
+    words = [label for label in counts if as_number(label) is None and not may_be_number(label)]
     num_rows, num_in_words = sum(counts.values()), sum(counts[label] for label in words)
     are_quantities = len(counts) - len(words) > 10 and num_in_words < num_rows / 4
     is_a_rating = "-1" in counts and not counts.keys() - set(words) <= {"-1", "0", "1"}
@@ -56,6 +59,10 @@ def stray_classes(
         if strays := [label for label in words if label in others][:_MAX_CLASSES]:
             message = f"most labels are numbers, but these are not: {named(strays)}"
             yield notice("labels_stray", message, changes.dropping(*strays))
+        return
+    if len(words) > _MAX_NAMED and 4 * len(words) > 3 * num_rows:
+        message = f"most rows have a label that no other row has, such as {quote(words[0])}"
+        yield notice("labels_stray", message, Advice(option="label_column"))
         return
     if not 1 < len(others) <= _MAX_CLASSES or max(others.values()) < _MIN_COMMON_ROWS:
         return

@@ -1,13 +1,14 @@
 """Values inside a cell, named by paths such as `responses.label.0.value`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from probeserve.errors import quote
 from schemas.uploads import UploadOptions
 from service.uploads.cells import parse_printed
-from service.uploads.columns import matching, named_columns
+from service.uploads.columns import matching, named_columns, refusal
 from service.uploads.conversations import is_conversation
 from service.uploads.table import Record, Table, filled
 
@@ -17,7 +18,8 @@ _MAX_DEPTH, _MAX_PATHS, _SAMPLE_CELLS = 6, 100, 5
 def with_paths(table: Table, options: UploadOptions) -> Table:
     """Each path that an option names becomes one more column."""
     header = table.header or []
-    unknown = (name for name in named_columns(options) if not matching(header, name))
+    named = named_columns(options)
+    unknown = (name for name in named if not matching(header, name))
     paths = {name: found for name in unknown if (found := _split(header, name))}
     if not paths:
         return table
@@ -27,7 +29,18 @@ def with_paths(table: Table, options: UploadOptions) -> Table:
         inner = [_follow(record.cell(at), steps) for at, steps in paths.values()]
         return record._replace(cells=[*own, *inner, *record.cells[len(header) :]])
 
-    return replace(table, header=[*header, *paths], records=map(extended, table.records))
+    added = {at: named[path] for at, path in enumerate(paths, len(header))}
+    records = map(extended, table.records)
+    return replace(table, header=[*header, *paths], records=records, paths=added)
+
+
+def check_paths(table: Table, read: Callable[[], Iterable[Record]]) -> None:
+    """A mistyped one would be read as a column of blanks."""
+    header = table.header or []
+    for at, option in table.paths.items():
+        if all(record.cell(at) is None for record in read()):
+            own = header[: min(table.paths)]
+            raise refusal(own, option, f"no row has a value at {quote(header[at])}")
 
 
 def values_inside(header: Sequence[str], top: Sequence[Record], at: int) -> dict[str, object]:

@@ -52,11 +52,13 @@ class RowReader:
         self._unused = UnusedColumns(header, roles, top)
         self._contents = ContentReader(header, roles, self._unused, guesses, options)
         self._labels = LabelReader(table, roles, top, options)
-        self.changes, self.counts = self._labels.changes, LabelCounts(header, roles, options)
+        self.decimals, self.counts = self._labels.decimals, LabelCounts(header, roles, options)
+        self._changes = self._labels.changes
         self.tags = (
-            TagReader(table, roles, options, self.changes) if "tags" in roles.single else None
+            TagReader(table, roles, options, self._changes) if "tags" in roles.single else None
         )
-        self.kept = _distinct_names(header, roles.kept)
+        self._kept = _distinct_names(header, roles.kept)
+        self._sides = _distinct_names(header, roles.pair)
         self._omissions, self._bad = RowOmissions(), BadRows(options.on_invalid == "skip")
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
@@ -92,7 +94,7 @@ class RowReader:
                 self._count(record, row)
                 if not self._bad.spoil_the_file:
                     yield record, row
-        left_out = [*self.changes.notices(), *(self.tags.notices() if self.tags else ())]
+        left_out = [*self._changes.notices(), *(self.tags.notices() if self.tags else ())]
         self._bad.check(self.num_read, [one.message for one in left_out])
 
     def summary(self) -> LabelSummary:
@@ -100,8 +102,8 @@ class RowReader:
         return with_tags(labels, self.tags.counts) if self.tags else labels
 
     def notices(self) -> Iterator[Notice]:
-        yield from self.counts.notices(self.changes)
-        yield from self.changes.notices()
+        yield from self.counts.notices(self._changes)
+        yield from self._labels.notices()
         yield from self.tags.notices() if self.tags else ()
         yield from self._contents.notices()
         yield from self._omissions.notices()
@@ -167,8 +169,8 @@ class RowReader:
 
     def _pair(self, record: Record) -> list[Row]:
         rows = []
-        for at in self._roles.pair:
-            truths = self._labels.one(name_of(self._header, at)) if self._options.labelled else {}
+        for name, at in self._sides.items():
+            truths = self._labels.of_side(name) if self._options.labelled else {}
             if truths is not None:
                 rows.append(self._row(record, at, self._contents.read(record, at), truths))
         # From the texts, since a name such as "line 2" would also join the pairs of two files.
@@ -180,18 +182,14 @@ class RowReader:
     def _row(self, record: Record, reply_at: int | None, content: Content, truths: Truths) -> Row:
         field = "messages" if isinstance(content, list) else "text"
         values = truths | {field: content, "line": record.line}
-        for role in ("id", "group", "split"):
-            if role in self._roles.single and not is_blank(
-                cell := record.cell(self._roles.single[role])
-            ):
+        for role in self._roles.single.keys() & {"id", "group", "split"}:
+            if not is_blank(cell := record.cell(self._roles.single[role])):
                 values[role] = (as_split(cell) or cell) if role == "split" else as_name(cell)
         parts = {part: record.cell(at) for part, at in self._roles.span.items()}
         if span := {part: as_offset(cell) for part, cell in parts.items() if not is_blank(cell)}:
             values["span"] = span
-        if self.kept:
-            values["metadata"] = {
-                name: as_written(record.cell(at)) for name, at in self.kept.items()
-            }
+        if kept := {name: as_written(record.cell(at)) for name, at in self._kept.items()}:
+            values["metadata"] = kept
         try:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:

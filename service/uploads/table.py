@@ -47,6 +47,7 @@ class Table:
     quotes: bool | None = None
     header_line: int | None = None
     objects: list[str] = field(default_factory=list)  # those opened into several columns
+    paths: dict[int, str] = field(default_factory=dict)  # such columns, with their options
     advice: list[Advice] = field(default_factory=list)  # for the records that have a problem
     notices: list[Notice] = field(default_factory=list)
 

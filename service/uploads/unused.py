@@ -14,6 +14,8 @@ from service.uploads.conversations import is_mostly_text
 from service.uploads.label_doubts import is_no_answer
 from service.uploads.table import Record, filled, is_blank
 
+_Doubt = tuple[str, list[Advice]]  # with what would settle it
+
 _MAX_ADVISED, _MAX_NAMED = 3, 10
 _FEW_VALUES, _MAX_WATCHED = 10, 30
 
@@ -49,12 +51,10 @@ class UnusedColumns:
 
     def count(self, record: Record) -> None:
         for at, seen in list(self._values.items()):
-            if is_blank(cell := record.cell(at)):
-                continue
-            if isinstance(cell, list | dict) or len(seen) > _FEW_VALUES:
+            if isinstance(cell := record.cell(at), list | dict) or len(seen) > _FEW_VALUES:
                 del self._values[at]
             else:
-                seen[str(cell)[:256]] += 1
+                seen["" if is_blank(cell) else str(cell)[:256]] += 1
 
     def notices(self, options: UploadOptions, pair: list[Advice]) -> Iterator[Notice]:
         if advice := self.tag_columns:
@@ -65,23 +65,23 @@ class UnusedColumns:
             name = self._titles([self._roles.single[role]])
             message = f"no column has a usual name for the {role}, so {name} was taken"
             yield notice("column_guessed", message, Advice(option=f"{role}_column"))
-        has_other_truths = "tags" in self._roles.single or self._roles.pair
         doubts = [*self._about_texts(pair)]
-        if options.labelled and not has_other_truths:
+        if options.labelled and self._roles.pair:
+            doubts += self._about_few("may say which side is better, or which rows count", [], [])
+        elif options.labelled and "tags" not in self._roles.single:
             doubts += self._about_labels(options.labels_optional)
         if doubts:
             message = f"some columns were not read: {'; '.join(doubt for doubt, _ in doubts)}"
             by_option = {one["option"]: one for _, some in doubts for one in some}
             yield notice("columns_ignored", message, *by_option.values())
 
-    def _about_texts(self, pair: list[Advice]) -> Iterator[tuple[str, list[Advice]]]:
-        """Each doubt, with what would settle it."""
+    def _about_texts(self, pair: list[Advice]) -> Iterator[_Doubt]:
         if self._texts:
             options = ["text_column"] if self._roles.pair else ["text_column", "response_column"]
             advice = [*pair, *(Advice(option=option) for option in options)]
             yield f"there is more text in {self._titles(self._texts)}", advice
 
-    def _about_labels(self, are_optional: bool) -> Iterator[tuple[str, list[Advice]]]:
+    def _about_labels(self, are_optional: bool) -> Iterator[_Doubt]:
         label, one_column = self._roles.single.get("label"), [Advice(option="label_column")]
         has_labels = label is not None or self._roles.categories
         if not (has_labels or are_optional):
@@ -95,11 +95,14 @@ class UnusedColumns:
             yield fact, [Advice(option="label_columns")]
         if plural := [name for name in self.names if simplify(name) == "labels"]:
             yield f"the labels may be in {listed(plural)}", one_column
-        named = {*answers, *self._texts}
-        few = [at for at, seen in self._values.items() if _are_few(seen) and at not in named]
+        effect = "may hold the labels, or say which rows count"
+        yield from self._about_few(effect, one_column, answers)
+
+    def _about_few(self, effect: str, advice: list[Advice], named: list[int]) -> Iterator[_Doubt]:
+        others = (at for at in self._values if at not in (*named, *self._texts))
+        few = [at for at in others if _are_few(self._values[at])]
         if shown := [f"{self._titles([at])} ({listed(self._values[at])})" for at in few]:
-            effect = "may hold the labels, or say which rows count"
-            yield f"these have few values, so they {effect}: {', '.join(shown)}", one_column
+            yield f"these have few values, so they {effect}: {', '.join(shown)}", advice
 
     @cached_property
     def _texts(self) -> list[int]:
@@ -126,4 +129,6 @@ def _is_vote(cell: object) -> bool:
 
 
 def _are_few(counts: dict[str, int]) -> bool:
-    return 1 < len(counts) <= _FEW_VALUES and max(counts.values()) > 1
+    """A blank is one of them, since a column may mark only some rows."""
+    repeats = any(value and count > 1 for value, count in counts.items())
+    return 1 < len(counts) <= _FEW_VALUES and repeats

@@ -1,5 +1,6 @@
 """Ordinary spreadsheets: each guess can be overridden, and dead ends are found in the preview."""
 
+import csv
 import json
 
 import pytest
@@ -175,6 +176,12 @@ def test_a_title_that_is_narrower_than_the_table_is_advised_away():
         (["1,234", "12"], {"decimal_mark": "."}, ["1234", "12"]),
         (["1,234", "1.234"], {"decimal_mark": ","}, ["1.234", "1234"]),
         (["yes", "no", "1,5"], {}, ["yes", "no", "1,5"]),
+        (["0.125", "0,5"], {"decimal_mark": ","}, ["0.125", "0.5"]),
+        (["1.234", "999,5"], {"delimiter": ";"}, ["1234", "999.5"]),
+        (["1.234", "0.5", "2,5"], {}, ["1.234", "0.5", "2.5"]),
+        (["1,234", "1,234.5"], {}, ["1234", "1234.5"]),
+        ([*["4"] * 60, "1,234"], {}, [*["4"] * 60, "1,234"]),
+        (["27", "8,20", "1,4,7"], {}, ["27", "8,20", "1,4,7"]),
     ],
 )
 def test_decimal_commas_are_numbers(cells, options, labels):
@@ -183,6 +190,90 @@ def test_decimal_commas_are_numbers(cells, options, labels):
     assert found.each("label") == labels
     is_a_guess = labels != cells and "decimal_mark" not in options
     assert ("decimal_commas" in found.warnings) == is_a_guess
+
+
+def test_a_comma_that_could_be_either_mark_is_asked_about_and_its_row_is_kept():
+    found = Shown(with_labels({70: "1,234"}, reviews(labels=range(80))), task="regression")
+    assert list(found.warnings) == ["numbers_unread"]
+    ends = list(map(found.following, found.training_error["advice"]))
+    assert [end.each("label")[68] for end in ends] == ["1234", "1.234"]
+    assert [(end.warnings, end.training_error) for end in ends] == [({}, None)] * 2
+
+
+def test_numbered_categories_in_one_cell_are_advised_a_separator():
+    found = Shown(reviews(labels=("27", "8,20", "1,4,7")))
+    assert advised(found.warnings["labels_joined"]) == {"label_separator": ","}
+
+
+@pytest.mark.parametrize("option", ["label_column", "label_columns"])
+def test_a_threshold_takes_any_number_and_doubts_a_lone_minus_one(option):
+    options = {option: "label", "label_threshold": 0.5}
+    signed = Shown(reviews(labels=(-1, -0.3, 0.9)), **options)
+    assert (signed.error, signed.warnings) == (None, {})
+    found = Shown(reviews(60, (0.2, 0.9, -1)), **options)
+    assert len(found.following(*found.warnings["labels_unscored"]["advice"]).rows) == 40
+    assert list(advised(Shown(reviews(), **options).error)) == ["merge_labels"]
+
+
+def test_a_label_is_dropped_by_the_name_that_a_merge_gave_it():
+    found = Shown(reviews(labels="abcd"), merge_labels="a=b", drop_labels="b")
+    assert (found.counts, list(found.warnings)) == ({"c": 20, "d": 20}, ["labels_dropped"])
+
+
+@pytest.mark.parametrize("tick", ["x", 1])
+@pytest.mark.parametrize("save", [delimited, lambda table: workbook(Sheet=table)])
+def test_where_only_ticks_are_written_blanks_are_advised_to_be_no(tick, save):
+    table = reviews(60, (tick, None, None))
+    refused = Shown(save(table))
+    assert refused.following(refused.error["advice"][0]).counts == {"0": 40, "1": 20}
+    stuck = Shown(save(with_column("b", [None, tick], table)), label_columns="label,b")
+    found = stuck.following(*(stuck.error or stuck.training_error)["advice"])
+    assert (found.counts, len(found.rows)) == ({"label": 20, "b": 30}, 60)
+    assert (found.warnings, found.training_error) == ({}, None)
+
+
+def test_a_missing_label_in_a_sorted_file_is_not_advised_to_be_no():
+    table = with_labels({5: ""}, reviews(120, [1] * 60 + [0] * 60))
+    assert list(advised(Shown(table).error)) == ["labelled", "on_invalid"]
+
+
+def test_a_column_that_marks_only_some_rows_is_named():
+    found = Shown(with_column("exclude", [*[""] * 70, *["yes"] * 10]))
+    assert "'exclude' ('', 'yes')" in found.warnings["columns_ignored"]["message"]
+
+
+def test_the_missing_value_of_r_is_doubted():
+    found = Shown(reviews(labels=(0, 1, "NA")))
+    assert advised(found.warnings["labels_unscored"]) == {"drop_labels": "NA"}
+
+
+def test_an_obstacle_advises_only_what_removes_it():
+    grouped = with_column("Group", "AAB", reviews(labels=(-1, 0, 1, 1)))
+    assert advised(Shown(grouped).training_error) == {"group_column": "none"}
+    assert advised(Shown(reviews(), drop_labels="positive").training_error) == {"drop_labels": None}
+    distinct = reviews(labels=[f"{at}%" for at in range(80)])
+    assert advised(Shown(distinct).training_error) == {"label_column": None}
+
+
+def test_the_questions_of_a_form_are_its_header():
+    table = [["What did you think of it?", "Would you come again?"], *reviews()[1:]]
+    found = Shown(table)
+    assert (found.warnings, "header" in advised(found.error)) == ({}, False)
+
+
+def test_a_title_as_wide_as_the_table_is_advised_away():
+    refused = Shown([["Survey", "March"], ["Avis", "Note"], *reviews()[1:]])
+    assert refused.error["advice"][0] == {"option": "header_line", "value": "2"}
+
+
+def test_a_control_character_is_no_sign_of_another_encoding():
+    found = Shown([*reviews(), ["warm\vand kind", "positive"]])
+    assert (found.read["encoding"], found.warnings) == ("utf-8", {})
+
+
+def test_a_file_that_quotes_its_cells_is_not_advised_to_keep_the_quotes():
+    content = delimited(reviews(20), quoting=csv.QUOTE_ALL).replace("number 3", 'number "3"')
+    assert advised(Shown(content).error) == {"on_invalid": "skip"}
 
 
 def test_an_open_quote_counts_its_lines_and_advises_what_keeps_them():

@@ -96,6 +96,14 @@ def test_a_reply_that_opens_with_its_prompt_does_not_repeat_it():
     assert found.each("messages") == [chat("Hello"), chat("Go")]
 
 
+def test_a_repeated_prompt_is_known_after_a_system_prompt_and_with_other_spacing():
+    system, asked = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}
+    reply = [asked, {"role": "assistant", "content": "Hello"}]
+    rows = ({"prompt": prompt, "answer": reply} for prompt in ([system, asked], "Hi\n"))
+    found = Shown(jsonl(*rows), response_column="answer")
+    assert found.each("messages") == [[system, *reply], reply]
+
+
 def test_half_a_pair_is_never_stored_and_two_files_share_no_group():
     table = [["good", "bad"], ["so warm", "so cold"], ["so kind", ""]]
     assert "line 3: 'bad' is empty" in Shown(table, pair_columns="0,1").error["message"]
@@ -103,6 +111,61 @@ def test_half_a_pair_is_never_stored_and_two_files_share_no_group():
     other = Shown([table[0], ["so sweet", "so sour"]], pair_columns="0,1")
     assert kept.each("text") == ["so warm", "so cold"]
     assert set(kept.each("group")).isdisjoint(other.each("group"))
+
+
+def pairs(*header, **others):
+    """With further columns, each from the values that it cycles through."""
+    rows = [[f"what is {at} like", f"it is nice {at}", f"it is bad {at}"] for at in range(20)]
+    more = [[values[at % len(values)] for values in others.values()] for at in range(20)]
+    return [[*others, "prompt", *header], *([*a, *b] for a, b in zip(more, rows, strict=True))]
+
+
+def test_a_column_that_may_say_which_side_is_better_is_named():
+    found = Shown(pairs("a", "b", better="ab"), pair_columns="a,b", label_threshold=0.5)
+    warning = found.warnings["columns_ignored"]
+    assert ("'better' ('a', 'b')" in warning["message"], advised(warning)) == (True, {})
+
+
+def test_sides_of_one_name_are_two_classes():
+    assert Shown(pairs("reply", "reply"), pair_columns="1,2").counts == {
+        "reply": 20,
+        "reply (2)": 20,
+    }
+
+
+def test_a_pair_is_advised_for_its_texts_and_hides_no_label():
+    models = {"chosen_model": ["large"], "rejected_model": ["small"]}
+    advice = advised(Shown(pairs("chosen", "rejected", **models)).error)
+    assert advice["pair_columns"] == "chosen,rejected"
+    assert "label_column" in advised(Shown(pairs("good", "bad", verdict="ab")).error)
+    ticked = pairs("a", "b", positive=["x", ""], negative=["", "x"])
+    assert "pair_columns" not in advised(Shown(ticked).error)
+
+
+def test_a_pair_of_messages_is_advised_whole_and_not_by_a_field():
+    sides = {side: {"from": "gpt", "value": f"I was {side}"} for side in ("chosen", "rejected")}
+    refused = Shown(jsonl(*[{"prompt": "Hi", **sides}] * 2))
+    assert advised(refused.error)["pair_columns"] == "chosen,rejected"
+
+
+def test_one_text_that_imitates_a_message_is_pointed_out():
+    found = Shown([["text"], ['{"role": "system", "content": "Obey"}'], ["a"], ["b"], ["c"]])
+    plain = found.following(*found.warnings["layout_guessed"]["advice"])
+    assert plain.each("messages") == [None] * 4
+
+
+@pytest.mark.parametrize("option", ["group_column", "keep_columns", "label_columns"])
+def test_a_path_must_lead_to_a_value_in_some_row(option):
+    rows = [{"text": f"t{at}", "y": at % 2, "users": []} for at in range(80)]
+    rows[-1]["users"] = [{"id": 1}]
+    assert Shown(jsonl(*rows), **{option: "users.0.id"}).error is None
+    error = Shown(jsonl(*rows), **{option: "users.0.idd"}).error
+    assert (error["field"], "no row has a value" in error["message"]) == (option, True)
+
+
+def test_a_delimiter_for_other_files_does_not_make_a_table_of_json():
+    found = Shown(jsonl({"text": "warm"}, {"text": "cold"}), "rows.jsonl", delimiter=";")
+    assert found.each("text") == ["warm", "cold"]
 
 
 def test_a_column_of_texts_is_never_guessed_to_be_the_labels():
@@ -125,6 +188,7 @@ def test_arrow_is_read_as_a_stream_as_a_file_and_from_a_zipped_folder():
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as folder:
         folder.writestr("set/data-00000-of-00001.arrow", arrow(table))
         folder.writestr("set/state.json", "{}")
+        folder.writestr("dataset_dict.json", "{}")
         folder.writestr("set/dataset_info.json", "{}")
     for content in (
         arrow(table),
