@@ -9,12 +9,13 @@ import openpyxl
 import pytest
 from openpyxl.utils.escape import unescape
 
-from probeserve import Client
+from probeserve import Client, InvalidInput
 from service.exports.spreadsheets import write_workbook
 from tests.support.api import error_of, make_rows, ok
 from tests.support.categories import category_rows
 from tests.support.deployments import in_one_mode
 from tests.support.files import delimited
+from tests.support.projects import Project, make_pool
 from tests.support.results import small_regression
 
 FILE = [
@@ -82,6 +83,38 @@ def test_only_an_upload_names_conflicting_rows_by_their_lines(api):
     change = {"add": [{"text": "cold", "label": "a", "line": 2}], "remove": [2]}
     revised = ok(api.post(f"/v1/datasets/{uploaded['id']}/revise", json=change), 201)
     assert revised["warnings"][0]["message"].endswith("rows [1, 2]")
+
+
+def test_a_projects_rows_keep_their_lines_and_columns_into_its_training_set(api):
+    pool = make_pool(40)
+    table = [["text", "who"], *([row["text"], f"user {at}"] for at, row in enumerate(pool))]
+    log = ok(api.upload_file(delimited(table), keep_columns="*", labelled=False), 201)["id"]
+    project = Project(api, pool, datasets=[log])
+    ok(project.try_labels(*({"row": at, "label": pool[at]["label"]} for at in range(20))))
+    saved = api.get(f"{project.path}/rows", params={"format": "xlsx"}).content
+    header, first, *_ = openpyxl.load_workbook(io.BytesIO(saved)).active.values
+    assert (header[-2:], first[-2:]) == (("line", "metadata.who"), (2, "user 0"))
+    job = ok(api.post(f"{project.path}/train", json={"layers": [0]}), 202)
+    copied = api.all_of(f"/v1/datasets/{api.finished(job['id'])['request']['dataset']}/rows")
+    assert (2, {"who": "user 0"}) in [(row.get("line"), row.get("metadata")) for row in copied]
+
+
+@in_one_mode
+def test_metadata_is_limited_in_length_and_in_keys(api):
+    long = delimited([["text", "note"], ["warm", "x" * 1_000_001]])
+    error = error_of(api.upload_file(long, keep_columns="*", labelled=False), 422)
+    assert error["advice"] == [{"option": "keep_columns"}]
+    keyed = [{"text": "warm", "metadata": {str(at): "x"}} for at in range(1001)]
+    assert (
+        error_of(api.post("/v1/datasets", json={"rows": keyed}), 422)["code"] == "too_many_columns"
+    )
+
+
+def test_a_workbook_of_too_many_cells_is_refused_before_it_is_sent(monkeypatch):
+    monkeypatch.setattr("service.exports.spreadsheets._MAX_CELLS", 4)
+    assert b"".join(write_workbook(["a", "b"], [[1, 2]] * 2))
+    with pytest.raises(InvalidInput, match="or 2 such rows"):
+        write_workbook(["a", "b"], [[1, 2]] * 3)
 
 
 def test_a_workbook_keeps_control_characters_and_says_where_it_cuts():
