@@ -70,6 +70,7 @@ export const HEADS = {
       result: ({ probes }) => probes.some((probe) => !probe.tag_threshold && (probe.test ?? probe.validation)?.by_label),
       prediction: (scores) => "labels" in scores && !("tags" in scores),
       labelSummary: (summary) => summary.multi_label && !summary.tagging,
+      evaluation: ({ by_label: byLabel, metrics }) => byLabel && !("char_f1_by_text" in metrics),
     },
     metrics: ["auroc", "macro_f1"],
     flagsOneClass: false,
@@ -80,8 +81,9 @@ export const HEADS = {
         const answer = (name) => (said) => change({ ...labels, [name]: said });
         return categories.map((name) => select(name, ANSWERS, labels[name] ?? null, answer(name)));
       }
+      const known = labels.filter((name) => categories.includes(name));
       const others = labels.filter((name) => !categories.includes(name));
-      return checkboxes("Labels", categories, labels, (ticked) => change([...ticked, ...others]));
+      return checkboxes("Labels", categories, known, (ticked) => change([...ticked, ...others]));
     },
     answerControl(categories, labels, change) {
       const none = labels ? maybe(labels.length === 0, () => "None applies.") : button("None applies", () => change([]));

@@ -96,9 +96,19 @@ function frame(title) {
   `;
 }
 
+const withAncestors = (node) => (node ? [node, ...withAncestors(node.parentElement)] : []);
+
+// If the focused element has gone, the keyboard goes on from what was around it.
+function keepFocusNear([focused, ...ancestors]) {
+  if (focused.isConnected) return;
+  const nearest = ancestors.find((node) => node.matches("main *") && node.isConnected) ?? document.querySelector("h1");
+  if (!nearest.hasAttribute("tabindex")) nearest.tabIndex = -1;
+  nearest.focus({ preventScroll: true });
+}
+
 function draw() {
   const title = shown.title(model.view);
-  const focused = document.activeElement;
+  const focused = withAncestors(document.activeElement);
   document.title = `${title} · probeserve`;
   render(frame(title), document.body);
   document.querySelector("dialog:not([open], [data-asked])")?.showModal();
@@ -108,7 +118,7 @@ function draw() {
     model.view.focus = null;
     wanted.blur(); // or, if it has the focus already, it would not scroll into view
     wanted.focus();
-  } else if (!focused.isConnected) document.querySelector("h1").focus({ preventScroll: true });
+  } else keepFocusNear(focused);
 }
 
 onChange(draw);

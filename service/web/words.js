@@ -74,7 +74,8 @@ export const precise = (chance) =>
   chance < 0.5 ? chance.toPrecision(3) : `${Number((1 - (1 - chance).toPrecision(3)).toFixed(15))}`;
 export const percent = (share) => `${Number((100 * share).toPrecision(3))}%`;
 export const count = (number, thing) => `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;
-export const when = (time, timeStyle = "short") => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle });
+export const when = (time, timeStyle = "short") =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle });
 export const exactlyWhen = (time) => when(time, "medium");
 
 // An id is too long for a heading, and only its end tells it from its neighbours.
@@ -99,7 +100,8 @@ function calibration({ threshold, tag_threshold: ofTags, thresholds = {} }) {
 }
 
 // A default monitor's probes differ only in their window.
-export function describe({ method, spec = {}, layers, calibrated_from: isCalibrated, ...card }, telling = ["window", "pool"]) {
+export function describe(card, telling = ["window", "pool"]) {
+  const { method, spec = {}, layers, calibrated_from: isCalibrated } = card;
   const options = optionsOf(spec, telling);
   const where = `layer${layers.length > 1 ? "s" : ""} ${layers.toSorted((a, b) => a - b).join(", ")}`;
   return `${method}${options && ` (${options})`}, ${where}${isCalibrated ? calibration(card) : ""}`;

@@ -53,6 +53,7 @@ export function fileChooser(name, chosen, setters = {}) {
       ${maybe(preview?.columns.length, () => firstRows(preview))}
       ${maybe(preview?.rows.some((row) => row.tags), () => firstTags(preview))}
     </div>
-    ${maybe(preview?.columns.length, () => columnChoices(chosen, preview))} ${maybe(chosen.file, () => otherChoices(chosen))}
+    ${maybe(preview?.columns.length, () => columnChoices(chosen, preview))}
+    ${maybe(chosen.file, () => otherChoices(chosen))}
   `;
 }

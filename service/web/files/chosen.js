@@ -8,15 +8,16 @@ const COLUMNS = [
   ...["text", "response", "label", "tags", "id", "split", "group"].map((role) => `${role}_column`),
   ...["label_columns", "pair_columns"],
 ];
+const LABELS = ["label_column", "label_columns", "pair_columns", "labelled"]; // each says where they are
 // The options that give way when one is set. Another sheet, format or header has other columns.
 const REPLACES = {
-  label_column: ["label_columns", "pair_columns", "labelled"],
-  label_columns: ["label_column", "label_separator", "pair_columns", "labelled"],
+  label_column: LABELS,
+  label_columns: [...LABELS, "label_separator"],
   label_separator: ["label_columns", "pair_columns"],
-  pair_columns: ["text_column", "label_column", "label_columns", "label_separator", "response_column", "tags_column", "labelled"],
+  pair_columns: [...LABELS, "label_separator", "text_column", "response_column", "tags_column"],
   response_column: ["pair_columns"],
   tags_column: ["pair_columns"],
-  labelled: ["label_column", "label_columns"],
+  labelled: LABELS,
   header: [...COLUMNS, "header_line"],
   header_line: [...COLUMNS, "header"],
   ...Object.fromEntries(["format", "sheet", "delimiter"].map((option) => [option, COLUMNS])),
@@ -27,15 +28,19 @@ const byKey = new Map(); // a browser gives a file up at a reload, and so only i
 // `defaults` are the options that each new file starts with.
 export function chosenFile(name, defaults = {}) {
   const key = `file ${name}`;
-  if (!byKey.has(key)) byKey.set(key, { key, defaults, draft: draft(key, { options: {} }), file: null, use: {}, preview: {} });
+  if (!byKey.has(key)) {
+    byKey.set(key, { key, defaults, draft: draft(key, { options: {} }), file: null, use: {}, preview: {} });
+  }
   return byKey.get(key);
 }
 
 const optionsOf = ({ draft: { options }, use }) =>
   Object.fromEntries(Object.entries({ ...options, ...use }).filter(([, value]) => `${value ?? ""}`.trim()));
 
+const wasAsked = (chosen) => chosen.preview.asked === JSON.stringify(optionsOf(chosen));
+
 // Whether the preview is of the options that are on screen.
-export const isCurrent = (chosen) => !chosen.preview.busy && chosen.preview.asked === JSON.stringify(optionsOf(chosen));
+export const isCurrent = (chosen) => !chosen.preview.busy && wasAsked(chosen);
 
 async function send(file, options, signal) {
   // A browser refuses to read a file that was saved after it was chosen.
@@ -50,7 +55,8 @@ async function send(file, options, signal) {
 function read(chosen) {
   const options = optionsOf(chosen);
   chosen.preview.asked = JSON.stringify(options);
-  chosen.reading = load(chosen.preview, (signal) => send(chosen.file, { ...options, dry_run: true }, signal), { keepValue: true });
+  const fetchPreview = (signal) => send(chosen.file, { ...options, dry_run: true }, signal);
+  chosen.reading = load(chosen.preview, fetchPreview, { keepValue: true });
 }
 
 // A file of the same name is taken for the same one, corrected or chosen again after a reload.
@@ -70,17 +76,26 @@ export function forget(chosen) {
 // Values are kept as the strings that are sent.
 export function setOption(chosen, option, value) {
   const { options } = chosen.draft;
-  const isSet = ![null, undefined, "", "none"].includes(value);
+  const isSet = ![null, undefined, ""].includes(value) && !(value === "none" && COLUMNS.includes(option));
   for (const other of (isSet && REPLACES[option]) || []) delete options[other];
   options[option] = value == null ? undefined : `${value}`;
+  read(chosen);
+}
+
+// The options that the user has set, of this file or of an earlier one of its name.
+export function changedOptions({ draft: { options }, defaults }) {
+  return Object.keys(options).filter((name) => (options[name] || undefined) !== defaults[name]);
+}
+
+export function resetOptions(chosen) {
+  chosen.draft.options = { ...chosen.defaults };
   read(chosen);
 }
 
 // `use` has the options that the rest of the form decides, such as the task.
 export function useFor(chosen, use) {
   chosen.use = use;
-  const isRead = chosen.preview.asked === JSON.stringify(optionsOf(chosen)) && !chosen.preview.error;
-  if (chosen.file && !isRead) read(chosen);
+  if (chosen.file && (!wasAsked(chosen) || chosen.preview.error)) read(chosen);
 }
 
 // For texts that need no labels. A column is read as labels only if it has these.

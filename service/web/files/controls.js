@@ -1,9 +1,8 @@
 // A control for each guess that the reader makes.
-import { update } from "../model.js";
-import { checkbox, checkboxes, field, hint, maybe, select } from "../parts/elements.js";
+import { button, checkbox, checkboxes, field, folded, hint, maybe, select } from "../parts/elements.js";
 import { CHOICES, CONTROLS } from "../parts/options.js";
 import { html } from "../vendor/lit-html.js";
-import { isCurrent, setOption } from "./chosen.js";
+import { changedOptions, isCurrent, resetOptions, setOption } from "./chosen.js";
 import { readList, writeList } from "./lists.js";
 import { titleOf } from "./preview.js";
 
@@ -11,6 +10,7 @@ const FORMATS = ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "arrow", "tex
 const ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "big5", "cp949"];
 const SEPARATORS = [...",;|/#+&"];
 const NO_LABELS = Symbol();
+const ALWAYS_SHOWN = /^(text|label|response|tags|group|split)_column$|^(task|keep_columns)$/;
 
 // The service takes a number for a position. So a column goes by its own if its name is a number, or is shared.
 function referenceTo(preview, at) {
@@ -32,15 +32,21 @@ function taken({ draft }, preview, role) {
 
 function column(chosen, preview, role, [none, words] = ["none", "none"]) {
   const choose = (value) => setOption(chosen, `${role}_column`, value);
-  return select(CONTROLS[`${role}_column`], [[none, words], ...columnsOf(preview)], taken(chosen, preview, role) ?? none, choose);
+  const choices = [[none, words], ...columnsOf(preview)];
+  return select(CONTROLS[`${role}_column`], choices, taken(chosen, preview, role) ?? none, choose);
 }
 
 function labelColumn(chosen, preview) {
   const { labelled, label_columns: categories, pair_columns: pair } = chosen.draft.options;
   const found = labelled === "false" ? NO_LABELS : taken(chosen, preview, "label");
-  const unset = (pair && "the pair's names") || (categories && "the category columns") || (chosen.use.labels_optional && "none found");
-  const choose = (value) => (value === NO_LABELS ? setOption(chosen, "labelled", false) : setOption(chosen, "label_column", value));
-  const choices = [[null, unset || "not chosen"], ...columnsOf(preview), [NO_LABELS, "no labels"]];
+  const elsewhere = (pair && "the pair's names") || (categories && "the category columns");
+  const unset = elsewhere || (chosen.use.labels_optional ? "none found" : "not chosen");
+  const choose = (value) => {
+    if (value === NO_LABELS) return setOption(chosen, "labelled", false);
+    delete chosen.draft.options.labelled;
+    setOption(chosen, "label_column", value);
+  };
+  const choices = [[null, unset], ...columnsOf(preview), [NO_LABELS, "no labels"]];
   return select(CONTROLS.label_column, choices, found ?? null, choose);
 }
 
@@ -50,12 +56,9 @@ export const columnChoices = (chosen, preview) => html`<div class="fields column
   ${column(chosen, preview, "group")} ${column(chosen, preview, "split")}
 </div>`;
 
-// A value that advice has set is offered too.
 function option(chosen, name, choices = CHOICES[name], unset = "detected") {
   const value = chosen.draft.options[name] ?? null;
-  const all = [[null, unset], ...choices];
-  const isOffered = all.some((choice) => [choice].flat()[0] === value);
-  return select(CONTROLS[name], isOffered ? all : [...all, value], value, (picked) => setOption(chosen, name, picked));
+  return select(CONTROLS[name], [[null, unset], ...choices], value, (picked) => setOption(chosen, name, picked));
 }
 
 function typed(chosen, name, placeholder) {
@@ -65,7 +68,8 @@ function typed(chosen, name, placeholder) {
     event.preventDefault();
     if (!isCurrent(chosen)) setOption(chosen, name, chosen.draft.options[name]);
   };
-  return html`<div @change=${take} @keydown=${take}>${field(CONTROLS[name], chosen.draft.options, name, { placeholder })}</div>`;
+  const box = field(CONTROLS[name], chosen.draft.options, name, { placeholder });
+  return html`<div @change=${take} @keydown=${take}>${box}</div>`;
 }
 
 // `value` is what the option is when the box is not as it starts.
@@ -85,7 +89,8 @@ function layout(chosen, read = {}) {
   return html`<div class="fields">
     ${option(chosen, "format", FORMATS)} ${option(chosen, "encoding", ENCODINGS)}
     ${typed(chosen, "delimiter", detected(read.delimiter))} ${option(chosen, "quotes")} ${option(chosen, "header")}
-    ${typed(chosen, "header_line", detected(read.header_line))} ${maybe(isWorkbook, () => typed(chosen, "sheet", detected(read.sheet)))}
+    ${typed(chosen, "header_line", detected(read.header_line))}
+    ${maybe(isWorkbook, () => typed(chosen, "sheet", detected(read.sheet)))}
   </div>`;
 }
 
@@ -105,25 +110,39 @@ const labels = (chosen, preview) => html`
 
 const texts = (chosen, preview) => html`
   <div class="fields">${maybe(preview, () => column(chosen, preview, "id"))}</div>
-  ${tick(chosen, "conversations", "false", true)} ${tick(chosen, "response_optional", "true")} ${tick(chosen, "spans", "false", true)}`;
+  ${tick(chosen, "conversations", "false", true)} ${tick(chosen, "response_optional", "true")}
+  ${tick(chosen, "spans", "false", true)}`;
 
 const tags = (chosen) => html`<div class="fields">
   ${["tag_offsets", "tag_ends", "tag_text"].map((name) => option(chosen, name))}
-  ${option(chosen, "tag_overlaps", CHOICES.tag_overlaps, "refuse the row")} ${typed(chosen, "tag_names", "such as O,B-PER,I-PER")}
+  ${option(chosen, "tag_overlaps", CHOICES.tag_overlaps, "refuse the row")}
+  ${typed(chosen, "tag_names", "such as O,B-PER,I-PER")}
 </div>`;
 
+// Whether the file is refused, or some advice needs a value for a control that is folded away.
+function needsMore({ value: preview, error }) {
+  const notices = [preview?.training_error, ...(preview?.warnings ?? [])];
+  const isToFillIn = ({ option: name, value }) => value === undefined && !ALWAYS_SHOWN.test(name);
+  return Boolean(error ?? preview?.error) || notices.some((notice) => notice?.advice?.some(isToFillIn));
+}
+
+// Some are set by advice, or come back with a file's name, and so are easy to overlook.
+function whatIsSet(chosen) {
+  const names = changedOptions(chosen).map((name) => `“${CONTROLS[name === "labelled" ? "label_column" : name]}”`);
+  const reset = button("Reset how it is read", () => resetOptions(chosen));
+  const said = hint(`You have set ${names.join(", ")}.`);
+  return maybe(names.length, () => html`<div class="row start">${said} ${reset}</div>`);
+}
+
 export function otherChoices(chosen) {
-  const { draft, preview: { value: preview, error } } = chosen;
-  // It opens by itself for advice that only the user can fill in, and then stays open.
-  const advice = [error, preview?.error, preview?.training_error, ...(preview?.warnings ?? [])].flatMap((one) => one?.advice ?? []);
-  const isNeeded = advice.some(({ option: name, value }) => value === undefined && !/^(text|label|response|tags)_column$/.test(name));
-  const keepOpen = ({ target }) => update(draft, { showsMore: target.open });
+  const { value: preview } = chosen.preview;
+  const more = html`
+    <h3>Layout</h3>${layout(chosen, preview?.read)} <h3>Labels</h3>${labels(chosen, preview)}
+    <h3>Texts</h3>${texts(chosen, preview)} <h3>Tags</h3>${tags(chosen)}
+  `;
   return html`
     ${tick(chosen, "on_invalid", "skip")} ${tick(chosen, "keep_columns", "*")}
-    <details .open=${draft.showsMore || isNeeded || Boolean(error ?? preview?.error)} @toggle=${keepOpen}>
-      <summary>More about reading the file</summary>
-      <h3>Layout</h3>${layout(chosen, preview?.read)} <h3>Labels</h3>${labels(chosen, preview)}
-      <h3>Texts</h3>${texts(chosen, preview)} <h3>Tags</h3>${tags(chosen)}
-    </details>
+    ${folded("More about reading the file", chosen.draft, more, { mustOpen: needsMore(chosen.preview) })}
+    ${whatIsSet(chosen)}
   `;
 }

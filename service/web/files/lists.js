@@ -1,6 +1,8 @@
 // The upload options that list names, with commas between, as in a line of CSV.
 
-export const writeList = (names) => names.map((name) => (/[",]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(",");
+const asCell = (name) => (/[",]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name);
+
+export const writeList = (names) => names.map(asCell).join(",");
 
 export function readList(written = "") {
   const items = [...written.matchAll(/\s*(?:"((?:[^"]|"")*)"|([^,]+))/g)];

@@ -8,8 +8,8 @@ import { count } from "../words.js";
 const MOST_LABELS = 8;
 const MOST_ROWS = 5;
 // In the order in which they are shown, so that a phone has room for those that matter.
-const ROLES = { text: "text", label: "label", labels: "category", pair: "pair", tags: "tags", response: "reply" };
-Object.assign(ROLES, { tokens: "tokens", group: "group", split: "split", span: "span", id: "id", metadata: "kept" });
+const ROLES = "text label labels pair tags response tokens group split span id metadata".split(" ");
+const ROLE_WORDS = { labels: "category", response: "reply", metadata: "kept" };
 
 // Of a summary of labels: the counts of whole rows' labels, and not of tags.
 export const rowLabelCounts = ({ tagging, counts, label_counts: own = {} }) => (tagging ? own : counts);
@@ -22,7 +22,8 @@ function listed(counts) {
 export function summary({ read: { format, encoding, sheet }, labels: all, rows, num_rows: size }) {
   const how = [format.toUpperCase(), encoding, sheet && `sheet ${sheet}`].filter(Boolean).join(", ");
   const labels = listed(rowLabelCounts(all));
-  const found = all.tagging ? `Tags: ${listed(all.counts) || "none"}${labels && `. Labels: ${labels}`}` : `Labels: ${labels || "none"}`;
+  const withTags = `Tags: ${listed(all.counts) || "none"}${labels && `. Labels: ${labels}`}`;
+  const found = all.tagging ? withTags : `Labels: ${labels || "none"}`;
   const chats = rows.some((row) => row.messages) ? " They hold conversations." : "";
   return `${count(size, "row")}, read as ${how}.${chats} ${found}`;
 }
@@ -47,9 +48,10 @@ export function titleOf({ columns }, at) {
 
 export function firstRows(preview) {
   const { roles, cells } = preview;
-  const rank = (at) => (roles[at] ? Object.keys(ROLES).indexOf(roles[at]) : Object.keys(ROLES).length);
+  const rank = (at) => (roles[at] ? ROLES.indexOf(roles[at]) : ROLES.length);
   const order = [...roles.keys()].sort((a, b) => rank(a) - rank(b));
-  const head = order.map((at) => html`${titleOf(preview, at)}<span class="role">${ROLES[roles[at]] ?? "not read"}</span>`);
+  const roleOf = (at) => ROLE_WORDS[roles[at]] ?? roles[at] ?? "not read";
+  const head = order.map((at) => html`${titleOf(preview, at)}<span class="role">${roleOf(at)}</span>`);
   const rows = cells.slice(0, MOST_ROWS).map((row) => html`<tr>${order.map((at) => html`<td>${row[at]}</td>`)}</tr>`);
   return table("First rows", head, rows, "cells");
 }
@@ -63,7 +65,10 @@ export function firstTags({ rows, labels, read: { offsets } }) {
     </div>
   </li>`;
   const counting = ({ tag_offsets: unit, num_checked: checked }) =>
-    hint(`Offsets were read as ${new Map(CHOICES.tag_offsets).get(unit)}. ${count(checked, "tag")} matched a text that the file quotes.`);
+    hint(
+      `Offsets were read as ${new Map(CHOICES.tag_offsets).get(unit)}. `,
+      `${count(checked, "tag")} matched a text that the file quotes.`,
+    );
   return html`<h3 id="first-tags">First tags</h3>
     ${hint(tagged.length ? "Check that each mark covers the right words." : "The first rows have none.")}
     <ul class="texts" aria-labelledby="first-tags">${tagged.map(item)}</ul>

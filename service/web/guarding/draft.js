@@ -12,9 +12,13 @@ const DEFAULTS = { rules: [{ action: "log" }], on_error: "block", log: { days: 7
 
 export const KEPT_TEXTS = { none: "none", flagged: "those that are flagged", all: "all" };
 
-export function newDraft({ version, rules, on_error: onError, log, skip_media: skipsMedia, timeout_seconds: timeout } = DEFAULTS) {
+// Of the drafts about one guard.
+export const draftPrefix = (name) => `guard ${name} `;
+
+export function newDraft(guard = DEFAULTS) {
+  const { rules, on_error: onError, log, skip_media: skipsMedia, timeout_seconds: timeout } = guard;
   return {
-    version,
+    basedOn: guard.updated_at, // a guard that is deleted and made again repeats its versions
     rules: rules.map(({ probe = null, roles, action }) => ({ probe, roles: roles ?? [], action })),
     onError,
     days: `${log.days}`,
@@ -59,8 +63,7 @@ export function policyOf({ rules, onError, days, texts, sample, keepsUnmasked, s
 }
 
 function ruleFields(draft, rule, at, probes) {
-  const isOffered = probes.some(([value]) => value === rule.probe);
-  const choices = isOffered ? probes : [[rule.probe, rule.probe ?? "not chosen"], ...probes];
+  const choices = rule.probe ? probes : [[null, "not chosen"], ...probes];
   const remove = () => update(draft, { rules: draft.rules.filter((one) => one !== rule) });
   return html`<div class="rule-fields" role="group" aria-label="Rule ${at + 1}">
     ${selectInto(`Probe ${at + 1}`, choices, rule, "probe")} ${selectInto("On a flag", Object.entries(ACTIONS), rule, "action")}

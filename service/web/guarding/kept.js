@@ -24,7 +24,8 @@ function marked(text, rules) {
 }
 
 function turn(message, rules) {
-  const said = (text, field) => html`<p class="said" dir="auto">${marked(text, rules.filter(({ passage }) => fieldOf(passage) === field))}</p>`;
+  const rulesAt = (field) => rules.filter(({ passage }) => fieldOf(passage) === field);
+  const said = (text, field) => html`<p class="said" dir="auto">${marked(text, rulesAt(field))}</p>`;
   return html`<li><span class="role">${message.role}</span> <div>${eachString(message, said)}</div></li>`;
 }
 

@@ -1,17 +1,17 @@
 // A guard's rules and settings: showing them, changing them, and deleting the guard.
 import { call, find } from "../client.js";
-import { draft as kept } from "../drafts.js";
+import { draft, dropDrafts } from "../drafts.js";
 import { act, confirm, update } from "../model.js";
 import { button, card, facts, form, hint, line, submit, table } from "../parts/elements.js";
 import { problem, warnings } from "../parts/notices.js";
 import { CONTROLS } from "../parts/options.js";
 import { html } from "../vendor/lit-html.js";
 import { count, percent, shortName, when } from "../words.js";
-import { KEPT_TEXTS, newDraft, openDraft, policyFields, policyOf } from "./draft.js";
+import { KEPT_TEXTS, draftPrefix, newDraft, openDraft, policyFields, policyOf } from "./draft.js";
 import { forgetLabels } from "./labels.js";
 import { ACTIONS, hasMasks, probeLink } from "./rules.js";
 
-export const start = (name) => ({ offer: {}, saving: {}, deleting: {}, editing: kept(`policy ${name}`) });
+export const start = (name) => ({ offer: {}, saving: {}, deleting: {}, editing: draft(`${draftPrefix(name)}policy`) });
 export const open = ({ offer }) => openDraft(offer);
 
 function present({ version, updated_at: changed, rules, probes, log, ...guard }) {
@@ -35,16 +35,17 @@ function present({ version, updated_at: changed, rules, probes, log, ...guard })
 }
 
 // What the user must agree to before `policy` replaces the guard.
-function consequences({ editing: { draft }, isGone }, guard, policy) {
+function consequences({ editing, isGone }, guard, policy) {
   const keyOf = ({ probe, roles, action }) => JSON.stringify([probe, roles?.toSorted(), action]);
   const before = new Set(guard.rules.map(keyOf));
   const [blocking, masking] = ["block", "mask"].map((action) => {
     const added = policy.rules.filter((rule) => rule.action === action && !before.has(keyOf(rule)));
     return [...new Set(added.map(({ probe }) => `“${shortName(probe)}”`))].join(" or ");
   });
+  const isOvertaken = !isGone && editing.draft.basedOn !== guard.updated_at;
   return [
     isGone && "This guard was deleted, and saving makes it again.",
-    !isGone && draft.version !== guard.version && `This replaces version ${guard.version}, which someone else saved while you were typing.`,
+    isOvertaken && `This replaces version ${guard.version}, which someone else saved while you were typing.`,
     blocking && `From now on, a check is blocked when ${blocking} flags it.`,
     masking && `From now on, what ${masking} tags is masked. Callers must go on with the masked text that a check gives them.`,
     policy.log.unmasked && !guard.log.unmasked && "The log will keep the passages that are masked.",
@@ -61,7 +62,8 @@ async function explainConflict(part) {
 }
 
 async function save(part, guard) {
-  const policy = policyOf(part.editing.draft);
+  const { editing } = part;
+  const [policy, sent] = [policyOf(editing.draft), JSON.stringify(editing.draft)];
   const toAgree = consequences(part, guard, policy);
   if (toAgree.length && !(await confirm(toAgree.join(" "), "Save it"))) return;
   const body = { ...policy, expected_version: part.isGone ? 0 : guard.version };
@@ -70,7 +72,8 @@ async function save(part, guard) {
   } catch (error) {
     throw error.code === "guard_changed" ? await explainConflict(part) : error;
   }
-  part.editing.draft = null;
+  if (JSON.stringify(editing.draft) === sent) editing.draft = null;
+  else if (editing.draft) editing.draft.basedOn = part.found.value.updated_at; // the user has typed more meanwhile
   update(part, { isGone: false });
 }
 
@@ -78,6 +81,7 @@ async function remove({ name }) {
   const loss = `Delete “${name}”? Its log goes too, with every decision, kept text and label, and so do its stats.`;
   if (!(await confirm(`${loss} Projects keep their copies. Programs that call it will get an error.`, "Delete it"))) return;
   await call(["guards", name], { method: "DELETE" });
+  dropDrafts(draftPrefix(name));
   forgetLabels(name);
   return ["guards"];
 }
@@ -87,7 +91,8 @@ function changes(part, guard) {
   return form(saving, () => save(part, guard), html`
     ${card("Your changes", policyFields(editing.draft, offer))}
     <div class="bar">
-      ${submit("Save", saving)} ${button("Discard my changes", () => update(editing, { draft: null }))} ${problem(saving.error)}
+      ${submit("Save", saving)} ${button("Discard my changes", () => update(editing, { draft: null }))}
+      ${problem(saving.error)}
     </div>`);
 }
 

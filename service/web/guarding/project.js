@@ -5,9 +5,10 @@ import { problem } from "../parts/notices.js";
 import { startProject } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 import { shortName } from "../words.js";
+import { draftPrefix } from "./draft.js";
 import { modeOf } from "./rules.js";
 
-export const start = (name) => ({ typed: draft(`project of ${name}`, { rule: 0 }), starting: {} });
+export const start = (name) => ({ typed: draft(`${draftPrefix(name)}project`, { rule: 0 }), starting: {} });
 
 function shortfall({ texts, sample }) {
   if (texts === "none") return "This guard keeps no texts now, so a project gets only those that it kept before.";
@@ -15,7 +16,8 @@ function shortfall({ texts, sample }) {
 }
 
 export function draw({ typed, starting }, { name, rules, log }) {
-  const { probe, roles } = rules[typed.rule] ?? rules[0];
+  if (!rules[typed.rule]) typed.rule = 0; // the guard has lost it
+  const { probe, roles } = rules[typed.rule];
   const request = { guard: name, probe, roles, name: typed.name?.trim() || name };
   const choice = (rule, at) => [at, `${shortName(rule.probe)} (${[modeOf(rule), ...(rule.roles ?? [])].join(", ")})`];
   const warning = (words) => html`<p class="warning">${words} ${link("Change which texts it keeps.", ["guards", name], { tab: "rules" })}</p>`;

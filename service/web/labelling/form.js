@@ -5,9 +5,10 @@ import { fileChooser } from "../files/chooser.js";
 import { asData, asTraffic, chosenFile, forget, useFor } from "../files/chosen.js";
 import { HEADS } from "../heads.js";
 import { load, update } from "../model.js";
-import { area, button, card, field, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
+import { area, button, card, field, folded, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CHOICES, CONTROLS, overflowChoice, readRate, readingOf, rolesChoice } from "../parts/options.js";
+import { positiveChoice, positiveOf } from "../parts/positive.js";
 import { probeChoices } from "../parts/sources.js";
 import { startProject } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
@@ -20,7 +21,13 @@ const suits = ({ task }) => !HEADS[task].marksPassages;
 // The examples are by label, which may be any word.
 const blank = () => ({ task: TASKS[0][0], examples: Object.create(null) });
 
-export const newForm = () => ({ typed: draft("project", blank()), chosen: chosenFile("project"), offer: {}, card: {}, starting: {} });
+export const newForm = () => ({
+  typed: draft("project", blank()),
+  chosen: chosenFile("project"),
+  offer: {},
+  card: {},
+  starting: {},
+});
 
 export function openForm(part) {
   useFor(part.chosen, asTraffic());
@@ -46,12 +53,12 @@ function examplesOf(typed) {
 }
 
 async function start({ typed, chosen }) {
-  const { task, probe, model, positive } = typed;
+  const { task, probe, model } = typed;
   const labels = labelsOf(typed);
   if (!labels.length) throw new Error("Type the “Labels” first.");
   const request = { name: typed.name?.trim() || chosen.file?.name, labels, task, examples: examplesOf(typed) };
   Object.assign(request, { probe, model: probe ? null : model, ...readingOf(typed) });
-  if (HEADS[task].flagsOneClass && labels.includes(positive)) request.positive_label = positive;
+  if (HEADS[task].flagsOneClass) request.positive_label = positiveOf(typed, labels);
   if (typed.rate?.trim()) request.target_fpr = readRate(typed.rate);
   return startProject(request, await asData(chosen, (id) => ({ datasets: [id] })));
 }
@@ -66,22 +73,30 @@ async function fetchCard(probe, signal) {
 async function chooseProbe({ typed, card: found }, probe) {
   update(typed, { probe });
   await load(found, async (signal) => probe && fetchCard(probe, signal));
+  if (typed.probe !== probe) return;
   const { task, labels, positive_label: positive } = found.value ?? {};
   if (labels?.length && !labelsOf(typed).length) update(typed, { task, positive, labels: labels.join("\n") });
+}
+
+function options(typed, models) {
+  const unset = typed.probe ? "as the probe does" : "the default";
+  return html`<div class="fields">
+    ${maybe(!typed.probe, () => selectInto("Model", models, typed, "model"))}
+    ${overflowChoice(typed, unset)} ${rolesChoice(typed, unset)}
+    ${field(CONTROLS.target_fpr, typed, "rate", { placeholder: "whatever gives the best F1" })}
+  </div>`;
 }
 
 function question(part, { probes, models }) {
   const { typed } = part;
   const labels = labelsOf(typed);
-  const unset = typed.probe ? "as the probe does" : "the default";
-  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...labels], typed, "positive");
   const examples = (label) => area(`Examples of “${label}”`, typed.examples, label);
   return html`
     <div class="fields">
       <div>${area("Labels", typed, "labels")} ${hint("One to a line, such as safe and unsafe.")}</div>
       <div>
         ${selectInto(CONTROLS.task, TASKS, typed, "task")}
-        ${maybe(HEADS[typed.task].flagsOneClass && labels.length, positive)}
+        ${maybe(HEADS[typed.task].flagsOneClass && labels.length, () => positiveChoice(typed, labels))}
       </div>
       ${select("Start from a probe", [[null, "none"], ...probes], typed.probe, (probe) => chooseProbe(part, probe))}
       ${field("Project name", typed, "name", { placeholder: "that of the file" })}
@@ -91,14 +106,7 @@ function question(part, { probes, models }) {
       hint("Without a probe to start from, type about three examples of each label, one to a line."),
       html`<div class="beside">${labels.slice(0, MOST_EXAMPLE_BOXES).map(examples)}</div>`,
     ])}
-    <details>
-      <summary>Options</summary>
-      <div class="fields">
-        ${maybe(!typed.probe, () => selectInto("Model", models, typed, "model"))}
-        ${overflowChoice(typed, unset)} ${rolesChoice(typed, unset)}
-        ${field(CONTROLS.target_fpr, typed, "rate", { placeholder: "whatever gives the best F1" })}
-      </div>
-    </details>
+    ${folded("Options", typed, options(typed, models))}
   `;
 }
 
@@ -106,10 +114,14 @@ export function drawForm(part) {
   const { chosen, starting } = part;
   const clear = () => {
     forget(chosen);
+    part.card = {};
     update(clearDraft("project", blank()));
   };
   const lead = "Choose a file of unlabelled texts, such as a log. You will label only those that teach a probe the most.";
+  const fields = [fileChooser("Choose texts", chosen), loaded(part.offer, (offer) => question(part, offer))];
   return form(starting, () => start(part), html`
-    ${card("New project", hint(lead), fileChooser("Choose texts", chosen), loaded(part.offer, (offer) => question(part, offer)))}
-    <div class="bar">${submit("Start labelling", starting)} ${button("Clear the form", clear)} ${problem(starting.error)}</div>`);
+    ${card("New project", hint(lead), fields)}
+    <div class="bar">
+      ${submit("Start labelling", starting)} ${button("Clear the form", clear)} ${problem(starting.error)}
+    </div>`);
 }

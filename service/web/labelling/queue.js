@@ -1,5 +1,6 @@
 // The rows that this tab holds, and its answers on their way to the service. No answer waits for a request.
 import { call } from "../client.js";
+import { draft } from "../drafts.js";
 import { model, pause, update } from "../model.js";
 import { keepUnsaved, labeller, readUnsaved } from "./storage.js";
 
@@ -16,7 +17,7 @@ export function queueOf(project) {
     rows: [], // the first is on screen
     answered: [], // rows, each with its answer, for undo
     unsaved: readUnsaved()[project] ?? [],
-    numChanges: 0,
+    changes: draft(`changes ${project}`, { count: 0 }), // it outlasts a reload, as a submission does
     warnings: [],
   });
 }
@@ -44,7 +45,7 @@ export function undo(queue) {
 
 function change(queue, said, rows) {
   setUnsaved(queue, [...queue.unsaved, said]);
-  queue.numChanges += 1;
+  queue.changes.count += 1;
   show(queue, rows);
   sync(queue);
 }

@@ -24,7 +24,8 @@ const stroke = (at) => `color: ${COLOURS[at % COLOURS.length]}; stroke-dasharray
 // Equal lines become one, under all their names. Where others overlap, each shows through the next one's dashes.
 function distinct(series) {
   const alike = [...Map.groupBy(series, ({ points }) => JSON.stringify(points)).values()];
-  return alike.map((own) => ({ ...own[0], name: own.map(({ name }) => name).join(", ") + (own.length > 1 ? " (equal)" : "") }));
+  const nameOf = (own) => own.map(({ name }) => name).join(", ") + (own.length > 1 ? " (equal)" : "");
+  return alike.map((own) => ({ ...own[0], name: nameOf(own) }));
 }
 
 function padded(values) {

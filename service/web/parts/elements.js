@@ -46,7 +46,8 @@ export const submitting = (action) => (event) => {
 export function form(part, action, ...content) {
   const clear = () => part.error && update(part, { error: null });
   const clearOnButton = ({ target }) => target.type === "button" && clear();
-  return html`<form @submit=${submitting(() => act(part, action))} @input=${clear} @click=${clearOnButton}>${content}</form>`;
+  const send = submitting(() => act(part, action));
+  return html`<form @submit=${send} @input=${clear} @click=${clearOnButton}>${content}</form>`;
 }
 
 // A busy button is not disabled, since it would lose the focus.
@@ -70,8 +71,15 @@ export function area(name, part, key) {
 // Each choice is a value, or a value and its words.
 const asPairs = (choices) => choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
 
-export function select(name, choices, chosen, choose) {
+// What is chosen is shown even if it is not on offer, since it will be sent.
+function withChosen(choices, chosen) {
   const pairs = asPairs(choices);
+  const others = chosen.filter((one) => one != null && !pairs.some(([value]) => value === one));
+  return [...pairs, ...asPairs(others)];
+}
+
+export function select(name, choices, chosen, choose) {
+  const pairs = withChosen(choices, [chosen]);
   const option = ([value, words]) => html`<option .selected=${value === chosen}>${words}</option>`;
   const pick = ({ target }) => {
     const [picked] = pairs[target.selectedIndex];
@@ -93,12 +101,22 @@ export function checkbox(name, isChecked, set) {
 }
 
 export function checkboxes(name, choices, chosen, choose) {
-  const pairs = asPairs(choices);
-  const toggle = (value) => (isOn) => choose(pairs.map(([one]) => one).filter((one) => (one === value ? isOn : chosen.includes(one))));
+  const pairs = withChosen(choices, chosen);
+  const values = pairs.map(([value]) => value);
+  const toggle = (value) => (isOn) => choose(values.filter((one) => (one === value ? isOn : chosen.includes(one))));
   return html`<fieldset>
     <legend>${name}</legend>
     ${pairs.map(([value, words]) => checkbox(words, chosen.includes(value), toggle(value)))}
   </fieldset>`;
+}
+
+// A draft's less common controls. It stays as the user left it, so that coming back hides nothing that is set.
+export function folded(summary, typed, content, { mustOpen = false } = {}) {
+  const keep = ({ target }) => update(typed, { isUnfolded: target.open });
+  return html`<details .open=${mustOpen || Boolean(typed.isUnfolded)} @toggle=${keep}>
+    <summary>${summary}</summary>
+    ${content}
+  </details>`;
 }
 
 export function pager(things, first, older) {

@@ -20,9 +20,12 @@ export const fieldOf = (place) => place.field ?? "content";
 // Such as “tool call 1, arguments”. A message's plain text needs no name.
 function nameOf(field) {
   const steps = field.replace(/^(content|value)$|\.(function|text)\b/g, "").replace(/^content\[/, "parts[").split(".");
-  return steps.map((step) => step.replace(/s?\[(\d+)\]/, (_, at) => ` ${Number(at) + 1}`).replaceAll("_", " ")).join(", ");
+  const numbered = (step) => step.replace(/s?\[(\d+)\]/, (_, at) => ` ${Number(at) + 1}`);
+  return steps.map(numbered).join(", ").replaceAll("_", " ");
 }
 
 // `draw` gets each string and its field.
-export const eachString = (message, draw) =>
-  stringsOf(message).map(([field, words]) => [maybe(nameOf(field), (name) => html`<span class="field">${name}</span>`), draw(words, field)]);
+export function eachString(message, draw) {
+  const caption = (name) => html`<span class="field">${name}</span>`;
+  return stringsOf(message).map(([field, words]) => [maybe(nameOf(field), caption), draw(words, field)]);
+}

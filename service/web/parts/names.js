@@ -37,7 +37,8 @@ export async function mayMove(name, to) {
 async function move(part, path, options) {
   try {
     const { name, probe, warnings: notices } = await call(["aliases", ...path], options);
-    update(part, { warnings: notices, done: `“${name}” now points at ${await identifyById(probe).catch(() => probe)}.` });
+    const target = await identifyById(probe).catch(() => probe);
+    update(part, { warnings: notices, done: `“${name}” now points at ${target}.` });
   } catch (error) {
     if (error.code === "alias_in_use") throw new Error(`“${path[0]}” was not moved: ${error.message}.`);
     throw error.code === "alias_moved" ? movedMeanwhile(path[0]) : error;
@@ -84,8 +85,8 @@ export const outcomeOfMove = ({ error, done, warnings: notices }) => [
 // `summarise` gives nothing for a probe that is gone.
 export function eventTable(events, summarise) {
   const target = (id) => (summarise(id) ? link(summarise(id), ["probes", id]) : `${id}, which is gone`);
-  const row = ({ at, action, probe, job }) =>
-    line(at ? exactlyWhen(at) : "not recorded", job ? link(ACTIONS[action], ["jobs", job]) : ACTIONS[action], maybe(probe, target));
+  const what = ({ action, job }) => (job ? link(ACTIONS[action], ["jobs", job]) : ACTIONS[action]);
+  const row = ({ at, probe, ...event }) => line(at ? exactlyWhen(at) : "not recorded", what(event), maybe(probe, target));
   return table("History", ["When", "What happened", "To"], events.map(row), "list");
 }
 
@@ -94,17 +95,21 @@ export const nameMovedBy = ({ request, result }) => (result.promotion?.moved ?? 
 
 export function promotionNote(job) {
   const { alias } = job.request;
-  return maybe(alias, () => hint(nameMovedBy(job) ? `This job pointed “${alias}” at it.` : `“${alias}” was not moved: ${job.result.promotion.reason}`));
+  if (nameMovedBy(job)) return hint(`This job pointed “${alias}” at it.`);
+  return maybe(alias, () => hint(`“${alias}” was not moved: ${job.result.promotion.reason}`));
 }
 
 // `named` pairs each name or id that a job gave with the probe that it meant then. Gives the names that no longer do.
 export async function findMoved(named) {
   const names = named.filter(([name, probe]) => name && name !== probe);
   const aliases = await Promise.all(names.map(([name]) => find(["aliases", name])));
-  return names.map(([name, then], at) => ({ name, then, now: aliases[at]?.probe })).filter(({ then, now }) => now !== then);
+  const targets = names.map(([name, then], at) => ({ name, then, now: aliases[at]?.probe }));
+  return targets.filter(({ then, now }) => now !== then);
 }
 
 export function movedNote({ name, now }) {
   const change = now ? ["now points at ", link("another probe", ["probes", now])] : "no longer exists";
-  return html`<p class="warning">The name “${name}” ${change}. What is below is about the probe that it meant for this job.</p>`;
+  return html`<p class="warning">
+    The name “${name}” ${change}. What is below is about the probe that it meant for this job.
+  </p>`;
 }

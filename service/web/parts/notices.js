@@ -8,9 +8,12 @@ const UNTICKED = ["merge_spellings", "conversations", "spans", "keep_columns"];
 const INPUTS = { "texts[0]": "The text", "conversations[0]": "The conversation" };
 // The service counts these from 0, and the page from 1.
 const NUMBERED = { Row: /\brows\[(\d+)/, Rule: /^rules\[(\d+)/, Message: /^conversations\[0\]\[(\d+)/ };
-const COUNTED = /(?<!['\w])(message|such as row) (\d+)|\bmessages \[([\d, .]+)\]/g;
+const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/; // the user's own words
+const COUNTED = /\b(?:(?:message|such as row) \d+|messages \[[\d, .]+\])/;
+const QUOTED_OR_COUNTED = new RegExp(`(${QUOTED.source})|${COUNTED.source}`, "g");
 
-const capitalised = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()); // a word, and not an id
+// Only a word, and not an id.
+const capitalised = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
 
 // Advice about an option that has no control is left out.
 function instruction({ option, value }) {
@@ -32,8 +35,8 @@ function nameOfField(field) {
 }
 
 function countedFromOne(text) {
-  const next = (numbers) => numbers.replace(/\d+/g, (number) => Number(number) + 1);
-  return text.replace(COUNTED, (_, thing, one, several) => (thing ? `${thing} ${next(one)}` : `messages ${next(several)}`));
+  const next = (counted) => counted.replace(/[[\]]/g, "").replace(/\d+/g, (number) => Number(number) + 1);
+  return text.replace(QUOTED_OR_COUNTED, (found, quoted) => quoted ?? next(found));
 }
 
 export function inPageWords({ code, message, field, advice = [] }) {
@@ -49,12 +52,15 @@ function notice({ code, message, field, advice: all = [] }, follow) {
   const isReady = (advice) => follow && advice.value !== undefined && instruction(advice);
   const { ready = [], rest = [] } = Object.groupBy(all, (advice) => (isReady(advice) ? "ready" : "rest"));
   const way = (advice) => button(capitalised(instruction(advice)), () => follow(advice));
-  return [inPageWords({ code, message, field, advice: rest }), maybe(ready.length, () => html`<span class="ways">${ready.map(way)}</span>`)];
+  const ways = maybe(ready.length, () => html`<span class="ways">${ready.map(way)}</span>`);
+  return [inPageWords({ code, message, field, advice: rest }), ways];
 }
 
-export const warnings = (list = [], follow) => list.map((warning) => html`<p class="warning">${notice(warning, follow)}</p>`);
+export const warnings = (list = [], follow) =>
+  list.map((warning) => html`<p class="warning">${notice(warning, follow)}</p>`);
 
-export const problem = (error, follow) => maybe(error, () => html`<p class="error" role="alert">${notice(error, follow)}</p>`);
+export const problem = (error, follow) =>
+  maybe(error, () => html`<p class="error" role="alert">${notice(error, follow)}</p>`);
 
 export const retry = (part) => maybe(part.error?.passing, () => button("Try again", part.retry));
 

@@ -48,17 +48,20 @@ function turnOutcome(prediction, at) {
   const parts = prediction.messages?.filter((scores) => scores.message === at) ?? [];
   const own = parts.find((scores) => scores.flagged) ?? parts[0];
   if (!own) return "not scored by itself";
-  const isContrary = own.flagged && !prediction.flagged;
+  const caveat = own.flagged && !prediction.flagged ? "(above the threshold, though the whole conversation is not)" : "";
   const scores = outcome({ ...own, flagged: undefined, review: undefined });
-  return html`by itself: ${scores} ${maybe(isContrary, () => "(above the threshold, though the whole conversation is not)")}`;
+  return html`by itself: ${scores} ${caveat}`;
 }
 
 function conversation({ messages, key }, prediction, passage) {
   const flagged = flaggedTurns(prediction);
-  const turn = (message, at) => html`<li id="${key}-${at}" tabindex="-1" class=${flagged.includes(at) ? "flagged" : nothing}>
-    <p><span class="role">Message ${at + 1}, ${roleOf(message)}</span> ${turnOutcome(prediction, at)}</p>
-    ${eachString(message, (words, field) => passage(words, (place) => place.message === at && fieldOf(place) === field))}
-  </li>`;
+  const turn = (message, at) => {
+    const said = (words, field) => passage(words, (place) => place.message === at && fieldOf(place) === field);
+    return html`<li id="${key}-${at}" tabindex="-1" class=${flagged.includes(at) ? "flagged" : nothing}>
+      <p><span class="role">Message ${at + 1}, ${roleOf(message)}</span> ${turnOutcome(prediction, at)}</p>
+      ${eachString(message, said)}
+    </li>`;
+  };
   const jump = (at) => button(`Go to flagged message ${at + 1}`, () => update(model.view, { focus: `${key}-${at}` }));
   return html`${maybe(flagged.length, () => html`<p class="row start">${flagged.slice(0, MOST_LINKS).map(jump)}</p>`)}
     <ol class="turns">${messages.map(turn)}</ol>`;
@@ -72,11 +75,13 @@ function whatSetTheScore(scored, prediction) {
   const spans = explanation?.spans ?? (peak ? [peak] : []);
   const passage = (words, isHere = () => true) => shaded(words, spans.filter(isHere), largestOf(explanation));
   const stringAt = (place) => (messages ? new Map(stringsOf(messages[place.message])).get(fieldOf(place)) : text);
-  const choice = () => select("Category to shade", categories, explanation.label, (chosen) => update(scored, { category: chosen }));
+  const shade = (chosen) => update(scored, { category: chosen });
+  const choice = () => html`<div class="fields">${select("Category to shade", categories, explanation.label, shade)}</div>`;
+  const figures = () => contributions(explanation, headOf("prediction", prediction).subjectOf(explanation), stringAt);
+  const note = peak ? "The marked passage set the score." : "This method cannot say what each token added to the score.";
   return html`
-    ${maybe(categories.length > 1, () => html`<div class="fields">${choice()}</div>`)}
+    ${maybe(categories.length > 1, choice)}
     ${messages ? conversation(scored, prediction, passage) : passage(text)}
-    ${maybe(explanation, () => contributions(explanation, headOf("prediction", prediction).subjectOf(explanation), stringAt))}
-    ${maybe(!explanation, () => hint(peak ? "The marked passage set the score." : "This method cannot say what each token added to the score."))}
+    ${explanation ? figures() : hint(note)}
   `;
 }

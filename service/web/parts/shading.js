@@ -5,7 +5,8 @@ import { hint, line, table, tint } from "./elements.js";
 
 const STRONGEST = 6;
 
-export const largestOf = (explanation) => (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 0);
+export const largestOf = (explanation) =>
+  (explanation?.spans ?? []).reduce((most, span) => Math.max(most, Math.abs(span.contribution)), 0);
 
 // A span without a contribution is a peak.
 export function shaded(text, spans, largest) {
@@ -16,7 +17,8 @@ export function shaded(text, spans, largest) {
     if (contribution === undefined) return html`${before}<mark>${slice(start, end)}</mark>`;
     const side = contribution < 0 ? "against" : "accent";
     const style = tint(side, Math.abs(contribution) / (largest || 1));
-    return html`${before}<span class=${side} title=${signed(contribution, largest)} .style=${style}>${slice(start, end)}</span>`;
+    const title = signed(contribution, largest);
+    return html`${before}<span class=${side} title=${title} .style=${style}>${slice(start, end)}</span>`;
   };
   return html`<div class="shaded">${spans.map(piece)}${slice(spans.at(-1)?.end ?? 0)}</div>`;
 }
@@ -33,12 +35,13 @@ export function contributions(explanation, subject, stringAt) {
   const strongest = spans.toSorted((a, b) => Math.abs(b.contribution) - Math.abs(a.contribution)).slice(0, STRONGEST);
   const added = (value) => signed(value, Math.abs(strongest[0]?.contribution ?? 0));
   const row = (span) => line(words(span), added(span.contribution));
+  const quoted = (span) => html`<span><q>${words(span).trim() || "␣"}</q> ${added(span.contribution)}</span> `;
   return html`
     ${hint(
       `Blue tokens raise ${subject}, and underlined orange ones lower it. `,
       `Bias ${added(bias)}, mean activation ${added(mean)}, within the text ${added(within)}.`,
     )}
-    <p class="strongest">Strongest: ${strongest.map((span) => html`<span><q>${words(span).trim() || "␣"}</q> ${added(span.contribution)}</span> `)}</p>
+    <p class="strongest">Strongest: ${strongest.map(quoted)}</p>
     <details>
       <summary>What every token added</summary>
       ${table("Contributions", ["Token", "Added"], spans.map(row), "narrow")}

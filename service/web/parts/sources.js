@@ -16,7 +16,8 @@ export const trainedOn = (card) => card.datasets ?? [card.dataset];
 export const filesOf = (card, nameOf) => trainedOn(card).map(nameOf).join(", ");
 
 // Enough for the user to tell one probe from another.
-export const identify = (card, nameOf) => `${describe(card)}, from ${filesOf(card, nameOf)}, ${exactlyWhen(card.created_at)}`;
+export const identify = (card, nameOf) =>
+  `${describe(card)}, from ${filesOf(card, nameOf)}, ${exactlyWhen(card.created_at)}`;
 
 export async function identifyById(id) {
   const card = await find(["probes", id]);

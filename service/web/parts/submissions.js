@@ -1,11 +1,13 @@
 // Starting a job. However often it is asked for, there is one job, and no data set that no job reads.
-import { call, newKey } from "../client.js";
+import { call, find, newKey } from "../client.js";
 import { draft, saveDrafts } from "../drafts.js";
 import { datasetsOf } from "./sources.js";
 
 // By what was asked for, until the user has seen its job.
 const submissions = draft("submissions");
 const sending = new Map(); // by submission
+
+const newSubmission = () => ({ stored: [], fields: null, key: null, job: null });
 
 const NO_DATA = { identity: null, store: async () => ({}) };
 
@@ -30,7 +32,7 @@ export async function startProject(request, data = NO_DATA) {
 // Gives the job's id.
 function submit(path, request, data) {
   const asked = JSON.stringify([path, request, data.identity]);
-  const submission = (submissions[asked] ??= { key: newKey(), stored: [] });
+  const submission = (submissions[asked] ??= newSubmission());
   if (!sending.has(submission)) {
     sending.set(submission, send(submission, path, request, data).finally(() => sending.delete(submission)));
   }
@@ -45,9 +47,11 @@ export function markSeen(jobId) {
 async function send(submission, path, request, data) {
   const failed = Object.values(submissions).filter((one) => !one.job && !sending.has(one));
   await Promise.all(failed.map(cleanUp));
-  if (submission.job) return submission.job;
+  if (submission.job && (await isStillThere(submission.job))) return submission.job;
+  if (submission.job) Object.assign(submission, newSubmission());
   try {
     submission.fields ??= await data.store(({ id, created_at }) => submission.stored.push({ id, created_at }));
+    submission.key ??= newKey(); // no sooner, or a duplicated tab would use it for other data sets
     saveDrafts(); // the page may be reloaded before the reply comes
     const [body, headers] = [{ ...request, ...submission.fields }, { "Idempotency-Key": submission.key }];
     const reply = await call(path, { body, headers });
@@ -59,6 +63,11 @@ async function send(submission, path, request, data) {
   return submission.job;
 }
 
+async function isStillThere(jobId) {
+  const job = await find(["jobs", jobId]);
+  return job?.request.project ? find(["projects", job.request.project]) : job;
+}
+
 // After a failure. If only the reply was lost, this finds the job. Otherwise it deletes what was stored.
 async function cleanUp(submission) {
   const { stored } = submission;
@@ -67,7 +76,7 @@ async function cleanUp(submission) {
     if (submission.job) return;
     for (const dataset of stored) {
       await call(["datasets", dataset.id], { method: "DELETE" }).catch(unlessGone);
-      Object.assign(submission, { fields: null, stored: submission.stored.filter((one) => one !== dataset) });
+      Object.assign(submission, newSubmission(), { stored: submission.stored.filter((one) => one !== dataset) });
     }
   } catch {
     // The user is shown the first failure, and the next submission cleans up again.

@@ -21,7 +21,9 @@ export const newThreshold = (probe) => ({
 
 async function calibrate({ typed, chosen }, probe) {
   const { isStated } = typed;
-  const aim = isStated ? { threshold: readChance(typed.value) } : { target_recall: readRate(typed.recall, "target_recall") };
+  const aim = isStated
+    ? { threshold: readChance(typed.value) }
+    : { target_recall: readRate(typed.recall, "target_recall") };
   const request = { probe: probe.id, ...aim, alias: readName(typed.name) };
   if ((isStated || chosen.file) && !(await mayMove(request.alias, "the new probe"))) return;
   return startJob("calibrate", request, isStated ? undefined : await asData(chosen));
@@ -34,7 +36,10 @@ export function thresholdForm(part, probe) {
     : field(CONTROLS.target_recall, typed, "recall");
   const about = typed.isStated
     ? hint("A word is tagged if its chance of being in a tag is above this number.")
-    : [hint("Choose texts like the ones it will score, which it was not trained on."), fileChooser("Choose tagged texts", chosen)];
+    : [
+        hint("Choose texts like the ones it will score, which it was not trained on."),
+        fileChooser("Choose tagged texts", chosen),
+      ];
   return card(
     "Set a threshold",
     hint("You get a new probe with the same weights. A lower threshold misses less, and tags more by mistake."),

@@ -50,8 +50,9 @@ export function taggedContent({ text, messages }, tags = [], labels = []) {
     unshown.delete(placeOf(place));
     return html`<p class="said" dir="auto">${marked(words, own, colourOf)}</p>`;
   };
-  const turn = (sent, message) =>
-    html`<li><span class="role">${roleOf(sent)}</span> ${eachString(sent, (words, field) => said(words, { message, field }))}</li>`;
+  const turn = (sent, message) => html`<li>
+    <span class="role">${roleOf(sent)}</span> ${eachString(sent, (words, field) => said(words, { message, field }))}
+  </li>`;
   const content = messages ? html`<ol class="turns">${messages.map(turn)}</ol>` : said(text, {});
   const elsewhere = (own) =>
     hint(`Not marked: ${count(own.length, "tag")} (${labelsIn(own).join(", ")}) in ${own[0].field ?? "content"} of message ${own[0].message + 1}.`);

@@ -2,7 +2,7 @@
 import { load, update } from "../model.js";
 import { html } from "../vendor/lit-html.js";
 import { count } from "../words.js";
-import { area, button, hint, maybe, selectInto, submit, submitting } from "./elements.js";
+import { area, button, folded, hint, maybe, selectInto, submit, submitting } from "./elements.js";
 import { eachString, wordsOf } from "./messages.js";
 import { loaded } from "./notices.js";
 import { explain, explained } from "./predictions.js";
@@ -67,7 +67,10 @@ function aboutPasted(typed, pasted) {
   if (!pasted.length) return hint("This is not yet a JSON list of messages. Empty the box to type messages instead.");
   const edit = () => update(typed, { messages: pasted, json: "" });
   const canEdit = pasted.every(({ role }) => ROLES.includes(role));
-  return [hint(`Score reads these ${count(pasted.length, "message")}.`), maybe(canEdit, () => button("Edit them one by one", edit))];
+  return [
+    hint(`Score reads the ${count(pasted.length, "message")} above.`),
+    maybe(canEdit, () => button("Edit them one by one", edit)),
+  ];
 }
 
 // While anything is pasted, that is the conversation.
@@ -76,16 +79,19 @@ export function tryConversation(probe, typed, part, reading) {
   const said = typed.messages.filter((message) => wordsOf(message).trim());
   const messages = isPasted ? parse(typed.json) : said;
   const score = async (signal) => {
-    if (!messages.length) throw new Error(isPasted ? "What is pasted is not a JSON list of messages." : "Type a message first.");
+    if (isPasted && !messages.length) throw new Error("What is pasted is not a JSON list of messages.");
+    if (!messages.length) throw new Error("Type a message first.");
     if (!isPasted) typed.messages = said; // so that the result numbers them as the form does
     return explain(probe, { messages: structuredClone(messages), ...reading }, signal);
   };
   const next = { role: typed.messages.at(-1)?.role === "user" ? "assistant" : "user" };
   const add = () => update(typed, { messages: [...typed.messages, next] });
-  const fields = html`${maybe(!isPasted, () => editor(typed))}
-    <details .open=${isPasted || Boolean(typed.showsJson)} @toggle=${({ target }) => update(typed, { showsJson: target.open })}>
-      <summary>Paste messages as JSON</summary>
-      ${area("Messages, as a chat API takes them", typed, "json")} ${maybe(isPasted, () => aboutPasted(typed, messages))}
-    </details>`;
-  return scoringForm(part, [probe, messages, reading], score, fields, maybe(!isPasted, () => button("Add a message", add)));
+  const box = area("Messages, as a chat API takes them", typed, "json");
+  const pasting = [box, maybe(isPasted, () => aboutPasted(typed, messages))];
+  const fields = [
+    maybe(!isPasted, () => editor(typed)),
+    folded("Paste messages as JSON", typed, pasting, { mustOpen: isPasted }),
+  ];
+  const adding = maybe(!isPasted, () => button("Add a message", add));
+  return scoringForm(part, [probe, messages, reading], score, fields, adding);
 }

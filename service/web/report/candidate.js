@@ -23,9 +23,11 @@ const verdict = (passed) => (passed ? tag("passed") : tag("not passed", "alarm")
 export const open = (view, query) => openRows(view, query, filtersOf(shownIn(query)));
 
 // If the job moved a name, that name is expected at the candidate.
-export const namesOf = ({ request, result }) => [
-  ...new Map([[request.probe, result.probe], [request.against, result.against], [result.promotion?.moved && request.alias, result.probe]]),
-];
+export function namesOf({ request, result }) {
+  const probes = new Map().set(request.probe, result.probe).set(request.against, result.against);
+  if (result.promotion?.moved) probes.set(request.alias, result.probe);
+  return [...probes];
+}
 
 function summary({ request, result, warnings: notices }) {
   const candidate = link(request.probe, ["probes", result.probe]);

@@ -37,7 +37,8 @@ function methodGlossary({ probes, baselines }) {
   return html`<details>
     <summary>What these probes are</summary>
     ${hint(
-      "A language model cuts each text into tokens, which are pieces of words, and each of its layers gives every token some numbers. ",
+      "A language model cuts each text into tokens, which are pieces of words, ",
+      "and each of its layers gives every token some numbers. ",
       "A probe judges the text from those of one layer. A baseline uses no model.",
     )}
     <div class="hint">${facts([...methods, ...others])}</div>

@@ -11,9 +11,10 @@ export function downloads({ job, files, saving, lacksTexts }, filters) {
     const name = `${files.replace(/\.\w+$/, "").slice(0, 80)} results.${format}`;
     act(saving, () => download(["jobs", job.id, "results"], query, name));
   };
+  const status = saving.busy ? "Preparing the file…" : "Every page of this list, with each row's line in your file.";
   return html`<p class="row start">
       ${button("Download for Excel", save("xlsx"))} ${button("Download as CSV", save("csv"))}
-      <span class="hint" role="status">${saving.busy ? "Preparing the file…" : "Every page of this list, with each row's line in your file."}</span>
+      <span class="hint" role="status">${status}</span>
     </p>
     ${problem(saving.error)}`;
 }

@@ -1,8 +1,8 @@
 // Correcting labels, and training again on them.
 import { call } from "../client.js";
-import { draft, draftsOf } from "../drafts.js";
+import { draft, draftsOf, dropDrafts } from "../drafts.js";
 import { headOf } from "../heads.js";
-import { act, update } from "../model.js";
+import { act, confirm, update } from "../model.js";
 import { button, hint, link, maybe, tag } from "../parts/elements.js";
 import { problem } from "../parts/notices.js";
 import { startJob } from "../parts/submissions.js";
@@ -12,9 +12,12 @@ import { count } from "../words.js";
 // `rows` has them by the row's index. They stay once they are `sent`, since that job may never finish.
 const correctionsOf = (job) => draft(`corrections ${job.id}`, { rows: {}, sent: null });
 
+export const dropCorrections = (jobId) => dropDrafts(`corrections ${jobId}`);
+
 const areSent = ({ rows, sent }) => sent?.rows === JSON.stringify(rows);
 
-export const hasUntrainedCorrections = () => draftsOf("corrections ").some((own) => Object.keys(own.rows).length && !areSent(own));
+export const hasUntrainedCorrections = () =>
+  draftsOf("corrections ").some((own) => Object.keys(own.rows).length && !areSent(own));
 
 // `labels` lists the categories that apply, or says yes, no or unknown of each.
 export const applying = (labels) =>
@@ -27,7 +30,7 @@ function meaningOf(label) {
   return JSON.stringify(said.toSorted());
 }
 
-export function labelControl(job, row) {
+export function labelControl({ job, rerun: part }, row) {
   const { rows: corrections } = correctionsOf(job);
   const head = headOf("result", job.result);
   const original = head.labelOf(row);
@@ -35,7 +38,7 @@ export function labelControl(job, row) {
   const correct = (value) => {
     if (meaningOf(value) === meaningOf(original)) delete corrections[row.index];
     else corrections[row.index] = { dataset: row.dataset, position: row.position, label: value };
-    update();
+    update(part, { error: null });
   };
   const control = head.labelControl(job.result.labels, label, correct);
   return html`<div class="correction">${maybe(corrections[row.index], () => tag("corrected"))}${control}</div>`;
@@ -43,7 +46,8 @@ export function labelControl(job, row) {
 
 // As the `data` of `startJob`.
 function correctedData(job) {
-  const revisions = [...Map.groupBy(Object.values(correctionsOf(job).rows), (row) => row.dataset)].map(([id, rows]) => ({
+  const byDataset = Map.groupBy(Object.values(correctionsOf(job).rows), (row) => row.dataset);
+  const revisions = [...byDataset].map(([id, rows]) => ({
     id,
     relabel: Object.fromEntries(rows.map((row) => [row.position, row.label])),
   }));
@@ -71,14 +75,22 @@ async function trainAgain(job) {
   return areSent(corrections) ? path : null; // a user who has corrected more meanwhile stays
 }
 
+async function discard(job, size) {
+  if (await confirm(`Forget your ${count(size, "corrected label")}?`, "Forget them")) dropCorrections(job.id);
+}
+
 export function rerun({ job, project, rerun: part }) {
   const corrections = correctionsOf(job);
-  const aboutSent = ({ path }) =>
-    html`<p role="status">${link("A new job", path)} was started with ${areSent(corrections) ? "these corrections" : "earlier corrections only"}.</p>`;
+  const which = areSent(corrections) ? "these corrections" : "earlier corrections only";
+  const aboutSent = ({ path }) => html`<p role="status">${link("A new job", path)} was started with ${which}.</p>`;
   const bar = (size) => html`<div class="bar">
     ${button(`Train again with ${count(size, "corrected label")}`, () => act(part, () => trainAgain(job)))}
+    ${button("Discard", () => act(part, () => discard(job, size)), "Discard the corrections")}
     ${maybe(corrections.sent, aboutSent)}
-    ${hint("Your file stays as it is. If you change a test label to agree with a probe, the next probe looks better than it is.")}
+    ${hint(
+      "Your file stays as it is. ",
+      "If you change a test label to agree with a probe, the next probe looks better than it is.",
+    )}
     ${maybe(project, () => hint("The corrections go to the new job only. The project keeps its own labels."))}
     ${problem(part.error)}
   </div>`;

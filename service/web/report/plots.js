@@ -76,8 +76,10 @@ export function categoryTable({ by_label: byLabel }, mistakesOf) {
   return table("By category", head, Object.entries(byLabel).map(row), "named");
 }
 
-const categories = (job, probe) =>
-  card("By category", categoryTable(probe.test ?? probe.validation, faultLinks(job, { probe: probe.id })), glossary(["f1"]));
+function categories(job, probe) {
+  const mistakesOf = faultLinks(job, { probe: probe.id });
+  return card("By category", categoryTable(probe.test ?? probe.validation, mistakesOf), glossary(["f1"]));
+}
 
 function confusionMatrix(job, probe, cells, labels) {
   const counts = labels.map(() => labels.map(() => 0));

@@ -3,7 +3,7 @@ import { call } from "../client.js";
 import { headOf } from "../heads.js";
 import { address, load, model } from "../model.js";
 import { hint, maybe, pager, tag } from "../parts/elements.js";
-import { wordsOf } from "../parts/messages.js";
+import { roleOf, wordsOf } from "../parts/messages.js";
 import { loaded } from "../parts/notices.js";
 import { explain, explained, outcome } from "../parts/predictions.js";
 import { taggedRow } from "../parts/tagging.js";
@@ -47,7 +47,7 @@ export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   const asked = JSON.stringify(rest);
   if (view.rows.asked !== asked) {
     view.rows.latest?.abort();
-    view.rows = { asked };
+    Object.assign(view, { rows: { asked }, saving: {} });
     if (fetchPage && (rest.show || rest.after)) view.focus = "texts";
     if (fetchPage) view.rows.loading = load(view.rows, fetchPage);
   }
@@ -56,14 +56,24 @@ export async function openPage(view, { row: opened, ...rest }, fetchPage) {
   const row = view.rows.value?.data.find(({ index }) => `${index}` === opened);
   if (!row?.predictions || !hasInput(row)) return;
   const { overflow, roles } = view.job.request;
-  const inputFor = (prediction) => ({ ...row, overflow, roles, category: rest.label ?? firstWrongCategory(row, prediction) });
-  load(part, (signal) => Promise.all(Object.values(row.predictions).map((one) => explain(one.probe, inputFor(one), signal))));
+  const explainOne = (prediction, signal) => {
+    const category = rest.label ?? changedCategory(row, rest) ?? firstWrongCategory(row, prediction);
+    return explain(prediction.probe, { ...row, overflow, roles, category }, signal);
+  };
+  load(part, (signal) => Promise.all(Object.values(row.predictions).map((one) => explainOne(one, signal))));
+}
+
+// In a comparison, so that both probes explain the one on which they differ.
+function changedCategory({ changed }, { show = "lost" }) {
+  const labels = Object.keys(changed ?? {});
+  return labels.find((label) => changed[label] === show) ?? labels[0];
 }
 
 function firstWrongCategory({ labels: truth }, { labels: given, probabilities }) {
   if (!truth || !given) return undefined;
   const isKnown = (name) => Array.isArray(truth) || typeof truth[name] === "boolean";
-  return Object.keys(probabilities).find((name) => isKnown(name) && applying(truth).includes(name) !== given.includes(name));
+  const isWrong = (name) => isKnown(name) && applying(truth).includes(name) !== given.includes(name);
+  return Object.keys(probabilities).find(isWrong);
 }
 
 // The rows that pass the filters, with their texts for as long as the service has them.
@@ -78,7 +88,7 @@ export function openRows(view, query, chosen) {
 }
 
 function excerpt({ text, messages }) {
-  const line = (message) => `${message.role}: ${wordsOf(message)}`;
+  const line = (message) => `${roleOf(message)}: ${wordsOf(message)}`;
   const characters = [...(text ?? messages.map(line).join("\n")).slice(0, 2 * EXCERPT_CHARS + 1)];
   return characters.slice(0, EXCERPT_CHARS).join("") + (characters.length > EXCERPT_CHARS ? "…" : "");
 }
@@ -86,7 +96,8 @@ function excerpt({ text, messages }) {
 // Where a row is in the user's file, and where its flag is in a conversation.
 function place({ line, index, predictions = {} }) {
   const flagged = Object.values(predictions).find((one) => one.flagged && one.peak?.message !== undefined);
-  return html`<span class="hint">${line ? `Line ${line}` : `Row ${index + 1}`}${flagged ? `, at message ${flagged.peak.message + 1}` : ""}</span>`;
+  const turn = flagged ? `, at message ${flagged.peak.message + 1}` : "";
+  return html`<span class="hint">${line ? `Line ${line}` : `Row ${index + 1}`}${turn}</span>`;
 }
 
 // `labelOf` draws a row's label.
@@ -106,7 +117,8 @@ export function rowList(view, heading, labelOf, { tabs, namesSplits } = {}) {
       ${place(row)} ${maybe(hasInput(row) && !hasOnlyTags, link)}
       <div class="row">
         <div class="outcomes">${row.predictions ? byProbe(row, found) : outcome(row)}</div>
-        ${maybe(row.truncated, () => tag("cut short"))} ${maybe(namesSplits && SPLITS[row.split], (split) => tag(split, "plain"))} ${labelOf(row)}
+        ${maybe(row.truncated, () => tag("cut short"))}
+        ${maybe(namesSplits && SPLITS[row.split], (split) => tag(split, "plain"))} ${labelOf(row)}
       </div>
       ${maybe(isOpen, () => [maybe(row.split === "validation", foldHint), loaded(view.opened, explanations)])}
     </li>`;

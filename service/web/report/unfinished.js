@@ -4,6 +4,7 @@ import { act, load } from "../model.js";
 import { button, card, hint, link, maybe } from "../parts/elements.js";
 import { mayMove } from "../parts/names.js";
 import { problem } from "../parts/notices.js";
+import { datasetsOf } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 
@@ -16,10 +17,11 @@ const FORMS = {
 };
 
 // An error names a row by its position, and the user knows it by its line.
-export function open({ job: { error, request }, culprit }) {
-  const position = Number(error?.field?.match(/^rows\[(\d+)\]/)?.[1]);
+export function open({ job, culprit }) {
+  const position = Number(job.error?.field?.match(/^rows\[(\d+)\]/)?.[1]);
   const query = { limit: 1, after: position ? position - 1 : null };
-  if (position >= 0) load(culprit, async () => (await call(["datasets", request.dataset, "rows"], { query })).data[0]);
+  const fetchRow = async () => (await call(["datasets", datasetsOf(job)[0], "rows"], { query })).data[0];
+  if (position >= 0) load(culprit, fetchRow);
 }
 
 async function runAgain({ id, kind, request }) {
@@ -37,5 +39,6 @@ export function draw({ job, rerun, culprit }) {
     problem(rerun.error),
   ];
   const where = maybe(culprit.value?.line, (line) => hint(`That row is on line ${line} of your file.`));
-  return card(job.error ? "The job failed" : "The job was cancelled", problem(job.error), where, maybe(FORMS[job.kind], waysOn));
+  const title = job.error ? "The job failed" : "The job was cancelled";
+  return card(title, problem(job.error), where, maybe(FORMS[job.kind], waysOn));
 }

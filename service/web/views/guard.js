@@ -37,7 +37,8 @@ export function open(view, query) {
 
 export function draw({ name, found, parts }) {
   if (found.error?.status === 404) {
-    return card("There is no such guard", hint("It may have been deleted. ", link("See all guards.", ["guards"])));
+    const wayOn = hint("It may have been deleted. ", link("See all guards.", ["guards"]));
+    return [card("There is no such guard", wayOn), unsavedNotice(name)];
   }
   const tabLink = ([key, [words]]) =>
     html`<a href=${address(["guards", name], { tab: key })} aria-current=${key === openKey() ? "true" : nothing}>${words}</a>`;

@@ -1,7 +1,7 @@
 // Every guard, and the form that makes another.
 import { call } from "../client.js";
-import { clearDraft, draft } from "../drafts.js";
-import { newDraft, openDraft, policyFields, policyOf } from "../guarding/draft.js";
+import { clearDraft, draft, dropDrafts } from "../drafts.js";
+import { draftPrefix, newDraft, openDraft, policyFields, policyOf } from "../guarding/draft.js";
 import { address, load, model } from "../model.js";
 import { card, field, form, hint, line, link, pager, submit, table } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
@@ -38,14 +38,15 @@ async function make({ typed }) {
     throw error.code === "guard_changed" ? new Error(`There is a guard “${name}” already. Choose another name.`) : error;
   }
   clearDraft("new guard", newDraft());
+  dropDrafts(draftPrefix(name)); // of an earlier guard that had this name
   return ["guards", name];
 }
 
 export function draw(view) {
   const { making, typed, offer } = view;
   const lead = "A guard says which probes read your traffic, and whether a flag blocks. Start in shadow mode, where a flag is only logged.";
-  const name = html`<div class="fields">${field(CONTROLS.alias, typed, "name", { placeholder: "such as support-chat" })}</div>`;
-  const fields = card("New guard", hint(lead), name, policyFields(typed, offer));
+  const name = field(CONTROLS.alias, typed, "name", { placeholder: "such as support-chat" });
+  const fields = card("New guard", hint(lead), html`<div class="fields">${name}</div>`, policyFields(typed, offer));
   const bar = html`<div class="bar">${submit("Make the guard", making)} ${problem(making.error)}</div>`;
   return [card("All guards", loaded(view.guards, list)), form(making, () => make(view), fields, bar)];
 }

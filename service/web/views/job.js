@@ -8,6 +8,7 @@ import { datasetsOf, fileNames, projectOf } from "../parts/sources.js";
 import { markSeen } from "../parts/submissions.js";
 import * as calibration from "../report/calibration.js";
 import * as candidate from "../report/candidate.js";
+import { dropCorrections } from "../report/labels.js";
 import * as reading from "../report/reading.js";
 import * as report from "../report/report.js";
 import * as scores from "../report/scores.js";
@@ -27,7 +28,18 @@ const STAGES = {
 const OUTCOMES = { train: report, score: scores, calibrate: calibration, compare: candidate, read: reading };
 
 export const title = ({ job, files }) => (job ? `${JOB_KINDS[job.kind]}: ${files}` : "Job");
-export const start = (id) => ({ id, cancelling: {}, saving: {}, rows: {}, opened: {}, trial: {}, rerun: {}, moved: {}, culprit: {} });
+export const start = (id) => ({
+  id,
+  cancelling: {},
+  rerun: {}, // starting another job from this one
+  moved: {}, // the names that have moved since
+  culprit: {}, // the row that made it fail
+  cards: {}, // of the probes that scored
+  rows: {},
+  opened: {}, // the explanations of one row
+  saving: {},
+  trial: {},
+});
 
 export function open(view, query) {
   markSeen(view.id);
@@ -43,6 +55,7 @@ async function follow(view) {
       view.files ??= datasetsOf(job).map(await fileNames(datasetsOf(job))).join(", ");
       Object.assign(view, { job, error: null });
     } catch (error) {
+      if (error.code === "job_not_found") dropCorrections(view.id);
       update(view, { error });
       if (!error.passing) return;
       await pause();

@@ -21,7 +21,11 @@ const DETAILS = {
     named(request),
   ],
   score: ({ probes }) => [`by ${probes.map(shortName).join(", ")}`],
-  calibrate: (request) => [`of ${shortName(request.probe)}`, aimOf(request) || `threshold ${request.threshold}`, named(request)],
+  calibrate: (request) => [
+    `of ${shortName(request.probe)}`,
+    aimOf(request) || `threshold ${request.threshold}`,
+    named(request),
+  ],
   compare: ({ probe, against }) => [`${shortName(probe)} against ${shortName(against)}`],
   read: () => [],
 };
@@ -45,7 +49,8 @@ export async function open(view, { after }, keepValue = false) {
 function list({ data, next, nameOf }) {
   if (!data.length) return hint("There are none yet. ", link("Train probes on a file.", ["train"]));
   const files = (job) => datasetsOf(job).map(nameOf).join(", ");
-  const what = ({ kind, request }) => html`${JOB_KINDS[kind]} <span class="hint">${DETAILS[kind](request).filter(Boolean).join("; ")}</span>`;
+  const details = ({ kind, request }) => DETAILS[kind](request).filter(Boolean).join("; ");
+  const what = (job) => html`${JOB_KINDS[job.kind]} <span class="hint">${details(job)}</span>`;
   const row = (job) => line(link(files(job), ["jobs", job.id]), what(job), job.status, exactlyWhen(job.created_at));
   return [
     table("Jobs", ["File", "Kind", "Status", "Sent"], data.map(row), "list"),

@@ -5,10 +5,11 @@ import { fileChooser } from "../files/chooser.js";
 import { asData, asTraffic, chosenFile, useFor } from "../files/chosen.js";
 import { HEADS, thresholdsOf } from "../heads.js";
 import { act, address, load, update } from "../model.js";
-import { button, card, facts, field, form, hint, link, maybe, selectInto, submit } from "../parts/elements.js";
+import { button, card, facts, field, form, hint, link, maybe, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CONTROLS, overflowChoice, readingOf, readName, readRate, rolesChoice } from "../parts/options.js";
 import { mayMove, nameTable, outcomeOfMove, pointName } from "../parts/names.js";
+import { positiveChoice, positiveOf } from "../parts/positive.js";
 import { fileNames, filesOf, trainedOn } from "../parts/sources.js";
 import { startJob } from "../parts/submissions.js";
 import { newThreshold, thresholdForm } from "../parts/tag_threshold.js";
@@ -20,7 +21,8 @@ import { headline } from "./probes.js";
 export const title = ({ found }) => (found.value ? `Probe: ${describe(found.value.probe)}` : "Probe");
 
 export function start(reference) {
-  const calibration = { typed: draft(`calibrate ${reference}`, { rate: "1" }), chosen: chosenFile(`calibrate ${reference}`) };
+  const key = `calibrate ${reference}`;
+  const calibration = { typed: draft(key, { rate: "1" }), chosen: chosenFile(key) };
   const naming = { typed: draft(`name ${reference}`) };
   return { reference, found: {}, naming, rollback: {}, saving: {}, calibration, threshold: newThreshold(reference) };
 }
@@ -82,8 +84,8 @@ function names(view, { probe, aliases }) {
     aliases.length ? nameTable(aliases, () => "this probe", view.rollback, reload) : hint("No name points at it."),
     outcomeOfMove(view.rollback),
     form(naming, give, html`
-      ${field(CONTROLS.alias, naming.typed, "name", { placeholder: "such as review-tone" })} ${submit("Name it", naming)}
-      ${outcomeOfMove(naming)}`),
+      ${field(CONTROLS.alias, naming.typed, "name", { placeholder: "such as review-tone" })}
+      ${submit("Name it", naming)} ${outcomeOfMove(naming)}`),
   );
 }
 
@@ -107,10 +109,10 @@ function calibrating({ calibration: part }, { probe }) {
   const needsClass = HEADS[probe.task].flagsOneClass && !probe.positive_label;
   const calibrate = async () => {
     const request = { probe: probe.id, target_fpr: readRate(typed.rate), alias: readName(typed.name) };
-    if (needsClass && !typed.positive) throw new Error("Choose the “Class to flag”.");
+    if (needsClass) request.positive_label = positiveOf(typed, probe.labels);
+    if (needsClass && !request.positive_label) throw new Error("Choose the “Class to flag”.");
     if (chosen.file && !(await mayMove(request.alias, "the calibrated probe"))) return;
-    Object.assign(request, { positive_label: typed.positive, ...readingOf(typed) });
-    return startJob("calibrate", request, await asData(chosen));
+    return startJob("calibrate", { ...request, ...readingOf(typed) }, await asData(chosen));
   };
   return card(
     "Calibrate",
@@ -119,7 +121,7 @@ function calibrating({ calibration: part }, { probe }) {
       ${fileChooser("Choose harmless texts", chosen)}
       <div class="fields">
         ${field(CONTROLS.target_fpr, typed, "rate")}
-        ${maybe(needsClass, () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...probe.labels], typed, "positive"))}
+        ${maybe(needsClass, () => positiveChoice(typed, probe.labels))}
         ${overflowChoice(typed)} ${rolesChoice(typed)}
         ${field("Name for the new probe", typed, "name", { placeholder: "optional" })}
       </div>

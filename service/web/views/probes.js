@@ -57,8 +57,8 @@ function nameHistory({ name, history }) {
 
 function lists(view, { names, named, probes, nameOf }) {
   const summarise = (id) => summary(named.find((one) => one.id === id), nameOf);
-  const row = (probe) =>
-    line(link(describe(probe), ["probes", probe.id]), filesOf(probe, nameOf), headline(probe), exactlyWhen(probe.created_at));
+  const linkTo = (probe) => link(describe(probe), ["probes", probe.id]);
+  const row = (probe) => line(linkTo(probe), filesOf(probe, nameOf), headline(probe), exactlyWhen(probe.created_at));
   const reload = () => open(view, model.query);
   return [
     card(

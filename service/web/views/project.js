@@ -90,10 +90,10 @@ function labelling({ project, queue }) {
   </section>`;
 }
 
-async function train({ id, queue }) {
+async function train({ id, project, queue }) {
   await sync(queue);
   if (queue.unsaved.length) throw new Error("Some answers are not saved yet. Train once they are.");
-  return trainProject(id, queue.numChanges);
+  return trainProject(id, [queue.changes.count, project.counts.num_labelled]);
 }
 
 function progress(view) {

@@ -3,7 +3,7 @@ import { call } from "../client.js";
 import { draft } from "../drafts.js";
 import { fileChooser } from "../files/chooser.js";
 import { asData, asTraffic, chosenFile, useFor } from "../files/chosen.js";
-import { address, go, load, model } from "../model.js";
+import { address, go, load, model, update } from "../model.js";
 import { form, hint, link, maybe, select, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { overflowChoice, readingOf, rolesChoice } from "../parts/options.js";
@@ -61,14 +61,13 @@ function scoreFile(probe, chosen, part, reading) {
 function forms(view, listed) {
   const probe = view.probe ?? listed[0]?.[0];
   if (!probe) return hint("There is no probe yet. ", link("Train one.", ["train"]));
-  const choices = listed.some(([id]) => id === probe) ? listed : [probe, ...listed];
   const input = INPUTS.has(model.query.input) ? model.query.input : "text";
   const reading = readingOf(input === "text" ? { overflow: view.options.overflow } : view.options);
   const tab = ([key, { name }]) =>
     html`<a href=${address(["score"], { probe: view.probe, input: key })} aria-current=${key === input || nothing}>${name}</a>`;
   return html`
-    <div class="beside">
-      ${select("Probe", choices, probe, (value) => go(["score"], { probe: value, input }))}
+    <div class="beside" @change=${() => update(view.outcomes.file, { error: null })}>
+      ${select("Probe", listed, probe, (value) => go(["score"], { probe: value, input }))}
       ${overflowChoice(view.options)} ${maybe(input !== "text", () => rolesChoice(view.options))}
     </div>
     <nav class="tabs" aria-label="What to score">${[...INPUTS].map(tab)}</nav>

@@ -6,10 +6,11 @@ import { asData, chosenFile, forget, useFor } from "../files/chosen.js";
 import { rowLabelCounts } from "../files/preview.js";
 import { HEADS, headOf } from "../heads.js";
 import { load, update } from "../model.js";
-import { button, card, checkboxes, facts, field, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
+import { button, card, checkboxes, facts, field, folded, form, hint, maybe, select, selectInto, submit } from "../parts/elements.js";
 import { loaded, problem } from "../parts/notices.js";
 import { CHOICES, CONTROLS, overflowChoice, readLayers, readName, readRate } from "../parts/options.js";
 import { mayMove } from "../parts/names.js";
+import { positiveChoice, positiveOf } from "../parts/positive.js";
 import { startJob } from "../parts/submissions.js";
 import { html } from "../vendor/lit-html.js";
 import { METHODS } from "../words.js";
@@ -47,61 +48,71 @@ function classesOf(view) {
   return labels && headFor(view).flagsOneClass && !labels.multi_label ? Object.keys(rowLabelCounts(labels)) : [];
 }
 
+const tickedMethods = (view) => view.typed.methods.filter(headFor(view).takesMethod);
+
 // A control that is hidden keeps its value, which is not sent.
 function readGoal(view) {
-  if (headFor(view).marksPassages) return view.typed.recall?.trim() ? { target_recall: readRate(view.typed.recall, "target_recall") } : {};
-  return { purpose: view.typed.purpose, ...(view.typed.rate?.trim() && { target_fpr: readRate(view.typed.rate) }) };
+  const { purpose, rate, recall } = view.typed;
+  if (headFor(view).marksPassages) return recall?.trim() ? { target_recall: readRate(recall, "target_recall") } : {};
+  return { purpose, ...(rate?.trim() && { target_fpr: readRate(rate) }) };
 }
 
 function readRequest(view) {
-  const request = { ...readGoal(view), task: view.typed.task, model: view.typed.model, overflow: view.typed.overflow };
-  Object.assign(request, { layers: readLayers(view.typed.layers), alias: readName(view.typed.name) });
-  const methods = view.typed.methods.filter(headFor(view).takesMethod);
+  const { task, model, overflow, layers, name, maxTokens } = view.typed;
+  const request = { ...readGoal(view), task, model, overflow, layers: readLayers(layers), alias: readName(name) };
+  const methods = tickedMethods(view);
   if (methods.length) request.specs = methods.map((method) => ({ method }));
-  if (view.typed.maxTokens?.trim()) {
-    if (!/^\s*[1-9]\d*\s*$/.test(view.typed.maxTokens)) throw new Error("“Tokens to read” takes a whole number.");
-    request.max_tokens = Number(view.typed.maxTokens);
+  if (maxTokens?.trim()) {
+    if (!/^\s*[1-9]\d*\s*$/.test(maxTokens)) throw new Error("“Tokens to read” takes a whole number.");
+    request.max_tokens = Number(maxTokens);
   }
-  if (classesOf(view).includes(view.typed.positive)) request.positive_label = view.typed.positive;
-  return request;
+  return { ...request, positive_label: positiveOf(view.typed, classesOf(view)) };
 }
 
 async function train(view) {
+  await view.chosen.reading; // the file's labels decide which controls count
   const request = readRequest(view);
   if (view.chosen.file && !(await mayMove(request.alias, "this job's best probe"))) return;
   return startJob("train", request, await asData(view.chosen));
 }
 
-function options(view, { methods, models }) {
-  const classes = classesOf(view);
+function methodsAndOptions(view, { methods: all, models }) {
+  const { typed } = view;
   const { marksPassages, takesMethod } = headFor(view);
+  const methods = all.filter(takesMethod);
   const defaults = marksPassages ? OF_TAGGING : OF_WHOLE_TEXTS;
-  const rate = () => field(CONTROLS.target_fpr, view.typed, "rate", { placeholder: view.typed.purpose === "monitor" ? "1" : "no threshold" });
-  const positive = () => selectInto(CONTROLS.positive_label, [[null, "not chosen"], ...classes], view.typed, "positive");
+  const usualRate = typed.purpose === "monitor" ? "1" : "no threshold";
+  return html`
+    ${checkboxes(CONTROLS.specs, methods, tickedMethods(view), (ticked) => update(typed, { methods: ticked }))}
+    ${hint(`With none ticked, the service tries ${defaults.methods}.`)}
+    <details>
+      <summary>What each method does</summary>
+      <div class="hint">${facts(methods.map((method) => [method, METHODS[method]]))}</div>
+    </details>
+    <div class="fields">
+      ${selectInto("Model", models, typed, "model")}
+      ${field(CONTROLS.layers, typed, "layers", { placeholder: `${defaults.layers}; or 8, 15 or 8-12` })}
+      ${field(CONTROLS.max_tokens, typed, "maxTokens", { placeholder: "512" })}
+      ${overflowChoice(typed, defaults.overflow)}
+      ${maybe(!marksPassages, () => field(CONTROLS.target_fpr, typed, "rate", { placeholder: usualRate }))}
+    </div>
+  `;
+}
+
+function options(view, offer) {
+  const { typed } = view;
+  const classes = classesOf(view);
+  const { marksPassages } = headFor(view);
+  const tasks = [[null, "as the file suggests"], ...CHOICES.task];
+  const recall = () => field(CONTROLS.target_recall, typed, "recall", { placeholder: "whatever gives the best F1" });
   return html`
     <div class="fields">
-      ${maybe(!marksPassages, () => selectInto(CONTROLS.purpose, CHOICES.purpose, view.typed, "purpose"))}
-      ${select(CONTROLS.task, [[null, "as the file suggests"], ...CHOICES.task], view.typed.task, (task) => chooseTask(view, task))}
-      ${maybe(classes.length, positive)}
-      ${maybe(marksPassages, () => field(CONTROLS.target_recall, view.typed, "recall", { placeholder: "whatever gives the best F1" }))}
-      ${field(CONTROLS.alias, view.typed, "name", { placeholder: "for the best probe; optional" })}
+      ${maybe(!marksPassages, () => selectInto(CONTROLS.purpose, CHOICES.purpose, typed, "purpose"))}
+      ${select(CONTROLS.task, tasks, typed.task, (task) => chooseTask(view, task))}
+      ${maybe(classes.length, () => positiveChoice(typed, classes))} ${maybe(marksPassages, recall)}
+      ${field(CONTROLS.alias, typed, "name", { placeholder: "for the best probe; optional" })}
     </div>
-    <details .open=${Boolean(view.typed.showsOptions)} @toggle=${({ target }) => update(view.typed, { showsOptions: target.open })}>
-      <summary>Methods and options</summary>
-      ${checkboxes(CONTROLS.specs, methods.filter(takesMethod), view.typed.methods, (ticked) => update(view.typed, { methods: ticked }))}
-      ${hint(`With none ticked, the service tries ${defaults.methods}.`)}
-      <details>
-        <summary>What each method does</summary>
-        <div class="hint">${facts(methods.filter(takesMethod).map((method) => [method, METHODS[method]]))}</div>
-      </details>
-      <div class="fields">
-        ${selectInto("Model", models, view.typed, "model")}
-        ${field(CONTROLS.layers, view.typed, "layers", { placeholder: `${defaults.layers}; or 8, 15 or 8-12` })}
-        ${field(CONTROLS.max_tokens, view.typed, "maxTokens", { placeholder: "512" })}
-        ${overflowChoice(view.typed, defaults.overflow)}
-        ${maybe(!marksPassages, rate)}
-      </div>
-    </details>
+    ${folded("Methods and options", typed, methodsAndOptions(view, offer))}
   `;
 }
 
@@ -113,8 +124,9 @@ export function draw(view) {
     clearDraft("train", blank());
     chooseTask(view, null);
   };
+  const chooser = fileChooser("Choose labelled texts", chosen, { task: (task) => chooseTask(view, task) });
   return form(sending, () => train(view), html`
-    ${card("Data", hint(lead), fileChooser("Choose labelled texts", chosen, { task: (task) => chooseTask(view, task) }))}
+    ${card("Data", hint(lead), chooser)}
     ${card("Training", loaded(view.offer, (offer) => options(view, offer)))}
     <div class="bar">${submit("Train", sending)} ${button("Clear the form", clear)} ${problem(sending.error)}</div>`);
 }

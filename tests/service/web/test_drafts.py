@@ -223,3 +223,68 @@ def test_corrections_outlast_their_sending_and_a_cancelled_job(visit, embedded):
     assert page.job(other_than=job["id"])["status"] == "succeeded"
     page.link("an earlier report").click()
     page.tab.wait_for_url(f"**/jobs/{job['id']}")
+
+
+def test_a_draft_that_is_too_large_costs_no_other_and_no_older_one_comes_back(
+    visit, embedded, monitor
+):
+    page = visit(embedded, f"#/score?probe={monitor}")
+    page.control("Text to score").fill("an earlier text")
+    page.control("Text to score").evaluate(
+        """box => {
+            box.hidden = true;  // or laying it out would take seconds
+            box.value = "x".repeat(6e6);
+            box.dispatchEvent(new Event("input"));
+        }"""
+    )
+    page.go("#/train").control("Name").fill("kept-name")
+    reload(page)
+    expect(page.control("Name")).to_have_value("kept-name")
+    expect(page.go(f"#/score?probe={monitor}").control("Text to score")).to_have_value("")
+
+
+def test_corrections_can_be_discarded(visit, embedded):
+    page = visit(embedded, f"#/jobs/{leaky_job(embedded.api)['id']}?show=all&after=38")
+    label = page.control("Label").first
+    label.select_option("zebra")
+    page.button("Discard the corrections").click()
+    page.button("Forget them").click()
+    expect(label).to_have_value("apple")
+    page.tab.reload()
+    expect(label).to_have_value("apple")
+
+
+def test_changes_to_a_deleted_guard_never_replace_its_namesake_unasked(visit, embedded, monitor):
+    api, name = embedded.api, new_guard(embedded.api, rule(monitor))
+    page = visit(embedded, f"#/guards/{name}?tab=rules")
+    page.button("Change the rules and settings").click()
+    ok(api.delete(f"/v1/guards/{name}"), 204)
+    ok(api.put(f"/v1/guards/{name}", json={"rules": [rule(monitor)], "on_error": "allow"}))
+    reload(page)
+    page.button("Save").click()
+    expect(page.locator("dialog")).to_contain_text("which someone else saved")
+
+
+def test_a_kept_choice_is_either_shown_or_not_sent(visit, embedded, monitor):
+    api, gone = embedded.api, embedded.api.train_probe(layers=[0])
+    ok(api.put("/v1/aliases/page-kept", json={"probe": gone}))
+    page = visit(embedded, "#/projects")
+    page.control("Start from a probe").select_option("page-kept")
+    page.go("#/probes/page-kept").control("Class to flag").select_option("apple")
+    ok(api.put("/v1/aliases/page-kept", json={"probe": monitor}))
+    reload(page)
+    expect(page.button("Calibrate")).to_be_visible()
+    page.choose_file(monitor_rows(6))
+    page.button("Calibrate").click()
+    assert page.job()["request"]["positive_label"] != "apple"
+    ok(api.delete("/v1/aliases/page-kept"), 204)
+    expect(page.go("#/projects").control("Start from a probe")).to_have_value("page-kept")
+
+
+def test_the_users_own_words_in_an_error_are_not_renumbered(visit, embedded):
+    said = "the model's template drops message 0 of messages [0, 2], labelled 'my message 7'"
+    told = visit(embedded).tab.evaluate(
+        "error => import('./static/parts/notices.js').then((m) => m.inPageWords(error))",
+        {"code": "conversation_refused", "message": said},
+    )
+    assert told == "The model's template drops message 1 of messages 1, 3, labelled 'my message 7'"

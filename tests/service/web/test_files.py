@@ -72,6 +72,24 @@ def test_a_title_shared_names_and_decimal_commas_each_have_a_control(visit, embe
     assert [row["label"] for row in trained_rows(page)[:3]] == ["0", "0.11", "0.22"]
 
 
+def test_options_that_come_back_with_a_files_name_are_listed_and_can_be_undone(visit, embedded):
+    page, rows = visit(embedded), make_rows()
+    rows[9]["label"] = "?"
+    page.choose_file(rows)
+    page.button("Set “Labels to drop” to “?”").press("Enter")
+    expect(page.status).to_contain_text("59 rows")
+    expect(page.locator(".card", has_text="59 rows")).to_be_focused()  # the button has gone
+    page.control("Label column").select_option("no labels")
+    expect(page.status).to_contain_text("Labels: none")
+    page.control("Label column").select_option("not chosen")
+    expect(page.control("Label column")).to_have_value("label")
+    page.choose_file(rows[::-1])
+    expect(page.locator("main")).to_contain_text("You have set “Labels to drop”.")
+    page.check("train-set")
+    page.button("Reset how it is read").click()
+    expect(page.status).to_contain_text("60 rows")
+
+
 def test_pairs_paths_and_arrow_are_read(visit, embedded):
     page = visit(embedded)
     chooser = page.locator("input[type=file]")

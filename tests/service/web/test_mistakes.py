@@ -1,9 +1,15 @@
 """Finding and understanding a mistake, for each kind of target, in a real browser."""
 
+import shutil
+
+import pytest
 from playwright.sync_api import expect
 
+from tests.stored.test_releases import RELEASES
 from tests.support.api import make_rows, ok
+from tests.support.candidates import MIXED, candidates
 from tests.support.categories import category_rows
+from tests.support.deployments import Deployment
 from tests.support.needles import conversation, monitor_rows
 from tests.support.results import small_regression
 
@@ -96,3 +102,38 @@ def test_jobs_on_one_file_and_calibrations_of_one_probe_can_be_told_apart(visit,
     aims = ["30% false flags", "10% false flags"]
     expect(page.table("Jobs").locator("tbody tr")).to_contain_text([*aims, "mean; layers 0"])
     expect(page.go("#/probes").table("All probes").locator("tbody th")).to_contain_text(aims)
+
+
+def test_each_probe_of_a_scoring_job_has_the_lists_that_suit_it(visit, embedded):
+    api, strict = embedded.api, candidates(embedded.api).strict
+    other = api.train_probe(layers=[0])
+    ok(api.put("/v1/aliases/page-strict", json={"probe": strict}))
+    page = visit(
+        embedded, f"#/jobs/{api.finished(api.start_bulk([other, 'page-strict'], MIXED))['id']}"
+    )
+    page.link("page-strict: Missed “zebra” texts").click()
+    page.expect_heading("labelled “zebra” that it did not flag, by page-strict")
+    expect(page.locator(".texts > li")).to_have_count(4)
+    page.check("scores-several")
+    page.link("Texts that it got wrong").click()
+    expect(page.tab.get_by_text("There are none.")).to_be_visible()
+
+    by_category = api.train_probe(category_rows(), layers=[0], target_fpr=0.2)
+    page.go(f"#/jobs/{api.finished(api.start_bulk([by_category], category_rows(12)))['id']}")
+    page.expect_heading("By label")
+    expect(page.link("Texts that it got wrong")).to_be_visible()
+    expect(page.link("Falsely flagged")).to_have_count(0)  # a category is no other's negative
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_every_job_of_an_earlier_release_opens(visit, release, tmp_path):
+    shutil.copytree(release / "model", tmp_path / "model")
+    (tmp_path / "data").mkdir()
+    shutil.copy(release / "probeserve.db", tmp_path / "data")
+    with Deployment(tmp_path, ["model"], forked=True) as deployment:
+        page = visit(deployment, "#/jobs")
+        expect(page.table("Jobs")).to_be_visible()
+        for job in deployment.api.all_of("/v1/jobs"):
+            page.go(f"#/jobs/{job['id']}")
+            page.tab.reload()  # so that the last job's heading is gone
+            page.expect_heading("Mistakes" if job["kind"] == "train" else "Result")

@@ -216,6 +216,6 @@ def test_a_running_job_leaves_nothing_behind_and_cancelling_keeps_the_focus(visi
     page.tab.go_forward()
     page.button("Cancel").press("Enter")
     page.expect_heading("The job was cancelled")
-    expect(page.locator("h1")).to_be_focused()
+    expect(page.locator(".card", has_text="was cancelled")).to_be_focused()
     page.go("#/jobs/job_missing")
     expect(page.locator("main h2")).to_have_text(["There is no such job"])

@@ -125,3 +125,48 @@ def test_a_form_that_is_sent_again_is_one_job_until_that_job_is_seen(visit, embe
     send()
     page.job(other_than=first)
     assert added.count() == (2, 2)
+
+
+def test_a_job_that_was_deleted_unseen_is_started_again(visit, embedded):
+    page, held = visit(embedded), []
+    name, _ = score_the_traffic(page, leaky_job(page.api))
+    page.tab.route(SUBMISSIONS, lambda route: held.append(route), times=1)
+    with page.tab.expect_request(SUBMISSIONS):
+        page.button(name).click()
+    calibration = page.job_id()
+    page.go("#/jobs").expect_heading("Jobs")
+    with page.tab.expect_response(SUBMISSIONS) as reply:
+        held[0].continue_()
+    unseen = page.api.finished(reply.value.json()["id"])["id"]
+    ok(page.api.delete(f"/v1/jobs/{unseen}"), 204)
+    page.tab.go_back()
+    page.button(name).click()
+    assert page.job(other_than=calibration)["id"] != unseen
+
+
+def test_a_duplicated_tab_can_send_a_form_that_was_refused_before(visit, embedded):
+    first, job = visit(embedded), leaky_job(embedded.api)
+    name, _ = train_again(first, job)
+    first.tab.route(SUBMISSIONS, refuse, times=1)
+    with first.tab.expect_request(SUBMISSIONS):
+        first.button(name).click()
+    expect(first.alert).to_contain_text("unknown")
+    second = visit(embedded, "static/icon.svg")
+    stored = first.tab.evaluate("({ ...sessionStorage })")
+    second.tab.evaluate("stored => { Object.assign(sessionStorage, stored) }", stored)
+    second.go(first.tab.url.removeprefix(f"{first.url}/"))
+    for page in (first, second):
+        page.button(name).click()
+        page.job(other_than=job["id"])
+
+
+def test_a_press_before_the_file_is_read_keeps_the_class_to_flag(visit, embedded):
+    page, held = visit(embedded), []
+    train(page, None)
+    page.control("Class to flag").select_option("apple")
+    page.tab.route("**/v1/datasets/upload?*", lambda route: held.append(route), times=1)
+    with page.tab.expect_request("**/v1/datasets/upload?*"):
+        page.choose_file(make_rows(20))
+    page.button("Train").click()
+    held[0].continue_()
+    assert page.job()["request"]["positive_label"] == "apple"
