@@ -86,7 +86,7 @@ class UploadOptions(Request):
     split_column: ColumnOrNone = None
     group_column: ColumnOrNone = None
     keep_columns: Text | None = optional(
-        "Comma-separated, or `*` for all that are not read. They become each row's `metadata`."
+        "Comma-separated, or `*` for all the others. They become each row's `metadata`."
     )
     spans: bool = Field(default=True, description="Whether to read `span_start` and `span_end`.")
     conversations: bool = Field(
@@ -104,7 +104,9 @@ class UploadOptions(Request):
     sheet: Name | None = optional("A name, or a position counted from 0.")
     on_invalid: Literal["error", "skip"] = "error"
     dry_run: bool = Field(default=False, description="Show what would be read, and store nothing.")
-    task: HeadName | None = optional("That of the job which a dry run's `training_error` is for.")
+    task: HeadName | None = optional(
+        "What the rows are for. Only warnings and `training_error` depend on it."
+    )
 
     @field_validator("delimiter")
     @classmethod

@@ -63,7 +63,7 @@ class Rules:
             if count < MIN_TEXTS_PER_CLASS:
                 need = f"training needs {MIN_TEXTS_PER_CLASS} distinct texts or groups"
                 when = "once test and validation rows are set aside"
-                reason = f"{need} for each class {when}; {name} has {count}"
+                reason = f"{need} for each class {when}; {name} has {count} left"
                 raise InvalidInput("too_few_rows", reason, "dataset")
         return self.head.labels
 

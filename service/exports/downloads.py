@@ -21,12 +21,15 @@ TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_FOR_PROGRAMS = ("index", "dataset", "position", "project_row", "span", "num_tokens")
 
 
 def download(
     name: str, chunks: Iterable[list[Row]], columns: list[str], format: Format, bom: bool
 ) -> StreamingResponse:
     body: Iterator[str] | Iterator[bytes]
+    if format == "xlsx":
+        columns = sorted(columns, key=_place_for_a_person)
     tables = ([list(map(cells_of(row).get, columns)) for row in chunk] for chunk in chunks)
     if format == "jsonl":
         body = ("".join(f"{to_json(row).decode()}\n" for row in chunk) for chunk in chunks)
@@ -53,6 +56,13 @@ def project_columns(fields: list[str], kept: Sequence[str]) -> list[str]:
     """`fields` are those for a row's content and its label."""
     columns = ["row", "dataset", "position", "id", *fields]
     return [*columns, "status", "reason", "chance", "labeller", "labelled_at", *_of_the_file(kept)]
+
+
+def _place_for_a_person(column: str) -> int:
+    """The user's own columns come first, and what only a program needs comes last."""
+    if column in ("line", "id") or column.startswith(kept_column("")):
+        return 0
+    return 2 if column in _FOR_PROGRAMS else 1
 
 
 def _of_the_file(kept: Sequence[str]) -> list[str]:

@@ -165,7 +165,9 @@ def with_kept(header: Sequence[str], roles: ColumnRoles, options: UploadOptions)
     if (options.keep_columns or "").strip() != _ALL_OTHERS:
         return roles._replace(kept=_look_up_all(header, options, "keep_columns"))
     last = max((at for at, name in enumerate(header) if name), default=len(header) - 1)
-    return roles._replace(kept=sorted(set(range(last + 1)) - roles.taken))  # without any padding
+    others = set(range(last + 1)) - roles.taken  # without any padding
+    unshown = {at for role, at in roles.single.items() if role in ("group", "split")}  # in results
+    return roles._replace(kept=sorted(others | unshown))
 
 
 def _look_up_all(header: Sequence[str], options: UploadOptions, option: str) -> list[int]:

@@ -84,8 +84,7 @@ def read_delimited(text: IO[str], delimiter: str, options: UploadOptions) -> Tab
         )
     may_be_unquoted = has_quotes and is_one_row_a_line and not _encloses_cells(text, delimiter)
     quoting = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
-    text.seek(0)
-    records = _records(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded)
+    records = _with_sheet_rows(text, delimiter=delimiter, quoting=quoting, skipinitialspace=padded)
     name = next((name for name, own in _NAMED.items() if own == delimiter), delimiter)
     table = Table("tsv" if delimiter == "\t" else "csv", records, delimiter=name, quotes=has_quotes)
     if may_be_unquoted:
@@ -110,6 +109,15 @@ def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:
         except csv.Error:
             reason = 'a quote is not closed, or one inside a cell is not doubled ("")'
             yield Record(first, [], reason, num_lines=reader.line_num - first + 1)
+
+
+def _with_sheet_rows(text: IO[str], **dialect: Any) -> Iterator[Record]:
+    """After a cell of several lines, a spreadsheet's row numbers are no longer the lines."""
+    text.seek(0)
+    do_differ = any(record.line != row for row, record in enumerate(_records(text, **dialect), 1))
+    text.seek(0)
+    for row, record in enumerate(_records(text, **dialect), 1):
+        yield record._replace(sheet_row=row) if do_differ else record
 
 
 def _is_one_row_a_line(text: IO[str], delimiter: str) -> bool:

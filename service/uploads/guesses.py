@@ -26,6 +26,7 @@ from service.uploads.table import READ_NO_LABELS, Record, Table, filled, is_pros
 
 _OPPOSITES = [
     *(("chosen", "rejected"), ("accepted", "rejected"), ("preferred", "dispreferred")),
+    ("better", "worse"),
     *(("winner", "loser"), ("positive", "negative"), ("good", "bad"), ("correct", "incorrect")),
 ]
 _AS_LINES = Advice(option="format", value="text")

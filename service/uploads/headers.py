@@ -50,7 +50,7 @@ def find_header(table: Table, options: UploadOptions) -> Table:
         return replace(table, records=chain(top, records), header=unnamed)
 
     if at:
-        message = f"the header is on {first.place}; the {at} rows above it were not read"
+        message = f"the header is on {first.place}, and what is above it was not read"
         table.notices.append(notice("rows_above_header", message, _OTHER_LINE))
     table = _with_header(table, first, below, records)
     header = table.header or []

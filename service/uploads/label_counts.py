@@ -12,7 +12,7 @@ from schemas.texts import squeeze
 from schemas.uploads import UploadOptions
 from service.uploads.columns import ColumnRoles, simplify
 from service.uploads.label_changes import LabelChanges
-from service.uploads.label_doubts import joined_label, stray_classes
+from service.uploads.label_doubts import few_quantities, joined_label, stray_classes
 from service.uploads.protocol import Respelling
 from service.uploads.table import Record, RowCounts
 from store.rows import summarise_labels
@@ -24,7 +24,8 @@ _MAX_NAMED = 20
 class LabelCounts:
     def __init__(self, header: Sequence[str], roles: ColumnRoles, options: UploadOptions) -> None:
         self._roles, self._options = roles, options
-        is_plural = "label" in roles.single and simplify(header[roles.single["label"]]) == "labels"
+        self._column = header[roles.single["label"]] if "label" in roles.single else ""
+        is_plural = simplify(self._column) == "labels"
         self._may_be_classes = not (is_plural or options.label_separator)
         self._key = squeeze if options.merge_spellings else str
         self._counts: Counter[str] = Counter()
@@ -75,13 +76,15 @@ class LabelCounts:
             )
         elif not self._has_several():
             yield from stray_classes(self._respelled(), self._places_of, changes)
+            if not (self._options.task or self._options.labels_optional):
+                yield from few_quantities(self._counts, self._column)
         if self._unlabelled.count and "label" in self._roles.single:
             yield from self._about_unlabelled(changes)
 
     def _about_unlabelled(self, changes: LabelChanges) -> Iterator[Notice]:
         rows = self._unlabelled
         if self._options.labels_optional:
-            yield notice("rows_unlabelled", f"{rows.count} rows have no label: {rows}")
+            yield notice("rows_unlabelled", f"{rows.count} of the rows had no label: {rows}")
         elif "tags" not in self._roles.single:
             message = f"{rows.count} rows have the class -1, and were read as unlabelled: {rows}"
             yield notice("rows_unlabelled", message, changes.dropping("-1"))

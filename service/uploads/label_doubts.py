@@ -11,11 +11,15 @@ from probeserve.labels import as_number
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.texts import squeeze
+from service.uploads.columns import words_of
 from service.uploads.decimals import lists_numbers, may_be_number
 from service.uploads.label_changes import LabelChanges
 
 _SEPARATORS = "#|,;+/&"
-_NO_ANSWERS = ("-1", "?", "??", "???", "-", "na", "<na>", "n/a", "#n/a", "nan", "null")
+_NO_ANSWERS = (
+    *("-1", "?", "??", "???", "-", "na", "<na>", "n/a", "#n/a", "nan", "null"),
+    *("unsure", "not sure", "unclear", "skip", "skipped", "tbd", "unlabelled", "unlabeled"),
+)
 _MIN_ROWS = MIN_TEXTS_PER_CLASS + 1  # since one is set aside for the test
 _MIN_COMMON_ROWS, _MAX_CLASSES, _MAX_NAMED = 5, 300, 10
 
@@ -74,6 +78,17 @@ def stray_classes(
             advice.append(changes.dropping(*strays))
         message = f"these labels are too rare to learn, or may be mistyped: {named(strays)}"
         yield notice("labels_stray", message, *advice or [Advice(option="label_column")])
+
+
+def few_quantities(labels: Collection[str], column: str) -> Iterator[Notice]:
+    """With more values than these, a job refuses to guess."""
+    numbers = [number for label in labels if (number := as_number(label)) is not None]
+    is_named_so = not {"rating", "score", "stars"}.isdisjoint(words_of(column))
+    has_fractions = any(number % 1 for number in numbers)
+    if 2 < len(numbers) == len(labels) <= 10 and (is_named_so or has_fractions):
+        message = "the labels look like quantities, but a job takes each number for its own class"
+        advice = [Advice(option="task", value=task) for task in ("regression", "classification")]
+        yield notice("labels_look_numeric", message, *advice)
 
 
 def _meant(label: str, counts: Mapping[str, int]) -> str | None:

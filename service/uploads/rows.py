@@ -123,6 +123,8 @@ class RowReader:
         if at is not None and is_few and not self._options.group_column:
             fact = f"{quote(self._header[at])} was read as groups, and there are only {count}"
             effect = "a group is never split, so a job would test on whole groups, or fail"
+            if self._options.labels_optional:
+                effect = "a threshold or an interval would count each group as one text"
             yield notice(
                 "few_groups", f"{fact}; {effect}", Advice(option="group_column", value=NONE)
             )
@@ -188,8 +190,10 @@ class RowReader:
         parts = {part: record.cell(at) for part, at in self._roles.span.items()}
         if span := {part: as_offset(cell) for part, cell in parts.items() if not is_blank(cell)}:
             values["span"] = span
-        if kept := {name: as_written(record.cell(at)) for name, at in self._kept.items()}:
-            values["metadata"] = kept
+        kept = {name: as_written(record.cell(at)) for name, at in self._kept.items()}
+        if record.sheet_row:
+            kept.setdefault("sheet_row", str(record.sheet_row))
+        values["metadata"] = kept or None
         try:
             row = Row.model_validate(values, context=self._settings)
         except ValidationError as error:

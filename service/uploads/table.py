@@ -20,11 +20,14 @@ class Record(NamedTuple):
     problem: str | None = None  # why it could not be read
     unit: str = "line"  # or "row", or "item"
     num_lines: int = 1  # counted only where a message names them
+    sheet_row: int | None = None  # as a spreadsheet counts, where some cell has several lines
 
     @property
     def place(self) -> str:
         if self.num_lines > 1:
             return f"lines {self.line} to {self.line + self.num_lines - 1}"
+        if self.sheet_row not in (None, self.line):
+            return f"line {self.line} (row {self.sheet_row} in a spreadsheet)"
         return f"{self.unit} {self.line}"
 
     def cell(self, at: int) -> object:

@@ -95,8 +95,11 @@ class UnusedColumns:
             yield fact, [Advice(option="label_columns")]
         if plural := [name for name in self.names if simplify(name) == "labels"]:
             yield f"the labels may be in {listed(plural)}", one_column
-        effect = "may hold the labels, or say which rows count"
-        yield from self._about_few(effect, one_column, answers)
+        if not are_optional:
+            effect = "may hold the labels, or say which rows count"
+            yield from self._about_few(effect, one_column, answers)
+        elif not has_labels:
+            yield from self._about_few("could be labels, which are optional here", one_column, [])
 
     def _about_few(self, effect: str, advice: list[Advice], named: list[int]) -> Iterator[_Doubt]:
         others = (at for at in self._values if at not in (*named, *self._texts))

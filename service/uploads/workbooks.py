@@ -18,6 +18,7 @@ from service.uploads.columns import names_text
 from service.uploads.table import Record, Table, check_unpacked, refusing
 
 _MAX_SHEET_ROWS = 1 << 20  # the format's own
+_MAX_ADVISED = 5
 _SET_SHEET = Advice(option="sheet")
 _ERRORS = (*ARCHIVE_ERRORS, LookupError, TypeError, SyntaxError)
 _reading = partial(refusing, _ERRORS, "this XLSX workbook is damaged or incomplete")
@@ -50,11 +51,14 @@ def _choose(sheets: list[Any], tops: dict[Any, list[Record]], options: UploadOpt
     else:
         filled = [sheet for sheet, top in tops.items() if top and sheet.sheet_state == "visible"]
         named = [s for s in filled if any(names_text(r.cells, options) for r in tops[s])]
-        if len(candidates := named or filled or sheets[:1]) == 1:
+        tables = [sheet for sheet in filled if len(tops[sheet]) > 1]  # and not a lone note
+        if len(candidates := named or tables or filled or sheets[:1]) == 1:
             return candidates[0]
         reason = "several sheets hold rows"
+    advice = [Advice(option="sheet", value=sheet.title) for sheet in sheets if _top(sheet)]
+    advice = advice if len(advice) <= _MAX_ADVISED else [_SET_SHEET]
     reason += f". The sheets are {listed(sheet.title for sheet in sheets)}"
-    raise InvalidInput("sheet_required", reason, "sheet", [_SET_SHEET])
+    raise InvalidInput("sheet_required", reason, "sheet", advice)
 
 
 def _records(sheet: Any) -> Iterator[Record]:

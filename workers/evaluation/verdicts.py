@@ -58,7 +58,8 @@ def judge(
 def few_groups(test: Evaluation) -> Iterator[Notice]:
     count = test.num_groups or test.num_rows
     if count < min(MIN_GROUPS_FOR_GAIN, test.num_rows):
-        fact = f"the {test.num_rows} test rows are in only {count} groups, so intervals are rough"
+        size = f"only {count} groups or distinct texts"
+        fact = f"the {test.num_rows} test rows are {size}, so intervals are rough"
         if count == 1:
             fact = "the test rows are all in one group, so intervals say nothing of other groups"
         yield notice("few_test_groups", fact)

@@ -12,7 +12,7 @@ from planning.calibrations import labels_to_calibrate
 from planning.clusters import Links
 from planning.monitors import ways_to_fall
 from probeserve.advice import READ_WHOLE
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.labels import answers, applying, coded
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
@@ -261,9 +261,11 @@ class _Traffic:
         count = round(effective_count(self._rows(weakest.label, False)[1]))
         if count < (needed := negatives_needed(weakest.target_fpr)):
             fact = f"the threshold for {quote(weakest.label)} was set on {count} distinct negatives"
+            if count < weakest.num_negatives:
+                fact += ", since the rows of one group, or of one text, count as one"
             need = f"a false-positive rate of {weakest.target_fpr:g} needs {needed} or more"
             effect = f"so the true rate may be as high as {weakest.fpr_interval[1]:.2g}"
             yield notice("too_few_negatives", f"{fact}; {need}, {effect}")
         if saturated := [threshold.label for threshold in thresholds if threshold.value == 1]:
-            fact = f"so many negatives score 1 that nothing will be flagged as {quote(saturated)}"
+            fact = f"so many negatives score 1 that nothing will be flagged as {listed(saturated)}"
             yield notice("threshold_saturated", f"{fact}; look at them in the job's results")

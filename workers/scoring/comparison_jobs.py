@@ -7,7 +7,7 @@ from typing import cast
 
 from planning.comparisons import check_alias, labels_to_compare
 from probeserve import types
-from probeserve.errors import Conflict, quote
+from probeserve.errors import Conflict, listed
 from probeserve.labels import Truth, applying
 from probeserve.notices import Summary
 from schemas.base import Notice, notice
@@ -108,7 +108,7 @@ class _Noted:
         if count := self._counts["errors"]:
             yield notice("row_errors", f"{count} rows have an error, and are in no figure")
         if self._unknown:
-            labels = quote(sorted(self._unknown))
+            labels = listed(sorted(self._unknown))
             yield notice("unknown_labels", f"the rows have labels that neither probe has: {labels}")
         if count := self._counts["truncated"]:
             yield notice("truncated", f"{count} rows were cut for one probe or both")
@@ -132,7 +132,7 @@ def _of_doubt(request: CompareRequest, result: CompareResult) -> Iterator[Notice
         if own.passed and any(is_uncertain(request, one) for one in own.by_label.values())
     ]
     if narrow:
-        fact = f"the candidate passes on {quote(narrow)}, but an interval reaches past a limit"
+        fact = f"the candidate passes on {listed(narrow)}, but an interval reaches past a limit"
         yield notice("pass_uncertain", f"{fact}; more rows would settle it")
     compared = (one for own in result.by_dataset.values() for one in own.by_label.values())
     if any(is_better_at_equal_fpr(request, one) for one in compared):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from probeserve.errors import quote
+from probeserve.errors import listed, quote
 from schemas.comparison_jobs import (
     FPR_ALLOWANCE,
     CompareRequest,
@@ -139,7 +139,7 @@ def judge_job(by_dataset: Mapping[str, DatasetComparison], labels: list[str]) ->
     """Positives alone would pass a probe that always flags, and negatives one that never does."""
     if failed := [own.name or dataset for dataset, own in by_dataset.items() if not own.passed]:
         share = f"{len(failed)} of {_count(len(by_dataset), 'data set')}"
-        return Finding(False, f"the candidate fails on {share}: {quote(failed)}")
+        return Finding(False, f"the candidate fails on {share}: {listed(failed)}")
     for label in labels:
         parts = [own.by_label[label] for own in by_dataset.values() if label in own.by_label]
         recall = _pooled([(p.recall.probe, p.num_positives) for p in parts if p.recall])

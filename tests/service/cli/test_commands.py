@@ -116,8 +116,8 @@ def test_a_dry_run_advises_the_flags_that_lead_to_a_job_whose_results_open_in_ex
     job = json.loads(run("train", "typo.csv", *flags).stdout)["id"]
     run("results", job, "--sort", "miss", "-o", "rows.xlsx")
     header, *saved = openpyxl.load_workbook(guarded.folder / "rows.xlsx").active.values
-    assert header[-2:] == ("line", "metadata.note")
-    assert sorted(row[-2:] for row in saved) == [(at + 2, f"n{at}") for at in range(60)]
+    assert header[1:3] == ("line", "metadata.note")
+    assert sorted(row[1:3] for row in saved) == [(at + 2, f"n{at}") for at in range(60)]
 
 
 def test_the_command_imports_nothing_heavy_until_it_serves():

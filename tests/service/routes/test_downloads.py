@@ -51,13 +51,15 @@ def test_a_download_has_each_rows_line_and_other_columns(api, probe, dataset):
     plain, marked = (results(api, job, format="csv", bom=bom).content for bom in (False, True))
     assert marked == b"\xef\xbb\xbf" + plain
     header, *saved = csv.reader(io.StringIO(plain.decode()))
-    assert header[-4:] == ["line", "metadata.customer", "metadata.index", "metadata.note"]
-    assert [row[-4:] for row in saved] == [["3", "007", "7", "'=1+1"], ["6", "009", "9", ""]]
+    kept = [f"metadata.{name}" for name in ("customer", "index", "note", "sheet_row")]
+    assert header[-5:] == ["line", *kept]
+    ends = [["3", "007", "7", "'=1+1", "3"], ["6", "009", "9", "", "5"]]
+    assert [row[-5:] for row in saved] == ends
 
     sheet = openpyxl.load_workbook(io.BytesIO(results(api, job, format="xlsx").content)).active
-    first = dict(zip(header, sheet[2], strict=True))
-    assert [cell.value for cell in sheet[1]] == header
-    assert [first[name].value for name in ("text", *header[-4:])] == [
+    first = {name.value: cell for name, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert ([*first][:7], first.keys()) == (["id", *header[-5:], "text"], set(header))
+    assert [first[name].value for name in ("text", *header[-5:-1])] == [
         FILE[2][1],
         3,
         "007",
@@ -93,7 +95,7 @@ def test_a_projects_rows_keep_their_lines_and_columns_into_its_training_set(api)
     ok(project.try_labels(*({"row": at, "label": pool[at]["label"]} for at in range(20))))
     saved = api.get(f"{project.path}/rows", params={"format": "xlsx"}).content
     header, first, *_ = openpyxl.load_workbook(io.BytesIO(saved)).active.values
-    assert (header[-2:], first[-2:]) == (("line", "metadata.who"), (2, "user 0"))
+    assert (header[1:3], first[1:3]) == (("line", "metadata.who"), (2, "user 0"))
     job = ok(api.post(f"{project.path}/train", json={"layers": [0]}), 202)
     copied = api.all_of(f"/v1/datasets/{api.finished(job['id'])['request']['dataset']}/rows")
     assert (2, {"who": "user 0"}) in [(row.get("line"), row.get("metadata")) for row in copied]

@@ -9,7 +9,7 @@ SKIP = {"option": "on_invalid", "value": "skip"}
 NO_LABELS = {"option": "labelled", "value": False}
 OTHER_TEXT = {"option": "text_column", "value": "ask"}
 # What only the user can choose.
-CHOSEN = {"text_column": "0", "label_column": "1", "label_columns": "1,2", "sheet": "B"}
+CHOSEN = {"text_column": "0", "label_column": "1", "label_columns": "1,2"}
 
 REFUSED = {
     "an empty label": ("text,label\nwarm,a\ncold,\n", {}, [NO_LABELS, SKIP]),
@@ -31,7 +31,11 @@ REFUSED = {
         {},
         [{"option": "text_column"}, {"option": "format", "value": "text"}],
     ),
-    "two sheets": (workbook(A=TABLE, B=TABLE), {}, [{"option": "sheet"}]),
+    "two sheets": (
+        workbook(A=TABLE, B=TABLE),
+        {},
+        [{"option": "sheet", "value": name} for name in "AB"],
+    ),
     "Label Studio": ((SHAPES / "14_label_studio.json").read_bytes(), {}, [NO_LABELS]),
 }
 

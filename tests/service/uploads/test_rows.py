@@ -55,10 +55,13 @@ def test_ids_splits_groups_and_conversations_are_read(embedded, upload):
 def test_a_bad_row_is_named_by_its_line_or_skipped_aloud(upload, bad, reason):
     content = f'text,label\n"a\nb",x\n\n{bad}\nd,y\ne,y\n'
     message = error_of(upload(content), 422)["message"]
-    assert (message.startswith("line 5:"), reason in message) == (True, True)
+    assert (message.startswith("line 5 (row 4 in a spreadsheet):"), reason in message) == (
+        True,
+        True,
+    )
     dataset = ok(upload(content, on_invalid="skip"), 201)
     assert dataset["num_rows"] == 3
-    assert "line 5:" in dataset["warnings"][0]["message"]
+    assert "line 5 " in dataset["warnings"][0]["message"]
 
 
 def test_a_broken_line_of_jsonl_is_named(upload):

@@ -345,3 +345,28 @@ def test_a_spare_column_of_0_and_1_is_named_and_not_read():
 def test_options_that_cannot_hold_together_are_refused(options):
     with pytest.raises(ValidationError, match=r"cannot be combined|one character"):
         UploadOptions(**options)
+
+
+def test_after_a_cell_of_two_lines_a_place_is_also_given_as_a_spreadsheet_counts():
+    table = with_labels({9: "postive"})
+    table[2][0] += "\nand so on"
+    found = Shown(table)
+    assert "line 10 (row 9 in a spreadsheet)" in found.warnings["labels_stray"]["message"]
+    assert [kept["sheet_row"] for kept in found.each("kept")] == list(map(str, range(2, 82)))
+
+
+def test_all_other_columns_include_the_group():
+    found = Shown(with_column("Group", "AB"), keep_columns="*", labels_optional=True)
+    assert found.rows[0]["kept"] == {"Group": "A"}
+    assert "a threshold" in found.warnings["few_groups"]["message"]
+
+
+def test_half_stars_are_doubted_as_classes_until_the_task_is_given():
+    found = Shown(reviews(labels=[1, 1.5, 2, 2.5]))
+    assert not found.following(found.warnings["labels_look_numeric"]["advice"][0]).warnings
+    assert not Shown(reviews(labels=[0, 1, 2, 3])).warnings
+
+
+def test_a_sheet_of_one_note_does_not_stop_a_table_from_being_read():
+    content = workbook(Notes=[["Ask Jo"]], Data=[["Avis", "label"], *reviews()[1:]])
+    assert Shown(content).read["sheet"] == "Data"
