@@ -1,7 +1,7 @@
 """Whether two probes can be compared, and on which labels."""
 
 from planning.heads import rules_of
-from probeserve.errors import Conflict, InvalidInput, quote
+from probeserve.errors import Conflict, InvalidInput, listed, quote
 from schemas.probes import ProbeCard
 
 _MOST_CELLS = 2048  # each has about 1 kB of figures in the result
@@ -21,7 +21,9 @@ def labels_to_compare(candidate: ProbeCard, live: ProbeCard) -> list[str]:
         raise InvalidInput("models_differ", reason).at("against")
     ours, theirs = _flagged(candidate, live, "probe"), _flagged(live, candidate, "against")
     if set(ours) != set(theirs):
-        reason = f"it flags {quote(ours)}, and the probe it is compared with flags {quote(theirs)}"
+        reason = (
+            f"it flags {listed(ours)}, and the probe it is compared with flags {listed(theirs)}"
+        )
         raise InvalidInput("labels_differ", reason).at("probe")
     if live.all_thresholds and not candidate.all_thresholds:
         reason = f"it has no threshold, so it would flag nothing in place of {live.id}"
@@ -36,7 +38,7 @@ def _flagged(card: ProbeCard, other: ProbeCard, field: str) -> list[str]:
     except InvalidInput as error:
         if error.code != "positive_label_required":
             raise InvalidInput(error.code, error.reason).at(field) from None
-        fact = f"it does not say which of {quote(card.labels)} to flag"
+        fact = f"it does not say which of {listed(card.labels)} to flag"
         remedy = "calibrate it with that label, or compare whole classes in a scoring job"
         raise InvalidInput(error.code, f"{fact}; {remedy}").at(field) from None
 

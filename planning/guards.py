@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import get_args
 
-from probeserve.errors import quote
+from probeserve.errors import listed, quote
 from probeserve.types import Role
 from schemas.base import Notice, notice
 from schemas.decisions import Calibrated, ResolvedRule
@@ -48,16 +48,16 @@ def warnings(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Iterator[No
     # A tagging probe always has a threshold, and judges each word where it stands.
     of_whole_texts = {name: card for name, card in cards.items() if not card.head.is_per_token}
     if names := [name for name, card in of_whole_texts.items() if not card.all_thresholds]:
-        fact = f"{quote(names)} have no threshold, so they flag whenever their label is likelier"
+        fact = f"{listed(names)} have no threshold, so they flag whenever their label is likelier"
         yield notice("no_threshold", f"{fact}; calibrate them on harmless traffic")
     if names := [name for name, card in of_whole_texts.items() if not card.spec.never_falls]:
-        fact = f"more text can lower the scores of {quote(names)}"
+        fact = f"more text can lower the scores of {listed(names)}"
         effect = "a long conversation or stream can hide a passage from them"
         yield notice("score_can_fall", f"{fact}, so {effect}; train them as monitors")
     if names := [
         rule.probe for rule in policy.rules if _reads_other_roles(rule, cards[rule.probe])
     ]:
-        fact = f"{quote(names)} read other roles here than their thresholds were set on"
+        fact = f"{listed(names)} read other roles here than their thresholds were set on"
         yield notice("roles_differ", f"{fact}; watch the flag rate, or calibrate with these roles")
     yield from _extra_passes(cards.values())
     yield from _logged_unmasked(policy, cards)
@@ -73,7 +73,7 @@ def _logged_unmasked(policy: GuardPolicy, cards: Mapping[str, ProbeCard]) -> Ite
         return
     read = {role for rule in masks for role in rule.roles or get_args(Role)}
     if unread := [role for role in get_args(Role) if role not in read]:
-        fact = f"no mask rule reads the turns of {quote(unread)}"
+        fact = f"no mask rule reads the turns of {listed(unread)}"
         yield notice("log_partly_masked", f"{fact}, so the log keeps those as they were sent")
 
 
@@ -83,7 +83,7 @@ def _extra_passes(cards: Collection[ProbeCard]) -> Iterator[Notice]:
     facts = []
     if len(lengths) > len({card.model for card in cards}):
         sizes = sorted({size for _, size in lengths})
-        facts.append(f"the probes read windows of {quote(sizes)} tokens")
+        facts.append(f"the probes read windows of {listed(sizes)} tokens")
     if len(windows) > len(lengths):
         facts.append("a tagging probe's windows overlap, and another probe's are cut otherwise")
     if facts:

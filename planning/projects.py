@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from labelling.pool import bytes_needed
 from planning.heads import rules_of
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.labels import Truth
 from probeserve.probes.heads import make_head
 from probeserve.types import HeadName, Role
@@ -120,6 +120,8 @@ def _check_probe(definition: Definition, card: ProbeCard) -> None:
         reason = f"the probe reads {card.model}, and the project {definition.model}"
         raise InvalidInput("models_differ", reason).at("probe")
     if not leading_labels(definition, card):
-        fact = f"the probe's labels {quote(card.labels)} say nothing of {quote(definition.ranked)}"
+        fact = (
+            f"the probe's labels {listed(card.labels)} say nothing of {listed(definition.ranked)}"
+        )
         reason = f"{fact}; the two must share a label, or each have a positive label"
         raise InvalidInput("labels_differ", reason).at("probe")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from probeserve.labels import Truth
 from probeserve.types import Advice
 from schemas.datasets import MAX_CATEGORIES, MAX_COUNTS, LabelSummary, Row, plain_tags
@@ -57,7 +57,7 @@ def count_tags(counts: Counter[str], labels: Iterable[str]) -> None:
     """Adds one row's."""
     counts.update(labels)
     if len(counts) > MAX_CATEGORIES:
-        reason = f"the tags have over {MAX_CATEGORIES} labels, such as {quote(list(counts))}"
+        reason = f"the tags have over {MAX_CATEGORIES} labels, such as {listed(counts)}"
         raise InvalidInput("too_many_labels", reason)
 
 

@@ -57,8 +57,15 @@ export const HEADS = {
     flagsOneClass: false,
     subjectOf: () => "the value",
     labelControl(_, label, change) {
-      const take = ({ target }) => (target.value ? change(target.value) : (target.value = label));
-      return html`<label>Label <input type="number" step="any" .value=${label} @change=${take} /></label>`;
+      // A number input would silently drop the comma of 3,5.
+      const take = ({ target }) => {
+        const typed = target.value.trim().replace(",", ".");
+        const isNumber = typed !== "" && Number.isFinite(Number(typed));
+        target.setCustomValidity(isNumber ? "" : "A label here is a number, such as 3.5.");
+        target.value = isNumber ? typed : label;
+        if (target.reportValidity()) change(typed);
+      };
+      return html`<label>Label <input size="10" autocomplete="off" .value=${label} @change=${take} /></label>`;
     },
     outcome: ({ value }) =>
       html`Predicted <strong>${Math.abs(value) < 1000 ? value.toPrecision(4) : value.toFixed(1)}</strong>`,

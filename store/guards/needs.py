@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from probeserve.errors import Conflict, InvalidInput, quote
+from probeserve.errors import Conflict, InvalidInput, listed, quote
 from schemas.guards import RuleAction
 from schemas.probes import ProbeCard
 from store.guards.records import policy_of
@@ -37,7 +37,7 @@ def check_alias(session: Session, name: str, card: ProbeCard | None) -> None:
         raise Conflict(ALIAS_IN_USE, f"{fact}, and {card.id} is not a tagging probe")
     if card and card.sought:
         return
-    fact = f"the guards {quote(guards)} use {quote(name)}"
+    fact = f"the guards {listed(guards)} use {quote(name)}"
     if card:
         raise Conflict(ALIAS_IN_USE, f"{fact}, and {card.id} has no label to flag")
     raise Conflict(ALIAS_IN_USE, f"{fact}; change or delete them first")

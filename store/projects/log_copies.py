@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Text, cast, func, select, update
 from sqlalchemy.orm import Session
 
-from probeserve.errors import InvalidInput, quote
+from probeserve.errors import InvalidInput, listed, quote
 from schemas.base import Notice, notice
 from schemas.decisions import Outcome
 from schemas.projects import Definition
@@ -153,7 +153,7 @@ def _nothing_to_label(guard: GuardRecord, definition: Definition, num_unread: in
     name = quote(guard.name)
     if num_unread:
         fact = f"none of the {num_unread} texts that {name} has kept"
-        return InvalidInput("no_rows", f"{fact} has a turn of the roles {quote(definition.roles)}")
+        return InvalidInput("no_rows", f"{fact} has a turn of the roles {listed(definition.roles)}")
     if records.policy_of(guard).log.texts == "none":
         way_on = 'set its `log.texts` to "flagged" with a `log.sample`, or to "all"'
         reason = f"{name} keeps no texts; {way_on}, and let it check some traffic"
@@ -179,6 +179,6 @@ def _warnings(
         fact = f"the log has more text than a project can take ({limits})"
         yield notice("log_cut", f"{fact}, so it starts at {time_of(first):%Y-%m-%d %H:%M:%S} UTC")
     if num_unread:
-        roles = f" in a turn of the roles {quote(definition.roles)}" if definition.roles else ""
+        roles = f" in a turn of the roles {listed(definition.roles)}" if definition.roles else ""
         fact = f"{num_unread} logged checks have no text{roles}"
         yield notice("checks_left_out", f"{fact}, so they are neither offered nor counted")

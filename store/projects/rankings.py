@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from labelling.gains import SMALL_GAIN
 from labelling.pool import Labelled, Pool
 from labelling.ranking import Ranking
-from probeserve.errors import quote
+from probeserve.errors import listed
 from probeserve.labels import Truth, answers, coded
 from schemas.base import Notice, notice
 from schemas.projects import Definition
@@ -118,6 +118,6 @@ def _warnings(state: State, ranking: Ranking, findings: Findings) -> Iterator[No
     if ranking.weights is not None and (
         lacking := [label for label in state.definition.sought if label not in findings.estimates]
     ):
-        fact = f"too many random rows leave {quote(lacking)} unknown"
+        fact = f"too many random rows leave {listed(lacking)} unknown"
         yield notice("unknown_answers", f"{fact}, so there is no estimate for that; answer them")
     yield from skip_warnings(state)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from planning.clusters import Links
 from probeserve import types
-from probeserve.errors import quote
+from probeserve.errors import listed
 from schemas.base import Notice, notice
 from schemas.evaluations import Evaluation
 from schemas.probes import ProbeCard
@@ -100,10 +100,10 @@ class LabelledPredictions(Labelled):
     def warnings(self) -> Iterator[Notice]:
         if self._unknown:
             fact = f"{self._unknown.total()} rows have labels that {self.card.id} does not know"
-            example = f"such as {quote(list(self._unknown))}"
+            example = f"such as {listed(self._unknown)}"
             yield notice("unknown_labels", f"{fact}, {example}, and are left out of its figures")
         if self._unscored:
-            fact = f"{self.card.id} lacks the categories {quote(sorted(self._unscored))}"
+            fact = f"{self.card.id} lacks the categories {listed(sorted(self._unscored))}"
             yield notice("unknown_labels", f"{fact}, which the rows name")
         if count := self._num_only_tagged:
             fact = f"{count} rows have `tags` and no label, so they cannot judge {self.card.id}"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeserve import types
-from probeserve.errors import quote
+from probeserve.errors import listed
 from probeserve.tags.strings import Placed
 from probeserve.tags.tallies import Tally, tally
 from schemas.base import Notice, notice
@@ -99,7 +99,7 @@ class LabelledTags(Labelled):
         if self._unknown:
             fact = f"{self._unknown.total()} tags have labels that {self.card.id} does not know"
             effect = "they count as missed, though their characters may be found"
-            example = f"such as {quote(list(self._unknown))}"
+            example = f"such as {listed(self._unknown)}"
             yield notice("unknown_labels", f"{fact}, {example}; {effect}")
         if self._num_untagged and (self.rows or self._num_only_labelled):
             fact = f"{self._num_untagged} rows have no `tags`, so they cannot judge {self.card.id}"

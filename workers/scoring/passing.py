@@ -111,7 +111,7 @@ def _of_labels(findings: Mapping[str, list[Finding]], num_labels: int) -> Iterat
         for category, fault in faults[:_MOST_NAMED]:
             yield Finding(False, f"for {quote(category)}, {fault.words}")
         if others := sorted({category for category, _ in faults[_MOST_NAMED:]}):
-            yield Finding(False, f"it also misses a limit for {quote(others)}")
+            yield Finding(False, f"it also misses a limit for {listed(others)}")
     else:
         tested = f"{len(findings)} of the {num_labels} categories"
         yield Finding(True, f"the rows speak of {tested}, and each is within the limits")

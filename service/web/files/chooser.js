@@ -21,12 +21,15 @@ function withNewAdvice(notice, earlier) {
   return { ...notice, advice: notice.advice?.filter((advice) => !offered.has(JSON.stringify(advice))) };
 }
 
-function notices({ error, value: preview }, follow) {
-  const refusal = error ?? preview?.error;
+// Nothing can be trained without labels.
+const withLabels = ({ advice, ...refusal }) => ({ ...refusal, advice: advice?.filter(({ option }) => option !== "labelled") });
+
+function notices({ use, preview: { error, value: preview } }, follow) {
+  const refusal = error ?? (preview?.error && (use.labels_optional ? preview.error : withLabels(preview.error)));
   const doubts = (preview?.warnings ?? []).map((warning) => withNewAdvice(warning, [refusal]));
   const obstacle = ({ advice: all = [], ...found }) => {
     const { advice } = withNewAdvice({ advice: all }, doubts);
-    const wayOn = advice.length < all.length ? ". The warnings below offer a way on" : "";
+    const wayOn = advice.length < all.length ? ". Press one of the buttons below to settle it" : "";
     return problem({ ...found, advice, message: `This cannot be trained on yet: ${found.message}${wayOn}` }, follow);
   };
   return [problem(refusal, follow), maybe(preview?.training_error, obstacle), warnings(doubts, follow)];
@@ -48,7 +51,7 @@ export function fileChooser(name, chosen, setters = {}) {
       <label class="file">${name}<input type="file" @change=${take} /></label>
       <span role="status">${status(chosen)}</span>
     </p>
-    ${maybe(isShown, () => [maybe(preview, howItWasRead), notices(chosen.preview, follow), retry(chosen.preview)])}
+    ${maybe(isShown, () => [maybe(preview, howItWasRead), notices(chosen, follow), retry(chosen.preview)])}
     <div aria-busy=${Boolean(chosen.file) && !isShown}>
       ${maybe(preview?.columns.length, () => firstRows(preview))}
       ${maybe(preview?.rows.some((row) => row.tags), () => firstTags(preview))}

@@ -2,6 +2,7 @@
 import { call } from "../client.js";
 import { clearDraft, draft } from "../drafts.js";
 import { load } from "../model.js";
+import { hasChanged } from "./changes.js";
 import { writeList } from "./lists.js";
 
 const COLUMNS = [
@@ -43,9 +44,7 @@ const wasAsked = (chosen) => chosen.preview.asked === JSON.stringify(optionsOf(c
 export const isCurrent = (chosen) => !chosen.preview.busy && wasAsked(chosen);
 
 async function send(file, options, signal) {
-  // A browser refuses to read a file that was saved after it was chosen.
-  const firstByte = await file.slice(0, 1).arrayBuffer().catch(() => null);
-  if (!firstByte) throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
+  if (await hasChanged(file)) throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
   const body = new FormData();
   body.append("file", file);
   for (const [name, value] of Object.entries(options)) body.append(name, value);
@@ -79,6 +78,7 @@ export function setOption(chosen, option, value) {
   const isSet = ![null, undefined, ""].includes(value) && !(value === "none" && COLUMNS.includes(option));
   for (const other of (isSet && REPLACES[option]) || []) delete options[other];
   options[option] = value == null ? undefined : `${value}`;
+  if (option === "label_threshold") options[option] = options[option]?.replace(",", ".");
   read(chosen);
 }
 

@@ -30,7 +30,7 @@ function distinct(series) {
 
 function padded(values) {
   const [low, high] = extent(values);
-  const step = 10 ** Math.floor(Math.log10((high - low || 0.1) / 2));
+  const step = 10 ** Math.floor(Math.log10((high - low || 0.1) / 2)) / 2;
   const end = Math.ceil(high / step) * step; // from the top, so that no accuracy above 1 is drawn
   return [end - Math.max(Math.ceil((end - low) / (4 * step)), 1) * 4 * step, end];
 }

@@ -19,7 +19,7 @@ async function guardsFollowing(name) {
 
 // `to` is the new target in words.
 async function confirmMove({ name, probe }, to) {
-  const question = `“${name}” now points at ${await identifyById(probe)}. Whatever calls it will get ${to} instead.`;
+  const question = `“${name}” is in use for ${await identifyById(probe)}. If you move it, whatever calls it will get ${to}.`;
   return confirm(question + (await guardsFollowing(name)), "Move the name");
 }
 
@@ -71,9 +71,9 @@ export function nameTable(aliases, summarise, part, reload) {
   const row = ({ name, probe, history, updated_at: moved }) => {
     const links = [link(name, ["probes", name]), link(summarise(probe), ["probes", probe])];
     const events = link("History", ["probes"], { history: name });
-    return line(...links, exactlyWhen(moved), events, maybe(history.length, () => undo(name)));
+    return line(...links, exactlyWhen(moved), html`<div class="row start">${events} ${maybe(history.length, () => undo(name))}</div>`);
   };
-  return table("Names", ["Name", "Points at", "Since", "", ""], aliases.map(row), "list");
+  return table("Names", ["Name", "Points at", "Since", ""], aliases.map(row), "list");
 }
 
 export const outcomeOfMove = ({ error, done, warnings: notices }) => [

@@ -104,9 +104,9 @@ export function readChance(typed = "") {
 export function readName(typed = "") {
   const name = typed.trim();
   if (!name || /^[a-z0-9][\w.-]{0,127}$/i.test(name)) return name || null;
-  const words = name.toLowerCase().match(/[a-z0-9]+/g);
+  const words = name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g);
   const like = words?.join("-").slice(0, 128) ?? "review-tone";
-  throw new Error(`“Name” takes letters, digits, dots and dashes, with no spaces, such as ${like}.`);
+  throw new Error(`“Name” takes plain letters, digits, dots and dashes, with no spaces, such as ${like}.`);
 }
 
 export const overflowChoice = (part, unset = "as the probe does") =>

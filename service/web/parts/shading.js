@@ -37,13 +37,11 @@ export function contributions(explanation, subject, stringAt) {
   const row = (span) => line(words(span), added(span.contribution));
   const quoted = (span) => html`<span><q>${words(span).trim() || "␣"}</q> ${added(span.contribution)}</span> `;
   return html`
-    ${hint(
-      `Blue tokens raise ${subject}, and underlined orange ones lower it. `,
-      `Bias ${added(bias)}, mean activation ${added(mean)}, within the text ${added(within)}.`,
-    )}
+    ${hint(`Blue tokens raise ${subject}, and underlined orange ones lower it.`)}
     <p class="strongest">Strongest: ${strongest.map(quoted)}</p>
     <details>
       <summary>What every token added</summary>
+      ${hint(`Any text starts at ${added(bias)}. Its average token adds ${added(mean)}, and the way its tokens differ adds ${added(within)}.`)}
       ${table("Contributions", ["Token", "Added"], spans.map(row), "narrow")}
     </details>
   `;

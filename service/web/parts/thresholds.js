@@ -33,3 +33,9 @@ export function tagThresholdFacts({ value, target_recall: aim, num_tags: tags },
     ["Precision on test rows", tested("char_precision")],
   ];
 }
+
+// Since a flagged class need not be the likeliest.
+export function thresholdNote(thresholds) {
+  const rules = thresholds.map(({ label, value }) => `“${label}” is above ${precise(value)}`);
+  return rules.length ? `It flags when ${rules.join(", or ")}.` : "It has no threshold, so it flags nothing. Calibrate it to set one.";
+}

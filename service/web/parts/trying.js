@@ -5,6 +5,7 @@ import { count } from "../words.js";
 import { area, button, folded, hint, maybe, selectInto, submit, submitting } from "./elements.js";
 import { eachString, wordsOf } from "./messages.js";
 import { loaded } from "./notices.js";
+import { readPasted } from "./pasting.js";
 import { explain, explained } from "./predictions.js";
 
 const ROLES = ["user", "assistant", "system", "developer", "tool"];
@@ -32,19 +33,7 @@ export function tryText(probe, typed, part, reading) {
   return scoringForm(part, [probe, input], score, area("Text to score", typed, "text"));
 }
 
-export const newConversation = () => ({ messages: [{ role: "user" }, { role: "assistant" }], json: "" });
-
-// The service checks each message, and takes any provider's shape.
-function parse(json) {
-  try {
-    const pasted = JSON.parse(json);
-    const system = pasted.system ? [{ role: "system", content: pasted.system }] : [];
-    const messages = [...system, ...(pasted.messages ?? pasted)];
-    return messages.every((one) => one && typeof one === "object") ? messages : [];
-  } catch {
-    return [];
-  }
-}
+export const newConversation = () => ({ messages: [{ role: "user" }, { role: "assistant" }], pasted: "" });
 
 function editor(typed) {
   const turn = (message, at) => {
@@ -63,34 +52,37 @@ function editor(typed) {
   return typed.messages.map(turn);
 }
 
-function aboutPasted(typed, pasted) {
-  if (!pasted.length) return hint("This is not yet a JSON list of messages. Empty the box to type messages instead.");
-  const edit = () => update(typed, { messages: pasted, json: "" });
+function aboutPasted(typed, { messages: pasted, roles = [] }) {
+  if (!pasted.length) return hint("This is not yet a conversation. Empty the box to type messages instead.");
+  const speakers = [...roles].map(([name, role]) => ` “${name}” is the ${role}.`);
+  const edit = () => update(typed, { messages: pasted, pasted: "" });
   const canEdit = pasted.every(({ role }) => ROLES.includes(role));
   return [
-    hint(`Score reads the ${count(pasted.length, "message")} above.`),
+    hint(`Score reads the ${count(pasted.length, "message")} above.`, speakers),
     maybe(canEdit, () => button("Edit them one by one", edit)),
   ];
 }
 
 // While anything is pasted, that is the conversation.
 export function tryConversation(probe, typed, part, reading) {
-  const isPasted = Boolean(typed.json.trim());
+  const isPasted = Boolean(typed.pasted.trim());
   const said = typed.messages.filter((message) => wordsOf(message).trim());
-  const messages = isPasted ? parse(typed.json) : said;
+  const pasted = readPasted(typed.pasted);
+  const messages = isPasted ? pasted.messages : said;
   const score = async (signal) => {
-    if (isPasted && !messages.length) throw new Error("What is pasted is not a JSON list of messages.");
+    if (isPasted && !messages.length) throw new Error("What is pasted is neither a transcript nor a JSON list of messages.");
     if (!messages.length) throw new Error("Type a message first.");
     if (!isPasted) typed.messages = said; // so that the result numbers them as the form does
     return explain(probe, { messages: structuredClone(messages), ...reading }, signal);
   };
   const next = { role: typed.messages.at(-1)?.role === "user" ? "assistant" : "user" };
   const add = () => update(typed, { messages: [...typed.messages, next] });
-  const box = area("Messages, as a chat API takes them", typed, "json");
-  const pasting = [box, maybe(isPasted, () => aboutPasted(typed, messages))];
+  const box = area("Pasted messages", typed, "pasted");
+  const shapes = hint("Start each message with its speaker, as in “Customer: Hello”. Or paste JSON, as a chat API takes it.");
+  const pasting = [box, isPasted ? aboutPasted(typed, pasted) : shapes];
   const fields = [
     maybe(!isPasted, () => editor(typed)),
-    folded("Paste messages as JSON", typed, pasting, { mustOpen: isPasted }),
+    folded("Paste a conversation", typed, pasting, { mustOpen: isPasted }),
   ];
   const adding = maybe(!isPasted, () => button("Add a message", add));
   return scoringForm(part, [probe, messages, reading], score, fields, adding);

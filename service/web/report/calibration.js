@@ -32,7 +32,7 @@ export function draw({ job: { request, result, warnings: notices }, rerun }) {
   return card(
     "Result",
     html`<p>This made ${link("a new probe", ["probes", result.probe])} with the same weights.</p>`,
-    promotionNote({ request, result }),
+    request.alias ? promotionNote({ request, result }) : hint("No name was moved to it. Open it to give it one, or to score with it."),
     thresholdsOf(result).map((one) => threshold(result, one)),
     maybe(result.tag_threshold, () => tagThreshold(result)),
     warnings(notices),

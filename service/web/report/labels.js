@@ -14,6 +14,8 @@ const correctionsOf = (job) => draft(`corrections ${job.id}`, { rows: {}, sent: 
 
 export const dropCorrections = (jobId) => dropDrafts(`corrections ${jobId}`);
 
+export const hasCorrections = (job) => Object.keys(correctionsOf(job).rows).length > 0;
+
 const areSent = ({ rows, sent }) => sent?.rows === JSON.stringify(rows);
 
 export const hasUntrainedCorrections = () =>

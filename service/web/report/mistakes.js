@@ -5,7 +5,7 @@ import { hint, link, maybe } from "../parts/elements.js";
 import { html, nothing } from "../vendor/lit-html.js";
 import { count } from "../words.js";
 import { downloads } from "./downloads.js";
-import { labelControl, rerun } from "./labels.js";
+import { hasCorrections, labelControl, rerun } from "./labels.js";
 import { listIn, mistakeLists } from "./lists.js";
 import { fetchRows, openPage, rowList } from "./rows.js";
 
@@ -73,7 +73,8 @@ export function textList(view) {
     const heading = `${SPLITS[split]?.[0] ?? "Held-out"} texts${list.words}`;
     const tabs = maybe(query.show !== "cell", () => splitTabs(probe, split));
     const rows = rowList(view, heading, correction, { tabs, namesSplits: !split });
-    return [rows, maybe(!view.rows.error, () => downloads(view, filtersOf(probe, query)))];
+    const note = hasCorrections(job) ? "Your corrections are not in it. They will be in the next report's." : "";
+    return [rows, maybe(!view.rows.error, () => downloads(view, filtersOf(probe, query), note))];
   };
   const doubtful = () => rowList(view, "The labels that the best probe doubts most", correction, { namesSplits: true });
   return [query.show === "doubtful" ? doubtful() : maybe(listIn(query), filtered), rerun(view)];

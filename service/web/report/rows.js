@@ -36,9 +36,10 @@ const hasInput = (row) => "text" in row || "messages" in row;
 const marksPassages = (prediction) => headOf("prediction", prediction).marksPassages;
 
 // `draw` gets each probe's prediction and place. Several are drawn under their names.
-function byProbe(row, draw) {
+function byProbe({ job: { request } }, row, draw) {
+  const titles = new Map(request.against && [[request.probe, "Candidate"], [request.against, "Live probe"]]);
   const named = Object.entries(row.predictions);
-  const nameOf = (name) => maybe(named.length > 1, () => html`<span class="hint">${name}:</span> `);
+  const nameOf = (name) => maybe(named.length > 1, () => html`<span class="hint">${titles.get(name) ?? name}:</span> `);
   return named.map(([name, prediction], at) => html`<div>${nameOf(name)}${draw(prediction, at)}</div>`);
 }
 
@@ -94,10 +95,15 @@ function excerpt({ text, messages }) {
 }
 
 // Where a row is in the user's file, and where its flag is in a conversation.
-function place({ line, index, predictions = {} }) {
+function place({ id, line, index, metadata, predictions = {} }) {
   const flagged = Object.values(predictions).find((one) => one.flagged && one.peak?.message !== undefined);
-  const turn = flagged ? `, at message ${flagged.peak.message + 1}` : "";
-  return html`<span class="hint">${line ? `Line ${line}` : `Row ${index + 1}`}${turn}</span>`;
+  const parts = [
+    line ? `Line ${line}` : `Row ${index + 1}`,
+    metadata?.sheet_row && `row ${metadata.sheet_row} in a spreadsheet`,
+    id && `id ${id}`,
+    flagged && `at message ${flagged.peak.message + 1}`,
+  ];
+  return html`<span class="hint">${parts.filter(Boolean).join(", ")}</span>`;
 }
 
 // `labelOf` draws a row's label.
@@ -108,7 +114,7 @@ export function rowList(view, heading, labelOf, { tabs, namesSplits } = {}) {
       hint("The list's score is from a fit that left this row out. The one below is the finished probe's.");
     const link = () =>
       html`<a class="text" href=${here({ row: isOpen ? null : row.index })} aria-expanded=${isOpen}>${excerpt(row)}</a>`;
-    const explanations = (scored) => byProbe(row, (_, at) => explained(scored[at]));
+    const explanations = (scored) => byProbe(view, row, (_, at) => explained(scored[at]));
     // Tags are shown in the whole text, which leaves nothing to open.
     const withTags = (prediction) => hasInput(row) && marksPassages(prediction);
     const hasOnlyTags = row.predictions && Object.values(row.predictions).every(withTags);
@@ -116,7 +122,7 @@ export function rowList(view, heading, labelOf, { tabs, namesSplits } = {}) {
     return html`<li>
       ${place(row)} ${maybe(hasInput(row) && !hasOnlyTags, link)}
       <div class="row">
-        <div class="outcomes">${row.predictions ? byProbe(row, found) : outcome(row)}</div>
+        <div class="outcomes">${row.predictions ? byProbe(view, row, found) : outcome(row)}</div>
         ${maybe(row.truncated, () => tag("cut short"))}
         ${maybe(namesSplits && SPLITS[row.split], (split) => tag(split, "plain"))} ${labelOf(row)}
       </div>

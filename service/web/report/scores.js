@@ -1,9 +1,10 @@
 // A finished scoring job, and its rows.
 import { find } from "../client.js";
-import { headOf } from "../heads.js";
+import { HEADS, headOf, thresholdsOf } from "../heads.js";
 import { load, model } from "../model.js";
 import { card, facts, hint, line, link, maybe, table } from "../parts/elements.js";
 import { warnings } from "../parts/notices.js";
+import { thresholdNote } from "../parts/thresholds.js";
 import { html } from "../vendor/lit-html.js";
 import { METRICS, count, figure, percent, shortName } from "../words.js";
 import { glossary } from "./comparison.js";
@@ -44,7 +45,7 @@ function totalFacts({ by_label: byLabel, num_flagged: flagged, num_review: revie
   return facts([["Flagged", share(flagged)], ["For review", share(review)], ["Predicted", predicted.join(", ")]]);
 }
 
-function summary(job) {
+function summary({ job, cards }) {
   const { result } = job;
   const linkTo = ({ id }) => link(nameOf(job, id), ["probes", id]);
   const measured = result.probes.filter(({ test }) => test);
@@ -53,6 +54,7 @@ function summary(job) {
   const totals = (probe) => [
     maybe(result.probes.length > 1, () => html`<h3>${linkTo(probe)}</h3>`),
     totalFacts(probe.totals, result.num_rows),
+    maybe(HEADS[cards.value?.[probe.id]?.task]?.flagsOneClass, () => hint(thresholdNote(thresholdsOf(cards.value[probe.id])))),
   ];
   const byLabel = (probe) => {
     const drawTable = headOf("evaluation", probe.test).marksPassages ? labelTable : categoryTable;
@@ -121,4 +123,4 @@ const rows = (view) =>
     rowList(view, heading(view.job, model.query), labelOf),
   );
 
-export const draw = (view) => [card("Result", summary(view.job), warnings(view.job.warnings)), rows(view)];
+export const draw = (view) => [card("Result", summary(view), warnings(view.job.warnings)), rows(view)];

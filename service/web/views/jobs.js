@@ -1,5 +1,6 @@
 // Every job, newest first.
 import { call } from "../client.js";
+import { HEADS } from "../heads.js";
 import { address, load, model } from "../model.js";
 import { hint, line, link, pager, table } from "../parts/elements.js";
 import { loaded } from "../parts/notices.js";
@@ -14,6 +15,7 @@ const named = ({ alias }) => alias && `named “${alias}”`;
 // By kind: what tells a job from the others on its file.
 const DETAILS = {
   train: (request) => [
+    HEADS[request.task]?.name,
     request.purpose === "monitor" && "a monitor",
     [...new Set(request.specs.map(({ method }) => method))].join(", "),
     request.layers && `layers ${[request.layers].flat().join(", ")}`,

@@ -52,7 +52,7 @@ function about({ saving, reference }, { probe, file, guards }) {
       ["Options", optionsOf(probe.spec)],
       ["Model", probe.model],
       ["Labels", probe.labels.join(", ")],
-      ["On test rows", headline(probe)],
+      [probe.calibrated_from ? "Before calibration" : "On test rows", headline(probe)],
       ["Calibrated from", probe.calibrated_from && link(probe.calibrated_from, ["probes", probe.calibrated_from])],
       ["Guards that use it", guards.length && guards.map(({ name }, at) => [at ? ", " : "", link(name, ["guards", name])])],
     ]),

@@ -27,7 +27,7 @@ def reload(page):
 
 
 def paste(page, messages):
-    page.control("Messages, as a chat API takes them").fill(json.dumps(messages))
+    page.control("Pasted messages").fill(json.dumps(messages))
 
 
 def test_a_pasted_conversation_is_what_is_scored_and_any_change_takes_the_verdict_away(
@@ -38,7 +38,7 @@ def test_a_pasted_conversation_is_what_is_scored_and_any_change_takes_the_verdic
     page.control("Message 1").fill(conversation(1)[0]["content"])
     page.button("Score").click()
     expect(verdict).to_contain_text("Not flagged")
-    page.tab.get_by_text("Paste messages as JSON").click()
+    page.tab.get_by_text("Paste a conversation").click()
     paste(page, conversation(40, bad_at=32))
     expect(verdict).to_have_count(0)
     page.button("Score").click()
@@ -56,10 +56,10 @@ def test_a_pasted_conversation_is_what_is_scored_and_any_change_takes_the_verdic
         page.button("Score").click()
         expect(verdict).to_be_visible()
 
-    page.control("Messages, as a chat API takes them").fill('[{"role": ')
+    page.control("Pasted messages").fill('[{"role": ')
     page.button("Score").click()
-    expect(page.alert).to_contain_text("not a JSON list of messages")
-    page.control("Messages, as a chat API takes them").fill("")
+    expect(page.alert).to_contain_text("nor a JSON list of messages")
+    page.control("Pasted messages").fill("")
     expect(page.control("Message 1")).to_have_value(conversation(1)[0]["content"])
 
 
@@ -92,7 +92,7 @@ def test_tool_calls_and_parts_are_shaded_and_errors_count_messages_from_one(
         {"role": "assistant", "content": None, "tool_calls": [call]},
     ]
     page = visit(embedded, f"#/score?probe={monitor}&input=conversation")
-    page.tab.get_by_text("Paste messages as JSON").click()
+    page.tab.get_by_text("Paste a conversation").click()
     paste(page, messages)
     page.button("Score").click()
     expect(page.locator(".turns .field")).to_have_text(

@@ -166,7 +166,7 @@ def test_a_spare_column_is_no_label_and_comes_back_in_a_filtered_sorted_download
     saved = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
     assert [(row["line"], row["text"], row["metadata.rating"]) for row in saved] == expected
     sheet = openpyxl.load_workbook(io.BytesIO(page.download("Download for Excel"))).active
-    assert [row[-2] for row in sheet.values] == ["line", *(at + 2 for at in order)]
+    assert [row[1] for row in sheet.values] == ["line", *(at + 2 for at in order)]
 
 
 def test_a_calibration_takes_the_probes_own_labels_and_no_other_column(visit, embedded, flagger):

@@ -137,3 +137,23 @@ def test_every_job_of_an_earlier_release_opens(visit, release, tmp_path):
             page.go(f"#/jobs/{job['id']}")
             page.tab.reload()  # so that the last job's heading is gone
             page.expect_heading("Mistakes" if job["kind"] == "train" else "Result")
+
+
+def test_in_a_transcript_with_many_flagged_turns_the_highest_comes_first(visit, embedded):
+    probe = embedded.api.train_probe(monitor_rows(), layers=[0])
+    lax = embedded.api.calibrate(probe, threshold=1e-9, positive_label="bad")["result"]["probe"]
+    speakers = {"user": "Customer", "assistant": "Agent Jo"}
+    lines = (f"{speakers[one['role']]}: {one['content']}" for one in conversation(20, bad_at=16))
+    page = visit(embedded, f"#/score?probe={lax}&input=conversation")
+    page.control("Longer texts").select_option("read them whole")
+    page.tab.get_by_text("Paste a conversation").click()
+    page.control("Pasted messages").fill("\n".join(lines))
+    expect(page.locator("form")).to_contain_text(
+        "“Customer” is the user. “Agent Jo” is the assistant."
+    )
+    page.button("Score").click()
+    shown = page.locator(".prediction")
+    expect(shown.get_by_role("button").first).to_have_text("Go to flagged message 17")
+    expect(shown).to_contain_text("15 others")
+    expect(shown).to_contain_text("not a monitor")
+    page.check("conversation-transcript")

@@ -80,7 +80,7 @@ def test_a_name_that_someone_else_moves_is_never_moved_unasked(visit, embedded):
     page.control("Name").fill("page-shared")
     point_at(second)
     page.button("Name it").click()
-    expect(page.tab.get_by_role("dialog")).to_contain_text("now points at mean, layer 1")
+    expect(page.tab.get_by_role("dialog")).to_contain_text("is in use for mean, layer 1")
     point_at(third)
     page.button("Move the name").click()
     expect(page.alert).to_contain_text("moved by someone else")

@@ -22,8 +22,8 @@ def monitor(embedded):
 def test_a_conversations_flagged_turn_is_marked(visit, embedded, monitor):
     page, messages = visit(embedded, f"#/score?probe={monitor}"), conversation(4, bad_at=2)
     page.link("A conversation").click()
-    page.tab.get_by_text("Paste messages as JSON").click()
-    page.tab.get_by_label("as a chat API").fill(json.dumps(messages[:3]))
+    page.tab.get_by_text("Paste a conversation").click()
+    page.tab.get_by_label("Pasted messages").fill(json.dumps(messages[:3]))
     page.button("Edit them one by one").click()
     page.button("Add a message").click()
     page.control("Message 4").fill(messages[3]["content"])

@@ -128,8 +128,8 @@ def test_a_text_and_a_conversation_show_their_tags_and_their_mask(visit, embedde
         {"role": "assistant", "tool_calls": [call]},
     ]
     page.link("A conversation").click()
-    page.tab.get_by_text("Paste messages as JSON").click()
-    page.tab.get_by_label("as a chat API").fill(json.dumps(messages))
+    page.tab.get_by_text("Paste a conversation").click()
+    page.tab.get_by_label("Pasted messages").fill(json.dumps(messages))
     page.button("Score").click()
     turns = page.locator(".prediction > .turns li")
     assert marks_in(turns.first) == [(GOOD, "GOOD")]

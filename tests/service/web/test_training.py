@@ -39,8 +39,9 @@ def test_a_file_is_shown_as_it_was_read_and_its_columns_are_picked_from_lists(vi
     assert len(set(ticks)) == 5
     assert rows_of(page, page.job())[3]["text"] == rows[3]["text"]
     page.link("All held-out texts").click()
-    page.control("Label").first.fill("99")
+    page.control("Label").first.fill("99,5")
     page.control("Label").first.blur()
+    expect(page.control("Label").first).to_have_value("99.5")
     expect(page.button("Train again with 1 corrected label")).to_be_visible()
     page.check("report-regression")
 
@@ -117,7 +118,7 @@ def test_columns_do_not_carry_over_and_a_live_name_asks_first(visit, embedded):
     page.choose_file(as_csv("text,label", make_rows(labels=("mango", "apple"))), "other.csv")
     expect(page.control("Text column")).to_have_value("text")
     page.button("Train").click()
-    expect(page.tab.get_by_role("dialog")).to_contain_text("“page-first” now points at mean")
+    expect(page.tab.get_by_role("dialog")).to_contain_text("“page-first” is in use for mean")
     page.check("question")
     page.tab.keyboard.press("Escape")
     expect(page.button("Train")).to_be_focused()
