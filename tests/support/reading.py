@@ -15,7 +15,7 @@ from service.uploads.cells import as_written
 from service.uploads.formats import open_table
 from service.uploads.headers import find_header
 from service.uploads.ingest import ingest
-from tests.support.files import FILES, OBJECTS, parquet
+from tests.support.files import FILES, OBJECTS, SHAPES, parquet
 
 _SETTINGS = Settings(max_unpacked_mb=32)
 _OPTIONS = [
@@ -24,6 +24,7 @@ _OPTIONS = [
     {"encoding": "utf-8", "on_invalid": "skip", "labelled": False},
     {"encoding": "utf-8", "on_invalid": "skip", "text_column": "0", "label_column": "1"},
     {"encoding": "latin-1", "text_column": "1", "header": False, "labelled": False},
+    {"encoding": "utf-8", "on_invalid": "skip", "pair_columns": "0,1", "keep_columns": "*"},
 ]
 _SHEET = "xl/worksheets/sheet2.xml"
 _BYTES = {n: file.encode() if isinstance(file, str) else file for n, file in FILES.items()}
@@ -48,6 +49,7 @@ SEEDS = {
     ],
     "tags": [*(json.dumps([row] * 2).encode() for row in _TAGGED), b"Ada B-PER\nleft O\n\nso O\n"],
     "xlsx": [zipfile.ZipFile(io.BytesIO(FILES["xlsx"])).read(_SHEET), FILES["xlsx"]],
+    "arrow": [(SHAPES.parent / "tools/06_save_to_disk.arrow").read_bytes()],
     "parquet": [FILES["parquet"], parquet(_CHATS)],
 }
 
