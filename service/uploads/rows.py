@@ -1,10 +1,7 @@
 """A table's records to rows. Each is kept, or named in an error or a warning."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import eq
-
-from pydantic import ValidationError
 
 from probeserve.errors import InvalidInput, quote
 from probeserve.types import Advice
@@ -15,8 +12,9 @@ from schemas.settings import Settings
 from schemas.texts import count_chars, fingerprint
 from schemas.uploads import NONE, UploadOptions
 from service.uploads.bad_rows import BadRows
-from service.uploads.cells import as_name, as_offset, as_split, as_written, invalid, storable
-from service.uploads.columns import ColumnRoles, name_of
+from service.uploads.building import RowBuilder, distinct_names
+from service.uploads.cells import invalid
+from service.uploads.columns import ColumnRoles
 from service.uploads.contents import ContentReader
 from service.uploads.guesses import Guesses
 from service.uploads.label_counts import LabelCounts
@@ -28,12 +26,6 @@ from service.uploads.unused import UnusedColumns
 from store.rows import with_tags
 
 _FEW_GROUPS = 10
-# By the field of a row that is refused, or the code of its error: how to go on without it.
-_DOING_WITHOUT = {
-    "split": Advice(option="split_column", value=NONE),
-    "metadata": Advice(option="keep_columns"),
-    "metadata_too_long": Advice(option="keep_columns"),
-}
 
 
 class RowReader:
@@ -57,8 +49,8 @@ class RowReader:
         self.tags = (
             TagReader(table, roles, options, self._changes) if "tags" in roles.single else None
         )
-        self._kept = _distinct_names(header, roles.kept)
-        self._sides = _distinct_names(header, roles.pair)
+        self._builder = RowBuilder(header, roles, self._contents, guesses, settings)
+        self._sides = distinct_names(header, roles.pair)
         self._omissions, self._bad = RowOmissions(), BadRows(options.on_invalid == "skip")
         # Spreadsheets pad a header with empty cells, under which a stray value is still stray.
         self._width = max((at + 1 for at, name in enumerate(header) if name), default=len(header))
@@ -158,7 +150,7 @@ class RowReader:
             return self._pair(record)
         content = self._contents.read(record, reply_at := self._roles.single.get("response"))
         truths = self._truths(record, tags, content)
-        return [] if truths is None else [self._row(record, reply_at, content, truths)]
+        return [] if truths is None else [self._builder.build(record, reply_at, content, truths)]
 
     def _check_shape(self, record: Record) -> None:
         if self._spills(record, len(self._header) if self._may_spill else self._width):
@@ -174,48 +166,13 @@ class RowReader:
         for name, at in self._sides.items():
             truths = self._labels.of_side(name) if self._options.labelled else {}
             if truths is not None:
-                rows.append(self._row(record, at, self._contents.read(record, at), truths))
+                content = self._contents.read(record, at)
+                rows.append(self._builder.build(record, at, content, truths))
         # From the texts, since a name such as "line 2" would also join the pairs of two files.
         group = "pair " + fingerprint(" ".join(fingerprint(row.content) for row in rows))
         for row in rows:
             row.group = row.group or group
         return rows
-
-    def _row(self, record: Record, reply_at: int | None, content: Content, truths: Truths) -> Row:
-        field = "messages" if isinstance(content, list) else "text"
-        values = truths | {field: content, "line": record.line}
-        for role in self._roles.single.keys() & {"id", "group", "split"}:
-            if not is_blank(cell := record.cell(self._roles.single[role])):
-                values[role] = (as_split(cell) or cell) if role == "split" else as_name(cell)
-        parts = {part: record.cell(at) for part, at in self._roles.span.items()}
-        if span := {part: as_offset(cell) for part, cell in parts.items() if not is_blank(cell)}:
-            values["span"] = span
-        kept = {name: as_written(record.cell(at)) for name, at in self._kept.items()}
-        if record.sheet_row:
-            kept.setdefault("sheet_row", str(record.sheet_row))
-        values["metadata"] = kept or None
-        try:
-            row = Row.model_validate(values, context=self._settings)
-        except ValidationError as error:
-            raise self._in_the_files_terms(record, reply_at, error) from None
-        self._settings.check_length(row.content, self._contents.origin(record, reply_at))
-        return row
-
-    def _in_the_files_terms(
-        self, record: Record, reply_at: int | None, error: ValidationError
-    ) -> InvalidInput:
-        """With the path from the file's own column, and not from the row's field."""
-        first = error.errors()[0]
-        path = ".".join(map(str, first["loc"]))
-        field = re.split(r"[.\[]", path)[0]
-        role = "label" if field == "labels" else field or first["type"]
-        advice = [_DOING_WITHOUT[role]] if role in _DOING_WITHOUT else []
-        if field in ("text", "messages"):
-            path = self._contents.origin(record, reply_at, path.removeprefix(field))
-        elif (at := self._roles.single.get(role)) is not None:
-            path = name_of(self._header, at) + path.removeprefix(field)
-            advice += self._guesses.paths_for(role, at) if role == "label" else []
-        return invalid(": ".join(filter(None, [path, first["msg"]])), *advice)
 
     def _truths(self, record: Record, tags: object, content: Content) -> Truths | None:
         """Its labels and its tags. Where a file has both, a row may lack either."""
@@ -233,11 +190,3 @@ class RowReader:
         if isinstance(content, str):  # before each of its characters is measured
             self._settings.check_length(content, "text")
         return content
-
-
-def _distinct_names(header: list[str], positions: Sequence[int]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for at in positions:
-        name = storable(name_of(header, at))[:240]
-        found[f"{name} ({at})" if name in found else name] = at
-    return found

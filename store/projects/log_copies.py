@@ -153,7 +153,9 @@ def _nothing_to_label(guard: GuardRecord, definition: Definition, num_unread: in
     name = quote(guard.name)
     if num_unread:
         fact = f"none of the {num_unread} texts that {name} has kept"
-        return InvalidInput("no_rows", f"{fact} has a turn of the roles {listed(definition.roles)}")
+        return InvalidInput(
+            "no_rows", f"{fact} has a turn of the roles {listed(definition.roles or ())}"
+        )
     if records.policy_of(guard).log.texts == "none":
         way_on = 'set its `log.texts` to "flagged" with a `log.sample`, or to "all"'
         reason = f"{name} keeps no texts; {way_on}, and let it check some traffic"
