@@ -62,7 +62,7 @@ def test_a_scoring_job_measures_each_category_as_scikit_learn_does(api, trained)
         row["labels"] = {"rude": None if np.isnan(rude) else bool(rude), "warm": bool(warm)}
     rows[0]["labels"]["other"] = True
     job = api.finished(api.start_bulk(["moods"], rows))
-    assert "lacks the categories ['other']" in job["warnings"][0]["message"]
+    assert "lacks the categories 'other'" in job["warnings"][0]["message"]
     path, test = f"/v1/jobs/{job['id']}/results", job["result"]["probes"][0]["test"]
     found = [row["predictions"]["moods"]["probabilities"] for row in api.all_of(path)]
     chances = np.array([list(one.values()) for one in found])
