@@ -114,7 +114,10 @@ def _records(lines: Iterable[str], **dialect: Any) -> Iterator[Record]:
 def _with_sheet_rows(text: IO[str], **dialect: Any) -> Iterator[Record]:
     """After a cell of several lines, a spreadsheet's row numbers are no longer the lines."""
     text.seek(0)
-    do_differ = any(record.line != row for row, record in enumerate(_records(text, **dialect), 1))
+    has_quotes = any('"' in line for line in text)  # far quicker than parsing
+    text.seek(0)
+    numbered = enumerate(_records(text, **dialect), 1)
+    do_differ = has_quotes and any(record.line != row for row, record in numbered)
     text.seek(0)
     for row, record in enumerate(_records(text, **dialect), 1):
         yield record._replace(sheet_row=row) if do_differ else record

@@ -44,7 +44,8 @@ class LabelCounts:
             self._has_lists = True
             self._may_be_classes &= len(truth) == 1
         if len(self._counts) < _MAX_SPELLINGS:
-            self._counts.update(dict.fromkeys(named(truth), 0))
+            for label in named(truth):
+                self._counts.setdefault(label, 0)
         for label in filter(self._counts.__contains__, applying(truth)):
             self._counts[label] += 1
             self._places[self._key(label)].add(record.place)

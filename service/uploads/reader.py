@@ -53,7 +53,7 @@ def _read(request: ReadRequest, settings: Settings, pipe: Connection) -> ReadRep
         return ReadReply(outcome=findings, is_reusable=num_bytes < _LARGE_FILE_BYTES)
     except ProbeserveError as error:
         return ReadReply(outcome=Failure.of(error), is_reusable=num_bytes < _LARGE_FILE_BYTES)
-    except MemoryError:
+    except (MemoryError, SystemError):  # the second is from C code that failed to allocate
         limit = f"{settings.reader_memory_mb} MB (PROBESERVE_READER_MEMORY_MB)"
         failure = TooLarge("file_too_large", f"reading the file needs more than {limit}", "file")
     except Exception as error:
