@@ -44,7 +44,7 @@ class UploadOptions(Request):
         "Comma-separated. Each is a category, with 1, 0 or a blank for unknown."
     )
     label_separator: Name | None = optional("What stands between the categories in one cell.")
-    label_threshold: Annotated[float | None, Field(allow_inf_nan=False)] = optional(
+    label_threshold: float | None = optional(
         "A label that is a number, such as a share of votes, becomes 1 from here up, and else 0."
     )
     drop_labels: Text | None = optional(

@@ -1,6 +1,6 @@
 """Reading data sets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, cast
 
 from sqlalchemy import Select, Text, func, select
@@ -42,6 +42,11 @@ def not_found(dataset_id: str, field: str | None = None) -> NotFound:
 def is_log_copy(record: DatasetRecord) -> bool:
     """Of a guard's log, or a revision of one. A row's weight is the checks that it stands for."""
     return bool(record.guards) and not record.project
+
+
+def kept_columns(records: Iterable[DatasetRecord]) -> list[str]:
+    """The keys of their rows' metadata, each once."""
+    return list(dict.fromkeys(name for record in records for name in record.kept_columns or ()))
 
 
 def places(session: Session, dataset_ids: Sequence[str]) -> list[tuple[str, range]]:

@@ -23,8 +23,13 @@ def quote(value: object) -> str:
 def listed(names: Iterable[object]) -> str:
     """Several of them, for a sentence."""
     every = list(names)
-    shown, num_more = ", ".join(map(quote, every[:_MAX_LISTED])), len(every) - _MAX_LISTED
-    return f"{shown} and {num_more} more" if num_more > 0 else shown or "none"
+    return first_of([quote(name) for name in every[:_MAX_LISTED]], len(every)) or "none"
+
+
+def first_of(shown: Sequence[str], count: int) -> str:
+    """Of `count` things, those that are shown, and how many are not."""
+    num_more = count - len(shown)
+    return ", ".join(shown) + (f" and {num_more} more" if num_more > 0 else "")
 
 
 class ProbeserveError(Exception):

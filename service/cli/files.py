@@ -10,6 +10,7 @@ from typing import Any
 from typer import BadParameter
 
 from probeserve import Client
+from probeserve.errors import first_of
 from probeserve.option_lists import write_list
 from probeserve.types import Dataset, Preview, Row, UploadOptions
 from service.cli.calls import stop
@@ -123,8 +124,7 @@ def _counts(summary: Any) -> Iterator[str]:
 
 
 def _some(names: list[str]) -> str:
-    more = len(names) - _MAX_SHOWN
-    return ", ".join(names[:_MAX_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return first_of(names[:_MAX_SHOWN], len(names))
 
 
 def read_lines(file: Path | None, encoding: str | None) -> Iterator[str]:

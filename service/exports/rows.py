@@ -49,8 +49,7 @@ class ResultRows:
             self.input_fields.append("tags")
         if any(record.project for record in records):
             self.input_fields.append("project_row")
-        kept = (name for record in records for name in record.kept_columns or ())
-        self.kept_columns = list(dict.fromkeys(kept))
+        self.kept_columns = datasets.kept_columns(records)
         self._names = {key: key for key in found}  # from the stored to the shown
         self._asked = [(job.result or {})["best_probe"]] if has_splits else list(found)
         if query.probe and found:

@@ -83,8 +83,9 @@ def list_project_rows(
     """In order, with their labels. A `row` serves as `after`."""
     with context.database() as session:
         definition = records.definition_of(session, project_id)
-        fields = sources.content_fields(session, project_id) if format in ("csv", "xlsx") else []
-        kept = sources.kept_columns(session, project_id)
+        has_columns = format in ("csv", "xlsx")
+        fields = sources.content_fields(session, project_id) if has_columns else []
+        kept = sources.kept_columns(session, project_id) if has_columns else []
     if label is not None and label not in definition.labels:
         fact = f"{quote(label)} is not among the project's labels {quote(definition.labels)}"
         raise InvalidInput("label_unknown", fact).at("label")

@@ -83,8 +83,10 @@ def storable(text: str) -> str:
     return UNSTORABLE.sub(REPLACEMENT, text)
 
 
-def parse_printed(cell: str) -> object:
+def parse_printed(cell: object) -> object:
     """A list or an object that JSON, Python or NumPy printed. Any other cell stays as it is."""
+    if not isinstance(cell, str):
+        return cell
     source = cell.strip()
     if source[:1] + source[-1:] not in ("[]", "{}"):
         return cell

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from probeserve.errors import InvalidInput, listed, quote
+from probeserve.errors import InvalidInput, first_of, listed, quote
 from probeserve.option_lists import read_list
 from probeserve.types import Advice
 from schemas.uploads import NONE, UploadOptions
@@ -228,7 +228,7 @@ def look_up(header: Sequence[str], name: str, option: str) -> int:
 
 def refusal(header: Sequence[str], option: str, reason: str) -> InvalidInput:
     shown = [f"{at} {quote(name)}" if name else str(at) for at, name in enumerate(header[:25])]
-    columns = ", ".join(shown) + (f" and {len(header) - 25} more" if len(header) > 25 else "")
+    columns = first_of(shown, len(header))
     advice = [Advice(option=option)]
     if option == "label_column":
         advice += [Advice(option="label_columns"), READ_NO_LABELS]

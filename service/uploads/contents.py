@@ -9,7 +9,7 @@ from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
 from service.uploads.cells import as_text, invalid
 from service.uploads.columns import ColumnRoles, name_of
-from service.uploads.conversations import ConversationReader, is_conversation, with_reply
+from service.uploads.conversations import ConversationReader, as_turns, is_conversation, with_reply
 from service.uploads.guesses import Guesses
 from service.uploads.table import Record, RowCounts, is_blank
 from service.uploads.tags.tokens import as_tokens, joined
@@ -28,7 +28,7 @@ class ContentReader:
         self._header, self._unused, self._guesses = header, unused, guesses
         self._text = roles.single.get("text")
         self._joins_tokens = self._text is not None and roles.single.get("tokens") == self._text
-        self._may_lack_reply = options.response_optional and not roles.pair
+        self._may_lack_reply = options.response_optional
         self._is_pair = bool(roles.pair)
         self._conversations = ConversationReader(options.conversations)
         self._unanswered = RowCounts()
@@ -46,7 +46,7 @@ class ContentReader:
         if not (self._may_lack_reply and prompt):
             raise invalid("the response is empty", Advice(option="response_optional", value=True))
         self._unanswered.add(record.place)
-        return prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
+        return as_turns(prompt, "user")
 
     def origin(self, record: Record, reply_at: int | None, path: str = "") -> str:
         """The file's own path, for one within the content such as `[2].content`."""

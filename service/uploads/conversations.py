@@ -27,7 +27,7 @@ def is_mostly_text(cells: Sequence[object]) -> bool:
 
 def with_reply(prompt: object, reply: object) -> list[object]:
     """A reply that is a conversation may open with the prompt, which must not stand twice."""
-    asked, answered = _as_turns(prompt, "user"), _as_turns(reply, "assistant")
+    asked, answered = as_turns(prompt, "user"), as_turns(reply, "assistant")
     said = list(map(_words_of, answered[:-1]))
     has_own_system = len(asked) > 1 and _is_system(asked[0]) and _words_of(asked[0]) not in said
     system, first = (asked[:1], asked[1]) if has_own_system else ([], asked[0])
@@ -84,7 +84,7 @@ def _is_one_message(value: dict[str, Any]) -> bool:
     return has_words and is_message(value) and (speaker is None or str(speaker) in SHAREGPT_ROLES)
 
 
-def _as_turns(content: object, role: str) -> list[object]:
+def as_turns(content: object, role: str) -> list[object]:
     return (
         content if isinstance(content, list) and content else [{"role": role, "content": content}]
     )

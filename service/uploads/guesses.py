@@ -156,7 +156,7 @@ class Guesses:
 
     def _mostly_holds(self, at: int, expected: set[str]) -> bool:
         def labels_in(cell: object) -> list[object]:
-            parsed = parse_printed(cell) if isinstance(cell, str) else cell
+            parsed = parse_printed(cell)
             if isinstance(parsed, str) and squeeze(parsed) not in expected:
                 return [
                     *re.split(re.escape(self._options.label_separator or "") or "[|;,]", parsed)

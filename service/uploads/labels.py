@@ -59,8 +59,7 @@ class LabelReader:
             return None if self.changes.renamed("-1") is DROPPED else {}
         if self._is_optional and self._is_missing(cell) and not self._separator:
             return {}
-        cell = parse_printed(cell) if isinstance(cell, str) else cell
-        if isinstance(cell, dict):
+        if isinstance(cell := parse_printed(cell), dict):
             return self._answers(cell)
         if self._separator and not isinstance(cell, list):
             parts = cell.split(self._separator) if isinstance(cell, str) else [cell]

@@ -47,7 +47,7 @@ def values_inside(header: Sequence[str], top: Sequence[Record], at: int) -> dict
     """By path, a sample of each. Only a list's first item is looked into."""
     found: dict[str, object] = {}
     for cell in filled(top, at)[:_SAMPLE_CELLS] if header[at] else ():
-        if not is_conversation(parsed := _parsed(cell)):
+        if not is_conversation(parsed := parse_printed(cell)):
             found = dict(islice(_leaves(parsed, header[at], 0), _MAX_PATHS)) | found
     found.pop(header[at], None)
     return found
@@ -71,7 +71,7 @@ def _split(header: Sequence[str], path: str) -> tuple[int, list[str]] | None:
 
 def _follow(value: object, steps: list[str]) -> object:
     for step in steps:
-        if isinstance(value := _parsed(value), dict):
+        if isinstance(value := parse_printed(value), dict):
             value = value.get(step)
         elif isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
             value = value[int(step)] if -len(value) <= int(step) < len(value) else None
@@ -87,7 +87,3 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, object]
         items = value.items() if isinstance(value, dict) else enumerate(value[:1])
         for step, item in items:
             yield from _leaves(item, f"{path}.{step}", depth + 1)
-
-
-def _parsed(cell: object) -> object:
-    return parse_printed(cell) if isinstance(cell, str) else cell

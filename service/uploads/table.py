@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from probeserve.errors import InvalidInput, TooLarge
+from probeserve.errors import InvalidInput, TooLarge, first_of
 from probeserve.types import Advice, FileFormat
 from schemas.base import Notice
 
@@ -66,8 +66,7 @@ class RowCounts:
             self.examples.append(example)
 
     def __str__(self) -> str:
-        num_more = self.count - len(self.examples)
-        return ", ".join(self.examples) + (f" and {num_more} more" if num_more else "")
+        return first_of(self.examples, self.count)
 
 
 def is_blank(cell: object) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from probeserve.errors import listed, quote
+from probeserve.errors import first_of, listed, quote
 from probeserve.types import Advice
 from schemas.base import Notice, notice
 from schemas.uploads import UploadOptions
@@ -119,9 +119,9 @@ class UnusedColumns:
         return reference_to(self._header, at) == self._header[at]
 
     def _titles(self, positions: Sequence[int]) -> str:
-        header, num_more = self._header, len(positions) - _MAX_NAMED
+        header = self._header
         titles = [quote(header[at]) if header[at] else f"column {at}" for at in positions]
-        return ", ".join(titles[:_MAX_NAMED]) + (f" and {num_more} more" if num_more > 0 else "")
+        return first_of(titles[:_MAX_NAMED], len(titles))
 
     def _names(self, positions: Sequence[int]) -> list[str]:
         return [name_of(self._header, at) for at in positions]

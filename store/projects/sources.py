@@ -37,7 +37,7 @@ def content_fields(session: Session, project_id: str) -> list[str]:
 
 def kept_columns(session: Session, project_id: str) -> list[str]:
     records = (datasets.get(session, source.dataset_id) for source in of(session, project_id))
-    return list(dict.fromkeys(name for record in records for name in record.kept_columns or ()))
+    return datasets.kept_columns(records)
 
 
 def read_rows(session: Session, project_id: str, rows: Iterable[int]) -> dict[int, RowRecord]:

@@ -35,7 +35,7 @@ class Mark(NamedTuple):
 
 
 def as_list(cell: object) -> list[Any] | None:
-    found = parse_printed(cell) if isinstance(cell, str) else cell
+    found = parse_printed(cell)
     return found if isinstance(found, list) else None
 
 
