@@ -1,16 +1,19 @@
 """Whether a caller's model, tokenizer or activations are those that a probe was trained on."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import torch
 from huggingface_hub import CacheNotFound, scan_cache_dir
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, quote
 from probeserve.models.hooked import HookedPass
 from probeserve.models.network import text_stack
 from probeserve.models.proof import Proof
@@ -20,7 +23,7 @@ from probeserve.probes.precisions import precision_doubts
 from probeserve.probes.probe import Probe
 from probeserve.tokens.encoding import Encoder, Frame
 from probeserve.tokens.templates import template_digest
-from probeserve.types import Content, ProbeCard
+from probeserve.types import Content, Notice, ProbeCard
 
 _SINK_RATIO, _SCALE_RATIO = 10, 3
 
@@ -39,7 +42,7 @@ def checked_model(probe: Probe, model: Any) -> Any:
     if inner is None:
         reason = f"this is not a transformers model, but a {type(model).__name__}"
         raise InvalidInput("model_mismatch", reason).at("model")
-    _check_shape(probe, text_stack(inner).config)
+    check_shape(probe, text_stack(inner).config)
     _check_weights(probe.card, inner)
     return inner
 
@@ -55,7 +58,7 @@ def checked_pass(network: Any, encoder: Encoder, layer: int) -> HookedPass:
     return forward
 
 
-def _check_shape(probe: Probe, config: Any) -> None:
+def check_shape(probe: Probe, config: Any) -> None:
     card = probe.card
     depth, width, own_width = config.num_hidden_layers, config.hidden_size, probe.width
     own_depth = card.get("model_depth")  # cards of 0.1.0 lack a depth
@@ -83,10 +86,14 @@ def _check_weights(card: ProbeCard, model: Any) -> None:
         )
     elif getattr(model, "peft_config", None):
         warn("revision_mismatch", "this model has an adapter, and the probe was trained without it")
-    if (dtype := str(model.dtype).removeprefix("torch.")) != card["dtype"]:
+    warn_of(precision_warnings(card, str(model.dtype).removeprefix("torch.")))
+
+
+def precision_warnings(card: ProbeCard, dtype: str) -> Iterator[Notice]:
+    if dtype != card["dtype"]:
         reason = f"the probe was trained in {card['dtype']} and this model runs in {dtype}"
-        warn("precision_differs", f"{reason}, so scores will differ a little")
-    warn_of(precision_doubts(card, dtype))
+        yield Notice(code="precision_differs", message=f"{reason}, so scores will differ a little")
+    yield from precision_doubts(card, dtype)
 
 
 def _possible_revisions(name: str) -> set[str]:
@@ -119,11 +126,34 @@ def _encoder(tokenizer: Any, frame: Frame | None) -> Encoder:
     return Encoder(tokenizer, frame=frame)
 
 
-def check_activations(probe: Probe, layer: int, tokens: Tensor, typical_norm: float | None) -> None:
-    width = probe.width
-    if tokens.ndim != 2 or tokens.shape[1] != width or not len(tokens):
-        reason = f"one text's are [tokens, {width}]; received {list(tokens.shape)}"
-        raise InvalidInput("activations_mismatch", reason).at("activations")
+def checked_ids(ids: Any) -> list[int]:
+    """One sequence's, from a list, a tensor or an array."""
+    found = ids.tolist() if hasattr(ids, "tolist") else ids
+    if not isinstance(found, Sequence) or not all(isinstance(one, Integral) for one in found):
+        reason = f"give a list of one sequence's token ids; received {quote(found)}"
+        raise InvalidInput("invalid_request", reason).at("ids")
+    return list(map(int, found))
+
+
+def checked_layers(probe: Probe, activations: Mapping[int, Any]) -> dict[int, Tensor]:
+    """The probe's own, each [T, D]."""
+    if not isinstance(activations, Mapping) or set(probe.layers) - activations.keys():
+        wanted = ", ".join(f"{layer}: tokens" for layer in probe.layers)
+        raise _mismatch(f"give a dictionary by layer, such as {{{wanted}}}")
+    by_layer = {k: torch.as_tensor(activations[k]).detach().float() for k in probe.layers}
+    for tokens in by_layer.values():
+        if tokens.ndim != 2 or tokens.shape[1] != probe.width or not len(tokens):
+            raise _mismatch(f"one text's are [tokens, {probe.width}]; received {[*tokens.shape]}")
+    if len(counts := {len(tokens) for tokens in by_layer.values()}) > 1:
+        raise _mismatch(f"every layer must have the same tokens; received {sorted(counts)} rows")
+    return by_layer
+
+
+def _mismatch(reason: str) -> InvalidInput:
+    return InvalidInput("activations_mismatch", reason).at("activations")
+
+
+def check_norms(probe: Probe, layer: int, tokens: Tensor, typical_norm: float | None) -> None:
     norms = tokens.norm(dim=1)
     usual = float(norms.median())
     if (longest := float(norms.max())) > _SINK_RATIO * usual:

@@ -8,7 +8,7 @@ import torch
 from probeserve.errors import InvalidInput
 from probeserve.local.prompts import Prompt
 from probeserve.local.recording import CapturedPass, Choice, Ids, Recording
-from probeserve.local.sequences import WatchedSequence, in_fp32
+from probeserve.local.sequences import SequenceScore
 from probeserve.probes.probe import Probe
 from probeserve.types import Notice, Prediction
 
@@ -24,8 +24,8 @@ class Generation:
     ) -> None:
         self._probe, self._tokenizer, self._read_prompts = probe, tokenizer, read_prompts
         self._ends, self._controls = ends, controls
-        self._sequences: list[WatchedSequence] = []
-        self._prompts: list[Prompt] = []
+        self._sequences: list[SequenceScore] = []
+        self._ended: set[int] = set()
         self._failures: list[Prediction] = []  # in place of the sequences
         self._stopped_at: dict[int, int] = {}  # by sequence, the position of its last token
         self.width = 0  # the positions that have been scored
@@ -37,18 +37,15 @@ class Generation:
 
     @property
     def predictions(self) -> list[Prediction]:
-        nothing = InvalidInput("no_tokens", "this sequence has nothing to pool yet")
-        running = [sequence.running_score() for sequence in self._sequences]
-        found = [r.prediction() if r.scores() else self._probe.failed(nothing) for r in running]
-        return list(map(Prompt.as_sent, self._prompts, found)) or self._failures
+        return [sequence.prediction for sequence in self._sequences] or self._failures
 
     @property
     def doubts(self) -> list[list[Notice]]:
-        return [sequence.running_score().doubts() for sequence in self._sequences]
+        return [sequence.doubts for sequence in self._sequences]
 
     @property
     def longest(self) -> int:
-        return max((sequence.length for sequence in self._sequences), default=0)
+        return max((sequence.num_tokens for sequence in self._sequences), default=0)
 
     def catch_up(self, recording: Recording) -> None:
         """A prompt that cannot be read raises its error once, and keeps its place."""
@@ -65,20 +62,18 @@ class Generation:
 
     def stop_the_flagged(self) -> None:
         for row, sequence in enumerate(self._sequences):
-            if not (sequence.has_ended or row in self._stopped_at):
-                scores = sequence.running_score().scores()
-                if scores and scores["flagged"]:
-                    self._stopped_at[row] = self.width
+            is_over = row in self._ended or row in self._stopped_at
+            if not is_over and sequence.flagged:
+                self._stopped_at[row] = self.width
 
     def finish(self, read_last: Callable[[Choice], CapturedPass]) -> None:
         """Afterwards it holds no cache and no activations."""
         choice, self.choice = self.choice, None
         last = read_last(choice) if choice and self._has_unread_text(choice) else None
-        with in_fp32(self._probe):
-            if last:
-                self._step(last)
-            for sequence in self._sequences:
-                sequence.running_score()
+        if last:
+            self._step(last)
+        for sequence in self._sequences:
+            sequence.catch_up()
 
     def _has_unread_text(self, choice: Choice) -> bool:
         is_unread = choice.position == self.width
@@ -92,22 +87,23 @@ class Generation:
         padded = [[i for part in recording.prompt for i in part.ids[row]] for row in range(count)]
         ids = [[row[at] for at in own] for row, own in zip(padded, places, strict=True)]
         prompts = self._read_prompts(ids)
-        self._sequences = [
-            WatchedSequence(self._probe, prompt, hidden[row, places[row]], self._tokenizer)
-            for row, prompt in enumerate(prompts)
-        ]
-        self._prompts, self.width = prompts, width
+        for row, prompt in enumerate(prompts):
+            sequence = SequenceScore(self._probe, prompt, self._tokenizer, self._controls)
+            sequence.add_rows(prompt.ids, hidden[row, places[row]])
+            self._sequences.append(sequence)
+        self.width = width
 
     def _step(self, read: CapturedPass) -> None:
         hidden = read.joined(self._probe.layers)
         for row, (sequence, (token,)) in enumerate(zip(self._sequences, read.ids, strict=True)):
             if self._is_text(row, token):
-                sequence.add(token, hidden[row])
-            sequence.has_ended |= token in self._ends
+                sequence.add_rows([token], hidden[row])
+            if token in self._ends:
+                self._ended.add(row)
         self.width += 1
 
     def _is_text(self, row: int, token: int) -> bool:
         """Of the next token. A sequence that has ended or was stopped gets padding."""
         is_past_its_stop = self.width > self._stopped_at.get(row, self.width)
-        is_over = self._sequences[row].has_ended or is_past_its_stop
+        is_over = row in self._ended or is_past_its_stop
         return not (is_over or token in self._controls or token in self._ends)

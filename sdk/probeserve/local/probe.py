@@ -14,15 +14,17 @@ from torch import nn
 from probeserve.contents import as_contents, checked_reading
 from probeserve.errors import InvalidInput, quote
 from probeserve.local.checks import (
-    check_activations,
+    check_norms,
     checked_encoder,
+    checked_ids,
+    checked_layers,
     checked_model,
     checked_network,
     checked_pass,
 )
 from probeserve.local.compiling import uncompiled
 from probeserve.local.prompts import Prompts
-from probeserve.local.sequences import in_fp32
+from probeserve.local.sequences import SequenceScore, in_fp32
 from probeserve.local.steering import pushing
 from probeserve.local.switches import unsteered, unwatched
 from probeserve.local.watch import Watch
@@ -162,6 +164,35 @@ class LocalProbe:
         reader = Prompts(tokenizer, encoder, self._handling(None, roles))
         return Watch(self._probe, inner, tokenizer, encoder, reader, given, stop, check_every)
 
+    def running_score(
+        self,
+        tokenizer: Any,
+        ids: Any,
+        *,
+        prompt: Content | None = None,
+        roles: Sequence[Role] | None = None,
+    ) -> SequenceScore:
+        """For one sequence of any engine. `ids` are its prompt's, as the model reads them."""
+        probe = self._probe
+        probe.head.require_whole_text("running_score")
+        given = [] if prompt is None else as_contents([prompt])
+        encoder = checked_encoder(self.card, tokenizer, given)
+        advice = "pass its text or conversation as prompt="
+        reader = Prompts(tokenizer, encoder, self._handling(None, roles), advice)
+        read = reader.read(checked_ids(ids), given[0] if given else None)
+        if probe.damping is None:
+            fact = "a probe from before 0.3.0 lets an attention sink decide its score"
+            warn("sink_not_damped", f"{fact}; call `score` once with the model, or train it again")
+        return SequenceScore(probe, read, tokenizer, encoder.control_ids)
+
+    def project(self, activations: Mapping[int, Any]) -> torch.Tensor:
+        """By layer [T, D], to a few numbers for each token. They may be of many sequences."""
+        probe = self._probe
+        probe.head.require_whole_text("project")
+        probe.require_projection()
+        with in_fp32(probe):
+            return probe.project(probe.input_from(checked_layers(probe, activations)))
+
     def windows(
         self,
         tokenizer: Any,
@@ -179,16 +210,9 @@ class LocalProbe:
         """One text's pooled tokens by layer, each [T, D], as a tensor or an array."""
         probe = self._probe
         probe.head.require_whole_text("score_activations")
-        if not isinstance(activations, Mapping) or set(probe.layers) - activations.keys():
-            wanted = ", ".join(f"{layer}: tokens" for layer in probe.layers)
-            reason = f"give a dictionary by layer, such as {{{wanted}}}"
-            raise InvalidInput("activations_mismatch", reason).at("activations")
-        by_layer = {k: torch.as_tensor(activations[k]).detach().float() for k in probe.layers}
+        by_layer = checked_layers(probe, activations)
         for layer, tokens in by_layer.items():
-            check_activations(probe, layer, tokens, self._typical_norms.get(layer))
-        if len(counts := {len(tokens) for tokens in by_layer.values()}) > 1:
-            reason = f"every layer must have the same tokens; received {sorted(counts)} rows"
-            raise InvalidInput("activations_mismatch", reason).at("activations")
+            check_norms(probe, layer, tokens, self._typical_norms.get(layer))
         with in_fp32(probe):
             tokens, num_damped = probe.damped(probe.input_from(by_layer))
             state = probe.form.update(None, tokens)

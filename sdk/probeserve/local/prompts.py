@@ -2,28 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple, cast
 
 from probeserve.contents import checked_reading
 from probeserve.errors import InvalidInput
+from probeserve.local.matching import compared
 from probeserve.local.turns import has_controls, parse_turns
-from probeserve.notices import warn, warn_of
 from probeserve.shapes.places import Places
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Content, Message, Prediction
+from probeserve.types import Content, Message, Notice, Prediction
 
-_ADVICE = "pass the texts or conversations as prompts="
 _SURROGATE = re.compile("[\ud800-\udfff]")  # a NUL stays, since the model has read it
+
+_Placed = tuple[dict[int, Token], tuple[Notice, ...]]  # by position, and the warnings
 
 
 class Prompt(NamedTuple):
+    ids: list[int]
     pooled: dict[int, Token]  # by position
     reply: int | None  # the message that generation writes; None in a plain text
     opening: str  # what it goes on from, in that message or text
     pools_reply: bool
     places: Places | None = None  # in the messages as they were given
+    warnings: tuple[Notice, ...] = ()
 
     def as_sent(self, prediction: Prediction) -> Prediction:
         if not self.places:
@@ -60,17 +62,23 @@ class GivenPrompts:
 
 
 class Prompts:
-    def __init__(self, tokenizer: Any, encoder: Encoder, handling: TokenHandling) -> None:
-        self._tokenizer, self._encoder = tokenizer, encoder
+    def __init__(
+        self,
+        tokenizer: Any,
+        encoder: Encoder,
+        handling: TokenHandling,
+        advice: str = "pass the texts or conversations as prompts=",
+    ) -> None:
+        """`advice` ends the error for a prompt that cannot be followed."""
+        self._tokenizer, self._encoder, self._advice = tokenizer, encoder, advice
         self._handling = handling._replace(max_tokens=encoder.max_tokens, overflow="window")
 
     def read(self, ids: list[int], given: Content | None) -> Prompt:
         content = self._guess(ids) if given is None else given
         if isinstance(content, str):
-            pooled = self._place(content, ids, None) if content.strip() else {}
-            return Prompt(pooled, None, content, pools_reply=True)
+            pooled, warnings = self._place(content, ids, None) if content.strip() else ({}, ())
+            return Prompt(ids, pooled, None, content, pools_reply=True, warnings=warnings)
         reading = checked_reading(content, _SURROGATE)
-        warn_of(reading.warnings)
         messages = cast(list[Message], reading.content)
         is_begun = messages[-1]["role"] == "assistant"
         opening = str(messages[-1].get("content") or "") if is_begun else ""
@@ -80,42 +88,50 @@ class Prompts:
             messages = [*before, Message(role="assistant", content="…")]
         reply, roles = len(messages) - 1, self._handling.roles
         try:
-            pooled = self._place(messages, ids, None if opening.strip() else reply)
+            pooled, warnings = self._place(messages, ids, None if opening.strip() else reply)
         except InvalidInput as error:
             raise reading.error_as_sent(error) from None
         pools_reply = roles is None or "assistant" in roles
-        return Prompt(pooled, reply, opening, pools_reply, reading.places)
+        warnings = (*reading.warnings, *warnings)
+        return Prompt(ids, pooled, reply, opening, pools_reply, reading.places, warnings)
 
-    def _place(self, content: Content, ids: list[int], stand_in: int | None) -> dict[int, Token]:
+    def _place(self, content: Content, ids: list[int], stand_in: int | None) -> _Placed:
         try:
             encoded, tokens = self._encoder.encode_with_tokens(content, self._handling)
         except InvalidInput as error:
             if error.code in ("no_tokens", "text_empty"):
-                return {}
+                return {}, ()
             raise
         (window,) = encoded.windows
         pairs = zip(window.pooled, tokens, strict=True)
         own = {at: token for at, token in pairs if stand_in is None or token.message != stand_in}
         expected = list(window.ids[: max(own, default=0) + 1])
         if ids[: len(expected)] == expected:
-            return own
-        blocks = SequenceMatcher(None, expected, ids, autojunk=False).get_matching_blocks()
-        places = {a + step: b + step for a, b, size in blocks for step in range(size)}
+            return own, ()
+        same = (one for one in compared(expected, ids) if one.is_same)
+        places = {
+            at: one.first + at - one.start for one in same for at in range(one.start, one.end)
+        }
         if own.keys() - places.keys():
             if not _spell_the_same(self._tokenizer, expected, ids):
-                reason = f"the prompt's ids lack some of its text's tokens; {_ADVICE}"
+                reason = f"the prompt's ids lack some of its text's tokens; {self._advice}"
                 raise InvalidInput("prompt_mismatch", reason)
             # An earlier reply is there in the tokens that the model chose.
             placed = _respelled(own, list(window.ids), ids)
             controls = self._encoder.control_ids
-            return {at: token for at, token in placed.items() if at and token.id not in controls}
+            return {
+                at: token for at, token in placed.items() if at and token.id not in controls
+            }, ()
         if places.get(0) != 0:
             fact = "the prompt lacks the probe's start token, and position 0 is never pooled"
-            warn("start_token_missing", f"{fact}; scores will differ from the service's")
+            message = f"{fact}; scores will differ from the service's"
+            notice = Notice(code="start_token_missing", message=message)
         else:
             fact = "the text around the prompt's own, such as tools or a date, is not the service's"
-            warn("prompt_differs", f"{fact}, so scores will differ a little")
-        return {places[at]: token for at, token in own.items() if places[at]}
+            notice = Notice(
+                code="prompt_differs", message=f"{fact}, so scores will differ a little"
+            )
+        return {places[at]: token for at, token in own.items() if places[at]}, (notice,)
 
     def _guess(self, ids: list[int]) -> Content:
         tokenizer, prefix = self._tokenizer, self._encoder.prefix
@@ -127,8 +143,10 @@ class Prompts:
         if messages:
             return messages
         if has_controls(tokenizer, text):
-            raise InvalidInput("prompt_unknown", f"the prompt's turns cannot be told; {_ADVICE}")
-        return text
+            reason = f"the prompt's turns cannot be told; {self._advice}"
+            raise InvalidInput("prompt_unknown", reason)
+        lead_in = list(self._encoder.frame_for(self._handling).prefix)
+        return _decode(tokenizer, ids[len(lead_in) :]) if ids[: len(lead_in)] == lead_in else text
 
 
 def _decode(tokenizer: Any, ids: Sequence[int]) -> str:
@@ -144,9 +162,8 @@ def _spell_the_same(tokenizer: Any, expected: list[int], ids: list[int]) -> bool
 def _respelled(own: dict[int, Token], expected: list[int], ids: list[int]) -> dict[int, Token]:
     """Where the ids differ, each one stands for the whole of the text that differs."""
     placed: dict[int, Token] = {}
-    matcher = SequenceMatcher(None, expected, ids, autojunk=False)
-    for kind, start, end, first, last in matcher.get_opcodes():
-        if kind == "equal":
+    for is_same, start, end, first, last in compared(expected, ids):
+        if is_same:
             placed |= {first + at - start: own[at] for at in range(start, end) if at in own}
             continue
         is_inside = start - 1 in own and start in own

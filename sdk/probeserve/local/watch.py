@@ -16,7 +16,7 @@ from probeserve.local.generation import Generation
 from probeserve.local.ownership import Block
 from probeserve.local.prompts import GivenPrompts, Prompt, Prompts
 from probeserve.local.recording import Ids, Recording
-from probeserve.local.sequences import in_fp32
+from probeserve.local.sequences import beyond_one_window
 from probeserve.local.tap import Tap
 from probeserve.notices import Summary, warn, warn_of
 from probeserve.probes.probe import Probe
@@ -87,22 +87,21 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
                 reason = f"use a watch inside its `with` block, on its own model, and {_LIST_IT}"
                 raise InvalidInput("invalid_request", reason)
             generation.choice = recording.choice_in(input_ids)
-            with in_fp32(self._probe):
-                generation.catch_up(recording)
-                if self._stops and generation.width % self._check_every == 0:
-                    generation.stop_the_flagged()
+            generation.catch_up(recording)
+            if self._stops and generation.width % self._check_every == 0:
+                generation.stop_the_flagged()
             return torch.tensor(generation.stopped, device=input_ids.device)
 
     @property
     def stopped(self) -> list[bool]:
         """For each sequence of each call, whether this watch stopped it."""
-        with self._lock, in_fp32(self._probe):
+        with self._lock:
             return [one for generation in self._caught_up() for one in generation.stopped]
 
     @property
     def predictions(self) -> list[Prediction]:
         """For each sequence of each call. Inside the block they may lack the token chosen last."""
-        with self._lock, in_fp32(self._probe):
+        with self._lock:
             return [one for generation in self._caught_up() for one in generation.predictions]
 
     def _follow(self, recording: Recording) -> None:
@@ -125,7 +124,9 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
         return Generation(self._probe, self._tokenizer, read, self._ends, self._controls)
 
     def _read_prompts(self, num_before: int, repeats: int, rows: Ids) -> list[Prompt]:
-        return list(map(self._prompts.read, rows, self._given.of(rows, num_before, repeats)))
+        prompts = list(map(self._prompts.read, rows, self._given.of(rows, num_before, repeats)))
+        warn_of(notice for prompt in prompts for notice in prompt.warnings)
+        return prompts
 
     def _caught_up(self) -> list[Generation]:
         for recording, generation in self._unfinished.items():
@@ -151,8 +152,7 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
     def _finish(self, recording: Recording) -> None:
         assert self._tap
         generation, tap = self._unfinished.pop(recording), self._tap
-        with in_fp32(self._probe):
-            generation.catch_up(recording)
+        generation.catch_up(recording)
         generation.finish(partial(tap.read_last, recording))
 
     def _finish_all(self, block: Block) -> None:
@@ -162,10 +162,5 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
             self._finish(recording)
         by_sequence = (own for generation in self._generations for own in generation.doubts)
         warn_of(Summary("predictions[{}]".format, by_sequence))
-        limit = self._probe.handling.max_tokens
-        if (longest := max((one.longest for one in self._generations), default=0)) > limit + 1:
-            warn(
-                "beyond_one_window",
-                f"a sequence has {longest} tokens, and the probe was trained on {limit} at a time; "
-                "the watch read it whole, so scores differ from the service's",
-            )
+        longest = max((one.longest for one in self._generations), default=0)
+        warn_of(beyond_one_window(self._probe, longest))

@@ -18,6 +18,18 @@ def doubts_of(
 
     notice = partial(_notice, probe)
     form, count = probe.form, state.num_tokens
+    yield from lasting_doubts(probe, count, num_damped)
+    if any(_is_noted(probe, one) for one in early) and not _is_noted(probe, state):
+        fact = "flags this conversation's opening alone, but not with what follows"
+        yield notice("flag_withdrawn", f"{fact}; {_RETRAIN}")
+    elif count <= form.num_unsettled and _is_noted(probe, state):
+        fact = "may take back its flag on so short a text when more follows"
+        yield notice("flag_may_be_withdrawn", f"{fact}; {_RETRAIN}")
+
+
+def lasting_doubts(probe: Probe, count: int, num_damped: int) -> Iterator[Notice]:
+    """All that there are for a form with no unsettled tokens."""
+    notice, form = partial(_notice, probe), probe.form
     yield from damping_doubts(probe, num_damped, count)
     if form.is_ruled_by_position(count):
         fact = "weighs the tokens of so long a text mostly by their position"
@@ -26,12 +38,6 @@ def doubts_of(
     if form.signs and not all(only_rises(probe.head, label, form.signs) for label in labels):
         fact = "was not trained to look for what it flags, so harmless words can hide a passage"
         yield notice("positive_label_untrained", f"{fact}; {_RETRAIN} with the label to flag")
-    if any(_is_noted(probe, one) for one in early) and not _is_noted(probe, state):
-        fact = "flags this conversation's opening alone, but not with what follows"
-        yield notice("flag_withdrawn", f"{fact}; {_RETRAIN}")
-    elif count <= form.num_unsettled and _is_noted(probe, state):
-        fact = "may take back its flag on so short a text when more follows"
-        yield notice("flag_may_be_withdrawn", f"{fact}; {_RETRAIN}")
 
 
 def damping_doubts(probe: Probe, num_damped: int, count: int) -> Iterator[Notice]:

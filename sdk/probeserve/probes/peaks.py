@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from probeserve.probes.heads.base import Side
@@ -17,7 +19,7 @@ class TokenRun(NamedTuple):
     """Some tokens in a row, and how hard each one pushed the score."""
 
     start: int
-    pushes: Tensor
+    pushes: Tensor | NDArray[np.floating]
 
 
 Strongest = dict[Side, tuple[float, TokenRun]]  # each side's run so far, and its strength

@@ -6,14 +6,17 @@ from typing import cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from probeserve.errors import InvalidInput, ProbeserveError
+from probeserve.errors import InvalidInput, ProbeserveError, listed
 from probeserve.probes.damping import Damped, Damping
 from probeserve.probes.heads import make_head
 from probeserve.probes.thresholds import thresholds_of
 from probeserve.probes.weights import Weights
 from probeserve.tokens.encoding import Margins, TokenHandling
 from probeserve.types import ErrorDetail, Overflow, Prediction, ProbeCard, Role, Scores
+
+_PROJECTED = "mean, last, attention, rolling, quadratic, covariance or moment_kernel"
 
 
 class Probe:
@@ -50,6 +53,20 @@ class Probe:
 
     def damped(self, tokens: Tensor) -> Damped:
         return self.damping.apply(tokens) if self.damping else Damped(tokens, 0)
+
+    def require_projection(self) -> None:
+        if names := self.form.unprojected:
+            parts = f"{self.card['method']} probe has the form {listed(dict.fromkeys(names))}"
+            reason = f"this {parts}, which needs each token's whole activation"
+            raise InvalidInput("projection_unsupported", f"{reason}; train one of {_PROJECTED}")
+
+    def project(self, tokens: Tensor) -> Tensor:
+        """[T, L·D] to [T, P]: rows for its form's pool, with a 1 after those that were damped."""
+        damped = self.damped(tokens).tokens
+        projected = self.form.project(damped)
+        if damped is tokens:
+            return pad(projected, (0, 1))
+        return torch.cat([projected, (damped != tokens).any(1, keepdim=True)], 1)
 
     def handling_with(
         self, overflow: Overflow | None, roles: Sequence[Role] | None

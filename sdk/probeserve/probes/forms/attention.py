@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.pools import AttentionPool, Pool
 
 # The log of the ratio between the weights that the position gives to a text's two ends.
 # Within its training length, a `tuned` fit seldom passes 2.
@@ -28,6 +29,7 @@ class AttentionForm(Form):
     output_weights = ("value",)
     output_axis = 1
     gains_by_averaging = True
+    projects = True
 
     query: Tensor  # [H, D]
     position: Tensor  # [H]
@@ -53,12 +55,12 @@ class AttentionForm(Form):
         return float(self.position.abs().max())
 
     def contributions(self, tokens: Tensor) -> Tensor:
-        scores, values = self._project(tokens, 0)
+        scores, values = self._scores_and_values(tokens, 0)
         return torch.einsum("th,thk->tk", scores.softmax(0), values)
 
     def update(self, state: State | None, tokens: Tensor) -> State:
         """For each head, the log of the weights' sum [H], and the weighted mean [H, K]."""
-        scores, values = self._project(tokens, state.num_tokens if state else 0)
+        scores, values = self._scores_and_values(tokens, state.num_tokens if state else 0)
         total = scores.logsumexp(0).double()
         mean = torch.einsum("th,thk->hk", scores.softmax(0), values)
         if state is None:
@@ -71,7 +73,19 @@ class AttentionForm(Form):
     def read(self, state: State) -> Tensor:
         return state.parts[1].sum(0) + self.bias
 
-    def _project(self, tokens: Tensor, first: int) -> tuple[Tensor, Tensor]:
+    def project(self, tokens: Tensor) -> Tensor:
+        return self._features(tokens) @ self._projection.T
+
+    def new_pool(self) -> Pool:
+        of_position = (self.position, self.reach, self._past_the_reach)
+        position, reach, past_the_reach = (x.numpy(force=True) for x in of_position)
+        return AttentionPool(position, reach, past_the_reach, len(self.bias))
+
+    @cached_property
+    def _projection(self) -> Tensor:
+        return torch.cat([self.query, self.value.transpose(0, 1).flatten(0, 1)])
+
+    def _scores_and_values(self, tokens: Tensor, first: int) -> tuple[Tensor, Tensor]:
         """Scores [T, H] and values [T, H, K], of tokens that start at position `first`."""
         x = self._features(tokens)
         t = torch.arange(first, first + len(x), device=x.device)[:, None]

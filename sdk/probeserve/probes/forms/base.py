@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun, strongest_run
+from probeserve.probes.pools import LastPool, MeanPool, Pool
 
 Reads = Literal["mean", "last", "tokens"]
 
@@ -40,6 +41,7 @@ class Form:
     output_weights: ClassVar[tuple[str, ...]]  # scaling these scales the output
     output_axis: ClassVar[int] = 0  # of those
     explains: ClassVar[bool] = True
+    projects: ClassVar[bool] = False  # a few numbers for each token alone are all that it needs
     is_per_token: ClassVar[bool] = False  # as its head must be
     gains_by_averaging: ClassVar[bool] = False  # a convex fit's folds say nothing new
 
@@ -82,6 +84,18 @@ class Form:
         """[K]: the output for the tokens so far."""
         (kept,) = state.parts
         return (kept if self.reads == "tokens" else self.terms(kept[None])[0]) + self.bias
+
+    @property
+    def unprojected(self) -> list[str]:
+        """The names of its parts that need each token's whole activation."""
+        return [] if self.projects else [self.name]
+
+    def project(self, tokens: Tensor) -> Tensor:
+        """[T, D] to the rows that its pool takes. The tokens may be of many texts."""
+        return self.terms(tokens)
+
+    def new_pool(self) -> Pool:
+        return (LastPool if self.reads == "last" else MeanPool)(len(self.bias))
 
     @property
     def num_unsettled(self) -> int:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
+from probeserve.probes.pools import Pool, SumPool
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,16 @@ class BlendForm(Form):
     def read(self, state: State) -> Tensor:
         pairs = zip(self.members, self._split(state), strict=True)
         return torch.stack([form.read(own) for form, own in pairs]).sum(0) + self.bias
+
+    @cached_property
+    def unprojected(self) -> list[str]:
+        return [name for form in self.members for name in form.unprojected]
+
+    def project(self, tokens: Tensor) -> Tensor:
+        return torch.cat([form.project(own) for form, own in self._views(tokens)], 1)
+
+    def new_pool(self) -> Pool:
+        return SumPool([form.new_pool() for form in self.members])
 
     def is_ruled_by_position(self, num_tokens: int) -> bool:
         return any(form.is_ruled_by_position(num_tokens) for form in self.members)

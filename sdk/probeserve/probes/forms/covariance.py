@@ -11,6 +11,7 @@ _NEWTON_SCHULZ_STEPS = 7
 
 class CovarianceForm(BilinearForm):
     name = "covariance"
+    projects = True
 
     def contributions(self, tokens: Tensor) -> Tensor:
         return self.terms(tokens) / len(tokens)

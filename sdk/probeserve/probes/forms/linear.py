@@ -10,6 +10,7 @@ from probeserve.probes.forms.base import Axis, Form, linear_axes
 @dataclass(frozen=True)
 class LinearForm(Form):
     output_weights = ("weight",)
+    projects = True
 
     weight: Tensor  # [K, D]
 

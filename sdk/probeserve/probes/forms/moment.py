@@ -13,16 +13,20 @@ from probeserve.probes.forms.bilinear import eigen_axes
 class MomentForm(Form):
     name = "moment"
     output_weights = ("weight", "linear")
+    projects = True
 
     basis: Tensor  # [D, k], with orthogonal columns
     weight: Tensor  # Q in that basis, [K, k, k]
     linear: Tensor  # [K, D]
 
-    def contributions(self, tokens: Tensor) -> Tensor:
-        x = tokens - self.center
+    def terms(self, vectors: Tensor) -> Tensor:
+        x = vectors - self.center
         z = x @ self.basis
         second_order = torch.stack([((z @ q) * z).sum(1) for q in self.weight], dim=1)
-        return (second_order + x @ self.linear.T) / len(x)
+        return second_order + x @ self.linear.T
+
+    def contributions(self, tokens: Tensor) -> Tensor:
+        return self.terms(tokens) / len(tokens)
 
     def axes(self, sample: Tensor, relative: bool) -> list[Axis]:
         lengths = self.basis.norm(dim=0)

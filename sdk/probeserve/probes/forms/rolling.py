@@ -15,6 +15,7 @@ from torch import Tensor
 from probeserve.probes.forms.base import Axis, Form, State, linear_axes
 from probeserve.probes.heads.base import Head, Side
 from probeserve.probes.peaks import Strongest, TokenRun
+from probeserve.probes.pools import Pool, RollingPool
 
 
 def run_outputs(scores: Tensor, values: Tensor, size: int) -> Tensor:
@@ -56,6 +57,7 @@ class RollingForm(Form):
     name = "padded_rolling"
     output_weights = ("value",)
     output_axis = 1
+    projects = True
     padding_score: ClassVar[float] = 0
 
     query: Tensor  # [H, D]
@@ -73,7 +75,7 @@ class RollingForm(Form):
 
     def update(self, state: State | None, tokens: Tensor) -> State:
         before, earlier = (state.num_tokens, _Parts(*state.parts)) if state else (0, self._empty())
-        scores, values = self._project(tokens)
+        scores, values = self._scores_and_values(tokens)
         scores = torch.cat([earlier.scores[:, 1:], scores], -1)
         values = torch.cat([earlier.values[..., 1:], values], -1)
         size, count = self.size, before + len(tokens)
@@ -94,6 +96,12 @@ class RollingForm(Form):
 
     def read(self, state: State) -> Tensor:
         return self._strongest(state).shares.sum(1) + self.bias
+
+    def project(self, tokens: Tensor) -> Tensor:
+        return (tokens - self.center) @ self._query_and_value.T
+
+    def new_pool(self) -> Pool:
+        return RollingPool(len(self.query), self.signs, self.size)
 
     def follow_peaks(self, runs: Strongest, sides: list[Side], tokens: Tensor, first: int) -> None:
         """Its state already has them."""
@@ -146,21 +154,22 @@ class RollingForm(Form):
             return parts
         return parts.or_stronger(gain, shares, count - self.size)
 
-    def _project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def _scores_and_values(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Scores [H, T] and values [H, K, T]."""
         x = (tokens - self.center).T
         both, heads = self._query_and_value @ x, len(self.query)
-        return both[:heads], both[heads:].view(heads, -1, len(tokens))
+        return both[:heads], both[heads:].view(-1, heads, len(tokens)).transpose(0, 1)
 
     @cached_property
     def _query_and_value(self) -> Tensor:
-        return torch.cat([self.query, self.value.flatten(0, 1)])
+        return torch.cat([self.query, self.value.transpose(0, 1).flatten(0, 1)])
 
 
 class UnpaddedRollingForm(RollingForm):
     """As 0.2.0 fitted it. A run of under `window` tokens counts only if it is the whole text."""
 
     name = "rolling"
+    projects = False
     padding_score = -1e30  # no weight; infinity would make a run of padding NaN
 
     @property
