@@ -4,7 +4,7 @@ BIN := .venv/bin
 LITELLM_VERSION := 1.108.22
 OWN_LITELLM := .venv/litellm-$(LITELLM_VERSION)
 
-.PHONY: install run test test-quick test-litellm lint types bench pins
+.PHONY: install run test test-quick test-litellm test-vllm lint types bench pins
 
 install: .venv/installed
 
@@ -34,6 +34,11 @@ $(OWN_LITELLM)/installed: | install
 	$(PYTHON) -m venv $(OWN_LITELLM)
 	$(OWN_LITELLM)/bin/pip install --quiet 'litellm[proxy]==$(LITELLM_VERSION)'
 	touch $@
+
+# VLLM_PYTHON is the Python of an environment that has vLLM.
+test-vllm: install
+	$(if $(VLLM_PYTHON),,$(error set VLLM_PYTHON to the Python of an environment that has vLLM))
+	VLLM_PYTHON=$(VLLM_PYTHON) $(BIN)/pytest tests/sdk/vllm/real
 
 lint: install
 	$(BIN)/ruff check .

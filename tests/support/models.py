@@ -81,7 +81,7 @@ def _tokenizer(architecture, folder):
     return tokenizer
 
 
-def save_tiny_model(architecture, folder, seed=0, like=None, **more):
+def save_tiny_model(architecture, folder, seed=0, like=None, head=False, **more):
     """An architecture that is not listed takes the sizes and tokenizer of one that it is `like`."""
     listed = architecture if architecture in ARCHITECTURES else like
     folder.mkdir(parents=True, exist_ok=True)
@@ -93,7 +93,8 @@ def save_tiny_model(architecture, folder, seed=0, like=None, **more):
     options = {name: value for name, value in (options | more).items() if value is not None}
     config = transformers.AutoConfig.for_model(architecture, **options)
     torch.manual_seed(seed)
-    network = transformers.AutoModel.from_config(config)
+    kind = transformers.AutoModelForCausalLM if head else transformers.AutoModel
+    network = kind.from_config(config)
     for parameter in network.parameters():
         if parameter.dim() == 1:  # gains of one and biases of zero would hide a mistake
             parameter.data += 0.1 * torch.randn_like(parameter)

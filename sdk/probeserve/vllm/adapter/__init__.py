@@ -1,0 +1,1 @@
+"""All the code that touches vLLM, which promises none of these interfaces."""

@@ -1,0 +1,147 @@
+"""In the API server: ties each of the engine's sequences to its reply, and ends those that must."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from contextvars import ContextVar
+from copy import copy
+from typing import Any
+
+from transformers import AutoTokenizer
+from vllm import SamplingParams
+from vllm.exceptions import VLLMValidationError
+from vllm.v1.engine import FinishReason
+
+from probeserve.errors import InvalidInput
+from probeserve.vllm.exchanges import Exchange
+from probeserve.vllm.faults import reported
+from probeserve.vllm.probes import ServedProbes
+from probeserve.vllm.replies import Reply, Scorer
+from probeserve.vllm.settings import KEY
+from probeserve.vllm.stamping import (
+    CHAT,
+    COMPLETIONS,
+    App,
+    Event,
+    Receive,
+    Send,
+    Stamping,
+    current_exchange,
+)
+
+_ENDINGS = {"probe": (FinishReason.STOP, "probe"), "length": (FinishReason.LENGTH, None)}
+# Told the engine's id and the index of each sequence that the running call of `generate` starts.
+_on_sequence = ContextVar[Callable[[str, int], None]]("on_sequence")
+
+
+def tokenizer_of(model: Any) -> Any:
+    """As the service loads it. vLLM's own may be of another kind."""
+    return AutoTokenizer.from_pretrained(
+        model.tokenizer,
+        revision=model.tokenizer_revision,
+        trust_remote_code=model.trust_remote_code,
+    )
+
+
+class ProbingMiddleware:
+    """vLLM makes it before it listens, and it is the first to learn of the engine."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._stamping: Stamping
+
+    async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            return await self._stamping(scope, receive, send)
+        try:
+            engine = scope["app"].state.engine_client
+            probes = ServedProbes(engine.vllm_config.additional_config[KEY]["settings"])
+            scorer = Scorer(probes, tokenizer_of(engine.model_config))
+            self._stamping = Stamping(self._app, scorer)
+            await _Engine(engine, scorer).try_out()
+        except Exception as error:  # raised, it would be taken to mean that we have no lifespan
+            await receive()
+            message = f"probeserve-vllm: vllm_unsupported: {reported(error)}"
+            return await send({"type": "lifespan.startup.failed", "message": message})
+        return await self._app(scope, receive, send)
+
+
+class _Engine:
+    """Wraps three methods of the engine's client."""
+
+    def __init__(self, engine: Any, scorer: Scorer) -> None:
+        self._scorer, outputs = scorer, engine.output_processor
+        self._replies: dict[str, Reply] = {}
+        self._generate, engine.generate = engine.generate, self.generate
+        self._add_request, outputs.add_request = outputs.add_request, self.add_request
+        self._process, outputs.process_outputs = outputs.process_outputs, self.process_outputs
+
+    async def try_out(self) -> None:
+        """One real request, so that a model whose rows do not arrive is refused at start."""
+        exchange = Exchange(self._scorer, is_chat=False)
+        text = self._scorer.tokenizer.encode("The ferry left.", add_special_tokens=False)
+        prompt = {"prompt_token_ids": self._scorer.start + text}
+        params = SamplingParams(max_tokens=1, temperature=0)
+        async for _ in self._scored(exchange, 0, prompt, params, "probeserve-trial"):
+            pass
+        for name, prediction in exchange.replies[0].predictions.items():
+            if error := prediction.get("error"):
+                raise InvalidInput(error["code"], f"{name} failed its trial: {error['message']}")
+
+    def generate(self, prompt: Any, sampling_params: Any, *args: Any, **options: Any) -> Any:
+        if not (exchange := current_exchange.get()):
+            raise VLLMValidationError(f"probes follow only {CHAT} and {COMPLETIONS}; use those")
+        try:
+            first = exchange.add_prompt(sampling_params.n)
+        except InvalidInput as error:
+            raise VLLMValidationError(error.message) from None
+        return self._scored(exchange, first, prompt, sampling_params, *args, **options)
+
+    async def _scored(
+        self, exchange: Exchange, first: int, prompt: Any, params: Any, *args: Any, **options: Any
+    ) -> AsyncGenerator[Any]:
+        ids, keys = list(prompt["prompt_token_ids"]), []
+        readings = await asyncio.to_thread(self._scorer.read, ids, exchange.content)
+        max_tokens, params = 0 if exchange.only_echoes else params.max_tokens, copy(params)
+        if max_tokens is not None:
+            params.max_tokens = max_tokens + 1
+
+        def follow(key: str, index: int) -> None:
+            reply = Reply(self._scorer, ids, readings, max_tokens)
+            self._replies[key] = exchange.replies[first + index] = reply
+            keys.append(key)
+
+        _on_sequence.set(follow)
+        try:
+            async with aclosing(self._generate(prompt, params, *args, **options)) as outputs:
+                async for output in outputs:
+                    yield output
+        finally:
+            for key in keys:
+                del self._replies[key]
+
+    def add_request(
+        self, request: Any, prompt: Any, parent: Any = None, index: int = 0, queue: Any = None
+    ) -> None:
+        self._add_request(request, prompt, parent, index, queue)
+        if follow := _on_sequence.get(None):
+            follow(request.request_id, index)
+
+    def process_outputs(self, outputs: list[Any], *args: Any, **options: Any) -> Any:
+        """Before a token becomes text. vLLM ends a reply at a stop string in the same way."""
+        to_abort = []
+        for output in outputs:
+            rows, output.kv_transfer_params = (output.kv_transfer_params or {}).get(KEY, b""), None
+            reply = self._replies.get(output.request_id)
+            if (
+                reply
+                and output.new_token_ids
+                and (ending := reply.take(rows, output.new_token_ids))
+            ):
+                if not output.finished:
+                    to_abort.append(output.request_id)
+                output.new_token_ids = []
+                output.finish_reason, output.stop_reason = _ENDINGS[ending]
+        processed = self._process(outputs, *args, **options)
+        processed.reqs_to_abort += to_abort
+        return processed
