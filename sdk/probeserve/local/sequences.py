@@ -15,7 +15,7 @@ from probeserve.local.checks import checked_ids, checked_layers
 from probeserve.local.prompts import Prompt
 from probeserve.probes.pools import Array
 from probeserve.probes.probe import Probe
-from probeserve.probes.running import RunningScore
+from probeserve.probes.running import PiecewiseScore
 from probeserve.probes.running_projected import ProjectedScore
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Notice, Prediction
@@ -49,6 +49,9 @@ class _PooledTokens(Sequence[Token]):
             return self._of_prompt[at]
         place = at - len(self._of_prompt) + self.num_skipped
         start, end = self._offset(place), self._offset(place + 1)
+        opens_a_message = self._prompt.reply is not None and not self._prompt.opening.strip()
+        if opens_a_message and place == self.num_skipped:  # whose text begins after any space
+            start = end - len(self._tokenizer.decode([self.reply[place]]).lstrip())
         return Token(self.reply[place], start, end, self._prompt.reply)
 
     def _offset(self, place: int) -> int:
@@ -65,11 +68,8 @@ class SequenceScore:
         self._probe, self._prompt = probe, prompt
         self._tokenizer, self._controls = tokenizer, controls
         self._tokens = _PooledTokens(prompt, tokenizer)
-        self._running = (
-            RunningScore(probe, self._tokens, explains=False, per_message=False)
-            if probe.form.unprojected
-            else ProjectedScore(probe, self._tokens)
-        )
+        kind = PiecewiseScore if probe.form.unprojected else ProjectedScore
+        self._running = kind(probe, self._tokens)
         self._unfed: list[Rows] = []
         self._blanks: list[Rows] = []
         self._has_begun, self._has_pooled = bool(prompt.opening.strip()), False
@@ -138,7 +138,7 @@ class SequenceScore:
             return self._running.doubts()
 
     def catch_up(self) -> None:
-        """Afterwards it holds no activations but those of a reply's last blank tokens."""
+        """Pools what has been added, which waits until a score is asked for."""
         unfed, self._unfed = self._unfed, []
         for kind, alike in groupby(unfed, type):
             pieces: list[Any] = list(alike)

@@ -30,9 +30,9 @@ class Pool(ABC):
     @abstractmethod
     def read(self) -> Array: ...
 
-    @abstractmethod
     def contributions(self, rows: Array) -> Array:
-        """[T, K], given again all the rows that it was fed."""
+        """[T, K], given again all the rows that it was fed. A monitor's peaks are found in them."""
+        raise TypeError("it keeps its own peaks, or is never a monitor's")
 
     def peak(self, side: Side) -> TokenRun:
         raise TypeError("its peaks are found in its contributions")
@@ -151,12 +151,6 @@ class RollingPool(Pool):
     def read(self) -> Array:
         return self._signs[:, 0] * self._strength
 
-    def contributions(self, rows: Array) -> Array:
-        by_token = np.zeros((len(rows), len(self._signs)))
-        for output, (start, pushes) in self._runs.items():
-            by_token[start : start + len(pushes), output] = self._signs[output] * np.asarray(pushes)
-        return by_token
-
     def peak(self, side: Side) -> TokenRun:
         return self._runs[side.output]
 
@@ -175,9 +169,6 @@ class SumPool(Pool):
 
     def read(self) -> Array:
         return np.add.reduce([member.read() for member, _ in self._members])
-
-    def contributions(self, rows: Array) -> Array:
-        return np.add.reduce([member.contributions(rows[:, own]) for member, own in self._members])
 
 
 def _by_head(rows: Array, heads: int) -> Array:

@@ -167,3 +167,25 @@ class RunningScore(Running):
         outputs = self._form.align_messages(outputs, whole, rows, self._head)
         pairs = zip(messages, outputs.tolist(), strict=True)
         return [cast(MessageScores, {"message": at, **self.probe.scores(own)}) for at, own in pairs]
+
+
+class PiecewiseScore(RunningScore):
+    """For one window that comes in pieces. A monitor's peak may cross them, so it keeps them."""
+
+    def __init__(self, probe: Probe, tokens: Sequence[Token]) -> None:
+        super().__init__(probe, tokens, explains=False, per_message=False)
+        self._keeps_pieces = self._follows_peaks and probe.form.explains and not probe.form.signs
+        self._follows_peaks = False
+        self._pieces: list[Tensor] = []
+
+    def feed(self, activations: Tensor) -> None:
+        super().feed(activations)
+        if self._keeps_pieces:
+            self._pieces.append(activations)
+
+    def prediction(self) -> Prediction:
+        if self._pieces:
+            whole, self._strongest = self.probe.damped(torch.cat(self._pieces)).tokens, {}
+            sides = self._head.sought(self._side or Side(0))
+            self._form.follow_peaks(self._strongest, sides, whole, 0)
+        return super().prediction()

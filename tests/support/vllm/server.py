@@ -11,7 +11,8 @@ from tests.support.models import ROOT
 from tests.support.processes import Process, eventually, free_port
 
 PYTHON = os.environ.get("VLLM_PYTHON")
-_LAUNCHER = Path(__file__).with_name("launcher.py")
+PLAIN = ("-m", "vllm.entrypoints.cli.main")
+_OURS = (Path(__file__).with_name("launcher.py"),)
 _OFFLINE_AND_SMALL = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
@@ -23,13 +24,13 @@ _OFFLINE_AND_SMALL = {
 
 
 class Vllm(Process):
-    def __init__(self, folder, model, *flags, **environment):
-        port = free_port()
+    def __init__(self, folder, model, *flags, program=_OURS, **environment):
+        port, self.program = free_port(), program
         self.url, self.model = f"http://127.0.0.1:{port}", model
         self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0)
         paths = os.pathsep.join(filter(None, [str(ROOT / "sdk"), os.environ.get("PYTHONPATH")]))
         environment = {**_OFFLINE_AND_SMALL, **os.environ, "PYTHONPATH": paths, **environment}
-        command = [PYTHON, _LAUNCHER, "serve", model, "--host", "127.0.0.1", "--port", port, *flags]
+        command = [PYTHON, *program, "serve", model, "--host", "127.0.0.1", "--port", port, *flags]
         super().__init__(list(map(str, command)), folder, env=environment, cwd=folder)
 
     def __enter__(self):

@@ -1,0 +1,157 @@
+"""What four probes cost inside vLLM, against plain `vllm serve` in the same run.
+
+VLLM_PYTHON=PYTHON python -m benchmarks.inside_vllm [--only throughput|memory] [flags of vllm serve]
+
+The two servers take turns of half a second, and the other one is suspended, so that a drift in the
+machine's speed falls on both.
+"""
+
+import argparse
+import json
+import random
+import signal
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.data import EXAMPLES
+from benchmarks.report import cpu_name, table
+from probeserve import Client
+from tests.support.deployments import Deployment
+from tests.support.vllm.server import PLAIN, Vllm
+
+MODEL, LAYER = "HuggingFaceTB/SmolLM2-135M-Instruct", 15
+METHODS = ("mean", "attention", "covariance", "rolling")
+CALLERS, REQUESTS_A_ROUND, REPLY_TOKENS, TURN_SECONDS = 16, 32, 128, 0.5
+ROUNDS, STARTS = 2, 3
+MEMORY_REQUESTS, MEMORY_MARKS = 2000, 5
+# Both cores compute, so our work in the API server also takes time from the model.
+THREADS = {"OMP_NUM_THREADS": "2"}
+
+
+def probe_flags(folder: Path) -> list[str]:
+    """The monitor is checked at every token, with a threshold that it never reaches."""
+    flags = ["--stop-on", "rolling"]
+    with Deployment(folder, [MODEL]) as service, Client(service.url) as client:
+        for method in METHODS:
+            request = {"specs": [{"method": method}], "layers": [LAYER]}
+            if method == "rolling":
+                request |= {"purpose": "monitor", "positive_label": "negative"}
+            probe = service.api.train_probe(EXAMPLES, **request)
+            if method == "rolling":
+                probe = service.api.calibrate(probe, threshold=1 - 1e-15)["result"]["probe"]
+            flags.append(f"--probe={method}={client.export(probe, folder / method)}")
+    return flags
+
+
+def ask(server: Vllm, seed: int, **options: object) -> None:
+    """A new prompt of about 100 tokens. The client is light, as it shares the two cores."""
+    sentences = random.Random(seed).sample([row["text"] for row in EXAMPLES], 6)
+    messages = [{"role": "user", "content": f"{seed}. Answer these reviews. {' '.join(sentences)}"}]
+    body = {"model": MODEL, "messages": messages, "temperature": 0, "ignore_eos": True, **options}
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
+        headers = {"Content-Type": "application/json"}
+        connection.request("POST", "/v1/chat/completions", json.dumps(body), headers)
+        reply = connection.getresponse().read()
+    assert b'"finish_reason":"length"' in reply, reply[-500:]
+    assert b'"error"' not in reply, reply[-500:]
+    assert (b'"probabilities"' in reply) == (server.program != PLAIN)
+
+
+def in_turns(servers: list[Vllm], seeds: range, stream: bool) -> list[float]:
+    """Each one's seconds for the same requests."""
+    options, spent = {"stream": stream, "max_tokens": REPLY_TOKENS}, [0.0] * len(servers)
+    with ExitStack() as held:
+        work = []
+        for server in servers:
+            threads = held.enter_context(ThreadPoolExecutor(CALLERS))
+            server.signal_group(signal.SIGSTOP)
+            held.callback(server.signal_group, signal.SIGCONT)
+            work.append([threads.submit(ask, server, seed, **options) for seed in seeds])
+        while not all(one.done() for own in work for one in own):
+            for at, server in enumerate(servers):
+                if not all(one.done() for one in work[at]):
+                    started = time.perf_counter()
+                    server.signal_group(signal.SIGCONT)
+                    wait(work[at], TURN_SECONDS)
+                    server.signal_group(signal.SIGSTOP)
+                    spent[at] += time.perf_counter() - started
+    for one in (one for own in work for one in own):
+        one.result()
+    return spent
+
+
+@contextmanager
+def both(folder: Path, probes: list[str], flags: list[str]) -> Iterator[list[Vllm]]:
+    flags = ["--max-model-len", "512", "--kv-cache-memory-bytes", str(1 << 29), *flags]
+    with (
+        Vllm(folder, MODEL, *flags, program=PLAIN, **THREADS) as plain,
+        Vllm(folder, MODEL, *flags, *probes, **THREADS) as ours,
+    ):
+        yield [plain, ours]
+
+
+def throughput(folder: Path, probes: list[str], flags: list[str]) -> str:
+    rounds: dict[bool, list[list[float]]] = {False: [], True: []}
+    for _ in range(STARTS):  # two starts of one server differ a little
+        with both(folder, probes, flags) as servers:
+            in_turns(servers, range(CALLERS), stream=True)
+            for at, stream in enumerate([False, True] * ROUNDS, 1):
+                seeds = range(at * REQUESTS_A_ROUND, (at + 1) * REQUESTS_A_ROUND)
+                rounds[stream].append(in_turns(servers, seeds, stream))
+                print(f"stream={stream}: {rounds[stream][-1]}", flush=True)
+    rows = []
+    for stream, pairs in rounds.items():
+        num_tokens = len(pairs) * REQUESTS_A_ROUND * REPLY_TOKENS
+        rates = [num_tokens / sum(own) for own in zip(*pairs, strict=True)]
+        costs = [1 - plain / ours for plain, ours in pairs]
+        spread = f"{min(costs):.1%} to {max(costs):.1%}, median {median(costs):.1%}"
+        figures = [*(f"{rate:.1f}" for rate in rates), f"{1 - rates[1] / rates[0]:.1%}", spread]
+        rows.append(["streamed" if stream else "whole", *figures])
+    return table(["replies", "plain, tokens/s", "four probes", "cost", "by round"], rows)
+
+
+def memory(folder: Path, probes: list[str], flags: list[str]) -> str:
+    """After enough requests to fill the KV cache. A quarter each: streamed, and with n = 2."""
+
+    def some(server: Vllm, seeds: range) -> str:
+        def one(seed: int) -> None:
+            pair = {"n": 2, "temperature": 1} if seed % 4 == 1 else {}
+            ask(server, seed, max_tokens=8, stream=seed % 4 == 0, **pair)
+
+        with ThreadPoolExecutor(CALLERS) as threads:
+            list(threads.map(one, seeds))
+        first = psutil.Process(server.popen.pid)
+        return f"{sum(p.memory_info().rss for p in (first, *first.children(True))) / 1e6:.0f}"
+
+    step = MEMORY_REQUESTS // (MEMORY_MARKS - 1)
+    marks = range(0, MEMORY_REQUESTS + 1, step)
+    with both(folder, probes, flags) as servers:
+        rows = [
+            [name, *(some(server, range(mark, mark + step)) for mark in marks)]
+            for name, server in zip(("plain", "four probes"), servers, strict=True)
+        ]
+    return table(["MB after requests", *map(str, marks)], rows)
+
+
+def main() -> None:
+    parts = {"throughput": throughput, "memory": memory}
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--only", choices=parts)
+    arguments, flags = parser.parse_known_args()
+    print(cpu_name(), flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        probes = probe_flags(Path(folder))
+        for name in [arguments.only] if arguments.only else parts:
+            print(parts[name](Path(folder), probes, flags), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""What is refused before vLLM loads its model."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from transformers import AutoConfig, AutoTokenizer
+
+from probeserve import InvalidInput
+from probeserve.vllm.adapter import refusals
+from probeserve.vllm.adapter.versions import check_version
+from probeserve.vllm.checks import ServedModel, check_probes
+from probeserve.vllm.cli import parse
+from probeserve.vllm.probes import ServedProbes
+from tests.support.models import ROOT
+from tests.support.vllm.served import save_servable_model
+
+
+def loaded(*flags):
+    return ServedProbes(parse(["serve", *flags])[0])
+
+
+def warnings_of(served, *flags, allows=False, **changes):
+    model = ServedModel(served.folder, None, served.model.config, served.tokenizer, "float32")
+    found = check_probes(loaded(*served.flags("mean"), *flags), model._replace(**changes), allows)
+    return [warning.partition(":")[0] for warning in found]
+
+
+def test_our_flags_are_taken_from_among_vllms():
+    line = (
+        "serve m --port 1 --probe a=x=y --pro 2 --stop-on a --probe=b=z --probe-roles b=user,tool"
+    )
+    settings, rest = parse(line.split())
+    assert rest == ["m", "--port", "1", "--pro", "2"]
+    assert settings["probes"] == {
+        "a": {"path": str(Path.cwd() / "x=y"), "roles": None, "stops": True},
+        "b": {"path": str(Path.cwd() / "z"), "roles": ["user", "tool"], "stops": False},
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("--probe x", "takes NAME="),
+        ("--probe a=x --probe a=y", "'a' twice"),
+        ("--probe a=x --stop-on b", "--stop-on names 'b', and the probes are 'a'"),
+        ("--probe a=x --probe-roles b=user", "--probe-roles names 'b'"),
+        ("--probe a=x --probe-roles a=user,bot", "received 'bot'"),
+        ("--probe a=/no/such/file", "--probe a: /no/such/file cannot be read"),
+        (f"--probe a={ROOT / 'README.md'}", "--probe a: the probe file is damaged"),
+    ],
+)
+def test_a_bad_flag_is_named(flags, reason):
+    with pytest.raises(InvalidInput, match=reason):
+        loaded(*flags.split())
+
+
+def test_a_probe_that_cannot_be_served_is_refused_by_name(served):
+    def refusal(path):
+        try:
+            loaded(f"--probe=own={path}")
+        except InvalidInput as error:
+            return str(error)
+        return ""
+
+    newest = " ".join(map(refusal, (ROOT / "tests/stored/0.3.0").glob("**/*.safetensors")))
+    for form in ("signature", "rfm", "last_rfm", "bhattacharyya", "root_covariance"):
+        assert f"has the form '{form}', which needs" in newest
+    assert "a tagging probe marks passages" in newest
+    older = list(map(refusal, (ROOT / "tests/stored/0.2.0").glob("**/*.safetensors")))
+    assert {"before 0.3.0" in reason for reason in older} == {True}
+    with pytest.raises(InvalidInput, match="--probe mean: --stop-on needs a probe with a thresh"):
+        loaded(*served.flags("mean"), "--stop-on", "mean")
+
+
+def test_the_probes_own_model_passes_and_another_precision_warns(served, tmp_path):
+    assert warnings_of(served, name=str(shutil.copytree(served.folder, tmp_path / "copy"))) == []
+    assert warnings_of(served, dtype="fp8") == ["precision_differs"]
+
+
+def test_another_model_is_refused(served, tiny_folder, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_folder("llama"))
+    for changes, code in (
+        ({"config": AutoConfig.from_pretrained(tiny_folder("llama"))}, "model_mismatch"),
+        ({"tokenizer": tokenizer}, "tokenizer_mismatch"),
+    ):
+        with pytest.raises(InvalidInput, match="--probe mean") as raised:
+            warnings_of(served, allows=True, **changes)
+        assert raised.value.code == code
+    for changes in (
+        {"name": save_servable_model("llama", tmp_path, seed=1)},
+        {"name": "nobody/nothing"},
+        {"changed_by": "--hf-overrides"},
+    ):
+        with pytest.raises(InvalidInput, match="--allow-other-weights"):
+            warnings_of(served, **changes)
+        assert warnings_of(served, allows=True, **changes) == ["revision_mismatch"]
+
+
+def test_a_version_that_was_not_tested_is_refused():
+    for version in ("0.32.0+cpu", "0.36.1"):
+        check_version(version)
+    for version in ("0.31.9", "0.37.0", "0.3.2", "1.32.0"):
+        with pytest.raises(InvalidInput, match=f"this is vLLM {version}.* 0.32 to 0.36"):
+            check_version(version)
+
+
+def test_every_flag_that_cannot_be_followed_is_named_at_once():
+    off = "headless grpc scheduler_cls skip_tokenizer_init speculative_config enable_prompt_embeds"
+    usual = dict.fromkeys([*off.split(), "enable_lora", "api_server_count"]) | {
+        "worker_cls": "auto"
+    }
+    refusals.refuse(refusals.of_flags(SimpleNamespace(**usual), uses_rust=False))
+    flags = SimpleNamespace(**usual | {"api_server_count": 0, "enable_lora": True})
+    with pytest.raises(InvalidInput, match=r"RUST.*--headless.*--enable-lora"):
+        refusals.refuse(refusals.of_flags(flags, uses_rust=True))
+
+
+def test_without_vllm_the_command_says_so():
+    command = [Path(sys.executable).with_name("probeserve-vllm"), "serve", "m", "--probe", "a=x"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    reason = "probeserve-vllm: vllm_missing: vLLM is not installed in this environment\n"
+    assert (ended.returncode, ended.stderr) == (1, reason)
