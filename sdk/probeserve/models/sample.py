@@ -9,7 +9,7 @@ from probeserve.errors import InvalidInput
 from probeserve.models.passes import ForwardPass
 from probeserve.models.stream import ByLayer, join
 from probeserve.probes.damping import Damping
-from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling
+from probeserve.tokens.encoding import Encoded, Encoder, TokenHandling, Window
 
 # At some layers a text's first token is large, or "the" is. Here they recur, and so are ordinary.
 # A change outdates the activation cache, and moves older probes' scores on texts with a sink.
@@ -28,6 +28,10 @@ _HANDLING = TokenHandling(max_tokens=32)
 @torch.no_grad()
 def ordinary_tokens(forward: ForwardPass, encoder: Encoder, layers: Collection[int]) -> ByLayer:
     return join([forward(text.windows, layers) for text in encodable(encoder, _TEXTS, _HANDLING)])
+
+
+def sample_windows(encoder: Encoder) -> list[Window]:
+    return [window for text in encodable(encoder, _TEXTS, _HANDLING) for window in text.windows]
 
 
 def encodable(encoder: Encoder, texts: Iterable[str], handling: TokenHandling) -> list[Encoded]:

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 _HEADROOM = 2.5  # over the largest norm that is ordinary
-_MOST_SINKS = 3  # in the sample
+MOST_SINKS = 3  # in the sample
 _MOST_MEDIANS = 25  # a token larger than this is a sink, however common it is
 
 
@@ -38,14 +38,14 @@ class Damping:
         sample = sample.float()
         norms = sample.norm(dim=1)
         sample = sample[norms.isfinite() & (norms > 0)]
-        if len(sample) <= 2 * _MOST_SINKS:
+        if len(sample) <= 2 * MOST_SINKS:
             most = torch.finfo(sample.dtype).max
             return cls(sample.new_zeros(1, sample.shape[1]), sample.new_full((1,), most))
         norms, order = sample.norm(dim=1).sort(descending=True)
-        limit = _HEADROOM * norms[_MOST_SINKS, None]
+        limit = _HEADROOM * norms[MOST_SINKS, None]
         if not keeps_common_sinks:
             limit = limit.minimum(_MOST_MEDIANS * norms.median())
-        is_ordinary = norms <= limit.minimum(norms[_MOST_SINKS])
+        is_ordinary = norms <= limit.minimum(norms[MOST_SINKS])
         return cls(sample[order[is_ordinary]].mean(0, keepdim=True), limit)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Whether the served model is the one that each probe was trained on."""
+"""Whether the served model is each probe's own, as far as can be told before it is loaded."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -20,33 +20,29 @@ class ServedModel(NamedTuple):
     config: Any  # transformers'
     tokenizer: Any
     dtype: str
-    changed_by: str | None = None  # a flag that makes it another model than its files hold
 
 
-def check_probes(probes: ServedProbes, model: ServedModel, allows_other_weights: bool) -> list[str]:
+def check_probes(probes: ServedProbes, model: ServedModel) -> list[str]:
     """Returns the warnings."""
     warnings = []
     for name, served in probes.by_name.items():
         try:
-            found = list(_check(served, model, allows_other_weights))
+            found = list(_check(served, model))
         except InvalidInput as error:
             raise blamed(error, name) from None
         warnings += [f"{one['code']}: --probe {name}: {one['message']}" for one in found]
     return warnings
 
 
-def _check(served: ServedProbe, model: ServedModel, allows_other_weights: bool) -> Iterator[Notice]:
+def _check(served: ServedProbe, model: ServedModel) -> Iterator[Notice]:
     card = served.probe.card
     check_shape(served.probe, model.config)
     checked_encoder(card, model.tokenizer, [[Message(role="user", content="")]])
-    if model.changed_by or (revision := _revision(model, card["revision"])) != card["revision"]:
-        own = f"with {model.changed_by}" if model.changed_by else f"at {revision}"
+    if (revision := _revision(model, card["revision"])) != card["revision"]:
         fact = f"the probe was trained on {card['model']} at {card['revision']}"
-        reason = f"{fact}, and this is {model.name} {own}; its scores may mean nothing"
-        if not allows_other_weights:
-            advice = "serve that revision, or pass --allow-other-weights"
-            raise InvalidInput("revision_mismatch", f"{reason}; {advice}")
-        yield Notice(code="revision_mismatch", message=reason)
+        yield Notice(
+            code="revision_mismatch", message=f"{fact}, and this is {model.name} at {revision}"
+        )
     yield from precision_warnings(card, model.dtype)
     if served.stops and not served.probe.form.signs:
         fact = f"a {card['method']} probe can flag a harmless reply by its first few tokens"

@@ -71,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--allow-other-weights",
         action="store_true",
-        help="start even if the weights are not known to be those that a probe was trained on",
+        help="start even if the model's activations are not those that a probe was trained on",
     )
     return parser
 

@@ -18,6 +18,8 @@ from probeserve.vllm.settings import ProbeSettings, Settings
 # A row begins with its token's id and position, so that a misplaced row is noticed.
 ID, POSITION, _FIRST_COLUMN = 0, 1, 2
 ROW_TYPE = np.float32
+# It ends with a sketch of each layer, for the trial: the norm, and some random directions.
+_NUM_DIRECTIONS = 7
 
 
 class ServedProbe(NamedTuple):
@@ -41,6 +43,12 @@ class ServedProbes:
             self.by_name[name] = ServedProbe(probe, handling, own["stops"], columns)
             self.width = columns.stop
         self.layers = sorted({k for own in self.by_name.values() for k in own.probe.layers})
+        self.sketch_columns: dict[int, slice] = {}
+        for layer in self.layers:
+            self.sketch_columns[layer] = slice(self.width, self.width + 1 + _NUM_DIRECTIONS)
+            self.width = self.sketch_columns[layer].stop
+        seeded = np.random.default_rng(0).standard_normal((probe.width, _NUM_DIRECTIONS), ROW_TYPE)
+        self.directions = torch.from_numpy(seeded).to(device)
 
     def write(
         self, rows: Tensor, ids: Tensor, positions: Tensor, by_layer: Mapping[int, Tensor]
@@ -48,6 +56,9 @@ class ServedProbes:
         """Into `rows` [T, `width`], with no wait for the device. A probe that fails gets NaN."""
         rows[:, ID], rows[:, POSITION] = ids, positions
         in_fp32 = {layer: tokens.float() for layer, tokens in by_layer.items()}
+        for layer, columns in self.sketch_columns.items():
+            norms = torch.linalg.vector_norm(in_fp32[layer], dim=1, keepdim=True)
+            rows[:, columns] = torch.cat([norms, in_fp32[layer] @ self.directions], 1)
         for probe, _, _, columns in self.by_name.values():
             try:
                 rows[:, columns] = probe.project(probe.input_from(in_fp32))

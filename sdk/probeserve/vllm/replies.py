@@ -35,7 +35,7 @@ class Scorer:
             key = encoder, handling._replace(max_tokens=0, overflow="window")  # it is read whole
             reader = Prompts(tokenizer, encoder, handling, _ADVICE)
             self._readers[name] = alike.setdefault(key, reader)
-        self.controls, self.start = encoder.control_ids, encoder.prefix
+        self.encoder, self.controls = encoder, encoder.control_ids
 
     def read(self, ids: list[int], content: Content | None) -> Readings:
         """Slow for a long prompt, and safe in a thread."""

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,17 +16,19 @@ from probeserve.vllm.adapter.versions import check_version
 from probeserve.vllm.checks import ServedModel, check_probes
 from probeserve.vllm.cli import parse
 from probeserve.vllm.probes import ServedProbes
+from probeserve.vllm.replies import Scorer
+from probeserve.vllm.trial import Trial
 from tests.support.models import ROOT
-from tests.support.vllm.served import save_servable_model
+from tests.support.vllm.served import rows_from, save_servable_model
 
 
 def loaded(*flags):
     return ServedProbes(parse(["serve", *flags])[0])
 
 
-def warnings_of(served, *flags, allows=False, **changes):
+def warnings_of(served, *flags, **changes):
     model = ServedModel(served.folder, None, served.model.config, served.tokenizer, "float32")
-    found = check_probes(loaded(*served.flags("mean"), *flags), model._replace(**changes), allows)
+    found = check_probes(loaded(*served.flags("mean"), *flags), model._replace(**changes))
     return [warning.partition(":")[0] for warning in found]
 
 
@@ -81,23 +84,39 @@ def test_the_probes_own_model_passes_and_another_precision_warns(served, tmp_pat
     assert warnings_of(served, dtype="fp8") == ["precision_differs"]
 
 
-def test_another_model_is_refused(served, tiny_folder, tmp_path):
+def test_another_model_is_refused_and_another_revision_warns(served, tiny_folder, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(tiny_folder("llama"))
     for changes, code in (
         ({"config": AutoConfig.from_pretrained(tiny_folder("llama"))}, "model_mismatch"),
         ({"tokenizer": tokenizer}, "tokenizer_mismatch"),
     ):
         with pytest.raises(InvalidInput, match="--probe mean") as raised:
-            warnings_of(served, allows=True, **changes)
-        assert raised.value.code == code
-    for changes in (
-        {"name": save_servable_model("llama", tmp_path, seed=1)},
-        {"name": "nobody/nothing"},
-        {"changed_by": "--hf-overrides"},
-    ):
-        with pytest.raises(InvalidInput, match="--allow-other-weights"):
             warnings_of(served, **changes)
-        assert warnings_of(served, allows=True, **changes) == ["revision_mismatch"]
+        assert raised.value.code == code
+    for name in (save_servable_model("llama", tmp_path, seed=1), "nobody/nothing"):
+        assert warnings_of(served, name=name) == ["revision_mismatch"]
+
+
+def test_the_trial_tells_other_weights_and_other_layers_from_rounding(served):
+    probes = loaded(*served.flags("blend", "mean"))
+    trial = Trial(Scorer(probes, served.tokenizer))
+
+    def rows(model, shift=0):
+        return [rows_from(model, probes, [*one.ids], shift).tobytes() for one in trial.windows]
+
+    assert trial.check(rows(served.model), allows_other_weights=False) == []
+    assert trial.check(rows(deepcopy(served.model).bfloat16()), allows_other_weights=False) == []
+    tuned = deepcopy(served.model)
+    tuned.model.layers[3].mlp.down_proj.weight.data *= 1.5
+    (warning,) = trial.check(rows(tuned), allows_other_weights=True)
+    assert warning.startswith("activations_differ: --probe mean: on a fixed sample, layer 4")
+    for wrong, reason in (
+        (rows(tuned), "--probe mean: .* --allow-other-weights"),
+        (rows(served.model, shift=-1), "--probe blend: .* --allow-other-weights"),
+        ([b""] * len(trial.windows), "could not score a sample text"),
+    ):
+        with pytest.raises(InvalidInput, match=reason):
+            trial.check(wrong, allows_other_weights=False)
 
 
 def test_a_version_that_was_not_tested_is_refused():

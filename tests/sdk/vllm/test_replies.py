@@ -2,13 +2,10 @@
 
 import asyncio
 import json
-from contextlib import ExitStack
-from functools import partial
 from itertools import pairwise
 
 import httpx
 import pytest
-import torch
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, StreamingResponse
 from starlette.routing import Route
@@ -21,6 +18,7 @@ from probeserve.vllm.probes import ServedProbes
 from probeserve.vllm.replies import Reply, Scorer
 from probeserve.vllm.stamping import CHAT, Stamping, current_exchange
 from tests.support.vllm.calls import asking, codes, errors, with_reply
+from tests.support.vllm.served import rows_from
 
 FINE, BAD = " warm menu kind lunch", " table" + " cold rude stale awful" * 3
 
@@ -38,17 +36,9 @@ def scorer(served):
 def steps_of(served, scorer, prompt, text):
     """What an engine sends at each step: the rows since the last, and the token that it chose."""
     ids = prompt + served.tokenizer.encode(text + "<|endoftext|>", add_special_tokens=False)
-    streams = {}
-    with ExitStack() as hooks, torch.no_grad():
-        inner = served.model.model
-        for layer, block in enumerate([inner.embed_tokens, *inner.layers]):
-            keep = partial(lambda k, *call: streams.update({k: call[-1][0]}), layer)
-            hooks.enter_context(block.register_forward_hook(keep))
-        inner(torch.tensor([ids]))
-    rows = torch.empty(len(ids), scorer.probes.width)
-    scorer.probes.write(rows, torch.tensor(ids), torch.arange(len(ids)), streams)
+    rows = rows_from(served.model, scorer.probes, ids)
     edges = [0, *range(len(prompt), len(ids))]
-    return [(rows[a:b].numpy().tobytes(), [ids[b]]) for a, b in pairwise(edges)]
+    return [(rows[a:b].tobytes(), [ids[b]]) for a, b in pairwise(edges)]
 
 
 def begun(served, scorer, messages, text, max_tokens=None, content=None):

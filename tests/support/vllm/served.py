@@ -1,5 +1,6 @@
 """A tiny model that vLLM can run, and a probe of each kind that it can serve."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
@@ -45,6 +46,21 @@ def train_each_kind(api, **common):
         "blend": train(rows, specs=members, layers=[3, 1]),
         "moods": train(category_rows(60), layers=[2], **monitor),
     }
+
+
+def rows_from(model, probes, ids, shift=0):
+    """As a worker would write them. With a `shift`, they are of the wrong layers."""
+    streams, inner = [], model.model
+    with ExitStack() as hooks, torch.no_grad():
+        for block in (inner.embed_tokens, *inner.layers):
+            hooks.enter_context(
+                block.register_forward_hook(lambda *call: streams.append(call[2][0]))
+            )
+        inner(torch.tensor([ids]))
+    rows = torch.empty(len(ids), probes.width)
+    by_layer = {layer: streams[layer + shift] for layer in probes.layers}
+    probes.write(rows, torch.tensor(ids), torch.arange(len(ids)), by_layer)
+    return rows.numpy()
 
 
 class Served:

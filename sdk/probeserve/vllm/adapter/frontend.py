@@ -14,9 +14,9 @@ from vllm.v1.engine import FinishReason
 
 from probeserve.errors import InvalidInput
 from probeserve.vllm.exchanges import Exchange
-from probeserve.vllm.faults import reported
+from probeserve.vllm.faults import log, reported
 from probeserve.vllm.probes import ServedProbes
-from probeserve.vllm.replies import Reply, Scorer
+from probeserve.vllm.replies import Ending, Reply, Scorer
 from probeserve.vllm.settings import KEY
 from probeserve.vllm.stamping import (
     CHAT,
@@ -28,6 +28,7 @@ from probeserve.vllm.stamping import (
     Stamping,
     current_exchange,
 )
+from probeserve.vllm.trial import Trial
 
 _ENDINGS = {"probe": (FinishReason.STOP, "probe"), "length": (FinishReason.LENGTH, None)}
 # Told the engine's id and the index of each sequence that the running call of `generate` starts.
@@ -54,16 +55,22 @@ class ProbingMiddleware:
         if scope["type"] != "lifespan":
             return await self._stamping(scope, receive, send)
         try:
-            engine = scope["app"].state.engine_client
-            probes = ServedProbes(engine.vllm_config.additional_config[KEY]["settings"])
-            scorer = Scorer(probes, tokenizer_of(engine.model_config))
-            self._stamping = Stamping(self._app, scorer)
-            await _Engine(engine, scorer).try_out()
+            await self._start(scope["app"].state.engine_client)
         except Exception as error:  # raised, it would be taken to mean that we have no lifespan
+            refusal = reported(error)
             await receive()
-            message = f"probeserve-vllm: vllm_unsupported: {reported(error)}"
+            message = f"probeserve-vllm: {refusal.code}: {refusal}"
             return await send({"type": "lifespan.startup.failed", "message": message})
         return await self._app(scope, receive, send)
+
+    async def _start(self, client: Any) -> None:
+        settings = client.vllm_config.additional_config[KEY]["settings"]
+        scorer = Scorer(ServedProbes(settings), tokenizer_of(client.model_config))
+        engine, trial = _Engine(client, scorer), Trial(scorer)
+        rows = [await engine.rows_of(list(window.ids)) for window in trial.windows]
+        for warning in trial.check(rows, settings["allows_other_weights"]):
+            log.warning(warning)
+        self._stamping = Stamping(self._app, scorer)
 
 
 class _Engine:
@@ -71,22 +78,25 @@ class _Engine:
 
     def __init__(self, engine: Any, scorer: Scorer) -> None:
         self._scorer, outputs = scorer, engine.output_processor
-        self._replies: dict[str, Reply] = {}
+        self._takers: dict[str, Callable[[bytes, list[int]], Ending | None]] = {}  # of rows
         self._generate, engine.generate = engine.generate, self.generate
         self._add_request, outputs.add_request = outputs.add_request, self.add_request
         self._process, outputs.process_outputs = outputs.process_outputs, self.process_outputs
 
-    async def try_out(self) -> None:
-        """One real request, so that a model whose rows do not arrive is refused at start."""
-        exchange = Exchange(self._scorer, is_chat=False)
-        text = self._scorer.tokenizer.encode("The ferry left.", add_special_tokens=False)
-        prompt = {"prompt_token_ids": self._scorer.start + text}
+    async def rows_of(self, ids: list[int]) -> bytes:
+        """Of a prompt alone."""
+        rows, keys = bytearray(), []
+
+        def follow(key: str, index: int) -> None:
+            self._takers[key] = lambda own, _: rows.extend(own)
+            keys.append(key)
+
+        _on_sequence.set(follow)
         params = SamplingParams(max_tokens=1, temperature=0)
-        async for _ in self._scored(exchange, 0, prompt, params, "probeserve-trial"):
+        async for _ in self._generate({"prompt_token_ids": ids}, params, "probeserve-trial"):
             pass
-        for name, prediction in exchange.replies[0].predictions.items():
-            if error := prediction.get("error"):
-                raise InvalidInput(error["code"], f"{name} failed its trial: {error['message']}")
+        del self._takers[keys[0]]
+        return bytes(rows)
 
     def generate(self, prompt: Any, sampling_params: Any, *args: Any, **options: Any) -> Any:
         if not (exchange := current_exchange.get()):
@@ -108,7 +118,7 @@ class _Engine:
 
         def follow(key: str, index: int) -> None:
             reply = Reply(self._scorer, ids, readings, max_tokens)
-            self._replies[key] = exchange.replies[first + index] = reply
+            self._takers[key], exchange.replies[first + index] = reply.take, reply
             keys.append(key)
 
         _on_sequence.set(follow)
@@ -118,7 +128,7 @@ class _Engine:
                     yield output
         finally:
             for key in keys:
-                del self._replies[key]
+                del self._takers[key]
 
     def add_request(
         self, request: Any, prompt: Any, parent: Any = None, index: int = 0, queue: Any = None
@@ -132,12 +142,8 @@ class _Engine:
         to_abort = []
         for output in outputs:
             rows, output.kv_transfer_params = (output.kv_transfer_params or {}).get(KEY, b""), None
-            reply = self._replies.get(output.request_id)
-            if (
-                reply
-                and output.new_token_ids
-                and (ending := reply.take(rows, output.new_token_ids))
-            ):
+            take = self._takers.get(output.request_id)
+            if take and output.new_token_ids and (ending := take(rows, output.new_token_ids)):
                 if not output.finished:
                     to_abort.append(output.request_id)
                 output.new_token_ids = []

@@ -36,7 +36,7 @@ def serve(settings: Settings, arguments: list[str]) -> None:
     config = engine_args.create_engine_config(UsageContext.OPENAI_API_SERVER)
     refusals.refuse(refusals.of_config(config))
     _check_platform_and_model(config.model_config)
-    for warning in check_probes(probes, _served(config), settings["allows_other_weights"]):
+    for warning in check_probes(probes, _served(config)):
         log.warning(warning)
 
     # vLLM's cache of compiled models is keyed by this, so it must name the layers.
@@ -64,8 +64,6 @@ def _served(config: Any) -> ServedModel:
     dtype = model.quantization or str(model.dtype).removeprefix("torch.")
     if cache_dtype not in ("auto", dtype):
         dtype += f" with a KV cache in {cache_dtype}"
-    is_random = config.load_config.load_format == "dummy"
-    changed_by = "--load-format dummy" if is_random else model.hf_overrides and "--hf-overrides"
     return ServedModel(
-        model.model, model.revision, model.hf_text_config, tokenizer_of(model), dtype, changed_by
+        model.model, model.revision, model.hf_text_config, tokenizer_of(model), dtype
     )

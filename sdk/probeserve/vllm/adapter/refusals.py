@@ -41,7 +41,6 @@ def of_config(config: Any) -> Iterator[str]:
     yield from _those_in_use(
         (model.runner_type != "generate", f"{name} as a pooling model, which writes no replies"),
         (model.is_multimodal_model, f"{name}, which reads more than text"),
-        (model.using_transformers_backend(), f"{name} through vLLM's transformers backend"),
         (config.scheduler_config.scheduler_cls, f"{name}, which needs a scheduler of its own"),
         (config.speculative_config, _SPECULATION),
         (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from vllm.v1.core.sched.async_scheduler import AsyncScheduler
 from vllm.v1.core.sched.scheduler import Scheduler
-from vllm.v1.kv_cache_interface import FullAttentionSpec
+from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
 
 from probeserve.vllm.adapter.refusals import refuse
 from probeserve.vllm.faults import log, reported
@@ -66,9 +66,9 @@ class _Probing(Scheduler):  # type: ignore[misc]
 
     def _group_with_every_token(self) -> tuple[int, int]:
         """Its index among the KV cache's groups of layers, and its block size."""
-        specs = [group.kv_cache_spec for group in self.kv_cache_config.kv_cache_groups]
-        full = [at for at, spec in enumerate(specs) if isinstance(spec, FullAttentionSpec)]
-        if not full or specs[full[0]].block_size != self.hash_block_size:
+        managers = self.kv_cache_manager.coordinator.single_type_managers
+        full = [at for at, manager in enumerate(managers) if type(manager) is FullAttentionManager]
+        if not full or managers[full[0]].block_size != self.hash_block_size:
             fact = "this model's prefix cache, where no layer keeps whole blocks of every token"
             refuse([f"{fact}; pass --no-enable-prefix-caching"])
         return full[0], self.hash_block_size

@@ -72,22 +72,22 @@ def test_a_pretrained_chat_model_with_roles_of_the_callers_choice(tmp_path):
             ["--enable-lora", "speculative decoding"],
         ),
         (("--pipeline-parallel-size", 2), ["pipeline parallelism"]),
-        (("--load-format", "dummy"), ["revision_mismatch: --probe guard"]),
+        (("--load-format", "dummy"), ["activations_differ: --probe guard"]),
     ],
 )
 def test_an_option_that_is_refused(served, tmp_path, flags, reasons):
     log = Vllm(tmp_path, served.folder, *served.flags(), *EAGER, *flags).refusal()
-    last = log.splitlines()[-1]
-    assert [reason for reason in ["probeserve-vllm: ", *reasons] if reason not in last] == [], log
+    (line,) = (line for line in log.splitlines() if "probeserve-vllm: " in line)
+    assert [reason for reason in reasons if reason not in line] == [], log
 
 
 def test_a_model_that_gives_out_no_layers_is_refused(served, tmp_path):
     model = save_servable_model("gpt2", tmp_path / "model")
     log = Vllm(tmp_path, model, *served.flags(), *EAGER).refusal()
-    assert "GPT2LMHeadModel, whose layers vLLM does not give out" in log.splitlines()[-1]
+    assert "GPT2LMHeadModel, whose layers vLLM does not give out" in log
 
 
 def test_a_server_whose_first_score_fails_does_not_start(served, tmp_path):
     (tmp_path / "ServedProbes.write").touch()
     vllm = Vllm(tmp_path, served.folder, *served.flags(), *EAGER, TEST_SWITCHES=str(tmp_path))
-    assert "guard failed its trial" in vllm.refusal()
+    assert "--probe guard: it could not score a sample text" in vllm.refusal()
