@@ -43,6 +43,7 @@ def test_the_sdks_page(reader):
     names = reader.variables
     served = [result["predictions"]["reviews"] for result in names["results"]]
     assert_holds([names["predictions"], [names["prediction"]]], [served, served[:1]], within=1e-4)
+    assert names["score"].num_tokens == names["ids"].shape[1]
 
 
 def test_the_page_on_inspecting_results(reader):

@@ -12,8 +12,8 @@ from tests.support.models import PRETRAINED
 
 FROM_A_LOG = "docs/guides/log-to-monitor.md"
 MASKING = "docs/guides/mask.md"
-# The last needs a chat model, and runs on a tiny one.
-APART = FROM_A_LOG, MASKING, "docs/guides/guard.md"
+# The last two need a chat model. One runs on a tiny one, and the other with `make test-vllm`.
+APART = FROM_A_LOG, MASKING, "docs/guides/guard.md", "docs/guides/vllm.md"
 
 
 @pytest.fixture(scope="module")

@@ -64,7 +64,7 @@ class Reader:
         printed = []
         for example in examples_of(page):
             code = example.code.replace(_DOCUMENTED_URL, self._url)
-            output = self._python(code, page) if example.language == "python" else self._sh(code)
+            output = self._python(code, page) if example.language == "python" else self.sh(code)
             printed.append((example, output))
         return printed
 
@@ -77,7 +77,7 @@ class Reader:
             exec(compile(code, page, "exec"), self.variables)
         return output.getvalue()
 
-    def _sh(self, code):
+    def sh(self, code):
         commands = code.replace("\\\n", " ").splitlines()
         return "".join(self._command(one) for one in commands if not _SETTING_UP.search(one))
 

@@ -145,8 +145,7 @@ class Prompts:
         if has_controls(tokenizer, text):
             reason = f"the prompt's turns cannot be told; {self._advice}"
             raise InvalidInput("prompt_unknown", reason)
-        lead_in = list(self._encoder.frame_for(self._handling).prefix)
-        return _decode(tokenizer, ids[len(lead_in) :]) if ids[: len(lead_in)] == lead_in else text
+        return text
 
 
 def _decode(tokenizer: Any, ids: Sequence[int]) -> str:

@@ -150,7 +150,7 @@ class Encoder:
         self, content: Content, handling: TokenHandling, span: TextSpan | None = None
     ) -> tuple[Encoded, list[Token]]:
         """Also gives the pooled tokens, one for each row of the activations."""
-        frame = self.frame_for(handling)
+        frame = self._frame_for(handling)
         limit = min(handling.max_tokens, self.max_tokens + len(self.prefix) - len(frame.prefix))
         if span:
             check_span(content, span)
@@ -181,7 +181,7 @@ class Encoder:
         )
         return encoded, pooled
 
-    def frame_for(self, handling: TokenHandling) -> Frame:
+    def _frame_for(self, handling: TokenHandling) -> Frame:
         if not handling.lead_in:
             return self._frame
         return self._frame._replace(prefix=(*self.prefix, *self._newline))
@@ -225,7 +225,7 @@ class Encoder:
         if isinstance(content, str):
             found = self._enough(self._vocabulary.tokenize_text, content, handling, limit)
             is_whole = found.end - found.start == len(content)
-            frame = self.frame_for(handling)
+            frame = self._frame_for(handling)
             return _Tokenized(found.tokens, set() if is_whole else {None}, frame, [])
         rendered = render(self._tokenizer, content)
         chat = Chat(rendered, content, handling.roles, self._vocabulary)

@@ -77,6 +77,8 @@ def _load(settings: ProbeSettings, device: torch.device | str) -> Probe:
     except OSError as error:
         reason = f"{settings['path']} cannot be read: {error}"
         raise InvalidInput("not_a_probe_file", reason) from None
+    if settings.setdefault("id", card["id"]) != card["id"]:
+        raise InvalidInput("probe_file_changed", f"{settings['path']} was replaced; start again")
     probe = Probe(card, weights, device)
     probe.head.require_whole_text("probeserve-vllm")
     if probe.damping is None:

@@ -1,6 +1,6 @@
 """What the command line asked for, as plain data that vLLM carries to each of its processes."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from probeserve.types import Role
 
@@ -11,6 +11,7 @@ class ProbeSettings(TypedDict):
     path: str
     roles: list[Role] | None
     stops: bool
+    id: NotRequired[str]  # of the probe that was checked, since each process reads the file again
 
 
 class Settings(TypedDict):

@@ -79,6 +79,14 @@ def test_a_probe_that_cannot_be_served_is_refused_by_name(served):
         loaded(*served.flags("mean"), "--stop-on", "mean")
 
 
+def test_a_file_that_is_replaced_while_the_processes_start_is_refused(served, tmp_path):
+    settings, _ = parse(["serve", f"--probe=own={shutil.copy(served.files['mean'], tmp_path)}"])
+    ServedProbes(settings)
+    shutil.copy(served.files["covariance"], tmp_path / "mean")
+    with pytest.raises(InvalidInput, match="was replaced"):
+        ServedProbes(settings)
+
+
 def test_the_probes_own_model_passes_and_another_precision_warns(served, tmp_path):
     assert warnings_of(served, name=str(shutil.copytree(served.folder, tmp_path / "copy"))) == []
     assert warnings_of(served, dtype="fp8") == ["precision_differs"]

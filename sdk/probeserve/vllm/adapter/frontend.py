@@ -93,7 +93,9 @@ class _Engine:
 
         _on_sequence.set(follow)
         params = SamplingParams(max_tokens=1, temperature=0)
-        async for _ in self._generate({"prompt_token_ids": ids}, params, "probeserve-trial"):
+        async for _ in self._generate(
+            {"type": "token", "prompt_token_ids": ids}, params, "probeserve-trial"
+        ):
             pass
         del self._takers[keys[0]]
         return bytes(rows)

@@ -56,7 +56,7 @@ def test_a_pretrained_chat_model_with_roles_of_the_callers_choice(tmp_path):
         chat = vllm.client.chat.completions.create(messages=messages, **options).model_dump()
         framed, bare = (
             vllm.client.completions.create(prompt=f"{start}The soup was", **options).model_dump()
-            for start in ("<|im_start|>\n", "")
+            for start in ("<|im_start|>", "")
         )
     whole = with_reply(messages, chat["choices"][0]["message"]["content"])
     served.assert_scores(chat["probes"], whole, roles=["assistant"])
