@@ -9,13 +9,15 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from probeserve import load_probe
-from tests.stored.record import TEXTS, behaviour, observe
+from tests.stored.going_on import assert_work_goes_on
+from tests.stored.observing import TEXTS, behaviour, observe
 from tests.support.api import ok
 from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
 from tests.support.guards import check, new_guard, rule
 from tests.support.needles import conversation
 from tests.support.processes import find_program
+from tests.support.projects import Project
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/probeserve.db"))
@@ -59,6 +61,7 @@ def test_the_sqlite_database_and_the_probe_files(release, tmp_path):
             assert_holds(behaviour(api, card), behaved, card["method"])
         api.train(dataset=then["lists"]["/v1/datasets"][-1]["id"])
         assert_a_guard_scores_alike(api, then["probes"])
+        assert_work_goes_on(api, then)
 
 
 @each_release
@@ -80,7 +83,9 @@ def test_the_postgres_database(release, tmp_path, postgres):
     restored = restore(release, deployment.settings["database_url"])
     with deployment:
         assert restored.returncode == 0, restored.stderr
-        assert_holds(observe(deployment.api), expected(release, "postgres"))
+        then = expected(release, "postgres")
+        assert_holds(observe(deployment.api), then)
+        assert_work_goes_on(deployment.api, then)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -96,6 +101,29 @@ def resume(request, tmp_path):
         return Deployment(tmp_path, ["model"], forked=True, **settings)
 
     return deployment_of
+
+
+def test_the_jobs_that_0_3_0_left_unfinished_end_once(resume):
+    with resume("0.3.0") as deployment:
+        api = deployment.api
+        jobs = [api.job(job["id"], wait=140) for job in api.all_of("/v1/jobs")]
+        calibration, scoring, tagging, interrupted, comparison, reading = jobs[1:7]
+        assert [job["status"] for job in jobs[:8]] == ["cancelled", *["succeeded"] * 6, "failed"]
+        assert [job["attempts"] for job in jobs] == [0, 1, 1, 1, 2, 1, 1, 1, 1, 1]
+        cards = api.all_of("/v1/probes")
+        made = [sum(card["job"] == job["id"] for card in cards) for job in jobs]
+        assert made == [0, 1, 0, 1, 3, 0, 0, 0, 1, 1]
+        assert calibration["result"]["threshold"]["num_negatives"] == 5
+        assert scoring["result"]["probes"][0]["test"]["num_rows"] == 4
+        assert tagging["result"]["labels"] == ["BAD", "GOOD"]
+        assert list(interrupted["result"]["by_dataset"]) == interrupted["request"]["datasets"]
+        assert [one["num_rows"] for one in comparison["result"]["by_dataset"].values()] == [6, 4]
+        for alias, job in (("new", interrupted), ("tone", comparison)):
+            moves = [event.get("job") for event in api.all_of(f"/v1/aliases/{alias}/events")]
+            assert moves[0] == job["id"]
+            assert moves.count(job["id"]) == 1
+        project = Project(api, existing=reading["request"]["project"])
+        assert sorted(one["row"] for one in project.next(100)) == list(range(24))
 
 
 def test_the_jobs_that_0_2_0_left_unfinished_end_once(resume):
