@@ -29,8 +29,8 @@ from tests.support.vllm.server import PLAIN, Vllm
 
 MODEL, LAYER = "HuggingFaceTB/SmolLM2-135M-Instruct", 15
 METHODS = ("mean", "attention", "covariance", "rolling")
-CALLERS, REQUESTS_A_ROUND, REPLY_TOKENS, TURN_SECONDS = 16, 32, 128, 0.5
-ROUNDS, STARTS = 2, 3
+CALLERS, REQUESTS_A_ROUND, TURN_SECONDS = 16, 64, 0.5
+ROUNDS, STARTS = 2, 2
 MEMORY_REQUESTS, MEMORY_MARKS = 2000, 5
 # Both cores compute, so our work in the API server also takes time from the model.
 THREADS = {"OMP_NUM_THREADS": "2"}
@@ -65,26 +65,35 @@ def ask(server: Vllm, seed: int, **options: object) -> None:
     assert (b'"probabilities"' in reply) == (server.program != PLAIN)
 
 
+def reply_tokens(seed: int) -> int:
+    """From 66 to 190, so that requests join a running batch one by one."""
+    return 66 + 4 * (seed * 13 % 32)
+
+
 def in_turns(servers: list[Vllm], seeds: range, stream: bool) -> list[float]:
     """Each one's seconds for the same requests."""
-    options, spent = {"stream": stream, "max_tokens": REPLY_TOKENS}, [0.0] * len(servers)
+    spent = [0.0] * len(servers)
+
+    def one(server: Vllm, seed: int) -> None:
+        ask(server, seed, stream=stream, max_tokens=reply_tokens(seed))
+
     with ExitStack() as held:
         work = []
         for server in servers:
             threads = held.enter_context(ThreadPoolExecutor(CALLERS))
             server.signal_group(signal.SIGSTOP)
             held.callback(server.signal_group, signal.SIGCONT)
-            work.append([threads.submit(ask, server, seed, **options) for seed in seeds])
-        while not all(one.done() for own in work for one in own):
+            work.append([threads.submit(one, server, seed) for seed in seeds])
+        while not all(call.done() for own in work for call in own):
             for at, server in enumerate(servers):
-                if not all(one.done() for one in work[at]):
+                if not all(call.done() for call in work[at]):
                     started = time.perf_counter()
                     server.signal_group(signal.SIGCONT)
                     wait(work[at], TURN_SECONDS)
                     server.signal_group(signal.SIGSTOP)
                     spent[at] += time.perf_counter() - started
-    for one in (one for own in work for one in own):
-        one.result()
+    for call in (call for own in work for call in own):
+        call.result()
     return spent
 
 
@@ -109,7 +118,7 @@ def throughput(folder: Path, probes: list[str], flags: list[str]) -> str:
                 print(f"stream={stream}: {rounds[stream][-1]}", flush=True)
     rows = []
     for stream, pairs in rounds.items():
-        num_tokens = len(pairs) * REQUESTS_A_ROUND * REPLY_TOKENS
+        num_tokens = len(pairs) * sum(map(reply_tokens, range(REQUESTS_A_ROUND)))
         rates = [num_tokens / sum(own) for own in zip(*pairs, strict=True)]
         costs = [1 - plain / ours for plain, ours in pairs]
         spread = f"{min(costs):.1%} to {max(costs):.1%}, median {median(costs):.1%}"

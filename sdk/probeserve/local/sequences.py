@@ -13,7 +13,7 @@ from torch import Tensor
 from probeserve.errors import InvalidInput
 from probeserve.local.checks import checked_ids, checked_layers
 from probeserve.local.prompts import Prompt
-from probeserve.probes.pools import Array
+from probeserve.probes.pools import Array, Row
 from probeserve.probes.probe import Probe
 from probeserve.probes.running import PiecewiseScore
 from probeserve.probes.running_projected import ProjectedScore
@@ -70,8 +70,8 @@ class SequenceScore:
         self._tokens = _PooledTokens(prompt, tokenizer)
         kind = PiecewiseScore if probe.form.unprojected else ProjectedScore
         self._running = kind(probe, self._tokens)
-        self._unfed: list[Rows] = []
-        self._blanks: list[Rows] = []
+        self._unfed: list[Rows | Row] = []
+        self._blanks: list[Rows | Row] = []
         self._has_begun, self._has_pooled = bool(prompt.opening.strip()), False
         self.num_tokens = 0
 
@@ -139,16 +139,17 @@ class SequenceScore:
 
     def catch_up(self) -> None:
         """Pools what has been added, which waits until a score is asked for."""
-        unfed, self._unfed = self._unfed, []
+        if not self._unfed:
+            return
+        unfed, self._unfed, self._has_pooled = self._unfed, [], True
         for kind, alike in groupby(unfed, type):
             pieces: list[Any] = list(alike)
-            if kind is np.ndarray:
-                assert isinstance(self._running, ProjectedScore)
-                self._running.feed_projected(pieces[0] if len(pieces) == 1 else np.vstack(pieces))
-            else:
+            if issubclass(kind, Tensor):
                 with in_fp32(self._probe):
                     self._running.feed(torch.cat(pieces).to(self._probe.form.center))
-            self._has_pooled = True
+                continue
+            assert isinstance(self._running, ProjectedScore)
+            self._running.feed_projected(np.vstack(pieces))
 
     @property
     def _precision(self) -> AbstractContextManager[object]:
@@ -164,7 +165,7 @@ class SequenceScore:
         if pooled := [at for at in range(len(expected)) if first + at in self._prompt.pooled]:
             self._unfed.append(rows[pooled])
 
-    def _add_of_reply(self, token: int, row: Rows) -> None:
+    def _add_of_reply(self, token: int, row: Rows | Row) -> None:
         if token in self._controls:
             return
         self._tokens.reply.append(token)

@@ -1,6 +1,8 @@
 """One probe's way through one text, from its projected tokens."""
 
+import math
 from collections.abc import Sequence
+from operator import add
 
 import numpy as np
 import torch
@@ -9,7 +11,7 @@ from torch import Tensor
 from probeserve.probes.doubts import lasting_doubts
 from probeserve.probes.heads.base import Side
 from probeserve.probes.peaks import TokenRun, peak_of, strongest_run
-from probeserve.probes.pools import Array
+from probeserve.probes.pools import Array, Row
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
 from probeserve.types import Notice, Peak, Prediction, Scores
@@ -23,11 +25,11 @@ class ProjectedScore:
     def __init__(self, probe: Probe, tokens: Sequence[Token]) -> None:
         """`tokens` are the pooled ones, whose rows will come in order."""
         self._probe, self._head, self._tokens = probe, probe.head, tokens
-        self._pool, self._bias = probe.form.new_pool(), probe.form.bias.numpy(force=True)
+        self._pool, self._bias = probe.form.new_pool(), probe.form.bias.tolist()
         self.width = self._pool.width + 1
         self._count = self._num_damped = 0
         self._is_finite = True
-        self._outputs: list[float] = []
+        self.outputs: list[float] = []
 
         positive = probe.card["positive_label"]
         self._side = None if positive is None else probe.head.side_of(positive)
@@ -44,6 +46,7 @@ class ProjectedScore:
         first, self._count = self._count, self._count + len(rows)
         self._is_finite = self._is_finite and bool(np.isfinite(rows).all())
         if not self._is_finite:
+            self.outputs = [math.nan]
             return
         self._num_damped += int(np.count_nonzero(rows[:, -1]))
         rows = rows[:, :-1].astype(np.float64)
@@ -51,18 +54,26 @@ class ProjectedScore:
             self._pool.feed(rows[at : at + _MOST_ROWS], first + at)
         if self._kept is not None:
             self._kept.append(rows)
-        self._outputs = (self._pool.read() + self._bias).tolist()
+        self.outputs = list(map(add, self._pool.read(), self._bias))
+
+    def step(self, row: Row) -> None:
+        """As `feed_projected`, for one row."""
+        if self._kept is not None or not (self._is_finite and math.isfinite(sum(row))):
+            return self.feed_projected(np.array([row]))
+        self._pool.step(row[:-1], self._count)
+        self._count, self._num_damped = self._count + 1, self._num_damped + int(row[-1])
+        self.outputs = list(map(add, self._pool.read(), self._bias))
+        return None
 
     def scores(self) -> Scores | None:
         """Quicker than a prediction. None until something has been fed."""
-        return self._probe.scores(self._finite_outputs()) if self._count else None
+        return self._probe.scores(self.outputs) if self._count else None
 
     def prediction(self) -> Prediction:
-        outputs = self._finite_outputs()
-        prediction = self._probe.predict(outputs)
+        prediction = self._probe.predict(self.outputs)
         if not self._has_peaks:
             return prediction
-        main = self._side or self._head.winner(outputs, self._probe.thresholds)
+        main = self._side or self._head.winner(self.outputs, self._probe.thresholds)
         runs = self._strongest_runs(self._head.sought(main))
         peaks = {side: self._place(side, run) for side, run in runs.items()}
         prediction["peak"] = peaks[main]
@@ -72,11 +83,6 @@ class ProjectedScore:
         if not self._count:
             return []
         return list(lasting_doubts(self._probe, self._count, self._num_damped))
-
-    def _finite_outputs(self) -> list[float]:
-        if not self._is_finite:
-            raise self._probe.not_finite()
-        return self._outputs
 
     def _strongest_runs(self, sides: list[Side]) -> dict[Side, TokenRun]:
         if self._kept is None:

@@ -11,6 +11,8 @@ from probeserve.vllm.replies import Reply, Scorer
 
 Json = dict[str, Any]
 
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 class Exchange:
     def __init__(self, scorer: Scorer, is_chat: bool) -> None:
@@ -18,6 +20,7 @@ class Exchange:
         self.body = bytearray()
         self.replies: dict[int, Reply] = {}  # by the index of their choice
         self._num_choices = 0
+        self._written: dict[int, dict[str, tuple[Prediction, str]]] = {}
 
     @cached_property
     def _request(self) -> Json:
@@ -46,14 +49,30 @@ class Exchange:
             return messages
         return [*messages, {"role": "assistant", "content": ""}]
 
-    def stamp(self, response: Json) -> None:
-        """A whole response, or one chunk of a stream."""
+    def stamped(self, text: bytes) -> bytes:
+        """A whole response, or one chunk of a stream, with its scores."""
+        response = json.loads(text.decode())
         try:
-            self._stamp(response)
+            match response:
+                case {"choices": [{"index": index, "finish_reason": None}]}:
+                    return b'%s,"probes":{%s}}' % (text[:-1], self._so_far(index).encode())
+                case {"choices": list()}:
+                    self._stamp(response)
+                case _:  # an error
+                    return text
         except Exception as error:
             failed = self._scorer.failed(reported(error))
             for part in (response, *response["choices"]):
                 part["probes"] = failed
+        return _to_json(response).encode()
+
+    def _so_far(self, index: int) -> str:
+        """Most chunks are of this kind, so it writes only the predictions that have changed."""
+        written = self._written.setdefault(index, {})
+        for name, prediction in self.replies[index].predictions.items():
+            if name not in written or written[name][0] is not prediction:
+                written[name] = prediction, _to_json({name: prediction})[1:-1]
+        return ",".join([text for _, text in written.values()])
 
     def _stamp(self, response: Json) -> None:
         choices = response["choices"]

@@ -1,24 +1,25 @@
 """One sequence that is being generated, as all the served probes read it."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, Literal, TypeVar
+import struct
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 
 from probeserve.errors import ProbeserveError
 from probeserve.local.checks import checked_encoder
 from probeserve.local.prompts import Prompt, Prompts
-from probeserve.local.sequences import SequenceScore
+from probeserve.probes.pools import Row
 from probeserve.tokens.encoding import TokenHandling
 from probeserve.types import Content, Notice, Prediction
 from probeserve.vllm.faults import reported
 from probeserve.vllm.probes import ID, POSITION, ROW_TYPE, ServedProbes
+from probeserve.vllm.scores import ServedScore
 
-Value = TypeVar("Value")
 Ending = Literal["probe", "length"]
 Readings = Mapping[str, Prompt | ProbeserveError]  # of one prompt, by each probe's name
 
+_MOST_ROWS = 256
 _ADVICE = "send whole messages to /v1/chat/completions, with the model's own chat template"
 
 
@@ -28,6 +29,7 @@ class Scorer:
     def __init__(self, probes: ServedProbes, tokenizer: Any) -> None:
         self.probes, self.tokenizer = probes, tokenizer
         self.stoppers = [name for name, own in probes.by_name.items() if own.stops]
+        self.row_layout = struct.Struct(f"{probes.width}f")
         self._readers: dict[str, Prompts] = {}
         alike: dict[tuple[object, TokenHandling], Prompts] = {}
         for name, (probe, handling, _, _) in probes.by_name.items():
@@ -63,26 +65,27 @@ class Reply:
         self._scorer, self._probes = scorer, scorer.probes.by_name
         self._ids = list(ids)  # and then the reply's
         self._longest = None if max_tokens is None else len(ids) + max_tokens
-        self._scores: dict[str, SequenceScore] = {}
-        self._errors: dict[str, ProbeserveError] = {}
+        self._scores: dict[str, ServedScore] = {}
+        self._failures: dict[str, Prediction] = {}
         for name, reading in readings.items():
+            probe = self._probes[name].probe
             if isinstance(reading, ProbeserveError):
-                self._errors[name] = reading
+                self._failures[name] = probe.failed(reading)
             else:
-                probe = self._probes[name].probe
-                self._scores[name] = SequenceScore(
-                    probe, reading, scorer.tokenizer, scorer.controls
-                )
-        self._unread: list[bytes] = []
-        self._num_scored = self._num_due = 0  # of the tokens
+                self._scores[name] = ServedScore(probe, reading, scorer.tokenizer, scorer.controls)
+        self._rows: list[Row] = []  # of the latest tokens, which some scores may lack
+        self._num_read = 0
         self._ending: Ending | None = None
 
     def take(self, rows: bytes, chosen: list[int]) -> Ending | None:
         """`rows` reach up to the token that was just `chosen`. An ending drops that token."""
         if self._ending:
             return self._ending  # a step that was in flight
-        self._unread.append(rows)
-        self._num_due = len(self._ids)
+        try:
+            self._add(rows)
+        except Exception as error:
+            self._failures = self._scorer.failed(reported(error)) | self._failures
+            self._scores = {}
         if any(map(self._must_stop, self._scorer.stoppers)):
             self._ending = "probe"
         elif len(self._ids) == self._longest:
@@ -97,54 +100,59 @@ class Reply:
 
     @property
     def predictions(self) -> dict[str, Prediction]:
-        found = {}
-        for name, own in self._probes.items():
-            prediction = self._ask(name, lambda score: score.prediction)
-            found[name] = prediction or own.probe.failed(self._errors[name])
-        return found
+        return {name: self._prediction(name) for name in self._probes}
 
     @property
     def warnings(self) -> list[Notice]:
         """Once it has ended. Those that several probes share come once."""
-        by_probe = [self._ask(name, lambda score: score.warnings) or [] for name in self._probes]
-        found = {notice["message"]: notice for own in by_probe for notice in own}
-        if not self._scorer.controls.issuperset(self._ids[self._num_due :]):
-            fact = "the reply ended before the model read its last token"
-            found[fact] = Notice(
-                code="last_token_unread", message=f"{fact}, so scores leave it out"
-            )
+        scored = [name for name in self._probes if "error" not in self._prediction(name)]
+        found = {one["message"]: one for name in scored for one in self._scores[name].warnings}
+        if not self._scorer.controls.issuperset(self._ids[self._num_read :]):
+            fact = "the reply ended before the model read its last token, so scores leave it out"
+            found[fact] = Notice(code="last_token_unread", message=fact)
         return list(found.values())
+
+    def _add(self, data: bytes) -> None:
+        first, self._num_read = self._num_read, len(self._ids)
+        layout = self._scorer.row_layout
+        if first and len(data) == layout.size:
+            row = layout.unpack(data)
+            _check_rows([row[ID]], [row[POSITION]], self._ids, first)
+            self._rows.append(row)
+            if len(self._rows) >= _MOST_ROWS:
+                for name in self._probes:
+                    self._prediction(name)
+                self._rows = []
+            return
+        rows = np.frombuffer(data, ROW_TYPE).reshape(-1, self._scorer.probes.width)
+        _check_rows(rows[:, ID].tolist(), rows[:, POSITION].tolist(), self._ids, first)
+        for name, score in self._scores.items():  # the prompt's
+            score.add_rows(self._ids, rows[:, self._probes[name].columns])
 
     def _must_stop(self, name: str) -> bool:
         """A reply that cannot be scored does not pass."""
-        return self._ask(name, lambda score: score.flagged) is not False
+        return self._prediction(name).get("flagged", False) or name in self._failures
 
-    def _ask(self, name: str, question: Callable[[SequenceScore], Value]) -> Value | None:
-        """None if that probe has failed, now or before."""
-        if self._unread:
-            self._catch_up()
-        if name not in self._errors:
+    def _prediction(self, name: str) -> Prediction:
+        if score := self._scores.get(name):
             try:
-                return question(self._scores[name])
+                self._catch_up(score, self._probes[name].columns)
+                return score.latest
             except Exception as error:
-                self._errors[name] = reported(error)
-        return None
+                self._failures[name] = self._probes[name].probe.failed(reported(error))
+                del self._scores[name]
+        return self._failures[name]
 
-    def _catch_up(self) -> None:
-        try:
-            ids, rows = self._checked_rows()
-        except Exception as error:
-            self._errors = dict.fromkeys(self._probes, reported(error)) | self._errors
-            return
-        for name, own in self._probes.items():
-            self._ask(name, partial(SequenceScore.add_rows, ids=ids, rows=rows[:, own.columns]))
+    def _catch_up(self, score: ServedScore, columns: slice) -> None:
+        num_lacking = self._num_read - score.num_tokens
+        if num_lacking == 1:
+            score.add_to_reply(self._ids[score.num_tokens], self._rows[-1][columns])
+        elif num_lacking:
+            ids = self._ids[score.num_tokens : self._num_read]
+            score.add_rows(ids, np.array([row[columns] for row in self._rows[-num_lacking:]]))
 
-    def _checked_rows(self) -> tuple[list[int], np.ndarray]:
-        unread, self._unread = b"".join(self._unread), []
-        rows = np.frombuffer(unread, ROW_TYPE).reshape(-1, self._scorer.probes.width)
-        start, self._num_scored = self._num_scored, self._num_due
-        ids, positions = self._ids[start : self._num_due], list(range(start, self._num_due))
-        if rows[:, ID].tolist() != ids or rows[:, POSITION].tolist() != positions:
-            reason = "the engine gave no activations for some of the tokens; send the request again"
-            raise ProbeserveError("activations_missing", reason)
-        return ids, rows
+
+def _check_rows(found: list[float], positions: list[float], ids: list[int], first: int) -> None:
+    if found != ids[first:] or positions != list(range(first, len(ids))):
+        reason = "the engine gave no activations for some of the tokens; send the request again"
+        raise ProbeserveError("activations_missing", reason)

@@ -1,6 +1,5 @@
 """ASGI middleware that keeps each request's body, and writes the scores into its response."""
 
-import json
 from collections.abc import Awaitable, Callable, MutableMapping
 from contextvars import ContextVar
 from typing import Any
@@ -60,7 +59,7 @@ class _Response:
         self._held += event.get("body", b"")
         if event.get("more_body"):
             return
-        body = self._stamped(self._held)
+        body = self._exchange.stamped(self._held)
         headers = [pair for pair in self._start["headers"] if pair[0] != b"content-length"]
         headers.append((b"content-length", str(len(body)).encode()))
         await self._send({**self._start, "headers": headers})
@@ -73,11 +72,4 @@ class _Response:
 
     def _stamped_chunk(self, chunk: bytes) -> bytes:
         is_object = chunk.startswith(_DATA + b"{")
-        return _DATA + self._stamped(chunk.removeprefix(_DATA)) if is_object else chunk
-
-    def _stamped(self, text: bytes) -> bytes:
-        response = json.loads(text)
-        if "choices" not in response:  # an error
-            return text
-        self._exchange.stamp(response)
-        return json.dumps(response, separators=(",", ":")).encode()
+        return _DATA + self._exchange.stamped(chunk.removeprefix(_DATA)) if is_object else chunk

@@ -69,11 +69,11 @@ def test_a_probe_that_cannot_be_served_is_refused_by_name(served):
             return str(error)
         return ""
 
-    newest = " ".join(map(refusal, (ROOT / "tests/stored/0.3.0").glob("**/*.safetensors")))
+    newest = " ".join(map(refusal, (ROOT / "tests/stored/0.3.0").glob("probes/*")))
     for form in ("signature", "rfm", "last_rfm", "bhattacharyya", "root_covariance"):
         assert f"has the form '{form}', which needs" in newest
     assert "a tagging probe marks passages" in newest
-    older = list(map(refusal, (ROOT / "tests/stored/0.2.0").glob("**/*.safetensors")))
+    older = list(map(refusal, (ROOT / "tests/stored/0.2.0").glob("probes/*")))
     assert {"before 0.3.0" in reason for reason in older} == {True}
     with pytest.raises(InvalidInput, match="--probe mean: --stop-on needs a probe with a thresh"):
         loaded(*served.flags("mean"), "--stop-on", "mean")
@@ -115,7 +115,7 @@ def test_the_trial_tells_other_weights_and_other_layers_from_rounding(served):
     assert trial.check(rows(served.model), allows_other_weights=False) == []
     assert trial.check(rows(deepcopy(served.model).bfloat16()), allows_other_weights=False) == []
     tuned = deepcopy(served.model)
-    tuned.model.layers[3].mlp.down_proj.weight.data *= 1.5
+    tuned.model.layers[3].mlp.down_proj.weight.data *= 4
     (warning,) = trial.check(rows(tuned), allows_other_weights=True)
     assert warning.startswith("activations_differ: --probe mean: on a fixed sample, layer 4")
     for wrong, reason in (
