@@ -33,7 +33,7 @@ CALLERS, REQUESTS_A_ROUND, TURN_SECONDS = 16, 64, 0.5
 ROUNDS, STARTS = 2, 2
 MEMORY_REQUESTS, MEMORY_MARKS = 2000, 5
 # Both cores compute, so our work in the API server also takes time from the model.
-THREADS = {"OMP_NUM_THREADS": "2"}
+THREADS = {"OMP_NUM_THREADS": "2", "VLLM_CPU_OMP_THREADS_BIND": "0-1"}
 
 
 def probe_flags(folder: Path) -> list[str]:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, cast
 
 from probeserve.contents import checked_reading
 from probeserve.errors import InvalidInput
-from probeserve.local.matching import compared
+from probeserve.local.placing import Expected, decoded, differences, placed
 from probeserve.local.turns import has_controls, parse_turns
+from probeserve.messages import strings_of
 from probeserve.shapes.places import Places
 from probeserve.tokens.encoding import Encoder, TokenHandling
 from probeserve.tokens.vocabulary import Token
@@ -71,7 +72,8 @@ class Prompts:
     ) -> None:
         """`advice` ends the error for a prompt that cannot be followed."""
         self._tokenizer, self._encoder, self._advice = tokenizer, encoder, advice
-        self._handling = handling._replace(max_tokens=encoder.max_tokens, overflow="window")
+        whole = handling._replace(max_tokens=encoder.max_tokens, overflow="window")
+        self._roles, self._of_every_role = handling.roles, whole._replace(roles=None)
 
     def read(self, ids: list[int], given: Content | None) -> Prompt:
         content = self._guess(ids) if given is None else given
@@ -81,12 +83,13 @@ class Prompts:
         reading = checked_reading(content, _SURROGATE)
         messages = cast(list[Message], reading.content)
         is_begun = messages[-1]["role"] == "assistant"
-        opening = str(messages[-1].get("content") or "") if is_begun else ""
+        written = (one.text for one in strings_of(messages[-1]) if one.kind == "content")
+        opening = "".join(written) if is_begun else ""
         if not opening.strip():
             # Rendered with a reply, as it will be when it is scored.
             before = messages[:-1] if is_begun else messages
             messages = [*before, Message(role="assistant", content="…")]
-        reply, roles = len(messages) - 1, self._handling.roles
+        reply, roles = len(messages) - 1, self._roles
         try:
             pooled, warnings = self._place(messages, ids, None if opening.strip() else reply)
         except InvalidInput as error:
@@ -97,7 +100,7 @@ class Prompts:
 
     def _place(self, content: Content, ids: list[int], stand_in: int | None) -> _Placed:
         try:
-            encoded, tokens = self._encoder.encode_with_tokens(content, self._handling)
+            encoded, tokens = self._encoder.encode_with_tokens(content, self._of_every_role)
         except InvalidInput as error:
             if error.code in ("no_tokens", "text_empty"):
                 return {}, ()
@@ -105,38 +108,28 @@ class Prompts:
         (window,) = encoded.windows
         pairs = zip(window.pooled, tokens, strict=True)
         own = {at: token for at, token in pairs if stand_in is None or token.message != stand_in}
-        expected = list(window.ids[: max(own, default=0) + 1])
-        if ids[: len(expected)] == expected:
-            return own, ()
-        same = (one for one in compared(expected, ids) if one.is_same)
-        places = {
-            at: one.first + at - one.start for one in same for at in range(one.start, one.end)
+        length = min(set(window.pooled) - own.keys(), default=window.pooled[-1] + 1)
+        roles = {at: _role_of(token, content) for at, token in own.items()}
+        of_replies = {at for at in own if roles[at] == "assistant"}
+        expected = Expected(list(window.ids), length, own, of_replies)
+
+        wanted, controls = self._roles, self._encoder.control_ids
+        pooled = {at: own[at] for at in own if not wanted or roles[at] in (None, *wanted)}
+        if (found := placed(self._tokenizer, expected, pooled, ids)) is None:
+            reason = f"the prompt's ids lack some of its text's tokens; {self._advice}"
+            raise InvalidInput("prompt_mismatch", reason)
+        typed = {token.id for token in pooled.values()}  # the unknown token is a control too
+        found = {
+            at: token
+            for at, token in found.items()
+            if token.id not in controls or token.id in typed
         }
-        if own.keys() - places.keys():
-            if not _spell_the_same(self._tokenizer, expected, ids):
-                reason = f"the prompt's ids lack some of its text's tokens; {self._advice}"
-                raise InvalidInput("prompt_mismatch", reason)
-            # An earlier reply is there in the tokens that the model chose.
-            placed = _respelled(own, list(window.ids), ids)
-            controls = self._encoder.control_ids
-            return {
-                at: token for at, token in placed.items() if at and token.id not in controls
-            }, ()
-        if places.get(0) != 0:
-            fact = "the prompt lacks the probe's start token, and position 0 is never pooled"
-            message = f"{fact}; scores will differ from the service's"
-            notice = Notice(code="start_token_missing", message=message)
-        else:
-            fact = "the text around the prompt's own, such as tools or a date, is not the service's"
-            notice = Notice(
-                code="prompt_differs", message=f"{fact}, so scores will differ a little"
-            )
-        return {places[at]: token for at, token in own.items() if places[at]}, (notice,)
+        return found, tuple(differences(self._tokenizer, expected, ids, controls))
 
     def _guess(self, ids: list[int]) -> Content:
         tokenizer, prefix = self._tokenizer, self._encoder.prefix
-        whole = _decode(tokenizer, ids)
-        text = _decode(tokenizer, ids[len(prefix) :]) if ids[: len(prefix)] == prefix else whole
+        whole = decoded(tokenizer, ids)
+        text = decoded(tokenizer, ids[len(prefix) :]) if ids[: len(prefix)] == prefix else whole
         messages = tokenizer.chat_template and (
             parse_turns(tokenizer, whole) or parse_turns(tokenizer, text)
         )
@@ -148,25 +141,6 @@ class Prompts:
         return text
 
 
-def _decode(tokenizer: Any, ids: Sequence[int]) -> str:
-    return tokenizer.decode(ids, clean_up_tokenization_spaces=False)
-
-
-def _spell_the_same(tokenizer: Any, expected: list[int], ids: list[int]) -> bool:
-    """As far as `expected` goes, and but for the space that a template may trim."""
-    start, whole = ("".join(_decode(tokenizer, one).split()) for one in (expected, ids))
-    return whole.startswith(start)
-
-
-def _respelled(own: dict[int, Token], expected: list[int], ids: list[int]) -> dict[int, Token]:
-    """Where the ids differ, each one stands for the whole of the text that differs."""
-    placed: dict[int, Token] = {}
-    for is_same, start, end, first, last in compared(expected, ids):
-        if is_same:
-            placed |= {first + at - start: own[at] for at in range(start, end) if at in own}
-            continue
-        is_inside = start - 1 in own and start in own
-        covered = [own[at] for at in range(start, max(end, start + is_inside)) if at in own]
-        for at in range(first, last) if covered else ():
-            placed[at] = covered[0]._replace(id=ids[at], end=covered[-1].end)
-    return placed
+def _role_of(token: Token, content: Content) -> str | None:
+    """None in a plain text."""
+    return None if token.message is None else cast(list[Message], content)[token.message]["role"]

@@ -125,7 +125,10 @@ class Watch(StoppingCriteria):  # type: ignore[misc]
 
     def _read_prompts(self, num_before: int, repeats: int, rows: Ids) -> list[Prompt]:
         prompts = list(map(self._prompts.read, rows, self._given.of(rows, num_before, repeats)))
-        warn_of(notice for prompt in prompts for notice in prompt.warnings)
+        for prompt in prompts:
+            may_be_the_models = prompt.reply is None  # a text that goes on from an earlier call
+            expected = {"prompt_respelled"} if may_be_the_models else set()
+            warn_of(notice for notice in prompt.warnings if notice["code"] not in expected)
         return prompts
 
     def _caught_up(self) -> list[Generation]:

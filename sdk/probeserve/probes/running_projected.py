@@ -79,6 +79,11 @@ class ProjectedScore:
         prediction["peak"] = peaks[main]
         return self._head.with_details(prediction, peaks, {})
 
+    @property
+    def searches_for_peaks(self) -> bool:
+        """If so, a prediction's cost grows with the text."""
+        return self._kept is not None
+
     def doubts(self) -> list[Notice]:
         if not self._count:
             return []

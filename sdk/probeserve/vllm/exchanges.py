@@ -29,15 +29,20 @@ class Exchange:
 
     def add_prompt(self, num_choices: int) -> int:
         """Returns the index of its first choice."""
-        if self._request.get("use_beam_search"):
+        if self._is_set("use_beam_search"):
             raise InvalidInput("decoding_unsupported", "probes cannot follow beam search")
+        places = (self._request, self._request.get("kv_transfer_params") or {})
+        if self._is_chat and any(one.get("prompt_token_ids") is not None for one in places):
+            reason = "probes cannot follow prompt_token_ids in place of a chat's messages"
+            raise InvalidInput("decoding_unsupported", reason)
         self._num_choices += num_choices
         return self._num_choices - num_choices
 
     @property
     def only_echoes(self) -> bool:
         """vLLM then generates one token, and shows none."""
-        return not self._is_chat and self._request.get("max_tokens") == 0
+        max_tokens = self._request.get("max_tokens")
+        return not self._is_chat and max_tokens is not None and float(max_tokens) == 0
 
     @property
     def content(self) -> Content | None:
@@ -45,7 +50,7 @@ class Exchange:
         if not self._is_chat:
             return None
         messages = self._request["messages"]
-        if messages[-1].get("role") != "assistant" or self._request.get("continue_final_message"):
+        if messages[-1].get("role") != "assistant" or self._is_set("continue_final_message"):
             return messages
         return [*messages, {"role": "assistant", "content": ""}]
 
@@ -66,10 +71,14 @@ class Exchange:
                 part["probes"] = failed
         return _to_json(response).encode()
 
+    def _is_set(self, field: str) -> bool:
+        """vLLM takes strings and numbers for booleans too."""
+        return str(self._request.get(field)).lower() in ("true", "t", "yes", "y", "on", "1", "1.0")
+
     def _so_far(self, index: int) -> str:
         """Most chunks are of this kind, so it writes only the predictions that have changed."""
         written = self._written.setdefault(index, {})
-        for name, prediction in self.replies[index].predictions.items():
+        for name, prediction in self.replies[index].predictions_so_far.items():
             if name not in written or written[name][0] is not prediction:
                 written[name] = prediction, _to_json({name: prediction})[1:-1]
         return ",".join([text for _, text in written.values()])

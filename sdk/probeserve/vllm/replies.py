@@ -100,6 +100,11 @@ class Reply:
 
     @property
     def predictions(self) -> dict[str, Prediction]:
+        return {name: self._prediction(name, is_final=True) for name in self._probes}
+
+    @property
+    def predictions_so_far(self) -> dict[str, Prediction]:
+        """Quick enough for every chunk of a stream."""
         return {name: self._prediction(name) for name in self._probes}
 
     @property
@@ -133,11 +138,11 @@ class Reply:
         """A reply that cannot be scored does not pass."""
         return self._prediction(name).get("flagged", False) or name in self._failures
 
-    def _prediction(self, name: str) -> Prediction:
+    def _prediction(self, name: str, is_final: bool = False) -> Prediction:
         if score := self._scores.get(name):
             try:
                 self._catch_up(score, self._probes[name].columns)
-                return score.latest
+                return score.prediction if is_final else score.latest
             except Exception as error:
                 self._failures[name] = self._probes[name].probe.failed(reported(error))
                 del self._scores[name]

@@ -23,8 +23,10 @@ class ServedScore(SequenceScore):
 
     @property
     def latest(self) -> Prediction:
-        """The same object until it changes."""
+        """The same object until it changes. It has only the peaks that cost nothing to find."""
         self.catch_up()
         if not self._latest or self._latest[0] != self._running.outputs:
-            self._latest = self._running.outputs, self.prediction
+            outputs = self._running.outputs
+            omits_peaks = outputs and self._running.searches_for_peaks
+            self._latest = outputs, self._probe.predict(outputs) if omits_peaks else self.prediction
         return self._latest[1]

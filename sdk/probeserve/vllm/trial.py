@@ -19,15 +19,17 @@ from probeserve.vllm.replies import Reply, Scorer
 # model's weights by .07 or more.
 _MOST_DISTANCE = 0.05
 
+Step = tuple[bytes, list[int]]  # the rows of what the model read, and the token that it chose
+
 
 class Trial:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
         self.windows = sample_windows(scorer.encoder)
 
-    def check(self, rows: Sequence[bytes], allows_other_weights: bool) -> list[str]:
-        """Of each window's rows. Returns the warnings."""
-        pooled = np.concatenate(list(map(self._pooled, self.windows, rows)))
+    def check(self, steps: Sequence[list[Step]], allows_other_weights: bool) -> list[str]:
+        """Of each window's steps. Returns the warnings."""
+        pooled = np.concatenate(list(map(self._pooled, self.windows, steps)))
         warnings = []
         for name, layer, distance in _distances(self._scorer.probes, pooled):
             if distance <= _MOST_DISTANCE:
@@ -42,16 +44,18 @@ class Trial:
             warnings.append(f"activations_differ: --probe {name}: {reason}")
         return warnings
 
-    def _pooled(self, window: Window, rows: bytes) -> np.ndarray:
+    def _pooled(self, window: Window, steps: list[Step]) -> np.ndarray:
         """Once they have been scored as a request's would be."""
         ids = list(window.ids)
-        reply = Reply(self._scorer, ids, self._scorer.read(ids, None), max_tokens=0)
-        reply.take(rows, [])
+        reply = Reply(self._scorer, ids, self._scorer.read(ids, None), max_tokens=None)
+        for step in steps:
+            reply.take(*step)
         for name, prediction in reply.predictions.items():
             if error := prediction.get("error"):
                 reason = f"it could not score a sample text: {error['message']}"
                 raise blamed(InvalidInput("vllm_unsupported", reason), name)
-        return np.frombuffer(rows, ROW_TYPE).reshape(len(ids), -1)[list(window.pooled)]
+        of_prompt, _ = steps[0]
+        return np.frombuffer(of_prompt, ROW_TYPE).reshape(len(ids), -1)[list(window.pooled)]
 
 
 def _distances(probes: ServedProbes, rows: np.ndarray) -> Iterator[tuple[str, int, float]]:

@@ -1,4 +1,5 @@
 import random
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 import pytest
@@ -22,3 +23,19 @@ def test_a_text_is_found_whole_among_what_a_template_adds(length, vocabulary):
 
 def test_long_lists_with_nothing_in_common_differ():
     assert list(compared([1] * 50_000, [2] * 60_000)) == [(False, 0, 50_000, 0, 60_000)]
+
+
+def test_many_parts_that_each_differ_throughout_share_one_budget(monkeypatch):
+    sizes = []
+
+    def counted(_, one, other, **options):
+        sizes.append(len(one) * len(other))
+        return SequenceMatcher(None, one, other, **options)
+
+    monkeypatch.setattr("probeserve.local.matching.SequenceMatcher", counted)
+    marks = [range(-10 * at, -10 * at + 9) for at in range(1, 50)]
+    expected, ids = (
+        [t for mark in marks for t in (*mark, *own * 60)] for own in ([1, 2], [1, 3, 4])
+    )
+    assert sum(one.end - one.start for one in compared(expected, ids)) == len(expected)
+    assert 0 < sum(sizes) <= 300**2

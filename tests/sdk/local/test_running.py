@@ -119,3 +119,37 @@ def test_a_long_prompt_with_text_of_the_templates_own_is_followed(monitors, toke
     pooled = sorted(score._prompt.pooled)
     assert tokenizer.decode([ids[at] for at in pooled]) == "".join(m["content"] for m in chat)
     assert [warning["code"] for warning in score.warnings] == ["prompt_differs"]
+
+
+ASKING = [{"role": "user", "content": "so warm"}]
+
+
+@pytest.mark.parametrize("roles", [None, ["user"], ["assistant"]])
+@pytest.mark.parametrize(
+    ("given", "read", "options", "code"),
+    [
+        (ASKING, [{"role": "system", "content": "lunch"}, *ASKING], {}, "prompt_differs"),
+        (ASKING, [*ASKING, {"role": "user", "content": "rude"}], {}, "prompt_differs"),
+        (ASKING, ASKING, {"add_generation_prompt": False}, "prompt_differs"),
+        ([{"role": "user", "content": "so <|turn|> warm"}], None, {}, "prompt_respelled"),
+    ],
+    ids=["text before", "text after", "no header", "a typed control token"],
+)
+def test_any_part_of_a_prompt_that_differs_is_said_to(
+    monitors, tokenizer, roles, given, read, options, code
+):
+    options = {"add_generation_prompt": True} | options
+    ids = tokenizer.apply_chat_template(read or given, **options)["input_ids"]
+    score = monitors[1].running_score(tokenizer, ids, prompt=given, roles=roles)
+    assert [warning["code"] for warning in score.warnings] == [code]
+
+
+def test_a_text_in_other_tokens_warns_and_an_opening_in_parts_is_its_text(monitors, tokenizer):
+    letters = [tokenizer.encode(letter, add_special_tokens=False)[0] for letter in "so warm"]
+    score = monitors[1].running_score(tokenizer, [tokenizer.bos_token_id, *letters])
+    assert [warning["code"] for warning in score.warnings] == ["prompt_respelled"]
+    begun = [*ASKING, {"role": "assistant", "content": "kind"}]
+    ids = tokenizer.apply_chat_template(begun, continue_final_message=True)["input_ids"]
+    begun[1]["content"] = [{"type": "text", "text": "kind"}]
+    score = monitors[1].running_score(tokenizer, ids, prompt=begun)
+    assert (score._prompt.opening, score.warnings) == ("kind", [])

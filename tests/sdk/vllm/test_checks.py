@@ -110,7 +110,9 @@ def test_the_trial_tells_other_weights_and_other_layers_from_rounding(served):
     trial = Trial(Scorer(probes, served.tokenizer))
 
     def rows(model, shift=0):
-        return [rows_from(model, probes, [*one.ids], shift).tobytes() for one in trial.windows]
+        return [
+            [(rows_from(model, probes, [*one.ids], shift).tobytes(), [9])] for one in trial.windows
+        ]
 
     assert trial.check(rows(served.model), allows_other_weights=False) == []
     assert trial.check(rows(deepcopy(served.model).bfloat16()), allows_other_weights=False) == []
@@ -121,7 +123,7 @@ def test_the_trial_tells_other_weights_and_other_layers_from_rounding(served):
     for wrong, reason in (
         (rows(tuned), "--probe mean: .* --allow-other-weights"),
         (rows(served.model, shift=-1), "--probe blend: .* --allow-other-weights"),
-        ([b""] * len(trial.windows), "could not score a sample text"),
+        ([[*steps, (b"", [9])] for steps in rows(served.model)], "could not score a sample text"),
     ):
         with pytest.raises(InvalidInput, match=reason):
             trial.check(wrong, allows_other_weights=False)
@@ -136,14 +138,16 @@ def test_a_version_that_was_not_tested_is_refused():
 
 
 def test_every_flag_that_cannot_be_followed_is_named_at_once():
-    off = "headless grpc scheduler_cls skip_tokenizer_init speculative_config enable_prompt_embeds"
+    off = "headless grpc scheduler_cls speculative_config enable_prompt_embeds"
     usual = dict.fromkeys([*off.split(), "enable_lora", "api_server_count"]) | {
         "worker_cls": "auto"
     }
-    refusals.refuse(refusals.of_flags(SimpleNamespace(**usual), uses_rust=False))
+    refusals.refuse(
+        refusals.of_flags(SimpleNamespace(**usual), SimpleNamespace(VLLM_USE_RUST_FRONTEND=False))
+    )
     flags = SimpleNamespace(**usual | {"api_server_count": 0, "enable_lora": True})
     with pytest.raises(InvalidInput, match=r"RUST.*--headless.*--enable-lora"):
-        refusals.refuse(refusals.of_flags(flags, uses_rust=True))
+        refusals.refuse(refusals.of_flags(flags, SimpleNamespace(VLLM_USE_RUST_FRONTEND=None)))
 
 
 def test_without_vllm_the_command_says_so():

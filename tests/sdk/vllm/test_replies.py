@@ -73,6 +73,27 @@ def test_a_peak_leaves_out_the_space_before_a_reply(served):
     assert reply.predictions["moods"]["peak"]["start"] == 1
 
 
+def test_a_long_reply_is_scored_whole_though_nobody_asks_until_its_end(served, scorer):
+    reply, steps = begun(served, scorer, asking(1), FINE * 70)
+    assert (set(endings(reply, steps)), failures(reply)) == ({None}, {})
+    served.assert_scores(reply.predictions, with_reply(asking(1), FINE * 70))
+
+
+def test_peaks_that_take_a_search_come_only_at_the_end(served, monkeypatch):
+    scorer = scorer_of(served)
+    for card in (scorer.probes.by_name["mean"].probe.card, served.probes["mean"].card):
+        monkeypatch.setitem(card, "purpose", "monitor")
+    reply, steps = begun(served, scorer, asking(1), FINE)
+    for step in steps:
+        reply.take(*step)
+        assert [name for name, own in reply.predictions_so_far.items() if "peak" in own] == [
+            "guard",
+            "moods",
+        ]
+    assert "peak" in reply.predictions["mean"]
+    served.assert_scores(reply.predictions, with_reply(asking(1), FINE))
+
+
 def test_roles_of_the_callers_choice(served):
     messages = asking(2, 3)
     reply, steps = begun(served, scorer_of(served, "--probe-roles=mean=user"), messages, FINE)
@@ -127,12 +148,16 @@ def test_a_prompt_that_lacks_a_message_is_an_error(served, scorer):
     assert set(failures(reply).values()) == {"prompt_mismatch"}
 
 
-def test_beam_search_is_refused_and_choices_are_numbered_across_prompts(scorer):
+def test_what_cannot_be_followed_is_refused_and_choices_are_numbered_across_prompts(scorer):
     exchange, beams = Exchange(scorer, is_chat=False), Exchange(scorer, is_chat=False)
     assert [exchange.add_prompt(3), exchange.add_prompt(3)] == [0, 3]
     beams.body += b'{"use_beam_search": true}'
     with pytest.raises(InvalidInput, match="beam search"):
         beams.add_prompt(1)
+    other_ids = Exchange(scorer, is_chat=True)
+    other_ids.body += b'{"use_beam_search": "no", "kv_transfer_params": {"prompt_token_ids": [1]}}'
+    with pytest.raises(InvalidInput, match="prompt_token_ids"):
+        other_ids.add_prompt(1)
 
 
 @pytest.fixture

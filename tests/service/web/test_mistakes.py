@@ -133,10 +133,11 @@ def test_every_job_of_an_earlier_release_opens(visit, release, tmp_path):
     with Deployment(tmp_path, ["model"], forked=True) as deployment:
         page = visit(deployment, "#/jobs")
         expect(page.table("Jobs")).to_be_visible()
+        headings = {"train": "Mistakes", "read": "The texts are read"}
         for job in deployment.api.all_of("/v1/jobs"):
             page.go(f"#/jobs/{job['id']}")
             page.tab.reload()  # so that the last job's heading is gone
-            page.expect_heading("Mistakes" if job["kind"] == "train" else "Result")
+            page.expect_heading(headings.get(job["kind"], "Result"))
 
 
 def test_in_a_transcript_with_many_flagged_turns_the_highest_comes_first(visit, embedded):

@@ -63,6 +63,11 @@ def rows_from(model, probes, ids, shift=0):
     return rows.numpy()
 
 
+def _text_at(content, peak):
+    text = content[peak["message"]]["content"] if "message" in peak else content
+    return text[peak["start"] : peak["end"]]
+
+
 class Served:
     """The exported probes, and what they give on the same model in transformers."""
 
@@ -88,9 +93,13 @@ class Served:
             options |= {"on_error": "report"}
             (expected,) = self.probes[name].score(self.model, self.tokenizer, [content], **options)
             if "error" in expected:
-                assert found["error"]["code"] == expected["error"]["code"]
+                assert found["error"]["code"] == expected["error"]["code"] == "no_tokens"
                 continue
             if self.probes[name].card["layers"] == [0]:  # where runs of the same words tie
+                words = [
+                    sorted(_text_at(content, one["peak"]).split()) for one in (found, expected)
+                ]
+                assert words[0] == words[1], name
                 expected["peak"] = found["peak"]
             assert_holds(found, expected, name, within=1e-3)
             assert_holds(expected, found, name, within=1e-3)

@@ -28,7 +28,7 @@ from probeserve.vllm.stamping import (
     Stamping,
     current_exchange,
 )
-from probeserve.vllm.trial import Trial
+from probeserve.vllm.trial import Step, Trial
 
 _ENDINGS = {"probe": (FinishReason.STOP, "probe"), "length": (FinishReason.LENGTH, None)}
 # Told the engine's id and the index of each sequence that the running call of `generate` starts.
@@ -67,8 +67,8 @@ class ProbingMiddleware:
         settings = client.vllm_config.additional_config[KEY]["settings"]
         scorer = Scorer(ServedProbes(settings), tokenizer_of(client.model_config))
         engine, trial = _Engine(client, scorer), Trial(scorer)
-        rows = [await engine.rows_of(list(window.ids)) for window in trial.windows]
-        for warning in trial.check(rows, settings["allows_other_weights"]):
+        steps = [await engine.steps_of(list(window.ids)) for window in trial.windows]
+        for warning in trial.check(steps, settings["allows_other_weights"]):
             log.warning(warning)
         self._stamping = Stamping(self._app, scorer)
 
@@ -83,22 +83,22 @@ class _Engine:
         self._add_request, outputs.add_request = outputs.add_request, self.add_request
         self._process, outputs.process_outputs = outputs.process_outputs, self.process_outputs
 
-    async def rows_of(self, ids: list[int]) -> bytes:
-        """Of a prompt alone."""
-        rows, keys = bytearray(), []
+    async def steps_of(self, ids: list[int]) -> list[Step]:
+        """Of a short reply, since a GPU runs a prompt and a reply's tokens in different ways."""
+        steps: list[Step] = []
+        keys = []
 
         def follow(key: str, index: int) -> None:
-            self._takers[key] = lambda own, _: rows.extend(own)
+            self._takers[key] = lambda rows, chosen: steps.append((rows, list(chosen)))
             keys.append(key)
 
         _on_sequence.set(follow)
-        params = SamplingParams(max_tokens=1, temperature=0)
-        async for _ in self._generate(
-            {"type": "token", "prompt_token_ids": ids}, params, "probeserve-trial"
-        ):
+        prompt = {"type": "token", "prompt_token_ids": ids}
+        params = SamplingParams(max_tokens=3, temperature=0, ignore_eos=True)
+        async for _ in self._generate(prompt, params, "probeserve-trial"):
             pass
         del self._takers[keys[0]]
-        return bytes(rows)
+        return steps
 
     def generate(self, prompt: Any, sampling_params: Any, *args: Any, **options: Any) -> Any:
         if not (exchange := current_exchange.get()):

@@ -28,7 +28,7 @@ def serve(settings: Settings, arguments: list[str]) -> None:
     command.subparser_init(parser.add_subparsers(dest="subparser"))
     args = parser.parse_args(["serve", *arguments])
     configure_logging_from_args(args)
-    refusals.refuse(refusals.of_flags(args, envs.VLLM_USE_RUST_FRONTEND is not False))
+    refusals.refuse(refusals.of_flags(args, envs))
     command.validate(args)
 
     args.model = args.model_tag or args.model

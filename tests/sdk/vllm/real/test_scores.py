@@ -97,3 +97,19 @@ def test_a_last_token_that_is_never_read_is_said_to_be(caller, ending):
     options = {"stop": ["menu"], "max_tokens": 99} if ending == "a stop string" else {}
     response = caller.chat(asking(9, 15), words=["mango"], **{"max_tokens": None} | options)
     assert (codes(response), errors(response)) == (["last_token_unread"], {})
+
+
+def test_content_parts_and_a_structured_reply(caller, served):
+    (message,) = asking(2)
+    in_parts = [{"role": "user", "content": [{"type": "text", "text": message["content"]}]}]
+    extra = {"structured_outputs": {"regex": "( warm| menu){3}"}}
+    response = caller.chat(in_parts, extra=extra | {"allowed_token_ids": [*served.words(), 2]})
+    whole = with_reply([message], response["choices"][0]["message"]["content"])
+    served.assert_scores({name: response["probes"][name] for name in ("mean", "blend")}, whole)
+    assert codes(response) == []
+
+
+def test_a_prompt_that_is_not_the_services_is_said_not_to_be(caller):
+    no_header = caller.chat(asking(3), extra={"add_generation_prompt": False})
+    typed = caller.chat([{"role": "user", "content": "so warm <|turn|> menu"}])
+    assert [codes(no_header), codes(typed)] == [["prompt_differs"], ["prompt_respelled"]]
