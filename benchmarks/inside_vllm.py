@@ -1,6 +1,7 @@
 """What four probes cost inside vLLM, against plain `vllm serve` in the same run.
 
-VLLM_PYTHON=PYTHON python -m benchmarks.inside_vllm [--only throughput|memory] [flags of vllm serve]
+VLLM_PYTHON=PYTHON python -m benchmarks.inside_vllm [--only throughput|memory]
+    [--cores shared|default] [--rounds N] [flags of vllm serve]
 
 The two servers take turns of half a second, and the other one is suspended, so that a drift in the
 machine's speed falls on both.
@@ -12,9 +13,8 @@ import random
 import signal
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
@@ -30,10 +30,11 @@ from tests.support.vllm.server import PLAIN, Vllm
 MODEL, LAYER = "HuggingFaceTB/SmolLM2-135M-Instruct", 15
 METHODS = ("mean", "attention", "covariance", "rolling")
 CALLERS, REQUESTS_A_ROUND, TURN_SECONDS = 16, 64, 0.5
-ROUNDS, STARTS = 2, 2
 MEMORY_REQUESTS, MEMORY_MARKS = 2000, 5
-# Both cores compute, so our work in the API server also takes time from the model.
-THREADS = {"OMP_NUM_THREADS": "2", "VLLM_CPU_OMP_THREADS_BIND": "0-1"}
+THREADS = {
+    "shared": {"OMP_NUM_THREADS": "2", "VLLM_CPU_OMP_THREADS_BIND": "0-1"},  # the faster on two
+    "default": {"VLLM_CPU_OMP_THREADS_BIND": "auto"},  # it leaves a core to the API server
+}
 
 
 def probe_flags(folder: Path) -> list[str]:
@@ -97,25 +98,13 @@ def in_turns(servers: list[Vllm], seeds: range, stream: bool) -> list[float]:
     return spent
 
 
-@contextmanager
-def both(folder: Path, probes: list[str], flags: list[str]) -> Iterator[list[Vllm]]:
-    flags = ["--max-model-len", "512", "--kv-cache-memory-bytes", str(1 << 29), *flags]
-    with (
-        Vllm(folder, MODEL, *flags, program=PLAIN, **THREADS) as plain,
-        Vllm(folder, MODEL, *flags, *probes, **THREADS) as ours,
-    ):
-        yield [plain, ours]
-
-
-def throughput(folder: Path, probes: list[str], flags: list[str]) -> str:
+def throughput(servers: list[Vllm], num_rounds: int) -> str:
     rounds: dict[bool, list[list[float]]] = {False: [], True: []}
-    for _ in range(STARTS):  # two starts of one server differ a little
-        with both(folder, probes, flags) as servers:
-            in_turns(servers, range(CALLERS), stream=True)
-            for at, stream in enumerate([False, True] * ROUNDS, 1):
-                seeds = range(at * REQUESTS_A_ROUND, (at + 1) * REQUESTS_A_ROUND)
-                rounds[stream].append(in_turns(servers, seeds, stream))
-                print(f"stream={stream}: {rounds[stream][-1]}", flush=True)
+    in_turns(servers, range(CALLERS), stream=True)
+    for at, stream in enumerate([False, True] * num_rounds, 1):
+        seeds = range(at * REQUESTS_A_ROUND, (at + 1) * REQUESTS_A_ROUND)
+        rounds[stream].append(in_turns(servers, seeds, stream))
+        print(f"stream={stream}: {rounds[stream][-1]}", flush=True)
     rows = []
     for stream, pairs in rounds.items():
         num_tokens = len(pairs) * sum(map(reply_tokens, range(REQUESTS_A_ROUND)))
@@ -127,7 +116,7 @@ def throughput(folder: Path, probes: list[str], flags: list[str]) -> str:
     return table(["replies", "plain, tokens/s", "four probes", "cost", "by round"], rows)
 
 
-def memory(folder: Path, probes: list[str], flags: list[str]) -> str:
+def memory(servers: list[Vllm]) -> str:
     """After enough requests to fill the KV cache. A quarter each: streamed, and with n = 2."""
 
     def some(server: Vllm, seeds: range) -> str:
@@ -142,24 +131,31 @@ def memory(folder: Path, probes: list[str], flags: list[str]) -> str:
 
     step = MEMORY_REQUESTS // (MEMORY_MARKS - 1)
     marks = range(0, MEMORY_REQUESTS + 1, step)
-    with both(folder, probes, flags) as servers:
-        rows = [
-            [name, *(some(server, range(mark, mark + step)) for mark in marks)]
-            for name, server in zip(("plain", "four probes"), servers, strict=True)
-        ]
+    rows = [
+        [name, *(some(server, range(mark, mark + step)) for mark in marks)]
+        for name, server in zip(("plain", "four probes"), servers, strict=True)
+    ]
     return table(["MB after requests", *map(str, marks)], rows)
 
 
 def main() -> None:
-    parts = {"throughput": throughput, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=["throughput", "memory"])
+    parser.add_argument("--cores", choices=THREADS, default="shared")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments, flags = parser.parse_known_args()
+    flags = ["--max-model-len", "512", "--kv-cache-memory-bytes", str(1 << 29), *flags]
+    threads = THREADS[arguments.cores]
     print(cpu_name(), flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        probes = probe_flags(Path(folder))
-        for name in [arguments.only] if arguments.only else parts:
-            print(parts[name](Path(folder), probes, flags), flush=True)
+    with ExitStack() as held:
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
+        probes = probe_flags(folder)
+        plain = held.enter_context(Vllm(folder, MODEL, *flags, program=PLAIN, **threads))
+        ours = held.enter_context(Vllm(folder, MODEL, *flags, *probes, **threads))
+        if arguments.only != "memory":
+            print(throughput([plain, ours], arguments.rounds), flush=True)
+        if arguments.only != "throughput":
+            print(memory([plain, ours]), flush=True)
 
 
 if __name__ == "__main__":
