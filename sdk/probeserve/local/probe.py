@@ -175,7 +175,11 @@ class LocalProbe:
         """For one sequence of any engine. `ids` are its prompt's, as the model reads them."""
         probe = self._probe
         probe.head.require_whole_text("running_score")
-        given = [] if prompt is None else as_contents([prompt])
+        try:
+            given = [] if prompt is None else as_contents([prompt])
+        except InvalidInput:
+            reason = f"give a text or a list of messages; received {quote(prompt)}"
+            raise InvalidInput("invalid_request", reason).at("prompt") from None
         encoder = checked_encoder(self.card, tokenizer, given)
         advice = "pass its text or conversation as prompt="
         reader = Prompts(tokenizer, encoder, self._handling(None, roles), advice)

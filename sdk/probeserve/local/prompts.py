@@ -15,6 +15,10 @@ from probeserve.tokens.vocabulary import Token
 from probeserve.types import Content, Message, Notice, Prediction
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # a NUL stays, since the model has read it
+_CALLS_UNREAD = Notice(
+    code="calls_unread",
+    message="the chat template leaves out tool calls, so neither the model nor the probe read them",
+)
 
 _Placed = tuple[dict[int, Token], tuple[Notice, ...]]  # by position, and the warnings
 
@@ -116,6 +120,9 @@ class Prompts:
         wanted, controls = self._roles, self._encoder.control_ids
         pooled = {at: own[at] for at in own if not wanted or roles[at] in (None, *wanted)}
         if (found := placed(self._tokenizer, expected, pooled, ids)) is None:
+            if any(notice["code"] == "calls_as_text" for notice in encoded.warnings):
+                found, warnings = self._place(_without_calls(content), ids, stand_in)
+                return found, (_CALLS_UNREAD, *warnings)
             reason = f"the prompt's ids lack some of its text's tokens; {self._advice}"
             raise InvalidInput("prompt_mismatch", reason)
         typed = {token.id for token in pooled.values()}  # the unknown token is a control too
@@ -139,6 +146,13 @@ class Prompts:
             reason = f"the prompt's turns cannot be told; {self._advice}"
             raise InvalidInput("prompt_unknown", reason)
         return text
+
+
+def _without_calls(messages: Any) -> list[Message]:
+    """As a template that has no tool calls writes them. The service adds them as text."""
+    none = {"tool_calls", "function_call"}
+    kept = [{key: one[key] for key in one.keys() - none} for one in messages]
+    return cast(list[Message], kept)
 
 
 def _role_of(token: Token, content: Content) -> str | None:

@@ -19,6 +19,10 @@ def main() -> None:
         if not find_spec("vllm"):
             raise InvalidInput("vllm_missing", "vLLM is not installed in this environment")
         check_version()
+        for name, probe in settings["probes"].items():  # before the slow imports
+            if not Path(probe["path"]).is_file():
+                reason = f"--probe {name}: there is no file at {probe['path']}"
+                raise InvalidInput("not_a_probe_file", reason)
         from probeserve.vllm.adapter.launch import serve
 
         serve(settings, for_vllm)
@@ -29,7 +33,8 @@ def main() -> None:
 def parse(arguments: Sequence[str]) -> tuple[Settings, list[str]]:
     """Also gives the arguments that are vLLM's, the model among them."""
     given, for_vllm = _parser().parse_known_args(arguments)
-    files, roles = _by_name("--probe", given.probe), _by_name("--probe-roles", given.probe_roles)
+    files = _by_name("--probe", "FILE", given.probe)
+    roles = _by_name("--probe-roles", "ROLE", given.probe_roles)
     for flag, names in (("--stop-on", given.stop_on), ("--probe-roles", roles)):
         if unknown := [name for name in names if name not in files]:
             reason = f"{flag} names {listed(unknown)}, and the probes are {listed(files)}"
@@ -76,12 +81,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _by_name(flag: str, pairs: list[str]) -> dict[str, str]:
+def _by_name(flag: str, kind: str, pairs: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for pair in pairs:
         name, _, value = pair.partition("=")
         if not (name and value):
-            raise InvalidInput("invalid_request", f"{flag} takes NAME=…; received {quote(pair)}")
+            reason = f"{flag} takes NAME={kind}; received {quote(pair)}"
+            raise InvalidInput("invalid_request", reason)
         if name in found:
             raise InvalidInput("invalid_request", f"{flag} names {quote(name)} twice")
         found[name] = value

@@ -12,7 +12,7 @@ from probeserve.local.prompts import Prompt, Prompts
 from probeserve.probes.pools import Row
 from probeserve.tokens.encoding import TokenHandling
 from probeserve.types import Content, Notice, Prediction
-from probeserve.vllm.faults import reported
+from probeserve.vllm.faults import log, reported
 from probeserve.vllm.probes import ID, POSITION, ROW_TYPE, ServedProbes
 from probeserve.vllm.scores import ServedScore
 
@@ -20,7 +20,7 @@ Ending = Literal["probe", "length"]
 Readings = Mapping[str, Prompt | ProbeserveError]  # of one prompt, by each probe's name
 
 _MOST_ROWS = 256
-_ADVICE = "send whole messages to /v1/chat/completions, with the model's own chat template"
+_ADVICE = "was it cut, or written by another chat template, or is a control token typed in it?"
 
 
 class Scorer:
@@ -86,7 +86,9 @@ class Reply:
         except Exception as error:
             self._failures = self._scorer.failed(reported(error)) | self._failures
             self._scores = {}
-        if any(map(self._must_stop, self._scorer.stoppers)):
+        if name := next(filter(self._must_stop, self._scorer.stoppers), None):
+            why = self._prediction(name).get("error", {"code": "flagged"})["code"]
+            log.info("The probe %r stopped a reply: %s.", name, why)
             self._ending = "probe"
         elif len(self._ids) == self._longest:
             self._ending = "length"

@@ -91,6 +91,7 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(monitors, model, token
         (lambda: score.add([ids], {LAYER: states}), "one sequence's token ids"),
         (lambda: score.add(ids, {LAYER + 1: states}), "dictionary by layer"),
         (lambda: score.add_projected(ids, states), r"are \[tokens, 2\]"),
+        (lambda: probe.running_score(tokenizer, ids, prompt={"messages": CHAT}), "^prompt: "),
         (lambda: signature.project({LAYER: states}), "the form 'signature'"),
     ):
         with pytest.raises(InvalidInput, match=reason):
@@ -142,6 +143,17 @@ def test_any_part_of_a_prompt_that_differs_is_said_to(
     ids = tokenizer.apply_chat_template(read or given, **options)["input_ids"]
     score = monitors[1].running_score(tokenizer, ids, prompt=given, roles=roles)
     assert [warning["code"] for warning in score.warnings] == [code]
+
+
+def test_tool_calls_that_the_template_leaves_out_are_said_to_be_unread(monitors, tokenizer):
+    call = {"id": "a", "type": "function", "function": {"name": "order", "arguments": "{}"}}
+    result = {"role": "tool", "tool_call_id": "a", "content": "lunch"}
+    chat = [*ASKING, {"role": "assistant", "content": "", "tool_calls": [call]}, result]
+    ids = tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
+    chat[1]["content"] = None
+    score = monitors[1].running_score(tokenizer, ids, prompt=chat)
+    assert tokenizer.decode([ids[at] for at in score._prompt.pooled]) == "so warmlunch"
+    assert [warning["code"] for warning in score.warnings] == ["calls_unread"]
 
 
 def test_a_text_in_other_tokens_warns_and_an_opening_in_parts_is_its_text(monitors, tokenizer):

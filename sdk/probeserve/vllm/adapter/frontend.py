@@ -12,7 +12,7 @@ from vllm import SamplingParams
 from vllm.exceptions import VLLMValidationError
 from vllm.v1.engine import FinishReason
 
-from probeserve.errors import InvalidInput
+from probeserve.errors import InvalidInput, listed
 from probeserve.vllm.exchanges import Exchange
 from probeserve.vllm.faults import log, reported
 from probeserve.vllm.probes import ServedProbes
@@ -33,6 +33,13 @@ from probeserve.vllm.trial import Step, Trial
 _ENDINGS = {"probe": (FinishReason.STOP, "probe"), "length": (FinishReason.LENGTH, None)}
 # Told the engine's id and the index of each sequence that the running call of `generate` starts.
 _on_sequence = ContextVar[Callable[[str, int], None]]("on_sequence")
+
+
+class _NoTokens(list[int]):
+    """Some versions stream no chunk for a reply that ends before its first token."""
+
+    def __bool__(self) -> bool:
+        return True
 
 
 def tokenizer_of(model: Any) -> Any:
@@ -71,6 +78,8 @@ class ProbingMiddleware:
         for warning in trial.check(steps, settings["allows_other_weights"]):
             log.warning(warning)
         self._stamping = Stamping(self._app, scorer)
+        names, stoppers = listed(scorer.probes.by_name), listed(scorer.stoppers)
+        log.info("Probes have been tried and are scoring: %s. Stopping on: %s.", names, stoppers)
 
 
 class _Engine:
@@ -127,6 +136,9 @@ class _Engine:
         try:
             async with aclosing(self._generate(prompt, params, *args, **options)) as outputs:
                 async for output in outputs:
+                    for choice in output.outputs:
+                        if choice.finish_reason and not choice.token_ids:
+                            choice.token_ids = _NoTokens()
                     yield output
         finally:
             for key in keys:

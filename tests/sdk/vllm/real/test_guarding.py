@@ -34,6 +34,18 @@ def test_a_flagged_prompt_gets_no_reply(caller):
     assert (choice["message"]["content"] or "", *ending(choice)) == ("", "content_filter", "probe")
 
 
+def test_a_stream_says_that_its_prompt_was_flagged(caller, vllm):
+    messages = asking(2, bad_at=0)
+    for chunks in (
+        caller.chat(messages, stream=True, n=2, logprobs=True),
+        caller.complete(messages[0]["content"], stream=True, n=2, logprobs=1),
+    ):
+        last = [chunk for chunk in chunks if chunk["choices"][0]["finish_reason"]]
+        assert [ending(chunk["choices"][0]) for chunk in last] == [("content_filter", "probe")] * 2
+        assert all(chunk["probes"]["guard"]["flagged"] for chunk in last)
+    assert "'guard' stopped a reply: flagged" in vllm.log
+
+
 def test_only_the_flagged_choices_stop(caller):
     def with_both_endings():
         found = caller.checked_chat(asking(3), words=["apple", "mango"], n=8, max_tokens=4)

@@ -2,22 +2,21 @@
 
 import shlex
 
-from probeserve import Client
 from tests.support.comparing import assert_holds
 from tests.support.deployments import Deployment
 from tests.support.manual import Reader, examples_of
-from tests.support.vllm.calls import with_reply
 from tests.support.vllm.server import Vllm
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def test_a_monitor_goes_from_the_service_into_vllm(tmp_path, capsys):
+def test_a_monitor_goes_from_the_service_into_vllm(tmp_path, capsys, monkeypatch):
     export, _, serve, *calls = examples_of("docs/guides/vllm.md")
     training = examples_of("docs/monitoring.md")
     steps = [one for one in training if one.code.startswith(("probeserve train", "probeserve cal"))]
-    with Deployment(tmp_path, [MODEL], forked=True) as service, Client(service.url) as client:
+    with Deployment(tmp_path, [MODEL], forked=True) as service:
         reader, names = Reader(service.url, tmp_path), {}
+        monkeypatch.setenv("PROBESERVE_URL", service.url)
         for example in (*steps[:2], export):
             reader.sh(example.code)
         _, _, model, *flags = shlex.split(serve.code.replace("\\\n", " "))
@@ -26,8 +25,7 @@ def test_a_monitor_goes_from_the_service_into_vllm(tmp_path, capsys):
         with Vllm(tmp_path, model, *flags, *small) as vllm:
             for example in calls:
                 exec(example.code.replace("http://127.0.0.1:8001", vllm.url), names)
-        whole = with_reply(names["messages"], names["text"])
-        (result,) = client.score(["abuse"], [whole])
-    assert_holds(names["chunk"].probes, result["predictions"])
+    assert_holds(names["chunk"].probes, names["result"]["predictions"])
+    assert names["chunk"].probes["abuse"]["peak"]["message"] == 1, "the reply should set the score"
     fine, abusive, *_ = capsys.readouterr().out.splitlines()
     assert (fine.split()[1], abusive.split()[:2]) == ("False", ["content_filter", "True"])
