@@ -11,6 +11,8 @@ from tests.support.models import ROOT
 from tests.support.processes import Process, eventually, free_port
 
 PYTHON = os.environ.get("VLLM_PYTHON")
+# Triton's interpreter cannot run vLLM's kernel for grammars, which its warm-up also calls.
+IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 PLAIN = ("-m", "vllm.entrypoints.cli.main")
 _OURS = (Path(__file__).with_name("launcher.py"),)
 _OFFLINE_AND_SMALL = {

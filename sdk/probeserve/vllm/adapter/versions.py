@@ -1,4 +1,4 @@
-"""The releases of vLLM that `make test-vllm` has passed on."""
+"""The releases of vLLM that have been tested. docs/vllm.md says how far."""
 
 from importlib.metadata import version
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.processes import eventually
 from tests.support.vllm.calls import asking, codes, errors, with_reply
+from tests.support.vllm.server import IS_INTERPRETED
 
 
 def test_a_reply_has_every_probes_score_and_its_own_length(caller, served):
@@ -99,6 +100,7 @@ def test_a_last_token_that_is_never_read_is_said_to_be(caller, ending):
     assert (codes(response), errors(response)) == (["last_token_unread"], {})
 
 
+@pytest.mark.skipif(IS_INTERPRETED, reason="the interpreter cannot apply a grammar")
 def test_content_parts_and_a_structured_reply(caller, served):
     (message,) = asking(2)
     in_parts = [{"role": "user", "content": [{"type": "text", "text": message["content"]}]}]

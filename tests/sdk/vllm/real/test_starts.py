@@ -6,10 +6,11 @@ from tests.support.deployments import Deployment
 from tests.support.models import REVIEWS
 from tests.support.vllm.calls import Caller, asking, codes, errors, with_reply
 from tests.support.vllm.served import Served, save_servable_model
-from tests.support.vllm.server import Vllm
+from tests.support.vllm.server import IS_INTERPRETED, Vllm
 
 SMALL = ("--dtype", "float32", "--max-model-len", 320, "--kv-cache-memory-bytes", 1 << 27)
 EAGER = (*SMALL, "--enforce-eager")
+NO_WARM_UP = ("--kernel-config", '{"enable_jit_warmup": false}') if IS_INTERPRETED else ()
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -23,7 +24,7 @@ def served_on(model, folder, rows=None, **request):
 @pytest.mark.parametrize(
     "flags",
     [
-        pytest.param(SMALL, id="compiled"),
+        pytest.param((*SMALL, *NO_WARM_UP), id="compiled"),
         pytest.param((*EAGER, "--tensor-parallel-size", 2), id="tensor parallel"),
         pytest.param(
             (*EAGER, "--no-enable-prefix-caching", "--api-server-count", 2, "--stream-interval", 3),
