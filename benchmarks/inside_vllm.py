@@ -1,7 +1,7 @@
 """What four probes cost inside vLLM, against plain `vllm serve` in the same run.
 
 VLLM_PYTHON=PYTHON python -m benchmarks.inside_vllm [--only throughput|memory]
-    [--cores shared|default] [--rounds N] [flags of vllm serve]
+    [--rounds N] [flags of vllm serve]
 
 The two servers take turns of half a second, and the other one is suspended, so that a drift in the
 machine's speed falls on both.
@@ -30,11 +30,9 @@ from tests.support.vllm.server import PLAIN, Vllm
 MODEL, LAYER = "HuggingFaceTB/SmolLM2-135M-Instruct", 15
 METHODS = ("mean", "attention", "covariance", "rolling")
 CALLERS, REQUESTS_A_ROUND, TURN_SECONDS = 16, 64, 0.5
-MEMORY_REQUESTS, MEMORY_MARKS = 2000, 5
-THREADS = {
-    "shared": {"OMP_NUM_THREADS": "2", "VLLM_CPU_OMP_THREADS_BIND": "0-1"},  # the faster on two
-    "default": {"VLLM_CPU_OMP_THREADS_BIND": "auto"},  # it leaves a core to the API server
-}
+MEMORY_REQUESTS, MEMORY_STEP = 2000, 500
+# The model has both cores, so our work in the API server also takes time from it.
+THREADS = {"OMP_NUM_THREADS": "2", "VLLM_CPU_OMP_THREADS_BIND": "0-1"}
 
 
 def probe_flags(folder: Path) -> list[str]:
@@ -52,9 +50,9 @@ def probe_flags(folder: Path) -> list[str]:
     return flags
 
 
-def ask(server: Vllm, seed: int, **options: object) -> None:
-    """A new prompt of about 100 tokens. The client is light, as it shares the two cores."""
-    sentences = random.Random(seed).sample([row["text"] for row in EXAMPLES], 6)
+def ask(server: Vllm, seed: int, num_reviews: int = 6, **options: object) -> None:
+    """Six reviews make a prompt of about 100 tokens. A light client, as it shares the cores."""
+    sentences = random.Random(seed).sample([row["text"] for row in EXAMPLES], num_reviews)
     messages = [{"role": "user", "content": f"{seed}. Answer these reviews. {' '.join(sentences)}"}]
     body = {"model": MODEL, "messages": messages, "temperature": 0, "ignore_eos": True, **options}
     with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
@@ -116,46 +114,42 @@ def throughput(servers: list[Vllm], num_rounds: int) -> str:
     return table(["replies", "plain, tokens/s", "four probes", "cost", "by round"], rows)
 
 
-def memory(servers: list[Vllm]) -> str:
-    """After enough requests to fill the KV cache. A quarter each: streamed, and with n = 2."""
+def memory(server: Vllm) -> None:
+    """After a first 500 requests, which fill the KV cache. A quarter each: streamed, and n = 2."""
 
-    def some(server: Vllm, seeds: range) -> str:
-        def one(seed: int) -> None:
-            pair = {"n": 2, "temperature": 1} if seed % 4 == 1 else {}
-            ask(server, seed, max_tokens=8, stream=seed % 4 == 0, **pair)
+    def one(seed: int) -> None:
+        pair = {"n": 2, "temperature": 1} if seed % 4 == 1 else {}
+        ask(server, seed, num_reviews=2, max_tokens=8, stream=seed % 4 == 0, **pair)
 
+    first = psutil.Process(server.popen.pid)
+    processes = [first, *(own for own in first.children(True) if own.name().startswith("VLLM::"))]
+    for count in range(0, MEMORY_REQUESTS + 1, MEMORY_STEP):
         with ThreadPoolExecutor(CALLERS) as threads:
-            list(threads.map(one, seeds))
-        first = psutil.Process(server.popen.pid)
-        return f"{sum(p.memory_info().rss for p in (first, *first.children(True))) / 1e6:.0f}"
-
-    step = MEMORY_REQUESTS // (MEMORY_MARKS - 1)
-    marks = range(0, MEMORY_REQUESTS + 1, step)
-    rows = [
-        [name, *(some(server, range(mark, mark + step)) for mark in marks)]
-        for name, server in zip(("plain", "four probes"), servers, strict=True)
-    ]
-    return table(["MB after requests", *map(str, marks)], rows)
+            list(threads.map(one, range(count, count + MEMORY_STEP)))
+        sizes = [round(own.memory_info().rss / 1e6) for own in processes]
+        print(
+            f"after {count} requests, MB in the API server, engine and worker: {sizes}", flush=True
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--only", choices=["throughput", "memory"])
-    parser.add_argument("--cores", choices=THREADS, default="shared")
     parser.add_argument("--rounds", type=int, default=3)
     arguments, flags = parser.parse_known_args()
     flags = ["--max-model-len", "512", "--kv-cache-memory-bytes", str(1 << 29), *flags]
-    threads = THREADS[arguments.cores]
     print(cpu_name(), flush=True)
     with ExitStack() as held:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         probes = probe_flags(folder)
-        plain = held.enter_context(Vllm(folder, MODEL, *flags, program=PLAIN, **threads))
-        ours = held.enter_context(Vllm(folder, MODEL, *flags, *probes, **threads))
+        plain = held.enter_context(Vllm(folder, MODEL, *flags, program=PLAIN, **THREADS))
+        ours = held.enter_context(Vllm(folder, MODEL, *flags, *probes, **THREADS))
         if arguments.only != "memory":
             print(throughput([plain, ours], arguments.rounds), flush=True)
         if arguments.only != "throughput":
-            print(memory([plain, ours]), flush=True)
+            for name, server in (("four probes", ours), ("plain", plain)):
+                print(name)
+                memory(server)
 
 
 if __name__ == "__main__":
