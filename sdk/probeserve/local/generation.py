@@ -67,7 +67,7 @@ class Generation:
                 self._stopped_at[row] = self.width
 
     def finish(self, read_last: Callable[[Choice], CapturedPass]) -> None:
-        """Afterwards it holds no cache and no activations."""
+        """Afterwards it holds no cache, and only the activations that a peak may need."""
         choice, self.choice = self.choice, None
         last = read_last(choice) if choice and self._has_unread_text(choice) else None
         if last:

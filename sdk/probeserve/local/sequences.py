@@ -12,6 +12,7 @@ from torch import Tensor
 
 from probeserve.errors import InvalidInput
 from probeserve.local.checks import checked_ids, checked_layers
+from probeserve.local.placing import decoded
 from probeserve.local.prompts import Prompt
 from probeserve.probes.pools import Array, Row
 from probeserve.probes.probe import Probe
@@ -56,7 +57,7 @@ class _PooledTokens(Sequence[Token]):
 
     def _offset(self, place: int) -> int:
         if place not in self._offsets:
-            written = self._tokenizer.decode(self.reply[:place], clean_up_tokenization_spaces=False)
+            written = decoded(self._tokenizer, self.reply[:place])
             self._offsets[place] = len(self._prompt.opening) + len(written)
         return self._offsets[place]
 

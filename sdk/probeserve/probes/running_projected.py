@@ -14,7 +14,7 @@ from probeserve.probes.peaks import TokenRun, peak_of, strongest_run
 from probeserve.probes.pools import Array, Row
 from probeserve.probes.probe import Probe
 from probeserve.tokens.vocabulary import Token
-from probeserve.types import Notice, Peak, Prediction, Scores
+from probeserve.types import Notice, Prediction, Scores
 
 _MOST_ROWS = 512  # at once, since a rolling pool holds a copy of each row for each run
 
@@ -36,7 +36,6 @@ class ProjectedScore:
         self._has_peaks = probe.card.get("purpose") == "monitor" and probe.form.explains
         needs_rows = self._has_peaks and not self._pool.keeps_peaks
         self._kept: list[Array] | None = [] if needs_rows else None
-        self._placed: dict[Side, tuple[TokenRun, Peak]] = {}
 
     def feed(self, activations: Tensor) -> None:
         self.feed_projected(self._probe.project(activations).numpy(force=True))
@@ -75,7 +74,7 @@ class ProjectedScore:
             return prediction
         main = self._side or self._head.winner(self.outputs, self._probe.thresholds)
         runs = self._strongest_runs(self._head.sought(main))
-        peaks = {side: self._place(side, run) for side, run in runs.items()}
+        peaks = {side: peak_of(run, self._tokens) for side, run in runs.items()}
         prediction["peak"] = peaks[main]
         return self._head.with_details(prediction, peaks, {})
 
@@ -95,9 +94,3 @@ class ProjectedScore:
         self._kept = [np.concatenate(self._kept)]
         contributions = torch.from_numpy(self._pool.contributions(self._kept[0]))
         return {side: strongest_run(contributions, side, 0)[1] for side in sides}
-
-    def _place(self, side: Side, run: TokenRun) -> Peak:
-        """A stream asks at every token, and a rolling probe's run seldom changes."""
-        if side not in self._placed or self._placed[side][0] is not run:
-            self._placed[side] = run, peak_of(run, self._tokens)
-        return self._placed[side][1].copy()
